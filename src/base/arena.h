@@ -1,0 +1,65 @@
+/* An arena owns whatever dies together.
+ *
+ * Allocation never returns NULL. When memory runs out, control leaves for the firth_with_arena
+ * call that made the arena, which releases everything and returns FIRTH_NO_MEMORY. A resource held
+ * across an allocation must therefore be registered with firth_defer. */
+#ifndef FIRTH_BASE_ARENA_H
+#define FIRTH_BASE_ARENA_H
+
+#include "base/status.h"
+
+#include <stddef.h>
+
+typedef struct firth_arena firth_arena;
+
+typedef firth_status firth_arena_work(firth_arena *arena, void *data, firth_error *error);
+
+/* Runs `work` with a fresh arena, and releases the arena however it ends. */
+firth_status firth_with_arena(firth_arena_work *work, void *data, firth_error *error);
+
+/* An arena that can be released early. It dies with its parent at the latest. */
+firth_arena *firth_child_arena(firth_arena *parent);
+
+/* Runs the deferred calls, newest first, and frees the memory. The arena stays usable. */
+void firth_release(firth_arena *arena);
+
+/* Zeroed, and aligned for any type. */
+void *firth_allocate(firth_arena *arena, size_t count, size_t size)
+    __attribute__((returns_nonnull));
+void *firth_duplicate(firth_arena *arena, const void *items, size_t count, size_t size)
+    __attribute__((returns_nonnull));
+
+/* Calls release(resource) when the arena is released, even if memory runs out in this call. */
+void firth_defer(firth_arena *arena, void (*release)(void *), void *resource);
+
+#define FIRTH_NEW(arena, type) ((type *)firth_allocate(arena, 1, sizeof(type)))
+#define FIRTH_NEW_ARRAY(arena, type, count)                                                        \
+    ((type *)firth_allocate(arena, (size_t)(count), sizeof(type)))
+
+/* A growable array in an arena; all zeros is an empty list. Pushing may move the items. */
+#define FIRTH_LIST(type)                                                                           \
+    struct {                                                                                       \
+        type *items;                                                                               \
+        int count, capacity;                                                                       \
+    }
+
+void *firth_make_room(firth_arena *arena, void *items, int count, int *capacity, size_t size)
+    __attribute__((returns_nonnull));
+
+/* The value is computed first, so it may itself push to the list. */
+#define FIRTH_PUSH(arena, list, ...)                                                               \
+    do {                                                                                           \
+        __typeof__(*(list).items) pushed_ = (__VA_ARGS__);                                         \
+        (list).items = (__typeof__((list).items))firth_make_room(                                  \
+            arena, (void *)(list).items, (list).count, &(list).capacity, sizeof pushed_);          \
+        (list).items[(list).count++] = pushed_;                                                    \
+    } while (0)
+
+/* Points `item` at each element in turn. The list must not grow meanwhile. */
+#define FIRTH_EACH(item, list)                                                                     \
+    for (__typeof__((list).items) item = (list).items; item && item < (list).items + (list).count; \
+         item++)
+
+#define FIRTH_COUNT(array) ((int)(sizeof(array) / sizeof((array)[0])))
+
+#endif

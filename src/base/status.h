@@ -1,0 +1,44 @@
+/* Failures are values. An error is described once, where it is found; callers pass it up. */
+#ifndef FIRTH_BASE_STATUS_H
+#define FIRTH_BASE_STATUS_H
+
+typedef enum firth_status {
+    FIRTH_OK,
+    FIRTH_BAD_INPUT,   /* a fault in what the user gave */
+    FIRTH_UNSUPPORTED, /* valid input that Firth does not take */
+    FIRTH_NO_MEMORY,
+    FIRTH_SYSTEM_ERROR, /* a file, a process or a library failed */
+    FIRTH_INTERNAL_ERROR,
+} firth_status;
+
+/* A place in the user's input. A missing file is NULL, a missing line or column is 0. */
+typedef struct firth_location {
+    const char *file;
+    int line, column;
+} firth_location;
+
+#define FIRTH_NOWHERE ((firth_location){0})
+
+enum { FIRTH_MESSAGE_SIZE = 4096 };
+
+/* Owns its text, so it outlives the arena of the work that failed. */
+typedef struct firth_error {
+    char message[FIRTH_MESSAGE_SIZE]; /* "file:line:col: error: reason" */
+    int reason_offset;                /* where the reason starts */
+} firth_error;
+
+#define FIRTH_PRINTF(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
+
+void firth_describe(firth_error *error, firth_location where, const char *format, ...)
+    FIRTH_PRINTF(3);
+
+/* Describes the failure and yields `status`. A macro, so that analysers see the value. */
+#define firth_fail(error, where, status, ...) (firth_describe(error, where, __VA_ARGS__), (status))
+
+#define FIRTH_TRY(call)                                                                            \
+    do {                                                                                           \
+        firth_status status_ = (call);                                                             \
+        if (status_ != FIRTH_OK) return status_;                                                   \
+    } while (0)
+
+#endif

@@ -1,0 +1,53 @@
+#include "base/text.h"
+
+#include <stdio.h>
+#include <string.h>
+
+/* Returns where `length` more bytes and a NUL fit. */
+static char *reserve(firth_text *text, size_t length) {
+    size_t needed = text->length + length + 1;
+    if (!text->bytes || needed > text->capacity) {
+        text->capacity = needed > 2 * text->capacity ? needed : 2 * text->capacity;
+        char *moved = firth_allocate(text->arena, text->capacity, 1);
+        if (text->bytes) memcpy(moved, text->bytes, text->length);
+        text->bytes = moved;
+    }
+    return text->bytes + text->length;
+}
+
+void firth_append(firth_text *text, const char *bytes, size_t length) {
+    char *end = reserve(text, length);
+    if (length) memcpy(end, bytes, length);
+    end[length] = '\0';
+    text->length += length;
+}
+
+void firth_vprint(firth_text *text, const char *format, va_list arguments) {
+    va_list measured;
+    va_copy(measured, arguments);
+    int length = vsnprintf(NULL, 0, format, measured);
+    va_end(measured);
+    if (length < 0) return;
+    vsnprintf(reserve(text, (size_t)length), (size_t)length + 1, format, arguments);
+    text->length += (size_t)length;
+}
+
+void firth_print(firth_text *text, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    firth_vprint(text, format, arguments);
+    va_end(arguments);
+}
+
+const char *firth_string(const firth_text *text) {
+    return text->bytes ? text->bytes : "";
+}
+
+const char *firth_format(firth_arena *arena, const char *format, ...) {
+    firth_text text = {.arena = arena};
+    va_list arguments;
+    va_start(arguments, format);
+    firth_vprint(&text, format, arguments);
+    va_end(arguments);
+    return firth_string(&text);
+}

@@ -1,0 +1,26 @@
+/* Text that grows in an arena. Start one as (firth_text){.arena = arena}. */
+#ifndef FIRTH_BASE_TEXT_H
+#define FIRTH_BASE_TEXT_H
+
+#include "base/arena.h"
+
+#include <stdarg.h>
+
+typedef struct firth_text {
+    firth_arena *arena;
+    char *bytes;
+    size_t length, capacity;
+} firth_text;
+
+typedef FIRTH_LIST(const char *) firth_strings;
+
+void firth_append(firth_text *text, const char *bytes, size_t length);
+void firth_print(firth_text *text, const char *format, ...) FIRTH_PRINTF(2);
+void firth_vprint(firth_text *text, const char *format, va_list arguments);
+
+/* NUL-terminated, and never NULL. */
+const char *firth_string(const firth_text *text);
+
+const char *firth_format(firth_arena *arena, const char *format, ...) FIRTH_PRINTF(2);
+
+#endif

@@ -1,0 +1,58 @@
+/* From a parsed C unit to the text that replaces it: the order of the passes. */
+#ifndef FIRTH_DRIVER_COMPILE_H
+#define FIRTH_DRIVER_COMPILE_H
+
+#include "base/cpu.h"
+#include "front/c/unit.h"
+#include "poly/reach.h"
+
+typedef struct firth_size {
+    const char *name;
+    int64_t value;
+} firth_size;
+
+typedef struct firth_options {
+    firth_c_sources sources;
+    firth_strings entries;        /* the functions to compile; all if there are none */
+    FIRTH_LIST(firth_size) sizes; /* kernels are built for these values and test them at entry */
+    firth_cpu cpu;
+    int threads;        /* 0: as many as OpenMP offers when the code runs */
+    const char *prefix; /* of the kernels' names, or NULL */
+    bool exact;         /* keep the source's arithmetic */
+    bool strict;        /* a loop left as written is an error */
+    bool verify;        /* run the verifier after each pass */
+} firth_options;
+
+typedef struct firth_loop_report {
+    const char *function;
+    firth_location location;
+    bool is_taken;    /* false: left as written */
+    const char *text; /* what was done, or why not and what would help */
+} firth_loop_report;
+
+typedef struct firth_output {
+    const char *code;
+    FIRTH_LIST(firth_loop_report) loops; /* in source order */
+} firth_output;
+
+firth_status firth_compile(firth_arena *arena, firth_c_unit *unit, const firth_options *options,
+                           firth_output *output, firth_error *error);
+
+typedef enum firth_view {
+    FIRTH_VIEW_IR,
+    FIRTH_VIEW_DOT,
+    FIRTH_VIEW_SCHEDULE,
+    FIRTH_VIEW_PLAN,
+} firth_view;
+
+/* Prints a view of each region. `after` names the pass for IR and DOT; NULL is the last. */
+firth_status firth_show(firth_text *out, firth_c_unit *unit, const firth_options *options,
+                        firth_view view, const char *after, firth_error *error);
+
+/* The passes that `after` may name, in order; NULL past the last. */
+const char *firth_pass_name(int index);
+
+/* Fills one reach for each parameter of a front end's graph. */
+firth_status firth_measure_reach(const firth_graph *g, firth_reach *reaches, firth_error *error);
+
+#endif

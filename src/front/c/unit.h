@@ -1,0 +1,76 @@
+/* The C front end. It turns the largest regions that it understands into graphs, and later puts
+ * calls to their kernels into the source, which otherwise stays as written. */
+#ifndef FIRTH_FRONT_C_UNIT_H
+#define FIRTH_FRONT_C_UNIT_H
+
+#include "base/text.h"
+#include "ir/graph.h"
+
+typedef struct firth_c_unit firth_c_unit;
+
+typedef struct firth_c_sources {
+    firth_strings paths;    /* read as one translation unit, in order */
+    firth_strings includes; /* -I */
+    firth_strings defines;  /* -D, as NAME or NAME=VALUE */
+} firth_c_sources;
+
+typedef struct firth_c_function {
+    const char *name;
+    firth_location location;
+    bool is_static, has_loops; /* its own loops, or those of the helpers that it calls */
+    struct firth_c_definition *definition;
+} firth_c_function;
+
+typedef FIRTH_LIST(firth_c_function) firth_c_functions;
+
+typedef struct firth_c_loop {
+    firth_location location; /* of `for`, `while` or `do`; the loop's Region has it too */
+    const char *refusal;     /* why it is in no region and what would help, or NULL */
+} firth_c_loop;
+
+typedef FIRTH_LIST(firth_c_loop) firth_c_loops;
+
+/* Consecutive statements that hold at least one loop. Its kernel is
+ *
+ *   static int KERNEL(each parameter of the graph..., a pointer to each scalar result...);
+ *
+ * with scalars by value and arrays as void *. It returns 0, or has done nothing and returns
+ * nonzero, and then the user's own statements run. */
+typedef struct firth_c_region {
+    const firth_graph *graph;
+    firth_c_loops loops; /* outer before inner, those of inlined helpers included */
+    const char *kernel;  /* set by the caller for the regions that it splices */
+    struct firth_c_span *span;
+} firth_c_region;
+
+typedef struct firth_c_regions {
+    FIRTH_LIST(firth_c_region *) taken;
+    firth_c_loops refused;
+} firth_c_regions;
+
+/* The unit lives as long as the arena. An error in the source is FIRTH_BAD_INPUT. */
+firth_status firth_c_parse(firth_arena *arena, const firth_c_sources *sources, firth_c_unit **unit,
+                           firth_error *error);
+
+/* The functions that the sources themselves define, in order. */
+firth_c_functions firth_c_list_functions(const firth_c_unit *unit);
+
+/* Every file that was read, headers included. */
+firth_strings firth_c_list_files(const firth_c_unit *unit);
+
+firth_c_regions firth_c_find_regions(firth_c_unit *unit, const firth_c_function *function);
+
+/* The next smaller regions: each loop nest of several, or else those inside the outermost loop,
+ * which is then refused for `reason`. */
+firth_c_regions firth_c_split_region(firth_c_unit *unit, const firth_c_region *region,
+                                     const char *reason);
+
+/* Prints the sources, with a call to its kernel before each region. The kernels must be declared
+ * before this text. With no regions it is the user's program. */
+void firth_c_splice(firth_text *out, const firth_c_unit *unit, int count,
+                    firth_c_region *const *regions);
+
+/* Prints a header that declares the functions and globals with external linkage. */
+void firth_c_print_header(firth_text *out, const firth_c_unit *unit, const char *guard);
+
+#endif

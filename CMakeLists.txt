@@ -16,7 +16,7 @@ if(FIRTH_SANITIZE)
 endif()
 
 # The interpreter is an oracle for exact arithmetic, so nothing here may be fused.
-add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -ffp-contract=off)
+add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wno-psabi -ffp-contract=off)
 add_compile_definitions(_XOPEN_SOURCE=700 FIRTH_VERSION="${PROJECT_VERSION}")
 
 find_package(PkgConfig REQUIRED)

@@ -13,7 +13,7 @@ firth_graph *firth_new_graph(firth_arena *arena, const char *name, firth_locatio
 /* Holds the expressions of statements. It has no control, so even its divisions are hash-consed. */
 firth_graph *firth_new_pool(firth_arena *arena);
 
-/* Outside any branch or loop. `extents` has parameter.rank entries. */
+/* Outside any branch or loop. `extents` has parameter.rank integers, which become i64. */
 firth_node *firth_add_parameter(firth_graph *g, firth_parameter parameter,
                                 firth_node *const *extents);
 
@@ -42,7 +42,8 @@ firth_node *firth_write(firth_graph *g, firth_node *array, firth_node *const *in
 firth_node *firth_call(firth_graph *g, const firth_graph *callee, firth_node *const *arguments);
 firth_node *firth_result(firth_graph *g, firth_node *call, int index);
 
-/* begin, [true side], else, [false side], end, then a firth_phi for each value that differs. */
+/* begin, [true side], else, [false side], end, then a firth_phi for each value that differs.
+ * Nothing else, not even a constant, may be built between the end and the last firth_phi. */
 void firth_begin_if(firth_graph *g, firth_node *condition);
 void firth_begin_else(firth_graph *g);
 void firth_end_if(firth_graph *g);
@@ -58,7 +59,7 @@ firth_node *firth_begin_fork(firth_graph *g, firth_node *begin, firth_node *end)
 void firth_end_fork(firth_graph *g);
 
 /* A Phi of the loop or a Reduce of the fork that has just begun. Its next value starts as itself.
- */
+ * The initial value, even a constant, is built before the loop begins. */
 firth_node *firth_carry(firth_graph *g, firth_node *initial);
 void firth_set_next(firth_node *carried, firth_node *next);
 

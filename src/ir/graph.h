@@ -11,7 +11,8 @@
  * loop's Region, its Phis and Reduces point to a later node. Passes never edit a graph: they build
  * the next one, in order.
  *
- * Arrays are values: a Write gives a new version, and the old one has no later use. The caller's
+ * Arrays are values: a Write gives a new version, and the old one has no later use. A Phi or a
+ * Reduce likewise takes over the version that it is given, with its storage. The caller's
  * arrays may overlap until `loops` has tested that they do not, so passes keep accesses to them in
  * their order whenever one of the two is a Write. */
 #ifndef FIRTH_IR_GRAPH_H
@@ -143,6 +144,16 @@ struct firth_graph {
 };
 
 const char *firth_op_name(firth_op op); /* "DynamicConstant", "Add", "LT" */
+
+/* Is this an integer division whose divisor could be 0 or -1? */
+bool firth_may_trap(const firth_node *node);
+
+/* Is every value of `narrow` one of `wide`? */
+bool firth_type_holds(firth_type wide, firth_type narrow);
+
+static inline bool firth_is_control(const firth_node *node) {
+    return node->op <= FIRTH_RETURN;
+}
 
 static inline bool firth_is_arithmetic(const firth_node *node) {
     return node->op >= FIRTH_NEGATE && node->op <= FIRTH_MATH;

@@ -106,7 +106,8 @@ void firth_show_graph(firth_text *out, const firth_graph *g) {
     print_name(out, g->name);
     firth_print(out, "\n");
     int depth = 1;
-    FIRTH_EACH (node, g->nodes) {
+    firth_nodes nodes = g->nodes;
+    FIRTH_EACH (node, nodes) {
         depth -= ends_part(*node);
         print_line(out, *node, depth);
         depth += begins_part(*node);
@@ -165,9 +166,10 @@ void firth_show_dot(firth_text *out, int count, const firth_graph *const *graphs
         firth_print(out, "  subgraph cluster_%d {\n    label=\"", i);
         print_dot_name(out, graphs[i]->name);
         firth_print(out, "\";\n");
-        FIRTH_EACH (node, graphs[i]->nodes)
+        firth_nodes nodes = graphs[i]->nodes;
+        FIRTH_EACH (node, nodes)
             print_dot_node(out, i, *node);
-        FIRTH_EACH (node, graphs[i]->nodes)
+        FIRTH_EACH (node, nodes)
             print_edges(out, i, *node);
         firth_print(out, "  }\n");
     }

@@ -231,16 +231,17 @@ static firth_status check_graph(firth_arena *arena, const firth_graph *g, firth_
         return firth_fail(error, g->location, FIRTH_INTERNAL_ERROR, "%s has no nodes", g->name);
     for (int id = 0; id < g->nodes.count; id++)
         FIRTH_TRY(check_node(&v, id));
-    FIRTH_EACH (parameter, g->parameters) {
-        FIRTH_TRY(require(&v, parameter->node, is_member(g, parameter->node), "is missing"));
+    for (int i = 0; i < g->parameters.count; i++) {
+        const firth_node *node = g->parameters.items[i].node;
+        FIRTH_TRY(require(&v, node, is_member(g, node), "is missing"));
     }
     FIRTH_TRY(check_nesting(&v));
     v.outline = firth_outline_graph(arena, g);
     v.scope_of = FIRTH_NEW_ARRAY(arena, scope *, g->nodes.count);
     v.is_spent = FIRTH_NEW_ARRAY(arena, bool, g->nodes.count);
     open_scope(&v);
-    FIRTH_EACH (node, g->nodes)
-        FIRTH_TRY(check_uses(&v, *node));
+    for (int id = 0; id < g->nodes.count; id++)
+        FIRTH_TRY(check_uses(&v, g->nodes.items[id]));
     return FIRTH_OK;
 }
 
@@ -250,7 +251,8 @@ static firth_status check_with_callees(firth_arena *arena, void *data, firth_err
     for (int i = 0; i < graphs.count; i++) {
         const firth_graph *g = graphs.items[i];
         FIRTH_TRY(check_graph(arena, g, error));
-        FIRTH_EACH (node, g->nodes) {
+        firth_nodes nodes = g->nodes;
+        FIRTH_EACH (node, nodes) {
             bool is_new = (*node)->op == FIRTH_CALL;
             for (int k = 0; is_new && k < graphs.count; k++)
                 is_new = graphs.items[k] != (*node)->callee;

@@ -9,18 +9,18 @@ static bool inline_node(firth_rebuild *r, const firth_node *node);
 static void inline_call(firth_rebuild *r, const firth_node *call) {
     const firth_graph *callee = call->callee;
     firth_arena *scratch = firth_child_arena(r->scratch);
-    firth_rebuild inner =
+    firth_rebuild *inner =
         firth_start_rebuild(scratch, callee, r->to, (firth_hooks){.node = inline_node});
     for (int i = 0; i < call->input_count; i++) {
         int id = callee->parameters.items[i].node->id;
-        inner.map[id] = firth_mapped(r, call->inputs[i]);
-        inner.liveness.is_live[id] = false;
+        inner->map[id] = firth_mapped(r, call->inputs[i]);
+        inner->liveness.is_live[id] = false;
     }
     const firth_node *last = callee->nodes.items[callee->nodes.count - 1];
-    firth_copy_span(&inner, (firth_span){1, last->id});
+    firth_copy_span(inner, (firth_span){1, last->id});
     firth_nodes results = {0};
     for (int i = 0; i < last->input_count; i++)
-        FIRTH_PUSH(r->scratch, results, firth_mapped(&inner, last->inputs[i]));
+        FIRTH_PUSH(r->scratch, results, firth_mapped(inner, last->inputs[i]));
     r->bundles[call->id] = results;
     firth_release(scratch);
 }

@@ -160,14 +160,15 @@ void firth_copy_construct(firth_rebuild *r, const firth_construct *c) {
         copy_fork(r, c);
 }
 
-firth_rebuild firth_start_rebuild(firth_arena *scratch, const firth_graph *from, firth_graph *to,
-                                  firth_hooks hooks) {
-    firth_rebuild r = {.from = from, .to = to, .scratch = scratch, .hooks = hooks};
-    r.outline = firth_outline_graph(scratch, from);
-    r.liveness = firth_find_liveness(scratch, from, r.outline);
-    r.map = FIRTH_NEW_ARRAY(scratch, firth_node *, from->nodes.count);
-    r.bundles = FIRTH_NEW_ARRAY(scratch, firth_nodes, from->nodes.count);
-    if (hooks.prepare) hooks.prepare(&r);
+firth_rebuild *firth_start_rebuild(firth_arena *scratch, const firth_graph *from, firth_graph *to,
+                                   firth_hooks hooks) {
+    firth_rebuild *r = FIRTH_NEW(scratch, firth_rebuild);
+    *r = (firth_rebuild){.from = from, .to = to, .scratch = scratch, .hooks = hooks};
+    r->outline = firth_outline_graph(scratch, from);
+    r->liveness = firth_find_liveness(scratch, from, r->outline);
+    r->map = FIRTH_NEW_ARRAY(scratch, firth_node *, from->nodes.count);
+    r->bundles = FIRTH_NEW_ARRAY(scratch, firth_nodes, from->nodes.count);
+    if (hooks.prepare) hooks.prepare(r);
     return r;
 }
 
@@ -175,10 +176,10 @@ static const firth_graph *run_round(firth_arena *arena, const firth_graph *g, fi
                                     bool *changed) {
     firth_arena *scratch = firth_child_arena(arena);
     firth_graph *next = firth_new_graph(arena, g->name, g->location);
-    firth_rebuild r = firth_start_rebuild(scratch, g, next, hooks);
-    firth_copy_span(&r, (firth_span){1, g->nodes.count});
+    firth_rebuild *r = firth_start_rebuild(scratch, g, next, hooks);
+    firth_copy_span(r, (firth_span){1, g->nodes.count});
+    *changed = r->changed || next->nodes.count != g->nodes.count;
     firth_release(scratch);
-    *changed = r.changed || next->nodes.count != g->nodes.count;
     return next;
 }
 

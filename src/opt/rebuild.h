@@ -34,8 +34,8 @@ struct firth_rebuild {
 const firth_graph *firth_rewrite_once(const firth_graph *g, firth_hooks hooks);
 const firth_graph *firth_rewrite_fully(const firth_graph *g, firth_hooks hooks);
 
-firth_rebuild firth_start_rebuild(firth_arena *scratch, const firth_graph *from, firth_graph *to,
-                                  firth_hooks hooks);
+firth_rebuild *firth_start_rebuild(firth_arena *scratch, const firth_graph *from, firth_graph *to,
+                                   firth_hooks hooks);
 
 /* Old nodes. */
 

@@ -1,0 +1,173 @@
+#include "base/file.h"
+
+#include <errno.h>
+#include <libgen.h>
+#include <limits.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+firth_bytes firth_bytes_of(const char *string) {
+    return (firth_bytes){string, strlen(string)};
+}
+
+void firth_describe_errno(firth_error *error, const char *path, const char *action) {
+    firth_describe(error, firth_in_file(path), "cannot %s: %s", action, strerror(errno));
+}
+
+static char *copy_string(firth_arena *arena, const char *string) {
+    return firth_duplicate(arena, string, strlen(string) + 1, 1);
+}
+
+static void close_stream(void *stream) {
+    fclose(stream);
+}
+
+firth_status firth_open_reader(firth_arena *arena, const char *path, firth_reader *reader,
+                               firth_error *error) {
+    *reader = (firth_reader){arena, path, fopen(path, "rbe")};
+    if (!reader->stream) return firth_fail_errno(error, path, "open");
+    firth_defer(arena, close_stream, reader->stream);
+    return FIRTH_OK;
+}
+
+/* So that a large file is not copied as its text grows. */
+static void reserve_for(const firth_reader *reader, size_t limit, firth_text *contents) {
+    struct stat about;
+    if (fstat(fileno(reader->stream), &about) != 0 || !S_ISREG(about.st_mode)) return;
+    contents->capacity = ((size_t)about.st_size < limit ? (size_t)about.st_size : limit) + 1;
+    contents->bytes = firth_allocate(reader->arena, contents->capacity, 1);
+}
+
+firth_status firth_read_at_most(const firth_reader *reader, size_t limit, firth_text *contents,
+                                firth_error *error) {
+    *contents = (firth_text){.arena = reader->arena};
+    reserve_for(reader, limit, contents);
+    char chunk[1 << 16];
+    size_t wanted, got;
+    do {
+        size_t left = limit - contents->length;
+        wanted = left < sizeof chunk ? left : sizeof chunk;
+        got = fread(chunk, 1, wanted, reader->stream);
+        firth_append(contents, chunk, got);
+    } while (got == sizeof chunk);
+    return ferror(reader->stream) ? firth_fail_errno(error, reader->path, "read") : FIRTH_OK;
+}
+
+firth_status firth_read_file(firth_arena *arena, const char *path, firth_text *contents,
+                             firth_error *error) {
+    firth_arena *while_open = firth_child_arena(arena);
+    firth_reader reader;
+    FIRTH_TRY(firth_open_reader(while_open, path, &reader, error));
+    reader.arena = arena;
+    firth_status status = firth_read_at_most(&reader, SIZE_MAX, contents, error);
+    firth_release(while_open);
+    return status;
+}
+
+static void remove_path(void *path) {
+    remove(path);
+}
+
+firth_status firth_scratch_folder(firth_arena *arena, const char *parent, const char **path,
+                                  firth_error *error) {
+    char *name = copy_string(arena, firth_format(arena, "%s/.firth-XXXXXX", parent));
+    if (!mkdtemp(name)) return firth_fail_errno(error, parent, "write in this folder");
+    firth_defer(arena, remove_path, name);
+    *path = name;
+    return FIRTH_OK;
+}
+
+const char *firth_scratch_file(firth_arena *arena, const char *folder, const char *name) {
+    char *path = copy_string(arena, firth_format(arena, "%s/%s", folder, name));
+    firth_defer(arena, remove_path, path);
+    return path;
+}
+
+static bool write_parts(const char *path, int count, const firth_bytes *parts) {
+    FILE *stream = fopen(path, "wbe");
+    if (!stream) return false;
+    bool is_written = true;
+    for (int i = 0; i < count && is_written; i++)
+        is_written = !parts[i].length || fwrite(parts[i].start, parts[i].length, 1, stream) == 1;
+    return fclose(stream) == 0 && is_written;
+}
+
+firth_status firth_draft_file(firth_arena *arena, const char *path, int count,
+                              const firth_bytes *parts, firth_draft *draft, firth_error *error) {
+    *draft = (firth_draft){.path = path};
+    struct stat old;
+    bool exists = stat(path, &old) == 0;
+    if (exists && !S_ISREG(old.st_mode))
+        return write_parts(path, count, parts) ? FIRTH_OK : firth_fail_errno(error, path, "write");
+
+    char resolved[PATH_MAX];
+    if (exists && realpath(path, resolved)) draft->path = copy_string(arena, resolved);
+    const char *folder;
+    if (firth_scratch_folder(arena, firth_folder_of(arena, draft->path), &folder, error))
+        return firth_fail_errno(error, path, "write");
+    draft->temporary = firth_scratch_file(arena, folder, "draft");
+    if (!write_parts(draft->temporary, count, parts) ||
+        (exists && chmod(draft->temporary, old.st_mode & 0777) != 0))
+        return firth_fail_errno(error, path, "write");
+    return FIRTH_OK;
+}
+
+firth_status firth_publish(const firth_draft *draft, firth_error *error) {
+    if (draft->temporary && rename(draft->temporary, draft->path) != 0)
+        return firth_fail_errno(error, draft->path, "write");
+    return FIRTH_OK;
+}
+
+firth_status firth_write_file(firth_arena *arena, const char *path, int count,
+                              const firth_bytes *parts, firth_error *error) {
+    firth_arena *scratch = firth_child_arena(arena);
+    firth_draft draft;
+    firth_status status = firth_draft_file(scratch, path, count, parts, &draft, error);
+    if (status == FIRTH_OK) status = firth_publish(&draft, error);
+    firth_release(scratch);
+    return status;
+}
+
+firth_status firth_make_folder(firth_arena *arena, const char *path, firth_error *error) {
+    if (firth_is_folder(path)) return FIRTH_OK;
+    char *prefix = copy_string(arena, path);
+    for (char *slash = prefix; *slash && (slash = strchr(slash + 1, '/'));) {
+        *slash = '\0';
+        mkdir(prefix, 0777); /* a failure that matters shows at the last level */
+        *slash = '/';
+    }
+    if (mkdir(path, 0777) == 0 || (errno == EEXIST && firth_is_folder(path))) return FIRTH_OK;
+    return firth_fail_errno(error, path, "make this folder");
+}
+
+bool firth_file_exists(const char *path) {
+    return access(path, F_OK) == 0;
+}
+
+bool firth_is_folder(const char *path) {
+    struct stat about;
+    return stat(path, &about) == 0 && S_ISDIR(about.st_mode);
+}
+
+bool firth_is_same_file(const char *path, const char *other) {
+    struct stat a, b;
+    return stat(path, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev &&
+           a.st_ino == b.st_ino;
+}
+
+const char *firth_folder_of(firth_arena *arena, const char *path) {
+    return dirname(copy_string(arena, path));
+}
+
+const char *firth_base_name(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+const char *firth_extension(const char *path) {
+    const char *dot = strrchr(firth_base_name(path), '.');
+    return dot ? dot : "";
+}

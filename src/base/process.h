@@ -1,0 +1,24 @@
+/* Other programs, started without a shell. */
+#ifndef FIRTH_BASE_PROCESS_H
+#define FIRTH_BASE_PROCESS_H
+
+#include "base/file.h"
+
+#include <sys/types.h>
+
+typedef struct firth_command {
+    const char *role;    /* for messages: "the C compiler" */
+    const char *advice;  /* what to do if it cannot be started */
+    firth_strings words; /* the program, found on the PATH, and its arguments */
+    firth_bytes input;
+} firth_command;
+
+/* Runs the command and collects its standard output. If it fails, the error quotes what it said. */
+firth_status firth_run_command(firth_arena *arena, const firth_command *command, firth_text *output,
+                               firth_error *error);
+
+/* Waits for a child. `ending` becomes NULL for status 0, and otherwise says what happened:
+ * "exited with status 3", "was killed by signal 11 (Segmentation fault)". */
+firth_status firth_wait(firth_arena *arena, pid_t child, const char **ending, firth_error *error);
+
+#endif

@@ -1,0 +1,29 @@
+# The program, and the tests that drive it.
+pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
+pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+target_link_libraries(firth_core PUBLIC PkgConfig::XXHASH ${CMAKE_DL_LIBS})
+
+file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
+add_executable(firth EXCLUDE_FROM_ALL ${cli_sources})
+target_link_libraries(firth PRIVATE firth_core PkgConfig::JANSSON)
+
+find_package(Python3 COMPONENTS Interpreter)
+function(add_program_test name)
+  add_test(NAME ${name} COMMAND Python3::Interpreter ${ARGN} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT FIRTH=$<TARGET_FILE:firth> TIMEOUT 600)
+endfunction()
+
+if(Python3_FOUND)
+  # Each tests/kernels/**/NAME.c and tests/cli/NAME_test.py is one test, found without registration.
+  file(GLOB_RECURSE kernels CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} tests/kernels/*.c)
+  foreach(kernel IN LISTS kernels)
+    string(REGEX REPLACE "^tests/(.*)\\.c$" "\\1" name ${kernel})
+    add_program_test(${name} tests/run_kernel.py ${kernel})
+  endforeach()
+
+  file(GLOB cli_tests CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} tests/cli/*_test.py)
+  foreach(test IN LISTS cli_tests)
+    string(REGEX REPLACE "^tests/(.*)_test\\.py$" "\\1" name ${test})
+    add_program_test(${name} ${test})
+  endforeach()
+endif()

@@ -1,0 +1,110 @@
+/* run, check and bench: the commands that call a function. */
+#include "cli/commands.h"
+#include "cli/report.h"
+#include "run/c_program.h"
+
+/* A check should take a moment, and a benchmark long enough to be worth timing. */
+static const firth_effort checking = {.trips = 1e6, .elements = 1e5};
+static const firth_effort timing = {.trips = 3e8, .elements = 4e6};
+
+typedef struct call {
+    const firth_request *request;
+    firth_c_program program;
+    firth_values values;
+    firth_callee callee;
+    firth_results results;
+} call;
+
+static firth_status choose_callee(call *c, firth_error *error) {
+    if (c->request->is_interpreted) return firth_interpreted_callee(&c->program, &c->callee, error);
+    const firth_cpu *cpu = &c->request->job.options.cpu;
+    if (!firth_cpu_runs_here(cpu))
+        return firth_fail(error, FIRTH_NOWHERE, FIRTH_BAD_INPUT,
+                          "this machine cannot run code for --cpu %s", cpu->name);
+    return firth_build_callee(&c->program, FIRTH_TUNED, &c->callee, error);
+}
+
+/* Whatever the user can have got wrong is found before the slow steps. */
+static firth_status prepare(call *c, const firth_request *request, const firth_effort *effort,
+                            firth_error *error) {
+    firth_arena *arena = request->job.arena;
+    *c = (call){.request = request};
+    FIRTH_TRY(firth_open_c_program(&request->job, &c->program, error));
+    int index;
+    FIRTH_EACH (name, request->only)
+        FIRTH_TRY(firth_find_port(arena, &c->program.signature, *name, &index, error));
+    firth_inputs inputs = request->inputs;
+    inputs.effort = request->expect ? NULL : effort;
+    FIRTH_TRY(firth_bind(arena, &c->program.signature, &inputs, &c->values, error));
+    firth_warn_of_guesses(&c->values);
+    return choose_callee(c, error);
+}
+
+static firth_status get_results(call *c, const firth_array *reference, firth_error *error) {
+    firth_array *after;
+    FIRTH_TRY(firth_invoke(&c->values, &c->callee, c->request->verb != FIRTH_RUN, &after, error));
+    return firth_select_results(&c->values, after, reference, c->request->only, &c->results, error);
+}
+
+static firth_status save_results(const call *c, firth_error *error) {
+    if (!c->request->output) return FIRTH_OK;
+    return firth_save_results(c->values.arena, &c->results, c->request->output, error);
+}
+
+firth_status firth_perform_run(const firth_request *request, firth_error *error) {
+    call c;
+    FIRTH_TRY(prepare(&c, request, NULL, error));
+    FIRTH_TRY(get_results(&c, NULL, error));
+    if (request->output) return save_results(&c, error);
+    firth_print_call(&c.values);
+    firth_print_results(c.values.arena, &c.results);
+    return FIRTH_OK;
+}
+
+/* The reference runs first, so that a crash in the source is not blamed on Firth. */
+static firth_status get_both_results(call *c, const char **oracle, firth_error *error) {
+    if (c->request->expect) {
+        *oracle = c->request->expect;
+        FIRTH_TRY(get_results(c, NULL, error));
+        return firth_load_expected(&c->values, &c->results, c->request->expect, error);
+    }
+    firth_callee plain;
+    firth_array *reference;
+    FIRTH_TRY(firth_build_callee(&c->program, FIRTH_REFERENCE, &plain, error));
+    FIRTH_TRY(firth_invoke(&c->values, &plain, true, &reference, error));
+    *oracle = plain.label;
+    return get_results(c, reference, error);
+}
+
+static firth_status check(call *c, firth_error *error) {
+    bool is_printed = !c->request->wants_json;
+    if (is_printed) firth_print_call(&c->values);
+    const char *oracle;
+    FIRTH_TRY(get_both_results(c, &oracle, error));
+    FIRTH_TRY(save_results(c, error));
+    firth_status status =
+        firth_judge(&c->values, &c->results, c->request->strictness, oracle, error);
+    if (is_printed) firth_print_comparisons(c->values.arena, &c->results);
+    if (is_printed && status == FIRTH_OK && c->results.count)
+        printf("ok: %s agrees with %s\n", c->callee.label, oracle);
+    return status;
+}
+
+firth_status firth_perform_check(const firth_request *request, firth_error *error) {
+    call c;
+    FIRTH_TRY(prepare(&c, request, &checking, error));
+    return check(&c, error);
+}
+
+firth_status firth_perform_bench(const firth_request *request, firth_error *error) {
+    call c;
+    FIRTH_TRY(prepare(&c, request, request->is_interpreted ? &checking : &timing, error));
+    FIRTH_TRY(check(&c, error));
+    firth_callee callees[2] = {c.callee};
+    firth_timing timings[2];
+    FIRTH_TRY(firth_build_callee(&c.program, FIRTH_BASELINE, &callees[1], error));
+    FIRTH_TRY(firth_time_calls(&c.values, 2, callees, timings, error));
+    if (request->wants_json) return firth_print_timings_as_json(&c.values, callees, timings, error);
+    firth_print_timings(c.values.arena, callees, timings);
+    return FIRTH_OK;
+}

@@ -1,0 +1,12 @@
+/* The commands. Each gets a request whose sources are parsed, and prints all but its error. */
+#ifndef FIRTH_CLI_COMMANDS_H
+#define FIRTH_CLI_COMMANDS_H
+
+#include "cli/request.h"
+
+typedef firth_status firth_perform(const firth_request *request, firth_error *error);
+
+firth_perform firth_perform_build, firth_perform_explain, firth_perform_show;
+firth_perform firth_perform_run, firth_perform_check, firth_perform_bench;
+
+#endif

@@ -1,0 +1,127 @@
+#include "cli/commands.h"
+#include "run/c_program.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { EXIT_USAGE = 2 };
+
+typedef struct command {
+    const char *name;
+    firth_verb verb;
+    firth_perform *perform;
+    const char *summary, *operands;
+} command;
+
+#define BINDINGS "[NAME=VALUE | NAME=FILE.npy]..."
+
+static const command commands[] = {
+    {"build", FIRTH_BUILD, firth_perform_build,
+     "Write fast C that replaces the sources, or a shared library.", "-o OUT.c|OUT.so"},
+    {"run", FIRTH_RUN, firth_perform_run, "Call a function on numbers and arrays.", BINDINGS},
+    {"check", FIRTH_CHECK, firth_perform_check,
+     "Compare the results with the C compiler's, making up missing inputs.", BINDINGS},
+    {"bench", FIRTH_BENCH, firth_perform_bench,
+     "Check a function, then time it beside cc -O3 -march=native.", BINDINGS},
+    {"explain", FIRTH_EXPLAIN, firth_perform_explain,
+     "Say what was done with each loop, or why not and what would help.", ""},
+    {"show", FIRTH_SHOW, firth_perform_show, "Print the graph, the schedule, the plan or the code.",
+     "[--as VIEW]"},
+};
+
+static void print_overview(FILE *out) {
+    fputs("Firth compiles plain C loops into fast, vectorised, threaded C.\n\n"
+          "usage: firth COMMAND SOURCE... [OPTION]...\n\n",
+          out);
+    for (int i = 0; i < FIRTH_COUNT(commands); i++)
+        fprintf(out, "  %-8s %s\n", commands[i].name, commands[i].summary);
+    fputs("\n'firth COMMAND --help' lists a command's options; 'firth --version' gives the "
+          "version.\n",
+          out);
+}
+
+static void print_help(const command *c) {
+    printf("usage: firth %s SOURCE... %s%s[OPTION]...\n\n%s\n\n", c->name, c->operands,
+           *c->operands ? " " : "", c->summary);
+    firth_print_options(c->verb);
+}
+
+static firth_status check_source_kind(const char *path, firth_error *error) {
+    const char *extension = firth_extension(path), *reason = "a C source must end in .c";
+    if (strcmp(extension, ".c") == 0) return FIRTH_OK;
+    if (strcmp(extension, ".onnx") == 0) reason = "ONNX models are not supported by this version";
+    if (strcmp(extension, ".mlir") == 0) reason = "networks are not supported by this version";
+    if (strcmp(extension, ".npy") == 0) reason = "an array is given as NAME=FILE";
+    return firth_fail(error, firth_in_file(path), FIRTH_UNSUPPORTED, "%s", reason);
+}
+
+static firth_status parse_sources(firth_c_job *job, firth_error *error) {
+    FIRTH_EACH (path, job->options.sources.paths)
+        FIRTH_TRY(check_source_kind(*path, error));
+    FIRTH_TRY(firth_c_parse(job->arena, &job->options.sources, &job->unit, error));
+    const firth_c_function *function;
+    FIRTH_EACH (name, job->options.entries)
+        FIRTH_TRY(firth_find_c_function(job, *name, &function, error));
+    return FIRTH_OK;
+}
+
+typedef struct invocation {
+    const command *command;
+    int count;
+    char **words;
+    bool is_understood;
+} invocation;
+
+static firth_status perform(firth_arena *arena, void *data, firth_error *error) {
+    invocation *call = data;
+    firth_request request;
+    FIRTH_TRY(
+        firth_parse_request(arena, call->command->verb, call->count, call->words, &request, error));
+    call->is_understood = true;
+    if (request.wants_help) {
+        print_help(call->command);
+    } else {
+        FIRTH_TRY(parse_sources(&request.job, error));
+        FIRTH_TRY(call->command->perform(&request, error));
+    }
+    if (fflush(stdout) == 0 && !ferror(stdout)) return FIRTH_OK;
+    return firth_fail_errno(error, NULL, "write to standard output");
+}
+
+static int run_command(const command *c, int count, char **words) {
+    invocation call = {c, count, words, false};
+    firth_error error;
+    if (firth_with_arena(perform, &call, &error) == FIRTH_OK) return EXIT_SUCCESS;
+    fflush(stdout);
+    bool is_located = error.reason_offset > (int)strlen("error: ");
+    fprintf(stderr, "%s%s\n", is_located ? "" : "firth: ", error.message);
+    if (call.is_understood) return EXIT_FAILURE;
+    fprintf(stderr, "See 'firth %s --help'.\n", c->name);
+    return EXIT_USAGE;
+}
+
+int main(int count, char **words) {
+    signal(SIGCHLD, SIG_DFL); /* if it were ignored, children could not be waited for */
+    if (count < 2) {
+        print_overview(stderr);
+        return EXIT_USAGE;
+    }
+    const char *name = words[1];
+    for (int i = 0; i < FIRTH_COUNT(commands); i++)
+        if (strcmp(name, commands[i].name) == 0)
+            return run_command(&commands[i], count - 1, words + 1);
+
+    if (strcmp(name, "--version") == 0) {
+        puts("firth " FIRTH_VERSION);
+    } else if (strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0) {
+        print_overview(stdout);
+    } else {
+        bool is_known =
+            strcmp(name, "train") == 0 || strcmp(name, "tune") == 0 || strcmp(name, "cc") == 0;
+        fprintf(stderr, "firth: error: '%s' is %s\nSee 'firth --help'.\n", name,
+                is_known ? "not supported by this version" : "not a command");
+        return EXIT_USAGE;
+    }
+    return EXIT_SUCCESS;
+}

@@ -1,0 +1,297 @@
+#include "cli/request.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <getopt.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    COMPARING = FIRTH_CHECK | FIRTH_BENCH,
+    CALLING = FIRTH_RUN | COMPARING,
+    PRINTING = FIRTH_BUILD | FIRTH_EXPLAIN | FIRTH_SHOW,
+    ALL = CALLING | PRINTING,
+    MOST_THREADS = 4096,
+};
+
+/* Options with a letter are known by it. */
+enum {
+    ENTRY = 256,
+    ONLY,
+    INPUTS,
+    EXPECT,
+    RTOL,
+    ATOL,
+    JSON,
+    AS,
+    AFTER,
+    EXACT,
+    STRICT,
+    SIZE,
+    THREADS,
+    CPU,
+    TARGET,
+    NAME,
+    UNSUPPORTED,
+};
+
+typedef struct flag {
+    int id;
+    const char *name; /* with its dashes */
+    const char *value;
+    int verbs;
+    const char *help;
+} flag;
+
+static const flag flags[] = {
+    {'o', "-o", "FILE", FIRTH_BUILD, "OUT.c or OUT.so; OUT.h is written beside it"},
+    {'o', "-o", "DIR", CALLING, "write each result to DIR/NAME.npy"},
+    {'o', "-o", "FILE", FIRTH_SHOW, "write to FILE, not to standard output"},
+    {ENTRY, "--entry", "F", PRINTING, "only this function; may be repeated (default: all)"},
+    {ENTRY, "--entry", "F", CALLING, "the function to call (default: the one that is the root)"},
+    {INPUTS, "--inputs", "DIR", CALLING, "bind each input that has a DIR/NAME.npy"},
+    {ONLY, "--only", "NAME,...", CALLING, "only these results"},
+    {EXPECT, "--expect", "DIR", COMPARING, "compare with DIR/NAME.npy, not with the C compiler"},
+    {RTOL, "--rtol", "R", COMPARING, "relative tolerance (default: by type)"},
+    {ATOL, "--atol", "A", COMPARING, "absolute tolerance (default: R times the array's scale)"},
+    {JSON, "--json", NULL, FIRTH_BENCH, "print the figures as JSON"},
+    {AS, "--as", "VIEW", FIRTH_SHOW, "ir (the default), dot, svg, schedule, plan or c"},
+    {AFTER, "--after", "PASS", FIRTH_SHOW, "the graph after this pass (default: the last)"},
+    {EXACT, "--exact", NULL, ALL, "keep the source's arithmetic, bit for bit"},
+    {STRICT, "--strict", NULL, ALL, "a loop left as written is an error"},
+    {SIZE, "--size", "NAME=N", ALL, "tune for this value of an integer; may be repeated"},
+    {THREADS, "--threads", "N", ALL, "use N threads (default: as many as OpenMP offers)"},
+    {CPU, "--cpu", "CPU", ALL, "native (the default), avx2, avx512, neon or scalar"},
+    {TARGET, "--target", "TARGET", CALLING, "cpu (the default), or interp for the interpreter"},
+    {TARGET, "--target", "cpu", PRINTING, "what the code runs on"},
+    {NAME, "--name", "PREFIX", ALL, "start the names of generated kernels with PREFIX"},
+    {'I', "-I", "DIR", ALL, "search DIR for headers"},
+    {'D', "-D", "NAME[=VALUE]", ALL, "define a macro"},
+    {'h', "--help", NULL, ALL, "print this help"},
+    {UNSUPPORTED, "--vjp", NULL, 0, NULL},
+    {UNSUPPORTED, "--jvp", NULL, 0, NULL},
+    {UNSUPPORTED, "--extent", NULL, 0, NULL},
+    {UNSUPPORTED, "--fortran", NULL, 0, NULL},
+    {UNSUPPORTED, "--schedule", NULL, 0, NULL},
+    {UNSUPPORTED, "--trace", NULL, 0, NULL},
+};
+
+#define REFUSE(error, ...) firth_fail(error, FIRTH_NOWHERE, FIRTH_BAD_INPUT, __VA_ARGS__)
+
+void firth_print_options(firth_verb verb) {
+    for (const flag *o = flags; o < flags + FIRTH_COUNT(flags); o++)
+        if (o->verbs & (int)verb)
+            printf("  %s %-*s %s\n", o->name, 17 - (int)strlen(o->name), o->value ? o->value : "",
+                   o->help);
+}
+
+static bool is_one_of(const char *word, const char *const *choices) {
+    while (*choices && strcmp(word, *choices) != 0)
+        choices++;
+    return *choices;
+}
+
+#define IS_ONE_OF(word, ...) is_one_of(word, (const char *const[]){__VA_ARGS__, NULL})
+
+static bool is_identifier(const char *text, size_t length) {
+    for (size_t i = 0; i < length; i++)
+        if (!isalnum((unsigned char)text[i]) && text[i] != '_') return false;
+    return length && !isdigit((unsigned char)*text);
+}
+
+static bool parse_integer(const char *text, int64_t *value) {
+    char *end;
+    errno = 0;
+    *value = strtoll(text, &end, 10);
+    return end != text && !*end && !errno;
+}
+
+static firth_binding split_binding(firth_arena *arena, const char *word) {
+    int length = (int)strcspn(word, "=");
+    return (firth_binding){firth_format(arena, "%.*s", length, word),
+                           word + length + (word[length] == '=')};
+}
+
+static firth_status take_size(firth_request *r, const char *text, firth_error *error) {
+    firth_binding binding = split_binding(r->job.arena, text);
+    firth_size size = {.name = binding.name};
+    if (!*size.name || !parse_integer(binding.text, &size.value))
+        return REFUSE(error, "--size takes NAME=INTEGER, not '%s'", text);
+    FIRTH_EACH (earlier, r->job.options.sizes)
+        if (strcmp(earlier->name, size.name) == 0)
+            return REFUSE(error, "--size is given twice for %s", size.name);
+    FIRTH_PUSH(r->job.arena, r->job.options.sizes, size);
+    FIRTH_PUSH(r->job.arena, r->inputs.bindings, binding);
+    return FIRTH_OK;
+}
+
+static firth_status take_threads(firth_request *r, const char *text, firth_error *error) {
+    int64_t threads;
+    if (!parse_integer(text, &threads) || threads < 1 || threads > MOST_THREADS)
+        return REFUSE(error, "--threads takes a number from 1 to %d, not '%s'", MOST_THREADS, text);
+    r->job.options.threads = (int)threads;
+    return FIRTH_OK;
+}
+
+static firth_status take_tolerance(const char *text, double *tolerance, firth_error *error) {
+    char *end;
+    *tolerance = strtod(text, &end);
+    if (!*end && *tolerance >= 0 && isfinite(*tolerance)) return FIRTH_OK;
+    return REFUSE(error, "a tolerance is a number of 0 or more, not '%s'", text);
+}
+
+static firth_status take_cpu(firth_request *r, const char *name, firth_error *error) {
+    r->job.is_native = strcmp(name, "native") == 0;
+    if (firth_find_cpu(name, &r->job.options.cpu)) return FIRTH_OK;
+    return REFUSE(error, "--cpu takes native, avx2, avx512, neon or scalar, not '%s'", name);
+}
+
+static firth_status take_target(firth_request *r, const char *name, firth_error *error) {
+    r->is_interpreted = strcmp(name, "interp") == 0;
+    if (IS_ONE_OF(name, "cuda", "opencl"))
+        return REFUSE(error, "--target %s is not supported by this version", name);
+    if (r->is_interpreted && !(r->verb & CALLING))
+        return REFUSE(error, "--target interp is for run, check and bench");
+    if (IS_ONE_OF(name, "cpu", "interp")) return FIRTH_OK;
+    return REFUSE(error, "--target takes cpu or interp, not '%s'", name);
+}
+
+static firth_status take_pass(firth_request *r, const char *name, firth_error *error) {
+    r->after = name;
+    firth_text passes = {.arena = r->job.arena};
+    for (int i = 0; firth_pass_name(i); i++) {
+        if (strcmp(firth_pass_name(i), name) == 0) return FIRTH_OK;
+        firth_print(&passes, "%s%s", i ? ", " : "", firth_pass_name(i));
+    }
+    return REFUSE(error, "there is no pass '%s'; the passes are %s", name, firth_string(&passes));
+}
+
+static void take_names(firth_arena *arena, firth_strings *names, const char *list) {
+    do {
+        int length = (int)strcspn(list, ",");
+        FIRTH_PUSH(arena, *names, firth_format(arena, "%.*s", length, list));
+        list += length;
+    } while (*list++);
+}
+
+static firth_status take_option(firth_request *r, int id, const char *value, firth_error *error) {
+    firth_arena *arena = r->job.arena;
+    firth_options *o = &r->job.options;
+    switch (id) {
+    case 'o': r->output = value; break;
+    case 'h': r->wants_help = true; break;
+    case 'I': FIRTH_PUSH(arena, o->sources.includes, value); break;
+    case 'D':
+        if (!is_identifier(value, strcspn(value, "=(")) || strchr(value, '\n'))
+            return REFUSE(error, "-D takes NAME or NAME=VALUE, not '%s'", value);
+        FIRTH_PUSH(arena, o->sources.defines, value);
+        break;
+    case ENTRY: FIRTH_PUSH(arena, o->entries, value); break;
+    case ONLY: take_names(arena, &r->only, value); break;
+    case INPUTS: r->inputs.folder = value; break;
+    case EXPECT: r->expect = value; break;
+    case RTOL: return take_tolerance(value, &r->strictness.relative, error);
+    case ATOL: return take_tolerance(value, &r->strictness.absolute, error);
+    case JSON: r->wants_json = true; break;
+    case AS: r->view = value; break;
+    case AFTER: return take_pass(r, value, error);
+    case EXACT: o->exact = r->strictness.is_exact = true; break;
+    case STRICT: o->strict = true; break;
+    case SIZE: return take_size(r, value, error);
+    case THREADS: return take_threads(r, value, error);
+    case CPU: return take_cpu(r, value, error);
+    case TARGET: return take_target(r, value, error);
+    case NAME:
+        if (!is_identifier(value, strlen(value)))
+            return REFUSE(error, "--name takes a C identifier, not '%s'", value);
+        o->prefix = value;
+        break;
+    }
+    return FIRTH_OK;
+}
+
+static void take_operand(firth_request *r, const char *word) {
+    firth_arena *arena = r->job.arena;
+    bool is_source = strcmp(firth_extension(word), ".c") == 0 && firth_file_exists(word);
+    if ((r->verb & CALLING) && strchr(word, '=') && !is_source)
+        FIRTH_PUSH(arena, r->inputs.bindings, split_binding(arena, word));
+    else
+        FIRTH_PUSH(arena, r->job.options.sources.paths, word);
+}
+
+/* The row for this command if there is one, and otherwise any. */
+static const flag *find_option(int id, firth_verb verb) {
+    const flag *found = NULL;
+    for (const flag *o = flags; o < flags + FIRTH_COUNT(flags); o++)
+        if (o->id == id && (!found || o->verbs & (int)verb)) found = o;
+    return found;
+}
+
+/* `id` is from getopt_long, which has just looked at `word`. */
+static firth_status take_word(firth_request *r, const char *command, int id, const char *word,
+                              firth_error *error) {
+    if (id == UNSUPPORTED || (id == '?' && optopt == UNSUPPORTED))
+        return REFUSE(error, "%.*s is not supported by this version", (int)strcspn(word, "="),
+                      word);
+    const flag *o = find_option(id == ':' || id == '?' ? optopt : id, r->verb);
+    if (!o) return REFUSE(error, "unknown option '%s'", word);
+    if (!(o->verbs & (int)r->verb))
+        return REFUSE(error, "%s is not an option of '%s'", o->name, command);
+    if (id == '?') return REFUSE(error, "%s takes no value", o->name);
+    if (o->value && (id == ':' || !*optarg)) return REFUSE(error, "%s needs %s", o->name, o->value);
+    return take_option(r, id, o->value ? optarg : "", error);
+}
+
+static struct option *long_options(firth_arena *arena) {
+    struct option *all = FIRTH_NEW_ARRAY(arena, struct option, FIRTH_COUNT(flags) + 1);
+    struct option *next = all;
+    for (const flag *o = flags; o < flags + FIRTH_COUNT(flags); o++)
+        if (o->name[1] == '-')
+            *next++ =
+                (struct option){o->name + 2, o->value ? required_argument : no_argument, 0, o->id};
+    return all;
+}
+
+static firth_status check_output(const char *output, firth_error *error) {
+    if (!output) return REFUSE(error, "give the output as -o OUT.c or -o OUT.so");
+    if (IS_ONE_OF(firth_extension(output), ".c", ".so")) return FIRTH_OK;
+    if (IS_ONE_OF(firth_extension(output), ".cu"))
+        return REFUSE(error, "CUDA output is not supported by this version");
+    return REFUSE(error, "the output must end in .c or .so, unlike '%s'", output);
+}
+
+static firth_status check_request(const firth_request *r, firth_error *error) {
+    if (!r->job.options.sources.paths.count) return REFUSE(error, "no source file is given");
+    if ((r->verb & CALLING) && r->job.options.entries.count > 1)
+        return REFUSE(error, "only one --entry can be called");
+    if (!IS_ONE_OF(r->view, "ir", "dot", "svg", "schedule", "plan", "c"))
+        return REFUSE(error, "--as takes ir, dot, svg, schedule, plan or c, not '%s'", r->view);
+    if (r->after && !IS_ONE_OF(r->view, "ir", "dot", "svg"))
+        return REFUSE(error, "--after goes with --as ir, dot or svg");
+    return r->verb == FIRTH_BUILD ? check_output(r->output, error) : FIRTH_OK;
+}
+
+firth_status firth_parse_request(firth_arena *arena, firth_verb verb, int count, char **words,
+                                 firth_request *r, firth_error *error) {
+    *r = (firth_request){.verb = verb,
+                         .job.arena = arena,
+                         .view = "ir",
+                         .strictness = {.relative = -1, .absolute = -1}};
+    FIRTH_TRY(take_cpu(r, "native", error));
+    const char *verify = getenv("FIRTH_VERIFY");
+    r->job.options.verify = verify && strcmp(verify, "1") == 0;
+
+    const struct option *longs = long_options(arena);
+    for (int at = 1, id; (id = getopt_long(count, words, "-:ho:I:D:", longs, NULL)) != -1;
+         at = optind) {
+        if (id == 1)
+            take_operand(r, words[at]);
+        else
+            FIRTH_TRY(take_word(r, words[0], id, words[at], error));
+        if (r->wants_help) return FIRTH_OK;
+    }
+    for (int at = optind; at < count; at++) /* those after "--" */
+        FIRTH_PUSH(arena, r->job.options.sources.paths, words[at]);
+    return check_request(r, error);
+}

@@ -1,0 +1,36 @@
+/* What the command line asks for. */
+#ifndef FIRTH_CLI_REQUEST_H
+#define FIRTH_CLI_REQUEST_H
+
+#include "driver/library.h"
+#include "run/bind.h"
+#include "run/results.h"
+
+/* One bit each, so that an option can name the commands that take it. */
+typedef enum firth_verb {
+    FIRTH_BUILD = 1,
+    FIRTH_RUN = 2,
+    FIRTH_CHECK = 4,
+    FIRTH_BENCH = 8,
+    FIRTH_EXPLAIN = 16,
+    FIRTH_SHOW = 32,
+} firth_verb;
+
+typedef struct firth_request {
+    firth_verb verb;
+    firth_c_job job;
+    firth_inputs inputs;
+    firth_strings only;
+    firth_strictness strictness;
+    const char *output, *expect, *view, *after; /* NULL if not given */
+    bool is_interpreted, wants_json, wants_help;
+} firth_request;
+
+/* The words after "firth", starting with the command's name. An error is a fault in usage. */
+firth_status firth_parse_request(firth_arena *arena, firth_verb verb, int count, char **words,
+                                 firth_request *request, firth_error *error);
+
+/* A line of help for each option that the command takes. */
+void firth_print_options(firth_verb verb);
+
+#endif

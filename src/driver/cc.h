@@ -1,0 +1,22 @@
+/* The system's C compiler: FIRTH_CC, else CC, else cc. FIRTH_CFLAGS follows all other flags. */
+#ifndef FIRTH_DRIVER_CC_H
+#define FIRTH_DRIVER_CC_H
+
+#include "base/cpu.h"
+#include "driver/cache.h"
+
+/* Appends the words of `text`, which blanks separate. NULL has none. */
+void firth_add_words(firth_arena *arena, firth_strings *words, const char *text);
+
+/* The flags for Firth's output. `is_native` is for all of this machine's instructions. */
+firth_strings firth_tuned_flags(firth_arena *arena, const firth_cpu *cpu, bool is_native,
+                                bool is_exact);
+
+/* Mixes in the compiler's command, its version, and what -march=native means on this machine. */
+firth_status firth_mix_compiler(firth_arena *arena, firth_key *key, firth_error *error);
+
+/* Compiles `code` into a shared library, working in a scratch folder inside `folder`. */
+firth_status firth_compile_library(firth_arena *arena, const char *folder, const char *code,
+                                   firth_strings flags, firth_bytes *library, firth_error *error);
+
+#endif

@@ -1,0 +1,102 @@
+#include "driver/library.h"
+
+#include "driver/cc.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+/* With all else hidden, a user's `step` or `y1` cannot be taken for the C library's. What the entry
+ * does not need is dropped, so a `main` that calls into other files does no harm. */
+static const char entry_only_flags[] =
+    "-fvisibility=hidden -ffunction-sections -fdata-sections -Wl,--gc-sections -Wl,-z,defs";
+
+static const char exports[] =
+    "\n__attribute__((visibility(\"default\")))\n"
+    "void firth_call_entry(void **, const long long *, void *), firth_get_defaults(void **);\n";
+
+static bool calls_openmp(const firth_c_job *job) {
+    firth_strings files = firth_c_list_files(job->unit);
+    FIRTH_EACH (file, files)
+        if (strcmp(firth_base_name(*file), "omp.h") == 0) return true;
+    return false;
+}
+
+const char *firth_plain_flags(const firth_c_job *job, firth_build build) {
+    const char *flags = build == FIRTH_REFERENCE ? "-O2 -ffp-contract=off" : "-O3 -march=native";
+    return calls_openmp(job) ? firth_format(job->arena, "%s -fopenmp", flags) : flags;
+}
+
+static void add_option(firth_arena *arena, firth_strings *flags, const char *option,
+                       const char *value) {
+    FIRTH_PUSH(arena, *flags, option);
+    FIRTH_PUSH(arena, *flags, value);
+}
+
+static firth_strings flags_for(const firth_c_job *job, firth_build build) {
+    firth_arena *arena = job->arena;
+    const firth_c_sources *sources = &job->options.sources;
+    firth_strings flags = {0};
+    if (build == FIRTH_TUNED)
+        flags = firth_tuned_flags(arena, &job->options.cpu, job->is_native, job->options.exact);
+    else
+        firth_add_words(arena, &flags, firth_plain_flags(job, build));
+    FIRTH_EACH (path, sources->paths) {
+        if (build == FIRTH_TUNED)
+            add_option(arena, &flags, "-iquote", firth_folder_of(arena, *path));
+        else
+            add_option(arena, &flags, "-include", *path);
+    }
+    FIRTH_EACH (folder, sources->includes)
+        add_option(arena, &flags, "-I", *folder);
+    FIRTH_EACH (definition, sources->defines)
+        add_option(arena, &flags, "-D", *definition);
+    return flags;
+}
+
+firth_status firth_sources_key(const firth_c_job *job, const firth_cache *cache, firth_key *key,
+                               firth_error *error) {
+    const firth_c_sources *sources = &job->options.sources;
+    *key = firth_mix_all(cache->build, sources->paths);
+    *key = firth_mix_all(firth_mix_all(*key, sources->includes), sources->defines);
+    firth_strings files = firth_c_list_files(job->unit);
+    FIRTH_EACH (file, files)
+        FIRTH_TRY(firth_mix_file(job->arena, key, *file, error));
+    return firth_mix_compiler(job->arena, key, error);
+}
+
+static firth_key mix_options(firth_arena *arena, firth_key key, const firth_options *o) {
+    firth_text text = {.arena = arena};
+    firth_print(&text, "%s %d %d %d %d %d %d %s", o->cpu.name, o->cpu.l1_bytes, o->cpu.l2_bytes,
+                o->threads, o->exact, o->strict, o->verify, o->prefix ? o->prefix : "");
+    FIRTH_EACH (size, o->sizes)
+        firth_print(&text, " %s=%" PRId64, size->name, size->value);
+    return firth_mix_all(firth_mix(key, firth_string(&text)), o->entries);
+}
+
+firth_status firth_callable_library(const firth_c_job *job, const firth_cache *cache, firth_key key,
+                                    firth_build build, const char *harness, const char **path,
+                                    firth_error *error) {
+    firth_arena *arena = job->arena;
+    firth_strings flags = flags_for(job, build);
+    firth_add_words(arena, &flags, entry_only_flags);
+    key = firth_mix(firth_mix_all(key, flags), harness);
+    if (build == FIRTH_TUNED) key = mix_options(arena, key, &job->options);
+    *path = firth_entry_path(cache, key, ".so");
+    firth_bytes library;
+    if (firth_load_entry(arena, *path, &library)) return FIRTH_OK;
+
+    firth_output output = {.code = ""};
+    if (build == FIRTH_TUNED)
+        FIRTH_TRY(firth_compile(arena, job->unit, &job->options, &output, error));
+    const char *code = firth_format(arena, "%s%s%s", output.code, exports, harness);
+    FIRTH_TRY(firth_compile_library(arena, cache->folder, code, flags, &library, error));
+    return firth_store_entry(arena, *path, library, error);
+}
+
+firth_status firth_linkable_library(const firth_c_job *job, const char *code, const char *folder,
+                                    firth_bytes *library, firth_error *error) {
+    firth_strings flags = flags_for(job, FIRTH_TUNED);
+    /* Functions only: a program that links the library must share its globals. */
+    firth_add_words(job->arena, &flags, "-fno-semantic-interposition -Wl,-Bsymbolic-functions");
+    return firth_compile_library(job->arena, folder, code, flags, library, error);
+}

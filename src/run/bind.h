@@ -1,0 +1,25 @@
+/* Gives every port a value: from the user, from the shapes of arrays, or made up. */
+#ifndef FIRTH_RUN_BIND_H
+#define FIRTH_RUN_BIND_H
+
+#include "run/invent.h"
+
+typedef struct firth_binding {
+    const char *name;
+    const char *text; /* a number, or a file's path */
+} firth_binding;
+
+typedef struct firth_inputs {
+    FIRTH_LIST(firth_binding) bindings;
+    const char *folder;         /* whose NAME.npy binds each port without a binding, or NULL */
+    const firth_effort *effort; /* NULL: an input that is missing is an error, and not made up */
+} firth_inputs;
+
+firth_status firth_bind(firth_arena *arena, const firth_signature *signature,
+                        const firth_inputs *inputs, firth_values *values, firth_error *error);
+
+/* The error lists the names that there are. */
+firth_status firth_find_port(firth_arena *arena, const firth_signature *signature, const char *name,
+                             int *index, firth_error *error);
+
+#endif

@@ -1,0 +1,186 @@
+#include "run/c_program.h"
+
+#include "driver/reach_cache.h"
+
+#include <string.h>
+
+/* Choosing the entry */
+
+static const char *list_names(firth_arena *arena, firth_c_functions functions) {
+    firth_text names = {.arena = arena};
+    FIRTH_EACH (function, functions)
+        firth_print(&names, "%s%s", names.length ? ", " : "", function->name);
+    return names.length ? firth_string(&names) : "none";
+}
+
+static firth_location first_source(const firth_c_job *job) {
+    return firth_in_file(job->options.sources.paths.items[0]);
+}
+
+firth_status firth_find_c_function(const firth_c_job *job, const char *name,
+                                   const firth_c_function **function, firth_error *error) {
+    firth_c_functions functions = firth_c_list_functions(job->unit);
+    FIRTH_EACH (candidate, functions) {
+        *function = candidate;
+        if (strcmp(candidate->name, name) == 0) return FIRTH_OK;
+    }
+    return firth_fail(error, first_source(job), FIRTH_BAD_INPUT,
+                      "there is no function '%s'; the sources define %s", name,
+                      list_names(job->arena, functions));
+}
+
+typedef bool preference(const firth_c_job *job, const firth_c_function *function,
+                        firth_c_functions rivals);
+
+static bool is_not_main(const firth_c_job *job, const firth_c_function *function,
+                        firth_c_functions rivals) {
+    (void)job, (void)rivals;
+    return strcmp(function->name, "main") != 0;
+}
+
+static bool has_loops(const firth_c_job *job, const firth_c_function *function,
+                      firth_c_functions rivals) {
+    (void)job, (void)rivals;
+    return function->has_loops;
+}
+
+static bool is_external(const firth_c_job *job, const firth_c_function *function,
+                        firth_c_functions rivals) {
+    (void)job, (void)rivals;
+    return !function->is_static;
+}
+
+static bool is_uncalled(const firth_c_job *job, const firth_c_function *function,
+                        firth_c_functions rivals) {
+    FIRTH_EACH (rival, rivals) {
+        firth_c_entry entry;
+        firth_error ignored;
+        if (firth_c_describe_entry(job->unit, rival, &entry, &ignored) || !entry.graph) continue;
+        FIRTH_EACH (node, entry.graph->nodes)
+            if ((*node)->op == FIRTH_CALL && strcmp((*node)->callee->name, function->name) == 0)
+                return false;
+    }
+    return true;
+}
+
+static firth_status choose_function(const firth_c_job *job, const firth_c_function **function,
+                                    firth_error *error) {
+    static preference *const preferences[] = {is_not_main, has_loops, is_external, is_uncalled};
+    firth_c_functions left = firth_c_list_functions(job->unit);
+    for (int i = 0; i < FIRTH_COUNT(preferences) && left.count > 1; i++) {
+        firth_c_functions preferred = {0};
+        FIRTH_EACH (candidate, left)
+            if (preferences[i](job, candidate, left)) FIRTH_PUSH(job->arena, preferred, *candidate);
+        if (preferred.count) left = preferred;
+    }
+    *function = left.items;
+    if (left.count == 1) return FIRTH_OK;
+    if (!left.count)
+        return firth_fail(error, first_source(job), FIRTH_BAD_INPUT, "no function is defined");
+    return firth_fail(error, first_source(job), FIRTH_BAD_INPUT,
+                      "choose the function with --entry: %s", list_names(job->arena, left));
+}
+
+/* Its signature */
+
+static firth_port port_of(const firth_c_slot *slot) {
+    firth_port port = {slot->name, slot->location, slot->type, .rank = slot->rank};
+    memcpy(port.extents, slot->extents, sizeof port.extents);
+    port.reach.is_read = true;
+    port.reach.is_written = !slot->is_const;
+    port.reach.needs_input = slot->is_const || !slot->rank;
+    return port;
+}
+
+static firth_status add_reaches(firth_c_program *program, firth_error *error) {
+    const firth_graph *g = program->entry.graph;
+    firth_reach *reaches = FIRTH_NEW_ARRAY(program->job.arena, firth_reach, g->parameters.count);
+    FIRTH_TRY(firth_recall_reach(&program->cache, program->key, g, reaches, error));
+    for (int i = 0; i < g->parameters.count; i++) {
+        firth_reach *reach = &program->signature.ports.items[i].reach;
+        if (g->parameters.items[i].rank)
+            *reach = reaches[i];
+        else
+            reach->is_written = false;
+    }
+    return FIRTH_OK;
+}
+
+/* A global pointer has no elements to start from. */
+static bool initial_shape(const firth_c_slot *slot, firth_shape *shape) {
+    shape->rank = slot->rank;
+    for (int axis = 0; axis < slot->rank; axis++) {
+        if (!slot->extents[axis] || slot->extents[axis]->op != FIRTH_CONSTANT) return false;
+        shape->extents[axis] = slot->extents[axis]->constant.integer;
+    }
+    return slot->has_default;
+}
+
+/* The C compiler knows best what an initialiser means. */
+static firth_status add_initial_values(firth_c_program *program, firth_error *error) {
+    firth_signature *signature = &program->signature;
+    firth_array *arrays = FIRTH_NEW_ARRAY(program->job.arena, firth_array, signature->ports.count);
+    bool has_any = false;
+    for (int i = 0; i < program->entry.slots.count; i++) {
+        if (!initial_shape(&program->entry.slots.items[i], &arrays[i].shape)) continue;
+        arrays[i].type = signature->ports.items[i].type;
+        signature->ports.items[i].initial = &arrays[i];
+        has_any = true;
+    }
+    if (!has_any) return FIRTH_OK;
+    firth_callee plain;
+    FIRTH_TRY(firth_build_callee(program, FIRTH_REFERENCE, &plain, error));
+    return firth_fetch_initial(program->job.arena, signature, plain.library, arrays, error);
+}
+
+static firth_signature declared_signature(firth_arena *arena, const firth_c_function *function,
+                                          const firth_c_entry *entry) {
+    firth_signature signature = {function->name, function->location, .graph = entry->graph};
+    FIRTH_EACH (slot, entry->slots)
+        FIRTH_PUSH(arena, signature.ports, port_of(slot));
+    firth_port returned = {"return", function->location, entry->result, .reach.is_written = true,
+                           .is_returned = true};
+    if (entry->result != FIRTH_VOID) FIRTH_PUSH(arena, signature.ports, returned);
+    return signature;
+}
+
+firth_status firth_open_c_program(const firth_c_job *job, firth_c_program *program,
+                                  firth_error *error) {
+    *program = (firth_c_program){.job = *job};
+    const firth_c_function *function;
+    if (job->options.entries.count) {
+        FIRTH_TRY(firth_find_c_function(job, job->options.entries.items[0], &function, error));
+    } else {
+        FIRTH_TRY(choose_function(job, &function, error));
+        FIRTH_PUSH(job->arena, program->job.options.entries, function->name);
+    }
+    FIRTH_TRY(firth_c_describe_entry(job->unit, function, &program->entry, error));
+    program->signature = declared_signature(job->arena, function, &program->entry);
+
+    FIRTH_TRY(firth_open_cache(job->arena, &program->cache, error));
+    FIRTH_TRY(firth_sources_key(job, &program->cache, &program->key, error));
+    program->key = firth_mix(program->key, function->name);
+    if (program->entry.graph) FIRTH_TRY(add_reaches(program, error));
+    return add_initial_values(program, error);
+}
+
+/* Its code */
+
+firth_status firth_build_callee(const firth_c_program *program, firth_build build,
+                                firth_callee *callee, firth_error *error) {
+    const firth_c_job *job = &program->job;
+    callee->label = build == FIRTH_TUNED
+                        ? "firth"
+                        : firth_format(job->arena, "cc %s", firth_plain_flags(job, build));
+    return firth_callable_library(job, &program->cache, program->key, build, program->entry.harness,
+                                  &callee->library, error);
+}
+
+firth_status firth_interpreted_callee(const firth_c_program *program, firth_callee *callee,
+                                      firth_error *error) {
+    *callee = (firth_callee){.label = "the interpreter"};
+    if (program->entry.graph) return FIRTH_OK;
+    return firth_fail(error, program->entry.refusal_location, FIRTH_UNSUPPORTED,
+                      "the interpreter cannot run %s: %s", program->signature.name,
+                      program->entry.refusal);
+}

@@ -1,0 +1,223 @@
+#include "run/invoke.h"
+
+#include "base/file.h"
+#include "ir/interpret.h"
+#include "run/isolate.h"
+
+#include <dlfcn.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+typedef void entry_function(void **slots, const long long *lengths, void *result);
+typedef void defaults_function(void **slots);
+
+/* The arrays that a call works on, also in the form that a library takes. */
+typedef struct frame {
+    const firth_values *values;
+    firth_array *arrays;
+    void **slots;
+    long long *lengths;
+    void *result;
+} frame;
+
+static frame make_frame(firth_arena *arena, const firth_values *values, firth_array *arrays) {
+    frame f = {values, arrays, FIRTH_NEW_ARRAY(arena, void *, values->count),
+               FIRTH_NEW_ARRAY(arena, long long, values->count), NULL};
+    for (int i = 0; i < values->count; i++) {
+        f.slots[i] = arrays[i].elements;
+        f.lengths[i] = firth_array_length(&arrays[i]);
+        if (values->items[i].port->is_returned) f.result = f.slots[i];
+    }
+    return f;
+}
+
+static void copy_inputs(const frame *f, bool only_written) {
+    for (int i = 0; i < f->values->count; i++) {
+        const firth_value *value = &f->values->items[i];
+        if (!only_written || value->port->reach.is_written)
+            memcpy(f->slots[i], value->array.elements, firth_array_size(&value->array));
+    }
+}
+
+/* `function` points to a function pointer. The library stays loaded until its process ends. */
+static firth_status load(const char *library, const char *name, void *function,
+                         firth_error *error) {
+    void *handle = dlopen(library, RTLD_NOW | RTLD_LOCAL);
+    void *symbol = handle ? dlsym(handle, name) : NULL;
+    if (!symbol)
+        return firth_fail(error, FIRTH_NOWHERE, FIRTH_SYSTEM_ERROR,
+                          "cannot load the compiled code: %s", dlerror());
+    memcpy(function, (const void *)&symbol, sizeof symbol);
+    return FIRTH_OK;
+}
+
+static firth_status load_entry(const firth_callee *callee, entry_function **entry,
+                               firth_error *error) {
+    *entry = NULL;
+    return callee->library ? load(callee->library, "firth_call_entry", entry, error) : FIRTH_OK;
+}
+
+static firth_status interpret(firth_arena *arena, const frame *f, firth_error *error) {
+    const firth_graph *g = f->values->signature->graph;
+    firth_argument *arguments = FIRTH_NEW_ARRAY(arena, firth_argument, g->parameters.count);
+    for (int i = 0; i < g->parameters.count; i++) {
+        arguments[i].elements = f->slots[i];
+        arguments[i].length = f->lengths[i];
+        if (!g->parameters.items[i].rank) arguments[i].scalar = firth_get_element(&f->arrays[i], 0);
+    }
+    firth_scalar *results = FIRTH_NEW_ARRAY(arena, firth_scalar, g->result_count + 1);
+    FIRTH_TRY(firth_interpret(g, arguments, results, error));
+    if (f->result) firth_set_element(&f->arrays[f->values->count - 1], 0, results[0]);
+    return FIRTH_OK;
+}
+
+static firth_status call(firth_arena *arena, entry_function *entry, const frame *f,
+                         firth_error *error) {
+    if (!entry) return interpret(arena, f, error);
+    entry(f->slots, f->lengths, f->result);
+    return FIRTH_OK;
+}
+
+static firth_status share_elements(firth_arena *arena, firth_array *array, firth_error *error) {
+    void *memory;
+    FIRTH_TRY(firth_share(arena, firth_array_size(array), &memory, error));
+    array->elements = memory;
+    return FIRTH_OK;
+}
+
+/* One call */
+
+typedef struct invocation {
+    const firth_callee *callee;
+    frame frame;
+} invocation;
+
+static firth_status invoke_here(firth_arena *arena, void *data, firth_error *error) {
+    const invocation *job = data;
+    entry_function *entry;
+    FIRTH_TRY(load_entry(job->callee, &entry, error));
+    return call(arena, entry, &job->frame, error);
+}
+
+firth_status firth_invoke(const firth_values *values, const firth_callee *callee, bool is_quiet,
+                          firth_array **after, firth_error *error) {
+    firth_arena *arena = values->arena;
+    *after = FIRTH_NEW_ARRAY(arena, firth_array, values->count);
+    for (int i = 0; i < values->count; i++) {
+        (*after)[i] = values->items[i].array;
+        FIRTH_TRY(share_elements(arena, &(*after)[i], error));
+    }
+    invocation job = {callee, make_frame(arena, values, *after)};
+    copy_inputs(&job.frame, false);
+    const firth_signature *signature = values->signature;
+    const char *name = firth_format(arena, "%s, built by %s,", signature->name, callee->label);
+    return firth_isolate(
+        arena, &(firth_isolated){invoke_here, &job, name, signature->location, is_quiet}, error);
+}
+
+/* Timing */
+
+enum { CACHE_LINE = 64, MOST_ROUNDS = 1001 };
+
+typedef struct race {
+    const firth_values *values;
+    int count;
+    const firth_callee *callees;
+    firth_timing *timings;
+} race;
+
+static double now(void) {
+    struct timespec t;
+    clock_gettime(CLOCK_MONOTONIC, &t);
+    return (double)t.tv_sec + 1e-9 * (double)t.tv_nsec;
+}
+
+/* About a second, but more for slow calls, so that the median passes over the cold first one. */
+static bool is_enough(int rounds, double seconds) {
+    return rounds == MOST_ROUNDS || (rounds >= 7 && seconds > 1) || (rounds >= 3 && seconds > 10);
+}
+
+/* Ordinary private memory, as a program would have. */
+static frame private_frame(firth_arena *arena, const firth_values *values) {
+    firth_array *arrays = FIRTH_NEW_ARRAY(arena, firth_array, values->count);
+    for (int i = 0; i < values->count; i++) {
+        arrays[i] = values->items[i].array;
+        char *memory = firth_allocate(arena, firth_array_size(&arrays[i]) + CACHE_LINE, 1);
+        arrays[i].elements = memory + -(uintptr_t)memory % CACHE_LINE;
+    }
+    frame f = make_frame(arena, values, arrays);
+    copy_inputs(&f, false);
+    return f;
+}
+
+static int compare_seconds(const void *a, const void *b) {
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+static firth_timing summarise(double *seconds, int runs) {
+    qsort(seconds, (size_t)runs, sizeof *seconds, compare_seconds);
+    return (firth_timing){(seconds[(runs - 1) / 2] + seconds[runs / 2]) / 2, seconds[0], runs};
+}
+
+static firth_status race_here(firth_arena *arena, void *data, firth_error *error) {
+    const race *r = data;
+    entry_function **entries = FIRTH_NEW_ARRAY(arena, entry_function *, r->count);
+    for (int i = 0; i < r->count; i++)
+        FIRTH_TRY(load_entry(&r->callees[i], &entries[i], error));
+    frame f = private_frame(arena, r->values);
+    double *seconds = FIRTH_NEW_ARRAY(arena, double, r->count *MOST_ROUNDS), start = now();
+    int rounds = 0;
+    for (; !is_enough(rounds, now() - start); rounds++) {
+        for (int i = 0; i < r->count; i++) {
+            copy_inputs(&f, true);
+            double before = now();
+            FIRTH_TRY(call(arena, entries[i], &f, error));
+            seconds[i * MOST_ROUNDS + rounds] = now() - before;
+        }
+    }
+    for (int i = 0; i < r->count; i++)
+        r->timings[i] = summarise(&seconds[i * MOST_ROUNDS], rounds);
+    return FIRTH_OK;
+}
+
+firth_status firth_time_calls(const firth_values *values, int count, const firth_callee *callees,
+                              firth_timing *timings, firth_error *error) {
+    size_t size = (size_t)count * sizeof *timings;
+    void *shared;
+    FIRTH_TRY(firth_share(values->arena, size, &shared, error));
+    race r = {values, count, callees, shared};
+    firth_isolated task = {race_here, &r, values->signature->name, values->signature->location,
+                           true};
+    FIRTH_TRY(firth_isolate(values->arena, &task, error));
+    memcpy(timings, shared, size);
+    return FIRTH_OK;
+}
+
+/* Initial values */
+
+typedef struct fetch {
+    const char *library;
+    void **slots;
+} fetch;
+
+static firth_status fetch_here(firth_arena *arena, void *data, firth_error *error) {
+    (void)arena;
+    const fetch *job = data;
+    defaults_function *get_defaults;
+    FIRTH_TRY(load(job->library, "firth_get_defaults", &get_defaults, error));
+    get_defaults(job->slots);
+    return FIRTH_OK;
+}
+
+firth_status firth_fetch_initial(firth_arena *arena, const firth_signature *signature,
+                                 const char *library, firth_array *arrays, firth_error *error) {
+    fetch job = {library, FIRTH_NEW_ARRAY(arena, void *, signature->ports.count)};
+    for (int i = 0; i < signature->ports.count; i++) {
+        if (arrays[i].type == FIRTH_VOID) continue;
+        FIRTH_TRY(share_elements(arena, &arrays[i], error));
+        job.slots[i] = arrays[i].elements;
+    }
+    firth_isolated task = {fetch_here, &job, signature->name, signature->location, true};
+    return firth_isolate(arena, &task, error);
+}

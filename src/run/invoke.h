@@ -1,0 +1,30 @@
+/* Calls built code or the interpreter on bound values, which are left as they were. */
+#ifndef FIRTH_RUN_INVOKE_H
+#define FIRTH_RUN_INVOKE_H
+
+#include "run/signature.h"
+
+typedef struct firth_callee {
+    const char *label;   /* "firth", "cc -O2" */
+    const char *library; /* which defines firth_call_entry; NULL for the interpreter */
+} firth_callee;
+
+/* `after` gets what each port holds once the call returns. */
+firth_status firth_invoke(const firth_values *values, const firth_callee *callee, bool is_quiet,
+                          firth_array **after, firth_error *error);
+
+typedef struct firth_timing {
+    double median, least; /* seconds */
+    int runs;
+} firth_timing;
+
+/* Calls the callees in turn, round after round, each time on the same inputs. */
+firth_status firth_time_calls(const firth_values *values, int count, const firth_callee *callees,
+                              firth_timing *timings, firth_error *error);
+
+/* Fills the arrays, which are one for each port, from the library's firth_get_defaults. Those
+ * without a type are left out. */
+firth_status firth_fetch_initial(firth_arena *arena, const firth_signature *signature,
+                                 const char *library, firth_array *arrays, firth_error *error);
+
+#endif

@@ -1,0 +1,24 @@
+/* The user's code runs in a process of its own, so that a crash becomes an error. */
+#ifndef FIRTH_RUN_ISOLATE_H
+#define FIRTH_RUN_ISOLATE_H
+
+#include "base/arena.h"
+
+#include <stdbool.h>
+
+/* Zeroed memory in which an isolated process can leave results. It ends right at pages that fault,
+ * and starts less than a page after others. */
+firth_status firth_share(firth_arena *arena, size_t size, void **memory, firth_error *error);
+
+typedef struct firth_isolated {
+    firth_arena_work *work;
+    void *data;
+    const char *name; /* of the code, for the error if it never returns */
+    firth_location location;
+    bool is_quiet; /* its standard output is discarded */
+} firth_isolated;
+
+/* The caller must have no other threads. */
+firth_status firth_isolate(firth_arena *arena, const firth_isolated *task, firth_error *error);
+
+#endif

@@ -1,0 +1,53 @@
+/* What can be called, whatever its source: named scalars and arrays, and values for them. */
+#ifndef FIRTH_RUN_SIGNATURE_H
+#define FIRTH_RUN_SIGNATURE_H
+
+#include "arrays/array.h"
+#include "base/file.h"
+#include "poly/reach.h"
+
+/* An input, a result, or both. The leaves of its expressions are indices of ports. */
+typedef struct firth_port {
+    const char *name;
+    firth_location location;
+    firth_type type;
+    int rank;
+    firth_node *extents[FIRTH_MAX_RANK]; /* the first is NULL if it is not declared */
+    firth_reach reach;                   /* without a graph, only what the declaration suggests */
+    const firth_array *initial;          /* what it holds unless it is bound, or NULL */
+    bool is_returned;                    /* the last port, if there is a returned value */
+} firth_port;
+
+typedef struct firth_signature {
+    const char *name;
+    firth_location location;
+    FIRTH_LIST(firth_port) ports;
+    const firth_graph *graph; /* parameter i is port i; NULL if there is none */
+} firth_signature;
+
+typedef enum firth_origin {
+    FIRTH_UNBOUND,
+    FIRTH_GIVEN,
+    FIRTH_FILLED,   /* an array with one given number everywhere */
+    FIRTH_INFERRED, /* a size, from the shapes of arrays */
+    FIRTH_INITIAL,
+    FIRTH_ZEROS,
+    FIRTH_MADE_UP,
+} firth_origin;
+
+typedef struct firth_value {
+    const firth_port *port;
+    firth_origin origin;
+    const char *file; /* that it was read or inferred from, or NULL */
+    firth_array array;
+} firth_value;
+
+/* A value for each port. */
+typedef struct firth_values {
+    firth_arena *arena;
+    const firth_signature *signature;
+    firth_value *items;
+    int count;
+} firth_values;
+
+#endif

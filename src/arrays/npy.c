@@ -101,7 +101,7 @@ static void normalise_bools(firth_array *array) {
 static firth_array to_row_major(firth_arena *arena, const firth_array *columns) {
     const firth_shape *shape = &columns->shape;
     firth_array rows = firth_make_array(arena, columns->type, shape);
-    int64_t strides[FIRTH_MAX_AXES], index[FIRTH_MAX_AXES] = {0}, from = 0;
+    int64_t strides[FIRTH_MAX_AXES] = {0}, index[FIRTH_MAX_AXES] = {0}, from = 0;
     for (int axis = 0; axis < shape->rank; axis++)
         strides[axis] = axis ? strides[axis - 1] * shape->extents[axis - 1] : 1;
     for (int64_t to = 0, count = firth_array_length(&rows); to < count; to++) {

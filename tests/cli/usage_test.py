@@ -1,0 +1,86 @@
+"""Help, wrong usage (status 2) and faults in the sources (status 1)."""
+
+import re
+import unittest
+
+from support import ROOT, SCALE, ProgramTest
+
+COMMANDS = ("build", "run", "check", "bench", "explain", "show")
+
+
+class UsageTest(ProgramTest):
+    def setUp(self):
+        super().setUp()
+        self.write("scale.c", SCALE)
+
+    def test_help_and_version(self):
+        self.assertRegex(self.firth("--version").stdout, r"^firth \d+\.\d+\.\d+\n$")
+        overview = self.firth("--help").stdout
+        self.assertEqual(self.firth(status=2).stderr, overview)
+        for command in COMMANDS:
+            self.assertIn(f"\n  {command} ", overview)
+            self.assertIn(f"usage: firth {command} ", self.firth(command, "--help").stdout)
+
+    def test_every_option_is_in_the_manual(self):
+        manual = (ROOT / "docs/commands.md").read_text()
+        for command in COMMANDS:
+            for option in re.findall(r"^  (-\S+)", self.firth(command, "-h").stdout, re.MULTILINE):
+                self.assertIn(f"`{option}", manual)
+
+    def test_wrong_usage(self):
+        for line, phrase in {
+            "compile scale.c": "'compile' is not a command",
+            "run": "no source",
+            "run scale.c --fast": "unknown option '--fast'",
+            "run scale.c -x": "unknown option '-x'",
+            "run scale.c --entry": "--entry needs F",
+            "run scale.c --entry=": "--entry needs F",
+            "run scale.c --exact=1": "--exact takes no value",
+            "run scale.c --json": "--json is not an option of 'run'",
+            "run scale.c --entry a --entry b": "only one --entry",
+            "run scale.c --threads 0": "from 1 to",
+            "run scale.c --threads two": "'two'",
+            "run scale.c --cpu sse": "'sse'",
+            "run scale.c --target gpu": "'gpu'",
+            "run scale.c --size n": "NAME=INTEGER",
+            "run scale.c --size n=1.5": "NAME=INTEGER",
+            "run scale.c --size n=1 --size n=2": "twice",
+            "run scale.c -D1x": "NAME=VALUE",
+            "check scale.c --rtol -1": "'-1'",
+            "check scale.c --atol nan": "'nan'",
+            "build scale.c": "-o OUT.c",
+            "build scale.c -o out.o": ".c or .so",
+            "build scale.c -o out.c --name a-b": "identifier",
+            "build scale.c -o out.c --target interp": "run, check and bench",
+            "show scale.c --as png": "'png'",
+            "show scale.c --after nothing": "forkify",
+            "show scale.c --as c --after front": "--after goes with",
+        }.items():
+            with self.subTest(line):
+                self.assert_fails(line.split(), phrase, "--help", status=2)
+
+    def test_what_this_version_lacks(self):
+        for line in (
+            "train scale.c",
+            "cc scale.c",
+            "build scale.c -o out.cu",
+            "build scale.c -o out.c --vjp x",
+            "build scale.c -o out.c --vjp=x",
+            "build scale.c -o out.c --fortran",
+            "run scale.c --target cuda",
+        ):
+            self.assert_fails(line.split(), "not supported", status=2)
+        self.assert_fails(["run", "net.onnx"], "net.onnx: error: ", "not supported")
+        self.assert_fails(["run", "net.mlir"], "net.mlir: error: ", "not supported")
+
+    def test_faults_in_sources(self):
+        self.write("broken.c", "void f(int n) {\n    n = ;\n}\n")
+        for words in (["build", "-o", "out.c"], *([command] for command in COMMANDS[1:])):
+            self.assert_fails([*words, "broken.c"], "broken.c:2:9: error: ")
+        self.assert_fails(["run", "absent.c"], "absent.c: error: ")
+        self.assert_fails(["run", "scale.c", "x.npy"], "NAME=FILE")
+        self.assert_fails(["explain", "scale.c", "--entry", "f"], "no function 'f'", "scale")
+
+
+if __name__ == "__main__":
+    unittest.main()

@@ -154,20 +154,23 @@ static bool derive_step(firth_graph *g, const firth_node *node, const firth_tren
     }
 }
 
-/* A value that wraps stays a trend at its own width or less. Widened, it can only be compared. */
-static bool derive_wrapping(const firth_node *node, const firth_trend *in, firth_trend *trend) {
+/* Arithmetic on a value that wraps keeps a trend in as many low bits as that value has. */
+static void derive_wrapping(const firth_node *node, const firth_trend *in, firth_trend *trend) {
+    if (node->op == FIRTH_CONVERT && never_wraps(node)) {
+        trend->wraps_as = in[0].wraps_as;
+        trend->is_partial = in[0].is_partial;
+        return;
+    }
     bool wraps = !never_wraps(node);
+    firth_type narrowest = node->type;
     for (int i = 0; i < node->input_count; i++) {
         if (!in[i].wraps_as) continue;
-        if (node->op == FIRTH_CONVERT && never_wraps(node)) {
-            trend->wraps_as = in[i].wraps_as;
-            return true;
-        }
-        if (firth_type_size(node->type) > firth_type_size(in[i].wraps_as)) return false;
         wraps = true;
+        if (firth_type_size(in[i].wraps_as) < firth_type_size(narrowest))
+            narrowest = in[i].wraps_as;
     }
-    if (wraps) wrap_as(trend, node->type);
-    return true;
+    if (wraps) wrap_as(trend, narrowest);
+    trend->is_partial = narrowest != node->type;
 }
 
 static bool follow(firth_motion *m, const firth_node *node, firth_trend *trend, int *budget) {
@@ -180,8 +183,8 @@ static bool follow(firth_motion *m, const firth_node *node, firth_trend *trend, 
     firth_trend in[2] = {{0}};
     for (int i = 0; i < node->input_count; i++)
         if (!follow(m, node->inputs[i], &in[i], budget)) return false;
-    if (!derive_step(m->rebuild->to, node, in, &trend->step) || !derive_wrapping(node, in, trend))
-        return false;
+    if (!derive_step(m->rebuild->to, node, in, &trend->step)) return false;
+    derive_wrapping(node, in, trend);
     trend->counter = in[0].counter ? in[0].counter : in[1].counter;
     trend->first = firth_clone(m->rebuild, node, (firth_node *[]){in[0].first, in[1].first});
     return true;
@@ -189,5 +192,5 @@ static bool follow(firth_motion *m, const firth_node *node, firth_trend *trend, 
 
 bool firth_find_trend(firth_motion *m, const firth_node *node, firth_trend *trend) {
     int budget = MOST_TREND_NODES;
-    return follow(m, node, trend, &budget);
+    return follow(m, node, trend, &budget) && !trend->is_partial;
 }

@@ -20,6 +20,7 @@ typedef struct firth_trend {
     firth_linear step;
     firth_type wraps_as;       /* the sum is converted to this type first; void if it is exact */
     const firth_node *counter; /* a Phi that the value follows, or NULL if it is invariant */
+    bool is_partial;           /* only the bits of `wraps_as` are known; never so in an answer */
 } firth_trend;
 
 /* `loop` is left for the caller to set. */

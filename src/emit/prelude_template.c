@@ -175,7 +175,7 @@ static const char *variable(const instance *it, char letter) {
 /* Of the choices in "a|b|c|d" the last is for 64 bits, the one before for 32, and so on. */
 static const char *choose_by_size(const instance *it, const char *text, size_t length) {
     firth_strings choices = split(it->arena, text, length, '|');
-    int choice = choices.count - 1 - __builtin_ctz(8U / (unsigned)it->element_bytes);
+    int choice = choices.count - 1 - (3 - __builtin_ctz((unsigned)it->element_bytes));
     assert(choice >= 0);
     return choices.items[choice];
 }

@@ -24,7 +24,10 @@ TYPES = {
     "f32": "float",
     "f64": "double",
 }
-EXACT = "fabs sqrt floor ceil trunc round rint nearbyint fmin fmax copysign fma".split()
+EXACT = [
+    *("fabs", "sqrt", "floor", "ceil", "trunc", "round", "rint", "nearbyint"),
+    *("fmin", "fmax", "copysign", "fma"),
+]
 ARITY = {"fmin": 2, "fmax": 2, "copysign": 2, "pow": 2, "fma": 3}
 
 

@@ -60,7 +60,8 @@ static int check_overlap(void) {
         int b_first = code / 36 % 6 - 3, b_end = code / 216 % 6 - 3, is_shared = 0;
         for (int k = a_first; k < a_end; k++)
             is_shared |= k >= b_first + shift && k < b_end + shift;
-        CHECK(firth_apart(bytes + 4, a_first, a_end, bytes + 4 + shift, b_first, b_end) != is_shared);
+        CHECK(firth_apart(bytes + 4, a_first, a_end, bytes + 4 + shift, b_first, b_end) !=
+              is_shared);
     }
     CHECK(firth_apart(NULL, 0, 8, bytes, 0, 16));
     CHECK(!firth_apart(bytes, LLONG_MIN, LLONG_MAX, bytes, 0, 1));

@@ -1,0 +1,14 @@
+# Random loop nests. tests/fuzz/fuzz.py --help says how to run more of them.
+find_package(Python3 COMPONENTS Interpreter)
+if(Python3_FOUND)
+  if(FIRTH_SANITIZE)
+    set(fuzz_range --seed 1000 --cases 60)
+  else()
+    set(fuzz_range --seed 0 --cases 240)
+  endif()
+  add_test(NAME fuzz
+           COMMAND Python3::Interpreter ${PROJECT_SOURCE_DIR}/tests/fuzz/fuzz.py ${fuzz_range}
+                   --jobs 2 --max-failures 1 --firth ${PROJECT_BINARY_DIR}/firth
+                   --failures ${PROJECT_BINARY_DIR}/fuzz)
+  set_tests_properties(fuzz PROPERTIES PROCESSORS 2)
+endif()

@@ -1,0 +1,52 @@
+/* Dense linear algebra. */
+#include <math.h>
+#include <stddef.h>
+
+void matvec(size_t rows, size_t columns, const float *a, const float *x, float *y) {
+    for (size_t i = 0; i < rows; i++) {
+        float sum = 0;
+        for (size_t j = 0; j < columns; j++)
+            sum += a[i * columns + j] * x[j];
+        y[i] = sum;
+    }
+}
+
+/* The lower triangle of the products of x's rows. */
+void gram(int n, int d, const float x[n][d], float g[n][n]) {
+    for (int i = 0; i < n; i++)
+        for (int j = 0; j <= i; j++) {
+            g[i][j] = 0;
+            for (int k = 0; k < d; k++)
+                g[i][j] += x[i][k] * x[j][k];
+        }
+}
+
+/* Solves u x = b in place, for an upper triangular u and m right-hand sides. */
+void back_substitute(int n, int m, const double u[n][n], double b[n][m]) {
+    for (int side = 0; side < m; side++)
+        for (int i = n - 1; i >= 0; i--) {
+            double rest = b[i][side];
+            for (int k = i + 1; k < n; k++)
+                rest -= u[i][k] * b[k][side];
+            b[i][side] = rest / u[i][i];
+        }
+}
+
+/* Column by column, updating what is left of the lower triangle. */
+void cholesky(int n, double *a) {
+    int i, j, k;
+    for (k = 0; k < n; k++) {
+        a[k * n + k] = sqrt(a[k * n + k]);
+        for (i = k + 1; i < n; i++)
+            a[i * n + k] /= a[k * n + k];
+        for (i = k + 1; i < n; i++)
+            for (j = k + 1; j <= i; j++)
+                a[i * n + j] -= a[i * n + k] * a[j * n + k];
+    }
+}
+
+void transpose(int rows, int columns, const double *in, double *out) {
+    for (int i = 0; i < rows; i++)
+        for (int j = 0; j < columns; j++)
+            out[j * rows + i] = in[i * columns + j];
+}

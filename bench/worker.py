@@ -1,0 +1,103 @@
+"""One contestant at one thread count, in a process of its own.
+
+The process is stopped between its turns. Its threads can then wait in whatever way their runtime
+likes best, and still take nothing from the contestant that is being timed.
+"""
+
+import contextlib
+import ctypes
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from suite import KERNELS, Array, Data
+
+
+class WorkerDied(Exception):
+    pass
+
+
+class Worker:
+    def __init__(self, threads: int) -> None:
+        counts = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), str(threads))
+        # In a group of its own, a stopped process is hung up on if its parent is killed.
+        self.process = subprocess.Popen(
+            [sys.executable, __file__],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+            env=os.environ | counts,
+            preexec_fn=os.setpgrp,
+        )
+
+    def ask(self, *request: str) -> float:
+        assert self.process.stdin and self.process.stdout
+        self.process.send_signal(signal.SIGCONT)
+        with contextlib.suppress(BrokenPipeError):
+            print(json.dumps(request), file=self.process.stdin, flush=True)
+        reply = self.process.stdout.readline()
+        if not reply:
+            raise WorkerDied(f"ended with status {self.process.wait()}")
+        self.process.send_signal(signal.SIGSTOP)
+        return float(reply)
+
+    def start(self, kernel: str, library: Path, function: str, results: Path) -> float:
+        """Calls the kernel once and saves its results. Gives the seconds, as `time` does."""
+        return self.ask(kernel, str(library), function, str(results))
+
+    def time(self) -> float:
+        return self.ask()
+
+    def close(self) -> None:
+        self.process.kill()
+        self.process.wait()
+
+
+class Call:
+    def __init__(self, name: str, library: str, function: str) -> None:
+        kernel = next(kernel for kernel in KERNELS if kernel.name == name)
+        self.arrays: list[Array] = []
+        self.arguments = [self.convert(argument) for argument in kernel.arguments(Data())]
+        self.originals = [array.copy() for array in self.arrays]
+        self.function = ctypes.CDLL(library)[function]
+        self.function.restype = ctypes.c_double if kernel.returns_double else None
+        self.returned = 0.0
+
+    def convert(self, argument: Any) -> Any:
+        if isinstance(argument, np.ndarray):
+            self.arrays.append(argument)
+            return ctypes.c_void_p(argument.ctypes.data)
+        if isinstance(argument, tuple):
+            values = [self.convert(value) for value in argument]
+            fields = [(f"field{k}", type(value)) for k, value in enumerate(values)]
+            return ctypes.byref(type("Struct", (ctypes.Structure,), {"_fields_": fields})(*values))
+        if isinstance(argument, int):
+            return ctypes.c_int(argument)
+        return ctypes.c_double(argument) if isinstance(argument, float) else argument
+
+    def time(self) -> float:
+        for array, original in zip(self.arrays, self.originals, strict=True):
+            np.copyto(array, original)
+        start = time.perf_counter()
+        self.returned = self.function(*self.arguments) or 0.0
+        return time.perf_counter() - start
+
+
+def serve() -> None:
+    for line in sys.stdin:
+        if request := json.loads(line):
+            call = Call(*request[:3])
+        seconds = call.time()
+        if request:
+            np.savez(request[3], *call.arrays, np.array([call.returned]))
+        print(seconds, flush=True)
+
+
+if __name__ == "__main__":
+    serve()

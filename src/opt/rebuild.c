@@ -163,11 +163,15 @@ void firth_copy_construct(firth_rebuild *r, const firth_construct *c) {
 firth_rebuild *firth_start_rebuild(firth_arena *scratch, const firth_graph *from, firth_graph *to,
                                    firth_hooks hooks) {
     firth_rebuild *r = FIRTH_NEW(scratch, firth_rebuild);
-    *r = (firth_rebuild){.from = from, .to = to, .scratch = scratch, .hooks = hooks};
-    r->outline = firth_outline_graph(scratch, from);
-    r->liveness = firth_find_liveness(scratch, from, r->outline);
-    r->map = FIRTH_NEW_ARRAY(scratch, firth_node *, from->nodes.count);
-    r->bundles = FIRTH_NEW_ARRAY(scratch, firth_nodes, from->nodes.count);
+    firth_outline outline = firth_outline_graph(scratch, from);
+    *r = (firth_rebuild){.from = from,
+                         .to = to,
+                         .scratch = scratch,
+                         .hooks = hooks,
+                         .outline = outline,
+                         .liveness = firth_find_liveness(scratch, from, outline),
+                         .map = FIRTH_NEW_ARRAY(scratch, firth_node *, from->nodes.count),
+                         .bundles = FIRTH_NEW_ARRAY(scratch, firth_nodes, from->nodes.count)};
     if (hooks.prepare) hooks.prepare(r);
     return r;
 }

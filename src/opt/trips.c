@@ -6,11 +6,11 @@
  * bound, or from C's promise that a loop ends: a counter that wraps by steps of a power of two has
  * passed the test with its most extreme value, and so would pass it for ever.
  *
- * All is computed in i64. So a u64 loop must make under 2^43 trips, and the start and bound of an
- * i64 loop whose step is not 1 must be within 2^62 of zero, or constants. */
+ * All is computed in i64. So a 64-bit loop must make under 2^43 trips, and an i64 parameter in a
+ * bound must be within 2^62 of zero. */
 #include "opt/trips.h"
 
-enum { MOST_TESTS = 8, LONGEST_U64_STEP = 1 << 20 };
+enum { MOST_TESTS = 8, MOST_BOUND_NODES = 100, LONGEST_WIDE_STEP = 1 << 20 };
 
 typedef struct test {
     firth_op op;
@@ -112,9 +112,27 @@ static void swap_sides(test *t) {
     *t = (test){t->op, {t->nodes[1], t->nodes[0]}, {t->sides[1], t->sides[0]}};
 }
 
-static bool is_extreme(firth_graph *g, firth_node *node) {
-    int64_t constant = firth_linear_of(g, node).constant, limit = INT64_C(1) << 62;
-    return constant < -limit || constant > limit;
+/* Data, unlike a size, may be LONG_MIN or LONG_MAX, as the minimum of nothing is. */
+static bool may_be_extreme(const firth_node *node, int *budget) {
+    const int64_t limit = INT64_C(1) << 62;
+    if (firth_type_size(node->type) < 8) return false;
+    if (node->op == FIRTH_CONSTANT)
+        return node->constant.integer < -limit || node->constant.integer > limit;
+    if (node->op == FIRTH_DYNAMIC_CONSTANT || node->op == FIRTH_THREAD_ID) return false;
+    if (!firth_is_arithmetic(node) || --*budget < 0) return true;
+    for (int i = 0; i < node->input_count; i++)
+        if (may_be_extreme(node->inputs[i], budget)) return true;
+    return false;
+}
+
+/* In a lone `i < n` with i++, the range is the source's own values, and nothing is computed. */
+static bool gap_may_overflow(const counting *c, const test *t) {
+    const firth_trend *left = &t->sides[0], *right = &t->sides[1];
+    if (c->test_count == 1 && left->counter == t->nodes[0] && !right->counter &&
+        !left->step.count && left->step.constant == 1)
+        return false;
+    int budget = MOST_BOUND_NODES;
+    return may_be_extreme(left->first, &budget) || may_be_extreme(right->first, &budget);
 }
 
 /* A test that only the end of the loop proves to be met must be the one that ends it. */
@@ -122,8 +140,8 @@ static bool count_exact(counting *c, const test *t, firth_linear *count) {
     firth_graph *g = c->graph;
     firth_linear gap = gap_of(g, t), rate = rate_of(g, t);
     if (c->test_count > 1 && (rate.count || t->op == FIRTH_NE)) return false;
-    if (is_extreme(g, t->sides[0].first) || is_extreme(g, t->sides[1].first)) {
-        if (c->test_count > 1 || rate.count || rate.constant > LONGEST_U64_STEP) return false;
+    if (gap_may_overflow(c, t)) {
+        if (c->test_count > 1 || rate.constant > LONGEST_WIDE_STEP) return false;
         guard_first_trip(c, t);
         c->starts_at_zero = true;
     }
@@ -202,7 +220,7 @@ static bool count_wrapping(counting *c, const test *t, firth_linear *count) {
     int moving = t->sides[0].counter == NULL;
     bool is_pair = t->sides[!moving].counter;
     firth_linear rate = rate_of(g, t);
-    if (t->sides[0].step.count || t->sides[1].step.count || rate.constant > LONGEST_U64_STEP)
+    if (t->sides[0].step.count || t->sides[1].step.count || rate.constant > LONGEST_WIDE_STEP)
         return false;
     if (rate.constant <= 0) return !is_pair && count_down_to_wrap(c, t, count);
     if (t->op == FIRTH_NE)
@@ -245,7 +263,7 @@ bool firth_count_trips(firth_motion *m, firth_trips *trips) {
     counting c = {.motion = m, .graph = g, .guard = firth_number(g, FIRTH_BOOL, true)};
     if (!add_condition(&c, m->loop->test->inputs[0]) || c.test_count == 0) return false;
     g->here = m->loop->head->location;
-    firth_linear counts[MOST_TESTS];
+    firth_linear counts[MOST_TESTS] = {{0}};
     for (int i = 0; i < c.test_count; i++)
         if (!count_test(&c, &c.tests[i], &counts[i])) return false;
 

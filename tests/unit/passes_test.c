@@ -97,6 +97,29 @@ GRAPH_TEST(nested_size_t_loops_have_plain_bounds) {
     assert_int_equal(count_op(forked, FIRTH_SELECT), 0);
 }
 
+/* for (i = high; i >= low; i -= step) trips++, over the range of no data at all. */
+GRAPH_TEST(a_range_between_sentinels_is_empty) {
+    for (int step = 1; step <= 2; step++) {
+        firth_graph *f = new_graph(g->arena);
+        firth_node *range = add_array(f, "range", FIRTH_I64), *zero = i32(f, 0);
+        firth_node *low = firth_read(f, range, &zero);
+        firth_node *high = firth_read(f, range, NODES(i32(f, 1)));
+        firth_begin_loop(f);
+        firth_node *i = firth_carry(f, high), *trips = firth_carry(f, zero);
+        firth_test_loop(f, firth_binary(f, FIRTH_LE, low, i));
+        firth_set_next(i, plus(f, i, -step));
+        firth_set_next(trips, plus(f, trips, 1));
+        firth_end_loop(f);
+        const firth_graph *forked = firth_forkify(finish(f, trips));
+        int64_t nothing[] = {INT64_MAX, INT64_MIN}, six[] = {INT64_MAX - 5, INT64_MAX};
+        assert_int_equal(count_loops(forked), 0);
+        assert_int_equal(run(forked, &(firth_argument){.elements = nothing, .length = 2}).integer,
+                         0);
+        assert_int_equal(run(forked, &(firth_argument){.elements = six, .length = 2}).integer,
+                         6 / step);
+    }
+}
+
 /* x < y ? op(y, x) : x */
 static int branches_left(firth_arena *arena, firth_type type, firth_op op) {
     firth_graph *g = new_graph(arena);
@@ -162,6 +185,7 @@ int main(void) {
         cmocka_unit_test(a_counter_of_a_nest_gets_a_closed_form),
         cmocka_unit_test(a_bound_in_memory_is_hoisted_unless_it_could_be_written),
         cmocka_unit_test(nested_size_t_loops_have_plain_bounds),
+        cmocka_unit_test(a_range_between_sentinels_is_empty),
         cmocka_unit_test(only_safe_branches_become_selects),
         cmocka_unit_test(writes_to_one_element_become_one),
         cmocka_unit_test(a_fixed_size_unrolls_only_if_small),

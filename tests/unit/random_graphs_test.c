@@ -24,8 +24,9 @@ typedef enum variable {
     T,
     U,       /* local arrays */
     COUNTER, /* of the loop at depth 0; the others follow */
-    VARIABLE_COUNT = COUNTER + DEEPEST,
 } variable;
+
+enum { VARIABLE_COUNT = COUNTER + DEEPEST };
 
 static const firth_type scalar_types[] = {FIRTH_U32, FIRTH_U32, FIRTH_U8, FIRTH_F32, FIRTH_F64};
 

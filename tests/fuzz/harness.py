@@ -66,6 +66,7 @@ class Batch:
             "OMP_NUM_THREADS": str(threads),
             "OMP_WAIT_POLICY": "passive",
             "FIRTH_VERIFY": "1",
+            "FIRTH_CACHE": str(self.folder / "cache"),
         }
         try:
             done = subprocess.run(

@@ -1,0 +1,76 @@
+/* What the files that read libclang's trees share. */
+#ifndef FIRTH_FRONT_C_CLANG_H
+#define FIRTH_FRONT_C_CLANG_H
+
+#include "front/c/syntax.h"
+
+#include <clang-c/Index.h>
+
+typedef FIRTH_LIST(CXCursor) c_cursors;
+
+typedef struct c_pending {
+    c_definition *function;
+    CXCursor cursor;
+} c_pending;
+
+typedef struct c_importer {
+    firth_c_unit *unit;
+    firth_arena *arena;
+    firth_arena *scratch; /* released when the parse ends */
+    CXTranslationUnit parsed;
+    CXFile main;
+    c_map files, strings, declarations;
+    FIRTH_LIST(c_pending) pending; /* functions whose bodies are still to be read */
+    int depth;
+
+    c_definition *function; /* the one being read */
+    CXCursor function_cursor;
+    const char *printed; /* its text after preprocessing, from the next `for` on */
+    int loops_seen, loops_printed;
+    bool is_too_deep;
+} c_importer;
+
+/* clang_source.c */
+
+const char *firth_c_keep(c_importer *im, CXString string);
+const char *firth_c_name(c_importer *im, CXCursor cursor);
+const char *firth_c_pretty(c_importer *im, CXCursor declaration); /* after preprocessing */
+firth_location firth_c_locate(c_importer *im, CXSourceLocation location);
+c_range firth_c_range(c_importer *im, CXCursor cursor);
+c_cursors firth_c_children(c_importer *im, CXCursor cursor);
+
+/* Where the importer keeps its copy of a declaration; it starts as NULL. */
+void **firth_c_declaration(c_importer *im, CXCursor cursor);
+
+/* Fills the unit's paths, files, lines, macros and expansions. */
+void firth_c_import_source(c_importer *im, c_cursors top_level);
+
+/* clang_types.c */
+
+/* `extents` are the expressions that the declaration or cast spells, innermost first. */
+const c_type *firth_c_import_type(c_importer *im, CXType type, c_nodes extents);
+const c_type *firth_c_type_of(c_importer *im, CXCursor cursor);
+const c_type *firth_c_decay(c_importer *im, const c_type *type);
+
+/* clang_expressions.c */
+
+c_node *firth_c_new_node(c_importer *im, c_op op, CXCursor cursor, c_nodes children);
+c_node *firth_c_unknown(c_importer *im, CXCursor cursor, const char *refusal);
+c_node *firth_c_import_expression(c_importer *im, CXCursor cursor);
+
+/* clang_initialisers.c */
+
+c_node *firth_c_import_initialiser(c_importer *im, CXCursor cursor, const c_type *type);
+
+/* clang_statements.c */
+
+c_node *firth_c_import_statement(c_importer *im, CXCursor cursor);
+c_variable *firth_c_import_variable(c_importer *im, CXCursor declaration);
+c_definition *firth_c_import_function(c_importer *im, CXCursor declaration);
+void firth_c_import_bodies(c_importer *im);
+
+/* clang_exports.c */
+
+void firth_c_import_exports(c_importer *im, c_cursors top_level);
+
+#endif

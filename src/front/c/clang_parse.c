@@ -1,0 +1,234 @@
+/* Reads the sources as the one file that the output will be, so that what is parsed here is what
+ * the C compiler sees later. */
+#include "front/c/clang.h"
+
+#include "base/file.h"
+
+#include <ctype.h>
+#include <string.h>
+
+typedef struct parse {
+    c_importer im;
+    const firth_c_sources *sources;
+    firth_strings folders; /* of each source */
+    int *ends;             /* where each source ends in the unit's text */
+    firth_error *error;
+} parse;
+
+static firth_status bake_define(firth_text *text, const char *define, firth_error *error) {
+    int name = 0, head = (int)strcspn(define, "=");
+    while (isalnum((unsigned char)define[name]) || define[name] == '_')
+        name++;
+    if (!name || isdigit((unsigned char)*define) || (name < head && define[name] != '(') ||
+        strpbrk(define, "\r\n") || define[strlen(define) - 1] == '\\')
+        return firth_fail(error, FIRTH_NOWHERE, FIRTH_BAD_INPUT,
+                          "-D %s: expected NAME or NAME=VALUE, on one line", define);
+    firth_print(text, "#ifndef %.*s\n#define %.*s %s\n#endif\n", name, define, head, define,
+                define[head] ? define + head + 1 : "1");
+    return FIRTH_OK;
+}
+
+static firth_status add_source(parse *p, const char *path) {
+    firth_text *text = &p->im.unit->text, source = {.arena = p->im.scratch};
+    FIRTH_TRY(firth_read_file(p->im.scratch, path, &source, p->error));
+    if (text->length + source.length > 1 << 30)
+        return firth_fail(p->error, (firth_location){.file = path}, FIRTH_UNSUPPORTED,
+                          "the sources are larger than 1 GiB");
+    const char *bytes = firth_string(&source);
+    size_t mark = strncmp(bytes, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+    firth_c_print_line(text, (firth_location){path, 1, 1});
+    firth_append(text, bytes + mark, source.length - mark);
+    firth_print(text, "\n\n"); /* the last line may lack its end, or be continued */
+
+    const char *slash = strrchr(path, '/');
+    FIRTH_PUSH(p->im.scratch, p->folders,
+               firth_format(p->im.scratch, "%.*s", slash ? (int)(slash - path) + 1 : 0, path));
+    FIRTH_PUSH(p->im.arena, p->im.unit->paths, path);
+    return FIRTH_OK;
+}
+
+static firth_status join_sources(parse *p) {
+    /* Of two -D for one name, the last counts. */
+    for (int i = p->sources->defines.count - 1; i >= 0; i--)
+        FIRTH_TRY(bake_define(&p->im.unit->text, p->sources->defines.items[i], p->error));
+    p->ends = FIRTH_NEW_ARRAY(p->im.scratch, int, p->sources->paths.count);
+    for (int i = 0; i < p->sources->paths.count; i++) {
+        FIRTH_TRY(add_source(p, p->sources->paths.items[i]));
+        p->ends[i] = (int)p->im.unit->text.length;
+    }
+    return FIRTH_OK;
+}
+
+static firth_strings list_arguments(const parse *p) {
+    static const char *const fixed[] = {
+        "-xc", "-std=gnu17", "-Wno-everything", "-fbracket-depth=1000", "-fno-spell-checking",
+        /* The headers of gcc give this attribute arguments, which clang rejects. */
+        "-D__malloc__(...)=__malloc__", "-idirafter", FIRTH_COMPILER_HEADERS};
+    firth_arena *arena = p->im.scratch;
+    firth_strings arguments = {0};
+    for (int i = 0; i < FIRTH_COUNT(fixed); i++)
+        FIRTH_PUSH(arena, arguments, fixed[i]);
+    FIRTH_EACH (folder, p->folders) {
+        FIRTH_PUSH(arena, arguments, "-iquote");
+        FIRTH_PUSH(arena, arguments, **folder ? *folder : ".");
+    }
+    FIRTH_EACH (folder, p->sources->includes) {
+        FIRTH_PUSH(arena, arguments, "-I");
+        FIRTH_PUSH(arena, arguments, *folder);
+    }
+    return arguments;
+}
+
+static void dispose_unit(void *parsed) {
+    clang_disposeTranslationUnit(parsed);
+}
+
+static firth_status run_clang(parse *p) {
+    c_importer *im = &p->im;
+    CXIndex index = clang_createIndex(0, 0);
+    firth_defer(im->scratch, clang_disposeIndex, index);
+    const char *folder = p->folders.items[0];
+    struct CXUnsavedFile joined = {
+        firth_format(im->scratch, "%s%s<command line>", *folder == '-' ? "./" : "", folder),
+        im->unit->text.bytes, im->unit->text.length};
+    firth_strings arguments = list_arguments(p);
+    if (clang_parseTranslationUnit2(index, joined.Filename, arguments.items, arguments.count,
+                                    &joined, 1, CXTranslationUnit_DetailedPreprocessingRecord,
+                                    &im->parsed) != CXError_Success)
+        return firth_fail(p->error, (firth_location){.file = p->sources->paths.items[0]},
+                          FIRTH_SYSTEM_ERROR, "libclang failed to read this source");
+    firth_defer(im->scratch, dispose_unit, im->parsed);
+    im->main = clang_getFile(im->parsed, joined.Filename);
+    return FIRTH_OK;
+}
+
+/* Which source holds a location; -1 for a header. */
+static int source_of(const parse *p, CXSourceLocation location) {
+    CXFile file;
+    unsigned offset;
+    clang_getExpansionLocation(location, &file, NULL, NULL, &offset);
+    if (!clang_File_isEqual(file, p->im.main)) return -1;
+    int source = 0;
+    while (source < p->sources->paths.count - 1 && (int)offset >= p->ends[source])
+        source++;
+    return source;
+}
+
+/* Two files that compile apart may clash when they are joined. */
+static const char *explain_clash(parse *p, CXDiagnostic diagnostic) {
+    CXDiagnosticSet notes = clang_getChildDiagnostics(diagnostic);
+    if (p->sources->paths.count == 1 || !clang_getNumDiagnosticsInSet(notes)) return "";
+    CXDiagnostic note = clang_getDiagnosticInSet(notes, 0);
+    CXSourceLocation earlier = clang_getDiagnosticLocation(note);
+    const char *text = firth_c_keep(&p->im, clang_getDiagnosticSpelling(note));
+    int source = source_of(p, clang_getDiagnosticLocation(diagnostic));
+    if (source >= 0 && source == source_of(p, earlier)) return "";
+    if (strstr(text, "included multiple times"))
+        return "; the sources are read as one unit, so this header needs an include guard";
+    if (strncmp(text, "previous", 8) != 0) return "";
+    firth_location first = firth_c_locate(&p->im, earlier);
+    return firth_format(p->im.scratch,
+                        ", first seen at %s:%d; the sources are read as one unit, so even static "
+                        "names must differ: rename one, or build the files apart",
+                        first.file, first.line);
+}
+
+static firth_status report_first_error(parse *p) {
+    for (unsigned i = 0; i < clang_getNumDiagnostics(p->im.parsed); i++) {
+        CXDiagnostic diagnostic = clang_getDiagnostic(p->im.parsed, i);
+        firth_defer(p->im.scratch, clang_disposeDiagnostic, diagnostic);
+        if (clang_getDiagnosticSeverity(diagnostic) < CXDiagnostic_Error) continue;
+        firth_location where = firth_c_locate(&p->im, clang_getDiagnosticLocation(diagnostic));
+        const char *text = firth_c_keep(&p->im, clang_getDiagnosticSpelling(diagnostic));
+        return firth_fail(p->error, where, FIRTH_BAD_INPUT, "%s%s", text,
+                          explain_clash(p, diagnostic));
+    }
+    return FIRTH_OK;
+}
+
+/* In the joined text, "config.h" can only be one file, whichever source asks for it. */
+static firth_status check_inclusion(parse *p, CXCursor inclusion) {
+    c_importer *im = &p->im;
+    int source = source_of(p, clang_getCursorLocation(inclusion));
+    c_range text = firth_c_range(im, inclusion);
+    if (source <= 0 || im->unit->text.bytes[text.end - 1] != '"') return FIRTH_OK;
+    const char *name = firth_c_name(im, inclusion);
+    const char *beside = firth_format(im->scratch, "%s%s", p->folders.items[source], name);
+    CXFile meant = clang_getFile(im->parsed, beside), found = clang_getIncludedFile(inclusion);
+    if (!meant || clang_File_isEqual(meant, found)) return FIRTH_OK;
+    return firth_fail(p->error, firth_c_locate(im, clang_getCursorLocation(inclusion)),
+                      FIRTH_BAD_INPUT,
+                      "the sources are read as one unit, in which \"%s\" is %s and not %s: rename "
+                      "one, or build the files apart",
+                      name, firth_c_keep(im, clang_getFileName(found)), beside);
+}
+
+static void import_top_level(c_importer *im, CXCursor cursor, int order) {
+    if (cursor.kind == CXCursor_VarDecl) {
+        c_variable *variable = firth_c_import_variable(im, cursor);
+        if (!variable->order) variable->order = order;
+        if (clang_Cursor_hasVarDeclExternalStorage(cursor) == 1 &&
+            !clang_isCursorDefinition(cursor))
+            return;
+        variable->is_defined = true;
+        if (variable->type->size < 0) variable->type = firth_c_type_of(im, cursor);
+    } else if (cursor.kind == CXCursor_FunctionDecl && clang_isCursorDefinition(cursor) &&
+               firth_c_range(im, cursor).file == im->unit->main) {
+        c_definition *function = firth_c_import_function(im, cursor);
+        function->order = order;
+        FIRTH_PUSH(im->arena, im->unit->functions, (firth_c_function){.definition = function});
+    }
+}
+
+static void analyse(firth_c_unit *unit) {
+    firth_c_find_loops(unit);
+    firth_c_bind_pragmas(unit);
+    FIRTH_EACH (function, unit->definitions) {
+        firth_c_find_liveness(unit, *function);
+        firth_c_check_pragmas(unit, *function);
+    }
+    FIRTH_EACH (function, unit->functions) {
+        c_definition *d = function->definition;
+        *function = (firth_c_function){d->name, d->location, d->is_static, d->has_loops, d};
+    }
+}
+
+static firth_status read_unit(parse *p) {
+    c_importer *im = &p->im;
+    if (!p->sources->paths.count)
+        return firth_fail(p->error, FIRTH_NOWHERE, FIRTH_BAD_INPUT, "no C source was given");
+    FIRTH_TRY(join_sources(p));
+    FIRTH_TRY(run_clang(p));
+    FIRTH_TRY(report_first_error(p));
+    c_cursors top_level = firth_c_children(im, clang_getTranslationUnitCursor(im->parsed));
+    firth_c_import_source(im, top_level);
+    for (int i = 0; i < top_level.count; i++) {
+        if (top_level.items[i].kind == CXCursor_InclusionDirective)
+            FIRTH_TRY(check_inclusion(p, top_level.items[i]));
+        import_top_level(im, top_level.items[i], i + 1);
+    }
+    firth_c_import_bodies(im);
+    firth_c_import_exports(im, top_level);
+    analyse(im->unit);
+    return FIRTH_OK;
+}
+
+firth_status firth_c_parse(firth_arena *arena, const firth_c_sources *sources, firth_c_unit **unit,
+                           firth_error *error) {
+    *unit = FIRTH_NEW(arena, firth_c_unit);
+    **unit = (firth_c_unit){.arena = arena,
+                            .text.arena = arena,
+                            .macros.arena = arena,
+                            .undefined_macros.arena = arena};
+    firth_arena *scratch = firth_child_arena(arena);
+    parse p = {.sources = sources, .error = error};
+    p.im = (c_importer){.unit = *unit,
+                        .arena = arena,
+                        .scratch = scratch,
+                        .files.arena = scratch,
+                        .strings.arena = scratch,
+                        .declarations.arena = scratch};
+    firth_status status = read_unit(&p);
+    firth_release(scratch);
+    return status;
+}

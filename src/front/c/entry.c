@@ -1,0 +1,358 @@
+/* Walks the parameters and globals of a function down to scalars and arrays of scalars, and writes
+ * for each the lines of the harness that copy it in and out. An array of structs is given as one
+ * dense array for each field. */
+#include "front/c/entry.h"
+
+#include "front/c/lower.h"
+#include "front/c/usage.h"
+#include "ir/build.h"
+
+#include <string.h>
+
+enum { MAX_SLOTS = 4096, MAX_POINTER_DEPTH = 4 };
+
+/* Something to bind, under its three names. */
+typedef struct part {
+    const c_type *type;
+    const char *name;   /* the user's: m.u */
+    const char *text;   /* the graph's: m->u */
+    const char *lvalue; /* the harness's */
+    const char *joint;  /* what leads from `text` to a field */
+    firth_location location;
+    bool is_global, is_fixed; /* is_fixed: the caller cannot see it change */
+    bool is_all_used, may_change;
+    int depth;
+} part;
+
+typedef struct describer {
+    firth_c_unit *unit;
+    firth_arena *arena;
+    c_usage usage;
+    firth_c_entry *entry;
+    FIRTH_LIST(c_dense_slot) dense;
+    FIRTH_LIST(const c_type *) shapes; /* for each slot: the type that has its extents */
+    firth_text declarations, before, after, defaults;
+    int storage_count;
+    firth_error *error;
+} describer;
+
+static firth_status describe(describer *d, part p);
+
+static firth_status cannot_bind(const describer *d, const part *p, const char *what) {
+    if (p->is_global) return FIRTH_OK; /* it keeps the value that it has */
+    return firth_fail(d->error, p->location, FIRTH_UNSUPPORTED,
+                      "`%s` is %s, which cannot be given a value here; call the function from one "
+                      "that takes numbers, arrays and structs of them",
+                      p->name, what);
+}
+
+static int add_slot(describer *d, const part *p, const c_type *shape, bool is_const) {
+    const c_type *element = firth_c_element_type(shape);
+    firth_c_slot slot = {.name = p->name,
+                         .location = p->location,
+                         .type = element->scalar,
+                         .rank = firth_c_rank(shape),
+                         .is_const = is_const || element->is_const,
+                         .has_default = p->is_global};
+    FIRTH_PUSH(d->arena, d->entry->slots, slot);
+    FIRTH_PUSH(d->arena, d->dense, (c_dense_slot){p->text, slot.type, slot.rank});
+    FIRTH_PUSH(d->arena, d->shapes, shape);
+    return d->entry->slots.count - 1;
+}
+
+/* A scalar or an array that has storage of its own. */
+static void describe_stored(describer *d, const part *p) {
+    bool is_scalar = p->type->kind == C_SCALAR;
+    int i = add_slot(d, p, p->type, p->is_fixed || (is_scalar && !p->may_change));
+    const char *size = firth_format(d->arena, "sizeof %s", p->lvalue), *given = size;
+    if (!is_scalar)
+        given = firth_format(d->arena, "FIRTH_AT_MOST(firth_lengths[%d] * %d, %s)", i,
+                             (int)firth_c_element_type(p->type)->size, size);
+    const char *test = firth_format(d->arena, "    if (firth_slots[%d]) __builtin_memcpy", i);
+    firth_print(&d->before, "%s((void *)&%s, firth_slots[%d], %s);\n", test, p->lvalue, i, given);
+    if (!d->entry->slots.items[i].is_const)
+        firth_print(&d->after, "%s(firth_slots[%d], &%s, %s);\n", test, i, p->lvalue, given);
+    if (p->is_global)
+        firth_print(&d->defaults, "%s(firth_slots[%d], &%s, %s);\n", test, i, p->lvalue, size);
+}
+
+static const c_type *array_type(const describer *d, const c_type *like, const c_type *element) {
+    c_type array = {.kind = C_ARRAY, .size = -1, .target = element, .extent = like->extent};
+    array.length = like->length ? like->length : C_UNKNOWN_LENGTH;
+    return firth_duplicate(d->arena, &array, 1, sizeof array);
+}
+
+static void point(describer *d, const part *p, const char *address) {
+    firth_print(&d->before, "    FIRTH_POINT(%s, %s);\n", p->lvalue, address);
+}
+
+static part field_of(const describer *d, const part *owner, const c_record *record, int index) {
+    const c_field *field = &record->fields.items[index];
+    part p = *owner;
+    p.type = field->type;
+    p.name = firth_format(d->arena, "%s.%s", owner->name, field->name);
+    p.text = firth_format(d->arena, "%s%s%s", owner->text, owner->joint, field->name);
+    p.lvalue = firth_format(d->arena, "%s.%s", owner->lvalue, field->name);
+    p.joint = ".";
+    p.is_all_used |= firth_c_has_use(&d->usage, record, C_USED);
+    p.may_change = (owner->may_change && owner->is_all_used) ||
+                   firth_c_has_use(&d->usage, record, C_CHANGED) ||
+                   firth_c_has_use(&d->usage, field, C_CHANGED);
+    if (!p.is_all_used && !firth_c_has_use(&d->usage, field, C_USED)) p.type = NULL;
+    return p;
+}
+
+static firth_status describe_fields(describer *d, const part *owner) {
+    for (int i = 0; i < owner->type->record->fields.count; i++) {
+        part p = field_of(d, owner, owner->type->record, i);
+        if (p.type) FIRTH_TRY(describe(d, p));
+    }
+    return FIRTH_OK;
+}
+
+/* An array of structs, while its fields are described. */
+typedef struct structs {
+    const c_type *shape;
+    int storage;
+    firth_text copy_in;
+} structs;
+
+static const c_type *with_element(const describer *d, const c_type *shape, const c_type *element) {
+    return shape->kind == C_ARRAY ? array_type(d, shape, with_element(d, shape->target, element))
+                                  : element;
+}
+
+static void describe_column(describer *d, structs *all, const part *p) {
+    int i = add_slot(d, p, with_element(d, all->shape, p->type),
+                     p->is_fixed || (p->type->kind == C_SCALAR && !p->may_change));
+    long long size = p->type->size, width = size / firth_c_element_type(p->type)->size;
+    const char *given = firth_format(d->arena, "firth_lengths[%d] / %lld", i, width);
+    const char *each =
+        "    for (long long firth_i = 0; firth_slots[%d] && firth_i < %s; firth_i++)\n";
+    const char *count =
+        firth_format(d->arena, "FIRTH_AT_MOST(%s, firth_count%d)", given, all->storage);
+    const char *dense = firth_format(d->arena, "(char *)firth_slots[%d] + firth_i * %lld", i, size);
+    const char *copy_out = firth_format(d->arena, "        __builtin_memcpy(%s, &%s, %lld);\n",
+                                        dense, p->lvalue, size);
+    if (all->shape->size < 0)
+        firth_print(&d->before, "    if (firth_count%d < %s) firth_count%d = %s;\n", all->storage,
+                    given, all->storage, given);
+    firth_print(&all->copy_in, each, i, count);
+    firth_print(&all->copy_in, "        __builtin_memcpy((void *)&%s, %s, %lld);\n", p->lvalue,
+                dense, size);
+    if (!d->entry->slots.items[i].is_const) {
+        firth_print(&d->after, each, i, count);
+        firth_print(&d->after, "%s", copy_out);
+    }
+    if (!p->is_global) return;
+    firth_print(
+        &d->defaults, each, i,
+        firth_format(d->arena, "%lld",
+                     (long long)(all->shape->size / firth_c_element_type(all->shape)->size)));
+    firth_print(&d->defaults, "%s", copy_out);
+}
+
+static firth_status describe_columns(describer *d, structs *all, const part *owner) {
+    for (int i = 0; i < owner->type->record->fields.count; i++) {
+        part p = field_of(d, owner, owner->type->record, i);
+        if (!p.type) continue;
+        if (p.type->kind == C_STRUCT)
+            FIRTH_TRY(describe_columns(d, all, &p));
+        else if (firth_c_element_type(p.type)->kind == C_SCALAR && p.type->size > 0 &&
+                 firth_c_rank(all->shape) + firth_c_rank(p.type) <= FIRTH_MAX_RANK)
+            describe_column(d, all, &p);
+        else
+            FIRTH_TRY(cannot_bind(d, &p, "more than numbers in an array of structs"));
+    }
+    return FIRTH_OK;
+}
+
+static firth_status describe_structs(describer *d, const part *p, const c_type *shape) {
+    structs all = {shape, d->storage_count++, {.arena = d->arena}};
+    part element = *p;
+    element.type = firth_c_element_type(shape);
+    element.text = firth_format(d->arena, "%s[]", p->text);
+    element.joint = ".";
+    element.is_fixed |= element.type->is_const;
+    bool is_stored = p->type->kind == C_ARRAY;
+    const char *base =
+        is_stored ? p->lvalue : firth_format(d->arena, "firth_storage%d", all.storage);
+    element.lvalue = firth_format(d->arena, "((%s *)%s)[firth_i]", element.type->name, base);
+    firth_print(&d->declarations, "    long long firth_count%d = %lld;\n", all.storage,
+                is_stored ? (long long)(shape->size / element.type->size) : 0);
+    FIRTH_TRY(describe_columns(d, &all, &element));
+    if (!is_stored) {
+        firth_print(&d->before, "    void *%s = __builtin_calloc(firth_count%d + 1, sizeof(%s));\n",
+                    base, all.storage, element.type->name);
+        point(d, p, base);
+        firth_print(&d->after, "    __builtin_free(%s);\n", base);
+    }
+    firth_print(&d->before, "%s", firth_string(&all.copy_in));
+    return FIRTH_OK;
+}
+
+static const char *add_storage(describer *d, const c_type *type) {
+    const char *name = firth_format(d->arena, "firth_storage%d", d->storage_count++);
+    firth_print(&d->declarations, "    static %s %s;\n",
+                type->kind == C_POINTER ? "void *" : type->name, name);
+    return name;
+}
+
+static firth_status describe_pointer(describer *d, part p) {
+    const c_type *target = p.type->target, *element = firth_c_element_type(target);
+    p.is_global = p.is_fixed = p.is_all_used = false;
+    if (element->kind == C_SCALAR) {
+        int i = add_slot(d, &p, array_type(d, p.type, target), false);
+        point(d, &p, firth_format(d->arena, "firth_slots[%d]", i));
+        return FIRTH_OK;
+    }
+    if (target != element || firth_c_has_use(&d->usage, element->record, C_INDEXED))
+        return describe_structs(d, &p, array_type(d, p.type, target));
+    if (++p.depth > MAX_POINTER_DEPTH) return cannot_bind(d, &p, "part of a chain of structs");
+    const char *storage = add_storage(d, target);
+    point(d, &p, firth_format(d->arena, "&%s", storage));
+    p.type = target;
+    p.lvalue = storage;
+    p.joint = "->";
+    p.is_fixed = target->is_const;
+    return describe_fields(d, &p);
+}
+
+static firth_status describe(describer *d, part p) {
+    if (d->entry->slots.count + d->storage_count > MAX_SLOTS)
+        return firth_fail(d->error, p.location, FIRTH_UNSUPPORTED,
+                          "the function has more than %d inputs", MAX_SLOTS);
+    bool is_pointer = p.type->kind == C_POINTER;
+    const c_type *element = firth_c_element_type(is_pointer ? p.type->target : p.type);
+    if (element->kind == C_OTHER) return cannot_bind(d, &p, element->name);
+    if (element->kind == C_VOID) return cannot_bind(d, &p, "a pointer to void");
+    if (element->kind == C_POINTER) return cannot_bind(d, &p, "an array of pointers");
+    if (is_pointer) return describe_pointer(d, p);
+    if (p.type->size < 0) return cannot_bind(d, &p, "an array of unknown length");
+    if (p.type->kind == C_STRUCT) return describe_fields(d, &p);
+    if (element->kind == C_STRUCT) return describe_structs(d, &p, p.type);
+    describe_stored(d, &p);
+    return FIRTH_OK;
+}
+
+static part part_for(const describer *d, const c_variable *variable, const char *lvalue) {
+    return (part){.type = variable->type,
+                  .name = variable->name,
+                  .text = variable->name,
+                  .lvalue = lvalue,
+                  .joint = ".",
+                  .location = variable->location,
+                  .is_global = !variable->function,
+                  .is_fixed = variable->is_parameter,
+                  .may_change = firth_c_has_use(&d->usage, variable, C_CHANGED)};
+}
+
+static const char *name_of(const describer *d, const c_node *node) {
+    if (node->op == C_VARIABLE) return node->variable->name;
+    if (node->op == C_ELEMENT && node->count == 1) return name_of(d, node->children[0]);
+    return node->op == C_MEMBER
+               ? firth_format(d->arena, "%s.%s", name_of(d, node->children[0]), node->field->name)
+               : "";
+}
+
+static firth_node *extent_leaf(const describer *d, firth_graph *pool, const c_node *node) {
+    firth_type type = node->type->scalar;
+    const c_image *image =
+        node->op == C_VARIABLE ? firth_c_image(d->unit, node->variable, 0) : NULL;
+    if (image) return firth_constant(pool, type, firth_load_scalar(type, image->bytes));
+    const char *name = name_of(d, node);
+    for (int i = 0; i < d->entry->slots.count; i++)
+        if (!d->entry->slots.items[i].rank && strcmp(d->entry->slots.items[i].name, name) == 0)
+            return firth_pure(
+                pool, &(firth_node){
+                          .op = FIRTH_DYNAMIC_CONSTANT, .type = type, .name = name, .index = i});
+    return NULL;
+}
+
+/* NULL unless it is integer arithmetic on slots. */
+static firth_node *extent(const describer *d, firth_graph *pool, const c_node *node) {
+    firth_type type = node->type->scalar;
+    if (!firth_is_integer(type)) return NULL;
+    if (node->op == C_CONSTANT) return firth_constant(pool, type, node->constant);
+    if (node->op != C_CAST && node->op != C_UNARY && node->op != C_BINARY)
+        return extent_leaf(d, pool, node);
+    firth_node *left = extent(d, pool, node->children[0]);
+    if (!left || node->op == C_CAST) return left ? firth_convert(pool, type, left) : NULL;
+    if (node->op == C_UNARY) return firth_unary(pool, node->operation, left);
+    firth_node *right = node->operation < FIRTH_LT ? extent(d, pool, node->children[1]) : NULL;
+    return right ? firth_binary(pool, node->operation, left, firth_convert(pool, left->type, right))
+                 : NULL;
+}
+
+static void find_extents(describer *d) {
+    firth_graph *pool = firth_new_pool(d->arena);
+    for (int i = 0; i < d->shapes.count; i++) {
+        firth_node **extents = d->entry->slots.items[i].extents;
+        for (const c_type *type = d->shapes.items[i]; type->kind == C_ARRAY; type = type->target) {
+            firth_node *node = type->extent ? extent(d, pool, type->extent) : NULL;
+            if (type->length >= 0) node = firth_number(pool, FIRTH_I64, type->length);
+            *extents++ = node ? firth_convert(pool, FIRTH_I64, node) : NULL;
+        }
+    }
+}
+
+static const char *print_harness(const describer *d, const c_definition *function,
+                                 const char *arguments) {
+    const char *store =
+        function->result->kind == C_VOID
+            ? ""
+            : firth_format(d->arena, "*(%s *)firth_result = ", function->result->name);
+    return firth_format(
+        d->arena,
+        "\n#line 1 \"<harness>\"\n"
+        "#define FIRTH_AT_MOST(a, b) ((long long)(a) < (long long)(b) ? (long long)(a) : (long "
+        "long)(b))\n"
+        "#define FIRTH_POINT(p, to) __builtin_memcpy((void *)&p, &(void *){to}, sizeof(void *))\n\n"
+        "void firth_call_entry(void **firth_slots, const long long *firth_lengths, void "
+        "*firth_result) {\n"
+        "    (void)firth_slots, (void)firth_lengths, (void)firth_result;\n"
+        "%s%s    %s(%s)(%s);\n%s}\n\n"
+        "void firth_get_defaults(void **firth_slots) {\n    (void)firth_slots;\n%s}\n",
+        firth_string(&d->declarations), firth_string(&d->before), store, function->name, arguments,
+        firth_string(&d->after), firth_string(&d->defaults));
+}
+
+static bool is_input(const c_definition *function, const c_variable *global) {
+    const c_variable *namesake =
+        firth_c_look_up(function, global->name, function->body->first_step);
+    return global->is_defined && !global->is_system && !namesake &&
+           !firth_c_element_type(global->type)->is_const;
+}
+
+firth_status firth_c_describe_entry(firth_c_unit *unit, const firth_c_function *function,
+                                    firth_c_entry *entry, firth_error *error) {
+    firth_arena *arena = unit->arena;
+    c_definition *f = function->definition;
+    if (f->result->kind != C_VOID && f->result->kind != C_SCALAR)
+        return firth_fail(error, f->location, FIRTH_UNSUPPORTED,
+                          "`%s` does not return a number; call it from a function that does",
+                          f->name);
+    *entry = (firth_c_entry){.result = f->result->scalar};
+    describer d = {.unit = unit,
+                   .arena = arena,
+                   .usage = firth_c_find_usage(arena, f),
+                   .entry = entry,
+                   .error = error};
+    d.declarations.arena = d.before.arena = d.after.arena = d.defaults.arena = arena;
+    firth_text arguments = {.arena = arena};
+    FIRTH_EACH (parameter, f->parameters) {
+        const char *storage = add_storage(&d, (*parameter)->type);
+        FIRTH_TRY(describe(&d, part_for(&d, *parameter, storage)));
+        firth_print(&arguments, "%s%s", arguments.length ? ", " : "", storage);
+    }
+    FIRTH_EACH (global, d.usage.globals)
+        if (is_input(f, *global)) FIRTH_TRY(describe(&d, part_for(&d, *global, (*global)->name)));
+    find_extents(&d);
+    entry->harness = print_harness(&d, f, firth_string(&arguments));
+
+    const c_lowered *lowered = firth_c_lower_entry(unit, f, d.dense.count, d.dense.items);
+    entry->graph = lowered->graph;
+    entry->refusal = lowered->refusal;
+    entry->refusal_location = lowered->refusal_location;
+    return FIRTH_OK;
+}

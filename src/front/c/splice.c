@@ -1,0 +1,140 @@
+/* Prints the unit with each region as
+ *
+ *   { results; if (guards && kernel(arguments, &results) == 0) { assign them } else { the text } }
+ *
+ * and a #line after each insertion, so that the user's text keeps its place in messages. */
+#include "front/c/guards.h"
+
+#include <stdlib.h>
+
+enum { MAX_INDENT = 200 };
+
+static const char helpers[] =
+    "#define FIRTH_HAS_TYPE(x, type) __builtin_types_compatible_p(__typeof__(x), type)\n"
+    "#define FIRTH_HAS_VALUE(x, value) (FIRTH_HAS_TYPE(x, __typeof__(value)) && (x) == (value))\n"
+    "#define FIRTH_DISTANCE(a, b) ((long long)((__UINTPTR_TYPE__)(b) - (__UINTPTR_TYPE__)(a)))\n";
+
+/* Continues at the line and column of an offset. */
+static void resume(firth_text *out, const firth_c_unit *unit, int offset) {
+    int low = 0, high = unit->lines.count - 1;
+    while (low < high) {
+        int middle = high - (high - low) / 2;
+        if (unit->lines.items[middle].offset <= offset)
+            low = middle;
+        else
+            high = middle - 1;
+    }
+    const c_line *line = &unit->lines.items[low];
+    firth_c_print_line(out, line->location);
+    char next = unit->text.bytes[offset];
+    for (int i = line->offset;
+         next != '\n' && next != '\r' && i < offset && i < line->offset + MAX_INDENT; i++)
+        firth_append(out, unit->text.bytes[i] == '\t' ? "\t" : " ", 1);
+}
+
+static void print_temporaries(firth_text *out, const c_lowered *lowered) {
+    const firth_graph *g = lowered->graph;
+    const firth_node *last = g->nodes.items[g->nodes.count - 1];
+    for (int i = 0; i < g->result_count; i++)
+        firth_print(out, "    %s firth_result%d = 0;\n",
+                    firth_c_scalar_type(last->inputs[i]->type)->name, i);
+}
+
+static void print_tests(firth_text *out, firth_strings tests) {
+    FIRTH_EACH (test, tests)
+        firth_print(out, "        %s &&\n", *test);
+}
+
+static void print_call(firth_text *out, const firth_c_region *region) {
+    const c_lowered *lowered = region->span->lowered;
+    const firth_graph *g = lowered->graph;
+    firth_print(out, "        %s(", region->kernel);
+    for (int i = 0; i < g->parameters.count; i++)
+        firth_print(out, "%s%s%s", i ? ", " : "", g->parameters.items[i].rank ? "(void *)" : "",
+                    lowered->arguments.items[i]);
+    for (int i = 0; i < g->result_count; i++)
+        firth_print(out, "%s&firth_result%d", i || g->parameters.count ? ", " : "", i);
+    firth_print(out, ") == 0");
+}
+
+/* Every pointer is computed before any is assigned, since one may be the base of another. */
+static void print_outcomes(firth_text *out, const c_lowered *lowered) {
+    for (int i = 0; i < lowered->outcomes.count; i++) {
+        const c_outcome *o = &lowered->outcomes.items[i];
+        if (!o->is_pointer) continue;
+        firth_print(out, "        void *firth_pointer%d = ", i);
+        for (int k = 0; k < o->bases.count; k++)
+            firth_print(out, "firth_result%d == %d ? (char *)%s + firth_result%d : ", o->choice,
+                        k + 1, o->bases.items[k], o->result);
+        firth_print(out, "(char *)0;\n");
+    }
+    for (int i = 0; i < lowered->outcomes.count; i++) {
+        const c_outcome *o = &lowered->outcomes.items[i];
+        firth_print(out, "        %s = firth_%s%d;\n", o->lvalue,
+                    o->is_pointer ? "pointer" : "result", o->is_pointer ? i : o->result);
+    }
+    if (lowered->returns == C_NEVER) return;
+    firth_print(out, "        ");
+    if (lowered->returns != C_ALWAYS) firth_print(out, "if (firth_result%d) ", lowered->returns);
+    if (lowered->returned == C_NEVER)
+        firth_print(out, "return;\n");
+    else
+        firth_print(out, "return firth_result%d;\n", lowered->returned);
+}
+
+static void print_opening(firth_text *out, const firth_c_unit *unit, const firth_c_region *region) {
+    const c_lowered *lowered = region->span->lowered;
+    firth_print(out, "{\n");
+    print_temporaries(out, lowered);
+    firth_print(out, "    if (\n");
+    firth_c_print_macro_guards(out, unit, region->span);
+    print_tests(out, lowered->type_tests);
+    print_tests(out, lowered->first_tests);
+    print_tests(out, lowered->tests);
+    print_call(out, region);
+    firth_print(out, ") {\n");
+    print_outcomes(out, lowered);
+    firth_print(out, "    } else {\n");
+}
+
+static int begin_of(const firth_c_region *region) {
+    return region->span->statements[0]->text.begin;
+}
+
+static int by_offset(const void *a, const void *b) {
+    return begin_of(*(firth_c_region *const *)a) - begin_of(*(firth_c_region *const *)b);
+}
+
+void firth_c_splice(firth_text *out, const firth_c_unit *unit, int count,
+                    firth_c_region *const *regions) {
+    firth_c_region **ordered = (firth_c_region **)firth_duplicate(
+        unit->arena, (const void *)regions, (size_t)count, sizeof *regions);
+    qsort((void *)ordered, (size_t)count, sizeof *ordered, by_offset);
+    if (count) firth_print(out, "%s", helpers);
+    int done = 0;
+    for (int i = 0; i < count; i++) {
+        const c_span *span = ordered[i]->span;
+        int begin = begin_of(ordered[i]), end = span->statements[span->count - 1]->text.end;
+        firth_append(out, unit->text.bytes + done, (size_t)(begin - done));
+        print_opening(out, unit, ordered[i]);
+        resume(out, unit, begin);
+        firth_append(out, unit->text.bytes + begin, (size_t)(end - begin));
+        firth_print(out, " } }\n");
+        resume(out, unit, end);
+        done = end;
+    }
+    firth_append(out, unit->text.bytes + done, unit->text.length - (size_t)done);
+}
+
+void firth_c_print_header(firth_text *out, const firth_c_unit *unit, const char *guard) {
+    firth_print(out, "#ifndef %s\n#define %s\n\n", guard, guard);
+    for (int i = 0; i < unit->standard_headers.count; i++)
+        firth_print(out, "#include <%s>\n", unit->standard_headers.items[i]);
+    firth_print(out, "%s#ifdef __cplusplus\nextern \"C\" {\n#endif\n\n",
+                unit->standard_headers.count ? "\n" : "");
+    for (int i = 0; i < unit->type_declarations.count; i++)
+        firth_print(out, "%s;\n\n", unit->type_declarations.items[i]);
+    for (int i = 0; i < unit->exports.count; i++)
+        firth_print(out, "%s;\n", unit->exports.items[i]);
+    firth_print(out, "\n#ifdef __cplusplus\n}\n#endif\n\n#endif\n");
+}

@@ -17,7 +17,8 @@ const firth_graph *firth_inline(const firth_graph *g);
 /* Value numbering, constant propagation, dead code, and cheap pure branches as Selects. */
 const firth_graph *firth_simplify(const firth_graph *g);
 
-/* Counted loops become Forks, and their induction variables functions of the ThreadID. */
+/* Counted loops become Forks, and their induction variables functions of the ThreadID. It assumes
+ * that loops end, in under 2^43 trips, and that an i64 parameter in a bound is within 2^62 of 0. */
 const firth_graph *firth_forkify(const firth_graph *g);
 
 /* Forks with a few trips, known at build time, become straight code. */

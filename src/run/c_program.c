@@ -1,6 +1,7 @@
 #include "run/c_program.h"
 
 #include "driver/reach_cache.h"
+#include "front/c/usage.h"
 
 #include <string.h>
 
@@ -29,50 +30,44 @@ firth_status firth_find_c_function(const firth_c_job *job, const char *name,
                       list_names(job->arena, functions));
 }
 
-typedef bool preference(const firth_c_job *job, const firth_c_function *function,
-                        firth_c_functions rivals);
-
-static bool is_not_main(const firth_c_job *job, const firth_c_function *function,
-                        firth_c_functions rivals) {
-    (void)job, (void)rivals;
-    return strcmp(function->name, "main") != 0;
+static bool is_main(const firth_c_function *function) {
+    return strcmp(function->name, "main") == 0;
 }
 
-static bool has_loops(const firth_c_job *job, const firth_c_function *function,
-                      firth_c_functions rivals) {
-    (void)job, (void)rivals;
-    return function->has_loops;
-}
-
-static bool is_external(const firth_c_job *job, const firth_c_function *function,
-                        firth_c_functions rivals) {
-    (void)job, (void)rivals;
-    return !function->is_static;
-}
-
-static bool is_uncalled(const firth_c_job *job, const firth_c_function *function,
-                        firth_c_functions rivals) {
-    FIRTH_EACH (rival, rivals) {
-        firth_c_entry entry;
-        firth_error ignored;
-        if (firth_c_describe_entry(job->unit, rival, &entry, &ignored) || !entry.graph) continue;
-        FIRTH_EACH (node, entry.graph->nodes)
-            if ((*node)->op == FIRTH_CALL && strcmp((*node)->callee->name, function->name) == 0)
-                return false;
+/* For each function: does another one call it, other than main? */
+static const bool *find_helpers(firth_arena *arena, firth_c_functions functions) {
+    bool *is_helper = FIRTH_NEW_ARRAY(arena, bool, functions.count);
+    FIRTH_EACH (caller, functions) {
+        if (is_main(caller)) continue;
+        firth_arena *scratch = firth_child_arena(arena);
+        c_usage usage = firth_c_find_usage(scratch, caller->definition);
+        FIRTH_EACH (called, usage.functions)
+            for (int i = 0; i < functions.count && *called != caller->definition; i++)
+                is_helper[i] |= functions.items[i].definition == *called;
+        firth_release(scratch);
     }
-    return true;
+    return is_helper;
+}
+
+/* Each mark of an entry outweighs all those after it. */
+static firth_c_functions likeliest_entries(firth_arena *arena, firth_c_functions all) {
+    const bool *is_helper = find_helpers(arena, all);
+    firth_c_functions best = {0};
+    int best_score = 0;
+    for (int i = 0; i < all.count; i++) {
+        const firth_c_function *f = &all.items[i];
+        int score = 8 * !is_main(f) + 4 * f->has_loops + 2 * !f->is_static + !is_helper[i];
+        if (score < best_score) continue;
+        if (score > best_score) best.count = 0;
+        best_score = score;
+        FIRTH_PUSH(arena, best, *f);
+    }
+    return best;
 }
 
 static firth_status choose_function(const firth_c_job *job, const firth_c_function **function,
                                     firth_error *error) {
-    static preference *const preferences[] = {is_not_main, has_loops, is_external, is_uncalled};
-    firth_c_functions left = firth_c_list_functions(job->unit);
-    for (int i = 0; i < FIRTH_COUNT(preferences) && left.count > 1; i++) {
-        firth_c_functions preferred = {0};
-        FIRTH_EACH (candidate, left)
-            if (preferences[i](job, candidate, left)) FIRTH_PUSH(job->arena, preferred, *candidate);
-        if (preferred.count) left = preferred;
-    }
+    firth_c_functions left = likeliest_entries(job->arena, firth_c_list_functions(job->unit));
     *function = left.items;
     if (left.count == 1) return FIRTH_OK;
     if (!left.count)

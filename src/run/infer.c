@@ -8,6 +8,8 @@
 
 #include <inttypes.h>
 
+enum { LOW_PROBE = 101, HIGH_PROBE = 1009 };
+
 typedef struct equation {
     const firth_node *size;
     int64_t extent;
@@ -89,8 +91,6 @@ static int64_t solve_with(firth_values *trials, const equation *e, int unknown, 
     if (value < 0) return -1;
     int64_t size = size_at(trials, e, unknown, value);
     if (!is_alone && size != e->extent) return -1;
-    /* An initial 0 gives way only where it would leave nothing to do: it may be an offset. */
-    if (trials->items[unknown].port->initial && size_at(trials, e, unknown, 0) > 0) return -1;
     if (e->is_declared) return value && size_at(trials, e, unknown, value - 1) == size ? -1 : value;
     return e->extent < value && size_at(trials, e, unknown, e->extent) == size ? e->extent : value;
 }
@@ -102,7 +102,8 @@ static int64_t solve(const firth_values *values, const equation *e, int unknown)
         if (i != unknown && values->items[i].origin == FIRTH_UNBOUND && firth_mentions(e->size, i))
             is_alone = false;
     firth_arena *scratch = firth_child_arena(values->arena);
-    firth_values low = with_probes(values, scratch, 101), high = with_probes(values, scratch, 1009);
+    firth_values low = with_probes(values, scratch, LOW_PROBE);
+    firth_values high = with_probes(values, scratch, HIGH_PROBE);
     int64_t value = solve_with(&low, e, unknown, is_alone);
     if (!is_alone && solve_with(&high, e, unknown, false) != value) value = -1;
     firth_release(scratch);
@@ -169,7 +170,39 @@ static firth_status infer_one(firth_values *values, const equations *list, bool 
     return FIRTH_OK;
 }
 
+static bool vanishes(const firth_values *trials, const firth_node *size, int unknown) {
+    int64_t value;
+    return firth_mentions(size, unknown) && firth_evaluate_size(trials, size, &value) && value <= 0;
+}
+
+/* Without a graph, it might. */
+static bool would_empty_an_array(const firth_values *values, int unknown) {
+    firth_arena *scratch = firth_child_arena(values->arena);
+    firth_values trials = with_probes(values, scratch, LOW_PROBE);
+    firth_set_real(&trials.items[unknown].array, 0, 0);
+    bool would = !values->signature->graph;
+    FIRTH_EACH (port, values->signature->ports) {
+        would |= vanishes(&trials, port->reach.end, unknown);
+        for (int axis = 0; axis < FIRTH_MAX_RANK; axis++)
+            would |= firth_mentions(port->extents[axis], unknown) ||
+                     vanishes(&trials, port->reach.shape[axis], unknown);
+    }
+    firth_release(scratch);
+    return would;
+}
+
+/* An initial 0 is a placeholder for a length, but a real value for an offset. */
+static void keep_zero_offsets(firth_values *values) {
+    for (int i = 0; i < values->count; i++) {
+        firth_value *value = &values->items[i];
+        if (value->origin == FIRTH_UNBOUND && value->port->initial && !value->port->rank &&
+            firth_is_integer(value->port->type) && !would_empty_an_array(values, i))
+            value->origin = FIRTH_INITIAL;
+    }
+}
+
 firth_status firth_infer_sizes(firth_values *values, firth_error *error) {
+    keep_zero_offsets(values);
     equations list = {0};
     FIRTH_EACH (value, *values)
         if (value->origin == FIRTH_GIVEN && value->port->rank)

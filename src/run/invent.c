@@ -85,14 +85,10 @@ static void invent_integers(firth_values *values, const firth_traits *traits, fi
 void firth_invent_scalars(firth_values *values, const firth_traits *traits, firth_effort effort) {
     for (int i = 0; i < values->count; i++) {
         firth_value *value = &values->items[i];
-        const firth_port *port = value->port;
-        if (value->origin != FIRTH_UNBOUND || port->rank) continue;
-        bool keeps_zero =
-            port->initial && !firth_is_floating(port->type) && !firth_is_size(values->signature, i);
-        value->origin = keeps_zero ? FIRTH_INITIAL : FIRTH_MADE_UP;
+        if (value->origin != FIRTH_UNBOUND || value->port->rank) continue;
         uint64_t state = (uint64_t)i;
-        if (!keeps_zero)
-            firth_set_real(&value->array, 0, floor(25 + 50 * next_uniform(&state)) / 100);
+        value->origin = FIRTH_MADE_UP;
+        firth_set_real(&value->array, 0, floor(25 + 50 * next_uniform(&state)) / 100);
     }
     invent_integers(values, traits, effort);
 }

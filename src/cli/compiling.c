@@ -19,7 +19,7 @@ static bool would_hide_header(const firth_c_job *job, const char *header) {
     firth_strings files = firth_c_list_files(job->unit);
     FIRTH_EACH (file, files) {
         if (firth_is_same_file(*file, header)) return true;
-        bool is_system = strncmp(*file, "/usr/", strlen("/usr/")) == 0;
+        bool is_system = strstr(*file, "/usr/include/") || strstr(*file, "/usr/lib/");
         if (!is_system && strcmp(firth_base_name(*file), firth_base_name(header)) == 0) return true;
     }
     return false;

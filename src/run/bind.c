@@ -158,6 +158,14 @@ static firth_status bind_scalars(firth_values *values, firth_error *error) {
     return require_inputs(values, error);
 }
 
+/* For what the function may reach outside the regions that are understood. */
+static void add_spare_rows(const firth_values *values, firth_shape *shape) {
+    firth_shape row = *shape;
+    row.extents[0] = 1;
+    int64_t generous = firth_generous_extent(values, &row);
+    if (generous > shape->extents[0]) shape->extents[0] = generous;
+}
+
 static firth_status choose_shape(const firth_values *values, const firth_port *port, bool may_guess,
                                  firth_shape *shape, firth_error *error) {
     if (!firth_derive_shape(values, port, shape)) {
@@ -166,6 +174,8 @@ static firth_status choose_shape(const firth_values *values, const firth_port *p
                               "the length of %s cannot be told from the source; give %s=FILE",
                               port->name, port->name);
         shape->extents[0] = firth_generous_extent(values, shape);
+    } else if (may_guess && !values->signature->graph && !port->extents[0]) {
+        add_spare_rows(values, shape);
     }
     int64_t length = firth_count_elements(shape);
     int64_t memory = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);

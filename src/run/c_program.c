@@ -2,6 +2,7 @@
 
 #include "driver/reach_cache.h"
 #include "front/c/usage.h"
+#include "run/c_hints.h"
 
 #include <string.h>
 
@@ -155,7 +156,8 @@ firth_status firth_open_c_program(const firth_c_job *job, firth_c_program *progr
     FIRTH_TRY(firth_open_cache(job->arena, &program->cache, error));
     FIRTH_TRY(firth_sources_key(job, &program->cache, &program->key, error));
     program->key = firth_mix(program->key, function->name);
-    if (program->entry.graph) FIRTH_TRY(add_reaches(program, error));
+    FIRTH_TRY(program->entry.graph ? add_reaches(program, error)
+                                   : firth_hint_reaches(program, function, error));
     return add_initial_values(program, error);
 }
 

@@ -1,4 +1,4 @@
-/* A C function made ready to call. Nothing else in this folder knows C. */
+/* A C function made ready to call. Only the c_ files of this folder know C. */
 #ifndef FIRTH_RUN_C_PROGRAM_H
 #define FIRTH_RUN_C_PROGRAM_H
 

@@ -134,6 +134,14 @@ class SizesTest(RunTest):
         self.assert_same(self.interpret(source, x=x)["y"], expected)
         self.assert_same(self.interpret(source, x=x, y=0 * x)["y"], expected)
 
+    def test_the_loops_of_a_function_that_prints_give_sizes(self):
+        source = "#include <stdio.h>\n" + PRODUCT.replace("*c) {", '*c) { puts("start");')
+        a, b = floats(3, 5), floats(5, 4)
+        self.assert_same(self.run_source(source, a=a, b=b)["c"], a @ b)
+        self.assertIn("ok:", self.firth("check", "k.c").stdout)
+        halved = source.replace("puts", "n /= 2; puts")
+        self.assert_refused(halved, "", {"a": a, "b": b}, "n is missing")
+
     def test_empty_arrays(self):
         self.assert_same(self.run_source(SCALE, "a=1", x=floats(0))["y"], floats(0))
         self.assert_same(self.interpret(ADD, x=floats(0), y=floats(0))["y"], floats(0))

@@ -123,3 +123,11 @@ void leaves_early(int n, float *x) {
     }
     x[n] = 5;
 }
+
+double set_by_the_condition(int n, const double *x) {
+    double t;
+    int i = 0;
+    while ((t = x[i]) < 1.9)
+        if (++i > n) break;
+    return t;
+}

@@ -72,3 +72,33 @@ double late[16];
 static double later(int i) {
     return late[i];
 }
+
+int row, column;
+
+void global_counters(int m, double *x) {
+    for (row = 0; row < n; row++)
+        for (column = 0; column < m; column++) x[row] += column;
+}
+
+int partly_aliased_counter(int m) {
+    int *alias = &row;
+    __asm__("");
+    for (row = 0; row < m; row++) column += *alias;
+    return column;
+}
+
+struct { int count; float scale; } settings[2];
+
+#define count settings[1].count
+
+void named_like_a_macro(int m) {
+    for (int i = 0; i < m; i++) count += i;
+}
+
+struct limits { int high; } limits;
+
+#define high limits.high
+
+void field_named_like_a_macro(int m, int *a) {
+    for (int i = 0; i < m; i++) a[i] += high;
+}

@@ -126,3 +126,27 @@ void partly_rows_of_pointers(int n, int m, double *x) {
     for (int i = 1; i < n; i++)                             // refused: holds pointers
         for (int j = 0; j < m; j++) a[i][j] += a[i - 1][j];
 }
+
+void set_on_an_earlier_trip(int n, const int *a, double *x) {
+    double *previous = NULL;
+    for (int i = 0; i < n; i++) {
+        if (a[i] > 3 && i > a[0]) previous[1] += *previous;
+        previous = x + i;
+    }
+}
+
+static void shift(int n, float *y, int has_bias, const float *bias) {
+    for (int i = 0; i < n; i++)
+        if (has_bias) y[i] += bias[i];
+}
+
+void never_followed(int n, float *y) {
+    shift(n, y, n < 0, NULL);
+}
+
+void neighbouring_rows(int n, double a[16][16]) {
+    for (int i = 1; i < n; i++) {
+        double *r = a[i];
+        for (int j = 0; j < 16; j++) r[j] += r[j - 16];
+    }
+}

@@ -119,3 +119,17 @@ int partly_lines(int n, int *a) {
     BREAK_HERE;
     return __LINE__ + sizeof __FILE__;
 }
+
+double partly_address_taken_later(int n, const double *x) {
+    double sum = 1, other = 2, *p = &sum;
+    for (int t = 0; t < 2; t++) { // refused: `asm`
+        for (int i = 0; i < n; i++) other += x[i] + *p / 4;
+        BREAK_HERE;
+        p = &other;
+    }
+    double last = 3;
+    BREAK_HERE;
+    for (int i = 0; i < n; i++) last += x[i];
+    BREAK_HERE;
+    return other + *&last;
+}

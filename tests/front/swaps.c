@@ -161,3 +161,35 @@ void of_globals(int n, int m) {
         exchange(&now, &next);
     }
 }
+
+void in_do_while(int n, int m, int k, double *a) {
+    do {
+        double *b = calloc(n + 1, sizeof *b), *now = a, *next = b;
+        for (int t = 0; t < m; t++) {
+            step(n, now, next);
+            exchange(&now, &next);
+        }
+        for (int i = 0; i < n && now != a; i++) a[i] = now[i];
+        free(b);
+    } while (k-- > 0);
+}
+
+void three_with_a_temporary(int n, int m, double *a, double *b) {
+    for (int round = 0; round < 2; round++) {
+        double c[20] = {3}, *p = a, *q = b, *r = c;
+        for (int t = 0; t < m + round; t++) {
+            step(n, p, r);
+            exchange(&p, &q);
+            exchange(&q, &r);
+        }
+        a[0] += q[1];
+    }
+}
+
+void not_a_cycle(int n, int m, double *a, double *b) {
+    const double *from = a;
+    for (int t = 0; t < m; t++) {
+        step(n, from, b);
+        from = b;
+    }
+}

@@ -78,7 +78,8 @@ static firth_status add_subject(trial *t, const firth_c_function *function) {
     subject s = {.function = function};
     FIRTH_TRY(firth_c_describe_entry(t->unit, function, &s.entry, t->error));
     bool is_partial = strncmp(function->name, "partly_", 7) == 0;
-    if (!s.entry.graph && !is_partial) return FAIL(t, s.entry.refusal_location, "%s", s.entry.refusal);
+    if (!s.entry.graph && !is_partial)
+        return FAIL(t, s.entry.refusal_location, "%s", s.entry.refusal);
     if (s.entry.graph) FIRTH_TRY(firth_verify(s.entry.graph, t->error));
     FIRTH_PUSH(t->arena, t->subjects, s);
     return FIRTH_OK;
@@ -86,9 +87,9 @@ static firth_status add_subject(trial *t, const firth_c_function *function) {
 
 static const char *c_name(firth_type type) {
     static const char *const names[] = {
-        "void",          "_Bool",          "signed char", "short",              "int",   "long long",
-        "unsigned char", "unsigned short", "unsigned",    "unsigned long long", "float", "double",
-        "long double"};
+        "void",      "_Bool",         "signed char",    "short",    "int",
+        "long long", "unsigned char", "unsigned short", "unsigned", "unsigned long long",
+        "float",     "double",        "long double"};
     return names[type];
 }
 
@@ -121,7 +122,8 @@ static int run_kernel(trial *t, int index, void **values) {
         else
             arguments[i].scalar = firth_load_scalar(g->parameters.items[i].type, values[i]);
     t->runs[index]++;
-    if (t->kernel_status || (t->kernel_status = firth_interpret(g, arguments, results, t->error))) return 1;
+    if (t->kernel_status || (t->kernel_status = firth_interpret(g, arguments, results, t->error)))
+        return 1;
     for (int i = 0; i < g->result_count; i++)
         firth_store_scalar(result_type(g, i), values[g->parameters.count + i], results[i]);
     return 0;
@@ -138,16 +140,34 @@ static firth_status build(trial *t, int count, const char *name, void **library)
         print_kernel(&code, t->regions.items[i], i);
     firth_c_splice(&code, t->unit, count, t->regions.items);
     for (int i = 0; i < t->subjects.count; i++)
-        firth_print(&code, "#define firth_call_entry call%d\n#define firth_get_defaults defaults%d\n%s"
+        firth_print(&code,
+                    "#define firth_call_entry call%d\n#define firth_get_defaults defaults%d\n%s"
                     "#undef firth_call_entry\n#undef firth_get_defaults\n",
                     i, i, t->subjects.items[i].entry.harness);
     const char *path = firth_scratch_file(t->arena, t->folder, name);
-    const char *words[] = {"cc", "-xc", "-", "-O1", "-ffp-contract=off", "-Wall", "-Wextra", "-Werror",
-                           "-Wno-unknown-pragmas", "-shared", "-fPIC", "-Wl,-Bsymbolic", "-Itests/front", "-lm", "-o", path};
-    firth_command command = {.role = "the C compiler", .advice = "install one",
-                             .words = {words, FIRTH_COUNT(words), 0}, .input = {code.bytes, code.length}};
+    const char *words[] = {"cc",
+                           "-xc",
+                           "-",
+                           "-O1",
+                           "-ffp-contract=off",
+                           "-Wall",
+                           "-Wextra",
+                           "-Werror",
+                           "-Wno-unknown-pragmas",
+                           "-shared",
+                           "-fPIC",
+                           "-Wl,-Bsymbolic",
+                           "-Itests/front",
+                           "-lm",
+                           "-o",
+                           path};
+    firth_command command = {.role = "the C compiler",
+                             .advice = "install one",
+                             .words = {words, FIRTH_COUNT(words), 0},
+                             .input = {code.bytes, code.length}};
     FIRTH_TRY(firth_run_command(t->arena, &command, &output, t->error));
-    if (!(*library = dlopen(path, RTLD_NOW))) return FAIL(t, firth_in_file(t->path), "%s", dlerror());
+    if (!(*library = dlopen(path, RTLD_NOW)))
+        return FAIL(t, firth_in_file(t->path), "%s", dlerror());
     firth_defer(t->arena, close_library, *library);
     int (*kernel)(trial *, int, void **) = run_kernel;
     memcpy(dlsym(*library, "test_kernel"), (void *)&kernel, sizeof kernel);
@@ -171,13 +191,15 @@ static long long length_of(const firth_c_slot *slot, data *inputs) {
 }
 
 /* Integers are small, so that they can be indices. */
-static void invent(data *inputs, int i, const firth_c_slot *slot, const int *sizes, uint64_t *seed) {
+static void invent(data *inputs, int i, const firth_c_slot *slot, const int *sizes,
+                   uint64_t *seed) {
     const char *name = strrchr(slot->name, '.') ? strrchr(slot->name, '.') + 1 : slot->name;
     const char *letter = slot->rank || name[1] ? NULL : strchr("nmk", *name);
     for (long long k = 0; k < inputs->lengths[i]; k++) {
         *seed = *seed * 6364136223846793005U + 1442695040888963407U;
         firth_scalar value = {.f64 = (double)(*seed >> 40) / (1 << 22) - 2};
-        if (!firth_is_floating(slot->type)) value.f64 = (double)((*seed >> 40) % (slot->type == FIRTH_BOOL ? 2 : 16));
+        if (!firth_is_floating(slot->type))
+            value.f64 = (double)((*seed >> 40) % (slot->type == FIRTH_BOOL ? 2 : 16));
         if (letter) value.f64 = sizes[*letter == 'n' ? 0 : *letter == 'm' ? 1 : 2];
         firth_store_scalar(slot->type, (char *)inputs->slots[i] + k * firth_type_size(slot->type),
                            firth_convert_scalar(slot->type, FIRTH_F64, value));
@@ -192,7 +214,8 @@ static data make_inputs(trial *t, const firth_c_entry *entry, const int *sizes) 
             const firth_c_slot *slot = &entry->slots.items[i];
             if ((slot->rank > 0) != arrays) continue;
             inputs.lengths[i] = length_of(slot, &inputs);
-            inputs.slots[i] = firth_allocate(t->arena, (size_t)inputs.lengths[i] + 1, (size_t)firth_type_size(slot->type));
+            inputs.slots[i] = firth_allocate(t->arena, (size_t)inputs.lengths[i] + 1,
+                                             (size_t)firth_type_size(slot->type));
             invent(&inputs, i, slot, sizes, &seed);
         }
     return inputs;
@@ -208,25 +231,32 @@ static void call(trial *t, void *library, int index, data *d) {
 static firth_status interpret(trial *t, const firth_c_entry *entry, data *d) {
     firth_argument arguments[MAX_ARGUMENTS];
     for (int i = 0; i < entry->slots.count; i++)
-        arguments[i] = (firth_argument){firth_load_scalar(entry->slots.items[i].type, d->slots[i]), d->slots[i], d->lengths[i]};
+        arguments[i] = (firth_argument){firth_load_scalar(entry->slots.items[i].type, d->slots[i]),
+                                        d->slots[i], d->lengths[i]};
     return firth_interpret(entry->graph, arguments, &d->result, t->error);
 }
 
 static firth_status compare_values(trial *t, const subject *s, const char *what, firth_type type,
                                    const char *expected, const char *actual) {
-    long double a = firth_convert_scalar(FIRTH_LONG_DOUBLE, type, firth_load_scalar(type, expected)).long_double;
-    long double b = firth_convert_scalar(FIRTH_LONG_DOUBLE, type, firth_load_scalar(type, actual)).long_double;
-    if ((a == b && __builtin_signbitl(a) == __builtin_signbitl(b)) || (a != a && b != b)) return FIRTH_OK;
-    return FAIL(t, s->function->location, "%s: %s has %.20Lg where cc gives %.20Lg", s->function->name, what, b, a);
+    long double a = firth_convert_scalar(FIRTH_LONG_DOUBLE, type, firth_load_scalar(type, expected))
+                        .long_double;
+    long double b =
+        firth_convert_scalar(FIRTH_LONG_DOUBLE, type, firth_load_scalar(type, actual)).long_double;
+    if ((a == b && __builtin_signbitl(a) == __builtin_signbitl(b)) || (a != a && b != b))
+        return FIRTH_OK;
+    return FAIL(t, s->function->location, "%s: %s has %.20Lg where cc gives %.20Lg",
+                s->function->name, what, b, a);
 }
 
-static firth_status compare(trial *t, const subject *s, const char *way, const data *expected, const data *actual) {
+static firth_status compare(trial *t, const subject *s, const char *way, const data *expected,
+                            const data *actual) {
     for (int i = 0; i < s->entry.slots.count; i++) {
         const firth_c_slot *slot = &s->entry.slots.items[i];
         const char *what = firth_format(t->arena, "%s, %s", way, slot->name);
         int size = firth_type_size(slot->type);
         for (long long k = 0; k < expected->lengths[i] * size; k += size)
-            FIRTH_TRY(compare_values(t, s, what, slot->type, (char *)expected->slots[i] + k, (char *)actual->slots[i] + k));
+            FIRTH_TRY(compare_values(t, s, what, slot->type, (char *)expected->slots[i] + k,
+                                     (char *)actual->slots[i] + k));
     }
     if (s->entry.result == FIRTH_VOID) return FIRTH_OK;
     return compare_values(t, s, firth_format(t->arena, "%s, the result", way), s->entry.result,
@@ -254,7 +284,8 @@ static firth_status analyse(trial *t) {
         FIRTH_PUSH(t->arena, t->lines, firth_format(t->arena, "%.*s", length, line));
         line += length;
     }
-    FIRTH_TRY(firth_c_parse(t->arena, &(firth_c_sources){.paths = {&t->path, 1, 1}}, &t->unit, t->error));
+    FIRTH_TRY(
+        firth_c_parse(t->arena, &(firth_c_sources){.paths = {&t->path, 1, 1}}, &t->unit, t->error));
     firth_c_functions functions = firth_c_list_functions(t->unit);
     FIRTH_EACH (function, functions) {
         FIRTH_TRY(add_regions(t, function));
@@ -265,7 +296,8 @@ static firth_status analyse(trial *t) {
 }
 
 static firth_status try_file(firth_arena *arena, void *path, firth_error *error) {
-    static const int sizes[][3] = {{0, 0, 0}, {1, 1, 1}, {2, 3, 1}, {7, 5, 3}, {12, 9, 4}, {13, 16, 6}};
+    static const int sizes[][3] = {{0, 0, 0}, {1, 1, 1},  {2, 3, 1},
+                                   {7, 5, 3}, {12, 9, 4}, {13, 16, 6}};
     trial t = {.arena = arena, .error = error, .path = path};
     FIRTH_TRY(analyse(&t));
     t.runs = FIRTH_NEW_ARRAY(arena, int, t.regions.count);
@@ -293,7 +325,8 @@ int main(int count, char **arguments) {
     if (glob(count > 1 ? arguments[1] : "tests/front/*.c", 0, NULL, &files)) return 1;
     struct CMUnitTest tests[files.gl_pathc];
     for (size_t i = 0; i < files.gl_pathc; i++)
-        tests[i] = (struct CMUnitTest){files.gl_pathv[i], agrees_with_cc, NULL, NULL, files.gl_pathv[i]};
+        tests[i] =
+            (struct CMUnitTest){files.gl_pathv[i], agrees_with_cc, NULL, NULL, files.gl_pathv[i]};
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
     globfree(&files);
     return failures;

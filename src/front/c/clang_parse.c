@@ -28,6 +28,14 @@ static firth_status bake_define(firth_text *text, const char *define, firth_erro
     return FIRTH_OK;
 }
 
+static firth_location end_of(const char *path, const char *text) {
+    firth_location end = {path, 1, 1};
+    for (; *text; text++)
+        end = *text == '\n' ? (firth_location){path, end.line + 1, 1}
+                            : (firth_location){path, end.line, end.column + 1};
+    return end;
+}
+
 static firth_status add_source(parse *p, const char *path) {
     firth_text *text = &p->im.unit->text, source = {.arena = p->im.scratch};
     FIRTH_TRY(firth_read_file(p->im.scratch, path, &source, p->error));
@@ -35,6 +43,10 @@ static firth_status add_source(parse *p, const char *path) {
         return firth_fail(p->error, (firth_location){.file = path}, FIRTH_UNSUPPORTED,
                           "the sources are larger than 1 GiB");
     const char *bytes = firth_string(&source);
+    if (strlen(bytes) < source.length)
+        return firth_fail(
+            p->error, end_of(path, bytes), FIRTH_BAD_INPUT,
+            "a NUL byte is here; the source must be text in UTF-8 or an 8-bit encoding");
     size_t mark = strncmp(bytes, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
     firth_c_print_line(text, (firth_location){path, 1, 1});
     firth_append(text, bytes + mark, source.length - mark);

@@ -16,7 +16,8 @@ static c_type other(const char *name) {
 
 static c_type scalar(c_importer *im, CXType type, firth_type scalar_type) {
     c_type result = *firth_c_scalar_type(scalar_type);
-    result.name = firth_c_keep(im, clang_getTypeSpelling(clang_getUnqualifiedType(type)));
+    if (firth_is_integer(scalar_type))
+        result.name = firth_c_keep(im, clang_getTypeSpelling(clang_getUnqualifiedType(type)));
     return result;
 }
 
@@ -68,13 +69,8 @@ static c_type record(c_importer *im, CXType type, int depth) {
         c_record *added = *kept = FIRTH_NEW(im->arena, c_record);
         added->text = firth_c_range(im, declaration);
         c_cursors fields = list_fields(im, type);
-        FIRTH_EACH (cursor, fields) {
-            c_field field = import_field(im, *cursor, size, depth);
-            const c_type *element = firth_c_element_type(field.type);
-            if (element->kind == C_SCALAR) added->scalar_types |= 1U << element->scalar;
-            if (element->kind == C_STRUCT) added->scalar_types |= element->record->scalar_types;
-            FIRTH_PUSH(im->arena, added->fields, field);
-        }
+        FIRTH_EACH (cursor, fields)
+            FIRTH_PUSH(im->arena, added->fields, import_field(im, *cursor, size, depth));
     }
     const char *name = firth_c_keep(im, clang_getTypeSpelling(clang_getUnqualifiedType(type)));
     return (c_type){.kind = C_STRUCT, .name = name, .size = size, .record = *kept};

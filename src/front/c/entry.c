@@ -177,7 +177,10 @@ static firth_status describe_structs(describer *d, const part *p, const c_type *
     bool is_stored = p->type->kind == C_ARRAY;
     const char *base =
         is_stored ? p->lvalue : firth_format(d->arena, "firth_storage%d", all.storage);
-    element.lvalue = firth_format(d->arena, "((%s *)%s)[firth_i]", element.type->name, base);
+    element.lvalue = is_stored
+                         ? firth_format(d->arena, "(&%s%.*s)[firth_i]", base,
+                                        3 * firth_c_rank(shape), "[0][0][0][0][0][0][0]")
+                         : firth_format(d->arena, "((%s *)%s)[firth_i]", element.type->name, base);
     firth_print(&d->declarations, "    long long firth_count%d = %lld;\n", all.storage,
                 is_stored ? (long long)(shape->size / element.type->size) : 0);
     FIRTH_TRY(describe_columns(d, &all, &element));
@@ -348,7 +351,10 @@ firth_status firth_c_describe_entry(firth_c_unit *unit, const firth_c_function *
     FIRTH_EACH (global, d.usage.globals)
         if (is_input(f, *global)) FIRTH_TRY(describe(&d, part_for(&d, *global, (*global)->name)));
     find_extents(&d);
-    entry->harness = print_harness(&d, f, firth_string(&arguments));
+    firth_text harness = {.arena = arena};
+    firth_c_print_shielded(&harness, unit, (int)unit->text.length,
+                           print_harness(&d, f, firth_string(&arguments)));
+    entry->harness = firth_string(&harness);
 
     const c_lowered *lowered = firth_c_lower_entry(unit, f, d.dense.count, d.dense.items);
     entry->graph = lowered->graph;

@@ -74,7 +74,11 @@ static void note_kill(walk *w, c_variable *variable) {
 static void note_escape(walk *w, c_variable *variable) {
     note_read(w, variable);
     note_change(w, variable);
-    if (!variable->escapes.first) variable->escapes.first = w->step;
+    const c_node *loop = outermost_loop_after(w, variable->scope.first);
+    if (!variable->escapes.first) {
+        variable->escapes.first = w->step;
+        variable->reached_from = loop ? loop->loop_step : w->step;
+    }
     variable->escapes.last = w->step;
 }
 
@@ -150,7 +154,7 @@ static void visit_loop(walk *w, c_node *loop) {
     loop->loop_step = ++w->step;
     FIRTH_PUSH(w->scratch, w->loops, loop);
     if (loop->op == C_FOR) {
-        visit(w, parts[C_FOR_CONDITION]);
+        visit_maybe(w, parts[C_FOR_CONDITION]); /* a break leaves by way of the header */
         visit_maybe(w, parts[C_FOR_BODY]);
         visit_maybe(w, parts[C_FOR_STEP]);
     } else {
@@ -261,10 +265,10 @@ static void distrust_skipped_text(const walk *w) {
         if (!token->is_skipped || token->is_directive) continue;
         for (c_variable *v = firth_c_map_find(&w->function->names, token->text); v;
              v = v->namesake) {
-            if (v->last_mention == INT_MAX) break;
-            keep_always(w, v);
+            if (v->last_mention != INT_MAX) keep_always(w, v);
             v->last_mention = INT_MAX;
             v->is_reassigned = true;
+            if (firth_c_token_is(text.file, i - 1, "&")) v->escapes = (c_steps){1, INT_MAX};
         }
     }
 }
@@ -303,6 +307,7 @@ void firth_c_find_liveness(firth_c_unit *unit, c_definition *function) {
     distrust_skipped_text(&w);
     FIRTH_EACH (variable, w.all) {
         join_intervals(*variable);
+        if (w.labels.count || (*variable)->last_mention == INT_MAX) (*variable)->reached_from = 0;
         (*variable)->kill = NULL;
     }
     firth_release(w.scratch);

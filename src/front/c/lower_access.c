@@ -47,7 +47,8 @@ static firth_node *read_scalar(c_lowering *l, c_object *object, const c_pointer 
 static void note_write(c_lowering *l, c_object *object) {
     if (object->storage == C_TABLE) firth_c_refuse(l, "the constant `%s` is written", object->text);
     if (object->is_element)
-        firth_c_refuse(l, "the pointer `%s` is assigned in memory", object->text);
+        firth_c_refuse(l, "`%s` holds pointers, which are assigned here; set them before the loop",
+                       object->parent->text);
     if (object->is_written) return;
     object->is_written = true;
     object->culprit = l->statement;
@@ -131,10 +132,19 @@ static void check_type(c_lowering *l, const c_pointer *place) {
                        place->objects.items[0]->text, place->target->name);
 }
 
+static c_value any_value(c_lowering *l, const c_type *type) {
+    if (type->kind == C_SCALAR) return (c_value){.node = firth_number(l->g, type->scalar, 0)};
+    if (type->kind != C_POINTER) firth_c_refuse(l, "this pointer is NULL or has not been set");
+    firth_node *shape[FIRTH_MAX_RANK];
+    firth_c_measure(l, type->target, shape);
+    return (c_value){.pointer = firth_c_no_pointer(l, type->target, shape, false)};
+}
+
 c_value firth_c_load(c_lowering *l, const c_pointer *place) {
     if (place->target->kind == C_ARRAY)
         return (c_value){.pointer = firth_c_first_element(l, place)};
     if (place->target->kind == C_STRUCT) return (c_value){.pointer = place};
+    if (firth_c_is_nowhere(place)) return any_value(l, place->target);
     check_type(l, place);
     c_cell result = {.type = place->target->scalar};
     firth_c_declare(l, &result, (c_value){0});
@@ -207,6 +217,7 @@ void firth_c_fill(c_lowering *l, const c_pointer *to, const c_pointer *from, fir
 }
 
 void firth_c_store(c_lowering *l, const c_pointer *place, c_value value) {
+    if (firth_c_is_nowhere(place)) return;
     check_type(l, place);
     c_kind kind = place->target->kind;
     if (kind == C_SCALAR ? !value.node : !value.pointer)

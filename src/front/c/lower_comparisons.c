@@ -118,6 +118,8 @@ firth_node *firth_c_compare(c_lowering *l, firth_op op, const c_pointer *a, cons
     firth_c_spend(l, a->objects.count * b->objects.count);
     if (op == FIRTH_EQ) return are_equal(l, a, b);
     if (op == FIRTH_NE) return firth_unary(l->g, FIRTH_NOT, are_equal(l, a, b));
+    if (firth_c_is_nowhere(a) || firth_c_is_nowhere(b))
+        return firth_number(l->g, FIRTH_BOOL, op == FIRTH_LE);
     firth_c_check_pointer(l, a);
     firth_c_check_pointer(l, b);
     int64_t size = common_size(a, b);
@@ -125,6 +127,7 @@ firth_node *firth_c_compare(c_lowering *l, firth_op op, const c_pointer *a, cons
 }
 
 firth_node *firth_c_difference(c_lowering *l, const c_pointer *a, const c_pointer *b) {
+    if (firth_c_is_nowhere(a) || firth_c_is_nowhere(b)) return firth_number(l->g, FIRTH_I64, 0);
     firth_c_check_pointer(l, a);
     firth_c_check_pointer(l, b);
     firth_graph *g = l->g;

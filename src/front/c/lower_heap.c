@@ -131,6 +131,7 @@ static void lower_free(c_lowering *l, const c_node *call) {
 
 /* Points at the largest rows of the array of which `bytes` are a whole number. */
 static const c_pointer *widest_view(c_lowering *l, const c_pointer *p, firth_node *bytes) {
+    if (firth_c_is_nowhere(p)) return p;
     firth_c_check_pointer(l, p);
     if (p->target->kind == C_VOID) firth_c_refuse(l, "this memory has no type yet; cast it first");
     c_object *object = p->objects.items[0];
@@ -171,7 +172,7 @@ static const c_pointer *lower_memset(c_lowering *l, const c_node *call) {
     firth_node *bytes = size_argument(l, call, 2), *byte = firth_c_scalar(l, call->children[1]);
     const c_pointer *start = firth_c_pointer(l, call->children[0]),
                     *to = widest_view(l, start, bytes);
-    firth_c_fill(l, to, NULL, byte, whole_count(l, call, to, bytes));
+    if (!firth_c_is_nowhere(to)) firth_c_fill(l, to, NULL, byte, whole_count(l, call, to, bytes));
     return start;
 }
 
@@ -180,6 +181,7 @@ static const c_pointer *lower_copy(c_lowering *l, const c_node *call, bool may_o
     const c_pointer *from = widest_view(l, firth_c_pointer(l, call->children[1]), bytes);
     const c_pointer *start = firth_c_pointer(l, call->children[0]),
                     *to = widest_view(l, start, bytes);
+    if (firth_c_is_nowhere(to) || firth_c_is_nowhere(from)) return start;
     if (firth_c_rank(from->target) > firth_c_rank(to->target))
         to = firth_c_reshape(l, to, from->target, from->shape);
     else

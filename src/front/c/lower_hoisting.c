@@ -37,12 +37,34 @@ static bool is_plain(c_lowering *l, const firth_node *parameter) {
     return false;
 }
 
+static bool print(printer *p, const firth_node *node, int depth);
+
+/* Such as the bound in `j < length[i]`, which the user's code reads in any case. */
+static bool print_read(printer *p, const firth_node *read, int depth) {
+    const firth_node *array = read->inputs[0];
+    while (array->op == FIRTH_PHI && array->control->is_loop)
+        array = array->inputs[0];
+    if (array->op != FIRTH_PARAMETER || array->rank > 2 || !is_plain(p->l, array) ||
+        (array->rank == 2 && array->inputs[1]->op != FIRTH_CONSTANT))
+        return false;
+    firth_print(&p->text, "((const %s *)(const void *)%s)[", firth_c_scalar_type(read->type)->name,
+                p->l->out.arguments.items[array->index]);
+    bool is_printed = print(p, read->inputs[1], depth);
+    if (array->rank == 2) {
+        firth_print(&p->text, " * %lldLL + ", (long long)array->inputs[1]->constant.integer);
+        is_printed = is_printed && print(p, read->inputs[2], depth);
+    }
+    firth_print(&p->text, "]");
+    return is_printed;
+}
+
 /* False if the caller cannot compute the node. */
 static bool print(printer *p, const firth_node *node, int depth) {
     if (depth > MAX_PRINTED_DEPTH || node->rank || firth_is_floating(node->type)) return false;
     const char *type = firth_c_scalar_type(node->type)->name;
     if (node->op == FIRTH_PHI && p->is_first_trip && node->control->is_loop)
         return print(p, node->inputs[0], depth + 1);
+    if (node->op == FIRTH_READ) return p->is_first_trip && print_read(p, node, depth + 1);
     if (node->op == FIRTH_CONSTANT) {
         firth_print(&p->text, node->type == FIRTH_I32 ? "%.0s%lld" : "(%s)%lld", type,
                     (long long)node->constant.integer);

@@ -148,6 +148,11 @@ c_value firth_c_call_library(c_lowering *l, const c_node *node) {
     if (firth_c_call_memory(l, c.name, node, &result)) return result;
     if (is(&c, "assume_aligned", 2) && c.name != node->callee->name)
         return firth_c_value(l, node->children[0]);
+    if (c.name != node->callee->name &&
+        (is(&c, "unreachable", 0) || strcmp(c.name, "prefetch") == 0)) {
+        if (node->count) firth_c_value(l, node->children[0]);
+        return result;
+    }
     for (int i = 0; i < FIRTH_COUNT(kinds) && node->type->kind == C_SCALAR; i++)
         if ((result.node = kinds[i](&c)))
             return (c_value){.node = firth_convert(l->g, node->type->scalar, result.node)};

@@ -65,7 +65,10 @@ static c_pointer *prepare_pointer(c_lowering *l, carry *c, const c_pointer *entr
             FIRTH_PUSH(l->arena, reach.objects, *object);
     for (int axis = 0; axis < FIRTH_MAX_RANK; axis++)
         reach.shape[axis] = p->shape[axis];
-    firth_c_widen(l, p, &reach);
+    if (reach.target && firth_c_rank(reach.target) != firth_c_rank(p->target))
+        p->fault = "a `void *` points at rows on some trips; give it their type";
+    else
+        firth_c_widen(l, p, &reach);
     for (int axis = 0; axis < C_INDEX_COUNT; axis++)
         if (c->moving_axes >> axis & 1 && !p->index[axis])
             p->index[axis] = firth_c_early(l, FIRTH_I64, 0);
@@ -114,9 +117,19 @@ void firth_c_open_loop(c_lowering *l, c_site *site, const c_node *loop) {
     }
     FIRTH_EACH (c, site->carries)
         if ((*c)->is_open && (*c)->head.pointer) carry_pointer(l, *c);
+    firth_c_open_scope(l, NULL); /* what the header creates does not last into the next trip */
+}
+
+/* Ends a scope that is no branch, so that its values stay. */
+static c_changes close_keeping(c_lowering *l) {
+    c_changes changes = firth_c_close_scope(l);
+    FIRTH_EACH (change, changes)
+        firth_c_set(l, change->cell, change->value);
+    return changes;
 }
 
 void firth_c_test_loop(c_lowering *l, firth_node *keep_going) {
+    close_keeping(l);
     firth_test_loop(l->g, keep_going);
     firth_c_open_scope(l, keep_going);
     l->scope->is_body = true;
@@ -227,9 +240,6 @@ void firth_c_close_loop(c_lowering *l, c_site *site) {
     firth_end_loop(l->g);
 
     /* The loop ends after its header, whose values stay visible. */
-    c_changes in_header = firth_c_close_scope(l);
-    FIRTH_EACH (change, in_header)
-        firth_c_set(l, change->cell, change->value);
-    learn_carries(l, site, in_header);
+    learn_carries(l, site, close_keeping(l));
     learn_carries(l, site, in_body);
 }

@@ -32,9 +32,8 @@ static bool is_visible(const c_lowering *l, const c_variable *variable) {
 static c_storage outer_storage(const c_lowering *l, const c_variable *variable) {
     c_steps escapes = variable->escapes;
     if (variable->is_static || variable->type->kind == C_ARRAY) return C_MEMORY;
-    bool is_reached =
-        escapes.first && (escapes.first < first_step(l) || escapes.last > last_step(l));
-    return is_reached ? C_MEMORY : C_REGISTER;
+    if (!escapes.first || variable->reached_from >= first_step(l)) return C_REGISTER;
+    return escapes.first >= first_step(l) && escapes.last <= last_step(l) ? C_REGISTER : C_MEMORY;
 }
 
 static c_object *new_outer(c_lowering *l, c_variable *variable, const c_image *image) {
@@ -195,6 +194,9 @@ static const c_pointer *open_array(c_lowering *l, c_object *array) {
     const c_type *type = array->type;
     for (int axis = 0; type->kind == C_ARRAY; axis++, type = type->target) {
         place->shape[axis] = outer_extent(l, type, text, !axis && array->holder);
+        if (!axis && array->parent && firth_c_root(array)->holder && type->length <= 1)
+            place->shape[0] =
+                firth_c_early(l, FIRTH_I64, FIRTH_UNKNOWN_EXTENT); /* data[1] at the end */
         if (axis && is_typed && type->size >= 0)
             firth_c_note_test(l, &l->out.type_tests, "sizeof %s == %lld", text,
                               (long long)type->size);
@@ -249,7 +251,10 @@ static firth_node *open_scalar(c_lowering *l, c_object *object) {
     if (object->storage == C_REGISTER || !object->is_written)
         return bind(l, cell, object->text, 0, NULL);
     firth_node *one = firth_c_early(l, FIRTH_I64, 1);
-    return bind(l, cell, firth_c_address_text(l, object), 1, &one);
+    firth_node *array = bind(l, cell, firth_c_address_text(l, object), 1, &one);
+    object->backing = object->is_aliased || firth_is_floating(cell->type) ? NULL : array;
+    firth_node *zero = firth_c_early(l, FIRTH_I64, 0);
+    return object->first_value = object->backing ? firth_read(l->g, array, &zero) : array;
 }
 
 /* In an entry a view holds one field, so its table is gathered from the structs. */

@@ -4,6 +4,8 @@
  * that might not makes it flat for the whole region. */
 #include "front/c/lowering.h"
 
+#include <stdlib.h>
+
 c_pointer *firth_c_copy(c_lowering *l, const c_pointer *p) {
     return firth_duplicate(l->arena, p, 1, sizeof *p);
 }
@@ -21,6 +23,10 @@ const c_pointer *firth_c_no_pointer(c_lowering *l, const c_type *target, firth_n
     set_target(p, target, shape);
     p->may_be_null = is_null;
     return p;
+}
+
+bool firth_c_is_nowhere(const c_pointer *p) {
+    return !p->objects.count && !p->fault;
 }
 
 void firth_c_check_pointer(c_lowering *l, const c_pointer *p) {
@@ -74,6 +80,29 @@ static bool looks_flat(const firth_node *index, int depth) {
     return is_wide;
 }
 
+/* Such as j + width. */
+static bool steps_by_rows(const firth_node *index, const firth_node *extent, int depth) {
+    if (extent->op == FIRTH_CONVERT) extent = extent->inputs[0];
+    if ((index->op != FIRTH_ADD && index->op != FIRTH_SUBTRACT) || depth > 4) return false;
+    for (int i = 0; i < 2; i++) {
+        const firth_node *step = index->inputs[i];
+        bool is_row =
+            step == extent || (step->op == FIRTH_CONSTANT && extent->op == FIRTH_CONSTANT &&
+                               llabs(step->constant.integer) >= extent->constant.integer);
+        if (is_row && (i == 1 || index->op == FIRTH_ADD) &&
+            index->inputs[1 - i]->op != FIRTH_CONSTANT)
+            return true;
+        if (steps_by_rows(step, extent, depth + 1)) return true;
+    }
+    return false;
+}
+
+static bool may_leave_row(c_lowering *l, const c_pointer *p, const firth_node *count, int axis) {
+    if (p->is_loose || !p->is_row) return p->is_loose;
+    return looks_flat(count, 0) ||
+           steps_by_rows(count, firth_c_place_of(l, p->objects.items[0])->shape[axis], 0);
+}
+
 /* What was learned of m->x does not hold for m[i].x. */
 static _Noreturn void index_structs(c_lowering *l, c_object *holder) {
     holder->is_indexed = true;
@@ -93,6 +122,7 @@ static void step_off_single(c_lowering *l, const c_pointer *p) {
 }
 
 const c_pointer *firth_c_advance(c_lowering *l, const c_pointer *p, firth_node *count) {
+    if (firth_c_is_nowhere(p)) return p;
     firth_c_check_pointer(l, p);
     c_pointer *moved = firth_c_copy(l, p);
     int rank = firth_c_rank(p->target), axes = firth_c_axes(p->objects.items[0]);
@@ -106,7 +136,7 @@ const c_pointer *firth_c_advance(c_lowering *l, const c_pointer *p, firth_node *
         moved->index[0] = add(l, p->index[0], count);
     } else {
         int axis = axes - 1 - rank;
-        if (axis < 0 || (axis > 0 && (p->is_loose || (p->is_row && looks_flat(count, 0)))))
+        if (axis < 0 || (axis > 0 && may_leave_row(l, p, count, axis)))
             firth_c_flatten(l, p->objects);
         moved->index[axis] = add(l, p->index[axis], count);
     }
@@ -146,6 +176,9 @@ static void select_member(c_lowering *l, c_object *owner, void *data) {
 }
 
 const c_pointer *firth_c_member(c_lowering *l, const c_pointer *record, const c_field *field) {
+    firth_node *shape[FIRTH_MAX_RANK];
+    firth_c_measure(l, field->type, shape);
+    if (firth_c_is_nowhere(record)) return firth_c_no_pointer(l, field->type, shape, false);
     firth_c_check_pointer(l, record);
     if (field->type->kind == C_OTHER)
         firth_c_refuse(l, "`%s` is %s, which is not supported", field->name, field->type->name);
@@ -157,8 +190,6 @@ const c_pointer *firth_c_member(c_lowering *l, const c_pointer *record, const c_
     }
     if (field->type->size <= 0) firth_c_refuse(l, "`%s` is a flexible array member", field->name);
     c_pointer *p = firth_c_copy(l, record);
-    firth_node *shape[FIRTH_MAX_RANK];
-    firth_c_measure(l, field->type, shape);
     set_target(p, field->type, shape);
     p->field += field->offset;
     if (!p->unit) p->unit = record->target->size;

@@ -106,6 +106,31 @@ static bool is_read_ahead(const c_lowering *l, const c_cell *cell) {
            object->type->kind != C_ARRAY && !is_array_parameter(l, cell);
 }
 
+static bool may_overlap(const c_lowering *l, const c_cell *a, const c_cell *b) {
+    if (a == b || l->is_entry || firth_c_root(a->object) == firth_c_root(b->object) ||
+        l->g->parameters.items[b->parameter - 1].is_restrict)
+        return false;
+    return !(is_in_variable(a->object) && is_in_variable(b->object)) &&
+           may_alias(b->type, a->object->type);
+}
+
+/* An unchanged value is not stored: the user's code may not have stored it, and threads may share
+ * it. */
+static void write_back(c_lowering *l, c_cell *cell) {
+    firth_graph *g = l->g;
+    firth_node *array = cell->object->backing, *zero = firth_number(g, FIRTH_I64, 0);
+    FIRTH_EACH (other, l->outer_cells)
+        if (is_array_parameter(l, *other) && may_overlap(l, cell, *other)) {
+            cell->object->is_aliased = l->has_learned = true;
+            return;
+        }
+    firth_begin_if(g, firth_binary(g, FIRTH_NE, cell->value.node, cell->object->first_value));
+    firth_node *written = firth_write(g, array, &zero, cell->value.node);
+    firth_begin_else(g);
+    firth_end_if(g);
+    cell->value.node = firth_phi(g, written, array);
+}
+
 static int add_result(c_lowering *l, firth_nodes *results, firth_node *value) {
     FIRTH_PUSH(l->arena, *results, value);
     return results->count - 1;
@@ -220,6 +245,7 @@ void firth_c_finish_graph(c_lowering *l) {
     FIRTH_EACH (cell, l->outer_cells) {
         if (!is_array_parameter(l, *cell) || !is_written((*cell)->object)) continue;
         if ((*cell)->role == C_VIEW && !(*cell)->object->group && !(*cell)->is_written) continue;
+        if ((*cell)->role == C_CONTENT && (*cell)->object->backing) write_back(l, *cell);
         FIRTH_PUSH(l->arena, written, *cell);
         add_result(l, &values, (*cell)->value.node);
     }

@@ -231,6 +231,7 @@ static void jump(c_lowering *l, c_cell *flag, const char *keyword) {
 }
 
 static void lower_return(c_lowering *l, const c_node *node) {
+    if (!l->jumps.on_return) jump(l, NULL, "return");
     c_kind kind = l->frame->function->result->kind;
     if (l->frame == l->root && kind != C_VOID && kind != C_SCALAR)
         firth_c_refuse(l, "a pointer or a struct is returned; leave the loop with break first");

@@ -105,6 +105,11 @@ struct c_object {
     firth_node *size; /* of heap storage, in bytes */
     bool is_heap, is_zeroed;
     bool is_flat, is_written;
+
+    /* An integer in memory is read once from `backing` and written once, unless it is aliased. */
+    firth_node *backing, *first_value;
+    bool is_aliased;
+
     bool is_indexed; /* a pointer to more than one struct */
     bool is_element; /* a pointer that is read from an outer array */
     int culprit;     /* the statement that first assigned it */
@@ -307,6 +312,9 @@ void firth_c_finish_graph(c_lowering *l);
 c_pointer *firth_c_copy(c_lowering *l, const c_pointer *p);
 const c_pointer *firth_c_no_pointer(c_lowering *l, const c_type *target, firth_node *const *shape,
                                     bool is_null);
+
+/* NULL or undefined. The code that follows such a pointer cannot run, so it may do anything. */
+bool firth_c_is_nowhere(const c_pointer *p);
 void firth_c_check_pointer(c_lowering *l, const c_pointer *p); /* that it can be followed */
 void firth_c_flatten(c_lowering *l, c_objects objects);
 const c_pointer *firth_c_advance(c_lowering *l, const c_pointer *p, firth_node *count);

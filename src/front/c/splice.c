@@ -82,23 +82,27 @@ static void print_outcomes(firth_text *out, const c_lowered *lowered) {
         firth_print(out, "return firth_result%d;\n", lowered->returned);
 }
 
-static void print_opening(firth_text *out, const firth_c_unit *unit, const firth_c_region *region) {
-    const c_lowered *lowered = region->span->lowered;
-    firth_print(out, "{\n");
-    print_temporaries(out, lowered);
-    firth_print(out, "    if (\n");
-    firth_c_print_macro_guards(out, unit, region->span);
-    print_tests(out, lowered->type_tests);
-    print_tests(out, lowered->first_tests);
-    print_tests(out, lowered->tests);
-    print_call(out, region);
-    firth_print(out, ") {\n");
-    print_outcomes(out, lowered);
-    firth_print(out, "    } else {\n");
-}
-
 static int begin_of(const firth_c_region *region) {
     return region->span->statements[0]->text.begin;
+}
+
+static void print_opening(firth_text *out, const firth_c_unit *unit, const firth_c_region *region) {
+    const c_lowered *lowered = region->span->lowered;
+    firth_text head = {.arena = unit->arena}, call = {.arena = unit->arena};
+    print_temporaries(&head, lowered);
+    print_tests(&call, lowered->type_tests);
+    print_tests(&call, lowered->first_tests);
+    print_tests(&call, lowered->tests);
+    print_call(&call, region);
+    firth_print(&call, ") {\n");
+    print_outcomes(&call, lowered);
+
+    firth_print(out, "{\n");
+    firth_c_print_shielded(out, unit, begin_of(region), firth_string(&head));
+    firth_print(out, "    if (\n");
+    firth_c_print_macro_guards(out, unit, region->span);
+    firth_c_print_shielded(out, unit, begin_of(region), firth_string(&call));
+    firth_print(out, "    } else {\n");
 }
 
 static int by_offset(const void *a, const void *b) {

@@ -72,7 +72,7 @@ typedef struct c_field {
 typedef struct c_record {
     FIRTH_LIST(c_field) fields;
     c_range text;
-    unsigned scalar_types; /* a bit for each firth_type that it holds, at any depth */
+
 } c_record;
 
 struct c_type {
@@ -178,7 +178,8 @@ struct c_variable {
 
     /* See liveness.c. */
     c_steps scope;
-    c_steps escapes; /* the first and last steps that take its address; 0 if none does */
+    c_steps escapes;  /* the first and last steps that take its address; 0 if none does */
+    int reached_from; /* from this step on a pointer to it may exist, if it escapes */
     int last_mention;
     int first_set; /* from this step on it may hold a value; 0 if it never does */
     bool is_reassigned;
@@ -258,6 +259,10 @@ void firth_c_read_directives(firth_c_unit *unit, c_file *file);
 
 /* Prints `#line`, on a line of its own. */
 void firth_c_print_line(firth_text *out, firth_location location);
+
+/* Prints generated code, hiding from it the user's macros that are defined before `position`. */
+void firth_c_print_shielded(firth_text *out, const firth_c_unit *unit, int position,
+                            const char *code);
 
 /* pragmas.c */
 

@@ -1,0 +1,152 @@
+/* Code: the graph once its values have storage. It is a tree of steps over variables, and its
+ * expressions are the graph's own pure nodes, hash-consed in a pool. Loop nests, schedules, vector
+ * loops and the plan are all written in it.
+ *
+ * A step reads its whole expression before it stores. Steps are shared between trees, so a pass
+ * copies a step before it changes it. */
+#ifndef FIRTH_IR_CODE_H
+#define FIRTH_IR_CODE_H
+
+#include "base/map.h"
+#include "ir/build.h"
+
+typedef enum firth_role {
+    FIRTH_TEMPORARY,
+    FIRTH_INDEX,    /* of a For: an i64 */
+    FIRTH_ARGUMENT, /* a scalar that never changes, or an array of the caller's */
+    FIRTH_OUTPUT,   /* a scalar that the caller reads afterwards */
+    FIRTH_DATA,     /* a constant table */
+} firth_role;
+
+typedef struct firth_variable {
+    int id;
+    const char *name;
+    firth_role role;
+    firth_type type;
+    int lanes, rank;
+    firth_node *extents[FIRTH_MAX_RANK];
+    const firth_parameter *parameter; /* of an argument */
+    const void *table;
+    struct firth_variable *ring; /* the next of the arrays that swap storage, or NULL */
+    bool may_coincide;           /* it may start where another array does, so it is not restrict */
+    int64_t typical;             /* of an index: a guess at its middle value */
+} firth_variable;
+
+typedef FIRTH_LIST(firth_variable *) firth_variables;
+
+/* How an accumulator takes in a value. */
+typedef enum firth_combiner {
+    FIRTH_NO_COMBINER,
+    FIRTH_SUM,
+    FIRTH_PRODUCT,
+    FIRTH_LEAST, /* a NaN is passed over, but a NaN accumulator stays */
+    FIRTH_GREATEST,
+    FIRTH_FMIN,
+    FIRTH_FMAX,
+    FIRTH_ALL_BITS,
+    FIRTH_ANY_BITS,
+    FIRTH_ODD_BITS,
+} firth_combiner;
+
+/* How a For is to run. All but the last two need trips that are independent. */
+typedef struct firth_style {
+    bool threads;
+    bool is_uneven; /* trips differ in cost */
+    bool vector;    /* a trip in each lane */
+    bool strips;    /* with `vector`: moved inside its inner loops, a strip at a time */
+    int copies;     /* trips, or vectors of them, that run interleaved; 0 leaves the choice open */
+    int grain;      /* threads take multiples of this many trips */
+    bool reduces;   /* trips are independent but for accumulators */
+    bool unroll;
+} firth_style;
+
+typedef enum firth_step_kind {
+    FIRTH_STEP_ASSIGN,  /* target = value */
+    FIRTH_STEP_IF,      /* if (value) body else other */
+    FIRTH_STEP_FOR,     /* for (variable = begin; variable < end; variable += stride) body */
+    FIRTH_STEP_WHILE,   /* for (;;) { other; if (!value) break; body } */
+    FIRTH_STEP_DECLARE, /* the array `variable` is undefined here: each enclosing trip has its own */
+    FIRTH_STEP_SWAP,    /* the arrays at the addresses `target` and `value` trade storage */
+    FIRTH_STEP_EFFECT,  /* the intrinsic `value` */
+    FIRTH_STEP_GROUP,   /* body, whose arrays are known not to overlap */
+    FIRTH_STEP_RETURN,  /* value */
+
+    /* Only in a plan. */
+    FIRTH_STEP_POINT, /* the array `variable` starts at the address `value` */
+    FIRTH_STEP_CALL,  /* callee(arguments) */
+} firth_step_kind;
+
+typedef struct firth_step firth_step;
+typedef FIRTH_LIST(firth_step *) firth_block;
+
+struct firth_step {
+    firth_step_kind kind;
+    firth_location location;
+    firth_node *target, *value;
+    firth_variable *variable;
+    firth_node *begin, *end; /* i64, and not changed by the body */
+    int stride;
+    firth_style style;
+    firth_combiner combiner; /* of an assignment that accumulates, and may be regrouped */
+    firth_block body, other;
+    const struct firth_function *callee;
+    firth_nodes arguments;
+};
+
+/* A remark for `firth explain` on the loop at `location`. */
+typedef struct firth_note {
+    firth_location location;
+    const char *text;
+} firth_note;
+
+typedef struct firth_code {
+    firth_arena *arena;
+    firth_graph *pool;
+    const char *name;
+    firth_variables arguments; /* one for each parameter of the graph */
+    firth_variables outputs;
+    firth_block checks; /* return nonzero, before any side effect, if an assumption is false */
+    firth_block body;
+    FIRTH_LIST(firth_note) notes;
+    int variable_count;
+    firth_map loads, polynomials; /* remembered for each node */
+} firth_code;
+
+firth_code *firth_new_code(firth_arena *arena, const char *name);
+
+firth_variable *firth_new_variable(firth_code *c, const char *name, firth_role role,
+                                   firth_type type);
+firth_variable *firth_clone_variable(firth_code *c, const firth_variable *model);
+firth_variable *firth_new_buffer(firth_code *c, const char *name, firth_type type, int rank,
+                                 firth_node *const *extents);
+bool firth_is_among(firth_variables variables, const firth_variable *variable);
+void firth_include(firth_code *c, firth_variables *variables, firth_variable *variable);
+
+firth_step *firth_copy_step(firth_code *c, const firth_step *model);
+firth_step *firth_add_step(firth_code *c, firth_block *block, firth_step model);
+void firth_add_steps(firth_code *c, firth_block *block, firth_block steps);
+firth_block firth_single(firth_code *c, firth_step *step);
+
+/* The steps [first, end) of a block, without copying them. */
+static inline firth_block firth_slice(firth_block block, int first, int end) {
+    return (firth_block){first < end ? block.items + first : NULL, end - first, end - first};
+}
+
+firth_step *firth_add_assign(firth_code *c, firth_block *block, firth_node *target,
+                             firth_node *value);
+void firth_add_declare(firth_code *c, firth_block *block, firth_variable *array);
+
+/* Adds `body` itself, or nothing, when the condition is a constant. */
+void firth_add_if(firth_code *c, firth_block *block, firth_node *condition, firth_block body,
+                  firth_block other);
+
+/* Returns the For, with an empty body and a new index. */
+firth_step *firth_add_for(firth_code *c, firth_block *block, const char *index, firth_node *begin,
+                          firth_node *end);
+
+/* Computes `value` into a new variable, unless it is a leaf, and returns what holds it. */
+firth_node *firth_hold(firth_code *c, firth_block *block, const char *name, firth_node *value);
+
+void firth_add_note(firth_code *c, firth_location location, const char *text);
+
+#endif

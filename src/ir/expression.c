@@ -1,0 +1,281 @@
+#include "ir/expression.h"
+
+#include "ir/evaluate.h"
+#include "ir/polynomial.h"
+
+enum { TYPICAL_SIZE = 500 };
+
+firth_node *firth_element(firth_code *c, firth_variable *array, firth_node *const *indices) {
+    return firth_pure(c->pool, &(firth_node){.op = FIRTH_LOAD,
+                                             .type = array->type,
+                                             .lanes = array->lanes,
+                                             .variable = array,
+                                             .input_count = array->rank,
+                                             .inputs = (firth_node **)indices});
+}
+
+firth_node *firth_value_of(firth_code *c, firth_variable *scalar) {
+    return firth_element(c, scalar, NULL);
+}
+
+firth_node *firth_address(firth_code *c, firth_variable *variable, firth_node *offset) {
+    return firth_pure(c->pool, &(firth_node){.op = FIRTH_ADDRESS,
+                                             .type = FIRTH_VOID,
+                                             .variable = variable,
+                                             .input_count = offset ? 1 : 0,
+                                             .inputs = &offset});
+}
+
+firth_node *firth_intrinsic(firth_code *c, const char *name, firth_type type, int lanes,
+                            firth_node *const *arguments) {
+    firth_node model = {.op = FIRTH_INTRINSIC,
+                        .type = type,
+                        .lanes = lanes,
+                        .intrinsic = name,
+                        .inputs = (firth_node **)arguments};
+    while (arguments && arguments[model.input_count])
+        model.input_count++;
+    return firth_pure(c->pool, &model);
+}
+
+firth_node *firth_with_inputs(firth_code *c, const firth_node *model, firth_node **inputs) {
+    firth_node changed = *model;
+    changed.inputs = inputs;
+    changed.control = NULL;
+    return firth_pure(c->pool, &changed);
+}
+
+firth_node *firth_index(firth_code *c, int64_t value) {
+    return firth_number(c->pool, FIRTH_I64, value);
+}
+
+firth_node *firth_plus(firth_code *c, firth_node *a, firth_node *b) {
+    return firth_canonical(c, firth_binary(c->pool, FIRTH_ADD, a, b));
+}
+
+firth_node *firth_minus(firth_code *c, firth_node *a, firth_node *b) {
+    return firth_canonical(c, firth_binary(c->pool, FIRTH_SUBTRACT, a, b));
+}
+
+firth_node *firth_times(firth_code *c, firth_node *a, firth_node *b) {
+    return firth_canonical(c, firth_binary(c->pool, FIRTH_MULTIPLY, a, b));
+}
+
+firth_node *firth_offset(firth_code *c, firth_node *a, int64_t amount) {
+    return firth_plus(c, a, firth_index(c, amount));
+}
+
+firth_node *firth_scale(firth_code *c, firth_node *a, int64_t factor) {
+    return firth_times(c, a, firth_index(c, factor));
+}
+
+firth_node *firth_least(firth_code *c, firth_node *a, firth_node *b) {
+    firth_node *a_is_less = firth_less(c, a, b);
+    if (a_is_less->op == FIRTH_CONSTANT) return a_is_less->constant.integer ? a : b;
+    return firth_binary(c->pool, FIRTH_MIN, a, b);
+}
+
+firth_node *firth_greatest(firth_code *c, firth_node *a, firth_node *b) {
+    firth_node *a_is_less = firth_less(c, a, b);
+    if (a_is_less->op == FIRTH_CONSTANT) return a_is_less->constant.integer ? b : a;
+    return firth_binary(c->pool, FIRTH_MAX, a, b);
+}
+
+firth_node *firth_divide_down(firth_code *c, firth_node *a, firth_node *b) {
+    return firth_is_constant(b, 1) ? a : firth_binary(c->pool, FIRTH_FLOOR_DIVIDE, a, b);
+}
+
+firth_node *firth_divide_up(firth_code *c, firth_node *a, firth_node *b) {
+    return firth_divide_down(c, firth_offset(c, firth_plus(c, a, b), -1), b);
+}
+
+firth_node *firth_round_up(firth_code *c, firth_node *a, int64_t multiple) {
+    return firth_scale(c, firth_divide_up(c, a, firth_index(c, multiple)), multiple);
+}
+
+firth_node *firth_truth(firth_code *c, bool value) {
+    return firth_number(c->pool, FIRTH_BOOL, value);
+}
+
+static firth_node *compare(firth_code *c, firth_op op, firth_node *a, firth_node *b) {
+    firth_node *difference = firth_minus(c, a, b);
+    if (a->op != FIRTH_CONSTANT && difference->op == FIRTH_CONSTANT)
+        return firth_binary(c->pool, op, difference, firth_index(c, 0));
+    return firth_binary(c->pool, op, a, b);
+}
+
+firth_node *firth_less(firth_code *c, firth_node *a, firth_node *b) {
+    return compare(c, FIRTH_LT, a, b);
+}
+
+firth_node *firth_at_most(firth_code *c, firth_node *a, firth_node *b) {
+    return compare(c, FIRTH_LE, a, b);
+}
+
+firth_node *firth_both(firth_code *c, firth_node *a, firth_node *b) {
+    return firth_binary(c->pool, FIRTH_AND, a, b);
+}
+
+firth_node *firth_either(firth_code *c, firth_node *a, firth_node *b) {
+    return firth_binary(c->pool, FIRTH_OR, a, b);
+}
+
+firth_node *firth_not(firth_code *c, firth_node *a) {
+    return firth_unary(c->pool, FIRTH_NOT, a);
+}
+
+firth_node *firth_flat_index(firth_code *c, const firth_node *element) {
+    firth_node *flat = element->inputs[0];
+    for (int axis = 1; axis < element->input_count; axis++)
+        flat = firth_plus(c, firth_times(c, flat, element->variable->extents[axis]),
+                          element->inputs[axis]);
+    return flat;
+}
+
+firth_node *firth_element_count(firth_code *c, const firth_variable *array) {
+    firth_node *count = firth_index(c, 1);
+    for (int axis = 0; axis < array->rank; axis++)
+        count = firth_times(c, count, array->extents[axis]);
+    return count;
+}
+
+static void include_node(firth_code *c, firth_nodes *nodes, firth_node *node) {
+    FIRTH_EACH(each, *nodes)
+        if (*each == node) return;
+    FIRTH_PUSH(c->arena, *nodes, node);
+}
+
+firth_nodes firth_loads(firth_code *c, firth_node *node) {
+    firth_nodes *loads = firth_get(&c->loads, node);
+    if (loads) return *loads;
+    loads = FIRTH_NEW(c->arena, firth_nodes);
+    for (int i = 0; i < node->input_count; i++) {
+        firth_nodes inner = firth_loads(c, node->inputs[i]);
+        FIRTH_EACH(load, inner)
+            include_node(c, loads, *load);
+    }
+    if (node->op == FIRTH_LOAD || node->op == FIRTH_ADDRESS) FIRTH_PUSH(c->arena, *loads, node);
+    firth_put(&c->loads, node, loads);
+    return *loads;
+}
+
+bool firth_mentions(firth_code *c, firth_node *node, const firth_variable *variable) {
+    firth_nodes loads = firth_loads(c, node);
+    FIRTH_EACH(load, loads)
+        if ((*load)->variable == variable) return true;
+    return false;
+}
+
+bool firth_mentions_any(firth_code *c, firth_node *node, firth_variables variables) {
+    firth_nodes loads = firth_loads(c, node);
+    FIRTH_EACH(load, loads)
+        if (firth_is_among(variables, (*load)->variable)) return true;
+    return false;
+}
+
+bool firth_reads_memory(firth_code *c, firth_node *node) {
+    firth_nodes loads = firth_loads(c, node);
+    FIRTH_EACH(load, loads)
+        if ((*load)->variable->rank) return true;
+    return false;
+}
+
+bool firth_is_known_at_entry(firth_code *c, firth_node *node) {
+    firth_nodes loads = firth_loads(c, node);
+    FIRTH_EACH(load, loads)
+        if ((*load)->variable->role != FIRTH_ARGUMENT || (*load)->variable->rank) return false;
+    return true;
+}
+
+static void list_operations(firth_code *c, firth_node *node, firth_map *seen, firth_nodes *list) {
+    if (firth_get(seen, node)) return;
+    firth_put(seen, node, node);
+    for (int i = 0; node->op != FIRTH_LOAD && i < node->input_count; i++)
+        list_operations(c, node->inputs[i], seen, list);
+    FIRTH_PUSH(c->arena, *list, node);
+}
+
+firth_nodes firth_operations(firth_code *c, firth_node *node) {
+    firth_map seen = {.arena = c->arena};
+    firth_nodes list = {0};
+    list_operations(c, node, &seen, &list);
+    return list;
+}
+
+static bool guess_leaf(const firth_node *leaf, void *data, firth_scalar *value) {
+    (void)data;
+    int64_t guess = TYPICAL_SIZE;
+    if (leaf->op == FIRTH_LOAD && (leaf->variable->role == FIRTH_INDEX || leaf->variable->typical))
+        guess = leaf->variable->typical;
+    *value = firth_convert_scalar(leaf->type, FIRTH_I64, (firth_scalar){.integer = guess});
+    return true;
+}
+
+int64_t firth_typical(const firth_node *node) {
+    firth_scalar value;
+    return firth_evaluate(node, guess_leaf, NULL, &value) ? value.integer : TYPICAL_SIZE;
+}
+
+firth_rewriter firth_new_rewriter(firth_code *c) {
+    return (firth_rewriter){.code = c, .done = {.arena = c->arena}, .renamed = {.arena = c->arena}};
+}
+
+static firth_node *rewrite_inputs(firth_rewriter *r, firth_node *node) {
+    firth_node changed = *node;
+    for (int i = 0; i < node->input_count; i++) {
+        firth_node *input = firth_rewrite(r, node->inputs[i]);
+        if (input == node->inputs[i]) continue;
+        if (changed.inputs == node->inputs)
+            changed.inputs = (firth_node **)firth_duplicate(
+                r->code->arena, (void *)node->inputs, (size_t)node->input_count, sizeof(void *));
+        bool is_subscript = node->op == FIRTH_LOAD || node->op == FIRTH_ADDRESS;
+        changed.inputs[i] = is_subscript ? firth_canonical(r->code, input) : input;
+    }
+    if (node->op == FIRTH_LOAD || node->op == FIRTH_ADDRESS) {
+        firth_variable *renamed = firth_get(&r->renamed, node->variable);
+        if (renamed) {
+            changed.variable = renamed;
+            return firth_pure(r->code->pool, &changed);
+        }
+    }
+    return changed.inputs == node->inputs ? node : firth_pure(r->code->pool, &changed);
+}
+
+firth_node *firth_rewrite(firth_rewriter *r, firth_node *node) {
+    firth_node *result = firth_get(&r->done, node);
+    if (result) return result;
+    result = rewrite_inputs(r, node);
+    if (r->finish) result = r->finish(r, result);
+    if (node->input_count || result != node) firth_put(&r->done, node, result);
+    return result;
+}
+
+void firth_bind(firth_rewriter *r, firth_variable *scalar, firth_node *value) {
+    firth_put(&r->done, firth_value_of(r->code, scalar), value);
+}
+
+firth_node *firth_substitute(firth_code *c, firth_node *node, firth_variable *scalar,
+                             firth_node *value) {
+    if (!firth_mentions(c, node, scalar)) return node;
+    firth_rewriter r = firth_new_rewriter(c);
+    firth_bind(&r, scalar, value);
+    firth_node *result = firth_rewrite(&r, node);
+    return result->type == FIRTH_I64 && !result->lanes ? firth_canonical(c, result) : result;
+}
+
+static firth_node *defuse(firth_rewriter *r, firth_node *node) {
+    bool divides = node->op == FIRTH_DIVIDE || node->op == FIRTH_REMAINDER;
+    if (!divides || !firth_is_integer(node->type) || node->inputs[1]->op == FIRTH_CONSTANT)
+        return node;
+    firth_graph *pool = r->code->pool;
+    firth_node *divisor = node->inputs[1];
+    firth_node *is_zero = firth_binary(pool, FIRTH_EQ, divisor, firth_number(pool, node->type, 0));
+    divisor = firth_select(pool, is_zero, firth_number(pool, node->type, 1), divisor);
+    return firth_binary(pool, node->op, node->inputs[0], divisor);
+}
+
+firth_node *firth_without_traps(firth_code *c, firth_node *node) {
+    firth_rewriter r = firth_new_rewriter(c);
+    r.finish = defuse;
+    return firth_rewrite(&r, node);
+}

@@ -1,0 +1,80 @@
+/* Building, reading and rewriting the expressions of code. */
+#ifndef FIRTH_IR_EXPRESSION_H
+#define FIRTH_IR_EXPRESSION_H
+
+#include "ir/code.h"
+
+firth_node *firth_value_of(firth_code *c, firth_variable *scalar);
+firth_node *firth_element(firth_code *c, firth_variable *array, firth_node *const *indices);
+firth_node *firth_address(firth_code *c, firth_variable *variable, firth_node *offset);
+
+/* The prelude's firth_NAME. With `type` and `lanes`, the printer adds them to the name of those
+ * that are templates. `arguments` ends with NULL. */
+firth_node *firth_intrinsic(firth_code *c, const char *name, firth_type type, int lanes,
+                            firth_node *const *arguments);
+#define FIRTH_ARGUMENTS(...) ((firth_node *const[]){__VA_ARGS__, NULL})
+
+/* `model` with other inputs. */
+firth_node *firth_with_inputs(firth_code *c, const firth_node *model, firth_node **inputs);
+
+/* Index arithmetic, in i64. Sums and products come out as canonical polynomials. */
+firth_node *firth_index(firth_code *c, int64_t value);
+firth_node *firth_plus(firth_code *c, firth_node *a, firth_node *b);
+firth_node *firth_minus(firth_code *c, firth_node *a, firth_node *b);
+firth_node *firth_times(firth_code *c, firth_node *a, firth_node *b);
+firth_node *firth_offset(firth_code *c, firth_node *a, int64_t amount);
+firth_node *firth_scale(firth_code *c, firth_node *a, int64_t factor);
+firth_node *firth_least(firth_code *c, firth_node *a, firth_node *b);
+firth_node *firth_greatest(firth_code *c, firth_node *a, firth_node *b);
+firth_node *firth_divide_down(firth_code *c, firth_node *a, firth_node *b);
+firth_node *firth_divide_up(firth_code *c, firth_node *a, firth_node *b);
+firth_node *firth_round_up(firth_code *c, firth_node *a, int64_t multiple);
+
+firth_node *firth_truth(firth_code *c, bool value);
+firth_node *firth_less(firth_code *c, firth_node *a, firth_node *b);
+firth_node *firth_at_most(firth_code *c, firth_node *a, firth_node *b);
+firth_node *firth_both(firth_code *c, firth_node *a, firth_node *b);
+firth_node *firth_either(firth_code *c, firth_node *a, firth_node *b);
+firth_node *firth_not(firth_code *c, firth_node *a);
+
+/* The row-major offset of an element in its array. */
+firth_node *firth_flat_index(firth_code *c, const firth_node *element);
+firth_node *firth_element_count(firth_code *c, const firth_variable *array);
+
+/* Each distinct Load and Address in the expression, those in subscripts included. */
+firth_nodes firth_loads(firth_code *c, firth_node *node);
+bool firth_mentions(firth_code *c, firth_node *node, const firth_variable *variable);
+bool firth_mentions_any(firth_code *c, firth_node *node, firth_variables variables);
+bool firth_reads_memory(firth_code *c, firth_node *node);
+
+/* Is its value known, and safe to compute, on entry? */
+bool firth_is_known_at_entry(firth_code *c, firth_node *node);
+
+/* The distinct nodes of an expression, inputs first. Subscripts are left out. */
+firth_nodes firth_operations(firth_code *c, firth_node *node);
+
+/* A guess at an integer's value, for cost models: sizes are large, and indices halfway. */
+int64_t firth_typical(const firth_node *node);
+
+/* Rewrites expressions from the leaves up. A node that is in `done` is replaced whole. Any other
+ * gets its inputs rewritten, and is then given to `finish`, if there is one. */
+typedef struct firth_rewriter {
+    firth_code *code;
+    firth_map done;
+    firth_map renamed; /* variable to variable, of the same rank */
+    firth_node *(*finish)(struct firth_rewriter *r, firth_node *node);
+    void *data;
+} firth_rewriter;
+
+firth_rewriter firth_new_rewriter(firth_code *c);
+firth_node *firth_rewrite(firth_rewriter *r, firth_node *node);
+
+/* Makes the rewriter put `value` in place of a scalar. */
+void firth_bind(firth_rewriter *r, firth_variable *scalar, firth_node *value);
+firth_node *firth_substitute(firth_code *c, firth_node *node, firth_variable *scalar,
+                             firth_node *value);
+
+/* The same value wherever the original has one, but no division in it can trap. */
+firth_node *firth_without_traps(firth_code *c, firth_node *node);
+
+#endif

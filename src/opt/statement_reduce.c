@@ -1,0 +1,136 @@
+/* Reductions: in s = s + f, s = c ? s + f : s or m = m < f ? f : m, the old value of the target
+ * reaches the new one through a single kind of operation, and f does not use it. Whether partial
+ * values have other readers is for the dependences to show. */
+#include "opt/normalise.h"
+
+#include "ir/walk.h"
+
+#include <math.h>
+
+typedef struct matcher {
+    firth_code *code;
+    firth_node *target;
+    firth_combiner combiner;
+} matcher;
+
+static bool uses_target(const matcher *m, firth_node *node) {
+    firth_nodes loads = firth_loads(m->code, node);
+    FIRTH_EACH(load, loads)
+        if (*load == m->target) return true;
+    return false;
+}
+
+static bool agrees(matcher *m, firth_combiner combiner) {
+    if (!m->combiner) m->combiner = combiner;
+    return combiner && m->combiner == combiner;
+}
+
+/* How `node` takes in its other inputs, seen from input `at`. */
+static firth_combiner combiner_of(const firth_node *node, int at) {
+    switch (node->op) {
+    case FIRTH_ADD: return FIRTH_SUM;
+    case FIRTH_SUBTRACT: return at == 0 ? FIRTH_SUM : FIRTH_NO_COMBINER;
+    case FIRTH_MULTIPLY: return FIRTH_PRODUCT;
+    case FIRTH_MIN: return FIRTH_LEAST;
+    case FIRTH_MAX: return FIRTH_GREATEST;
+    case FIRTH_AND: return FIRTH_ALL_BITS;
+    case FIRTH_OR: return FIRTH_ANY_BITS;
+    case FIRTH_XOR: return FIRTH_ODD_BITS;
+    case FIRTH_MATH:
+        if (node->function == FIRTH_MATH_FMA && at == 2) return FIRTH_SUM;
+        if (node->function == FIRTH_MATH_FMIN) return FIRTH_FMIN;
+        return node->function == FIRTH_MATH_FMAX ? FIRTH_FMAX : FIRTH_NO_COMBINER;
+    default: return FIRTH_NO_COMBINER;
+    }
+}
+
+static bool accumulates(matcher *m, firth_node *node);
+
+static bool select_accumulates(matcher *m, const firth_node *select) {
+    firth_node *test = select->inputs[0], *taken = select->inputs[1], *kept = select->inputs[2];
+    if (!uses_target(m, test)) return accumulates(m, taken) && accumulates(m, kept);
+    if ((test->op != FIRTH_LT && test->op != FIRTH_LE) || uses_target(m, taken)) return false;
+    if (test->inputs[0] == kept && test->inputs[1] == taken)
+        return agrees(m, FIRTH_GREATEST) && accumulates(m, kept);
+    return test->inputs[0] == taken && test->inputs[1] == kept && agrees(m, FIRTH_LEAST) &&
+           accumulates(m, kept);
+}
+
+static bool accumulates(matcher *m, firth_node *node) {
+    if (node == m->target) return true;
+    if (node->op == FIRTH_SELECT) return select_accumulates(m, node);
+    if (node->op == FIRTH_CONVERT) {
+        /* As in `float s; s += 0.5 * x`. */
+        firth_type from = node->inputs[0]->type, own = m->target->type;
+        bool is_wide_enough = firth_type_size(node->type) >= firth_type_size(own);
+        if (firth_is_floating(from) && firth_is_floating(node->type))
+            return is_wide_enough && accumulates(m, node->inputs[0]);
+        return firth_is_integer(from) && firth_is_integer(node->type) && is_wide_enough &&
+               agrees(m, FIRTH_SUM) && accumulates(m, node->inputs[0]);
+    }
+    int at = -1;
+    for (int i = 0; i < node->input_count; i++) {
+        if (!uses_target(m, node->inputs[i])) continue;
+        if (at >= 0) return false;
+        at = i;
+    }
+    return at >= 0 && agrees(m, combiner_of(node, at)) && accumulates(m, node->inputs[at]);
+}
+
+firth_block firth_find_reductions(firth_code *c, firth_block block, bool regroup_floats) {
+    firth_block result = {0};
+    FIRTH_EACH(step, block) {
+        firth_step *copy = firth_add_step(c, &result, **step);
+        if (copy->kind == FIRTH_STEP_ASSIGN) {
+            matcher m = {c, copy->target, FIRTH_NO_COMBINER};
+            bool may_regroup = regroup_floats || !firth_is_floating(copy->target->type);
+            copy->combiner =
+                may_regroup && accumulates(&m, copy->value) ? m.combiner : FIRTH_NO_COMBINER;
+        }
+        copy->body = firth_find_reductions(c, copy->body, regroup_floats);
+        copy->other = firth_find_reductions(c, copy->other, regroup_floats);
+    }
+    return result;
+}
+
+static firth_node *floating_identity(firth_code *c, firth_combiner combiner, firth_type type) {
+    double value = combiner == FIRTH_SUM        ? -0.0
+                   : combiner == FIRTH_PRODUCT  ? 1
+                   : combiner == FIRTH_LEAST    ? INFINITY
+                   : combiner == FIRTH_GREATEST ? -INFINITY
+                                                : NAN;
+    return firth_constant(c->pool, type,
+                          firth_convert_scalar(type, FIRTH_F64, (firth_scalar){.f64 = value}));
+}
+
+firth_node *firth_identity(firth_code *c, firth_combiner combiner, firth_type type) {
+    if (firth_is_floating(type)) return floating_identity(c, combiner, type);
+    int64_t highest = firth_is_signed(type) ? INT64_MAX >> (64 - 8 * firth_type_size(type)) : -1;
+    switch (combiner) {
+    case FIRTH_PRODUCT: return firth_number(c->pool, type, 1);
+    case FIRTH_LEAST: return firth_number(c->pool, type, highest);
+    case FIRTH_GREATEST: return firth_number(c->pool, type, ~highest);
+    case FIRTH_ALL_BITS: return firth_number(c->pool, type, -1);
+    default: return firth_number(c->pool, type, 0);
+    }
+}
+
+firth_node *firth_combine(firth_code *c, firth_combiner combiner, firth_node *accumulator,
+                          firth_node *value) {
+    static const firth_op operations[] = {
+        [FIRTH_SUM] = FIRTH_ADD,      [FIRTH_PRODUCT] = FIRTH_MULTIPLY, [FIRTH_LEAST] = FIRTH_MIN,
+        [FIRTH_GREATEST] = FIRTH_MAX, [FIRTH_ALL_BITS] = FIRTH_AND,     [FIRTH_ANY_BITS] = FIRTH_OR,
+        [FIRTH_ODD_BITS] = FIRTH_XOR,
+    };
+    firth_graph *pool = c->pool;
+    if (combiner == FIRTH_FMIN || combiner == FIRTH_FMAX)
+        return firth_call_math(pool, combiner == FIRTH_FMIN ? FIRTH_MATH_FMIN : FIRTH_MATH_FMAX,
+                               FIRTH_ARGUMENTS(accumulator, value));
+    if (firth_is_floating(value->type) && combiner == FIRTH_LEAST)
+        return firth_select(pool, firth_binary(pool, FIRTH_LT, value, accumulator), value,
+                            accumulator);
+    if (firth_is_floating(value->type) && combiner == FIRTH_GREATEST)
+        return firth_select(pool, firth_binary(pool, FIRTH_LT, accumulator, value), value,
+                            accumulator);
+    return firth_binary(pool, operations[combiner], accumulator, value);
+}

@@ -16,4 +16,9 @@ typedef struct firth_reach {
     firth_node *shape[FIRTH_MAX_RANK];
 } firth_reach;
 
+struct firth_code;
+
+/* Fills one reach for each argument. */
+firth_status firth_find_reaches(struct firth_code *c, firth_reach *reaches, firth_error *error);
+
 #endif

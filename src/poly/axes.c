@@ -1,0 +1,142 @@
+#include "poly/axes.h"
+
+#include "ir/expression.h"
+#include "ir/polynomial.h"
+
+/* A smaller constant stride is more often a step, as in y[2 * i + k], than the length of a row. */
+enum { LEAST_CONSTANT_STRIDE = 16 };
+
+typedef struct splitter {
+    firth_code *code;
+    firth_variables changed;
+    int count;
+    firth_node **offsets; /* what is still to be split, for each element */
+} splitter;
+
+static bool moves(const splitter *s, firth_node *node) {
+    return firth_mentions_any(s->code, node, s->changed) || firth_reads_memory(s->code, node);
+}
+
+/* An offset such as `base` in a[base + i * n + j] belongs to no axis. */
+static void drop_shared_offset(splitter *s) {
+    firth_code *c = s->code;
+    firth_polynomial first = firth_polynomial_of(c, s->offsets[0]);
+    FIRTH_EACH(term, first) {
+        firth_node *shared = firth_term_node(c, term);
+        bool is_shared = term->degree > 0 && !moves(s, shared);
+        for (int i = 1; i < s->count && is_shared; i++)
+            is_shared = firth_polynomial_of(c, firth_minus(c, s->offsets[i], shared)).count <
+                        firth_polynomial_of(c, s->offsets[i]).count;
+        for (int i = 0; i < s->count && is_shared; i++)
+            s->offsets[i] = firth_minus(c, s->offsets[i], shared);
+    }
+}
+
+static bool is_finer(firth_code *c, firth_node *a, firth_node *b) {
+    const firth_term *x = firth_polynomial_of(c, a).items, *y = firth_polynomial_of(c, b).items;
+    return x->degree != y->degree ? x->degree < y->degree : x->coefficient < y->coefficient;
+}
+
+/* What multiplies the atom in `offset`, made positive. NULL if that moves too. */
+static firth_node *stride_of(const splitter *s, firth_node *offset, firth_node *atom) {
+    firth_node *stride = firth_quotient(s->code, offset, atom);
+    firth_polynomial terms = firth_polynomial_of(s->code, stride);
+    if (!terms.count || moves(s, stride)) return NULL;
+    return terms.items[0].coefficient < 0 ? firth_scale(s->code, stride, -1) : stride;
+}
+
+/* The finest stride that could be the length of a row, or NULL. */
+static firth_node *find_row_length(const splitter *s) {
+    firth_node *best = NULL;
+    bool has_finer = false;
+    for (int i = 0; i < s->count; i++) {
+        firth_polynomial offset = firth_polynomial_of(s->code, s->offsets[i]);
+        FIRTH_EACH(term, offset)
+            for (int k = 0; k < term->degree; k++) {
+                if (!moves(s, term->atoms[k])) continue;
+                firth_node *stride = stride_of(s, s->offsets[i], term->atoms[k]);
+                if (!stride) continue;
+                if (stride->op == FIRTH_CONSTANT && stride->constant.integer < LEAST_CONSTANT_STRIDE)
+                    has_finer = true;
+                else if (!best || is_finer(s->code, stride, best))
+                    best = stride;
+            }
+    }
+    return best && (best->op != FIRTH_CONSTANT || has_finer) ? best : NULL;
+}
+
+/* Leaves the row in `offset` and returns the column. */
+static firth_node *split_row(firth_code *c, firth_node **offset, firth_node *length) {
+    firth_node *row = firth_quotient(c, *offset, length);
+    if (length->op == FIRTH_CONSTANT) {
+        /* In a[(i + 1) * 64 + j - 1], the constant 63 holds a row too. */
+        int64_t rest = firth_constant_term(c, firth_minus(c, *offset, firth_times(c, row, length)));
+        int64_t size = length->constant.integer;
+        row = firth_offset(c, row, (rest + (rest < 0 ? -size : size) / 2) / size);
+    }
+    /* a[i * n + n - 1] is the last of row i, not the one before the first of row i + 1. */
+    if (firth_typical(firth_minus(c, *offset, firth_times(c, row, length))) < 0)
+        row = firth_offset(c, row, -1);
+    firth_node *column = firth_minus(c, *offset, firth_times(c, row, length));
+    *offset = row;
+    return column;
+}
+
+static void prepend(firth_node **list, int count, firth_node *first) {
+    for (int i = count; i > 0; i--)
+        list[i] = list[i - 1];
+    list[0] = first;
+}
+
+static firth_axes declared_axes(firth_code *c, firth_nodes elements) {
+    const firth_variable *array = elements.items[0]->variable;
+    firth_axes axes = {.rank = array->rank,
+                       .subscripts = FIRTH_NEW_ARRAY(c->arena, firth_subscripts, elements.count),
+                       .is_declared = true};
+    for (int axis = 0; axis < array->rank; axis++) {
+        axes.extents[axis] = array->extents[axis];
+        for (int i = 0; i < elements.count; i++)
+            axes.subscripts[i].at[axis] = elements.items[i]->inputs[axis];
+    }
+    return axes;
+}
+
+static firth_axes split_axes(splitter *s) {
+    firth_code *c = s->code;
+    firth_axes axes = {.subscripts = FIRTH_NEW_ARRAY(c->arena, firth_subscripts, s->count)};
+    for (;;) {
+        firth_node *length = axes.rank + 1 < FIRTH_MAX_RANK ? find_row_length(s) : NULL;
+        for (int i = 0; i < s->count; i++)
+            prepend(axes.subscripts[i].at, axes.rank,
+                    length ? split_row(c, &s->offsets[i], length) : s->offsets[i]);
+        prepend(axes.extents, axes.rank++, length);
+        if (!length) return axes;
+    }
+}
+
+/* Does each fixed term of each subscript belong where it has been put? One that is in no extent is
+ * an offset, which would only push its axis out of range. */
+static bool has_stray_offset(const splitter *s, const firth_axes *axes) {
+    for (int axis = 1; axis < axes->rank; axis++) {
+        firth_polynomial column = firth_polynomial_of(s->code, axes->subscripts[0].at[axis]);
+        int64_t typical = firth_typical(axes->subscripts[0].at[axis]);
+        FIRTH_EACH(term, column)
+            if (term->degree && !moves(s, firth_term_node(s->code, term)) &&
+                (axes->extents[axis]->op == FIRTH_CONSTANT ||
+                 typical >= firth_typical(axes->extents[axis])))
+                return true;
+    }
+    return false;
+}
+
+firth_axes firth_find_axes(firth_code *c, firth_nodes elements, firth_variables changed) {
+    if (elements.items[0]->variable->rank != 1) return declared_axes(c, elements);
+    splitter s = {c, changed, elements.count, FIRTH_NEW_ARRAY(c->arena, firth_node *, elements.count)};
+    for (bool drops_offset = false;; drops_offset = true) {
+        for (int i = 0; i < s.count; i++)
+            s.offsets[i] = elements.items[i]->inputs[0];
+        if (drops_offset) drop_shared_offset(&s);
+        firth_axes axes = split_axes(&s);
+        if (drops_offset || !has_stray_offset(&s, &axes)) return axes;
+    }
+}

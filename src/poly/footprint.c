@@ -1,0 +1,90 @@
+#include "poly/footprint.h"
+
+typedef struct finder {
+    firth_poly *poly;
+    firth_variables wanted;
+    firth_footprints found;
+} finder;
+
+static firth_footprint *footprint_of(finder *f, firth_variable *array) {
+    FIRTH_EACH(footprint, f->found)
+        if (footprint->array == array) return footprint;
+    FIRTH_PUSH(f->poly->code->arena, f->found, (firth_footprint){.array = array, .is_exact = true});
+    return &f->found.items[f->found.count - 1];
+}
+
+static void add_range(firth_code *c, firth_footprint *footprint, firth_range added) {
+    footprint->is_exact &= added.is_exact;
+    FIRTH_EACH(range, footprint->ranges) {
+        if (range->is_reached != added.is_reached) continue;
+        range->low = firth_least(c, range->low, added.low);
+        range->high = firth_greatest(c, range->high, added.high);
+        return;
+    }
+    FIRTH_PUSH(c->arena, footprint->ranges, added);
+}
+
+static bool find_declared_range(firth_code *c, const firth_variable *array, firth_range *range) {
+    if (firth_is_constant(array->extents[0], FIRTH_UNKNOWN_EXTENT)) return false;
+    firth_node *count = firth_without_traps(c, firth_element_count(c, array));
+    if (!firth_is_known_at_entry(c, count)) return false;
+    *range = (firth_range){firth_truth(c, true), firth_index(c, 0), firth_offset(c, count, -1), false};
+    return true;
+}
+
+static void add_element(finder *f, const firth_scope *scope, firth_node *element, bool is_write) {
+    firth_code *c = f->poly->code;
+    if (element->op != FIRTH_LOAD || !firth_is_among(f->wanted, element->variable)) return;
+    firth_footprint *footprint = footprint_of(f, element->variable);
+    *(is_write ? &footprint->is_written : &footprint->is_read) = true;
+    FIRTH_PUSH(c->arena, footprint->elements, element);
+
+    /* What the form of an indirect index shows is often far more than the array holds. */
+    firth_node *flat = firth_flat_index(c, element);
+    firth_range range;
+    if ((firth_reads_memory(c, flat) && find_declared_range(c, element->variable, &range)) ||
+        firth_find_range(f->poly, scope, flat, &range) ||
+        find_declared_range(c, element->variable, &range))
+        add_range(c, footprint, range);
+    else
+        footprint->unbounded = element;
+}
+
+static void add_block(finder *f, const firth_scope *scope, firth_block block) {
+    firth_code *c = f->poly->code;
+    FIRTH_EACH(each, block) {
+        const firth_step *step = *each;
+        firth_nodes reads = firth_step_reads(c, step);
+        FIRTH_EACH(read, reads)
+            add_element(f, scope, *read, false);
+        if (step->kind == FIRTH_STEP_ASSIGN) add_element(f, scope, step->target, true);
+        if (step->body.count) add_block(f, firth_enter(c, scope, step, false), step->body);
+        if (step->other.count) add_block(f, firth_enter(c, scope, step, true), step->other);
+    }
+}
+
+firth_footprints firth_find_footprints(firth_poly *p, const firth_scope *scope, firth_block block,
+                                       firth_variables wanted) {
+    finder f = {p, wanted, {0}};
+    add_block(&f, scope, block);
+    return f.found;
+}
+
+firth_node *firth_first_of(firth_code *c, const firth_footprint *footprint) {
+    firth_node *none = firth_index(c, firth_far_away), *first = none;
+    FIRTH_EACH(range, footprint->ranges) {
+        firth_node *low = firth_select(c->pool, range->is_reached, range->low, none);
+        first = first == none ? low : firth_least(c, first, low);
+    }
+    return first;
+}
+
+firth_node *firth_end_of(firth_code *c, const firth_footprint *footprint) {
+    firth_node *none = firth_index(c, -firth_far_away), *end = none;
+    FIRTH_EACH(range, footprint->ranges) {
+        firth_node *past =
+            firth_select(c->pool, range->is_reached, firth_offset(c, range->high, 1), none);
+        end = end == none ? past : firth_greatest(c, end, past);
+    }
+    return end;
+}

@@ -1,0 +1,29 @@
+/* The part of each array that a block touches, as an interval that is known on entry. */
+#ifndef FIRTH_POLY_FOOTPRINT_H
+#define FIRTH_POLY_FOOTPRINT_H
+
+#include "poly/bounds.h"
+
+typedef struct firth_footprint {
+    firth_variable *array;
+    bool is_read, is_written;
+    firth_node *unbounded; /* an element whose place cannot be bounded, or NULL */
+    bool is_exact;
+    FIRTH_LIST(firth_range) ranges; /* of the other elements' flat indices */
+    firth_nodes elements;
+} firth_footprint;
+
+typedef FIRTH_LIST(firth_footprint) firth_footprints;
+
+/* Of the arrays in `wanted` that the block touches. */
+firth_footprints firth_find_footprints(firth_poly *p, const firth_scope *scope, firth_block block,
+                                       firth_variables wanted);
+
+/* The interval [first, end) around all ranges. If it is empty, first > end. */
+firth_node *firth_first_of(firth_code *c, const firth_footprint *footprint);
+firth_node *firth_end_of(firth_code *c, const firth_footprint *footprint);
+
+/* Past any index, yet safe to scale to bytes. */
+static const int64_t firth_far_away = (int64_t)1 << 56;
+
+#endif

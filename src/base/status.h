@@ -2,6 +2,8 @@
 #ifndef FIRTH_BASE_STATUS_H
 #define FIRTH_BASE_STATUS_H
 
+#include <stdbool.h>
+
 typedef enum firth_status {
     FIRTH_OK,
     FIRTH_BAD_INPUT,   /* a fault in what the user gave */
@@ -18,6 +20,8 @@ typedef struct firth_location {
 } firth_location;
 
 #define FIRTH_NOWHERE ((firth_location){0})
+
+bool firth_is_same_place(firth_location a, firth_location b);
 
 enum { FIRTH_MESSAGE_SIZE = 4096 };
 

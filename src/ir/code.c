@@ -113,11 +113,18 @@ firth_node *firth_hold(firth_code *c, firth_block *block, const char *name, firt
     return firth_add_assign(c, block, firth_value_of(c, holder), value)->target;
 }
 
-void firth_add_note(firth_code *c, firth_location location, const char *text) {
-    if (!location.line) return;
+static void add_remark(firth_code *c, firth_note added) {
+    if (!added.location.line) return;
     FIRTH_EACH(note, c->notes)
-        if (note->location.line == location.line && note->location.column == location.column &&
-            strcmp(note->location.file, location.file) == 0 && strcmp(note->text, text) == 0)
+        if (firth_is_same_place(note->location, added.location) && strcmp(note->text, added.text) == 0)
             return;
-    FIRTH_PUSH(c->arena, c->notes, (firth_note){location, text});
+    FIRTH_PUSH(c->arena, c->notes, added);
+}
+
+void firth_add_note(firth_code *c, firth_location location, const char *text) {
+    add_remark(c, (firth_note){location, text, false});
+}
+
+void firth_add_finding(firth_code *c, firth_location location, const char *text) {
+    add_remark(c, (firth_note){location, text, true});
 }

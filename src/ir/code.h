@@ -48,16 +48,17 @@ typedef enum firth_combiner {
     FIRTH_ODD_BITS,
 } firth_combiner;
 
-/* How a For is to run. All but the last two need trips that are independent. */
+/* What is known of a For's trips, and how they are to run. */
 typedef struct firth_style {
+    bool is_independent; /* no trip depends on another, except through accumulators if it reduces */
+    bool reduces;
     bool threads;
     bool is_uneven; /* trips differ in cost */
     bool vector;    /* a trip in each lane */
     bool strips;    /* with `vector`: moved inside its inner loops, a strip at a time */
     int copies;     /* trips, or vectors of them, that run interleaved; 0 leaves the choice open */
     int grain;      /* threads take multiples of this many trips */
-    bool reduces;   /* trips are independent but for accumulators */
-    bool unroll;
+    int unroll;     /* what the C compiler is asked for */
 } firth_style;
 
 typedef enum firth_step_kind {
@@ -82,7 +83,7 @@ typedef FIRTH_LIST(firth_step *) firth_block;
 struct firth_step {
     firth_step_kind kind;
     firth_location location;
-    firth_node *target, *value;
+    firth_node *target, *value; /* of a For: its f64 cost in cycles, or once shared, its threads */
     firth_variable *variable;
     firth_node *begin, *end; /* i64, and not changed by the body */
     int stride;
@@ -97,6 +98,7 @@ struct firth_step {
 typedef struct firth_note {
     firth_location location;
     const char *text;
+    bool is_finding; /* about the loop as written, and not about what was done to it */
 } firth_note;
 
 typedef struct firth_code {
@@ -148,5 +150,6 @@ firth_step *firth_add_for(firth_code *c, firth_block *block, const char *index, 
 firth_node *firth_hold(firth_code *c, firth_block *block, const char *name, firth_node *value);
 
 void firth_add_note(firth_code *c, firth_location location, const char *text);
+void firth_add_finding(firth_code *c, firth_location location, const char *text);
 
 #endif

@@ -170,6 +170,11 @@ firth_block firth_substitute_block(firth_code *c, firth_block block, firth_varia
     return firth_rewrite_block(&r, block);
 }
 
+void firth_rename_all(firth_rewriter *r, firth_variables variables) {
+    FIRTH_EACH(variable, variables)
+        firth_put(&r->renamed, *variable, firth_clone_variable(r->code, *variable));
+}
+
 const firth_scope *firth_enter(firth_code *c, const firth_scope *outer, const firth_step *step,
                                bool in_other) {
     return firth_duplicate(c->arena, &(firth_scope){outer, step, in_other}, 1, sizeof *outer);

@@ -36,6 +36,9 @@ firth_block firth_rewrite_block(firth_rewriter *r, firth_block block);
 firth_block firth_substitute_block(firth_code *c, firth_block block, firth_variable *scalar,
                                    firth_node *value);
 
+/* Makes the rewriter give new names to these variables. */
+void firth_rename_all(firth_rewriter *r, firth_variables variables);
+
 /* The steps around a place in the code, innermost first. */
 typedef struct firth_scope {
     const struct firth_scope *outer;

@@ -116,9 +116,9 @@ bool firth_is_written_first(const firth_nest *nest, const firth_variable *array,
 static bool is_hazard(const firth_statement *reader, const firth_access *read,
                       const firth_statement *writer, const firth_access *write) {
     isl_map *pairs = conflicts(read, write);
-    bool reads_first = reader == writer ? read < write && read->indices.count == reader->depth &&
-                                              read->is_certain
-                                        : reader->order < writer->order;
+    bool reads_first = reader->order < writer->order;
+    if (reader == writer)
+        reads_first = read < write && !firth_has_loop((firth_block){(firth_step **)&reader->step, 1, 1});
     if (reads_first) {
         int shared = firth_shared_depth(reader, writer);
         pairs = isl_map_subtract(pairs, ordered_at(all_pairs(reader, writer), reader, writer, shared));

@@ -88,3 +88,22 @@ firth_node *firth_end_of(firth_code *c, const firth_footprint *footprint) {
     }
     return end;
 }
+
+firth_footprint firth_merge_ring(firth_code *c, firth_footprints all, firth_variable *array) {
+    firth_footprint merged = {.array = array, .is_exact = !array->ring};
+    const firth_variable *member = array;
+    do {
+        FIRTH_EACH(footprint, all) {
+            if (footprint->array != member) continue;
+            merged.is_read |= footprint->is_read;
+            merged.is_written |= footprint->is_written;
+            merged.is_exact &= footprint->is_exact;
+            if (footprint->unbounded) merged.unbounded = footprint->unbounded;
+            if (!merged.elements.count) merged.elements = footprint->elements;
+            FIRTH_EACH(range, footprint->ranges)
+                FIRTH_PUSH(c->arena, merged.ranges, *range);
+        }
+        member = member->ring;
+    } while (member && member != array);
+    return merged;
+}

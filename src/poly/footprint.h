@@ -19,6 +19,9 @@ typedef FIRTH_LIST(firth_footprint) firth_footprints;
 firth_footprints firth_find_footprints(firth_poly *p, const firth_scope *scope, firth_block block,
                                        firth_variables wanted);
 
+/* Of an array and all that swap storage with it: each may be touched wherever any of them is. */
+firth_footprint firth_merge_ring(firth_code *c, firth_footprints all, firth_variable *array);
+
 /* The interval [first, end) around all ranges. If it is empty, first > end. */
 firth_node *firth_first_of(firth_code *c, const firth_footprint *footprint);
 firth_node *firth_end_of(firth_code *c, const firth_footprint *footprint);

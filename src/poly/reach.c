@@ -4,26 +4,6 @@
 #include "poly/footprint.h"
 #include "poly/nest.h"
 
-/* Arrays that swap storage may each be touched wherever any of them is. */
-static firth_footprint merge_ring(firth_code *c, firth_footprints all, firth_variable *array) {
-    firth_footprint merged = {.array = array, .is_exact = !array->ring};
-    const firth_variable *member = array;
-    do {
-        FIRTH_EACH(footprint, all) {
-            if (footprint->array != member) continue;
-            merged.is_read |= footprint->is_read;
-            merged.is_written |= footprint->is_written;
-            merged.is_exact &= footprint->is_exact;
-            if (footprint->unbounded) merged.unbounded = footprint->unbounded;
-            if (!merged.elements.count) merged.elements = footprint->elements;
-            FIRTH_EACH(range, footprint->ranges)
-                FIRTH_PUSH(c->arena, merged.ranges, *range);
-        }
-        member = member->ring;
-    } while (member && member != array);
-    return merged;
-}
-
 static void suggest_shape(firth_code *c, const firth_footprint *footprint, firth_reach *reach) {
     if (!footprint->elements.count) return;
     firth_axes axes = firth_find_axes(c, footprint->elements, firth_changed_in(c, c->body));
@@ -84,7 +64,7 @@ firth_status firth_find_reaches(firth_code *c, firth_reach *reaches, firth_error
     const firth_nest *nest = firth_model(p, NULL, c->body, &(firth_map){.arena = c->arena});
     for (int i = 0; i < c->arguments.count; i++) {
         firth_variable *argument = c->arguments.items[i];
-        firth_footprint footprint = merge_ring(c, footprints, argument);
+        firth_footprint footprint = firth_merge_ring(c, footprints, argument);
         reaches[i] = reach_of(c, &footprint);
         if (nest && footprint.is_read && footprint.is_written)
             reaches[i].needs_input = !firth_is_written_first(nest, argument, 0);

@@ -1,0 +1,57 @@
+/* A group is one loop nest, or a few that fuse, that is scheduled as a whole. */
+#ifndef FIRTH_LOOPS_GROUP_H
+#define FIRTH_LOOPS_GROUP_H
+
+#include "loops/loops.h"
+#include "poly/footprint.h"
+#include "poly/nest.h"
+
+/* What has been settled on entry, for all groups of some code. */
+typedef struct firth_guards {
+    firth_poly *poly;
+    firth_map tests;     /* that the checks already make */
+    firth_map inspected; /* arrays, to the footprints that the checks measure */
+    firth_block (*optimise)(struct firth_guards *guards, firth_block inspection);
+    void *data;
+} firth_guards;
+
+typedef struct firth_group {
+    firth_poly *poly;
+    firth_code *code;
+    const firth_scope *scope;
+    firth_block block;
+    firth_map mentions; /* in the whole code, of the variables that the block names */
+    firth_nodes tests;  /* that its rewriting relies on */
+    bool has_copies;    /* of the caller's arrays */
+} firth_group;
+
+/* Fuses neighbouring loops that share data, and shrinks the temporaries between them to scalars. */
+void firth_fuse(firth_group *group);
+
+/* Gives each trip of a loop its own copy of a work array, where that makes the trips independent. */
+void firth_privatise(firth_group *group);
+
+/* The model of a block in the group, with its assumptions noted in `tests`. NULL on failure. */
+firth_nest *firth_model_within(firth_group *group, const firth_scope *scope, firth_block block);
+firth_node *firth_test_of(const firth_nest *nest, const firth_scope *scope);
+
+/* Makes the checks return unless `test` holds. */
+void firth_require(firth_guards *guards, firth_node *test);
+
+/* Requires that the arrays that `block` writes overlap none that it uses. With a model, an array
+ * may still be the same as another where that is harmless. Returns why not, or NULL. */
+const char *firth_require_apart(firth_guards *guards, const firth_scope *scope, firth_block block,
+                                firth_nest *nest);
+
+/* Requires that the code writes nothing in the footprint. Returns why not, or NULL. */
+const char *firth_require_unwritten(firth_guards *guards, const firth_footprint *footprint);
+
+/* Code that runs just the index arithmetic of the whole code, and leaves the array's footprint in
+ * `first` and `last`. `reads` gets the arrays that it reads. False if it would need any result. */
+bool firth_slice_indices(firth_code *c, const firth_variable *array, firth_node *first,
+                         firth_node *last, firth_block *slice, firth_variables *reads);
+
+/* Takes unsigned and narrow index arithmetic not to wrap, where the checks can test that. */
+void firth_assume_no_wrap(firth_guards *guards);
+
+#endif

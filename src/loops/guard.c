@@ -1,0 +1,157 @@
+/* The tests on entry that arrays do not overlap. */
+#include "loops/group.h"
+
+enum { MAX_COINCIDING_PAIRS = 8 };
+
+void firth_require(firth_guards *guards, firth_node *test) {
+    firth_code *c = guards->poly->code;
+    if (firth_get(&guards->tests, test)) return;
+    firth_put(&guards->tests, test, test);
+    firth_block give_up = {0};
+    firth_add_step(c, &give_up, (firth_step){.kind = FIRTH_STEP_RETURN, .value = firth_number(c->pool, FIRTH_I32, 1)});
+    firth_add_if(c, &c->checks, firth_not(c, test), give_up, (firth_block){0});
+}
+
+static bool is_byte(firth_type type) {
+    return type == FIRTH_I8 || type == FIRTH_U8;
+}
+
+/* C lets one object be reached through these two types. */
+static bool may_alias(firth_type a, firth_type b) {
+    if (a == b || is_byte(a) || is_byte(b)) return true;
+    return firth_is_integer(a) && firth_is_integer(b) && firth_type_size(a) == firth_type_size(b);
+}
+
+static bool needs_test(const firth_footprint *x, const firth_footprint *y) {
+    const firth_parameter *a = x->array->parameter, *b = y->array->parameter;
+    if (a == b || a->is_restrict || b->is_restrict || (a->is_variable && b->is_variable)) return false;
+    if (a->object && a->object == b->object) return false;
+    return may_alias(a->type, b->type) || (!x->unbounded && !y->unbounded);
+}
+
+static firth_variables rings_and_arguments(firth_code *c, firth_block block) {
+    firth_variables named = firth_named_in(c, block), arrays = {0};
+    FIRTH_EACH(variable, named)
+        if ((*variable)->rank && ((*variable)->parameter || (*variable)->ring)) FIRTH_PUSH(c->arena, arrays, *variable);
+    return arrays;
+}
+
+/* Of the caller's arrays as they are on entry, whichever of its ring each has become by then. */
+static firth_footprints footprints_on_entry(firth_poly *p, const firth_scope *scope, firth_block block) {
+    firth_code *c = p->code;
+    firth_footprints all = firth_find_footprints(p, scope, block, rings_and_arguments(c, block)), found = {0};
+    FIRTH_EACH(argument, c->arguments) {
+        firth_footprint merged = firth_merge_ring(c, all, *argument);
+        if (merged.is_read || merged.is_written) FIRTH_PUSH(c->arena, found, merged);
+    }
+    return found;
+}
+
+static const char *cannot_bound(firth_code *c, const firth_variable *array) {
+    return firth_format(c->arena,
+                        "it cannot be told on entry which elements of `%s` are used, so it may overlap "
+                        "another array; declare its length, or make it restrict", array->name);
+}
+
+static const firth_footprint *inspect(firth_guards *guards, firth_variable *array) {
+    firth_code *c = guards->poly->code;
+    firth_footprint *measured = firth_get(&guards->inspected, array);
+    if (measured) return measured->unbounded ? NULL : measured;
+    firth_node *first = firth_value_of(c, firth_new_variable(c, firth_format(c->arena, "%s_first", array->name), FIRTH_TEMPORARY, FIRTH_I64));
+    firth_node *last = firth_value_of(c, firth_new_variable(c, firth_format(c->arena, "%s_last", array->name), FIRTH_TEMPORARY, FIRTH_I64));
+    measured = FIRTH_NEW(c->arena, firth_footprint);
+    *measured = (firth_footprint){.array = array, .unbounded = first};
+    firth_put(&guards->inspected, array, measured);
+    firth_block slice = {0};
+    firth_variables reads = {0};
+    if (array->ring || !firth_slice_indices(c, array, first, last, &slice, &reads)) return NULL;
+    measured->unbounded = NULL;
+    FIRTH_PUSH(c->arena, measured->ranges, (firth_range){firth_truth(c, true), first, last, false});
+    firth_add_steps(c, &c->checks, guards->optimise(guards, slice));
+
+    /* The measurement only holds if the indices stay as they were. */
+    firth_footprints indices = firth_find_footprints(guards->poly, NULL, c->body, reads);
+    FIRTH_EACH(footprint, indices)
+        if (firth_require_unwritten(guards, footprint)) measured->unbounded = first;
+    return measured->unbounded ? NULL : measured;
+}
+
+static firth_node *in_bytes(firth_guards *guards, const firth_variable *array, const char *what, firth_node *index) {
+    firth_code *c = guards->poly->code;
+    firth_node *bytes = firth_scale(c, index, firth_type_size(array->type));
+    firth_node *held = firth_get(&guards->tests, bytes);
+    if (!held) {
+        held = firth_hold(c, &c->checks, firth_format(c->arena, "%s_%s", array->name, what), bytes);
+        firth_put(&guards->tests, bytes, held);
+    }
+    return held;
+}
+
+static const char *require_pair(firth_guards *guards, const firth_footprint *x, const firth_footprint *y, bool may_be_equal) {
+    firth_code *c = guards->poly->code;
+    const firth_footprint *pair[] = {x, y};
+    firth_node *arguments[7] = {0};
+    for (int i = 0; i < 2; i++) {
+        firth_variable *array = pair[i]->array;
+        const firth_footprint *bounded = pair[i]->unbounded ? inspect(guards, array) : pair[i];
+        if (!bounded) return cannot_bound(c, array);
+        firth_node **own = arguments + (i ? 3 : 0);
+        own[0] = firth_address(c, array, NULL);
+        own[1] = in_bytes(guards, array, "first", firth_first_of(c, bounded));
+        own[2] = in_bytes(guards, array, "end", firth_end_of(c, bounded));
+    }
+    firth_node *test = firth_intrinsic(c, "apart", FIRTH_BOOL, 0, arguments);
+    if (may_be_equal) {
+        x->array->may_coincide = y->array->may_coincide = true;
+        test = firth_either(c, test, firth_intrinsic(c, "same", FIRTH_BOOL, 0, FIRTH_ARGUMENTS(arguments[0], arguments[3])));
+    }
+    firth_require(guards, test);
+    return NULL;
+}
+
+/* A quick look that spares most pairs the dependence test: is each element that is read written? */
+static bool is_elementwise(firth_code *c, const firth_footprint *written, const firth_footprint *read) {
+    const firth_variable *a = written->array, *b = read->array;
+    if (read->is_written || a->type != b->type || a->rank != b->rank || a->ring || b->ring) return false;
+    for (int axis = 1; axis < a->rank; axis++)
+        if (a->extents[axis] != b->extents[axis]) return false;
+    FIRTH_EACH(element, read->elements) {
+        bool is_matched = false;
+        FIRTH_EACH(other, written->elements)
+            is_matched |= firth_typical(firth_flat_index(c, *other)) == firth_typical(firth_flat_index(c, *element));
+        if (!is_matched) return false;
+    }
+    return true;
+}
+
+const char *firth_require_apart(firth_guards *guards, const firth_scope *scope, firth_block block, firth_nest *nest) {
+    firth_code *c = guards->poly->code;
+    firth_footprints footprints = footprints_on_entry(guards->poly, scope, block);
+    /* A block that cannot be guarded must add no test, so inspections come first. */
+    FIRTH_EACH(x, footprints)
+        FIRTH_EACH(y, footprints)
+            if (x->unbounded && (x->is_written || y->is_written) && needs_test(x, y) && !inspect(guards, x->array))
+                return cannot_bound(c, x->array);
+    int pairs = 0;
+    FIRTH_EACH(x, footprints)
+        FIRTH_EACH(y, footprints) {
+            if (!x->is_written || (y->is_written && y < x) || !needs_test(x, y)) continue;
+            bool may_be_equal = nest && is_elementwise(c, x, y) && pairs++ < MAX_COINCIDING_PAIRS &&
+                                firth_may_coincide(nest, x->array, y->array);
+            const char *obstacle = require_pair(guards, x, y, may_be_equal);
+            if (obstacle) return obstacle;
+        }
+    return NULL;
+}
+
+const char *firth_require_unwritten(firth_guards *guards, const firth_footprint *footprint) {
+    if (!footprint->array->parameter) return NULL;
+    firth_footprints all = footprints_on_entry(guards->poly, NULL, guards->poly->code->body);
+    FIRTH_EACH(written, all) {
+        if (!written->is_written || !needs_test(written, footprint) || !may_alias(written->array->type, footprint->array->type))
+            continue;
+        const char *obstacle = require_pair(guards, written, footprint, false);
+        if (obstacle) return obstacle;
+    }
+    return NULL;
+}

@@ -1,0 +1,240 @@
+/* Each outermost loop is tried as a group: rewritten, modelled, scheduled, guarded and generated. If
+ * that fails or gains nothing, the loop stays as it is, and the loops inside it are tried. */
+#include "loops/loops.h"
+
+#include "loops/group.h"
+#include "loops/realise.h"
+#include "loops/schedule.h"
+#include "opt/normalise.h"
+
+typedef struct optimiser {
+    firth_code *code;
+    firth_poly *poly;
+    const firth_goal *goal;
+    firth_guards *guards;
+    firth_outcome *outcome;
+    const firth_map *mentions;
+    bool is_guarded; /* arrays are known not to overlap here */
+    bool in_threads;
+} optimiser;
+
+static firth_block optimise_block(const optimiser *o, const firth_scope *scope, firth_block block);
+
+static bool gains(const firth_tree *tree) {
+    FIRTH_EACH(child, tree->children)
+        if (gains(*child)) return true;
+    if (tree->kind == FIRTH_LEAF) return !tree->statement;
+    return tree->style.threads || tree->style.vector || tree->tile;
+}
+
+/* An index that is not affine here may be inside the loop, as i * i + j is. */
+static bool is_clearer_inside(const firth_nest *nest, const firth_tree *tree) {
+    if (tree->kind != FIRTH_BAND || tree->style.is_independent) return false;
+    FIRTH_EACH(statement, nest->statements)
+        FIRTH_EACH(access, (*statement)->accesses)
+            if (access->relation && !access->is_certain && (*statement)->step->kind == FIRTH_STEP_ASSIGN && (*statement)->depth > 1)
+                return true;
+    return false;
+}
+
+/* The loops inside statements that isl cannot look into are groups of their own. */
+static void optimise_leaves(const optimiser *outer, const firth_group *group, firth_tree *tree) {
+    FIRTH_EACH(child, tree->children)
+        optimise_leaves(outer, group, *child);
+    if (!tree->statement || tree->in_vector || !firth_has_loop(tree->code)) return;
+    optimiser o = *outer;
+    o.mentions = &group->mentions;
+    o.is_guarded = true;
+    o.in_threads = tree->in_threads;
+    tree->code = optimise_block(&o, tree->statement->scope, tree->code);
+}
+
+static firth_group prepare(const optimiser *o, const firth_scope *scope, firth_block block) {
+    firth_code *c = o->code;
+    firth_group group = {o->poly, c, scope, block, .mentions = {.arena = c->arena}};
+    firth_variables named = firth_named_in(c, block);
+    FIRTH_EACH(variable, named)
+        firth_add_tally(&group.mentions, *variable, firth_tally(o->mentions, *variable));
+    group.block = firth_forward(c, group.block, &group.mentions, true);
+    group.block = firth_find_reductions(c, group.block, !o->goal->exact);
+    firth_fuse(&group);
+    firth_privatise(&group);
+    group.block = firth_forward(c, group.block, &group.mentions, true);
+    group.block = firth_find_reductions(c, group.block, !o->goal->exact);
+    return group;
+}
+
+static const char *guard(const optimiser *o, firth_group *group, firth_block source, firth_nest *nest, bool keeps_order) {
+    firth_code *c = o->code;
+    FIRTH_PUSH(c->arena, group->tests, firth_test_of(nest, group->scope));
+    FIRTH_EACH(test, group->tests)
+        if (!firth_is_plausible(*test)) return "a subscript may run past the end of its row";
+    const char *obstacle = o->is_guarded ? NULL : firth_require_apart(o->guards, group->scope, source, keeps_order ? nest : NULL);
+    if (obstacle || firth_poly_failed(o->poly)) return obstacle;
+    FIRTH_PUSH(c->arena, group->tests, firth_test_of(nest, group->scope));
+    FIRTH_EACH(test, group->tests)
+        firth_require(o->guards, *test);
+    return NULL;
+}
+
+static const char too_hard[] = "its dependences are too costly to work out";
+
+/* Adds the group's new code, or returns false, with a reason if it is more than a lack of gain. */
+static bool optimise_group(const optimiser *o, const firth_scope *scope, firth_block source, firth_block *block, const char **obstacle) {
+    firth_code *c = o->code;
+    firth_poly_restart(o->poly);
+    firth_group group = prepare(o, scope, source);
+    firth_nest *nest = firth_model_within(&group, scope, group.block);
+    if (!nest) return false;
+    firth_part whole = firth_whole(nest, o->goal, firth_find_dependences(nest));
+    whole.in_threads = o->in_threads;
+    firth_tree *tree = firth_schedule(&whole);
+    if (firth_poly_failed(o->poly) || !gains(tree) || is_clearer_inside(nest, tree)) return false;
+    *obstacle = guard(o, &group, source, nest, !*whole.is_reordered && !group.has_copies);
+    if (*obstacle || firth_poly_failed(o->poly)) return false;
+
+    optimise_leaves(o, &group, tree);
+    firth_poly_restart(o->poly);
+    firth_block loops = firth_generate(o->poly, tree, NULL, o->goal->schedules);
+    if (firth_poly_failed(o->poly)) return false;
+    if (o->is_guarded)
+        firth_add_steps(c, block, loops);
+    else
+        firth_add_step(c, block, (firth_step){FIRTH_STEP_GROUP, source.items[0]->location, .body = loops});
+    return true;
+}
+
+/* Takes back what an attempt said, but for why loops are in order. */
+static void retract_notes(firth_code *c, int first) {
+    int kept = first;
+    for (int i = first; i < c->notes.count; i++)
+        if (c->notes.items[i].is_finding) c->notes.items[kept++] = c->notes.items[i];
+    c->notes.count = kept;
+}
+
+static bool try_group(const optimiser *o, const firth_scope *scope, firth_block source, firth_block *block) {
+    firth_code *c = o->code;
+    if (firth_has_step(source, FIRTH_STEP_SWAP)) return false;
+    int notes = c->notes.count;
+    const char *obstacle = NULL;
+    if (optimise_group(o, scope, source, block, &obstacle)) return o->outcome->gains = true;
+    bool has_failed = firth_poly_failed(o->poly);
+    retract_notes(c, notes);
+    if (has_failed) c->notes.count = notes;
+    if (obstacle) o->outcome->obstacle = obstacle;
+    if (source.count == 1 && (obstacle || has_failed))
+        firth_add_finding(c, source.items[0]->location, firth_format(c->arena, "in order, since %s", obstacle ? obstacle : too_hard));
+    return false;
+}
+
+/* The end of the steps from `first` that might fuse into one loop. */
+static int end_of_run(firth_block block, int first) {
+    const firth_step *head = block.items[first];
+    int end = first + 1;
+    for (int at = end; at < block.count; at++) {
+        const firth_step *step = block.items[at];
+        if (step->kind == FIRTH_STEP_FOR && step->begin == head->begin && step->end == head->end)
+            end = at + 1;
+        else if (step->kind != FIRTH_STEP_DECLARE && (step->kind != FIRTH_STEP_ASSIGN || step->target->input_count || step->value->op != FIRTH_CONSTANT))
+            break;
+    }
+    return end;
+}
+
+static firth_block optimise_block(const optimiser *o, const firth_scope *scope, firth_block block) {
+    firth_code *c = o->code;
+    firth_block result = {0};
+    for (int at = 0, tried = 0; at < block.count; at++) {
+        firth_step *step = block.items[at];
+        if (step->kind == FIRTH_STEP_FOR) {
+            int end = at < tried ? at + 1 : end_of_run(block, at);
+            if (end > at + 1 && try_group(o, scope, firth_slice(block, at, end), &result)) {
+                at = end - 1;
+                continue;
+            }
+            if (end > tried) tried = end;
+            if (try_group(o, scope, firth_slice(block, at, at + 1), &result)) continue;
+        }
+        firth_step *copy = firth_add_step(c, &result, *step);
+        copy->body = optimise_block(o, firth_enter(c, scope, step, false), step->body);
+        copy->other = optimise_block(o, firth_enter(c, scope, step, true), step->other);
+    }
+    return result;
+}
+
+/* An inspection only reads, so it needs no guard. */
+static firth_block optimise_inspection(firth_guards *guards, firth_block inspection) {
+    optimiser o = *(const optimiser *)guards->data;
+    firth_goal quiet = *o.goal;
+    quiet.schedules = NULL;
+    firth_map mentions = {.arena = o.code->arena};
+    firth_count_mentions(o.code, inspection, &mentions, 1);
+    /* Its two results are read afterwards. */
+    for (int i = 0; i < 2; i++)
+        firth_add_tally(&mentions, inspection.items[i]->target->variable, 1);
+    o.goal = &quiet;
+    o.mentions = &mentions;
+    o.outcome = &(firth_outcome){0};
+    o.is_guarded = true;
+    if (firth_poly_failed(o.poly)) return inspection;
+    inspection = optimise_block(&o, NULL, inspection);
+    firth_poly_restart(o.poly);
+    return inspection;
+}
+
+/* An array whose size depends on the trip gets the largest. */
+static firth_status fix_sizes(firth_poly *p, const firth_scope *scope, firth_block block, firth_error *error) {
+    firth_code *c = p->code;
+    FIRTH_EACH(each, block) {
+        const firth_step *step = *each;
+        for (int axis = 0; step->kind == FIRTH_STEP_DECLARE && axis < step->variable->rank; axis++) {
+            firth_node **extent = &step->variable->extents[axis];
+            firth_range range;
+            if (firth_is_known_at_entry(c, *extent)) continue;
+            if (!firth_find_range(p, scope, *extent, &range))
+                return firth_fail(error, step->location, FIRTH_UNSUPPORTED, "the size of `%s` has no bound that is known on entry", step->variable->name);
+            *extent = firth_select(c->pool, range.is_reached, range.high, firth_index(c, 0));
+        }
+        FIRTH_TRY(fix_sizes(p, firth_enter(c, scope, step, false), step->body, error));
+        FIRTH_TRY(fix_sizes(p, firth_enter(c, scope, step, true), step->other, error));
+    }
+    return FIRTH_OK;
+}
+
+/* What the front end, or the user, took for granted. */
+static firth_status require_premises(firth_guards *guards, firth_error *error) {
+    firth_code *c = guards->poly->code;
+    FIRTH_EACH(each, c->arguments) {
+        firth_variable *argument = *each;
+        const firth_parameter *parameter = argument->parameter;
+        if (parameter->is_fixed)
+            firth_require(guards, firth_binary(c->pool, FIRTH_EQ, firth_value_of(c, argument), firth_number(c->pool, argument->type, parameter->fixed_value)));
+        if (!parameter->is_watched) continue;
+        firth_footprint watched = {.array = argument};
+        FIRTH_PUSH(c->arena, watched.ranges, (firth_range){firth_truth(c, true), firth_index(c, 0), firth_offset(c, firth_element_count(c, argument), -1), true});
+        firth_poly_restart(guards->poly);
+        const char *obstacle = firth_require_unwritten(guards, &watched);
+        if (obstacle || firth_poly_failed(guards->poly))
+            return firth_fail(error, FIRTH_NOWHERE, FIRTH_UNSUPPORTED, "a store may change `%s`; copy that to a local variable first", argument->name);
+    }
+    return FIRTH_OK;
+}
+
+firth_status firth_optimise_loops(firth_code *c, const firth_goal *goal, firth_outcome *outcome, firth_error *error) {
+    firth_map mentions = {.arena = c->arena};
+    firth_guards guards = {.tests = {.arena = c->arena}, .inspected = {.arena = c->arena}, .optimise = optimise_inspection};
+    FIRTH_TRY(firth_open_poly(c, &guards.poly, error));
+    optimiser o = {c, guards.poly, goal, &guards, outcome, &mentions, false, false};
+    guards.data = &o;
+    *outcome = (firth_outcome){0};
+
+    if (!goal->exact && goal->cpu.has_fma) c->body = firth_contract(c, c->body);
+    FIRTH_TRY(fix_sizes(o.poly, NULL, c->body, error));
+    firth_assume_no_wrap(&guards);
+    FIRTH_TRY(require_premises(&guards, error));
+    firth_count_mentions(c, c->body, &mentions, 1);
+    c->body = optimise_block(&o, NULL, c->body);
+    c->body = firth_realise(c, goal, c->body);
+    c->checks = firth_realise(c, goal, c->checks);
+    return FIRTH_OK;
+}

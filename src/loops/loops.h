@@ -1,0 +1,25 @@
+/* Loop optimisation: finds the nests that would gain, schedules them, and adds to the code's checks
+ * whatever that assumed. */
+#ifndef FIRTH_LOOPS_LOOPS_H
+#define FIRTH_LOOPS_LOOPS_H
+
+#include "base/cpu.h"
+#include "base/text.h"
+#include "ir/code.h"
+
+typedef struct firth_goal {
+    firth_cpu cpu;
+    bool exact;            /* keep the source's arithmetic */
+    firth_text *schedules; /* gets each group's schedule tree, unless NULL */
+} firth_goal;
+
+typedef struct firth_outcome {
+    bool gains;           /* some loop is expected to be faster than the source's */
+    const char *obstacle; /* what kept a nest from gaining that a smaller region may not have */
+} firth_outcome;
+
+/* FIRTH_UNSUPPORTED if the code rests on something that cannot be tested on entry. */
+firth_status firth_optimise_loops(firth_code *c, const firth_goal *goal, firth_outcome *outcome,
+                                  firth_error *error);
+
+#endif

@@ -6,8 +6,11 @@
 
 firth_code *firth_new_code(firth_arena *arena, const char *name) {
     firth_code *c = FIRTH_NEW(arena, firth_code);
-    *c = (firth_code){
-        .arena = arena, .pool = firth_new_pool(arena), .name = name, .loads = {.arena = arena}, .polynomials = {.arena = arena}};
+    *c = (firth_code){.arena = arena,
+                      .pool = firth_new_pool(arena),
+                      .name = name,
+                      .loads = {.arena = arena},
+                      .polynomials = {.arena = arena}};
     return c;
 }
 
@@ -39,7 +42,7 @@ firth_variable *firth_new_buffer(firth_code *c, const char *name, firth_type typ
 }
 
 bool firth_is_among(firth_variables variables, const firth_variable *variable) {
-    FIRTH_EACH(each, variables)
+    FIRTH_EACH (each, variables)
         if (*each == variable) return true;
     return false;
 }
@@ -63,7 +66,7 @@ firth_step *firth_add_step(firth_code *c, firth_block *block, firth_step model) 
 }
 
 void firth_add_steps(firth_code *c, firth_block *block, firth_block steps) {
-    FIRTH_EACH(step, steps)
+    FIRTH_EACH (step, steps)
         FIRTH_PUSH(c->arena, *block, *step);
 }
 
@@ -109,14 +112,16 @@ firth_node *firth_hold(firth_code *c, firth_block *block, const char *name, firt
     if (value->input_count == 0) return value;
     firth_variable *holder = firth_new_variable(c, name, FIRTH_TEMPORARY, value->type);
     holder->lanes = value->lanes;
-    if (value->type == FIRTH_I64 && !value->lanes) holder->typical = firth_typical(value);
+    holder->is_size = value->type == FIRTH_I64 && !value->lanes && !firth_reads_memory(c, value);
+    if (holder->is_size) holder->typical = firth_typical(value);
     return firth_add_assign(c, block, firth_value_of(c, holder), value)->target;
 }
 
 static void add_remark(firth_code *c, firth_note added) {
     if (!added.location.line) return;
-    FIRTH_EACH(note, c->notes)
-        if (firth_is_same_place(note->location, added.location) && strcmp(note->text, added.text) == 0)
+    FIRTH_EACH (note, c->notes)
+        if (firth_is_same_place(note->location, added.location) &&
+            strcmp(note->text, added.text) == 0)
             return;
     FIRTH_PUSH(c->arena, c->notes, added);
 }

@@ -29,7 +29,8 @@ typedef struct firth_variable {
     const void *table;
     struct firth_variable *ring; /* the next of the arrays that swap storage, or NULL */
     bool may_coincide;           /* it may start where another array does, so it is not restrict */
-    int64_t typical;             /* of an index: a guess at its middle value */
+    bool is_size;                /* a bound or a count of Firth's own, which never overflows */
+    int64_t typical;             /* of an index or a size: a guess at its value */
 } firth_variable;
 
 typedef FIRTH_LIST(firth_variable *) firth_variables;
@@ -66,7 +67,8 @@ typedef enum firth_step_kind {
     FIRTH_STEP_IF,      /* if (value) body else other */
     FIRTH_STEP_FOR,     /* for (variable = begin; variable < end; variable += stride) body */
     FIRTH_STEP_WHILE,   /* for (;;) { other; if (!value) break; body } */
-    FIRTH_STEP_DECLARE, /* the array `variable` is undefined here: each enclosing trip has its own */
+    FIRTH_STEP_DECLARE, /* the array `variable` is undefined here: each enclosing trip has its own
+                         */
     FIRTH_STEP_SWAP,    /* the arrays at the addresses `target` and `value` trade storage */
     FIRTH_STEP_EFFECT,  /* the intrinsic `value` */
     FIRTH_STEP_GROUP,   /* body, whose arrays are known not to overlap */

@@ -140,7 +140,7 @@ firth_node *firth_element_count(firth_code *c, const firth_variable *array) {
 }
 
 static void include_node(firth_code *c, firth_nodes *nodes, firth_node *node) {
-    FIRTH_EACH(each, *nodes)
+    FIRTH_EACH (each, *nodes)
         if (*each == node) return;
     FIRTH_PUSH(c->arena, *nodes, node);
 }
@@ -151,7 +151,7 @@ firth_nodes firth_loads(firth_code *c, firth_node *node) {
     loads = FIRTH_NEW(c->arena, firth_nodes);
     for (int i = 0; i < node->input_count; i++) {
         firth_nodes inner = firth_loads(c, node->inputs[i]);
-        FIRTH_EACH(load, inner)
+        FIRTH_EACH (load, inner)
             include_node(c, loads, *load);
     }
     if (node->op == FIRTH_LOAD || node->op == FIRTH_ADDRESS) FIRTH_PUSH(c->arena, *loads, node);
@@ -161,28 +161,28 @@ firth_nodes firth_loads(firth_code *c, firth_node *node) {
 
 bool firth_mentions(firth_code *c, firth_node *node, const firth_variable *variable) {
     firth_nodes loads = firth_loads(c, node);
-    FIRTH_EACH(load, loads)
+    FIRTH_EACH (load, loads)
         if ((*load)->variable == variable) return true;
     return false;
 }
 
 bool firth_mentions_any(firth_code *c, firth_node *node, firth_variables variables) {
     firth_nodes loads = firth_loads(c, node);
-    FIRTH_EACH(load, loads)
+    FIRTH_EACH (load, loads)
         if (firth_is_among(variables, (*load)->variable)) return true;
     return false;
 }
 
 bool firth_reads_memory(firth_code *c, firth_node *node) {
     firth_nodes loads = firth_loads(c, node);
-    FIRTH_EACH(load, loads)
+    FIRTH_EACH (load, loads)
         if ((*load)->variable->rank) return true;
     return false;
 }
 
 bool firth_is_known_at_entry(firth_code *c, firth_node *node) {
     firth_nodes loads = firth_loads(c, node);
-    FIRTH_EACH(load, loads)
+    FIRTH_EACH (load, loads)
         if ((*load)->variable->role != FIRTH_ARGUMENT || (*load)->variable->rank) return false;
     return true;
 }
@@ -205,7 +205,7 @@ firth_nodes firth_operations(firth_code *c, firth_node *node) {
 static bool guess_leaf(const firth_node *leaf, void *data, firth_scalar *value) {
     (void)data;
     int64_t guess = TYPICAL_SIZE;
-    if (leaf->op == FIRTH_LOAD && (leaf->variable->role == FIRTH_INDEX || leaf->variable->typical))
+    if (leaf->op == FIRTH_LOAD && (leaf->variable->role == FIRTH_INDEX || leaf->variable->is_size))
         guess = leaf->variable->typical;
     *value = firth_convert_scalar(leaf->type, FIRTH_I64, (firth_scalar){.integer = guess});
     return true;

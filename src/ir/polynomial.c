@@ -37,10 +37,11 @@ static void add_term(firth_code *c, firth_polynomial *sum, firth_term term) {
 }
 
 static void add_multiple(firth_code *c, firth_polynomial *sum, firth_polynomial p, firth_term by) {
-    FIRTH_EACH(term, p) {
+    FIRTH_EACH (term, p) {
         firth_term product = {wrapping_product(term->coefficient, by.coefficient), 0, {0}};
         for (int i = 0, j = 0; i < term->degree || j < by.degree;) {
-            bool from_p = j == by.degree || (i < term->degree && term->atoms[i]->id < by.atoms[j]->id);
+            bool from_p =
+                j == by.degree || (i < term->degree && term->atoms[i]->id < by.atoms[j]->id);
             product.atoms[product.degree++] = from_p ? term->atoms[i++] : by.atoms[j++];
         }
         add_term(c, sum, product);
@@ -53,7 +54,7 @@ static bool add_product(firth_code *c, firth_polynomial *sum, const firth_node *
     if (!a.count || !b.count) return true;
     if (a.count * b.count > MAX_TERMS || a.items[0].degree + b.items[0].degree > FIRTH_MAX_DEGREE)
         return false;
-    FIRTH_EACH(term, b)
+    FIRTH_EACH (term, b)
         add_multiple(c, sum, a, *term);
     return true;
 }
@@ -133,7 +134,7 @@ static bool divide_term(firth_term *term, const firth_term *by) {
 firth_node *firth_slope(firth_code *c, firth_node *node, firth_variable *index) {
     firth_polynomial p = firth_polynomial_of(c, node), slope = {0};
     firth_term by = {1, 1, {firth_value_of(c, index)}};
-    FIRTH_EACH(each, p) {
+    FIRTH_EACH (each, p) {
         firth_term term = *each;
         bool has_index = divide_term(&term, &by);
         for (int i = 0; i < term.degree; i++)

@@ -3,7 +3,7 @@
 #include "ir/polynomial.h"
 
 static void list_steps(firth_code *c, firth_block block, firth_block *all) {
-    FIRTH_EACH(step, block) {
+    FIRTH_EACH (step, block) {
         FIRTH_PUSH(c->arena, *all, *step);
         bool header_first = (*step)->kind == FIRTH_STEP_WHILE;
         list_steps(c, header_first ? (*step)->other : (*step)->body, all);
@@ -26,7 +26,7 @@ static void add_reads(firth_code *c, firth_nodes *reads, firth_node *node) {
         return;
     }
     int earlier = reads->count;
-    FIRTH_EACH(load, loads) {
+    FIRTH_EACH (load, loads) {
         int i = 0;
         while (i < earlier && reads->items[i] != *load)
             i++;
@@ -42,7 +42,7 @@ firth_nodes firth_step_reads(firth_code *c, const firth_step *step) {
     if (step->kind == FIRTH_STEP_SWAP) add_reads(c, &reads, step->target);
     for (int i = 0; step->kind == FIRTH_STEP_ASSIGN && i < step->target->input_count; i++)
         add_reads(c, &reads, step->target->inputs[i]);
-    FIRTH_EACH(argument, step->arguments)
+    FIRTH_EACH (argument, step->arguments)
         add_reads(c, &reads, *argument);
     return reads;
 }
@@ -66,14 +66,14 @@ static void insert_changed(variable_set *set, const firth_step *step) {
     for (int i = 0; step->kind == FIRTH_STEP_EFFECT && i < step->value->input_count; i++)
         if (step->value->inputs[i]->op == FIRTH_ADDRESS)
             insert(set, step->value->inputs[i]->variable);
-    FIRTH_EACH(argument, step->arguments)
+    FIRTH_EACH (argument, step->arguments)
         if ((*argument)->op == FIRTH_ADDRESS) insert(set, (*argument)->variable);
 }
 
 firth_variables firth_changed_in(firth_code *c, firth_block block) {
     variable_set set = {.members = {.arena = c->arena}};
     firth_block all = firth_all_steps(c, block);
-    FIRTH_EACH(step, all)
+    FIRTH_EACH (step, all)
         insert_changed(&set, *step);
     return set.list;
 }
@@ -81,9 +81,9 @@ firth_variables firth_changed_in(firth_code *c, firth_block block) {
 firth_variables firth_named_in(firth_code *c, firth_block block) {
     variable_set set = {.members = {.arena = c->arena}};
     firth_block all = firth_all_steps(c, block);
-    FIRTH_EACH(step, all) {
+    FIRTH_EACH (step, all) {
         firth_nodes reads = firth_step_reads(c, *step);
-        FIRTH_EACH(read, reads)
+        FIRTH_EACH (read, reads)
             insert(&set, (*read)->variable);
         insert_changed(&set, *step);
     }
@@ -91,9 +91,9 @@ firth_variables firth_named_in(firth_code *c, firth_block block) {
 }
 
 void firth_count_mentions(firth_code *c, firth_block block, firth_map *tallies, int amount) {
-    FIRTH_EACH(step, block) {
+    FIRTH_EACH (step, block) {
         firth_nodes reads = firth_step_reads(c, *step);
-        FIRTH_EACH(read, reads)
+        FIRTH_EACH (read, reads)
             firth_add_tally(tallies, (*read)->variable, amount);
         if ((*step)->kind == FIRTH_STEP_ASSIGN)
             firth_add_tally(tallies, (*step)->target->variable, amount);
@@ -108,9 +108,9 @@ static bool is_assignment_to(const firth_step *step, const firth_variable *varia
 
 int firth_mentions_in(firth_code *c, firth_block block, const firth_variable *variable) {
     int count = 0;
-    FIRTH_EACH(step, block) {
+    FIRTH_EACH (step, block) {
         firth_nodes reads = firth_step_reads(c, *step);
-        FIRTH_EACH(read, reads)
+        FIRTH_EACH (read, reads)
             count += (*read)->variable == variable;
         count += is_assignment_to(*step, variable) + firth_mentions_in(c, (*step)->body, variable) +
                  firth_mentions_in(c, (*step)->other, variable);
@@ -119,7 +119,7 @@ int firth_mentions_in(firth_code *c, firth_block block, const firth_variable *va
 }
 
 bool firth_assigns(firth_block block, const firth_variable *variable) {
-    FIRTH_EACH(step, block)
+    FIRTH_EACH (step, block)
         if (is_assignment_to(*step, variable) || firth_assigns((*step)->body, variable) ||
             firth_assigns((*step)->other, variable))
             return true;
@@ -127,7 +127,7 @@ bool firth_assigns(firth_block block, const firth_variable *variable) {
 }
 
 bool firth_has_step(firth_block block, firth_step_kind kind) {
-    FIRTH_EACH(step, block)
+    FIRTH_EACH (step, block)
         if ((*step)->kind == kind || firth_has_step((*step)->body, kind) ||
             firth_has_step((*step)->other, kind))
             return true;
@@ -144,14 +144,14 @@ firth_step *firth_rewrite_step(firth_rewriter *r, const firth_step *step) {
     if (step->variable && firth_get(&r->renamed, step->variable))
         copy->variable = firth_get(&r->renamed, step->variable);
     copy->arguments = (firth_nodes){0};
-    FIRTH_EACH(argument, step->arguments)
+    FIRTH_EACH (argument, step->arguments)
         FIRTH_PUSH(c->arena, copy->arguments, firth_rewrite(r, *argument));
     return copy;
 }
 
 firth_block firth_rewrite_block(firth_rewriter *r, firth_block block) {
     firth_block result = {0};
-    FIRTH_EACH(step, block) {
+    FIRTH_EACH (step, block) {
         firth_step *copy = firth_rewrite_step(r, *step);
         copy->body = firth_rewrite_block(r, copy->body);
         copy->other = firth_rewrite_block(r, copy->other);
@@ -171,7 +171,7 @@ firth_block firth_substitute_block(firth_code *c, firth_block block, firth_varia
 }
 
 void firth_rename_all(firth_rewriter *r, firth_variables variables) {
-    FIRTH_EACH(variable, variables)
+    FIRTH_EACH (variable, variables)
         firth_put(&r->renamed, *variable, firth_clone_variable(r->code, *variable));
 }
 

@@ -65,7 +65,7 @@ static firth_node *congruent(widener *w, firth_node *node) {
 /* Data is left in its own type, where it is cheaper in vectors. */
 static bool is_data(widener *w, firth_node *node) {
     firth_nodes loads = firth_loads(w->code, node);
-    FIRTH_EACH(load, loads)
+    FIRTH_EACH (load, loads)
         if ((*load)->variable->rank || firth_is_floating((*load)->type)) return true;
     return false;
 }
@@ -103,7 +103,8 @@ static firth_node *widen_integer(widener *w, firth_node *node) {
         return keeps_value ? widen(w, node->inputs[0]) : widen_wrapping(w, node);
     }
     case FIRTH_SHIFT_RIGHT: {
-        int64_t count = node->inputs[1]->op == FIRTH_CONSTANT ? node->inputs[1]->constant.integer : -1;
+        int64_t count =
+            node->inputs[1]->op == FIRTH_CONSTANT ? node->inputs[1]->constant.integer : -1;
         if (count < 0 || count >= 31 || !can_order(w, node)) return NULL;
         return firth_divide_down(c, ordered(w, node->inputs[0]), firth_index(c, 1 << count));
     }

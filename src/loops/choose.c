@@ -8,7 +8,8 @@
 
 enum { FEWEST_PARALLEL_TRIPS = 4 };
 
-/* In cycles: a line that is fetched for one element, and the wait for the previous trip's result. */
+/* In cycles: a line that is fetched for one element, and the wait for the previous trip's result.
+ */
 static const double miss_cost = 3, recurrence_cost = 3;
 static const double least_vector_gain = 1.2, least_parallel_work = 20000;
 
@@ -20,7 +21,7 @@ static bool stays_in_place(const firth_part *part, const firth_statement *statem
                            const firth_variable *variable) {
     firth_variables open = firth_open_indices(part, firth_piece_of(part, statement));
     if (firth_is_among(part->expanded, variable)) return false;
-    FIRTH_EACH(access, statement->accesses) {
+    FIRTH_EACH (access, statement->accesses) {
         if (!access->combiner || access->element->variable != variable) continue;
         for (int axis = 0; axis < access->element->input_count; axis++) {
             firth_node *subscript = access->element->inputs[axis];
@@ -44,16 +45,16 @@ bool firth_is_accumulation(const firth_part *part, const firth_edge *edge) {
 static firth_carries carried_by_scalars(const firth_part *part, int depth) {
     firth_carries carries = FIRTH_NOTHING;
     firth_block steps = {0};
-    FIRTH_EACH(piece, part->pieces)
+    FIRTH_EACH (piece, part->pieces)
         FIRTH_PUSH(part->code->arena, steps, piece->step);
     firth_block accumulators = firth_find_accumulators(part->code, steps);
     firth_variables changed = firth_changed_in(part->code, steps);
-    FIRTH_EACH(each, changed) {
+    FIRTH_EACH (each, changed) {
         const firth_variable *scalar = *each;
         if (scalar->rank || scalar->role == FIRTH_INDEX) continue;
         if (firth_tally(&part->nest->private_depths, scalar) > depth) continue;
         bool accumulates = false;
-        FIRTH_EACH(step, accumulators)
+        FIRTH_EACH (step, accumulators)
             accumulates |= (*step)->target->variable == scalar;
         if (!accumulates) return FIRTH_DEPENDENCES;
         carries = FIRTH_ACCUMULATORS;
@@ -71,7 +72,7 @@ static firth_carries kind_of(const firth_part *part, const firth_edge *edge) {
 
 firth_carries firth_carried_by(const firth_part *part, int depth) {
     firth_carries carries = carried_by_scalars(part, depth);
-    FIRTH_EACH(edge, part->edges) {
+    FIRTH_EACH (edge, part->edges) {
         unsigned signs = firth_signs(*edge, depth);
         if (signs == FIRTH_LEVEL) continue;
         if (signs & FIRTH_BACKWARD && !(*edge)->dependence.is_reduction) return FIRTH_REVERSALS;
@@ -84,8 +85,8 @@ firth_carries firth_carried_by(const firth_part *part, int depth) {
 /* A private array's loops must all be placed before any loop inside them. */
 static bool may_go_next(const firth_part *part, int depth) {
     int first = firth_first_open(part);
-    FIRTH_EACH(piece, part->pieces)
-        FIRTH_EACH(access, piece->statement->accesses) {
+    FIRTH_EACH (piece, part->pieces)
+        FIRTH_EACH (access, piece->statement->accesses) {
             int owners = firth_private_depth(part, access->element->variable);
             if (first < owners && owners <= depth) return false;
         }
@@ -110,7 +111,7 @@ static double trips_of(const firth_part *part, const firth_piece *piece) {
 }
 
 static bool has_own_loops(const firth_part *part) {
-    FIRTH_EACH(piece, part->pieces)
+    FIRTH_EACH (piece, part->pieces)
         if (piece->statement->depth > firth_common_depth(part)) return true;
     return false;
 }
@@ -118,9 +119,9 @@ static bool has_own_loops(const firth_part *part) {
 static firth_lanes lanes_of(const firth_part *part, int depth) {
     firth_block steps = {0};
     firth_variables own = {0};
-    FIRTH_EACH(piece, part->pieces) {
+    FIRTH_EACH (piece, part->pieces) {
         FIRTH_PUSH(part->code->arena, steps, piece->step);
-        FIRTH_EACH(access, piece->statement->accesses)
+        FIRTH_EACH (access, piece->statement->accesses)
             if (access->element->input_count &&
                 firth_private_depth(part, access->element->variable) > depth)
                 firth_include(part->code, &own, access->element->variable);
@@ -136,7 +137,7 @@ static double misses(const firth_part *part, const firth_piece *piece, firth_var
                      firth_variable *neighbour) {
     firth_nodes elements = firth_elements_of(part->code, piece->step);
     double cost = 0;
-    FIRTH_EACH(element, elements)
+    FIRTH_EACH (element, elements)
         if (firth_stride_along(part->code, *element, index) == FIRTH_LONG &&
             !(neighbour && firth_stride_along(part->code, *element, neighbour) <= FIRTH_SHORT))
             cost += miss_cost;
@@ -147,7 +148,7 @@ static double misses(const firth_part *part, const firth_piece *piece, firth_var
 static double cost_along(const firth_part *part, int depth, const firth_lanes *lanes) {
     double cost = 0;
     int common = firth_common_depth(part);
-    FIRTH_EACH(piece, part->pieces) {
+    FIRTH_EACH (piece, part->pieces) {
         const firth_statement *s = piece->statement;
         firth_variable *inner = s->depth > common ? s->indices.items[s->depth - 1] : NULL;
         cost += trips_of(part, piece) * (firth_cost(part->code, lanes, piece->step) +
@@ -171,14 +172,14 @@ static double cost_further_in(const firth_part *part) {
         inner = firth_inside(&inner, depth);
     firth_parts components = firth_distribute(&inner);
     double cost = 0;
-    FIRTH_EACH(component, components) {
+    FIRTH_EACH (component, components) {
         const firth_piece *first = component->pieces.items;
         double repeats = trips_of(part, first) / trips_of(component, first);
         if (firth_first_open(component) >= 0) {
             cost += repeats * best_innermost(component).cost;
             continue;
         }
-        FIRTH_EACH(piece, component->pieces)
+        FIRTH_EACH (piece, component->pieces)
             cost += trips_of(part, piece) * firth_cost(part->code, NULL, piece->step);
     }
     return cost;
@@ -187,7 +188,7 @@ static double cost_further_in(const firth_part *part) {
 static bool is_coupled_inwards(const firth_part *part, int depth) {
     firth_part inner = *part;
     inner.placed |= ((1U << firth_common_depth(part)) - 1) & ~(1U << depth);
-    FIRTH_EACH(piece, part->pieces)
+    FIRTH_EACH (piece, part->pieces)
         if (firth_is_coupled(&inner, piece, depth)) return true;
     return false;
 }
@@ -222,9 +223,10 @@ static bool is_worth_threads(const firth_part *part, int depth) {
     if (firth_typical_trips(loop_at(part, depth)) < FEWEST_PARALLEL_TRIPS) return false;
     double work = 0;
     bool is_bounded = true, is_nest = false;
-    FIRTH_EACH(piece, part->pieces) {
+    FIRTH_EACH (piece, part->pieces) {
         work += trips_of(part, piece) * firth_cost(part->code, NULL, piece->step);
-        is_nest |= firth_open_count(part, piece) > 1 || firth_has_loop(firth_single(part->code, piece->step));
+        is_nest |= firth_open_count(part, piece) > 1 ||
+                   firth_has_loop(firth_single(part->code, piece->step));
         is_bounded &= !firth_has_loop(firth_single(part->code, piece->step));
         for (int open = 0; open < piece->statement->depth; open++) {
             const firth_step *loop = piece->statement->loops[open];
@@ -241,7 +243,7 @@ firth_style firth_plain_style(const firth_part *part, int depth, firth_carries c
     firth_style style = {.is_independent = carries <= FIRTH_ACCUMULATORS,
                          .reduces = carries == FIRTH_ACCUMULATORS};
     style.threads = style.is_independent && is_worth_threads(part, depth);
-    FIRTH_EACH(piece, part->pieces)
+    FIRTH_EACH (piece, part->pieces)
         style.is_uneven |= piece->step->kind != FIRTH_STEP_ASSIGN
                                ? firth_has_loop(firth_single(part->code, piece->step))
                                : firth_is_coupled(part, piece, depth);
@@ -252,7 +254,7 @@ firth_style firth_plain_style(const firth_part *part, int depth, firth_carries c
 static bool prefers_strips(const firth_part *part, int depth) {
     firth_lanes lanes = lanes_of(part, depth);
     bool walks_columns = false;
-    FIRTH_EACH(piece, part->pieces) {
+    FIRTH_EACH (piece, part->pieces) {
         if (firth_has_step(firth_single(part->code, piece->step), FIRTH_STEP_WHILE)) return false;
         const firth_statement *s = piece->statement;
         int inner = s->depth - 1;
@@ -261,7 +263,7 @@ static bool prefers_strips(const firth_part *part, int depth) {
         if (inner < 0) continue;
         bool is_long_loop = firth_typical_trips(s->loops[inner]) > 16;
         firth_nodes elements = firth_elements_of(part->code, piece->step);
-        FIRTH_EACH(element, elements) {
+        FIRTH_EACH (element, elements) {
             if (firth_is_among(lanes.varying, (*element)->variable)) continue;
             if (firth_is_nearly_unit(&lanes, *element)) return true;
             walks_columns |=
@@ -276,9 +278,9 @@ static bool prefers_strips(const firth_part *part, int depth) {
 static int reach_of(const firth_part *part, int depth) {
     firth_code *c = part->code;
     int reach = 0;
-    FIRTH_EACH(piece, part->pieces) {
+    FIRTH_EACH (piece, part->pieces) {
         firth_nodes elements = firth_elements_of(c, piece->step);
-        FIRTH_EACH(element, elements) {
+        FIRTH_EACH (element, elements) {
             const firth_node *slope =
                 firth_slope(c, firth_flat_index(c, *element), loop_at(part, depth)->variable);
             int64_t distance = slope ? firth_typical(slope) : 0;
@@ -306,7 +308,7 @@ static int best_outer(const firth_part *part, int innermost, firth_carries most)
 
 static bool can_lead(const firth_part *part, int depth) {
     if (!may_go_next(part, depth) || firth_carried_by(part, depth) != FIRTH_NOTHING) return false;
-    FIRTH_EACH(piece, part->pieces)
+    FIRTH_EACH (piece, part->pieces)
         if (firth_is_coupled(part, piece, depth)) return false;
     return true;
 }

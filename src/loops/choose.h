@@ -25,7 +25,7 @@ firth_style firth_plain_style(const firth_part *part, int depth, firth_carries c
 typedef struct firth_choice {
     int depth;
     firth_style style;
-    int innermost;    /* the depth of the shared loop that is best in lanes or innermost, or -1 */
+    int innermost;     /* the depth of the shared loop that is best in lanes or innermost, or -1 */
     bool uses_vectors; /* in that loop */
 } firth_choice;
 

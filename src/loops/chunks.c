@@ -21,15 +21,19 @@ static firth_node *real(firth_code *c, double value) {
 
 static firth_node *work_of(firth_rewriter *midpoints, firth_variables changed, firth_block block);
 
-static firth_node *work_of_loop(firth_rewriter *midpoints, firth_variables changed, const firth_step *loop) {
+static firth_node *work_of_loop(firth_rewriter *midpoints, firth_variables changed,
+                                const firth_step *loop) {
     firth_code *c = midpoints->code;
-    firth_node *begin = firth_rewrite(midpoints, loop->begin), *end = firth_rewrite(midpoints, loop->end);
+    firth_node *begin = firth_rewrite(midpoints, loop->begin),
+               *end = firth_rewrite(midpoints, loop->end);
     firth_node *trips = firth_without_traps(c, firth_minus(c, end, begin));
     if (firth_mentions_any(c, trips, changed)) trips = firth_index(c, TRIPS_OF_AN_UNKNOWN_LOOP);
-    firth_bind(midpoints, loop->variable, firth_divide_down(c, firth_plus(c, begin, end), firth_index(c, 2)));
+    firth_bind(midpoints, loop->variable,
+               firth_divide_down(c, firth_plus(c, begin, end), firth_index(c, 2)));
     trips = firth_convert(c->pool, FIRTH_F64, firth_greatest(c, trips, firth_index(c, 0)));
     firth_node *each = work_of(midpoints, changed, loop->body);
-    if (loop->style.vector) each = firth_binary(c->pool, FIRTH_MULTIPLY, each, real(c, 1.0 / VECTOR_SPEED_UP));
+    if (loop->style.vector)
+        each = firth_binary(c->pool, FIRTH_MULTIPLY, each, real(c, 1.0 / VECTOR_SPEED_UP));
     return firth_binary(c->pool, FIRTH_MULTIPLY, trips, each);
 }
 
@@ -38,13 +42,15 @@ static firth_node *work_of(firth_rewriter *midpoints, firth_variables changed, f
     firth_code *c = midpoints->code;
     double fixed = 0;
     firth_node *work = NULL;
-    FIRTH_EACH(each, block) {
+    FIRTH_EACH (each, block) {
         firth_step *step = *each;
         firth_node *part = NULL;
         if (step->kind == FIRTH_STEP_FOR)
             part = work_of_loop(midpoints, changed, step);
-        else if (step->kind != FIRTH_STEP_WHILE && (firth_has_loop(step->body) || firth_has_loop(step->other)))
-            part = work_of(midpoints, changed, firth_has_loop(step->body) ? step->body : step->other);
+        else if (step->kind != FIRTH_STEP_WHILE &&
+                 (firth_has_loop(step->body) || firth_has_loop(step->other)))
+            part =
+                work_of(midpoints, changed, firth_has_loop(step->body) ? step->body : step->other);
         else
             fixed += firth_cost(c, NULL, step);
         if (part) work = work ? firth_binary(c->pool, FIRTH_ADD, work, part) : part;
@@ -57,7 +63,8 @@ static firth_node *estimate(firth_code *c, firth_step *loop, bool repeats) {
     if (loop->value) return loop->value;
     firth_rewriter midpoints = firth_new_rewriter(c);
     firth_node *work = work_of_loop(&midpoints, firth_changed_in(c, firth_single(c, loop)), loop);
-    return repeats ? work : firth_binary(c->pool, FIRTH_MULTIPLY, work, real(c, 1.0 / COST_OF_WAKING));
+    return repeats ? work
+                   : firth_binary(c->pool, FIRTH_MULTIPLY, work, real(c, 1.0 / COST_OF_WAKING));
 }
 
 /* Each chunk accumulates from nothing into its own slot. */
@@ -66,15 +73,21 @@ static void add_partials(firth_code *c, firth_step *loop, firth_step *chunks, fi
     firth_block accumulators = firth_find_accumulators(c, loop->body);
     firth_step *gathering = firth_add_for(c, gather, "chunk", chunks->begin, chunks->end);
     firth_rewriter r = firth_new_rewriter(c);
-    FIRTH_EACH(each, accumulators) {
+    FIRTH_EACH (each, accumulators) {
         firth_node *total = (*each)->target, *size = firth_index(c, MAX_REDUCTION_CHUNKS);
         firth_variable *own = firth_clone_variable(c, total->variable);
         firth_variable *partials = firth_new_buffer(c, "partial", total->type, 1, &size);
         firth_put(&r.renamed, total->variable, own);
-        firth_add_assign(c, &chunks->body, firth_value_of(c, own), firth_identity(c, (*each)->combiner, total->type));
-        firth_add_assign(c, after, firth_element(c, partials, FIRTH_ARGUMENTS(firth_value_of(c, chunks->variable))), firth_value_of(c, own));
-        firth_node *partial = firth_element(c, partials, FIRTH_ARGUMENTS(firth_value_of(c, gathering->variable)));
-        firth_add_assign(c, &gathering->body, total, firth_combine(c, (*each)->combiner, total, partial));
+        firth_add_assign(c, &chunks->body, firth_value_of(c, own),
+                         firth_identity(c, (*each)->combiner, total->type));
+        firth_add_assign(
+            c, after,
+            firth_element(c, partials, FIRTH_ARGUMENTS(firth_value_of(c, chunks->variable))),
+            firth_value_of(c, own));
+        firth_node *partial =
+            firth_element(c, partials, FIRTH_ARGUMENTS(firth_value_of(c, gathering->variable)));
+        firth_add_assign(c, &gathering->body, total,
+                         firth_combine(c, (*each)->combiner, total, partial));
     }
     loop->body = firth_rewrite_block(&r, loop->body);
 }
@@ -88,19 +101,25 @@ firth_block *firth_add_chunks(firth_code *c, firth_step *loop, int grain, bool r
     threads = firth_hold(c, block, "threads", firth_least(c, threads, most));
     firth_node *count = threads;
     if (loop->style.reduces)
-        count = firth_intrinsic(c, "chunks_for", FIRTH_I64, 0, FIRTH_ARGUMENTS(work, firth_index(c, MAX_REDUCTION_CHUNKS)));
+        count = firth_intrinsic(c, "chunks_for", FIRTH_I64, 0,
+                                FIRTH_ARGUMENTS(work, firth_index(c, MAX_REDUCTION_CHUNKS)));
     else if (loop->style.is_uneven)
-        count = firth_select(c->pool, firth_less(c, one, threads), firth_scale(c, threads, CHUNKS_FOR_AN_UNEVEN_THREAD), one);
+        count = firth_select(c->pool, firth_less(c, one, threads),
+                             firth_scale(c, threads, CHUNKS_FOR_AN_UNEVEN_THREAD), one);
     if (count != threads) count = firth_hold(c, block, "chunks", firth_least(c, count, most));
-    firth_node *size = firth_hold(c, block, "chunk_size", firth_round_up(c, firth_divide_up(c, trips, count), grain));
+    firth_node *size = firth_hold(c, block, "chunk_size",
+                                  firth_round_up(c, firth_divide_up(c, trips, count), grain));
 
     firth_step *chunks = firth_add_for(c, block, "chunk", firth_index(c, 0), count);
     chunks->location = loop->location;
     chunks->value = threads;
-    chunks->style = (firth_style){.is_independent = true, .threads = true, .is_uneven = loop->style.is_uneven};
-    firth_node *begin = firth_plus(c, loop->begin, firth_times(c, size, firth_value_of(c, chunks->variable)));
+    chunks->style =
+        (firth_style){.is_independent = true, .threads = true, .is_uneven = loop->style.is_uneven};
+    firth_node *begin =
+        firth_plus(c, loop->begin, firth_times(c, size, firth_value_of(c, chunks->variable)));
     loop->begin = firth_hold(c, &chunks->body, "begin", begin);
-    loop->end = firth_hold(c, &chunks->body, "end", firth_least(c, firth_plus(c, loop->begin, size), loop->end));
+    loop->end = firth_hold(c, &chunks->body, "end",
+                           firth_least(c, firth_plus(c, loop->begin, size), loop->end));
     loop->style.threads = false;
     if (loop->style.reduces) add_partials(c, loop, chunks, after, block);
     return &chunks->body;

@@ -43,11 +43,11 @@ static bool is_free(const firth_part *part, int depth) {
 /* Can each piece run over a whole tile before the next one starts? */
 static bool is_separable(const product *p) {
     const firth_part *part = p->part;
-    FIRTH_EACH(edge, part->edges) {
+    FIRTH_EACH (edge, part->edges) {
         const firth_dependence *d = &(*edge)->dependence;
         if (d->source->order > d->sink->order && !d->is_reduction) return false;
     }
-    FIRTH_EACH(piece, part->pieces) {
+    FIRTH_EACH (piece, part->pieces) {
         firth_update update;
         if (is_pointwise(part, piece)) continue;
         if (!firth_match_update(part, piece, p->update.m, p->update.n, &update) ||
@@ -62,14 +62,15 @@ static void find_buffered(product *p) {
     const firth_part *part = p->part;
     firth_block steps = {0};
     firth_variables before = {0};
-    FIRTH_EACH(piece, part->pieces) {
+    FIRTH_EACH (piece, part->pieces) {
         firth_block step = firth_single(part->code, piece->step);
         if (!is_pointwise(part, piece)) {
             before = firth_changed_in(part->code, steps);
             firth_include(part->code, &before, piece->step->target->variable);
         }
-        FIRTH_EACH(variable, before)
-            if (!(*variable)->rank && (*variable)->role != FIRTH_INDEX && firth_mentions_in(part->code, step, *variable))
+        FIRTH_EACH (variable, before)
+            if (!(*variable)->rank && (*variable)->role != FIRTH_INDEX &&
+                firth_mentions_in(part->code, step, *variable))
                 firth_include(part->code, &p->buffered, *variable);
         FIRTH_PUSH(part->code->arena, steps, piece->step);
     }
@@ -83,16 +84,18 @@ static void find_cells(product *p) {
     firth_variable *indices[] = {p->update.m, p->update.n};
     firth_variables both = {indices, 2, 2};
     isl_set *cells = isl_set_empty(isl_space_params_alloc(poly->isl, 0));
-    FIRTH_EACH(piece, part->pieces) {
+    FIRTH_EACH (piece, part->pieces) {
         firth_variables open = firth_open_indices(part, piece), inner = {0};
-        FIRTH_EACH(index, open)
+        FIRTH_EACH (index, open)
             if (!firth_is_among(both, *index)) FIRTH_PUSH(part->code->arena, inner, *index);
         cells = isl_set_union(cells, firth_for_some(poly, firth_bound_domain(part, piece), inner));
     }
     p->cells = firth_keep_set(poly, isl_set_coalesce(cells));
     p->context = firth_keep_set(poly, firth_for_some(poly, isl_set_copy(p->cells), both));
-    p->rows = firth_span_of(poly, p->cells, both, firth_value_of(part->code, p->update.m), p->context);
-    p->columns = firth_span_of(poly, p->cells, both, firth_value_of(part->code, p->update.n), p->context);
+    p->rows =
+        firth_span_of(poly, p->cells, both, firth_value_of(part->code, p->update.m), p->context);
+    p->columns =
+        firth_span_of(poly, p->cells, both, firth_value_of(part->code, p->update.n), p->context);
 }
 
 static firth_node *length_of(firth_code *c, firth_span span) {
@@ -103,22 +106,26 @@ static firth_node *estimate_work(const product *p) {
     firth_code *c = p->part->code;
     firth_variables open = firth_open_indices(p->part, p->leader);
     isl_set *where = firth_keep_set(p->part->poly, firth_bound_domain(p->part, p->leader));
-    firth_node *work = firth_constant(c->pool, FIRTH_F64, (firth_scalar){.f64 = 1.0 / p->update.columns});
-    FIRTH_EACH(index, open) {
-        firth_span span = firth_span_of(p->part->poly, where, open, firth_value_of(c, *index), p->context);
-        work = firth_binary(c->pool, FIRTH_MULTIPLY, work, firth_convert(c->pool, FIRTH_F64, length_of(c, span)));
+    firth_node *work =
+        firth_constant(c->pool, FIRTH_F64, (firth_scalar){.f64 = 1.0 / p->update.columns});
+    FIRTH_EACH (index, open) {
+        firth_span span =
+            firth_span_of(p->part->poly, where, open, firth_value_of(c, *index), p->context);
+        work = firth_binary(c->pool, FIRTH_MULTIPLY, work,
+                            firth_convert(c->pool, FIRTH_F64, length_of(c, span)));
     }
     return work;
 }
 
-static firth_span add_share(firth_code *c, firth_block *block, const firth_variable *index, firth_span all,
-                            firth_node *count, firth_node *which, int multiple) {
+static firth_span add_share(firth_code *c, firth_block *block, const firth_variable *index,
+                            firth_span all, firth_node *count, firth_node *which, int multiple) {
     firth_node *size = firth_round_up(c, firth_divide_up(c, length_of(c, all), count), multiple);
     size = firth_hold(c, block, firth_format(c->arena, "%s_share", index->name), size);
     firth_node *begin = firth_hold(c, block, firth_format(c->arena, "%s_first", index->name),
                                    firth_plus(c, all.begin, firth_times(c, which, size)));
     firth_node *end = firth_least(c, firth_plus(c, begin, size), all.end);
-    return (firth_span){begin, firth_hold(c, block, firth_format(c->arena, "%s_past", index->name), end)};
+    return (firth_span){begin,
+                        firth_hold(c, block, firth_format(c->arena, "%s_past", index->name), end)};
 }
 
 /* Adds the loop over tiles, as few as fit and as keep the threads busy, and narrows the spans. */
@@ -130,21 +137,29 @@ static firth_step *add_tiles(product *p, firth_block *block) {
     firth_node *across = firth_divide_up(c, columns, firth_index(c, p->most_columns));
     firth_node *work = firth_hold(c, block, "work", estimate_work(p));
     if (style.threads) {
-        firth_node *wanted = firth_hold(c, block, "wanted", firth_intrinsic(c, "threads_for", FIRTH_I64, 0, FIRTH_ARGUMENTS(work)));
-        if (style.is_uneven || firth_is_coupled(p->part, p->leader, depth_of(p->leader, p->update.n)))
-            wanted = firth_offset(c, firth_scale(c, wanted, TILES_FOR_AN_UNEVEN_THREAD), 1 - TILES_FOR_AN_UNEVEN_THREAD);
-        firth_node *is_tall = firth_at_most(c, firth_divide_down(c, columns, across), firth_scale(c, firth_divide_down(c, rows, down), 2));
+        firth_node *wanted =
+            firth_hold(c, block, "wanted",
+                       firth_intrinsic(c, "threads_for", FIRTH_I64, 0, FIRTH_ARGUMENTS(work)));
+        if (style.is_uneven ||
+            firth_is_coupled(p->part, p->leader, depth_of(p->leader, p->update.n)))
+            wanted = firth_offset(c, firth_scale(c, wanted, TILES_FOR_AN_UNEVEN_THREAD),
+                                  1 - TILES_FOR_AN_UNEVEN_THREAD);
+        firth_node *is_tall = firth_at_most(c, firth_divide_down(c, columns, across),
+                                            firth_scale(c, firth_divide_down(c, rows, down), 2));
         firth_node *one = firth_index(c, 1);
-        firth_node *multiples[] = {firth_select(c->pool, is_tall, wanted, one), firth_select(c->pool, is_tall, one, wanted)};
+        firth_node *multiples[] = {firth_select(c->pool, is_tall, wanted, one),
+                                   firth_select(c->pool, is_tall, one, wanted)};
         down = firth_times(c, firth_divide_up(c, down, multiples[0]), multiples[0]);
         across = firth_times(c, firth_divide_up(c, across, multiples[1]), multiples[1]);
     }
     down = firth_hold(c, block, "tiles_down", down);
     across = firth_hold(c, block, "tiles_across", across);
-    firth_step *loop = firth_add_for(c, block, "tile", firth_index(c, 0), firth_times(c, down, across));
+    firth_step *loop =
+        firth_add_for(c, block, "tile", firth_index(c, 0), firth_times(c, down, across));
     loop->location = p->leader->statement->loops[firth_first_open(p->part)]->location;
     loop->value = work;
-    loop->style = (firth_style){.is_independent = true, .threads = style.threads, .is_uneven = true, .copies = 1};
+    loop->style = (firth_style){
+        .is_independent = true, .threads = style.threads, .is_uneven = true, .copies = 1};
     firth_node *tile = firth_value_of(c, loop->variable), *row = firth_divide_down(c, tile, across);
     p->rows = add_share(c, &loop->body, p->update.m, p->rows, down, row, p->update.rows);
     p->columns = add_share(c, &loop->body, p->update.n, p->columns, across,
@@ -155,16 +170,18 @@ static firth_step *add_tiles(product *p, firth_block *block) {
 static void add_buffers(const product *p, firth_part *tile, firth_block *block) {
     firth_code *c = tile->code;
     firth_rewriter r = firth_new_rewriter(c);
-    FIRTH_EACH(scalar, p->buffered) {
-        firth_node *extents[] = {firth_capacity(p->part, p->part->pieces.items, p->update.m, 1, p->most_rows),
-                                 firth_capacity(p->part, p->part->pieces.items, p->update.n, p->update.columns, p->most_columns)};
+    FIRTH_EACH (scalar, p->buffered) {
+        firth_node *extents[] = {
+            firth_capacity(p->part, p->part->pieces.items, p->update.m, 1, p->most_rows),
+            firth_capacity(p->part, p->part->pieces.items, p->update.n, p->update.columns,
+                           p->most_columns)};
         firth_variable *buffer = firth_new_buffer(c, (*scalar)->name, (*scalar)->type, 2, extents);
         firth_add_declare(c, block, buffer);
         firth_node *row = firth_minus(c, firth_value_of(c, p->update.m), p->rows.begin);
         firth_node *column = firth_minus(c, firth_value_of(c, p->update.n), p->columns.begin);
         firth_bind(&r, *scalar, firth_element(c, buffer, FIRTH_ARGUMENTS(row, column)));
     }
-    FIRTH_EACH(piece, tile->pieces)
+    FIRTH_EACH (piece, tile->pieces)
         piece->step = firth_rewrite_block(&r, firth_single(c, piece->step)).items[0];
     tile->expanded = p->buffered;
 }
@@ -177,7 +194,8 @@ static bool add_pieces(const product *p, const firth_part *tile, firth_block *bl
             members[end] = true;
         if (end > first) {
             firth_part run = firth_select_pieces(tile, members);
-            firth_add_steps(tile->code, block, firth_generate(tile->poly, firth_schedule(&run), p->context, NULL));
+            firth_add_steps(tile->code, block,
+                            firth_generate(tile->poly, firth_schedule(&run), p->context, NULL));
             continue;
         }
         firth_update update;
@@ -196,8 +214,10 @@ static firth_tree *schedule_product(product *p) {
     find_cells(p);
     firth_block code = {0};
     firth_step *loop = add_tiles(p, &code);
-    firth_part tile = firth_select_range(part, p->rows.begin, firth_value_of(c, p->update.m), p->rows.end);
-    tile = firth_select_range(&tile, p->columns.begin, firth_value_of(c, p->update.n), p->columns.end);
+    firth_part tile =
+        firth_select_range(part, p->rows.begin, firth_value_of(c, p->update.m), p->rows.end);
+    tile =
+        firth_select_range(&tile, p->columns.begin, firth_value_of(c, p->update.n), p->columns.end);
     tile.in_threads = tile.in_tile = true;
     add_buffers(p, &tile, &loop->body);
     if (!add_pieces(p, &tile, &loop->body)) return NULL;
@@ -218,8 +238,8 @@ static int find_batch(const product *p) {
 }
 
 static bool has_private_array(const firth_part *part) {
-    FIRTH_EACH(piece, part->pieces)
-        FIRTH_EACH(access, piece->statement->accesses)
+    FIRTH_EACH (piece, part->pieces)
+        FIRTH_EACH (access, piece->statement->accesses)
             if (access->element->input_count &&
                 firth_private_depth(part, access->element->variable) > firth_first_open(part))
                 return true;
@@ -228,15 +248,18 @@ static bool has_private_array(const firth_part *part) {
 
 firth_tree *firth_schedule_contraction(const firth_part *part) {
     product p = {.part = part};
-    FIRTH_EACH(piece, part->pieces)
+    FIRTH_EACH (piece, part->pieces)
         if (!p.leader && firth_find_update(part, piece, &p.update)) p.leader = piece;
     if (!p.leader || has_private_array(part)) return NULL;
     int batch = find_batch(&p);
     if (batch >= 0) {
         if (!is_free(part, batch)) return NULL;
-        return firth_place_loop(part, (firth_choice){.depth = batch, .style = firth_plain_style(part, batch, FIRTH_NOTHING)});
+        return firth_place_loop(
+            part,
+            (firth_choice){.depth = batch, .style = firth_plain_style(part, batch, FIRTH_NOTHING)});
     }
-    if (is_free(part, depth_of(p.leader, p.update.m)) && is_free(part, depth_of(p.leader, p.update.n)))
+    if (is_free(part, depth_of(p.leader, p.update.m)) &&
+        is_free(part, depth_of(p.leader, p.update.n)))
         return is_separable(&p) ? schedule_product(&p) : NULL;
     return firth_schedule_in_place(part);
 }

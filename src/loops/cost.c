@@ -22,7 +22,7 @@ bool firth_is_nearly_unit(const firth_lanes *lanes, const firth_node *element) {
     firth_code *c = lanes->code;
     firth_node *flat = firth_flat_index(c, element), *index = firth_value_of(c, lanes->index);
     firth_nodes loads = firth_loads(c, flat);
-    FIRTH_EACH(load, loads)
+    FIRTH_EACH (load, loads)
         if (*load != index && firth_varies(lanes, *load)) return false;
     if (firth_slope(c, flat, lanes->index)) return false;
     int64_t here = firth_typical(flat);
@@ -36,9 +36,9 @@ bool firth_is_nearly_unit(const firth_lanes *lanes, const firth_node *element) {
 firth_nodes firth_elements_of(firth_code *c, firth_step *step) {
     firth_block all = firth_all_steps(c, firth_single(c, step));
     firth_nodes elements = {0};
-    FIRTH_EACH(each, all) {
+    FIRTH_EACH (each, all) {
         firth_nodes reads = firth_step_reads(c, *each);
-        FIRTH_EACH(read, reads)
+        FIRTH_EACH (read, reads)
             if ((*read)->op == FIRTH_LOAD && (*read)->input_count)
                 FIRTH_PUSH(c->arena, elements, *read);
         if ((*each)->kind == FIRTH_STEP_ASSIGN && (*each)->target->input_count)
@@ -75,14 +75,14 @@ static bool goes_lane_by_lane(const firth_lanes *lanes, const firth_node *node) 
     if (node->op == FIRTH_MATH) return !firth_has_vector_form(lanes->goal, node);
     if (firth_is_floating(node->type)) return false;
     /* Few processors multiply or convert 64-bit integers in vectors. */
-    return divides_slowly(node) || (firth_type_size(node->type) == 8 && node->op >= FIRTH_MULTIPLY &&
-                                    node->op <= FIRTH_FLOOR_DIVIDE);
+    return divides_slowly(node) || (firth_type_size(node->type) == 8 &&
+                                    node->op >= FIRTH_MULTIPLY && node->op <= FIRTH_FLOOR_DIVIDE);
 }
 
 static double expression_cost(firth_code *c, const firth_lanes *lanes, firth_node *expression) {
     firth_nodes operations = firth_operations(c, expression);
     double cost = 0;
-    FIRTH_EACH(each, operations) {
+    FIRTH_EACH (each, operations) {
         firth_node *node = *each;
         if (node->op == FIRTH_LOAD)
             cost += access_cost(lanes, node, false);
@@ -103,7 +103,7 @@ double firth_typical_trips(const firth_step *loop) {
 
 static double block_cost(firth_code *c, const firth_lanes *lanes, firth_block block) {
     double cost = 0;
-    FIRTH_EACH(step, block)
+    FIRTH_EACH (step, block)
         cost += firth_cost(c, lanes, *step);
     return cost;
 }
@@ -119,7 +119,8 @@ double firth_cost(firth_code *c, const firth_lanes *lanes, firth_step *step) {
         return TRIPS_OF_A_WHILE * (expression_cost(c, lanes, step->value) + inside + 2 * share);
     case FIRTH_STEP_IF:
         /* A branch takes one side, and is sometimes mispredicted. Lanes take both. */
-        return expression_cost(c, lanes, step->value) + (lanes ? inside + 3 * share : inside / 2 + 2);
+        return expression_cost(c, lanes, step->value) +
+               (lanes ? inside + 3 * share : inside / 2 + 2);
     default: return inside;
     }
 }

@@ -1,4 +1,5 @@
-/* The cost model, in rough cycles. It only has to rank choices, and to tell small work from large. */
+/* The cost model, in rough cycles. It only has to rank choices, and to tell small work from large.
+ */
 #ifndef FIRTH_LOOPS_COST_H
 #define FIRTH_LOOPS_COST_H
 

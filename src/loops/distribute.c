@@ -13,10 +13,10 @@ static bool *arc(const graph *g, int from, int to) {
 }
 
 static bool is_tied(const firth_part *part, const firth_statement *a, const firth_statement *b) {
-    FIRTH_EACH(x, a->accesses) {
+    FIRTH_EACH (x, a->accesses) {
         const firth_variable *variable = x->element->variable;
         if (firth_private_depth(part, variable) <= __builtin_ctz(~part->placed)) continue;
-        FIRTH_EACH(y, b->accesses)
+        FIRTH_EACH (y, b->accesses)
             if (y->element->variable == variable) return true;
     }
     return false;
@@ -26,7 +26,7 @@ static graph closure(const firth_part *part) {
     const firth_piece *pieces = part->pieces.items;
     int n = part->pieces.count;
     graph g = {n, FIRTH_NEW_ARRAY(part->code->arena, bool, (size_t)n *(size_t)n)};
-    FIRTH_EACH(edge, part->edges)
+    FIRTH_EACH (edge, part->edges)
         *arc(&g, (int)(firth_piece_of(part, (*edge)->dependence.source) - pieces),
              (int)(firth_piece_of(part, (*edge)->dependence.sink) - pieces)) = true;
     for (int a = 0; a < n; a++)

@@ -17,7 +17,8 @@ enum { SHALLOWEST_BLOCK = 128, DEEPEST_BLOCK = 384 };
 
 firth_span firth_span_of(firth_poly *p, isl_set *where, firth_variables open, firth_node *position,
                          isl_set *context) {
-    isl_set *values = isl_set_from_pw_aff(firth_affine(p, &(firth_vocabulary){.indices = open}, position));
+    isl_set *values =
+        isl_set_from_pw_aff(firth_affine(p, &(firth_vocabulary){.indices = open}, position));
     values = firth_for_some(p, isl_set_intersect_params(values, isl_set_copy(where)), open);
     values = isl_set_coalesce(values);
     firth_node *first = firth_from_affine(p, isl_set_dim_min(isl_set_copy(values), 0), context);
@@ -31,7 +32,8 @@ firth_node *firth_capacity(const firth_part *part, const firth_piece *piece, fir
     firth_range range;
     if (!firth_find_range(part->poly, piece->statement->scope, firth_value_of(c, index), &range))
         return firth_index(c, limit);
-    firth_node *count = firth_offset(c, firth_minus(c, range.high, range.low), 1);
+    firth_node *count = firth_greatest(c, firth_offset(c, firth_minus(c, range.high, range.low), 1),
+                                       firth_index(c, 0));
     return firth_least(c, firth_round_up(c, count, multiple), firth_index(c, limit));
 }
 
@@ -45,7 +47,7 @@ typedef struct limit_finder {
 static void add_limit(limit_finder *f, firth_node *limit) {
     firth_code *c = f->poly->code;
     int indices = 0;
-    FIRTH_EACH(index, f->open)
+    FIRTH_EACH (index, f->open)
         indices += firth_mentions(c, limit, *index);
     if (indices < 2) return;
     firth_variables k = f->engine->update->k;
@@ -76,9 +78,10 @@ static bool find_limits(firth_poly *p, firth_engine *e, isl_set *where, firth_va
     return !f.is_beyond;
 }
 
-static firth_variables all_but(firth_code *c, firth_variables variables, const firth_variable *one) {
+static firth_variables all_but(firth_code *c, firth_variables variables,
+                               const firth_variable *one) {
     firth_variables others = {0};
-    FIRTH_EACH(variable, variables)
+    FIRTH_EACH (variable, variables)
         if (*variable != one) FIRTH_PUSH(c->arena, others, *variable);
     return others;
 }
@@ -87,34 +90,39 @@ static firth_variables all_but(firth_code *c, firth_variables variables, const f
 static firth_node *where_needed(firth_poly *p, isl_set *where, firth_variables open,
                                 firth_variable *other, isl_set *context) {
     isl_set *box = isl_set_copy(context);
-    FIRTH_EACH(index, open)
+    FIRTH_EACH (index, open)
         if (*index != other)
-            box = isl_set_intersect(box, firth_for_some(p, isl_set_copy(where), all_but(p->code, open, *index)));
+            box = isl_set_intersect(
+                box, firth_for_some(p, isl_set_copy(where), all_but(p->code, open, *index)));
     isl_set *needed = firth_for_some(p, isl_set_copy(where), (firth_variables){&other, 1, 1});
     return firth_from_set(p, needed, firth_keep_set(p, box));
 }
 
 static int bytes_of(firth_nodes operands) {
     int bytes = 0;
-    FIRTH_EACH(operand, operands)
+    FIRTH_EACH (operand, operands)
         bytes += firth_type_size((*operand)->type);
     return bytes ? bytes : 1;
 }
 
 static int block_depth(const firth_engine *e) {
     int depth = e->goal->cpu.l1_bytes / 2 / (e->b.width * bytes_of(e->b.operands));
-    return depth < SHALLOWEST_BLOCK ? SHALLOWEST_BLOCK : depth > DEEPEST_BLOCK ? DEEPEST_BLOCK : depth;
+    return depth < SHALLOWEST_BLOCK ? SHALLOWEST_BLOCK
+           : depth > DEEPEST_BLOCK  ? DEEPEST_BLOCK
+                                    : depth;
 }
 
 static int block_rows(const firth_engine *e) {
-    int panels = e->goal->cpu.l2_bytes * 3 / 8 / (block_depth(e) * bytes_of(e->a.operands) * e->a.width);
+    int panels =
+        e->goal->cpu.l2_bytes * 3 / 8 / (block_depth(e) * bytes_of(e->a.operands) * e->a.width);
     return (panels < 1 ? 1 : panels) * e->a.width;
 }
 
-static void add_buffers(const firth_engine *e, firth_side *side, firth_node *count, firth_block *block) {
+static void add_buffers(const firth_engine *e, firth_side *side, firth_node *count,
+                        firth_block *block) {
     firth_code *c = e->code;
     firth_node *size = firth_times(c, count, e->capacity);
-    FIRTH_EACH(operand, side->operands) {
+    FIRTH_EACH (operand, side->operands) {
         firth_variable *buffer = firth_new_buffer(c, "packed", (*operand)->type, 1, &size);
         FIRTH_PUSH(c->arena, side->buffers, buffer);
         firth_add_declare(c, block, buffer);
@@ -122,9 +130,9 @@ static void add_buffers(const firth_engine *e, firth_side *side, firth_node *cou
 }
 
 static bool runs_along(firth_code *c, firth_nodes operands, firth_variable *index) {
-    FIRTH_EACH(operand, operands) {
+    FIRTH_EACH (operand, operands) {
         firth_nodes loads = firth_loads(c, *operand);
-        FIRTH_EACH(load, loads)
+        FIRTH_EACH (load, loads)
             if (firth_stride_along(c, *load, index) == FIRTH_UNIT) return true;
     }
     return false;
@@ -134,9 +142,12 @@ static bool runs_along(firth_code *c, firth_nodes operands, firth_variable *inde
 static firth_block *add_blocks(firth_code *c, firth_block *block, const firth_variable *index,
                                firth_span *span, firth_node *size) {
     firth_node *count = firth_divide_up(c, firth_minus(c, span->end, span->begin), size);
-    firth_step *loop = firth_add_for(c, block, firth_format(c->arena, "%s_block", index->name), firth_index(c, 0), count);
-    firth_node *begin = firth_plus(c, span->begin, firth_times(c, size, firth_value_of(c, loop->variable)));
-    span->begin = firth_hold(c, &loop->body, firth_format(c->arena, "%s_begin", index->name), begin);
+    firth_step *loop = firth_add_for(c, block, firth_format(c->arena, "%s_block", index->name),
+                                     firth_index(c, 0), count);
+    firth_node *begin =
+        firth_plus(c, span->begin, firth_times(c, size, firth_value_of(c, loop->variable)));
+    span->begin =
+        firth_hold(c, &loop->body, firth_format(c->arena, "%s_begin", index->name), begin);
     span->end = firth_hold(c, &loop->body, firth_format(c->arena, "%s_end", index->name),
                            firth_least(c, firth_plus(c, span->begin, size), span->end));
     return &loop->body;
@@ -159,17 +170,20 @@ static void add_loops(firth_engine *e, firth_node *inner_terms, firth_block *blo
     block = add_blocks(c, block, e->a.index, &e->a.block, firth_index(c, block_rows(e)));
     firth_add_packing(e, &e->a, block);
     firth_step *across = add_panels(c, block, &e->b), *down = add_panels(c, &across->body, &e->a);
-    firth_add_kernel(e, firth_value_of(c, down->variable), firth_value_of(c, across->variable), &down->body);
+    firth_add_kernel(e, firth_value_of(c, down->variable), firth_value_of(c, across->variable),
+                     &down->body);
 }
 
-static firth_span held_span(firth_poly *p, isl_set *where, firth_variables open, firth_variable *index,
-                            isl_set *context, firth_block *block) {
+static firth_span held_span(firth_poly *p, isl_set *where, firth_variables open,
+                            firth_variable *index, isl_set *context, firth_block *block) {
     firth_code *c = p->code;
     firth_span span = firth_span_of(p, where, open, firth_value_of(c, index), context);
     firth_node **bounds[] = {&span.begin, &span.end};
     for (int i = 0; i < 2; i++)
         if (!firth_is_known_at_entry(c, *bounds[i]))
-            *bounds[i] = firth_hold(c, block, firth_format(c->arena, "%s_%s", index->name, i ? "to" : "from"), *bounds[i]);
+            *bounds[i] = firth_hold(c, block,
+                                    firth_format(c->arena, "%s_%s", index->name, i ? "to" : "from"),
+                                    *bounds[i]);
     return span;
 }
 
@@ -191,7 +205,9 @@ bool firth_add_product(const firth_part *part, const firth_piece *piece, const f
         if (i) inner_terms = firth_times(c, inner_terms, firth_minus(c, e.k[i].end, e.k[i].begin));
     }
     if (!firth_is_known_at_entry(c, inner_terms)) return false;
-    e.a = (firth_side){update->m, update->a, .width = update->rows,
+    e.a = (firth_side){update->m,
+                       update->a,
+                       .width = update->rows,
                        .is_by_rows = !runs_along(c, update->a, update->m),
                        .is_needed = where_needed(p, where, open, update->n, runs),
                        .block = held_span(p, where, open, update->m, runs, &body)};

@@ -18,7 +18,7 @@ firth_node *firth_test_of(const firth_nest *nest, const firth_scope *scope) {
 
 static bool share_an_array(firth_code *c, const firth_step *a, const firth_step *b) {
     firth_variables first = firth_named_in(c, a->body), second = firth_named_in(c, b->body);
-    FIRTH_EACH(variable, first)
+    FIRTH_EACH (variable, first)
         if ((*variable)->rank && firth_is_among(second, *variable)) return true;
     return false;
 }
@@ -32,21 +32,28 @@ static bool is_in_first_half(const firth_statement *statement, const firth_step 
     return false;
 }
 
-static firth_step *try_to_fuse(firth_group *group, const firth_scope *scope, const firth_step *a, const firth_step *b) {
+static firth_step *try_to_fuse(firth_group *group, const firth_scope *scope, const firth_step *a,
+                               const firth_step *b) {
     firth_code *c = group->code;
-    if (a->kind != FIRTH_STEP_FOR || b->kind != FIRTH_STEP_FOR || a->begin != b->begin || a->end != b->end) return NULL;
+    if (a->kind != FIRTH_STEP_FOR || b->kind != FIRTH_STEP_FOR || a->begin != b->begin ||
+        a->end != b->end)
+        return NULL;
     if (!share_an_array(c, a, b)) return NULL;
     firth_step *fused = firth_copy_step(c, a);
-    firth_add_steps(c, &fused->body, firth_substitute_block(c, b->body, b->variable, firth_value_of(c, a->variable)));
+    firth_add_steps(
+        c, &fused->body,
+        firth_substitute_block(c, b->body, b->variable, firth_value_of(c, a->variable)));
     if (firth_all_steps(c, fused->body).count > MAX_FUSED_STEPS) return NULL;
     const firth_nest *nest = firth_model_within(group, scope, firth_single(c, fused));
     if (!nest || !nest->statements.count || nest->statements.items[0]->depth == 0) return NULL;
     firth_dependences dependences = firth_find_dependences(nest);
-    FIRTH_EACH(d, dependences)
-        if (d->level == 0 && is_in_first_half(d->source, fused, a->body.count) != is_in_first_half(d->sink, fused, a->body.count))
+    FIRTH_EACH (d, dependences)
+        if (d->level == 0 && is_in_first_half(d->source, fused, a->body.count) !=
+                                 is_in_first_half(d->sink, fused, a->body.count))
             return NULL;
     FIRTH_PUSH(c->arena, group->tests, firth_test_of(nest, scope));
-    firth_add_note(c, b->location, firth_format(c->arena, "fused with the loop at line %d", a->location.line));
+    firth_add_note(c, b->location,
+                   firth_format(c->arena, "fused with the loop at line %d", a->location.line));
     return firth_poly_failed(group->poly) ? NULL : fused;
 }
 
@@ -54,8 +61,8 @@ static firth_step *try_to_fuse(firth_group *group, const firth_scope *scope, con
 static bool may_pass(firth_code *c, firth_step *loop, const firth_step *step) {
     firth_block one = firth_single(c, loop);
     if (step->kind == FIRTH_STEP_DECLARE) return true;
-    return step->kind == FIRTH_STEP_ASSIGN && !step->target->input_count && step->value->op == FIRTH_CONSTANT &&
-           !firth_mentions_in(c, one, step->target->variable);
+    return step->kind == FIRTH_STEP_ASSIGN && !step->target->input_count &&
+           step->value->op == FIRTH_CONSTANT && !firth_mentions_in(c, one, step->target->variable);
 }
 
 /* The element, if it is all that the block uses of its array, and the block first sets it. */
@@ -63,14 +70,16 @@ static bool is_scalar_in(firth_code *c, firth_block block, int at, const firth_m
     const firth_step *first = block.items[at];
     if (first->kind != FIRTH_STEP_ASSIGN || !first->target->input_count) return false;
     firth_variable *array = first->target->variable;
-    if (array->role != FIRTH_TEMPORARY || array->ring || firth_mentions(c, first->value, array)) return false;
+    if (array->role != FIRTH_TEMPORARY || array->ring || firth_mentions(c, first->value, array))
+        return false;
     firth_block rest = firth_slice(block, at, block.count), all = firth_all_steps(c, rest);
     if (firth_mentions_in(c, rest, array) != firth_tally(mentions, array)) return false;
-    if (firth_mentions_any(c, firth_flat_index(c, first->target), firth_changed_in(c, rest))) return false;
-    FIRTH_EACH(step, all) {
+    if (firth_mentions_any(c, firth_flat_index(c, first->target), firth_changed_in(c, rest)))
+        return false;
+    FIRTH_EACH (step, all) {
         firth_nodes uses = firth_step_reads(c, *step);
         FIRTH_PUSH(c->arena, uses, (*step)->target);
-        FIRTH_EACH(use, uses)
+        FIRTH_EACH (use, uses)
             if (*use && (*use)->variable == array && *use != first->target) return false;
     }
     return true;
@@ -82,7 +91,9 @@ static firth_block shrink_temporaries(firth_group *group, firth_block block) {
         if (!is_scalar_in(c, block, at, &group->mentions)) continue;
         firth_node *element = block.items[at]->target;
         firth_rewriter r = firth_new_rewriter(c);
-        firth_put(&r.done, element, firth_value_of(c, firth_new_variable(c, element->variable->name, FIRTH_TEMPORARY, element->type)));
+        firth_put(&r.done, element,
+                  firth_value_of(c, firth_new_variable(c, element->variable->name, FIRTH_TEMPORARY,
+                                                       element->type)));
         firth_count_mentions(c, block, &group->mentions, -1);
         block = firth_rewrite_block(&r, block);
         firth_count_mentions(c, block, &group->mentions, 1);
@@ -94,10 +105,13 @@ static firth_block shrink_temporaries(firth_group *group, firth_block block) {
 static void rebase(firth_code *c, firth_step *loop) {
     firth_polynomial begin = firth_polynomial_of(c, loop->begin);
     firth_node *trips = firth_minus(c, loop->end, loop->begin);
-    if (!begin.count || begin.items[0].degree < 2 || firth_is_known_at_entry(c, loop->begin) || !firth_is_known_at_entry(c, trips)) return;
+    if (!begin.count || begin.items[0].degree < 2 || firth_is_known_at_entry(c, loop->begin) ||
+        !firth_is_known_at_entry(c, trips))
+        return;
     firth_variable *index = firth_clone_variable(c, loop->variable);
     index->typical = firth_typical(trips) / 2;
-    loop->body = firth_substitute_block(c, loop->body, loop->variable, firth_plus(c, loop->begin, firth_value_of(c, index)));
+    loop->body = firth_substitute_block(c, loop->body, loop->variable,
+                                        firth_plus(c, loop->begin, firth_value_of(c, index)));
     loop->variable = index;
     loop->begin = firth_index(c, 0);
     loop->end = trips;
@@ -106,8 +120,9 @@ static void rebase(firth_code *c, firth_step *loop) {
 static firth_block fuse_block(firth_group *group, const firth_scope *scope, firth_block block) {
     firth_code *c = group->code;
     firth_block result = {0};
-    FIRTH_EACH(each, block) {
-        firth_step *step = firth_copy_step(c, *each), *last = result.count ? result.items[result.count - 1] : NULL;
+    FIRTH_EACH (each, block) {
+        firth_step *step = firth_copy_step(c, *each),
+                   *last = result.count ? result.items[result.count - 1] : NULL;
         if (step->kind == FIRTH_STEP_FOR) rebase(c, step);
         firth_step *fused = last ? try_to_fuse(group, scope, last, step) : NULL;
         if (fused) {
@@ -122,7 +137,7 @@ static firth_block fuse_block(firth_group *group, const firth_scope *scope, firt
             FIRTH_PUSH(c->arena, result, step);
         }
     }
-    FIRTH_EACH(each, result) {
+    FIRTH_EACH (each, result) {
         firth_step *step = *each;
         step->body = fuse_block(group, firth_enter(c, scope, step, false), step->body);
         step->other = fuse_block(group, firth_enter(c, scope, step, true), step->other);

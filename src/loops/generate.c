@@ -33,7 +33,8 @@ static isl_schedule *convert_leaf(generator *g, const firth_tree *leaf) {
     firth_poly *p = g->poly;
     const char *name = firth_format(g->code->arena, "%s%d", leaf->statement ? "S" : "contraction",
                                     g->leaves.count);
-    isl_set *instances = isl_set_unbind_params(isl_set_copy(leaf->where), firth_tuple(p, leaf->indices));
+    isl_set *instances =
+        isl_set_unbind_params(isl_set_copy(leaf->where), firth_tuple(p, leaf->indices));
     instances = isl_set_set_tuple_id(instances, isl_id_alloc(p->isl, name, (void *)leaf));
     FIRTH_PUSH(g->code->arena, g->leaves, (leaf_domain){leaf, firth_keep_set(p, instances)});
     return isl_schedule_from_domain(isl_union_set_from_set(isl_set_copy(instances)));
@@ -48,7 +49,8 @@ static isl_multi_union_pw_aff *positions(generator *g, const firth_tree *band, i
         firth_vocabulary v = {.indices = each->leaf->indices};
         isl_map *position = isl_set_unbind_params_insert_domain(
             isl_set_from_pw_aff(firth_affine(p, &v, band->position)), firth_tuple(p, v.indices));
-        position = isl_map_set_tuple_id(position, isl_dim_in, isl_set_get_tuple_id(each->instances));
+        position =
+            isl_map_set_tuple_id(position, isl_dim_in, isl_set_get_tuple_id(each->instances));
         all = isl_union_map_add_map(all, position);
     }
     return isl_multi_union_pw_aff_from_union_map(all);
@@ -61,7 +63,7 @@ static const char *describe(const firth_style *style) {
 }
 
 static bool is_innermost(const firth_tree *tree) {
-    FIRTH_EACH(child, tree->children)
+    FIRTH_EACH (child, tree->children)
         if ((*child)->kind == FIRTH_BAND || !is_innermost(*child)) return false;
     return true;
 }
@@ -71,7 +73,7 @@ static isl_schedule *convert(generator *g, const firth_tree *tree) {
     if (tree->kind == FIRTH_LEAF) return convert_leaf(g, tree);
     int first = g->leaves.count;
     isl_schedule *schedule = NULL;
-    FIRTH_EACH(child, tree->children) {
+    FIRTH_EACH (child, tree->children) {
         isl_schedule *next = convert(g, *child);
         if (next) schedule = schedule ? isl_schedule_sequence(schedule, next) : next;
     }
@@ -111,13 +113,16 @@ static isl_schedule_node *isolate_full_tiles(isl_schedule_node *node, void *unus
     unsigned last = (unsigned)isl_set_dim(points, isl_dim_set) - 1;
     isl_multi_aff *shift = isl_multi_aff_identity_on_domain_space(isl_set_get_space(points));
     shift = isl_multi_aff_set_at(
-        shift, (int)last, isl_aff_add_constant_si(isl_multi_aff_get_at(shift, (int)last), band->tile - 1));
-    isl_set *full = isl_set_intersect(isl_set_preimage_multi_aff(isl_set_copy(points), shift), points);
+        shift, (int)last,
+        isl_aff_add_constant_si(isl_multi_aff_get_at(shift, (int)last), band->tile - 1));
+    isl_set *full =
+        isl_set_intersect(isl_set_preimage_multi_aff(isl_set_copy(points), shift), points);
     full = isl_set_remove_divs(isl_set_project_out(full, isl_dim_set, last, 1));
 
     /* Isolating in the band outside this one keeps the test out of its loop. */
     node = isl_schedule_node_ancestor(node, 3);
-    isl_map *option = isl_map_move_dims(isl_map_from_domain(full), isl_dim_out, 0, isl_dim_in, last - 1, 1);
+    isl_map *option =
+        isl_map_move_dims(isl_map_from_domain(full), isl_dim_out, 0, isl_dim_in, last - 1, 1);
     isl_set *isolated = isl_set_set_tuple_name(isl_map_wrap(option), "isolate");
     node = isl_schedule_node_band_set_ast_build_options(node, isl_union_set_from_set(isolated));
     return isl_schedule_node_child(node, 0);
@@ -137,7 +142,8 @@ static void translate_leaf(generator *g, isl_ast_node *node, firth_block *block)
     if (leaf) {
         firth_rewriter r = firth_new_rewriter(g->code);
         for (int i = 0; i < leaf->indices.count; i++)
-            firth_bind(&r, leaf->indices.items[i], expression(g, isl_ast_expr_op_get_arg(call, i + 1)));
+            firth_bind(&r, leaf->indices.items[i],
+                       expression(g, isl_ast_expr_op_get_arg(call, i + 1)));
         firth_add_steps(g->code, block, firth_rewrite_block(&r, leaf->code));
     }
     isl_ast_expr_free(call);
@@ -166,14 +172,16 @@ static void translate_loop(generator *g, isl_ast_node *node, int depth, firth_bl
     bool is_dense = firth_is_constant(stride, 1);
     const char *name = band->loop->variable->name;
     if (band->position->op != FIRTH_LOAD) name = firth_format(c->arena, "%s_block", name);
-    firth_step *loop = is_dense ? firth_add_for(c, block, name, begin, end)
-                                : firth_add_for(c, block, name, firth_index(c, 0),
-                                                firth_divide_up(c, firth_minus(c, end, begin), stride));
+    firth_step *loop = is_dense
+                           ? firth_add_for(c, block, name, begin, end)
+                           : firth_add_for(c, block, name, firth_index(c, 0),
+                                           firth_divide_up(c, firth_minus(c, end, begin), stride));
     firth_node *index = firth_value_of(c, loop->variable);
-    firth_put(&g->indices, iterator, is_dense ? index : firth_plus(c, begin, firth_times(c, stride, index)));
+    firth_put(&g->indices, iterator,
+              is_dense ? index : firth_plus(c, begin, firth_times(c, stride, index)));
     loop->location = band->loop->location;
     loop->style = band->style;
-    FIRTH_EACH(array, band->declared)
+    FIRTH_EACH (array, band->declared)
         firth_add_declare(c, &loop->body, *array);
     translate(g, isl_ast_node_for_get_body(node), depth, &loop->body);
 }

@@ -28,7 +28,8 @@ typedef struct firth_group {
 /* Fuses neighbouring loops that share data, and shrinks the temporaries between them to scalars. */
 void firth_fuse(firth_group *group);
 
-/* Gives each trip of a loop its own copy of a work array, where that makes the trips independent. */
+/* Gives each trip of a loop its own copy of a work array, where that makes the trips independent.
+ */
 void firth_privatise(firth_group *group);
 
 /* The model of a block in the group, with its assumptions noted in `tests`. NULL on failure. */

@@ -8,7 +8,9 @@ void firth_require(firth_guards *guards, firth_node *test) {
     if (firth_get(&guards->tests, test)) return;
     firth_put(&guards->tests, test, test);
     firth_block give_up = {0};
-    firth_add_step(c, &give_up, (firth_step){.kind = FIRTH_STEP_RETURN, .value = firth_number(c->pool, FIRTH_I32, 1)});
+    firth_add_step(
+        c, &give_up,
+        (firth_step){.kind = FIRTH_STEP_RETURN, .value = firth_number(c->pool, FIRTH_I32, 1)});
     firth_add_if(c, &c->checks, firth_not(c, test), give_up, (firth_block){0});
 }
 
@@ -24,23 +26,27 @@ static bool may_alias(firth_type a, firth_type b) {
 
 static bool needs_test(const firth_footprint *x, const firth_footprint *y) {
     const firth_parameter *a = x->array->parameter, *b = y->array->parameter;
-    if (a == b || a->is_restrict || b->is_restrict || (a->is_variable && b->is_variable)) return false;
+    if (a == b || a->is_restrict || b->is_restrict || (a->is_variable && b->is_variable))
+        return false;
     if (a->object && a->object == b->object) return false;
     return may_alias(a->type, b->type) || (!x->unbounded && !y->unbounded);
 }
 
 static firth_variables rings_and_arguments(firth_code *c, firth_block block) {
     firth_variables named = firth_named_in(c, block), arrays = {0};
-    FIRTH_EACH(variable, named)
-        if ((*variable)->rank && ((*variable)->parameter || (*variable)->ring)) FIRTH_PUSH(c->arena, arrays, *variable);
+    FIRTH_EACH (variable, named)
+        if ((*variable)->rank && ((*variable)->parameter || (*variable)->ring))
+            FIRTH_PUSH(c->arena, arrays, *variable);
     return arrays;
 }
 
 /* Of the caller's arrays as they are on entry, whichever of its ring each has become by then. */
-static firth_footprints footprints_on_entry(firth_poly *p, const firth_scope *scope, firth_block block) {
+static firth_footprints footprints_on_entry(firth_poly *p, const firth_scope *scope,
+                                            firth_block block) {
     firth_code *c = p->code;
-    firth_footprints all = firth_find_footprints(p, scope, block, rings_and_arguments(c, block)), found = {0};
-    FIRTH_EACH(argument, c->arguments) {
+    firth_footprints all = firth_find_footprints(p, scope, block, rings_and_arguments(c, block)),
+                     found = {0};
+    FIRTH_EACH (argument, c->arguments) {
         firth_footprint merged = firth_merge_ring(c, all, *argument);
         if (merged.is_read || merged.is_written) FIRTH_PUSH(c->arena, found, merged);
     }
@@ -48,17 +54,23 @@ static firth_footprints footprints_on_entry(firth_poly *p, const firth_scope *sc
 }
 
 static const char *cannot_bound(firth_code *c, const firth_variable *array) {
-    return firth_format(c->arena,
-                        "it cannot be told on entry which elements of `%s` are used, so it may overlap "
-                        "another array; declare its length, or make it restrict", array->name);
+    return firth_format(
+        c->arena,
+        "it cannot be told on entry which elements of `%s` are used, so it may overlap "
+        "another array; declare its length, or make it restrict",
+        array->name);
 }
 
 static const firth_footprint *inspect(firth_guards *guards, firth_variable *array) {
     firth_code *c = guards->poly->code;
     firth_footprint *measured = firth_get(&guards->inspected, array);
     if (measured) return measured->unbounded ? NULL : measured;
-    firth_node *first = firth_value_of(c, firth_new_variable(c, firth_format(c->arena, "%s_first", array->name), FIRTH_TEMPORARY, FIRTH_I64));
-    firth_node *last = firth_value_of(c, firth_new_variable(c, firth_format(c->arena, "%s_last", array->name), FIRTH_TEMPORARY, FIRTH_I64));
+    firth_node *first =
+        firth_value_of(c, firth_new_variable(c, firth_format(c->arena, "%s_first", array->name),
+                                             FIRTH_TEMPORARY, FIRTH_I64));
+    firth_node *last =
+        firth_value_of(c, firth_new_variable(c, firth_format(c->arena, "%s_last", array->name),
+                                             FIRTH_TEMPORARY, FIRTH_I64));
     measured = FIRTH_NEW(c->arena, firth_footprint);
     *measured = (firth_footprint){.array = array, .unbounded = first};
     firth_put(&guards->inspected, array, measured);
@@ -71,12 +83,13 @@ static const firth_footprint *inspect(firth_guards *guards, firth_variable *arra
 
     /* The measurement only holds if the indices stay as they were. */
     firth_footprints indices = firth_find_footprints(guards->poly, NULL, c->body, reads);
-    FIRTH_EACH(footprint, indices)
+    FIRTH_EACH (footprint, indices)
         if (firth_require_unwritten(guards, footprint)) measured->unbounded = first;
     return measured->unbounded ? NULL : measured;
 }
 
-static firth_node *in_bytes(firth_guards *guards, const firth_variable *array, const char *what, firth_node *index) {
+static firth_node *in_bytes(firth_guards *guards, const firth_variable *array, const char *what,
+                            firth_node *index) {
     firth_code *c = guards->poly->code;
     firth_node *bytes = firth_scale(c, index, firth_type_size(array->type));
     firth_node *held = firth_get(&guards->tests, bytes);
@@ -87,7 +100,8 @@ static firth_node *in_bytes(firth_guards *guards, const firth_variable *array, c
     return held;
 }
 
-static const char *require_pair(firth_guards *guards, const firth_footprint *x, const firth_footprint *y, bool may_be_equal) {
+static const char *require_pair(firth_guards *guards, const firth_footprint *x,
+                                const firth_footprint *y, bool may_be_equal) {
     firth_code *c = guards->poly->code;
     const firth_footprint *pair[] = {x, y};
     firth_node *arguments[7] = {0};
@@ -103,38 +117,45 @@ static const char *require_pair(firth_guards *guards, const firth_footprint *x, 
     firth_node *test = firth_intrinsic(c, "apart", FIRTH_BOOL, 0, arguments);
     if (may_be_equal) {
         x->array->may_coincide = y->array->may_coincide = true;
-        test = firth_either(c, test, firth_intrinsic(c, "same", FIRTH_BOOL, 0, FIRTH_ARGUMENTS(arguments[0], arguments[3])));
+        test = firth_either(
+            c, test,
+            firth_intrinsic(c, "same", FIRTH_BOOL, 0, FIRTH_ARGUMENTS(arguments[0], arguments[3])));
     }
     firth_require(guards, test);
     return NULL;
 }
 
 /* A quick look that spares most pairs the dependence test: is each element that is read written? */
-static bool is_elementwise(firth_code *c, const firth_footprint *written, const firth_footprint *read) {
+static bool is_elementwise(firth_code *c, const firth_footprint *written,
+                           const firth_footprint *read) {
     const firth_variable *a = written->array, *b = read->array;
-    if (read->is_written || a->type != b->type || a->rank != b->rank || a->ring || b->ring) return false;
+    if (read->is_written || a->type != b->type || a->rank != b->rank || a->ring || b->ring)
+        return false;
     for (int axis = 1; axis < a->rank; axis++)
         if (a->extents[axis] != b->extents[axis]) return false;
-    FIRTH_EACH(element, read->elements) {
+    FIRTH_EACH (element, read->elements) {
         bool is_matched = false;
-        FIRTH_EACH(other, written->elements)
-            is_matched |= firth_typical(firth_flat_index(c, *other)) == firth_typical(firth_flat_index(c, *element));
+        FIRTH_EACH (other, written->elements)
+            is_matched |= firth_typical(firth_flat_index(c, *other)) ==
+                          firth_typical(firth_flat_index(c, *element));
         if (!is_matched) return false;
     }
     return true;
 }
 
-const char *firth_require_apart(firth_guards *guards, const firth_scope *scope, firth_block block, firth_nest *nest) {
+const char *firth_require_apart(firth_guards *guards, const firth_scope *scope, firth_block block,
+                                firth_nest *nest) {
     firth_code *c = guards->poly->code;
     firth_footprints footprints = footprints_on_entry(guards->poly, scope, block);
     /* A block that cannot be guarded must add no test, so inspections come first. */
-    FIRTH_EACH(x, footprints)
-        FIRTH_EACH(y, footprints)
-            if (x->unbounded && (x->is_written || y->is_written) && needs_test(x, y) && !inspect(guards, x->array))
+    FIRTH_EACH (x, footprints)
+        FIRTH_EACH (y, footprints)
+            if (x->unbounded && (x->is_written || y->is_written) && needs_test(x, y) &&
+                !inspect(guards, x->array))
                 return cannot_bound(c, x->array);
     int pairs = 0;
-    FIRTH_EACH(x, footprints)
-        FIRTH_EACH(y, footprints) {
+    FIRTH_EACH (x, footprints)
+        FIRTH_EACH (y, footprints) {
             if (!x->is_written || (y->is_written && y < x) || !needs_test(x, y)) continue;
             bool may_be_equal = nest && is_elementwise(c, x, y) && pairs++ < MAX_COINCIDING_PAIRS &&
                                 firth_may_coincide(nest, x->array, y->array);
@@ -147,8 +168,9 @@ const char *firth_require_apart(firth_guards *guards, const firth_scope *scope, 
 const char *firth_require_unwritten(firth_guards *guards, const firth_footprint *footprint) {
     if (!footprint->array->parameter) return NULL;
     firth_footprints all = footprints_on_entry(guards->poly, NULL, guards->poly->code->body);
-    FIRTH_EACH(written, all) {
-        if (!written->is_written || !needs_test(written, footprint) || !may_alias(written->array->type, footprint->array->type))
+    FIRTH_EACH (written, all) {
+        if (!written->is_written || !needs_test(written, footprint) ||
+            !may_alias(written->array->type, footprint->array->type))
             continue;
         const char *obstacle = require_pair(guards, written, footprint, false);
         if (obstacle) return obstacle;

@@ -1,9 +1,9 @@
 /* Products that feed on their own results: factorisations, triangular solves, dynamic programs.
  *
  * Each instance belongs to the tile of the element that it writes. If no dependence leads up or to
- * the left, tiles can run in wavefronts. Within a tile, most terms of an update come from tiles that
- * are finished, or not yet begun. Those far terms are an ordinary product. The near ones, and all
- * other statements, keep their order. */
+ * the left, tiles can run in wavefronts. Within a tile, most terms of an update come from tiles
+ * that are finished, or not yet begun. Those far terms are an ordinary product. The near ones, and
+ * all other statements, keep their order. */
 #include "loops/contraction.h"
 
 #include "ir/polynomial.h"
@@ -38,13 +38,14 @@ static firth_node *position(const tiling *t, const void *statement_or_element, i
 static void place_elements(tiling *t, const firth_variable *array) {
     firth_code *c = t->code;
     firth_nodes elements = {0};
-    FIRTH_EACH(piece, t->part->pieces)
-        FIRTH_EACH(access, piece->statement->accesses)
+    FIRTH_EACH (piece, t->part->pieces)
+        FIRTH_EACH (access, piece->statement->accesses)
             if (access->element->variable == array) FIRTH_PUSH(c->arena, elements, access->element);
     firth_axes axes = firth_find_axes(c, elements, t->part->nest->changed);
     for (int i = 0; i < elements.count && axes.rank >= 2; i++) {
         firth_node **last = &axes.subscripts[i].at[axes.rank - 2];
-        firth_put(&t->places, elements.items[i], firth_duplicate(c->arena, &(place){{last[0], last[1]}}, 1, sizeof(place)));
+        firth_put(&t->places, elements.items[i],
+                  firth_duplicate(c->arena, &(place){{last[0], last[1]}}, 1, sizeof(place)));
     }
 }
 
@@ -53,13 +54,14 @@ static bool is_same_place(const place *a, const place *b) {
 }
 
 static bool touches(const firth_piece *piece, const firth_variable *variable) {
-    FIRTH_EACH(access, piece->statement->accesses)
+    FIRTH_EACH (access, piece->statement->accesses)
         if (access->element->variable == variable) return true;
     return false;
 }
 
 /* A scalar needs a buffer with an element for each trip that it is private to. */
-static bool has_one_trip_for_each_place(const tiling *t, const firth_piece *piece, const firth_variable *scalar) {
+static bool has_one_trip_for_each_place(const tiling *t, const firth_piece *piece,
+                                        const firth_variable *scalar) {
     const place *own = firth_get(&t->places, piece->statement);
     int owners = firth_private_depth(t->part, scalar), open = 0;
     for (int depth = 0; depth < owners; depth++) {
@@ -68,8 +70,10 @@ static bool has_one_trip_for_each_place(const tiling *t, const firth_piece *piec
         int found = 0;
         for (int axis = 0; axis < 2; axis++) {
             firth_stride stride = firth_classify(firth_slope(t->code, own->at[axis], index));
-            firth_node *rest = firth_substitute(t->code, own->at[axis], index, firth_index(t->code, 0));
-            found += stride == FIRTH_UNIT && !firth_mentions_any(t->code, rest, firth_open_indices(t->part, piece));
+            firth_node *rest =
+                firth_substitute(t->code, own->at[axis], index, firth_index(t->code, 0));
+            found += stride == FIRTH_UNIT &&
+                     !firth_mentions_any(t->code, rest, firth_open_indices(t->part, piece));
         }
         if (!found) return false;
         open++;
@@ -81,15 +85,17 @@ static bool has_one_trip_for_each_place(const tiling *t, const firth_piece *piec
 static bool share_place(tiling *t, firth_variable *scalar) {
     const place *shared = NULL;
     int users = 0;
-    FIRTH_EACH(piece, t->part->pieces) {
+    FIRTH_EACH (piece, t->part->pieces) {
         users += touches(piece, scalar);
         if (!shared && touches(piece, scalar)) shared = firth_get(&t->places, piece->statement);
     }
     if (users == 1 && firth_private_depth(t->part, scalar) > firth_first_open(t->part)) return true;
-    FIRTH_EACH(piece, t->part->pieces) {
+    FIRTH_EACH (piece, t->part->pieces) {
         if (!touches(piece, scalar)) continue;
-        if (!firth_get(&t->places, piece->statement)) firth_put(&t->places, piece->statement, shared);
-        if (!is_same_place(shared, firth_get(&t->places, piece->statement)) || !has_one_trip_for_each_place(t, piece, scalar))
+        if (!firth_get(&t->places, piece->statement))
+            firth_put(&t->places, piece->statement, shared);
+        if (!is_same_place(shared, firth_get(&t->places, piece->statement)) ||
+            !has_one_trip_for_each_place(t, piece, scalar))
             return false;
     }
     FIRTH_PUSH(t->code->arena, t->buffered, scalar);
@@ -99,23 +105,26 @@ static bool share_place(tiling *t, firth_variable *scalar) {
 static bool is_placed(const tiling *t, const firth_piece *piece) {
     const place *own = firth_get(&t->places, piece->statement);
     firth_vocabulary v = firth_vocabulary_of(t->part, piece);
-    return own && firth_is_affine(t->part->poly, &v, own->at[0]) && firth_is_affine(t->part->poly, &v, own->at[1]);
+    return own && firth_is_affine(t->part->poly, &v, own->at[0]) &&
+           firth_is_affine(t->part->poly, &v, own->at[1]);
 }
 
 static bool find_places(tiling *t) {
     firth_block steps = {0};
-    FIRTH_EACH(piece, t->part->pieces)
+    FIRTH_EACH (piece, t->part->pieces)
         FIRTH_PUSH(t->code->arena, steps, piece->step);
     firth_variables changed = firth_changed_in(t->code, steps);
-    FIRTH_EACH(variable, changed)
+    FIRTH_EACH (variable, changed)
         if ((*variable)->rank) place_elements(t, *variable);
-    FIRTH_EACH(piece, t->part->pieces)
-        FIRTH_EACH(access, piece->statement->accesses)
-            if (access->is_write && access->element->input_count && !firth_get(&t->places, piece->statement))
+    FIRTH_EACH (piece, t->part->pieces)
+        FIRTH_EACH (access, piece->statement->accesses)
+            if (access->is_write && access->element->input_count &&
+                !firth_get(&t->places, piece->statement))
                 firth_put(&t->places, piece->statement, firth_get(&t->places, access->element));
-    FIRTH_EACH(variable, changed)
-        if (!(*variable)->rank && (*variable)->role != FIRTH_INDEX && !share_place(t, *variable)) return false;
-    FIRTH_EACH(piece, t->part->pieces)
+    FIRTH_EACH (variable, changed)
+        if (!(*variable)->rank && (*variable)->role != FIRTH_INDEX && !share_place(t, *variable))
+            return false;
+    FIRTH_EACH (piece, t->part->pieces)
         if (!is_placed(t, piece)) return false;
     return true;
 }
@@ -124,9 +133,10 @@ static bool find_signs(tiling *t) {
     for (int axis = 0; axis < 2; axis++) {
         unsigned signs = 0;
         t->signs[axis] = 1;
-        FIRTH_EACH(edge, t->part->edges)
-            signs |= firth_signs_between(t->part, *edge, position(t, (*edge)->dependence.source, axis),
-                                         position(t, (*edge)->dependence.sink, axis));
+        FIRTH_EACH (edge, t->part->edges)
+            signs |=
+                firth_signs_between(t->part, *edge, position(t, (*edge)->dependence.source, axis),
+                                    position(t, (*edge)->dependence.sink, axis));
         if (signs & FIRTH_FORWARD && signs & FIRTH_BACKWARD) return false;
         t->signs[axis] = signs & FIRTH_BACKWARD ? -1 : 1;
         t->is_parallel[axis] = !(signs & (FIRTH_FORWARD | FIRTH_BACKWARD));
@@ -134,7 +144,8 @@ static bool find_signs(tiling *t) {
     return true;
 }
 
-static isl_set *between(const tiling *t, const firth_piece *piece, firth_node *low, firth_node *value, firth_node *end) {
+static isl_set *between(const tiling *t, const firth_piece *piece, firth_node *low,
+                        firth_node *value, firth_node *end) {
     firth_vocabulary v = firth_vocabulary_of(t->part, piece);
     return firth_instances_where(t->part, piece, firth_between(t->part->poly, &v, low, value, end));
 }
@@ -146,7 +157,8 @@ static firth_part select_tile(const tiling *t) {
         const firth_piece *piece = &part->pieces.items[i];
         isl_set *sides[2];
         for (int axis = 0; axis < 2; axis++)
-            sides[axis] = between(t, piece, t->corner[axis], position(t, piece->statement, axis), firth_offset(t->code, t->corner[axis], TILE));
+            sides[axis] = between(t, piece, t->corner[axis], position(t, piece->statement, axis),
+                                  firth_offset(t->code, t->corner[axis], TILE));
         domains[i] = isl_set_intersect(sides[0], sides[1]);
     }
     firth_part tile = firth_select_instances(part, domains);
@@ -156,17 +168,21 @@ static firth_part select_tile(const tiling *t) {
 
 static void add_buffers(const tiling *t, firth_part *tile, firth_block *block) {
     firth_code *c = t->code;
-    FIRTH_EACH(scalar, t->buffered) {
+    FIRTH_EACH (scalar, t->buffered) {
         firth_node *size = firth_index(c, TILE);
-        firth_variable *buffer = firth_new_buffer(c, (*scalar)->name, (*scalar)->type, 2, FIRTH_ARGUMENTS(size, size));
+        firth_variable *buffer =
+            firth_new_buffer(c, (*scalar)->name, (*scalar)->type, 2, FIRTH_ARGUMENTS(size, size));
         firth_add_declare(c, block, buffer);
-        FIRTH_EACH(piece, tile->pieces) {
+        FIRTH_EACH (piece, tile->pieces) {
             firth_node *at[2];
             for (int axis = 0; axis < 2; axis++) {
                 at[axis] = firth_minus(c, position(t, piece->statement, axis), t->corner[axis]);
-                if (t->signs[axis] < 0) at[axis] = firth_minus(c, firth_index(c, TILE - 1), at[axis]);
+                if (t->signs[axis] < 0)
+                    at[axis] = firth_minus(c, firth_index(c, TILE - 1), at[axis]);
             }
-            piece->step = firth_substitute_block(c, firth_single(c, piece->step), *scalar, firth_element(c, buffer, at)).items[0];
+            piece->step = firth_substitute_block(c, firth_single(c, piece->step), *scalar,
+                                                 firth_element(c, buffer, at))
+                              .items[0];
         }
     }
     tile->expanded = t->buffered;
@@ -175,19 +191,23 @@ static void add_buffers(const tiling *t, firth_part *tile, firth_block *block) {
 /* The instances of an update whose operands all lie before the tile, or else after it. */
 static isl_set *far_terms(const tiling *t, const firth_piece *piece, const firth_update *update) {
     isl_set *far = isl_set_copy(piece->domain);
-    FIRTH_EACH(read, piece->statement->accesses) {
+    FIRTH_EACH (read, piece->statement->accesses) {
         if (read->element == piece->statement->step->target) continue;
         for (int axis = 0; axis < 2; axis++) {
             firth_node *at = position(t, read->element, axis);
             firth_vocabulary v = firth_vocabulary_of(t->part, piece);
-            if (!at || !firth_mentions_any(t->code, at, update->k) || !firth_is_affine(t->part->poly, &v, at)) continue;
-            isl_set *before = isl_set_intersect(between(t, piece, NULL, at, t->corner[axis]), isl_set_copy(far));
+            if (!at || !firth_mentions_any(t->code, at, update->k) ||
+                !firth_is_affine(t->part->poly, &v, at))
+                continue;
+            isl_set *before =
+                isl_set_intersect(between(t, piece, NULL, at, t->corner[axis]), isl_set_copy(far));
             if (isl_set_is_empty(before) == isl_bool_false) {
                 isl_set_free(far);
                 far = before;
             } else {
                 isl_set_free(before);
-                far = isl_set_intersect(far, between(t, piece, firth_offset(t->code, t->corner[axis], TILE), at, NULL));
+                far = isl_set_intersect(
+                    far, between(t, piece, firth_offset(t->code, t->corner[axis], TILE), at, NULL));
             }
         }
     }
@@ -196,18 +216,22 @@ static isl_set *far_terms(const tiling *t, const firth_piece *piece, const firth
 
 /* Does an instance of `later` have to run before one of `earlier`? */
 static bool leads_back(const firth_part *tile, const firth_part *earlier, const firth_part *later) {
-    FIRTH_EACH(edge, tile->edges) {
+    FIRTH_EACH (edge, tile->edges) {
         const firth_dependence *d = &(*edge)->dependence;
-        const firth_piece *source = firth_piece_of(later, d->source), *sink = firth_piece_of(earlier, d->sink);
+        const firth_piece *source = firth_piece_of(later, d->source),
+                          *sink = firth_piece_of(earlier, d->sink);
         if (!source || !sink || d->is_reduction) continue;
-        isl_map *pairs = isl_map_intersect_domain(isl_map_copy(d->pairs), isl_set_copy(source->domain));
-        if (!firth_map_is_empty(isl_map_intersect_range(pairs, isl_set_copy(sink->domain)))) return true;
+        isl_map *pairs =
+            isl_map_intersect_domain(isl_map_copy(d->pairs), isl_set_copy(source->domain));
+        if (!firth_map_is_empty(isl_map_intersect_range(pairs, isl_set_copy(sink->domain))))
+            return true;
     }
     return false;
 }
 
 static void add_in_order(const tiling *t, const firth_part *part, firth_block *block) {
-    firth_add_steps(t->code, block, firth_generate(part->poly, firth_schedule(part), t->context, NULL));
+    firth_add_steps(t->code, block,
+                    firth_generate(part->poly, firth_schedule(part), t->context, NULL));
 }
 
 /* Tiles left of the diagonal, on it and right of it have different dependences within them. */
@@ -228,7 +252,7 @@ static void add_near_terms(const tiling *t, const firth_part *near, firth_block 
 static firth_part add_openers(const tiling *t, const firth_part *tile, firth_block *block) {
     bool *waits = FIRTH_NEW_ARRAY(t->code->arena, bool, tile->pieces.count);
     bool *opens = FIRTH_NEW_ARRAY(t->code->arena, bool, tile->pieces.count);
-    FIRTH_EACH(edge, tile->edges)
+    FIRTH_EACH (edge, tile->edges)
         waits[firth_piece_of(tile, (*edge)->dependence.sink) - tile->pieces.items] = true;
     for (int i = 0; i < tile->pieces.count; i++)
         opens[i] = !waits[i];
@@ -237,12 +261,13 @@ static firth_part add_openers(const tiling *t, const firth_part *tile, firth_blo
     return firth_select_pieces(tile, waits);
 }
 
-static bool add_products(const tiling *t, const firth_part *tile, const firth_part *far, firth_block *block) {
-    FIRTH_EACH(edge, far->edges) {
+static bool add_products(const tiling *t, const firth_part *tile, const firth_part *far,
+                         firth_block *block) {
+    FIRTH_EACH (edge, far->edges) {
         const firth_dependence *d = &(*edge)->dependence;
         if (d->source->order > d->sink->order && !d->is_reduction) return false;
     }
-    FIRTH_EACH(piece, far->pieces) {
+    FIRTH_EACH (piece, far->pieces) {
         firth_update update;
         if (!firth_find_update(far, piece, &update) || firth_feeds_itself(tile, piece) ||
             !firth_add_product(far, piece, &update, TILE, t->context, block))
@@ -251,10 +276,14 @@ static bool add_products(const tiling *t, const firth_part *tile, const firth_pa
     return far->pieces.count > 0;
 }
 
-static bool is_tile_update(const tiling *t, const firth_part *part, const firth_piece *piece, firth_update *update) {
-    if (!firth_find_update(part, piece, update) || firth_open_count(part, piece) != 2 + update->k.count) return false;
+static bool is_tile_update(const tiling *t, const firth_part *part, const firth_piece *piece,
+                           firth_update *update) {
+    if (!firth_find_update(part, piece, update) ||
+        firth_open_count(part, piece) != 2 + update->k.count)
+        return false;
     for (int axis = 0; axis < 2; axis++)
-        if (firth_classify(firth_slope(t->code, position(t, piece->statement, axis), update->n)) == FIRTH_UNIT &&
+        if (firth_classify(firth_slope(t->code, position(t, piece->statement, axis), update->n)) ==
+                FIRTH_UNIT &&
             !firth_mentions(t->code, position(t, piece->statement, axis), update->m) &&
             !firth_mentions_any(t->code, position(t, piece->statement, axis), update->k))
             return true;
@@ -270,14 +299,19 @@ static bool add_tile(const tiling *t, firth_block *block) {
     for (int i = 0; i < tile.pieces.count; i++) {
         const firth_piece *piece = &tile.pieces.items[i];
         firth_update update;
-        far_domains[i] = is_tile_update(t, &tile, piece, &update) ? far_terms(t, piece, &update)
-                                                                  : isl_set_empty(isl_set_get_space(piece->domain));
-        near_domains[i] = isl_set_subtract(isl_set_copy(piece->domain), isl_set_copy(far_domains[i]));
+        far_domains[i] = is_tile_update(t, &tile, piece, &update)
+                             ? far_terms(t, piece, &update)
+                             : isl_set_empty(isl_set_get_space(piece->domain));
+        near_domains[i] =
+            isl_set_subtract(isl_set_copy(piece->domain), isl_set_copy(far_domains[i]));
     }
-    firth_part far = firth_select_instances(&tile, far_domains), near = firth_select_instances(&tile, near_domains);
+    firth_part far = firth_select_instances(&tile, far_domains),
+               near = firth_select_instances(&tile, near_domains);
     bool far_is_first = !leads_back(&tile, &far, &near);
     firth_block products = {0};
-    if ((!far_is_first && leads_back(&tile, &near, &far)) || !add_products(t, &tile, &far, &products)) return false;
+    if ((!far_is_first && leads_back(&tile, &near, &far)) ||
+        !add_products(t, &tile, &far, &products))
+        return false;
     if (far_is_first) firth_add_steps(t->code, block, products);
     add_near_terms(t, &near, block);
     if (!far_is_first) firth_add_steps(t->code, block, products);
@@ -287,16 +321,20 @@ static bool add_tile(const tiling *t, firth_block *block) {
 static firth_span span_of_tiles(const tiling *t, int axis) {
     firth_code *c = t->code;
     firth_poly *p = t->part->poly;
-    firth_node *value = firth_value_of(c, firth_new_variable(c, "position", FIRTH_INDEX, FIRTH_I64));
+    firth_node *value =
+        firth_value_of(c, firth_new_variable(c, "position", FIRTH_INDEX, FIRTH_I64));
     isl_set *values = isl_set_empty(isl_space_params_alloc(p->isl, 0));
-    FIRTH_EACH(piece, t->part->pieces) {
+    FIRTH_EACH (piece, t->part->pieces) {
         firth_vocabulary v = firth_vocabulary_of(t->part, piece);
-        isl_set *own = firth_between(p, &v, value, position(t, piece->statement, axis), firth_offset(c, value, 1));
+        isl_set *own = firth_between(p, &v, value, position(t, piece->statement, axis),
+                                     firth_offset(c, value, 1));
         own = isl_set_intersect(own, firth_bound_domain(t->part, piece));
         values = isl_set_union(values, firth_for_some(p, own, firth_open_indices(t->part, piece)));
     }
-    firth_span span = firth_span_of(p, firth_keep_set(p, values), (firth_variables){&value->variable, 1, 1}, value, t->context);
-    return (firth_span){firth_divide_down(c, span.begin, firth_index(c, TILE)), firth_divide_up(c, span.end, firth_index(c, TILE))};
+    firth_span span = firth_span_of(p, firth_keep_set(p, values),
+                                    (firth_variables){&value->variable, 1, 1}, value, t->context);
+    return (firth_span){firth_divide_down(c, span.begin, firth_index(c, TILE)),
+                        firth_divide_up(c, span.end, firth_index(c, TILE))};
 }
 
 /* Adds the loops over tiles, and returns the one that threads share. */
@@ -316,16 +354,20 @@ static firth_step *add_tile_loops(tiling *t, firth_block *block, firth_block **i
         firth_step *waves = firth_add_for(c, block, "wave", firth_plus(c, own.begin, other.begin),
                                           firth_offset(c, firth_plus(c, own.end, other.end), -1));
         firth_node *wave = firth_value_of(c, waves->variable), *next = firth_offset(c, wave, 1);
-        loop = firth_add_for(c, &waves->body, "tile", firth_greatest(c, own.begin, firth_minus(c, next, other.end)),
+        loop = firth_add_for(c, &waves->body, "tile",
+                             firth_greatest(c, own.begin, firth_minus(c, next, other.end)),
                              firth_least(c, own.end, firth_minus(c, next, other.begin)));
-        tiles[!shared] = firth_hold(c, &loop->body, "other_tile", firth_minus(c, wave, firth_value_of(c, loop->variable)));
+        tiles[!shared] = firth_hold(c, &loop->body, "other_tile",
+                                    firth_minus(c, wave, firth_value_of(c, loop->variable)));
         *inside = &loop->body;
     }
     tiles[shared] = firth_value_of(c, loop->variable);
     for (int axis = 0; axis < 2; axis++)
         t->corner[axis] = firth_scale(c, tiles[axis], TILE);
-    firth_node *tiles_done = firth_convert(c->pool, FIRTH_F64, firth_minus(c, loop->end, loop->begin));
-    loop->value = firth_binary(c->pool, FIRTH_MULTIPLY, tiles_done, firth_number(c->pool, FIRTH_F64, (int64_t)TILE * TILE * TILE / 4));
+    firth_node *tiles_done =
+        firth_convert(c->pool, FIRTH_F64, firth_minus(c, loop->end, loop->begin));
+    loop->value = firth_binary(c->pool, FIRTH_MULTIPLY, tiles_done,
+                               firth_number(c->pool, FIRTH_F64, (int64_t)TILE * TILE * TILE / 4));
     return loop;
 }
 
@@ -337,13 +379,15 @@ firth_tree *firth_schedule_in_place(const firth_part *part) {
     firth_block *inside;
     firth_step *shared = add_tile_loops(&t, &leaf->code, &inside);
     if (!add_tile(&t, inside)) return NULL;
-    shared->style = (firth_style){.is_independent = true, .threads = !part->in_threads, .is_uneven = true, .copies = 1};
+    shared->style = (firth_style){
+        .is_independent = true, .threads = !part->in_threads, .is_uneven = true, .copies = 1};
     shared->location = part->pieces.items[0].statement->loops[firth_first_open(part)]->location;
     *part->is_reordered = true;
-    FIRTH_EACH(piece, part->pieces) {
+    FIRTH_EACH (piece, part->pieces) {
         firth_update update;
         if (firth_find_update(part, piece, &update))
-            firth_note_contraction(part, piece, &update, firth_format(t.code->arena, " in place, by tiles of %d", TILE));
+            firth_note_contraction(part, piece, &update,
+                                   firth_format(t.code->arena, " in place, by tiles of %d", TILE));
     }
     return leaf;
 }

@@ -49,7 +49,8 @@ static bool settle(interior *in, firth_op op, firth_node *difference) {
 
 static firth_node *unwrap(interior *in, firth_node *remainder) {
     firth_code *c = in->lanes->code;
-    firth_node *value = firth_widen(c, remainder->inputs[0], NULL), *period = firth_widen(c, remainder->inputs[1], NULL);
+    firth_node *value = firth_widen(c, remainder->inputs[0], NULL),
+               *period = firth_widen(c, remainder->inputs[1], NULL);
     int64_t length = firth_typical(period), turns = length > 0 ? firth_typical(value) / length : -1;
     if (firth_varies(in->lanes, period) || turns < 0 || turns > 2) return remainder;
     value = firth_minus(c, value, firth_scale(c, period, turns));
@@ -69,15 +70,16 @@ static firth_node *simplify(firth_rewriter *r, firth_node *node) {
     bool is_equality = node->op == FIRTH_EQ || node->op == FIRTH_NE;
     if (!firth_is_integer(type) || (type == FIRTH_U64 && !is_equality)) return node;
     if (node->op == FIRTH_REMAINDER) return unwrap(in, node);
-    firth_node *difference = firth_minus(c, firth_widen(c, node->inputs[0], NULL), firth_widen(c, node->inputs[1], NULL));
+    firth_node *difference = firth_minus(c, firth_widen(c, node->inputs[0], NULL),
+                                         firth_widen(c, node->inputs[1], NULL));
     if (!is_border(in, difference)) return node;
     if (!is_choice) return firth_truth(c, settle(in, node->op, difference));
     bool is_less = settle(in, firth_typical(difference) > 0 ? FIRTH_LT : FIRTH_LE, difference);
     return node->inputs[is_less == (node->op == FIRTH_MIN) ? 0 : 1];
 }
 
-firth_step *firth_find_interior(const firth_lanes *lanes, const firth_step *loop, firth_block *before,
-                                firth_block *after) {
+firth_step *firth_find_interior(const firth_lanes *lanes, const firth_step *loop,
+                                firth_block *before, firth_block *after) {
     firth_code *c = lanes->code;
     interior in = {lanes, firth_changed_in(c, loop->body), loop->begin, loop->end};
     firth_rewriter r = firth_new_rewriter(c);

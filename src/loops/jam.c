@@ -6,7 +6,8 @@
 static bool is_same_control(const firth_step *a, const firth_step *b) {
     if (a->kind != b->kind) return false;
     if (a->kind == FIRTH_STEP_IF) return a->value == b->value;
-    return a->kind == FIRTH_STEP_FOR && a->begin == b->begin && a->end == b->end && a->stride == b->stride;
+    return a->kind == FIRTH_STEP_FOR && a->begin == b->begin && a->end == b->end &&
+           a->stride == b->stride;
 }
 
 static bool can_fuse(int count, const firth_block *copies, int at) {
@@ -23,7 +24,8 @@ static firth_step *fuse(firth_code *c, int count, const firth_block *copies, int
         const firth_step *step = copies[i].items[at];
         bodies[i] = step->variable == fused->variable
                         ? step->body
-                        : firth_substitute_block(c, step->body, step->variable, firth_value_of(c, fused->variable));
+                        : firth_substitute_block(c, step->body, step->variable,
+                                                 firth_value_of(c, fused->variable));
         others[i] = step->other;
     }
     fused->body = firth_interleave(c, count, bodies);
@@ -55,7 +57,8 @@ firth_block *firth_add_strided(firth_code *c, firth_block *block, const firth_st
     firth_node *first = *begin;
     *begin = firth_plus(c, first, firth_scale(c, rounds, stride));
     *index = first;
-    if (rounds->op == FIRTH_CONSTANT && rounds->constant.integer <= 1) return rounds->constant.integer ? block : NULL;
+    if (rounds->op == FIRTH_CONSTANT && rounds->constant.integer <= 1)
+        return rounds->constant.integer ? block : NULL;
     firth_step *loop = firth_add_for(c, block, model->variable->name, first, *begin);
     loop->location = model->location;
     loop->stride = stride;
@@ -73,8 +76,9 @@ void firth_add_tail(firth_code *c, const firth_step *loop, firth_node *begin, fi
 
 void firth_jam(firth_code *c, const firth_step *loop, int copies, firth_block *block) {
     firth_variables changed = firth_changed_in(c, loop->body), own = {0};
-    FIRTH_EACH(variable, changed)
-        if (!(*variable)->rank && (*variable)->role != FIRTH_INDEX) FIRTH_PUSH(c->arena, own, *variable);
+    FIRTH_EACH (variable, changed)
+        if (!(*variable)->rank && (*variable)->role != FIRTH_INDEX)
+            FIRTH_PUSH(c->arena, own, *variable);
     firth_node *begin = loop->begin, *index;
     firth_block *body = firth_add_strided(c, block, loop, &begin, copies, &index);
     firth_block *trips = FIRTH_NEW_ARRAY(c->arena, firth_block, copies);

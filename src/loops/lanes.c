@@ -8,7 +8,7 @@ bool firth_varies(const firth_lanes *lanes, firth_node *node) {
 
 static firth_node *regular_slope(const firth_lanes *lanes, firth_node *node) {
     firth_nodes loads = firth_loads(lanes->code, node);
-    FIRTH_EACH(load, loads)
+    FIRTH_EACH (load, loads)
         if ((*load)->variable != lanes->index && firth_is_among(lanes->varying, (*load)->variable))
             return NULL;
     return firth_slope(lanes->code, node, lanes->index);
@@ -41,31 +41,17 @@ firth_node *firth_ramp_comparison(const firth_lanes *lanes, firth_node *node, in
 
 bool firth_has_vector_form(const firth_goal *goal, const firth_node *call) {
     if (call->function <= FIRTH_MATH_FMA) return true;
-    switch (call->function) {
-    case FIRTH_MATH_EXP:
-    case FIRTH_MATH_EXP2:
-    case FIRTH_MATH_EXPM1:
-    case FIRTH_MATH_LOG:
-    case FIRTH_MATH_LOG2:
-    case FIRTH_MATH_LOG10:
-    case FIRTH_MATH_LOG1P:
-    case FIRTH_MATH_POW:
-    case FIRTH_MATH_SIN:
-    case FIRTH_MATH_COS:
-    case FIRTH_MATH_TANH:
-    case FIRTH_MATH_ERF: return !goal->exact && goal->cpu.has_fma;
-    default: return false;
-    }
+    return firth_math_has_approximation(call->function) && !goal->exact && goal->cpu.has_fma;
 }
 
 firth_block firth_find_accumulators(firth_code *c, firth_block block) {
     firth_block all = firth_all_steps(c, block), found = {0};
     firth_map others = {.arena = c->arena}, combiners = {.arena = c->arena};
-    FIRTH_EACH(each, all) {
+    FIRTH_EACH (each, all) {
         const firth_step *step = *each;
         const firth_node *own = step->combiner ? step->target : NULL;
         firth_nodes reads = firth_step_reads(c, step);
-        FIRTH_EACH(read, reads)
+        FIRTH_EACH (read, reads)
             if (*read != own) firth_add_tally(&others, (*read)->variable, 1);
         if (step->kind != FIRTH_STEP_ASSIGN || step->target->variable->rank) continue;
         const firth_step *first = firth_get(&combiners, step->target);
@@ -73,7 +59,7 @@ firth_block firth_find_accumulators(firth_code *c, firth_block block) {
             firth_add_tally(&others, step->target->variable, 1);
         if (!first) firth_put(&combiners, step->target, step);
     }
-    FIRTH_EACH(step, all)
+    FIRTH_EACH (step, all)
         if ((*step)->combiner && firth_get(&combiners, (*step)->target) == *step &&
             !firth_tally(&others, (*step)->target->variable))
             FIRTH_PUSH(c->arena, found, *step);
@@ -83,7 +69,7 @@ firth_block firth_find_accumulators(firth_code *c, firth_block block) {
 firth_variables firth_declared_in(firth_code *c, firth_block block) {
     firth_block all = firth_all_steps(c, block);
     firth_variables declared = {0};
-    FIRTH_EACH(step, all)
+    FIRTH_EACH (step, all)
         if ((*step)->kind == FIRTH_STEP_DECLARE) firth_include(c, &declared, (*step)->variable);
     return declared;
 }
@@ -91,7 +77,7 @@ firth_variables firth_declared_in(firth_code *c, firth_block block) {
 /* A scalar varies if its value does, or if it is set under a branch that does and elsewhere too. */
 static void spread(firth_lanes *lanes, firth_block block, bool is_masked,
                    const firth_map *assignments) {
-    FIRTH_EACH(each, block) {
+    FIRTH_EACH (each, block) {
         const firth_step *step = *each;
         bool decides = step->kind == FIRTH_STEP_IF || step->kind == FIRTH_STEP_WHILE;
         bool masks = is_masked || (decides && firth_varies(lanes, step->value));
@@ -111,7 +97,8 @@ static int widest(const firth_lanes *lanes, firth_node *node, firth_map *seen) {
     int64_t slope;
     if (firth_ramp_comparison(lanes, node, &slope)) return 0;
     int size = firth_type_size(node->type);
-    if (node->op == FIRTH_LOAD || (firth_is_integer(node->type) && firth_as_ramp(lanes, node, &slope)))
+    if (node->op == FIRTH_LOAD ||
+        (firth_is_integer(node->type) && firth_as_ramp(lanes, node, &slope)))
         return size;
     for (int i = 0; i < node->input_count; i++) {
         int input = widest(lanes, node->inputs[i], seen);
@@ -123,7 +110,7 @@ static int widest(const firth_lanes *lanes, firth_node *node, firth_map *seen) {
 static int widest_in(const firth_lanes *lanes, firth_block steps) {
     firth_map seen = {.arena = lanes->code->arena};
     int size = 0;
-    FIRTH_EACH(each, steps) {
+    FIRTH_EACH (each, steps) {
         const firth_step *step = *each;
         if (step->kind == FIRTH_STEP_FOR &&
             (firth_varies(lanes, step->begin) || firth_varies(lanes, step->end)))
@@ -142,15 +129,15 @@ firth_lanes firth_find_lanes(firth_code *c, const firth_goal *goal, firth_variab
                              firth_block body, firth_variables own) {
     firth_lanes lanes = {.code = c, .goal = goal, .index = index};
     firth_include(c, &lanes.varying, index);
-    FIRTH_EACH(variable, own)
+    FIRTH_EACH (variable, own)
         firth_include(c, &lanes.varying, *variable);
     firth_block accumulators = firth_find_accumulators(c, body);
-    FIRTH_EACH(step, accumulators)
+    FIRTH_EACH (step, accumulators)
         firth_include(c, &lanes.varying, (*step)->target->variable);
 
     firth_block all = firth_all_steps(c, body);
     firth_map assignments = {.arena = c->arena};
-    FIRTH_EACH(step, all)
+    FIRTH_EACH (step, all)
         if ((*step)->kind == FIRTH_STEP_ASSIGN) firth_add_tally(&assignments, (*step)->target, 1);
     for (int known = 0; known < lanes.varying.count;) {
         known = lanes.varying.count;

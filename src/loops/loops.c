@@ -1,5 +1,5 @@
-/* Each outermost loop is tried as a group: rewritten, modelled, scheduled, guarded and generated. If
- * that fails or gains nothing, the loop stays as it is, and the loops inside it are tried. */
+/* Each outermost loop is tried as a group: rewritten, modelled, scheduled, guarded and generated.
+ * If that fails or gains nothing, the loop stays as it is, and the loops inside it are tried. */
 #include "loops/loops.h"
 
 #include "loops/group.h"
@@ -21,7 +21,7 @@ typedef struct optimiser {
 static firth_block optimise_block(const optimiser *o, const firth_scope *scope, firth_block block);
 
 static bool gains(const firth_tree *tree) {
-    FIRTH_EACH(child, tree->children)
+    FIRTH_EACH (child, tree->children)
         if (gains(*child)) return true;
     if (tree->kind == FIRTH_LEAF) return !tree->statement;
     return tree->style.threads || tree->style.vector || tree->tile;
@@ -30,16 +30,17 @@ static bool gains(const firth_tree *tree) {
 /* An index that is not affine here may be inside the loop, as i * i + j is. */
 static bool is_clearer_inside(const firth_nest *nest, const firth_tree *tree) {
     if (tree->kind != FIRTH_BAND || tree->style.is_independent) return false;
-    FIRTH_EACH(statement, nest->statements)
-        FIRTH_EACH(access, (*statement)->accesses)
-            if (access->relation && !access->is_certain && (*statement)->step->kind == FIRTH_STEP_ASSIGN && (*statement)->depth > 1)
+    FIRTH_EACH (statement, nest->statements)
+        FIRTH_EACH (access, (*statement)->accesses)
+            if (access->relation && !access->is_certain &&
+                (*statement)->step->kind == FIRTH_STEP_ASSIGN && (*statement)->depth > 1)
                 return true;
     return false;
 }
 
 /* The loops inside statements that isl cannot look into are groups of their own. */
 static void optimise_leaves(const optimiser *outer, const firth_group *group, firth_tree *tree) {
-    FIRTH_EACH(child, tree->children)
+    FIRTH_EACH (child, tree->children)
         optimise_leaves(outer, group, *child);
     if (!tree->statement || tree->in_vector || !firth_has_loop(tree->code)) return;
     optimiser o = *outer;
@@ -53,7 +54,7 @@ static firth_group prepare(const optimiser *o, const firth_scope *scope, firth_b
     firth_code *c = o->code;
     firth_group group = {o->poly, c, scope, block, .mentions = {.arena = c->arena}};
     firth_variables named = firth_named_in(c, block);
-    FIRTH_EACH(variable, named)
+    FIRTH_EACH (variable, named)
         firth_add_tally(&group.mentions, *variable, firth_tally(o->mentions, *variable));
     group.block = firth_forward(c, group.block, &group.mentions, true);
     group.block = firth_find_reductions(c, group.block, !o->goal->exact);
@@ -64,15 +65,18 @@ static firth_group prepare(const optimiser *o, const firth_scope *scope, firth_b
     return group;
 }
 
-static const char *guard(const optimiser *o, firth_group *group, firth_block source, firth_nest *nest, bool keeps_order) {
+static const char *guard(const optimiser *o, firth_group *group, firth_block source,
+                         firth_nest *nest, bool keeps_order) {
     firth_code *c = o->code;
     FIRTH_PUSH(c->arena, group->tests, firth_test_of(nest, group->scope));
-    FIRTH_EACH(test, group->tests)
+    FIRTH_EACH (test, group->tests)
         if (!firth_is_plausible(*test)) return "a subscript may run past the end of its row";
-    const char *obstacle = o->is_guarded ? NULL : firth_require_apart(o->guards, group->scope, source, keeps_order ? nest : NULL);
+    const char *obstacle = o->is_guarded ? NULL
+                                         : firth_require_apart(o->guards, group->scope, source,
+                                                               keeps_order ? nest : NULL);
     if (obstacle || firth_poly_failed(o->poly)) return obstacle;
     FIRTH_PUSH(c->arena, group->tests, firth_test_of(nest, group->scope));
-    FIRTH_EACH(test, group->tests)
+    FIRTH_EACH (test, group->tests)
         firth_require(o->guards, *test);
     return NULL;
 }
@@ -80,7 +84,8 @@ static const char *guard(const optimiser *o, firth_group *group, firth_block sou
 static const char too_hard[] = "its dependences are too costly to work out";
 
 /* Adds the group's new code, or returns false, with a reason if it is more than a lack of gain. */
-static bool optimise_group(const optimiser *o, const firth_scope *scope, firth_block source, firth_block *block, const char **obstacle) {
+static bool optimise_group(const optimiser *o, const firth_scope *scope, firth_block source,
+                           firth_block *block, const char **obstacle) {
     firth_code *c = o->code;
     firth_poly_restart(o->poly);
     firth_group group = prepare(o, scope, source);
@@ -100,7 +105,8 @@ static bool optimise_group(const optimiser *o, const firth_scope *scope, firth_b
     if (o->is_guarded)
         firth_add_steps(c, block, loops);
     else
-        firth_add_step(c, block, (firth_step){FIRTH_STEP_GROUP, source.items[0]->location, .body = loops});
+        firth_add_step(c, block,
+                       (firth_step){FIRTH_STEP_GROUP, source.items[0]->location, .body = loops});
     return true;
 }
 
@@ -112,7 +118,8 @@ static void retract_notes(firth_code *c, int first) {
     c->notes.count = kept;
 }
 
-static bool try_group(const optimiser *o, const firth_scope *scope, firth_block source, firth_block *block) {
+static bool try_group(const optimiser *o, const firth_scope *scope, firth_block source,
+                      firth_block *block) {
     firth_code *c = o->code;
     if (firth_has_step(source, FIRTH_STEP_SWAP)) return false;
     int notes = c->notes.count;
@@ -123,7 +130,9 @@ static bool try_group(const optimiser *o, const firth_scope *scope, firth_block 
     if (has_failed) c->notes.count = notes;
     if (obstacle) o->outcome->obstacle = obstacle;
     if (source.count == 1 && (obstacle || has_failed))
-        firth_add_finding(c, source.items[0]->location, firth_format(c->arena, "in order, since %s", obstacle ? obstacle : too_hard));
+        firth_add_finding(
+            c, source.items[0]->location,
+            firth_format(c->arena, "in order, since %s", obstacle ? obstacle : too_hard));
     return false;
 }
 
@@ -135,7 +144,9 @@ static int end_of_run(firth_block block, int first) {
         const firth_step *step = block.items[at];
         if (step->kind == FIRTH_STEP_FOR && step->begin == head->begin && step->end == head->end)
             end = at + 1;
-        else if (step->kind != FIRTH_STEP_DECLARE && (step->kind != FIRTH_STEP_ASSIGN || step->target->input_count || step->value->op != FIRTH_CONSTANT))
+        else if (step->kind != FIRTH_STEP_DECLARE &&
+                 (step->kind != FIRTH_STEP_ASSIGN || step->target->input_count ||
+                  step->value->op != FIRTH_CONSTANT))
             break;
     }
     return end;
@@ -183,16 +194,20 @@ static firth_block optimise_inspection(firth_guards *guards, firth_block inspect
 }
 
 /* An array whose size depends on the trip gets the largest. */
-static firth_status fix_sizes(firth_poly *p, const firth_scope *scope, firth_block block, firth_error *error) {
+static firth_status fix_sizes(firth_poly *p, const firth_scope *scope, firth_block block,
+                              firth_error *error) {
     firth_code *c = p->code;
-    FIRTH_EACH(each, block) {
+    FIRTH_EACH (each, block) {
         const firth_step *step = *each;
-        for (int axis = 0; step->kind == FIRTH_STEP_DECLARE && axis < step->variable->rank; axis++) {
+        for (int axis = 0; step->kind == FIRTH_STEP_DECLARE && axis < step->variable->rank;
+             axis++) {
             firth_node **extent = &step->variable->extents[axis];
             firth_range range;
             if (firth_is_known_at_entry(c, *extent)) continue;
             if (!firth_find_range(p, scope, *extent, &range))
-                return firth_fail(error, step->location, FIRTH_UNSUPPORTED, "the size of `%s` has no bound that is known on entry", step->variable->name);
+                return firth_fail(error, step->location, FIRTH_UNSUPPORTED,
+                                  "the size of `%s` has no bound that is known on entry",
+                                  step->variable->name);
             *extent = firth_select(c->pool, range.is_reached, range.high, firth_index(c, 0));
         }
         FIRTH_TRY(fix_sizes(p, firth_enter(c, scope, step, false), step->body, error));
@@ -201,28 +216,58 @@ static firth_status fix_sizes(firth_poly *p, const firth_scope *scope, firth_blo
     return FIRTH_OK;
 }
 
+/* Trip counts are computed in i64, which needs some room. */
+static void require_modest_bounds(firth_guards *guards) {
+    firth_code *c = guards->poly->code;
+    const int64_t limit = (int64_t)1 << 60;
+    firth_block all = firth_all_steps(c, c->body);
+    FIRTH_EACH (step, all) {
+        firth_nodes reads = (*step)->begin ? firth_step_reads(c, *step) : (firth_nodes){0};
+        FIRTH_EACH (read, reads) {
+            firth_type type = (*read)->type;
+            if ((*read)->variable->role != FIRTH_ARGUMENT ||
+                (type != FIRTH_I64 && type != FIRTH_U64))
+                continue;
+            firth_node *low = firth_index(c, -limit);
+            firth_require(
+                guards, firth_binary(c->pool, FIRTH_LE, *read, firth_number(c->pool, type, limit)));
+            if (type == FIRTH_I64)
+                firth_require(guards, firth_binary(c->pool, FIRTH_LE, low, *read));
+        }
+    }
+}
+
 /* What the front end, or the user, took for granted. */
 static firth_status require_premises(firth_guards *guards, firth_error *error) {
     firth_code *c = guards->poly->code;
-    FIRTH_EACH(each, c->arguments) {
+    FIRTH_EACH (each, c->arguments) {
         firth_variable *argument = *each;
         const firth_parameter *parameter = argument->parameter;
         if (parameter->is_fixed)
-            firth_require(guards, firth_binary(c->pool, FIRTH_EQ, firth_value_of(c, argument), firth_number(c->pool, argument->type, parameter->fixed_value)));
+            firth_require(guards, firth_binary(c->pool, FIRTH_EQ, firth_value_of(c, argument),
+                                               firth_number(c->pool, argument->type,
+                                                            parameter->fixed_value)));
         if (!parameter->is_watched) continue;
         firth_footprint watched = {.array = argument};
-        FIRTH_PUSH(c->arena, watched.ranges, (firth_range){firth_truth(c, true), firth_index(c, 0), firth_offset(c, firth_element_count(c, argument), -1), true});
+        FIRTH_PUSH(c->arena, watched.ranges,
+                   (firth_range){firth_truth(c, true), firth_index(c, 0),
+                                 firth_offset(c, firth_element_count(c, argument), -1), true});
         firth_poly_restart(guards->poly);
         const char *obstacle = firth_require_unwritten(guards, &watched);
         if (obstacle || firth_poly_failed(guards->poly))
-            return firth_fail(error, FIRTH_NOWHERE, FIRTH_UNSUPPORTED, "a store may change `%s`; copy that to a local variable first", argument->name);
+            return firth_fail(error, FIRTH_NOWHERE, FIRTH_UNSUPPORTED,
+                              "a store may change `%s`; copy that to a local variable first",
+                              argument->name);
     }
     return FIRTH_OK;
 }
 
-firth_status firth_optimise_loops(firth_code *c, const firth_goal *goal, firth_outcome *outcome, firth_error *error) {
+firth_status firth_optimise_loops(firth_code *c, const firth_goal *goal, firth_outcome *outcome,
+                                  firth_error *error) {
     firth_map mentions = {.arena = c->arena};
-    firth_guards guards = {.tests = {.arena = c->arena}, .inspected = {.arena = c->arena}, .optimise = optimise_inspection};
+    firth_guards guards = {.tests = {.arena = c->arena},
+                           .inspected = {.arena = c->arena},
+                           .optimise = optimise_inspection};
     FIRTH_TRY(firth_open_poly(c, &guards.poly, error));
     optimiser o = {c, guards.poly, goal, &guards, outcome, &mentions, false, false};
     guards.data = &o;
@@ -230,6 +275,7 @@ firth_status firth_optimise_loops(firth_code *c, const firth_goal *goal, firth_o
 
     if (!goal->exact && goal->cpu.has_fma) c->body = firth_contract(c, c->body);
     FIRTH_TRY(fix_sizes(o.poly, NULL, c->body, error));
+    require_modest_bounds(&guards);
     firth_assume_no_wrap(&guards);
     FIRTH_TRY(require_premises(&guards, error));
     firth_count_mentions(c, c->body, &mentions, 1);

@@ -10,9 +10,9 @@ firth_node *firth_packed(const firth_engine *e, const firth_side *side, int oper
     firth_code *c = e->code;
     firth_node *first = firth_scale(c, panel, side->width);
     firth_node *offset =
-        side->is_by_rows
-            ? firth_plus(c, firth_times(c, firth_plus(c, first, at), e->capacity), q)
-            : firth_plus(c, firth_times(c, first, e->depth), firth_plus(c, firth_scale(c, q, side->width), at));
+        side->is_by_rows ? firth_plus(c, firth_times(c, firth_plus(c, first, at), e->capacity), q)
+                         : firth_plus(c, firth_times(c, first, e->depth),
+                                      firth_plus(c, firth_scale(c, q, side->width), at));
     return firth_element(c, side->buffers.items[operand], &offset);
 }
 
@@ -35,12 +35,13 @@ static firth_node *open_loop(packer *p, firth_block **block, const char *name, f
 static bool is_one_run(const firth_engine *e, const firth_side *side) {
     firth_code *c = e->code;
     firth_variables k = e->update->k;
-    FIRTH_EACH(operand, side->operands) {
+    FIRTH_EACH (operand, side->operands) {
         firth_nodes operations = firth_operations(c, *operand);
-        FIRTH_EACH(each, operations) {
+        FIRTH_EACH (each, operations) {
             if ((*each)->op != FIRTH_LOAD || !firth_mentions_any(c, *each, k)) continue;
             if (!(*each)->input_count) return false;
-            firth_node *flat = firth_flat_index(c, *each), *stride = firth_slope(c, flat, k.items[k.count - 1]);
+            firth_node *flat = firth_flat_index(c, *each),
+                       *stride = firth_slope(c, flat, k.items[k.count - 1]);
             for (int i = k.count - 1; i > 0; i--) {
                 if (!stride || firth_mentions_any(c, stride, k)) return false;
                 stride = firth_times(c, stride, firth_minus(c, e->k[i].end, e->k[i].begin));
@@ -58,7 +59,8 @@ static void open_terms(packer *p, firth_block **block) {
     if (k.count > 1 && is_one_run(e, p->side)) {
         p->q = open_loop(p, block, "q", firth_index(c, 0), e->depth);
         for (int i = 0; i < k.count; i++)
-            firth_bind(&p->indices, k.items[i], i + 1 < k.count ? e->k[i].begin : firth_plus(c, e->k[i].begin, p->q));
+            firth_bind(&p->indices, k.items[i],
+                       i + 1 < k.count ? e->k[i].begin : firth_plus(c, e->k[i].begin, p->q));
         return;
     }
     p->q = firth_index(c, 0);
@@ -102,9 +104,9 @@ static void add_panels(const firth_engine *e, const firth_side *side, firth_span
     firth_code *c = e->code;
     packer p = new_packer(e, side);
     bool reads_across = false;
-    FIRTH_EACH(operand, side->operands) {
+    FIRTH_EACH (operand, side->operands) {
         firth_nodes loads = firth_loads(c, *operand);
-        FIRTH_EACH(load, loads)
+        FIRTH_EACH (load, loads)
             reads_across |= firth_stride_along(c, *load, side->index) == FIRTH_UNIT;
     }
     if (reads_across) open_terms(&p, &block);
@@ -137,7 +139,8 @@ void firth_add_packing(const firth_engine *e, const firth_side *side, firth_bloc
     add_panels(e, side, (firth_span){firth_index(c, 0), full}, width, block);
 
     firth_block edge = {0};
-    firth_node *rest = firth_hold(c, block, "rest", firth_minus(c, count, firth_times(c, full, width)));
+    firth_node *rest =
+        firth_hold(c, block, "rest", firth_minus(c, count, firth_times(c, full, width)));
     add_padding(e, side, full, &edge);
     add_panels(e, side, (firth_span){full, firth_offset(c, full, 1)}, rest, &edge);
     firth_add_if(c, block, firth_less(c, firth_index(c, 0), rest), edge, (firth_block){0});

@@ -13,17 +13,17 @@ firth_part firth_whole(firth_nest *nest, const firth_goal *goal, firth_dependenc
     firth_code *c = nest->poly->code;
     firth_part part = {nest, nest->poly, c, goal, .is_reordered = FIRTH_NEW(c->arena, bool)};
     bool *runs = FIRTH_NEW_ARRAY(c->arena, bool, nest->statements.count);
-    FIRTH_EACH(each, nest->statements) {
+    FIRTH_EACH (each, nest->statements) {
         runs[part.pieces.count] = !firth_set_is_empty(isl_set_copy((*each)->domain));
         FIRTH_PUSH(c->arena, part.pieces, (firth_piece){*each, (*each)->step, (*each)->domain});
     }
-    FIRTH_EACH(dependence, dependences)
+    FIRTH_EACH (dependence, dependences)
         FIRTH_PUSH(c->arena, part.edges, new_edge(c, *dependence));
     return firth_select_pieces(&part, runs);
 }
 
 const firth_piece *firth_piece_of(const firth_part *part, const firth_statement *statement) {
-    FIRTH_EACH(piece, part->pieces)
+    FIRTH_EACH (piece, part->pieces)
         if (piece->statement == statement) return piece;
     return NULL;
 }
@@ -40,7 +40,7 @@ firth_part firth_select_pieces(const firth_part *part, const bool *keep) {
     firth_part kept = emptied(part);
     for (int i = 0; i < part->pieces.count; i++)
         if (keep[i]) FIRTH_PUSH(part->code->arena, kept.pieces, part->pieces.items[i]);
-    FIRTH_EACH(edge, part->edges)
+    FIRTH_EACH (edge, part->edges)
         if (firth_piece_of(&kept, (*edge)->dependence.source) &&
             firth_piece_of(&kept, (*edge)->dependence.sink))
             FIRTH_PUSH(part->code->arena, kept.edges, *edge);
@@ -67,12 +67,12 @@ firth_part firth_select_instances(const firth_part *part, isl_set **domains) {
     firth_part kept = emptied(part);
     for (int i = 0; i < part->pieces.count; i++) {
         firth_piece piece = part->pieces.items[i];
-        piece.domain = firth_keep_set(
-            part->poly, isl_set_coalesce(isl_set_intersect(domains[i], isl_set_copy(piece.domain))));
+        piece.domain = firth_keep_set(part->poly, isl_set_coalesce(isl_set_intersect(
+                                                      domains[i], isl_set_copy(piece.domain))));
         if (!firth_set_is_empty(isl_set_copy(piece.domain)))
             FIRTH_PUSH(part->code->arena, kept.pieces, piece);
     }
-    FIRTH_EACH(edge, part->edges) {
+    FIRTH_EACH (edge, part->edges) {
         const firth_piece *source = firth_piece_of(&kept, (*edge)->dependence.source);
         const firth_piece *sink = firth_piece_of(&kept, (*edge)->dependence.sink);
         if (!source || !sink) continue;
@@ -145,7 +145,7 @@ firth_part firth_inside(const firth_part *part, int depth) {
     firth_part inner = emptied(part);
     inner.pieces = part->pieces;
     inner.placed |= 1U << depth;
-    FIRTH_EACH(edge, part->edges) {
+    FIRTH_EACH (edge, part->edges) {
         unsigned signs = firth_signs(*edge, depth);
         if (signs == FIRTH_LEVEL)
             FIRTH_PUSH(part->code->arena, inner.edges, *edge);

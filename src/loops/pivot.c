@@ -25,8 +25,8 @@ static firth_node *meeting_trip(const firth_part *part, const firth_piece *piece
 static firth_node *pivot_between(const firth_part *part, const firth_dependence *d, int depth) {
     firth_code *c = part->code;
     const firth_piece *piece = firth_piece_of(part, d->source);
-    FIRTH_EACH(write, d->source->accesses)
-        FIRTH_EACH(read, d->sink->accesses) {
+    FIRTH_EACH (write, d->source->accesses)
+        FIRTH_EACH (read, d->sink->accesses) {
             if (!write->is_write || read->is_write || !d->variable->rank) continue;
             if (write->element->variable != d->variable || read->element->variable != d->variable)
                 continue;
@@ -46,7 +46,7 @@ firth_tree *firth_schedule_pivot(const firth_part *part) {
     firth_code *c = part->code;
     int depth = firth_first_open(part);
     firth_node *pivot = NULL;
-    FIRTH_EACH(edge, part->edges)
+    FIRTH_EACH (edge, part->edges)
         if (!pivot && firth_signs(*edge, depth) != FIRTH_LEVEL)
             pivot = pivot_between(part, &(*edge)->dependence, depth);
     if (!pivot) return NULL;
@@ -57,12 +57,13 @@ firth_tree *firth_schedule_pivot(const firth_part *part) {
                            firth_select_range(part, pivot, index, after),
                            firth_select_range(part, after, index, NULL)};
     for (int i = 0; i < 3; i++)
-        FIRTH_EACH(edge, ranges[i].edges)
+        FIRTH_EACH (edge, ranges[i].edges)
             if (firth_signs(*edge, depth) != FIRTH_LEVEL && !firth_is_accumulation(part, *edge))
                 return NULL;
     bool is_progress = false;
-    FIRTH_EACH(edge, part->edges)
-        is_progress |= firth_signs(*edge, depth) != FIRTH_LEVEL && !firth_is_accumulation(part, *edge);
+    FIRTH_EACH (edge, part->edges)
+        is_progress |=
+            firth_signs(*edge, depth) != FIRTH_LEVEL && !firth_is_accumulation(part, *edge);
     if (!is_progress) return NULL;
 
     firth_add_note(c, loop->location, "split around the one trip that the others depend on");
@@ -70,8 +71,9 @@ firth_tree *firth_schedule_pivot(const firth_part *part) {
     FIRTH_PUSH(c->arena, sequence->children, firth_schedule(&ranges[0]));
     if (ranges[1].pieces.count) {
         firth_part inner = firth_inside(&ranges[1], depth);
-        FIRTH_PUSH(c->arena, sequence->children,
-                   firth_new_band(&ranges[1], depth, index, (firth_style){0}, firth_schedule(&inner)));
+        FIRTH_PUSH(
+            c->arena, sequence->children,
+            firth_new_band(&ranges[1], depth, index, (firth_style){0}, firth_schedule(&inner)));
     }
     FIRTH_PUSH(c->arena, sequence->children, firth_schedule(&ranges[2]));
     return sequence;

@@ -17,7 +17,7 @@ static void realise_loop(realiser r, const firth_step *loop, firth_block *block)
 
 static double body_cost(firth_code *c, const firth_lanes *lanes, firth_block body) {
     double cost = 0;
-    FIRTH_EACH(step, body)
+    FIRTH_EACH (step, body)
         cost += firth_cost(c, lanes, *step);
     return cost;
 }
@@ -28,8 +28,9 @@ static int vector_copies(realiser r, const firth_lanes *lanes, const firth_step 
     if (firth_has_step(loop->body, FIRTH_STEP_WHILE)) return 1;
     firth_block all = firth_all_steps(r.code, loop->body);
     double cycles = 0;
-    FIRTH_EACH(step, all)
-        if ((*step)->kind == FIRTH_STEP_ASSIGN) cycles += firth_cost(r.code, lanes, *step) * lanes->count;
+    FIRTH_EACH (step, all)
+        if ((*step)->kind == FIRTH_STEP_ASSIGN)
+            cycles += firth_cost(r.code, lanes, *step) * lanes->count;
     int copies = cycles <= 5 ? 4 : cycles <= 14 ? 2 : 1;
     if (firth_has_loop(loop->body)) {
         copies = cycles <= 8 ? 4 : cycles <= 30 ? 2 : 1;
@@ -39,20 +40,23 @@ static int vector_copies(realiser r, const firth_lanes *lanes, const firth_step 
         copies = 2;
     }
     const firth_node *trips = firth_minus(r.code, loop->end, loop->begin);
-    while (copies > 1 && trips->op == FIRTH_CONSTANT && trips->constant.integer < copies * lanes->count)
+    while (copies > 1 && trips->op == FIRTH_CONSTANT &&
+           trips->constant.integer < copies * lanes->count)
         copies /= 2;
     return copies;
 }
 
 static firth_lanes lanes_of(realiser r, const firth_step *loop) {
-    return firth_find_lanes(r.code, r.goal, loop->variable, loop->body, firth_declared_in(r.code, loop->body));
+    return firth_find_lanes(r.code, r.goal, loop->variable, loop->body,
+                            firth_declared_in(r.code, loop->body));
 }
 
 static void note_vectors(firth_code *c, const firth_step *loop, int lanes) {
     const char *kind = firth_has_loop(loop->body)                     ? " as an outer loop"
                        : firth_find_accumulators(c, loop->body).count ? " as a reduction"
                                                                       : "";
-    firth_add_note(c, loop->location, firth_format(c->arena, "vectorised%s, %d lanes", kind, lanes));
+    firth_add_note(c, loop->location,
+                   firth_format(c->arena, "vectorised%s, %d lanes", kind, lanes));
 }
 
 static bool add_vectors(realiser r, const firth_step *loop, firth_block *block) {
@@ -90,7 +94,7 @@ typedef struct reuse {
 static void find_reuse(firth_code *c, const firth_step *outer, firth_step *inner, reuse *found) {
     firth_nodes elements = firth_elements_of(c, inner);
     firth_variables streamed = {0};
-    FIRTH_EACH(element, elements) {
+    FIRTH_EACH (element, elements) {
         if (!firth_mentions(c, *element, inner->variable)) continue;
         if (firth_mentions(c, *element, outer->variable))
             firth_include(c, &streamed, (*element)->variable);
@@ -98,7 +102,8 @@ static void find_reuse(firth_code *c, const firth_step *outer, firth_step *inner
             found->shares = true;
     }
     if (streamed.count > found->streams) found->streams = streamed.count;
-    found->waits |= inner->style.vector ? false : !inner->style.is_independent || inner->style.reduces;
+    found->waits |=
+        inner->style.vector ? false : !inner->style.is_independent || inner->style.reduces;
 }
 
 /* Interleaving trips pays if their inner loops share loads, or wait on their own results. */
@@ -109,11 +114,12 @@ static int jammed_copies(realiser r, const firth_step *loop) {
     firth_variables changed = firth_changed_in(c, firth_single(c, (firth_step *)loop));
     firth_block all = firth_all_steps(c, loop->body);
     reuse found = {0};
-    FIRTH_EACH(each, all) {
+    FIRTH_EACH (each, all) {
         firth_step *step = *each;
         if (step->kind == FIRTH_STEP_ASSIGN || step->kind == FIRTH_STEP_IF) continue;
         if (step->kind != FIRTH_STEP_FOR || firth_has_loop(step->body) ||
-            firth_mentions_any(c, step->begin, changed) || firth_mentions_any(c, step->end, changed) ||
+            firth_mentions_any(c, step->begin, changed) ||
+            firth_mentions_any(c, step->end, changed) ||
             body_cost(c, NULL, step->body) > (step->style.vector ? 8 : 24))
             return 1;
         find_reuse(c, loop, step, &found);
@@ -134,7 +140,8 @@ static void realise_serially(realiser r, const firth_step *loop, firth_block *bl
         FIRTH_PUSH(r.code->arena, *block, copy);
         return;
     }
-    firth_add_note(r.code, loop->location, firth_format(r.code->arena, "unrolled and jammed by %d", copies));
+    firth_add_note(r.code, loop->location,
+                   firth_format(r.code->arena, "unrolled and jammed by %d", copies));
     firth_jam(r.code, copy, copies, block);
 }
 
@@ -159,7 +166,7 @@ static void realise_loop(realiser r, const firth_step *loop, firth_block *block)
 
 static firth_block realise_block(realiser r, firth_block block) {
     firth_block result = {0};
-    FIRTH_EACH(step, block) {
+    FIRTH_EACH (step, block) {
         if ((*step)->kind == FIRTH_STEP_FOR) {
             realise_loop(r, *step, &result);
             continue;

@@ -4,12 +4,14 @@
 #include "opt/normalise.h"
 
 static firth_node *new_scalar(firth_code *c, const firth_node *element) {
-    return firth_value_of(c, firth_new_variable(c, element->variable->name, FIRTH_TEMPORARY, element->type));
+    return firth_value_of(
+        c, firth_new_variable(c, element->variable->name, FIRTH_TEMPORARY, element->type));
 }
 
 /* Is `total` any different from what it started as? */
 static firth_node *has_terms(firth_code *c, firth_combiner combiner, firth_node *total) {
-    if (combiner == FIRTH_FMIN || combiner == FIRTH_FMAX) return firth_binary(c->pool, FIRTH_EQ, total, total);
+    if (combiner == FIRTH_FMIN || combiner == FIRTH_FMAX)
+        return firth_binary(c->pool, FIRTH_EQ, total, total);
     return firth_binary(c->pool, FIRTH_NE, total, firth_identity(c, combiner, total->type));
 }
 
@@ -22,10 +24,11 @@ firth_step *firth_detach_accumulators(firth_code *c, const firth_step *loop, fir
     firth_variables changed = firth_changed_in(c, copy), declared = firth_declared_in(c, copy);
     firth_block all = firth_all_steps(c, copy);
     firth_map totals[FIRTH_ODD_BITS + 1] = {0};
-    FIRTH_EACH(each, all) {
+    FIRTH_EACH (each, all) {
         firth_step *step = *each;
         firth_node *element = step->target;
-        if (!step->combiner || !element->input_count || firth_is_among(declared, element->variable)) continue;
+        if (!step->combiner || !element->input_count || firth_is_among(declared, element->variable))
+            continue;
         if (firth_mentions_any(c, firth_flat_index(c, element), changed)) continue;
         firth_map *known = &totals[step->combiner];
         firth_node *total = firth_get(known, element);
@@ -35,7 +38,8 @@ firth_step *firth_detach_accumulators(firth_code *c, const firth_step *loop, fir
             firth_put(known, element, total);
             firth_add_assign(c, before, total, firth_identity(c, step->combiner, total->type));
             firth_block merge = {0};
-            firth_add_assign(c, &merge, element, firth_combine(c, step->combiner, element, total))->combiner = step->combiner;
+            firth_add_assign(c, &merge, element, firth_combine(c, step->combiner, element, total))
+                ->combiner = step->combiner;
             firth_add_if(c, after, has_terms(c, step->combiner, total), merge, (firth_block){0});
         }
         firth_rewriter r = firth_new_rewriter(c);
@@ -45,25 +49,30 @@ firth_step *firth_detach_accumulators(firth_code *c, const firth_step *loop, fir
     return copy.items[0];
 }
 
-static int count_uses(firth_code *c, firth_block block, const firth_node *element, bool any_of_array) {
+static int count_uses(firth_code *c, firth_block block, const firth_node *element,
+                      bool any_of_array) {
     firth_block all = firth_all_steps(c, block);
     int count = 0;
-    FIRTH_EACH(step, all) {
+    FIRTH_EACH (step, all) {
         firth_nodes reads = firth_step_reads(c, *step);
         FIRTH_PUSH(c->arena, reads, (*step)->target);
-        FIRTH_EACH(use, reads)
-            count += *use && (any_of_array ? (*use)->variable == element->variable : *use == element);
+        FIRTH_EACH (use, reads)
+            count +=
+                *use && (any_of_array ? (*use)->variable == element->variable : *use == element);
     }
     return count;
 }
 
 /* A test, made outside the block, that is true just when the block uses the element. Or NULL. */
-static firth_node *when_used(firth_code *c, firth_block block, firth_node *element, firth_variables changed) {
-    FIRTH_EACH(each, block)
+static firth_node *when_used(firth_code *c, firth_block block, firth_node *element,
+                             firth_variables changed) {
+    FIRTH_EACH (each, block)
         if ((*each)->target == element) return firth_truth(c, true);
-    FIRTH_EACH(each, block) {
+    FIRTH_EACH (each, block) {
         firth_step *step = *each;
-        if (step->kind != FIRTH_STEP_FOR || count_uses(c, step->body, element, false) != count_uses(c, block, element, false)) continue;
+        if (step->kind != FIRTH_STEP_FOR ||
+            count_uses(c, step->body, element, false) != count_uses(c, block, element, false))
+            continue;
         firth_node *inner = when_used(c, step->body, element, changed);
         firth_node *runs = firth_less(c, step->begin, step->end);
         if (inner && !firth_mentions_any(c, runs, changed)) return firth_both(c, runs, inner);
@@ -72,8 +81,9 @@ static firth_node *when_used(firth_code *c, firth_block block, firth_node *eleme
 }
 
 static bool is_assigned_in(firth_code *c, firth_block earlier, firth_node *element) {
-    if (firth_mentions_any(c, firth_flat_index(c, element), firth_changed_in(c, earlier))) return false;
-    FIRTH_EACH(step, earlier)
+    if (firth_mentions_any(c, firth_flat_index(c, element), firth_changed_in(c, earlier)))
+        return false;
+    FIRTH_EACH (step, earlier)
         if ((*step)->target == element) return true;
     return false;
 }
@@ -82,14 +92,16 @@ static void promote_loop(firth_code *c, firth_step *loop, firth_block *block) {
     firth_block one = firth_single(c, loop), all = firth_all_steps(c, one), after = {0};
     firth_variables changed = firth_changed_in(c, one), declared = firth_declared_in(c, one);
     firth_rewriter r = firth_new_rewriter(c);
-    FIRTH_EACH(step, all) {
+    FIRTH_EACH (step, all) {
         firth_node *element = (*step)->target;
         if (!element || !element->input_count || firth_get(&r.done, element)) continue;
         if (firth_is_among(declared, element->variable) ||
             firth_mentions_any(c, firth_flat_index(c, element), changed) ||
             count_uses(c, one, element, true) != count_uses(c, one, element, false))
             continue;
-        firth_node *is_used = is_assigned_in(c, *block, element) ? firth_truth(c, true) : when_used(c, one, element, changed);
+        firth_node *is_used = is_assigned_in(c, *block, element)
+                                  ? firth_truth(c, true)
+                                  : when_used(c, one, element, changed);
         if (!is_used) continue;
         firth_node *scalar = new_scalar(c, element);
         firth_put(&r.done, element, scalar);
@@ -108,7 +120,7 @@ static void promote_loop(firth_code *c, firth_step *loop, firth_block *block) {
 
 firth_block firth_promote(firth_code *c, firth_block block) {
     firth_block result = {0};
-    FIRTH_EACH(step, block) {
+    FIRTH_EACH (step, block) {
         if ((*step)->kind == FIRTH_STEP_FOR) {
             promote_loop(c, *step, &result);
             continue;
@@ -130,8 +142,9 @@ typedef struct hoister {
 /* The C compiler moves anything cheaper, but not calls of libm, nor what might trap. */
 static bool is_costly(firth_code *c, firth_node *node) {
     firth_nodes operations = firth_operations(c, node);
-    FIRTH_EACH(each, operations)
-        if ((*each)->op == FIRTH_DIVIDE || ((*each)->op == FIRTH_MATH && (*each)->function != FIRTH_MATH_FMA))
+    FIRTH_EACH (each, operations)
+        if ((*each)->op == FIRTH_DIVIDE ||
+            ((*each)->op == FIRTH_MATH && (*each)->function != FIRTH_MATH_FMA))
             return true;
     return false;
 }
@@ -151,7 +164,7 @@ static void hoist_from(hoister *h, firth_node *node) {
 firth_step *firth_hoist(firth_code *c, const firth_step *loop, firth_block *before) {
     firth_block one = firth_single(c, (firth_step *)loop);
     hoister h = {firth_new_rewriter(c), firth_changed_in(c, one), .seen = {.arena = c->arena}};
-    FIRTH_EACH(step, loop->body)
+    FIRTH_EACH (step, loop->body)
         if ((*step)->value) hoist_from(&h, (*step)->value);
     firth_add_if(c, before, firth_less(c, loop->begin, loop->end), h.steps, (firth_block){0});
     return firth_rewrite_block(&h.held, one).items[0];

@@ -9,7 +9,8 @@
 
 firth_tree *firth_new_tree(const firth_part *part, firth_tree_kind kind) {
     firth_tree *tree = FIRTH_NEW(part->code->arena, firth_tree);
-    *tree = (firth_tree){.kind = kind, .in_threads = part->in_threads, .in_vector = part->in_vector};
+    *tree =
+        (firth_tree){.kind = kind, .in_threads = part->in_threads, .in_vector = part->in_vector};
     return tree;
 }
 
@@ -20,8 +21,8 @@ firth_tree *firth_new_band(const firth_part *part, int depth, firth_node *positi
     band->loop = part->pieces.items[0].statement->loops[depth];
     band->style = style;
     FIRTH_PUSH(part->code->arena, band->children, child);
-    FIRTH_EACH(piece, part->pieces)
-        FIRTH_EACH(access, piece->statement->accesses)
+    FIRTH_EACH (piece, part->pieces)
+        FIRTH_EACH (access, piece->statement->accesses)
             if (access->element->input_count &&
                 firth_private_depth(part, access->element->variable) > depth)
                 firth_include(part->code, &band->declared, access->element->variable);
@@ -37,7 +38,7 @@ firth_tree *firth_new_leaf(const firth_part *part, firth_block code) {
         if (part->placed >> depth & 1U)
             FIRTH_PUSH(part->code->arena, leaf->indices, first->indices.items[depth]);
     isl_set *where = isl_set_empty(isl_space_params_alloc(p->isl, 0));
-    FIRTH_EACH(piece, part->pieces)
+    FIRTH_EACH (piece, part->pieces)
         where = isl_set_union(where, firth_for_some(p, firth_bound_domain(part, piece),
                                                     firth_open_indices(part, piece)));
     leaf->where = firth_keep_set(p, isl_set_coalesce(where));
@@ -46,12 +47,12 @@ firth_tree *firth_new_leaf(const firth_part *part, firth_block code) {
 
 static void note_dependence(const firth_part *part, int depth) {
     firth_code *c = part->code;
-    FIRTH_EACH(edge, part->edges) {
+    FIRTH_EACH (edge, part->edges) {
         if (firth_signs(*edge, depth) == FIRTH_LEVEL || part->in_tile) continue;
         const firth_variable *variable = (*edge)->dependence.variable;
         const char *text = "in order, since trips depend on each other through `%s`";
         firth_add_finding(c, part->pieces.items[0].statement->loops[depth]->location,
-                       firth_format(c->arena, text, variable->name));
+                          firth_format(c->arena, text, variable->name));
         return;
     }
 }
@@ -72,7 +73,7 @@ static firth_tree *schedule_in_sequence(const firth_part *part, firth_parts part
                                         firth_tree *(*schedule)(const firth_part *)) {
     firth_tree *sequence = firth_new_tree(part, FIRTH_SEQUENCE);
     int latest = -1;
-    FIRTH_EACH(each, parts) {
+    FIRTH_EACH (each, parts) {
         *part->is_reordered |= each->pieces.items[0].statement->order < latest;
         latest = each->pieces.items[each->pieces.count - 1].statement->order;
         FIRTH_PUSH(part->code->arena, sequence->children, schedule(each));
@@ -88,8 +89,9 @@ static firth_parts split_by_outer_loop(const firth_part *part) {
         const firth_piece *pieces = part->pieces.items;
         bool *members = FIRTH_NEW_ARRAY(part->code->arena, bool, part->pieces.count);
         members[first] = true;
-        for (end = first + 1; end < part->pieces.count &&
-                              firth_shared_depth(pieces[first].statement, pieces[end].statement) > depth;
+        for (end = first + 1;
+             end < part->pieces.count &&
+             firth_shared_depth(pieces[first].statement, pieces[end].statement) > depth;
              end++)
             members[end] = true;
         FIRTH_PUSH(part->code->arena, runs, firth_select_pieces(part, members));
@@ -112,12 +114,13 @@ static firth_tree *schedule_cluster(const firth_part *part) {
 
 static int deepest(const firth_part *part) {
     int depth = 0;
-    FIRTH_EACH(piece, part->pieces)
+    FIRTH_EACH (piece, part->pieces)
         if (piece->statement->depth > depth) depth = piece->statement->depth;
     return depth;
 }
 
-/* Would the part run as well in the joined loop as in its own? One with fewer loops hardly matters. */
+/* Would the part run as well in the joined loop as in its own? One with fewer loops hardly matters.
+ */
 static bool loses_nothing(const firth_part *part, const firth_part *joined, firth_choice together) {
     if (deepest(part) < deepest(joined)) return true;
     if (!part->in_vector && !part->in_tile && firth_holds_contraction(part)) return false;
@@ -131,7 +134,7 @@ static bool loses_nothing(const firth_part *part, const firth_part *joined, firt
 
 static firth_parts find_clusters(const firth_part *part) {
     firth_parts components = firth_distribute(part), clusters = {0};
-    FIRTH_EACH(next, components) {
+    FIRTH_EACH (next, components) {
         if (clusters.count) {
             firth_part *last = &clusters.items[clusters.count - 1];
             firth_part joined = firth_unite(part, last, next);

@@ -20,7 +20,7 @@ typedef struct pair {
 /* Are there just two open loops, around all pieces, and long enough to tile? */
 static bool find_pair(const firth_part *part, pair *loops) {
     int common = firth_common_depth(part);
-    FIRTH_EACH(piece, part->pieces)
+    FIRTH_EACH (piece, part->pieces)
         if (piece->statement->depth != common || firth_open_count(part, piece) != 2 ||
             firth_has_loop(firth_single(part->code, piece->step)))
             return false;
@@ -29,8 +29,8 @@ static bool find_pair(const firth_part *part, pair *loops) {
     loops->inner = __builtin_ctz(~(part->placed | 1U << loops->outer));
     loops->i = firth_value_of(part->code, first->indices.items[loops->outer]);
     loops->j = firth_value_of(part->code, first->indices.items[loops->inner]);
-    FIRTH_EACH(piece, part->pieces)
-        FIRTH_EACH(access, piece->statement->accesses) {
+    FIRTH_EACH (piece, part->pieces)
+        FIRTH_EACH (access, piece->statement->accesses) {
             int owners = firth_private_depth(part, access->element->variable);
             if (owners > loops->outer && owners <= loops->inner) return false;
         }
@@ -55,9 +55,9 @@ static firth_tree *schedule_points(const firth_part *part, const pair *loops) {
 }
 
 static bool crosses_rows(const firth_part *part, firth_node *along, firth_node *across) {
-    FIRTH_EACH(piece, part->pieces) {
+    FIRTH_EACH (piece, part->pieces) {
         firth_nodes elements = firth_elements_of(part->code, piece->step);
-        FIRTH_EACH(element, elements)
+        FIRTH_EACH (element, elements)
             if (firth_stride_along(part->code, *element, along->variable) == FIRTH_LONG &&
                 firth_stride_along(part->code, *element, across->variable) == FIRTH_UNIT)
                 return true;
@@ -67,7 +67,8 @@ static bool crosses_rows(const firth_part *part, firth_node *along, firth_node *
 
 static bool stores_along(const firth_part *part, firth_node *index) {
     const firth_step *last = part->pieces.items[part->pieces.count - 1].step;
-    return last->target && firth_stride_along(part->code, last->target, index->variable) == FIRTH_UNIT;
+    return last->target &&
+           firth_stride_along(part->code, last->target, index->variable) == FIRTH_UNIT;
 }
 
 firth_tree *firth_schedule_tiles(const firth_part *part, int innermost) {
@@ -84,7 +85,8 @@ firth_tree *firth_schedule_tiles(const firth_part *part, int innermost) {
 
     firth_style independent = {.is_independent = true}, in_lanes = independent;
     in_lanes.vector = true;
-    firth_tree *tree = firth_new_band(part, loops.inner, loops.j, in_lanes, schedule_points(part, &loops));
+    firth_tree *tree =
+        firth_new_band(part, loops.inner, loops.j, in_lanes, schedule_points(part, &loops));
     tree->tile = TILE;
     tree = firth_new_band(part, loops.outer, loops.i, (firth_style){0}, tree);
     tree = firth_new_band(part, loops.inner, tile_of(part, loops.j, TILE), (firth_style){0}, tree);
@@ -94,7 +96,7 @@ firth_tree *firth_schedule_tiles(const firth_part *part, int innermost) {
 
 /* Does each dependence go forward along `position`, or stay within one instance? */
 static bool orders_all(const firth_part *part, const pair *loops, firth_node *position) {
-    FIRTH_EACH(edge, part->edges) {
+    FIRTH_EACH (edge, part->edges) {
         if (firth_is_accumulation(part, *edge)) continue;
         unsigned down = firth_signs(*edge, loops->outer);
         if (down == FIRTH_LEVEL && firth_signs(*edge, loops->inner) == FIRTH_LEVEL) continue;
@@ -110,7 +112,7 @@ static bool sets_shared_scalar(const firth_part *part, int depth, bool *accumula
     alone.edges.count = 0;
     firth_carries carries = firth_carried_by(&alone, depth);
     *accumulates = carries == FIRTH_ACCUMULATORS;
-    FIRTH_EACH(edge, part->edges)
+    FIRTH_EACH (edge, part->edges)
         *accumulates |= firth_is_accumulation(part, *edge);
     return carries > FIRTH_ACCUMULATORS;
 }
@@ -119,7 +121,8 @@ firth_tree *firth_schedule_wavefront(const firth_part *part) {
     firth_code *c = part->code;
     pair loops;
     bool accumulates;
-    if (!find_pair(part, &loops) || sets_shared_scalar(part, loops.inner, &accumulates)) return NULL;
+    if (!find_pair(part, &loops) || sets_shared_scalar(part, loops.inner, &accumulates))
+        return NULL;
     firth_part row = firth_inside(part, loops.outer);
     if (firth_carried_by(part, loops.outer) < FIRTH_DEPENDENCES ||
         firth_carried_by(&row, loops.inner) < FIRTH_DEPENDENCES)
@@ -132,15 +135,19 @@ firth_tree *firth_schedule_wavefront(const firth_part *part) {
     } while (!orders_all(part, &loops, front));
     note_both(part, &loops, firth_format(c->arena, "skewed by %d and run in wavefronts", skew));
 
-    firth_style across = firth_plain_style(part, loops.outer, accumulates ? FIRTH_ACCUMULATORS : FIRTH_NOTHING);
+    firth_style across =
+        firth_plain_style(part, loops.outer, accumulates ? FIRTH_ACCUMULATORS : FIRTH_NOTHING);
     across.is_uneven = true;
     firth_node *rows = tile_of(part, loops.i, WAVE_ROWS);
-    firth_tree *tree = firth_new_band(part, loops.outer, loops.i, (firth_style){.unroll = ROWS_IN_FLIGHT},
-                                      schedule_points(part, &loops));
+    firth_tree *tree =
+        firth_new_band(part, loops.outer, loops.i, (firth_style){.unroll = ROWS_IN_FLIGHT},
+                       schedule_points(part, &loops));
     tree->tile = ROWS_IN_FLIGHT;
     tree = firth_new_band(part, loops.inner, front, (firth_style){0}, tree);
-    tree = firth_new_band(part, loops.outer, tile_of(part, loops.i, ROWS_IN_FLIGHT), (firth_style){0}, tree);
-    tree = firth_new_band(part, loops.outer, rows, across, tree);
-    return firth_new_band(part, loops.inner, firth_plus(c, rows, tile_of(part, front, WAVE_COLUMNS)),
+    tree = firth_new_band(part, loops.outer, tile_of(part, loops.i, ROWS_IN_FLIGHT),
                           (firth_style){0}, tree);
+    tree = firth_new_band(part, loops.outer, rows, across, tree);
+    return firth_new_band(part, loops.inner,
+                          firth_plus(c, rows, tile_of(part, front, WAVE_COLUMNS)), (firth_style){0},
+                          tree);
 }

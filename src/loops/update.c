@@ -16,7 +16,7 @@ typedef struct splitter {
 
 static bool uses(firth_code *c, firth_node *node, const firth_node *load) {
     firth_nodes loads = firth_loads(c, node);
-    FIRTH_EACH(each, loads)
+    FIRTH_EACH (each, loads)
         if (*each == load) return true;
     return false;
 }
@@ -50,7 +50,8 @@ static void choose_tile(const firth_cpu *cpu, const splitter *s) {
     int lanes = cpu->vector_bytes ? cpu->vector_bytes / s->widest : 1;
     u->vectors = cpu->vector_bytes <= 16 ? 3 : 2;
     u->columns = u->vectors * lanes;
-    int spare = cpu->vector_registers - u->b.count * u->vectors - u->a.count - (s->operations > 1 ? 2 : 1);
+    int spare =
+        cpu->vector_registers - u->b.count * u->vectors - u->a.count - (s->operations > 1 ? 2 : 1);
     int rows = spare / u->vectors;
     u->rows = rows >= 12 ? 12 : rows >= 8 ? 8 : rows >= 6 ? 6 : rows >= 4 ? 4 : rows == 3 ? 3 : 2;
 }
@@ -65,8 +66,9 @@ static bool is_kept(const firth_part *part, const firth_piece *piece, int depth)
 
 static bool is_accumulating(const firth_part *part, const firth_piece *piece) {
     const firth_step *step = piece->step;
-    if (step->kind != FIRTH_STEP_ASSIGN || !uses(part->code, step->value, step->target)) return false;
-    FIRTH_EACH(access, piece->statement->accesses)
+    if (step->kind != FIRTH_STEP_ASSIGN || !uses(part->code, step->value, step->target))
+        return false;
+    FIRTH_EACH (access, piece->statement->accesses)
         if (access->is_write && !access->is_certain) return false;
     return true;
 }
@@ -92,7 +94,7 @@ bool firth_match_update(const firth_part *part, const firth_piece *piece, firth_
 }
 
 static bool streams(firth_code *c, firth_nodes operands, firth_variable *index, firth_variables k) {
-    FIRTH_EACH(operand, operands)
+    FIRTH_EACH (operand, operands)
         if (firth_mentions(c, *operand, index) && firth_mentions_any(c, *operand, k)) return true;
     return false;
 }
@@ -102,7 +104,8 @@ static bool is_long_enough(const firth_piece *piece, const firth_update *u) {
     for (int d = 0; d < piece->statement->depth; d++) {
         const firth_step *loop = piece->statement->loops[d];
         double trips = firth_typical_trips(loop);
-        if ((loop->variable == u->m || loop->variable == u->n) && trips < FEWEST_TRIPS) return false;
+        if ((loop->variable == u->m || loop->variable == u->n) && trips < FEWEST_TRIPS)
+            return false;
         if (firth_is_among(u->k, loop->variable)) depth *= trips;
     }
     return depth >= FEWEST_TRIPS;
@@ -111,9 +114,10 @@ static bool is_long_enough(const firth_piece *piece, const firth_update *u) {
 /* Results should be stored along n. Otherwise inner loops are best, with n the innermost. */
 static int merit(const firth_part *part, const firth_update *u, int m_depth, int n_depth) {
     int score = 2 * n_depth + m_depth;
-    FIRTH_EACH(piece, part->pieces)
-        FIRTH_EACH(access, piece->statement->accesses)
-            if (access->is_write && firth_stride_along(part->code, access->element, u->n) == FIRTH_UNIT)
+    FIRTH_EACH (piece, part->pieces)
+        FIRTH_EACH (access, piece->statement->accesses)
+            if (access->is_write &&
+                firth_stride_along(part->code, access->element, u->n) == FIRTH_UNIT)
                 return score + 100;
     return score;
 }
@@ -125,9 +129,11 @@ bool firth_find_update(const firth_part *part, const firth_piece *piece, firth_u
     for (int m = 0; m < s->depth; m++)
         for (int n = 0; n < s->depth; n++) {
             firth_update u;
-            if (m == n || !firth_is_open(part, piece, m) || !firth_is_open(part, piece, n)) continue;
+            if (m == n || !firth_is_open(part, piece, m) || !firth_is_open(part, piece, n))
+                continue;
             if (!match(part, piece, s->indices.items[m], s->indices.items[n], &u)) continue;
-            if (!streams(part->code, u.a, u.m, u.k) || !streams(part->code, u.b, u.n, u.k)) continue;
+            if (!streams(part->code, u.a, u.m, u.k) || !streams(part->code, u.b, u.n, u.k))
+                continue;
             if (!is_long_enough(piece, &u) || merit(part, &u, m, n) <= best) continue;
             best = merit(part, &u, m, n);
             *update = u;
@@ -137,26 +143,30 @@ bool firth_find_update(const firth_part *part, const firth_piece *piece, firth_u
 
 bool firth_holds_contraction(const firth_part *part) {
     firth_update update;
-    FIRTH_EACH(piece, part->pieces)
+    FIRTH_EACH (piece, part->pieces)
         if (firth_find_update(part, piece, &update)) return true;
     return false;
 }
 
 /* The elements that an access touches in one trip of the placed loops. */
-static isl_set *touched(const firth_part *part, const firth_piece *piece, const firth_access *access) {
-    isl_map *relation = isl_map_intersect_domain(isl_map_copy(access->relation), isl_set_copy(piece->domain));
-    isl_set *elements = isl_map_bind_domain(relation, firth_tuple(part->poly, piece->statement->indices));
+static isl_set *touched(const firth_part *part, const firth_piece *piece,
+                        const firth_access *access) {
+    isl_map *relation =
+        isl_map_intersect_domain(isl_map_copy(access->relation), isl_set_copy(piece->domain));
+    isl_set *elements =
+        isl_map_bind_domain(relation, firth_tuple(part->poly, piece->statement->indices));
     return firth_for_some(part->poly, elements, firth_open_indices(part, piece));
 }
 
 bool firth_feeds_itself(const firth_part *part, const firth_piece *piece) {
-    FIRTH_EACH(read, piece->statement->accesses) {
+    FIRTH_EACH (read, piece->statement->accesses) {
         if (read->element == piece->statement->step->target) continue;
-        FIRTH_EACH(writer, part->pieces)
-            FIRTH_EACH(write, writer->statement->accesses) {
-                if (!write->is_write || write->element->variable != read->element->variable) continue;
-                if (!firth_set_is_empty(
-                        isl_set_intersect(touched(part, piece, read), touched(part, writer, write))))
+        FIRTH_EACH (writer, part->pieces)
+            FIRTH_EACH (write, writer->statement->accesses) {
+                if (!write->is_write || write->element->variable != read->element->variable)
+                    continue;
+                if (!firth_set_is_empty(isl_set_intersect(touched(part, piece, read),
+                                                          touched(part, writer, write))))
                     return true;
             }
     }
@@ -165,9 +175,9 @@ bool firth_feeds_itself(const firth_part *part, const firth_piece *piece) {
 
 void firth_note_contraction(const firth_part *part, const firth_piece *piece,
                             const firth_update *update, const char *how) {
-    const char *text = firth_format(part->code->arena,
-                                    "contraction%s, packed, with a %d by %d tile in registers", how,
-                                    update->rows, update->columns);
+    const char *text =
+        firth_format(part->code->arena, "contraction%s, packed, with a %d by %d tile in registers",
+                     how, update->rows, update->columns);
     for (int depth = 0; depth < piece->statement->depth; depth++)
         if (firth_is_open(part, piece, depth))
             firth_add_note(part->code, piece->statement->loops[depth]->location, text);

@@ -10,7 +10,8 @@ firth_node *firth_vector_call(firth_vectoriser *v, const char *name, firth_type 
     return firth_intrinsic(v->code, name, type, v->lanes->count, arguments);
 }
 
-static firth_node *operation(firth_vectoriser *v, firth_op op, firth_type type, firth_node *const *inputs) {
+static firth_node *operation(firth_vectoriser *v, firth_op op, firth_type type,
+                             firth_node *const *inputs) {
     firth_node model = {op, type, .lanes = v->lanes->count, .inputs = (firth_node **)inputs};
     while (inputs[model.input_count])
         model.input_count++;
@@ -52,8 +53,10 @@ static firth_node *compare(firth_vectoriser *v, firth_op op, firth_node *a, firt
     return convert(v, v->lanes->mask, operation(v, op, own, FIRTH_ARGUMENTS(a, b)));
 }
 
-firth_node *firth_blend(firth_vectoriser *v, firth_node *mask, firth_node *if_set, firth_node *otherwise) {
-    return firth_vector_call(v, "select", if_set->type, FIRTH_ARGUMENTS(mask_for(v, if_set->type, mask), if_set, otherwise));
+firth_node *firth_blend(firth_vectoriser *v, firth_node *mask, firth_node *if_set,
+                        firth_node *otherwise) {
+    return firth_vector_call(v, "select", if_set->type,
+                             FIRTH_ARGUMENTS(mask_for(v, if_set->type, mask), if_set, otherwise));
 }
 
 firth_node *firth_any_lane(firth_vectoriser *v, firth_node *mask) {
@@ -61,7 +64,8 @@ firth_node *firth_any_lane(firth_vectoriser *v, firth_node *mask) {
 }
 
 static firth_node *extract(firth_vectoriser *v, firth_node *vector, int lane) {
-    return firth_pure(v->code->pool, &(firth_node){FIRTH_LANE, vector->type, .input_count = 1, .inputs = &vector, .index = lane});
+    return firth_pure(v->code->pool, &(firth_node){FIRTH_LANE, vector->type, .input_count = 1,
+                                                   .inputs = &vector, .index = lane});
 }
 
 static firth_node *is_set(firth_vectoriser *v, firth_node *mask, int lane) {
@@ -90,20 +94,24 @@ static firth_node *in_lane(firth_vectoriser *v, const firth_node *node, int lane
 
 /* Integer arithmetic is cheaper to repeat for each lane than to take out of a vector. */
 static bool is_address_arithmetic(const firth_node *node) {
-    if (firth_is_floating(node->type) || (node->op == FIRTH_LOAD && !node->input_count)) return false;
+    if (firth_is_floating(node->type) || (node->op == FIRTH_LOAD && !node->input_count))
+        return false;
     return !firth_is_floating(node->inputs[0]->type);
 }
 
 firth_node *firth_lane_of(firth_vectoriser *v, firth_node *scalar, int lane) {
     if (!firth_varies(v->lanes, scalar)) return scalar;
-    if (scalar->op == FIRTH_LOAD && scalar->variable == v->lanes->index) return firth_offset(v->code, v->first, lane);
+    if (scalar->op == FIRTH_LOAD && scalar->variable == v->lanes->index)
+        return firth_offset(v->code, v->first, lane);
     if (is_address_arithmetic(scalar)) return in_lane(v, scalar, lane);
     firth_node *vector = firth_vector_of(v, scalar);
     return scalar->type == FIRTH_BOOL ? is_set(v, vector, lane) : extract(v, vector, lane);
 }
 
 static firth_node *pack(firth_vectoriser *v, firth_type type, firth_node **scalars) {
-    return firth_pure(v->code->pool, &(firth_node){FIRTH_PACK, type, .lanes = v->lanes->count, .input_count = v->lanes->count, .inputs = scalars});
+    return firth_pure(v->code->pool,
+                      &(firth_node){FIRTH_PACK, type, .lanes = v->lanes->count,
+                                    .input_count = v->lanes->count, .inputs = scalars});
 }
 
 static firth_type stored_type(firth_type type) {
@@ -117,7 +125,8 @@ static firth_node *lane_by_lane(firth_vectoriser *v, const firth_node *node, boo
     for (int lane = 0; lane < v->lanes->count; lane++) {
         scalars[lane] = firth_convert(c->pool, type, in_lane(v, node, lane));
         if (!v->mask || !may_fault) continue;
-        firth_node *holder = firth_value_of(c, firth_new_variable(c, "lane", FIRTH_TEMPORARY, type));
+        firth_node *holder =
+            firth_value_of(c, firth_new_variable(c, "lane", FIRTH_TEMPORARY, type));
         firth_block compute = {0}, skip = {0};
         firth_add_assign(c, &compute, holder, scalars[lane]);
         firth_add_assign(c, &skip, holder, firth_number(c->pool, type, 0));
@@ -139,7 +148,8 @@ static firth_node *lowest_address(firth_vectoriser *v, const firth_node *element
 }
 
 static firth_node *oriented(firth_vectoriser *v, firth_node *vector, int direction) {
-    return direction > 0 ? vector : firth_vector_call(v, "reverse", vector->type, FIRTH_ARGUMENTS(vector));
+    return direction > 0 ? vector
+                         : firth_vector_call(v, "reverse", vector->type, FIRTH_ARGUMENTS(vector));
 }
 
 static firth_node *load(firth_vectoriser *v, const firth_node *element) {
@@ -147,14 +157,19 @@ static firth_node *load(firth_vectoriser *v, const firth_node *element) {
     int direction = element->type == FIRTH_BOOL ? 0 : direction_of(v, element);
     if (!direction) {
         firth_node *loaded = lane_by_lane(v, element, true);
-        return element->type == FIRTH_BOOL ? compare(v, FIRTH_NE, loaded, filled(v, type, 0)) : loaded;
+        return element->type == FIRTH_BOOL ? compare(v, FIRTH_NE, loaded, filled(v, type, 0))
+                                           : loaded;
     }
     firth_node *address = lowest_address(v, element, direction);
     firth_node *mask = v->mask ? oriented(v, mask_for(v, type, v->mask), direction) : NULL;
-    return oriented(v, firth_vector_call(v, mask ? "load_masked" : "load", type, FIRTH_ARGUMENTS(address, mask)), direction);
+    return oriented(
+        v,
+        firth_vector_call(v, mask ? "load_masked" : "load", type, FIRTH_ARGUMENTS(address, mask)),
+        direction);
 }
 
-static void add_effect(firth_vectoriser *v, firth_block *block, const char *name, firth_node *const *arguments) {
+static void add_effect(firth_vectoriser *v, firth_block *block, const char *name,
+                       firth_node *const *arguments) {
     firth_node *call = firth_intrinsic(v->code, name, FIRTH_VOID, 0, arguments);
     firth_add_step(v->code, block, (firth_step){.kind = FIRTH_STEP_EFFECT, .value = call});
 }
@@ -164,8 +179,10 @@ static void scatter(firth_vectoriser *v, firth_node *element, firth_node *value)
     value = firth_hold(c, v->block, "t", value);
     for (int lane = 0; lane < v->lanes->count; lane++) {
         firth_block store = {0};
-        firth_add_assign(c, &store, in_lane(v, element, lane), firth_convert(c->pool, element->type, extract(v, value, lane)));
-        firth_add_if(c, v->block, v->mask ? is_set(v, v->mask, lane) : firth_truth(c, true), store, (firth_block){0});
+        firth_add_assign(c, &store, in_lane(v, element, lane),
+                         firth_convert(c->pool, element->type, extract(v, value, lane)));
+        firth_add_if(c, v->block, v->mask ? is_set(v, v->mask, lane) : firth_truth(c, true), store,
+                     (firth_block){0});
     }
 }
 
@@ -185,22 +202,30 @@ void firth_store_vector(firth_vectoriser *v, firth_node *element, firth_node *va
     value = firth_hold(v->code, v->block, "t", value);
     firth_block whole = {0}, part = {0}, some = {0};
     add_effect(v, &whole, "store", FIRTH_ARGUMENTS(address, value));
-    add_effect(v, &part, "store_masked", FIRTH_ARGUMENTS(address, oriented(v, mask_for(v, value->type, v->mask), direction), value));
-    firth_add_if(v->code, &some, firth_intrinsic(v->code, "all", FIRTH_BOOL, 0, FIRTH_ARGUMENTS(v->mask)), whole, part);
+    add_effect(
+        v, &part, "store_masked",
+        FIRTH_ARGUMENTS(address, oriented(v, mask_for(v, value->type, v->mask), direction), value));
+    firth_add_if(v->code, &some,
+                 firth_intrinsic(v->code, "all", FIRTH_BOOL, 0, FIRTH_ARGUMENTS(v->mask)), whole,
+                 part);
     firth_add_if(v->code, v->block, firth_any_lane(v, v->mask), some, (firth_block){0});
 }
 
 static firth_node *ramp(firth_vectoriser *v, firth_type type, firth_node *first, int64_t slope) {
     firth_node *steps = firth_vector_call(v, "iota", type, NULL);
-    if (slope != 1) steps = operation(v, FIRTH_MULTIPLY, type, FIRTH_ARGUMENTS(steps, filled(v, type, slope)));
-    return operation(v, FIRTH_ADD, type, FIRTH_ARGUMENTS(splat(v, firth_convert(v->code->pool, type, first)), steps));
+    if (slope != 1)
+        steps = operation(v, FIRTH_MULTIPLY, type, FIRTH_ARGUMENTS(steps, filled(v, type, slope)));
+    return operation(v, FIRTH_ADD, type,
+                     FIRTH_ARGUMENTS(splat(v, firth_convert(v->code->pool, type, first)), steps));
 }
 
 /* Clamped to just beyond the lanes, the difference fits a mask of any width. */
-static firth_node *compare_ramp(firth_vectoriser *v, firth_op op, firth_node *difference, int64_t slope) {
+static firth_node *compare_ramp(firth_vectoriser *v, firth_op op, firth_node *difference,
+                                int64_t slope) {
     firth_code *c = v->code;
     firth_node *first = firth_substitute(c, difference, v->lanes->index, v->first);
-    first = firth_least(c, firth_greatest(c, first, firth_index(c, -v->lanes->count)), firth_index(c, v->lanes->count));
+    first = firth_least(c, firth_greatest(c, first, firth_index(c, -v->lanes->count)),
+                        firth_index(c, v->lanes->count));
     return compare(v, op, ramp(v, v->lanes->mask, first, slope), filled(v, v->lanes->mask, 0));
 }
 
@@ -213,9 +238,11 @@ static firth_node *convert_value(firth_vectoriser *v, const firth_node *node) {
 
 static firth_node *arithmetic(firth_vectoriser *v, firth_node *node) {
     bool divides = node->op == FIRTH_DIVIDE || node->op == FIRTH_REMAINDER;
-    if (divides && firth_is_integer(node->type) && (node->inputs[1]->op != FIRTH_CONSTANT || node->inputs[1]->constant.integer <= 0))
+    if (divides && firth_is_integer(node->type) &&
+        (node->inputs[1]->op != FIRTH_CONSTANT || node->inputs[1]->constant.integer <= 0))
         return lane_by_lane(v, node, true);
-    if (node->op == FIRTH_FLOOR_DIVIDE || (node->op == FIRTH_MATH && !firth_has_vector_form(v->lanes->goal, node)))
+    if (node->op == FIRTH_FLOOR_DIVIDE ||
+        (node->op == FIRTH_MATH && !firth_has_vector_form(v->lanes->goal, node)))
         return lane_by_lane(v, node, true);
     if (node->op == FIRTH_CONVERT || node->op == FIRTH_NARROW) return convert_value(v, node);
 
@@ -239,7 +266,9 @@ static firth_node *varying_value(firth_vectoriser *v, firth_node *node) {
     firth_node *line = firth_ramp_comparison(v->lanes, node, &slope);
     if (line) return compare_ramp(v, node->op, line, slope);
     line = firth_is_integer(node->type) ? firth_as_ramp(v->lanes, node, &slope) : NULL;
-    if (line) return ramp(v, node->type, firth_substitute(v->code, line, v->lanes->index, v->first), slope);
+    if (line)
+        return ramp(v, node->type, firth_substitute(v->code, line, v->lanes->index, v->first),
+                    slope);
     if (node->op != FIRTH_LOAD) return arithmetic(v, node);
     return node->input_count ? load(v, node) : firth_vector_variable(v, node->variable);
 }

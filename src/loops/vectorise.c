@@ -1,6 +1,6 @@
-/* Vectorisation: each lane runs one trip, inner loops and all. Values that are the same in all lanes
- * stay scalar. A branch that differs between lanes runs both sides under masks, and a while loop
- * runs until its last lane is done. */
+/* Vectorisation: each lane runs one trip, inner loops and all. Values that are the same in all
+ * lanes stay scalar. A branch that differs between lanes runs both sides under masks, and a while
+ * loop runs until its last lane is done. */
 #include "loops/realise.h"
 
 #include "ir/polynomial.h"
@@ -25,13 +25,14 @@ static bool needs_a_lane(const firth_lanes *lanes, firth_block block) {
     firth_code *c = lanes->code;
     firth_block all = firth_all_steps(c, block);
     double cycles = 0;
-    FIRTH_EACH(each, all) {
+    FIRTH_EACH (each, all) {
         firth_step *step = *each;
         if (step->kind != FIRTH_STEP_ASSIGN && step->kind != FIRTH_STEP_IF) return true;
         firth_nodes reads = firth_step_reads(c, step);
-        FIRTH_EACH(read, reads)
+        FIRTH_EACH (read, reads)
             if ((*read)->input_count && !firth_varies(lanes, *read)) return true;
-        firth_node *nodes[] = {step->value, step->target && step->target->input_count ? step->target : step->value};
+        firth_node *nodes[] = {
+            step->value, step->target && step->target->input_count ? step->target : step->value};
         for (int i = 0; i < 2; i++)
             if (firth_without_traps(c, nodes[i]) != nodes[i]) return true;
         if (step->kind == FIRTH_STEP_ASSIGN) cycles += firth_cost(c, lanes, step) * lanes->count;
@@ -43,7 +44,8 @@ static void add_side(control k, firth_block side, firth_node *mask, firth_block 
     firth_vectoriser *v = k.v;
     if (!side.count) return;
     mask = firth_hold(v->code, block, "mask", mask);
-    firth_node *runs = needs_a_lane(v->lanes, side) ? firth_any_lane(v, mask) : firth_truth(v->code, true);
+    firth_node *runs =
+        needs_a_lane(v->lanes, side) ? firth_any_lane(v, mask) : firth_truth(v->code, true);
     firth_add_if(v->code, block, runs, vectorise_block(k, side, mask), (firth_block){0});
 }
 
@@ -67,8 +69,10 @@ static void begin_step(firth_vectoriser *v, firth_node *mask, firth_block *block
 static void add_while(control k, const firth_step *step, firth_block *block) {
     firth_vectoriser *v = k.v;
     firth_code *c = v->code;
-    firth_node *running = firth_vector_variable(v, firth_new_variable(c, "running", FIRTH_TEMPORARY, FIRTH_BOOL));
-    firth_add_assign(c, block, running, v->mask ? v->mask : firth_vector_of(v, firth_truth(c, true)));
+    firth_node *running =
+        firth_vector_variable(v, firth_new_variable(c, "running", FIRTH_TEMPORARY, FIRTH_BOOL));
+    firth_add_assign(c, block, running,
+                     v->mask ? v->mask : firth_vector_of(v, firth_truth(c, true)));
     firth_step *loop = firth_add_step(c, block, *step);
     control header = k;
     header.in_header = true;
@@ -86,9 +90,12 @@ static void add_assignment(control k, const firth_step *step, firth_block *block
     if (target->input_count) {
         firth_store_vector(v, target, firth_vector_of(v, step->value));
     } else if (firth_varies(v->lanes, target)) {
-        firth_node *vector = firth_vector_variable(v, target->variable), *value = firth_vector_of(v, step->value);
-        bool keeps_old = k.in_header || firth_tally(&k.assignments, target) > 1 || firth_mentions(v->code, step->value, target->variable);
-        firth_add_assign(v->code, block, vector, v->mask && keeps_old ? firth_blend(v, v->mask, value, vector) : value);
+        firth_node *vector = firth_vector_variable(v, target->variable),
+                   *value = firth_vector_of(v, step->value);
+        bool keeps_old = k.in_header || firth_tally(&k.assignments, target) > 1 ||
+                         firth_mentions(v->code, step->value, target->variable);
+        firth_add_assign(v->code, block, vector,
+                         v->mask && keeps_old ? firth_blend(v, v->mask, value, vector) : value);
     } else {
         firth_add_step(v->code, block, *step);
     }
@@ -96,7 +103,7 @@ static void add_assignment(control k, const firth_step *step, firth_block *block
 
 static firth_block vectorise_block(control k, firth_block block, firth_node *mask) {
     firth_block result = {0};
-    FIRTH_EACH(each, block) {
+    FIRTH_EACH (each, block) {
         const firth_step *step = *each;
         begin_step(k.v, mask, &result);
         bool diverges = step->value && firth_varies(k.v->lanes, step->value);
@@ -115,7 +122,8 @@ static firth_block vectorise_block(control k, firth_block block, firth_node *mas
 
 static firth_vectoriser new_vectoriser(const firth_lanes *lanes, firth_node *first) {
     firth_arena *arena = lanes->code->arena;
-    return (firth_vectoriser){lanes->code, lanes, first, .vectors = {.arena = arena}, .values = {.arena = arena}};
+    return (firth_vectoriser){lanes->code, lanes, first, .vectors = {.arena = arena},
+                              .values = {.arena = arena}};
 }
 
 /* The trips from `first` on, with scalars of their own, and `totals` for the accumulators. */
@@ -125,8 +133,9 @@ static firth_block one_vector(const firth_lanes *lanes, const firth_step *loop, 
     firth_node *lane = firth_minus(c, firth_value_of(c, loop->variable), first);
     firth_rewriter r = firth_add_lane_axis(c, firth_declared_in(c, loop->body), lanes->count, lane);
     firth_variables changed = firth_changed_in(c, loop->body), scalars = {0};
-    FIRTH_EACH(variable, changed)
-        if (!(*variable)->rank && (*variable)->role != FIRTH_INDEX) FIRTH_PUSH(c->arena, scalars, *variable);
+    FIRTH_EACH (variable, changed)
+        if (!(*variable)->rank && (*variable)->role != FIRTH_INDEX)
+            FIRTH_PUSH(c->arena, scalars, *variable);
     firth_rename_all(&r, scalars);
     firth_block body = firth_rewrite_block(&r, loop->body);
 
@@ -135,30 +144,34 @@ static firth_block one_vector(const firth_lanes *lanes, const firth_step *loop, 
     own.mask = lanes->mask;
     firth_vectoriser v = new_vectoriser(&own, first);
     for (int i = 0; i < accumulators.count; i++)
-        firth_put(&v.vectors, firth_get(&r.renamed, accumulators.items[i]->target->variable), totals[i]->variable);
+        firth_put(&v.vectors, firth_get(&r.renamed, accumulators.items[i]->target->variable),
+                  totals[i]->variable);
     control k = {&v, {.arena = c->arena}, false};
     firth_block all = firth_all_steps(c, body);
-    FIRTH_EACH(step, all)
+    FIRTH_EACH (step, all)
         if ((*step)->kind == FIRTH_STEP_ASSIGN) firth_add_tally(&k.assignments, (*step)->target, 1);
     return vectorise_block(k, body, NULL);
 }
 
 /* Combines neighbours, then their results, and so on. */
-static firth_node *combine_all(firth_code *c, firth_combiner combiner, firth_node **values, int count) {
+static firth_node *combine_all(firth_code *c, firth_combiner combiner, firth_node **values,
+                               int count) {
     for (int distance = 1; distance < count; distance *= 2)
         for (int i = 0; i + distance < count; i += 2 * distance)
             values[i] = firth_combine(c, combiner, values[i], values[i + distance]);
     return values[0];
 }
 
-/* An accumulator's vectors, one for each copy, are scalars to the vectoriser until they are merged. */
-static void add_totals(const firth_lanes *lanes, const firth_step *update, int copies, firth_node **totals,
-                       int stride, firth_block *before, firth_block *after) {
+/* An accumulator's vectors, one for each copy, are scalars to the vectoriser until they are merged.
+ */
+static void add_totals(const firth_lanes *lanes, const firth_step *update, int copies,
+                       firth_node **totals, int stride, firth_block *before, firth_block *after) {
     firth_code *c = lanes->code;
     firth_lanes own = *lanes;
     own.varying = (firth_variables){0};
     firth_vectoriser v = new_vectoriser(&own, NULL);
-    firth_node *identity = firth_vector_of(&v, firth_identity(c, update->combiner, update->target->type));
+    firth_node *identity =
+        firth_vector_of(&v, firth_identity(c, update->combiner, update->target->type));
     firth_node **parts = FIRTH_NEW_ARRAY(c->arena, firth_node *, copies + lanes->count);
     for (int copy = 0; copy < copies; copy++) {
         firth_variable *part = firth_clone_variable(c, update->target->variable);
@@ -168,37 +181,46 @@ static void add_totals(const firth_lanes *lanes, const firth_step *update, int c
         firth_add_assign(c, before, totals[copy * stride], identity);
     }
     firth_node *merged = parts[0];
-    if (copies > 1) firth_add_assign(c, after, totals[0], firth_vector_of(&v, combine_all(c, update->combiner, parts, copies)));
+    if (copies > 1)
+        firth_add_assign(c, after, totals[0],
+                         firth_vector_of(&v, combine_all(c, update->combiner, parts, copies)));
     for (int lane = 0; lane < lanes->count; lane++)
         parts[lane] = firth_lane_of(&v, merged, lane);
     firth_node *total = combine_all(c, update->combiner, parts, lanes->count);
-    firth_add_assign(c, after, update->target, firth_combine(c, update->combiner, update->target, total));
+    firth_add_assign(c, after, update->target,
+                     firth_combine(c, update->combiner, update->target, total));
 }
 
-static void add_rounds(const firth_lanes *lanes, const firth_step *loop, int copies, firth_block accumulators,
-                       firth_node **totals, firth_node **begin, firth_block *block) {
+static void add_rounds(const firth_lanes *lanes, const firth_step *loop, int copies,
+                       firth_block accumulators, firth_node **totals, firth_node **begin,
+                       firth_block *block) {
     firth_code *c = lanes->code;
     firth_node *first;
     firth_block *body = firth_add_strided(c, block, loop, begin, copies * lanes->count, &first);
     if (!body) return;
     firth_block *vectors = FIRTH_NEW_ARRAY(c->arena, firth_block, copies);
     for (int copy = 0; copy < copies; copy++)
-        vectors[copy] = one_vector(lanes, loop, firth_offset(c, first, (int64_t)copy * lanes->count),
-                                   accumulators, totals + (ptrdiff_t)copy * accumulators.count);
+        vectors[copy] =
+            one_vector(lanes, loop, firth_offset(c, first, (int64_t)copy * lanes->count),
+                       accumulators, totals + (ptrdiff_t)copy * accumulators.count);
     firth_add_steps(c, body, firth_interleave(c, copies, vectors));
 }
 
-void firth_vectorise(const firth_lanes *lanes, const firth_step *loop, int copies, firth_block *block) {
+void firth_vectorise(const firth_lanes *lanes, const firth_step *loop, int copies,
+                     firth_block *block) {
     firth_code *c = lanes->code;
     firth_block accumulators = firth_find_accumulators(c, loop->body), steps = {0}, merges = {0};
     firth_node **totals = FIRTH_NEW_ARRAY(c->arena, firth_node *, copies * accumulators.count + 1);
     for (int i = 0; i < accumulators.count; i++)
-        add_totals(lanes, accumulators.items[i], copies, totals + i, accumulators.count, &steps, &merges);
+        add_totals(lanes, accumulators.items[i], copies, totals + i, accumulators.count, &steps,
+                   &merges);
     firth_node *begin = loop->begin;
     add_rounds(lanes, loop, copies, accumulators, totals, &begin, &steps);
     if (copies > 1) add_rounds(lanes, loop, 1, accumulators, totals, &begin, &steps);
     firth_add_steps(c, &steps, merges);
-    firth_node *fills_a_vector = firth_at_most(c, firth_offset(c, loop->begin, lanes->count), loop->end);
-    firth_add_if(c, block, accumulators.count ? fills_a_vector : firth_truth(c, true), steps, (firth_block){0});
+    firth_node *fills_a_vector =
+        firth_at_most(c, firth_offset(c, loop->begin, lanes->count), loop->end);
+    firth_add_if(c, block, accumulators.count ? fills_a_vector : firth_truth(c, true), steps,
+                 (firth_block){0});
     firth_add_tail(c, loop, begin, block);
 }

@@ -11,7 +11,7 @@ typedef struct assumer {
 
 static bool has_index(firth_code *c, firth_node *node) {
     firth_nodes loads = firth_loads(c, node);
-    FIRTH_EACH(load, loads)
+    FIRTH_EACH (load, loads)
         if ((*load)->variable->role == FIRTH_INDEX) return true;
     return false;
 }
@@ -23,7 +23,7 @@ static firth_node *assume(const assumer *a, firth_node *node) {
     firth_node *plain = firth_widen(c, node, &claims), *test = firth_truth(c, true);
     if (!claims.count) return node;
     firth_poly_restart(p);
-    FIRTH_EACH(claim, claims) {
+    FIRTH_EACH (claim, claims) {
         firth_node *holds = firth_always(p, a->scope, *claim);
         if (!holds) return node;
         test = firth_both(c, test, holds);
@@ -49,14 +49,16 @@ static firth_block assume_in(assumer a, firth_block block) {
     r.finish = assume_within;
     r.data = &a;
     firth_block result = {0};
-    FIRTH_EACH(each, block) {
+    FIRTH_EACH (each, block) {
         firth_step *step = firth_rewrite_step(&r, *each);
         if (step->kind == FIRTH_STEP_FOR) {
             step->begin = assume(&a, step->begin);
             step->end = assume(&a, step->end);
         }
-        step->body = assume_in((assumer){a.guards, firth_enter(c, a.scope, step, false)}, step->body);
-        step->other = assume_in((assumer){a.guards, firth_enter(c, a.scope, step, true)}, step->other);
+        step->body =
+            assume_in((assumer){a.guards, firth_enter(c, a.scope, step, false)}, step->body);
+        step->other =
+            assume_in((assumer){a.guards, firth_enter(c, a.scope, step, true)}, step->other);
         FIRTH_PUSH(c->arena, result, step);
     }
     return result;

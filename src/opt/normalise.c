@@ -54,7 +54,8 @@ static const char *name_of(const firth_node *node) {
 }
 
 static firth_node *give_temporary(normaliser *n, const firth_node *node) {
-    firth_variable *variable = firth_new_variable(n->code, name_of(node), FIRTH_TEMPORARY, node->type);
+    firth_variable *variable =
+        firth_new_variable(n->code, name_of(node), FIRTH_TEMPORARY, node->type);
     n->nodes[node->id] = (translation){.value = firth_value_of(n->code, variable), .size = 1};
     return value_of(n, node);
 }
@@ -85,7 +86,7 @@ static firth_status add_allocation(normaliser *n, const firth_node *node) {
     firth_variable *array = give_storage(n, node, FIRTH_TEMPORARY);
     for (int axis = 0; axis < array->rank; axis++) {
         firth_nodes loads = firth_loads(n->code, array->extents[axis]);
-        FIRTH_EACH(load, loads)
+        FIRTH_EACH (load, loads)
             if ((*load)->variable->role == FIRTH_TEMPORARY)
                 return firth_fail(n->error, node->location, FIRTH_UNSUPPORTED,
                                   "the size of `%s` is not known on entry; allocate it earlier",
@@ -180,14 +181,14 @@ static void open_fork(normaliser *n, const firth_node *fork) {
 /* All next values are computed before any is stored, since one may read another's old value. */
 static void close_loop(normaliser *n) {
     firth_nodes carried = n->open->carried, updated = {0};
-    FIRTH_EACH(phi, carried) {
+    FIRTH_EACH (phi, carried) {
         if ((*phi)->rank) continue;
         firth_variable *next = firth_clone_variable(n->code, value_of(n, *phi)->variable);
         FIRTH_PUSH(n->code->arena, updated, firth_value_of(n->code, next));
         assign(n, (*phi)->inputs[1], firth_value_of(n->code, next), value_of(n, (*phi)->inputs[1]));
     }
     int at = 0;
-    FIRTH_EACH(phi, carried)
+    FIRTH_EACH (phi, carried)
         if (!(*phi)->rank) assign(n, (*phi)->inputs[1], value_of(n, *phi), updated.items[at++]);
     restore_storage(n, carried, n->block);
     close_construct(n);
@@ -289,7 +290,7 @@ firth_status firth_normalise(firth_arena *arena, const firth_graph *g, firth_cod
                     .error = error};
     for (int i = 0; i < g->parameters.count; i++)
         FIRTH_PUSH(arena, c->arguments, NULL);
-    FIRTH_EACH(node, g->nodes)
+    FIRTH_EACH (node, g->nodes)
         FIRTH_TRY(add_node(&n, *node));
 
     firth_map mentions = {.arena = arena};

@@ -15,7 +15,7 @@ typedef struct pair {
 
 static bool reads_destination(const pair *p, const firth_step *step) {
     firth_nodes reads = firth_step_reads(p->code, step);
-    FIRTH_EACH(read, reads)
+    FIRTH_EACH (read, reads)
         if ((*read)->variable == p->destination) return true;
     return false;
 }
@@ -38,7 +38,7 @@ static bool interferes(const pair *p, firth_block block, bool *source_is_set) {
 
 static firth_block without_idle_copies(firth_block block) {
     int kept = 0;
-    FIRTH_EACH(each, block) {
+    FIRTH_EACH (each, block) {
         firth_step *step = *each;
         step->body = without_idle_copies(step->body);
         step->other = without_idle_copies(step->other);
@@ -81,7 +81,7 @@ static bool coalesce_last(firth_code *c, firth_block *block, firth_map *mentions
 
 firth_block firth_coalesce(firth_code *c, firth_block block, firth_map *mentions) {
     firth_block result = {0};
-    FIRTH_EACH(step, block) {
+    FIRTH_EACH (step, block) {
         firth_step *copy = firth_add_step(c, &result, **step);
         copy->body = firth_coalesce(c, copy->body, mentions);
         copy->other = firth_coalesce(c, copy->other, mentions);

@@ -52,7 +52,7 @@ static firth_node *contract(contractor *k, firth_node *node) {
 static firth_node *contract_value(firth_code *c, firth_node *value) {
     contractor k = {c, .users = {.arena = c->arena}, .done = {.arena = c->arena}};
     firth_nodes operations = firth_operations(c, value);
-    FIRTH_EACH(node, operations)
+    FIRTH_EACH (node, operations)
         for (int i = 0; i < (*node)->input_count; i++)
             firth_add_tally(&k.users, (*node)->inputs[i], 1);
     return contract(&k, value);
@@ -60,7 +60,7 @@ static firth_node *contract_value(firth_code *c, firth_node *value) {
 
 firth_block firth_contract(firth_code *c, firth_block block) {
     firth_block result = {0};
-    FIRTH_EACH(step, block) {
+    FIRTH_EACH (step, block) {
         firth_step *copy = firth_add_step(c, &result, **step);
         /* What decides a branch or a subscript keeps the source's rounding. */
         if (copy->kind == FIRTH_STEP_ASSIGN && firth_is_floating(copy->value->type))

@@ -23,7 +23,7 @@ static bool is_cheap(firth_code *c, firth_node *value, int users) {
     if (users > 1 && value->op == FIRTH_MULTIPLY && firth_is_floating(value->type)) return false;
     firth_nodes operations = firth_operations(c, value);
     int count = 0;
-    FIRTH_EACH(each, operations) {
+    FIRTH_EACH (each, operations) {
         const firth_node *node = *each;
         bool is_floating = firth_is_floating(node->type);
         if (node->op == FIRTH_MATH || (node->op == FIRTH_DIVIDE && is_floating)) return false;
@@ -41,20 +41,20 @@ static bool may_overlap(const forwarder *f, const firth_variable *a, const firth
 }
 
 static bool disturbs(const forwarder *f, const firth_step *step, firth_nodes loads) {
-    FIRTH_EACH(load, loads) {
+    FIRTH_EACH (load, loads) {
         const firth_variable *read = (*load)->variable;
         if (step->kind == FIRTH_STEP_SWAP && read->ring) return true;
         if (step->target && may_overlap(f, step->target->variable, read)) return true;
     }
-    FIRTH_EACH(inner, step->body)
+    FIRTH_EACH (inner, step->body)
         if (disturbs(f, *inner, loads)) return true;
-    FIRTH_EACH(inner, step->other)
+    FIRTH_EACH (inner, step->other)
         if (disturbs(f, *inner, loads)) return true;
     return false;
 }
 
 static bool bounds_a_loop(firth_code *c, firth_block block, const firth_variable *variable) {
-    FIRTH_EACH(each, block) {
+    FIRTH_EACH (each, block) {
         const firth_step *step = *each;
         if (step->kind == FIRTH_STEP_FOR &&
             (firth_mentions(c, step->begin, variable) || firth_mentions(c, step->end, variable)))
@@ -119,7 +119,7 @@ static bool try_to_forward(const forwarder *f, firth_block block, int at) {
 static firth_block forward_block(const forwarder *f, firth_block block) {
     firth_code *c = f->code;
     firth_block steps = {0};
-    FIRTH_EACH(step, block) {
+    FIRTH_EACH (step, block) {
         firth_step *copy = firth_add_step(c, &steps, **step);
         copy->body = forward_block(f, copy->body);
         copy->other = forward_block(f, copy->other);

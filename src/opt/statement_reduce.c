@@ -15,7 +15,7 @@ typedef struct matcher {
 
 static bool uses_target(const matcher *m, firth_node *node) {
     firth_nodes loads = firth_loads(m->code, node);
-    FIRTH_EACH(load, loads)
+    FIRTH_EACH (load, loads)
         if (*load == m->target) return true;
     return false;
 }
@@ -79,7 +79,7 @@ static bool accumulates(matcher *m, firth_node *node) {
 
 firth_block firth_find_reductions(firth_code *c, firth_block block, bool regroup_floats) {
     firth_block result = {0};
-    FIRTH_EACH(step, block) {
+    FIRTH_EACH (step, block) {
         firth_step *copy = firth_add_step(c, &result, **step);
         if (copy->kind == FIRTH_STEP_ASSIGN) {
             matcher m = {c, copy->target, FIRTH_NO_COMBINER};

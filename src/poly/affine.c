@@ -20,13 +20,13 @@ isl_id *firth_atom_id(firth_poly *p, firth_node *atom) {
 
 isl_multi_id *firth_tuple(firth_poly *p, firth_variables indices) {
     isl_id_list *ids = isl_id_list_alloc(p->isl, indices.count);
-    FIRTH_EACH(index, indices)
+    FIRTH_EACH (index, indices)
         ids = isl_id_list_add(ids, firth_atom_id(p, firth_value_of(p->code, *index)));
     return isl_multi_id_from_id_list(isl_space_set_alloc(p->isl, 0, (unsigned)indices.count), ids);
 }
 
 isl_set *firth_for_some(firth_poly *p, isl_set *set, firth_variables indices) {
-    FIRTH_EACH(index, indices)
+    FIRTH_EACH (index, indices)
         set = isl_set_project_out_param_id(set, firth_atom_id(p, firth_value_of(p->code, *index)));
     return set;
 }
@@ -95,7 +95,7 @@ bool firth_is_affine(firth_poly *p, const firth_vocabulary *v, firth_node *node)
         return is_fixed(p, v, node);
     }
     firth_polynomial sum = firth_polynomial_of(p->code, firth_widen(p->code, node, NULL));
-    FIRTH_EACH(term, sum)
+    FIRTH_EACH (term, sum)
         if (!is_affine_term(p, v, *term)) return false;
     return true;
 }
@@ -178,7 +178,7 @@ isl_pw_aff *firth_affine(firth_poly *p, const firth_vocabulary *v, firth_node *i
     if (firth_poly_failed(p)) return NULL;
     firth_polynomial sum = firth_polynomial_of(p->code, firth_widen(p->code, integer, NULL));
     isl_pw_aff *result = number(p, 0);
-    FIRTH_EACH(term, sum) {
+    FIRTH_EACH (term, sum) {
         firth_term monomial = *term;
         monomial.coefficient = 1;
         isl_pw_aff *value =

@@ -1,8 +1,8 @@
 /* Expressions to isl and back.
  *
  * Every index, and every atom that isl cannot look into, is a parameter whose identifier points to
- * its node. So the places where a statement runs start as a set of parameter values, and its indices
- * become dimensions only when firth_tuple unbinds them. */
+ * its node. So the places where a statement runs start as a set of parameter values, and its
+ * indices become dimensions only when firth_tuple unbinds them. */
 #ifndef FIRTH_POLY_AFFINE_H
 #define FIRTH_POLY_AFFINE_H
 

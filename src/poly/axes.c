@@ -21,7 +21,7 @@ static bool moves(const splitter *s, firth_node *node) {
 static void drop_shared_offset(splitter *s) {
     firth_code *c = s->code;
     firth_polynomial first = firth_polynomial_of(c, s->offsets[0]);
-    FIRTH_EACH(term, first) {
+    FIRTH_EACH (term, first) {
         firth_node *shared = firth_term_node(c, term);
         bool is_shared = term->degree > 0 && !moves(s, shared);
         for (int i = 1; i < s->count && is_shared; i++)
@@ -51,12 +51,13 @@ static firth_node *find_row_length(const splitter *s) {
     bool has_finer = false;
     for (int i = 0; i < s->count; i++) {
         firth_polynomial offset = firth_polynomial_of(s->code, s->offsets[i]);
-        FIRTH_EACH(term, offset)
+        FIRTH_EACH (term, offset)
             for (int k = 0; k < term->degree; k++) {
                 if (!moves(s, term->atoms[k])) continue;
                 firth_node *stride = stride_of(s, s->offsets[i], term->atoms[k]);
                 if (!stride) continue;
-                if (stride->op == FIRTH_CONSTANT && stride->constant.integer < LEAST_CONSTANT_STRIDE)
+                if (stride->op == FIRTH_CONSTANT &&
+                    stride->constant.integer < LEAST_CONSTANT_STRIDE)
                     has_finer = true;
                 else if (!best || is_finer(s->code, stride, best))
                     best = stride;
@@ -120,7 +121,7 @@ static bool has_stray_offset(const splitter *s, const firth_axes *axes) {
     for (int axis = 1; axis < axes->rank; axis++) {
         firth_polynomial column = firth_polynomial_of(s->code, axes->subscripts[0].at[axis]);
         int64_t typical = firth_typical(axes->subscripts[0].at[axis]);
-        FIRTH_EACH(term, column)
+        FIRTH_EACH (term, column)
             if (term->degree && !moves(s, firth_term_node(s->code, term)) &&
                 (axes->extents[axis]->op == FIRTH_CONSTANT ||
                  typical >= firth_typical(axes->extents[axis])))
@@ -131,7 +132,8 @@ static bool has_stray_offset(const splitter *s, const firth_axes *axes) {
 
 firth_axes firth_find_axes(firth_code *c, firth_nodes elements, firth_variables changed) {
     if (elements.items[0]->variable->rank != 1) return declared_axes(c, elements);
-    splitter s = {c, changed, elements.count, FIRTH_NEW_ARRAY(c->arena, firth_node *, elements.count)};
+    splitter s = {c, changed, elements.count,
+                  FIRTH_NEW_ARRAY(c->arena, firth_node *, elements.count)};
     for (bool drops_offset = false;; drops_offset = true) {
         for (int i = 0; i < s.count; i++)
             s.offsets[i] = elements.items[i]->inputs[0];

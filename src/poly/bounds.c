@@ -1,6 +1,6 @@
-/* A value such as i * n + j - 1 is taken apart into n * (i) + 1 * (j) - 1: each factor that is known
- * on entry times a part that is affine. isl bounds each part over the loops and branches around the
- * value, and the products are left to run time. */
+/* A value such as i * n + j - 1 is taken apart into n * (i) + 1 * (j) - 1: each factor that is
+ * known on entry times a part that is affine. isl bounds each part over the loops and branches
+ * around the value, and the products are left to run time. */
 #include "poly/bounds.h"
 
 #include "ir/evaluate.h"
@@ -11,7 +11,7 @@ static const firth_vocabulary anything = {.takes_any = true};
 
 static bool is_steady(firth_code *c, firth_node *value, const firth_map *assignments) {
     firth_nodes loads = firth_loads(c, value);
-    FIRTH_EACH(load, loads) {
+    FIRTH_EACH (load, loads) {
         const firth_variable *read = (*load)->variable;
         if (read->ring || firth_tally(assignments, read) > (read->rank ? 0 : 1)) return false;
     }
@@ -26,10 +26,10 @@ static firth_node *resolve(firth_poly *p, firth_node *node) {
         *p->definitions = firth_new_rewriter(c);
         firth_block all = firth_all_steps(c, c->body);
         firth_map assignments = {.arena = c->arena};
-        FIRTH_EACH(step, all)
+        FIRTH_EACH (step, all)
             if ((*step)->kind == FIRTH_STEP_ASSIGN)
                 firth_add_tally(&assignments, (*step)->target->variable, 1);
-        FIRTH_EACH(each, all) {
+        FIRTH_EACH (each, all) {
             const firth_step *step = *each;
             if (step->kind == FIRTH_STEP_ASSIGN && firth_is_integer(step->value->type) &&
                 is_steady(c, step->target, &assignments) && is_steady(c, step->value, &assignments))
@@ -50,7 +50,7 @@ typedef struct context {
 
 static bool is_plain(firth_code *c, firth_node *node) {
     firth_nodes loads = firth_loads(c, node);
-    FIRTH_EACH(load, loads) {
+    FIRTH_EACH (load, loads) {
         const firth_variable *read = (*load)->variable;
         if (read->rank || (read->role != FIRTH_INDEX && read->role != FIRTH_ARGUMENT)) return false;
     }
@@ -149,7 +149,8 @@ static const firth_range *range_of_part(firth_poly *p, context *where, firth_nod
         range->low = range->high = firth_index(p->code, 0);
     } else if (isl_set_dim_is_bounded(values, isl_dim_set, 0) == isl_bool_true) {
         range->low = firth_from_affine(p, isl_set_dim_min(isl_set_copy(values), 0), where->entries);
-        range->high = firth_from_affine(p, isl_set_dim_max(isl_set_copy(values), 0), where->entries);
+        range->high =
+            firth_from_affine(p, isl_set_dim_max(isl_set_copy(values), 0), where->entries);
     }
     return range;
 }
@@ -164,7 +165,7 @@ typedef FIRTH_LIST(product) products;
 static firth_node *take_apart(firth_code *c, firth_node *value, products *sum) {
     firth_polynomial polynomial = firth_polynomial_of(c, value);
     firth_node *known = firth_index(c, 0);
-    FIRTH_EACH(term, polynomial) {
+    FIRTH_EACH (term, polynomial) {
         firth_term factor = {.coefficient = 1}, part = {.coefficient = term->coefficient};
         for (int i = 0; i < term->degree; i++) {
             firth_term *side = firth_is_known_at_entry(c, term->atoms[i]) ? &factor : &part;
@@ -175,7 +176,7 @@ static firth_node *take_apart(firth_code *c, firth_node *value, products *sum) {
             continue;
         }
         product added = {firth_term_node(c, &factor), firth_term_node(c, &part)}, *same = NULL;
-        FIRTH_EACH(each, *sum)
+        FIRTH_EACH (each, *sum)
             if (each->factor == added.factor) same = each;
         if (same)
             same->part = firth_plus(c, same->part, added.part);
@@ -193,7 +194,7 @@ bool firth_find_range(firth_poly *p, const firth_scope *scope, firth_node *value
     products sum = {0};
     firth_node *known = firth_without_traps(c, take_apart(c, resolve(p, value), &sum));
     *range = (firth_range){where->is_reached, known, known, where->is_exact};
-    FIRTH_EACH(each, sum) {
+    FIRTH_EACH (each, sum) {
         const firth_range *part = range_of_part(p, where, each->part);
         if (!part->low) return false;
         firth_node *factor = firth_without_traps(c, each->factor);
@@ -209,7 +210,8 @@ bool firth_find_range(firth_poly *p, const firth_scope *scope, firth_node *value
 
 firth_node *firth_never(firth_poly *p, const firth_scope *scope, isl_set *set) {
     bool is_exact = true;
-    set = on_entry(p, isl_set_intersect(set, isl_set_copy(context_of(p, scope)->values)), &is_exact);
+    set =
+        on_entry(p, isl_set_intersect(set, isl_set_copy(context_of(p, scope)->values)), &is_exact);
     return firth_not(p->code, test_for(p, isl_set_remove_unknown_divs(set)));
 }
 

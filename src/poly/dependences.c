@@ -4,7 +4,8 @@
 
 #include <isl/space.h>
 
-/* The pairs in which `a` is first, by the loop at `level` or, past the shared loops, by the text. */
+/* The pairs in which `a` is first, by the loop at `level` or, past the shared loops, by the text.
+ */
 static isl_map *ordered_at(isl_map *pairs, const firth_statement *a, const firth_statement *b,
                            int level) {
     for (int outer = 0; outer < level; outer++)
@@ -18,11 +19,12 @@ static int last_level(const firth_statement *a, const firth_statement *b) {
 }
 
 static isl_map *conflicts(const firth_access *a, const firth_access *b) {
-    return isl_map_apply_range(isl_map_copy(a->relation), isl_map_reverse(isl_map_copy(b->relation)));
+    return isl_map_apply_range(isl_map_copy(a->relation),
+                               isl_map_reverse(isl_map_copy(b->relation)));
 }
 
 static void add_conflict(firth_poly *p, firth_dependences *found, firth_dependence added) {
-    FIRTH_EACH(same, *found) {
+    FIRTH_EACH (same, *found) {
         if (same->variable != added.variable || same->is_reduction != added.is_reduction ||
             same->is_anti != added.is_anti)
             continue;
@@ -42,24 +44,26 @@ static bool is_overwritten(const firth_statement *statement, const firth_access 
 static firth_dependences conflicts_between(const firth_nest *nest, const firth_statement *source,
                                            const firth_statement *sink) {
     firth_dependences found = {0};
-    FIRTH_EACH(a, source->accesses)
-        FIRTH_EACH(b, sink->accesses) {
+    FIRTH_EACH (a, source->accesses)
+        FIRTH_EACH (b, sink->accesses) {
             firth_variable *variable = a->element->variable;
             if (variable != b->element->variable || !(a->is_write || b->is_write)) continue;
             if (is_overwritten(source, a) || is_overwritten(sink, b)) continue;
             if (firth_tally(&nest->private_depths, variable) > last_level(source, sink)) continue;
-            add_conflict(nest->poly, &found,
-                         (firth_dependence){.source = source,
-                                            .sink = sink,
-                                            .variable = variable,
-                                            .is_reduction = a->combiner && a->combiner == b->combiner,
-                                            .is_anti = !a->is_write,
-                                            .pairs = conflicts(a, b)});
+            add_conflict(
+                nest->poly, &found,
+                (firth_dependence){.source = source,
+                                   .sink = sink,
+                                   .variable = variable,
+                                   .is_reduction = a->combiner && a->combiner == b->combiner,
+                                   .is_anti = !a->is_write,
+                                   .pairs = conflicts(a, b)});
         }
     return found;
 }
 
-static void add_by_level(const firth_nest *nest, firth_dependences *all, firth_dependence conflict) {
+static void add_by_level(const firth_nest *nest, firth_dependences *all,
+                         firth_dependence conflict) {
     firth_poly *p = nest->poly;
     isl_map *pairs = firth_keep_map(p, isl_map_coalesce(isl_map_copy(conflict.pairs)));
     for (conflict.level = firth_tally(&nest->private_depths, conflict.variable);
@@ -73,11 +77,11 @@ static void add_by_level(const firth_nest *nest, firth_dependences *all, firth_d
 
 firth_dependences firth_find_dependences(const firth_nest *nest) {
     firth_dependences all = {0};
-    FIRTH_EACH(source, nest->statements)
-        FIRTH_EACH(sink, nest->statements) {
+    FIRTH_EACH (source, nest->statements)
+        FIRTH_EACH (sink, nest->statements) {
             if (firth_poly_failed(nest->poly)) return all;
             firth_dependences found = conflicts_between(nest, *source, *sink);
-            FIRTH_EACH(conflict, found)
+            FIRTH_EACH (conflict, found)
                 add_by_level(nest, &all, *conflict);
         }
     return all;
@@ -90,22 +94,23 @@ static isl_map *all_pairs(const firth_statement *a, const firth_statement *b) {
 static bool is_covered(const firth_nest *nest, const firth_statement *reader,
                        const firth_access *read, int depth) {
     isl_map *exposed = isl_map_copy(read->relation);
-    FIRTH_EACH(writer, nest->statements)
-        FIRTH_EACH(write, (*writer)->accesses) {
+    FIRTH_EACH (writer, nest->statements)
+        FIRTH_EACH (write, (*writer)->accesses) {
             if (!write->is_write || !write->is_certain) continue;
             if (write->element->variable != read->element->variable) continue;
             for (int level = depth; level <= last_level(*writer, reader); level++) {
                 isl_map *before = ordered_at(all_pairs(*writer, reader), *writer, reader, level);
-                exposed = isl_map_subtract(
-                    exposed, isl_map_apply_range(isl_map_reverse(before), isl_map_copy(write->relation)));
+                exposed =
+                    isl_map_subtract(exposed, isl_map_apply_range(isl_map_reverse(before),
+                                                                  isl_map_copy(write->relation)));
             }
         }
     return firth_map_is_empty(exposed);
 }
 
 bool firth_is_written_first(const firth_nest *nest, const firth_variable *array, int depth) {
-    FIRTH_EACH(reader, nest->statements)
-        FIRTH_EACH(read, (*reader)->accesses)
+    FIRTH_EACH (reader, nest->statements)
+        FIRTH_EACH (read, (*reader)->accesses)
             if (!read->is_write && read->element->variable == array &&
                 !is_covered(nest, *reader, read, depth))
                 return false;
@@ -118,10 +123,12 @@ static bool is_hazard(const firth_statement *reader, const firth_access *read,
     isl_map *pairs = conflicts(read, write);
     bool reads_first = reader->order < writer->order;
     if (reader == writer)
-        reads_first = read < write && !firth_has_loop((firth_block){(firth_step **)&reader->step, 1, 1});
+        reads_first =
+            read < write && !firth_has_loop((firth_block){(firth_step **)&reader->step, 1, 1});
     if (reads_first) {
         int shared = firth_shared_depth(reader, writer);
-        pairs = isl_map_subtract(pairs, ordered_at(all_pairs(reader, writer), reader, writer, shared));
+        pairs =
+            isl_map_subtract(pairs, ordered_at(all_pairs(reader, writer), reader, writer, shared));
     }
     return !firth_map_is_empty(pairs);
 }
@@ -130,11 +137,11 @@ bool firth_may_coincide(firth_nest *nest, const firth_variable *written,
                         const firth_variable *read_only) {
     isl_set *violations = nest->violations;
     firth_relate_together(nest, written, read_only);
-    FIRTH_EACH(reader, nest->statements)
-        FIRTH_EACH(read, (*reader)->accesses) {
+    FIRTH_EACH (reader, nest->statements)
+        FIRTH_EACH (read, (*reader)->accesses) {
             if (read->element->variable != read_only) continue;
-            FIRTH_EACH(writer, nest->statements)
-                FIRTH_EACH(write, (*writer)->accesses) {
+            FIRTH_EACH (writer, nest->statements)
+                FIRTH_EACH (write, (*writer)->accesses) {
                     if (!write->is_write || write->element->variable != written) continue;
                     if (!is_hazard(*reader, read, *writer, write)) continue;
                     nest->violations = violations;

@@ -7,7 +7,7 @@ typedef struct finder {
 } finder;
 
 static firth_footprint *footprint_of(finder *f, firth_variable *array) {
-    FIRTH_EACH(footprint, f->found)
+    FIRTH_EACH (footprint, f->found)
         if (footprint->array == array) return footprint;
     FIRTH_PUSH(f->poly->code->arena, f->found, (firth_footprint){.array = array, .is_exact = true});
     return &f->found.items[f->found.count - 1];
@@ -15,7 +15,7 @@ static firth_footprint *footprint_of(finder *f, firth_variable *array) {
 
 static void add_range(firth_code *c, firth_footprint *footprint, firth_range added) {
     footprint->is_exact &= added.is_exact;
-    FIRTH_EACH(range, footprint->ranges) {
+    FIRTH_EACH (range, footprint->ranges) {
         if (range->is_reached != added.is_reached) continue;
         range->low = firth_least(c, range->low, added.low);
         range->high = firth_greatest(c, range->high, added.high);
@@ -28,7 +28,8 @@ static bool find_declared_range(firth_code *c, const firth_variable *array, firt
     if (firth_is_constant(array->extents[0], FIRTH_UNKNOWN_EXTENT)) return false;
     firth_node *count = firth_without_traps(c, firth_element_count(c, array));
     if (!firth_is_known_at_entry(c, count)) return false;
-    *range = (firth_range){firth_truth(c, true), firth_index(c, 0), firth_offset(c, count, -1), false};
+    *range =
+        (firth_range){firth_truth(c, true), firth_index(c, 0), firth_offset(c, count, -1), false};
     return true;
 }
 
@@ -52,10 +53,10 @@ static void add_element(finder *f, const firth_scope *scope, firth_node *element
 
 static void add_block(finder *f, const firth_scope *scope, firth_block block) {
     firth_code *c = f->poly->code;
-    FIRTH_EACH(each, block) {
+    FIRTH_EACH (each, block) {
         const firth_step *step = *each;
         firth_nodes reads = firth_step_reads(c, step);
-        FIRTH_EACH(read, reads)
+        FIRTH_EACH (read, reads)
             add_element(f, scope, *read, false);
         if (step->kind == FIRTH_STEP_ASSIGN) add_element(f, scope, step->target, true);
         if (step->body.count) add_block(f, firth_enter(c, scope, step, false), step->body);
@@ -72,7 +73,7 @@ firth_footprints firth_find_footprints(firth_poly *p, const firth_scope *scope, 
 
 firth_node *firth_first_of(firth_code *c, const firth_footprint *footprint) {
     firth_node *none = firth_index(c, firth_far_away), *first = none;
-    FIRTH_EACH(range, footprint->ranges) {
+    FIRTH_EACH (range, footprint->ranges) {
         firth_node *low = firth_select(c->pool, range->is_reached, range->low, none);
         first = first == none ? low : firth_least(c, first, low);
     }
@@ -81,7 +82,7 @@ firth_node *firth_first_of(firth_code *c, const firth_footprint *footprint) {
 
 firth_node *firth_end_of(firth_code *c, const firth_footprint *footprint) {
     firth_node *none = firth_index(c, -firth_far_away), *end = none;
-    FIRTH_EACH(range, footprint->ranges) {
+    FIRTH_EACH (range, footprint->ranges) {
         firth_node *past =
             firth_select(c->pool, range->is_reached, firth_offset(c, range->high, 1), none);
         end = end == none ? past : firth_greatest(c, end, past);
@@ -93,14 +94,14 @@ firth_footprint firth_merge_ring(firth_code *c, firth_footprints all, firth_vari
     firth_footprint merged = {.array = array, .is_exact = !array->ring};
     const firth_variable *member = array;
     do {
-        FIRTH_EACH(footprint, all) {
+        FIRTH_EACH (footprint, all) {
             if (footprint->array != member) continue;
             merged.is_read |= footprint->is_read;
             merged.is_written |= footprint->is_written;
             merged.is_exact &= footprint->is_exact;
             if (footprint->unbounded) merged.unbounded = footprint->unbounded;
             if (!merged.elements.count) merged.elements = footprint->elements;
-            FIRTH_EACH(range, footprint->ranges)
+            FIRTH_EACH (range, footprint->ranges)
                 FIRTH_PUSH(c->arena, merged.ranges, *range);
         }
         member = member->ring;

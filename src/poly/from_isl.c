@@ -13,7 +13,8 @@ static firth_node *as_condition(firth_code *c, firth_node *node) {
     return firth_convert(c->pool, FIRTH_BOOL, node);
 }
 
-static firth_node *apply(firth_code *c, enum isl_ast_expr_op_type op, firth_node *a, firth_node *b) {
+static firth_node *apply(firth_code *c, enum isl_ast_expr_op_type op, firth_node *a,
+                         firth_node *b) {
     if (op == isl_ast_expr_op_and || op == isl_ast_expr_op_and_then)
         return firth_both(c, as_condition(c, a), as_condition(c, b));
     if (op == isl_ast_expr_op_or || op == isl_ast_expr_op_or_else)
@@ -37,7 +38,8 @@ static firth_node *apply(firth_code *c, enum isl_ast_expr_op_type op, firth_node
     }
 }
 
-static firth_node *from_operation(firth_poly *p, isl_ast_expr *operation, const firth_map *iterators) {
+static firth_node *from_operation(firth_poly *p, isl_ast_expr *operation,
+                                  const firth_map *iterators) {
     firth_code *c = p->code;
     enum isl_ast_expr_op_type op = isl_ast_expr_op_get_type(operation);
     firth_nodes arguments = {0};

@@ -44,10 +44,10 @@ static bool is_affine_loop(firth_poly *p, const place *at, const firth_step *ste
 /* `if (i != j)` would cut each inner loop in two, at a different place in each outer trip. */
 static bool cuts_a_diagonal(firth_code *c, firth_node *condition, firth_variables indices) {
     firth_nodes operations = firth_operations(c, condition);
-    FIRTH_EACH(node, operations) {
+    FIRTH_EACH (node, operations) {
         if ((*node)->op != FIRTH_EQ && (*node)->op != FIRTH_NE) continue;
         int count = 0;
-        FIRTH_EACH(index, indices)
+        FIRTH_EACH (index, indices)
             count += firth_mentions(c, *node, *index);
         if (count > 1) return true;
     }
@@ -104,7 +104,7 @@ static void scan_step(firth_nest *nest, place at, firth_step *step) {
         at.statement = add_statement(nest, &at, step);
     if (at.statement) {
         firth_nodes reads = firth_step_reads(p->code, step);
-        FIRTH_EACH(read, reads)
+        FIRTH_EACH (read, reads)
             add_access(nest, &at, step, *read, false);
         if (step->kind == FIRTH_STEP_ASSIGN) add_access(nest, &at, step, step->target, true);
     }
@@ -121,7 +121,7 @@ static void scan_step(firth_nest *nest, place at, firth_step *step) {
 }
 
 static void scan(firth_nest *nest, place at, firth_block block) {
-    FIRTH_EACH(step, block)
+    FIRTH_EACH (step, block)
         if (nest->statements.count <= MAX_STATEMENTS) scan_step(nest, at, *step);
 }
 
@@ -143,8 +143,8 @@ int firth_depth_of(const firth_statement *statement, const firth_step *loop) {
 static void find_private_depth(firth_nest *nest, const firth_variable *scalar) {
     const firth_statement *first = NULL;
     int depth = 0;
-    FIRTH_EACH(statement, nest->statements)
-        FIRTH_EACH(access, (*statement)->accesses) {
+    FIRTH_EACH (statement, nest->statements)
+        FIRTH_EACH (access, (*statement)->accesses) {
             if (access->element->variable != scalar) continue;
             if (!first) first = *statement;
             depth = firth_shared_depth(first, *statement);
@@ -156,7 +156,8 @@ static void find_private_depth(firth_nest *nest, const firth_variable *scalar) {
 static isl_set *overrun(firth_poly *p, const firth_vocabulary *v, const firth_access *access,
                         firth_node *subscript, firth_node *extent) {
     isl_set *within = firth_between(p, v, firth_index(p->code, 0), subscript, extent);
-    return firth_for_some(p, isl_set_subtract(isl_set_copy(access->where), within), access->indices);
+    return firth_for_some(p, isl_set_subtract(isl_set_copy(access->where), within),
+                          access->indices);
 }
 
 /* The elements that an access touches, as a set with the indices for parameters. */
@@ -171,7 +172,8 @@ static isl_set *touched(firth_nest *nest, firth_access *access, const firth_axes
         firth_node *subscript = subscripts->at[axis];
         bool is_known = firth_is_affine(p, &v, subscript);
         if (axis && is_known && firth_is_affine(p, &v, axes->extents[axis]))
-            overruns = isl_set_union(overruns, overrun(p, &v, access, subscript, axes->extents[axis]));
+            overruns =
+                isl_set_union(overruns, overrun(p, &v, access, subscript, axes->extents[axis]));
         else if (axis)
             is_lost |= !axes->is_declared;
         access->is_certain &= is_known;
@@ -212,14 +214,14 @@ void firth_relate_together(firth_nest *nest, const firth_variable *written,
                            const firth_variable *read_only) {
     firth_code *c = nest->poly->code;
     firth_nodes elements = {0};
-    FIRTH_EACH(statement, nest->statements)
-        FIRTH_EACH(access, (*statement)->accesses)
+    FIRTH_EACH (statement, nest->statements)
+        FIRTH_EACH (access, (*statement)->accesses)
             if (is_to(access, written, read_only)) FIRTH_PUSH(c->arena, elements, access->element);
     if (!elements.count) return;
     firth_axes axes = firth_find_axes(c, elements, nest->changed);
     const firth_subscripts *subscripts = axes.subscripts;
-    FIRTH_EACH(statement, nest->statements)
-        FIRTH_EACH(access, (*statement)->accesses)
+    FIRTH_EACH (statement, nest->statements)
+        FIRTH_EACH (access, (*statement)->accesses)
             if (is_to(access, written, read_only))
                 relate(nest, *statement, access, touched(nest, access, &axes, subscripts++));
 }
@@ -243,7 +245,7 @@ firth_nest *firth_model(firth_poly *p, const firth_scope *scope, firth_block blo
 
     firth_map here = {.arena = c->arena};
     firth_count_mentions(c, block, &here, 1);
-    FIRTH_EACH(each, nest->changed) {
+    FIRTH_EACH (each, nest->changed) {
         const firth_variable *variable = *each;
         if (!variable->rank && variable->role == FIRTH_TEMPORARY &&
             firth_tally(&here, variable) >= firth_tally(mentions, variable))

@@ -54,7 +54,8 @@ typedef struct firth_nest {
 firth_nest *firth_model(firth_poly *p, const firth_scope *scope, firth_block block,
                         const firth_map *mentions);
 
-/* Relates the accesses to `read_only` as if they were to `written`, and those to `written` to fit. */
+/* Relates the accesses to `read_only` as if they were to `written`, and those to `written` to fit.
+ */
 void firth_relate_together(firth_nest *nest, const firth_variable *written,
                            const firth_variable *read_only);
 
@@ -68,7 +69,8 @@ firth_dependences firth_find_dependences(const firth_nest *nest);
 /* Is each element that is read written first, in the same trip of the `depth` outermost loops? */
 bool firth_is_written_first(const firth_nest *nest, const firth_variable *array, int depth);
 
-/* If the two arrays were one, would each element only be read before the same trip overwrites it? */
+/* If the two arrays were one, would each element only be read before the same trip overwrites it?
+ */
 bool firth_may_coincide(firth_nest *nest, const firth_variable *written,
                         const firth_variable *read_only);
 

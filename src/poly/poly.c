@@ -19,10 +19,8 @@ firth_status firth_open_poly(firth_code *c, firth_poly **poly, firth_error *erro
     isl_options_set_ast_build_detect_min_max(isl, 1);
 
     *poly = FIRTH_NEW(c->arena, firth_poly);
-    **poly = (firth_poly){.code = c,
-                          .isl = isl,
-                          .contexts = {.arena = c->arena},
-                          .budget = FIRST_BUDGET};
+    **poly = (firth_poly){
+        .code = c, .isl = isl, .contexts = {.arena = c->arena}, .budget = FIRST_BUDGET};
     firth_poly_restart(*poly);
     return FIRTH_OK;
 }

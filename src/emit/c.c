@@ -1,0 +1,333 @@
+#include "emit/c.h"
+
+#include "emit/printer.h"
+
+#define TEXT(...) firth_format(p->code->arena, __VA_ARGS__)
+
+/* A variable is declared in the innermost block that holds all that is said of it. */
+typedef struct scopes {
+    firth_map total;    /* mentions in the function */
+    firth_map declared; /* by now */
+} scopes;
+
+static void print_block(firth_printer *p, scopes *s, firth_block block);
+
+static const char *type_of(firth_printer *p, const firth_variable *variable) {
+    return firth_c_type(p->code->arena, variable->type, variable->lanes);
+}
+
+static bool is_written(firth_block block, const firth_variable *array) {
+    FIRTH_EACH (each, block) {
+        const firth_step *step = *each;
+        if (step->target && step->target->variable == array) return true;
+        if (step->kind == FIRTH_STEP_EFFECT && step->value->inputs[0]->variable == array)
+            return true;
+        if (step->callee && is_written(step->callee->body, array)) return true;
+        if (is_written(step->body, array) || is_written(step->other, array)) return true;
+    }
+    return false;
+}
+
+static bool needs_declaration(const firth_printer *p, const scopes *s,
+                              const firth_variable *variable) {
+    if (variable->role == FIRTH_INDEX || variable->role == FIRTH_DATA) return false;
+    return !firth_get(&s->declared, variable) && !firth_get(&p->plan->in_arena, variable);
+}
+
+/* Declares what starts its life at the first step of `rest`. True if that step is to declare its
+ * own target. */
+static bool declare_ahead(firth_printer *p, scopes *s, const firth_map *in_block,
+                          firth_step *step) {
+    firth_code *c = p->code;
+    firth_variables named = firth_named_in(c, firth_single(c, step));
+    firth_map in_body = {.arena = c->arena}, in_other = in_body;
+    firth_count_mentions(c, step->body, &in_body, 1);
+    firth_count_mentions(c, step->other, &in_other, 1);
+    bool declares_target = false;
+    FIRTH_EACH (each, named) {
+        const firth_variable *variable = *each;
+        int total = firth_tally(&s->total, variable);
+        if (!needs_declaration(p, s, variable) || firth_tally(in_block, variable) < total) continue;
+        if (firth_tally(&in_body, variable) == total || firth_tally(&in_other, variable) == total)
+            continue;
+        firth_put(&s->declared, variable, variable);
+        const char *name = firth_name_of(p, variable);
+        if (variable->rank)
+            firth_line(p, "%s %s[%s];", type_of(p, variable), name,
+                       firth_c_expression(p, firth_element_count(c, variable)));
+        else if (step->target && step->target->variable == variable &&
+                 !firth_mentions(c, step->value, variable))
+            declares_target = true;
+        else
+            firth_line(p, "%s %s = %s;", type_of(p, variable), name, variable->lanes ? "{0}" : "0");
+    }
+    return declares_target;
+}
+
+static const char *alone(firth_printer *p, firth_node *node) {
+    firth_print_shared(p, 1, &node);
+    return firth_c_expression(p, node);
+}
+
+static void print_assignment(firth_printer *p, const firth_step *step, bool declares) {
+    firth_node *target = step->target;
+    firth_print_shared(
+        p, 1 + target->input_count,
+        FIRTH_ARGUMENTS(step->value, target->input_count ? target->inputs[0] : NULL));
+    const char *value = firth_c_expression(p, step->value),
+               *name = firth_name_of(p, target->variable);
+    firth_put(&p->temporaries, target, NULL);
+    if (declares)
+        firth_line(p, "%s %s = %s;", type_of(p, target->variable), name, value);
+    else
+        firth_line(p, "%s = %s;", firth_c_expression(p, target), value);
+}
+
+static void print_inside(firth_printer *p, scopes *s, firth_block block) {
+    p->indent++;
+    print_block(p, s, block);
+    p->indent--;
+}
+
+static void print_for(firth_printer *p, scopes *s, const firth_step *loop) {
+    firth_print_shared(p, 2, FIRTH_ARGUMENTS(loop->begin, loop->end));
+    const char *i = firth_name_of(p, loop->variable), *begin = firth_c_expression(p, loop->begin),
+               *end = firth_c_expression(p, loop->end);
+    if (loop->end->input_count && !firth_get(&p->temporaries, loop->end)) {
+        const char *held = firth_fresh_name(p, TEXT("%s_end", loop->variable->name));
+        firth_line(p, "const firth_index %s = %s;", held, end);
+        end = held;
+    }
+    if (loop->style.threads)
+        firth_line(p, "#pragma omp parallel for num_threads((int)%s) schedule(%s)",
+                   firth_c_expression(p, loop->value),
+                   loop->style.is_uneven ? "dynamic" : "static");
+    if (loop->style.unroll) firth_line(p, "#pragma GCC unroll %d", loop->style.unroll);
+    const char *next = loop->stride == 1 ? TEXT("%s++", i) : TEXT("%s += %d", i, loop->stride);
+    firth_line(p, "for (firth_index %s = %s; %s < %s; %s) {", i, begin, i, end, next);
+    print_inside(p, s, loop->body);
+    firth_line(p, "}");
+}
+
+static void print_while(firth_printer *p, scopes *s, const firth_step *loop) {
+    firth_line(p, "for (;;) {");
+    print_inside(p, s, loop->other);
+    p->indent++;
+    firth_line(p, "if (%s) break;", alone(p, firth_not(p->code, loop->value)));
+    p->indent--;
+    print_inside(p, s, loop->body);
+    firth_line(p, "}");
+}
+
+static void print_if(firth_printer *p, scopes *s, const firth_step *branch) {
+    const char *test = alone(p, branch->value);
+    if (branch->body.count == 1 && branch->body.items[0]->kind == FIRTH_STEP_RETURN) {
+        firth_line(p, "if (%s) return %s;", test,
+                   firth_c_expression(p, branch->body.items[0]->value));
+        return;
+    }
+    firth_line(p, "if (%s) {", test);
+    print_inside(p, s, branch->body);
+    if (branch->other.count) firth_line(p, "} else {");
+    print_inside(p, s, branch->other);
+    firth_line(p, "}");
+}
+
+static void print_swap(firth_printer *p, const firth_step *swap) {
+    const char *a = firth_name_of(p, swap->target->variable),
+               *b = firth_name_of(p, swap->value->variable);
+    const char *held = firth_fresh_name(p, "swapped");
+    firth_line(p, "%s *%s = %s;", type_of(p, swap->target->variable), held, a);
+    firth_line(p, "%s = %s;", a, b);
+    firth_line(p, "%s = %s;", b, held);
+}
+
+static void print_call(firth_printer *p, const firth_step *call) {
+    firth_text list = {.arena = p->code->arena};
+    p->temporaries = (firth_map){.arena = p->code->arena};
+    FIRTH_EACH (argument, call->arguments)
+        firth_print(&list, "%s%s", list.length ? ", " : "", firth_c_expression(p, *argument));
+    firth_line(p, "%s(%s);", call->callee->name, firth_string(&list));
+}
+
+static const char *pointer_to(firth_printer *p, const firth_variable *output) {
+    const char *name = firth_get(&p->names, &output->name);
+    if (!name) {
+        name = firth_fresh_name(p, TEXT("%s_at", output->name));
+        firth_put(&p->names, &output->name, name);
+    }
+    return name;
+}
+
+static void print_outputs(firth_printer *p) {
+    FIRTH_EACH (output, p->function->outputs)
+        firth_line(p, "*%s = %s;", pointer_to(p, *output), firth_name_of(p, *output));
+}
+
+static void print_step(firth_printer *p, scopes *s, const firth_step *step, bool declares) {
+    switch (step->kind) {
+    case FIRTH_STEP_ASSIGN: print_assignment(p, step, declares); break;
+    case FIRTH_STEP_IF: print_if(p, s, step); break;
+    case FIRTH_STEP_FOR: print_for(p, s, step); break;
+    case FIRTH_STEP_WHILE: print_while(p, s, step); break;
+    case FIRTH_STEP_SWAP: print_swap(p, step); break;
+    case FIRTH_STEP_CALL: print_call(p, step); break;
+    case FIRTH_STEP_EFFECT: firth_line(p, "%s;", alone(p, step->value)); break;
+    case FIRTH_STEP_POINT:
+        firth_line(p, "%s *%s = (void *)(%s);", type_of(p, step->variable),
+                   firth_name_of(p, step->variable), alone(p, step->value));
+        break;
+    case FIRTH_STEP_RETURN:
+        if (firth_is_constant(step->value, 0)) print_outputs(p);
+        firth_line(p, "return %s;", alone(p, step->value));
+        break;
+    default: break;
+    }
+}
+
+static void print_block(firth_printer *p, scopes *s, firth_block block) {
+    firth_map in_block = {.arena = p->code->arena};
+    firth_count_mentions(p->code, block, &in_block, 1);
+    FIRTH_EACH (step, block)
+        print_step(p, s, *step, declare_ahead(p, s, &in_block, *step));
+}
+
+static void begin_function(firth_printer *p, const firth_function *f) {
+    p->function = f;
+    p->names = p->uses = p->temporaries = (firth_map){.arena = p->code->arena};
+    p->bases = (firth_strings){0};
+}
+
+static const char *parameters_of(firth_printer *p, const firth_function *f, bool is_entry) {
+    firth_text list = {.arena = p->code->arena};
+    FIRTH_EACH (each, f->parameters) {
+        const firth_variable *v = *each;
+        firth_print(&list, "%s", list.length ? ", " : "");
+        if (v->rank && is_entry)
+            firth_print(&list, "void *");
+        else if (v->rank)
+            firth_print(&list, "%s%s *%s",
+                        v->ring || is_written(f->body, v) || v->role == FIRTH_TEMPORARY ? ""
+                                                                                        : "const ",
+                        type_of(p, v), f->is_optimised && !v->may_coincide ? "restrict " : "");
+        else
+            firth_print(&list, "%s ", type_of(p, v));
+        firth_print(&list, "%s", firth_name_of(p, v));
+    }
+    FIRTH_EACH (output, f->outputs)
+        firth_print(&list, "%s%s *%s", list.length ? ", " : "", type_of(p, *output),
+                    pointer_to(p, *output));
+    return list.length ? firth_string(&list) : "void";
+}
+
+static void print_function(firth_printer *p, const firth_function *f) {
+    begin_function(p, f);
+    scopes s = {{.arena = p->code->arena}, {.arena = p->code->arena}};
+    firth_count_mentions(p->code, f->body, &s.total, 1);
+    if (f->location.line) firth_line(p, "/* From line %d. */", f->location.line);
+    firth_line(p, "FIRTH_KERNEL %s %s(%s) {", f->is_optimised ? "void" : "int", f->name,
+               parameters_of(p, f, false));
+    p->indent++;
+    FIRTH_EACH (parameter, f->parameters) {
+        firth_put(&s.declared, *parameter, *parameter);
+        if (!firth_tally(&s.total, *parameter))
+            firth_line(p, "(void)%s;", firth_name_of(p, *parameter));
+    }
+    FIRTH_EACH (output, f->outputs) {
+        firth_put(&s.declared, *output, *output);
+        firth_line(p, "%s %s = %s;", type_of(p, *output), firth_name_of(p, *output),
+                   f->is_optimised ? TEXT("*%s", pointer_to(p, *output)) : "0");
+    }
+    print_block(p, &s, f->body);
+    if (f->is_optimised) print_outputs(p);
+    p->indent--;
+    firth_line(p, "}\n");
+}
+
+static void print_table(firth_printer *p, const firth_variable *table) {
+    enum { PER_LINE = 8 };
+    int64_t count = firth_element_count(p->code, table)->constant.integer;
+    firth_print(p->out, "static const %s %s[] = {", type_of(p, table), firth_name_of(p, table));
+    for (int64_t i = 0; i < count; i++) {
+        firth_scalar value = firth_load_scalar(table->type, (const char *)table->table +
+                                                                i * firth_type_size(table->type));
+        firth_print(p->out, "%s%s,", i % PER_LINE ? " " : "\n    ",
+                    firth_c_constant(p->code->arena, table->type, value));
+    }
+    firth_print(p->out, "\n};\n\n");
+}
+
+void firth_print_plan(firth_text *out, const firth_plan *plan, const char *prefix,
+                      bool may_approximate) {
+    firth_printer p = {out, plan->code, plan, prefix, may_approximate, .indent = 0};
+    firth_variables tables = {0};
+    FIRTH_EACH (f, plan->functions) {
+        firth_variables named = firth_named_in(plan->code, (*f)->body);
+        FIRTH_EACH (variable, named)
+            if ((*variable)->role == FIRTH_DATA) firth_include(plan->code, &tables, *variable);
+    }
+    FIRTH_EACH (table, tables)
+        print_table(&p, *table);
+    FIRTH_EACH (f, plan->functions)
+        print_function(&p, *f);
+}
+
+void firth_print_entry(firth_text *out, const firth_plan *plan, const char *name) {
+    firth_printer printer = {out, plan->code, plan, .indent = 0}, *p = &printer;
+    const firth_function *run = plan->functions.items[plan->functions.count - 1];
+    begin_function(p, run);
+    firth_line(p, "FIRTH_ENTRY int %s(%s) {", name, parameters_of(p, run, true));
+    firth_text list = {.arena = p->code->arena};
+    FIRTH_EACH (parameter, run->parameters)
+        firth_print(&list, "%s%s", list.length ? ", " : "", firth_name_of(p, *parameter));
+    FIRTH_EACH (output, run->outputs)
+        firth_print(&list, "%s%s", list.length ? ", " : "", pointer_to(p, *output));
+    firth_line(p, "    return firth_cpu_is_supported() ? %s(%s) : 1;", run->name,
+               firth_string(&list));
+    firth_line(p, "}\n");
+}
+
+static void show_steps(firth_printer *p, firth_block block) {
+    FIRTH_EACH (each, block) {
+        const firth_step *step = *each;
+        bool has_calls = firth_has_step(step->body, FIRTH_STEP_CALL) ||
+                         firth_has_step(step->other, FIRTH_STEP_CALL);
+        const firth_step *first = step->body.count ? step->body.items[0] : NULL;
+        p->temporaries = (firth_map){.arena = p->code->arena};
+        if (step->callee) {
+            firth_line(p, "run %s (line %d)", step->callee->name, step->callee->location.line);
+        } else if (step->kind == FIRTH_STEP_SWAP) {
+            firth_line(p, "swap %s and %s", step->target->variable->name,
+                       step->value->variable->name);
+        } else if (first && first->kind == FIRTH_STEP_RETURN) {
+            firth_line(p, "decline if %s", firth_c_expression(p, step->value));
+        } else if (first && first->style.threads) {
+            firth_line(p, "launch %s on threads (line %d)",
+                       first->body.items[first->body.count - 1]->callee->name,
+                       first->location.line);
+            continue;
+        } else if (has_calls) {
+            firth_line(p, "%s", step->kind == FIRTH_STEP_IF ? "branch" : "loop");
+        }
+        p->indent++;
+        if (has_calls) show_steps(p, step->other);
+        show_steps(p, step->callee ? step->callee->body
+                      : has_calls  ? step->body
+                                   : (firth_block){0});
+        p->indent--;
+    }
+}
+
+void firth_show_plan(firth_text *out, const firth_plan *plan, const char *prefix) {
+    firth_printer printer = {out, plan->code, plan, prefix, .indent = 0}, *p = &printer;
+    const firth_function *run = plan->functions.items[plan->functions.count - 1];
+    begin_function(p, run);
+    firth_line(p, "%s:", prefix);
+    p->indent++;
+    FIRTH_EACH (buffer, plan->buffers)
+        firth_line(p, "buffer %s: %s[%s] in slot %d%s", buffer->array->name,
+                   firth_type_name(buffer->array->type),
+                   firth_c_expression(p, firth_element_count(p->code, buffer->array)), buffer->slot,
+                   buffer->is_private ? ", for each thread" : "");
+    show_steps(p, run->body);
+}

@@ -1,0 +1,19 @@
+/* A plan as C. The text uses the prelude. */
+#ifndef FIRTH_EMIT_C_H
+#define FIRTH_EMIT_C_H
+
+#include "plan/plan.h"
+
+/* Its tables and functions. With `may_approximate`, groups call the prelude's exp, log and so on.
+ */
+void firth_print_plan(firth_text *out, const firth_plan *plan, const char *prefix,
+                      bool may_approximate);
+
+/* The function `name` that the source calls. It declines on a processor that the plan is not for.
+ */
+void firth_print_entry(firth_text *out, const firth_plan *plan, const char *name);
+
+/* An outline of the plan for people: its buffers, tests and launches. */
+void firth_show_plan(firth_text *out, const firth_plan *plan, const char *prefix);
+
+#endif

@@ -1,0 +1,38 @@
+/* What the parts of the C printer share. */
+#ifndef FIRTH_EMIT_PRINTER_H
+#define FIRTH_EMIT_PRINTER_H
+
+#include "ir/walk.h"
+#include "plan/plan.h"
+
+typedef struct firth_printer {
+    firth_text *out;
+    firth_code *code;
+    const firth_plan *plan;
+    const char *prefix;
+    bool may_approximate;
+    int indent;
+
+    /* Of the current function. */
+    const firth_function *function;
+    firth_map names;       /* of variables */
+    firth_map uses;        /* how often each base name has been given out */
+    firth_strings bases;   /* the keys of `uses` */
+    firth_map temporaries; /* the names of nodes that the current step uses more than once */
+} firth_printer;
+
+void firth_line(firth_printer *p, const char *format, ...) FIRTH_PRINTF(2);
+
+const char *firth_c_type(firth_arena *arena, firth_type type, int lanes);
+
+/* An identifier like `wish` that the current function has not used. */
+const char *firth_fresh_name(firth_printer *p, const char *wish);
+const char *firth_name_of(firth_printer *p, const firth_variable *variable);
+
+/* Prints a constant for each value that these expressions share, for firth_c_expression to use. */
+void firth_print_shared(firth_printer *p, int count, firth_node *const *expressions);
+const char *firth_c_expression(firth_printer *p, firth_node *node);
+
+const char *firth_c_constant(firth_arena *arena, firth_type type, firth_scalar value);
+
+#endif

@@ -1,0 +1,128 @@
+/* Cutting code into functions. A group becomes a function so that its arrays can be restrict, and
+ * so does the body of each loop that threads share. */
+#include "plan/plan.h"
+
+#include "ir/walk.h"
+
+typedef struct outliner {
+    firth_plan *plan;
+    firth_code *code;
+    const char *prefix;
+    firth_map mentions; /* in all the code */
+} outliner;
+
+static bool is_local(const outliner *o, const firth_variable *variable, const firth_map *inside,
+                     bool is_changed, bool is_thread) {
+    if (variable->role == FIRTH_DATA) return true;
+    if (variable->role == FIRTH_INDEX || (is_thread && !variable->rank)) return is_changed;
+    if (variable->role != FIRTH_TEMPORARY || firth_get(&o->plan->in_arena, variable)) return false;
+    return firth_tally(inside, variable) == firth_tally(&o->mentions, variable);
+}
+
+static bool is_placed_in(firth_block block, const firth_variable *array) {
+    FIRTH_EACH (step, block)
+        if (((*step)->kind == FIRTH_STEP_POINT && (*step)->variable == array) ||
+            is_placed_in((*step)->body, array) || is_placed_in((*step)->other, array))
+            return true;
+    return false;
+}
+
+static firth_block outline_block(outliner *o, firth_block block);
+
+/* Adds a call of a new function that runs `body`. */
+static void add_call(outliner *o, const firth_step *step, firth_block body, firth_block *block) {
+    firth_code *c = o->code;
+    firth_function *f = FIRTH_NEW(c->arena, firth_function);
+    firth_variables named = firth_named_in(c, body), changed = firth_changed_in(c, body);
+    firth_map inside = {.arena = c->arena};
+    firth_count_mentions(c, body, &inside, 1);
+    firth_nodes arguments = {0};
+    FIRTH_EACH (each, named) {
+        firth_variable *variable = *each;
+        bool is_changed = firth_is_among(changed, variable);
+        if (!firth_tally(&inside, variable) ||
+            is_local(o, variable, &inside, is_changed, step->style.threads))
+            continue;
+        if (!variable->rank && is_changed) {
+            FIRTH_PUSH(c->arena, f->outputs, variable);
+        } else if (!is_placed_in(body, variable)) {
+            FIRTH_PUSH(c->arena, f->parameters, variable);
+            FIRTH_PUSH(c->arena, arguments,
+                       variable->rank ? firth_address(c, variable, NULL)
+                                      : firth_value_of(c, variable));
+        }
+    }
+    FIRTH_EACH (output, f->outputs)
+        FIRTH_PUSH(c->arena, arguments, firth_address(c, *output, NULL));
+    f->body = outline_block(o, body);
+    f->location = step->location;
+    f->is_optimised = true;
+    f->name = firth_format(c->arena, "%s_%s%d", o->prefix, step->style.threads ? "chunk" : "group",
+                           o->plan->functions.count + 1);
+    FIRTH_PUSH(c->arena, o->plan->functions, f);
+    firth_add_step(c, block,
+                   (firth_step){.kind = FIRTH_STEP_CALL, .callee = f, .arguments = arguments});
+}
+
+/* Small work never reaches OpenMP, whose regions cost even with one thread. */
+static void add_launch(outliner *o, const firth_step *loop, firth_block *block) {
+    firth_code *c = o->code;
+    int pointers = 0;
+    while (pointers < loop->body.count && loop->body.items[pointers]->kind == FIRTH_STEP_POINT)
+        pointers++;
+    firth_block shared = {0}, alone = {0};
+    firth_step *launch = firth_add_step(c, &shared, *loop);
+    launch->body = firth_slice(loop->body, 0, pointers);
+    add_call(o, loop, firth_slice(loop->body, pointers, loop->body.count), &launch->body);
+    firth_step *serial = firth_add_step(c, &alone, *launch);
+    serial->style.threads = false;
+    serial->value = NULL;
+    firth_add_if(c, block, firth_less(c, firth_index(c, 1), loop->value), shared, alone);
+}
+
+static firth_block outline_block(outliner *o, firth_block block) {
+    firth_block result = {0};
+    FIRTH_EACH (each, block) {
+        const firth_step *step = *each;
+        if (step->kind == FIRTH_STEP_GROUP) {
+            add_call(o, step, step->body, &result);
+        } else if (step->style.threads) {
+            add_launch(o, step, &result);
+        } else if (step->kind != FIRTH_STEP_DECLARE) {
+            firth_step *copy = firth_add_step(o->code, &result, *step);
+            copy->body = outline_block(o, step->body);
+            copy->other = outline_block(o, step->other);
+        }
+    }
+    return result;
+}
+
+static firth_node *flatten(firth_rewriter *r, firth_node *node) {
+    if (node->op != FIRTH_LOAD || node->input_count < 2) return node;
+    firth_node model = *node, *index = firth_flat_index(r->code, node);
+    model.input_count = 1;
+    return firth_with_inputs(r->code, &model, &index);
+}
+
+firth_plan *firth_make_plan(firth_code *c, const char *prefix) {
+    firth_plan *plan = FIRTH_NEW(c->arena, firth_plan);
+    *plan = (firth_plan){.code = c, .in_arena = {.arena = c->arena}};
+    firth_block body = firth_slice(c->checks, 0, c->checks.count);
+    firth_add_steps(c, &body, firth_plan_storage(plan));
+    firth_add_step(
+        c, &body,
+        (firth_step){.kind = FIRTH_STEP_RETURN, .value = firth_number(c->pool, FIRTH_I32, 0)});
+    firth_rewriter r = firth_new_rewriter(c);
+    r.finish = flatten;
+    body = firth_rewrite_block(&r, body);
+
+    outliner o = {plan, c, prefix, {.arena = c->arena}};
+    firth_count_mentions(c, body, &o.mentions, 1);
+    firth_function *run = FIRTH_NEW(c->arena, firth_function);
+    *run = (firth_function){.name = firth_format(c->arena, "%s_run", prefix),
+                            .parameters = c->arguments,
+                            .outputs = c->outputs,
+                            .body = outline_block(&o, body)};
+    FIRTH_PUSH(c->arena, plan->functions, run);
+    return plan;
+}

@@ -1,0 +1,39 @@
+/* The plan: where each array lives, and which functions the code is cut into. Once it is made,
+ * printing decides nothing. */
+#ifndef FIRTH_PLAN_PLAN_H
+#define FIRTH_PLAN_PLAN_H
+
+#include "base/text.h"
+#include "ir/code.h"
+
+typedef struct firth_function {
+    const char *name;
+    firth_location location;
+    firth_variables parameters; /* scalars by value, and arrays */
+    firth_variables outputs;    /* scalars that it is given by address */
+    firth_block body;           /* with flat subscripts */
+    bool is_optimised;          /* its arrays do not overlap, and it may approximate libm */
+} firth_function;
+
+/* An array in the arena, which is the code's one allocation. */
+typedef struct firth_buffer {
+    firth_variable *array;
+    firth_node *bytes; /* for each thread, if it is private */
+    bool is_private;
+    int slot; /* arrays in one slot never live at the same time */
+} firth_buffer;
+
+typedef struct firth_plan {
+    firth_code *code;
+    FIRTH_LIST(firth_buffer) buffers;
+    firth_map in_arena;                     /* the arrays that are not on the stack */
+    FIRTH_LIST(firth_function *) functions; /* callees first; the last returns the status */
+} firth_plan;
+
+/* The functions' names start with `prefix`. */
+firth_plan *firth_make_plan(firth_code *c, const char *prefix);
+
+/* Returns the code's body, with the steps that allocate, place and free its buffers. */
+firth_block firth_plan_storage(firth_plan *plan);
+
+#endif

@@ -56,7 +56,7 @@ static bool declare_ahead(firth_printer *p, scopes *s, const firth_map *in_block
             firth_line(p, "%s %s[%s];", type_of(p, variable), name,
                        firth_c_expression(p, firth_element_count(c, variable)));
         else if (step->target && step->target->variable == variable &&
-                 !firth_mentions(c, step->value, variable))
+                 !firth_uses(c, step->value, variable))
             declares_target = true;
         else
             firth_line(p, "%s %s = %s;", type_of(p, variable), name, variable->lanes ? "{0}" : "0");

@@ -159,14 +159,14 @@ firth_nodes firth_loads(firth_code *c, firth_node *node) {
     return *loads;
 }
 
-bool firth_mentions(firth_code *c, firth_node *node, const firth_variable *variable) {
+bool firth_uses(firth_code *c, firth_node *node, const firth_variable *variable) {
     firth_nodes loads = firth_loads(c, node);
     FIRTH_EACH (load, loads)
         if ((*load)->variable == variable) return true;
     return false;
 }
 
-bool firth_mentions_any(firth_code *c, firth_node *node, firth_variables variables) {
+bool firth_uses_any(firth_code *c, firth_node *node, firth_variables variables) {
     firth_nodes loads = firth_loads(c, node);
     FIRTH_EACH (load, loads)
         if (firth_is_among(variables, (*load)->variable)) return true;
@@ -250,15 +250,15 @@ firth_node *firth_rewrite(firth_rewriter *r, firth_node *node) {
     return result;
 }
 
-void firth_bind(firth_rewriter *r, firth_variable *scalar, firth_node *value) {
+void firth_replace(firth_rewriter *r, firth_variable *scalar, firth_node *value) {
     firth_put(&r->done, firth_value_of(r->code, scalar), value);
 }
 
 firth_node *firth_substitute(firth_code *c, firth_node *node, firth_variable *scalar,
                              firth_node *value) {
-    if (!firth_mentions(c, node, scalar)) return node;
+    if (!firth_uses(c, node, scalar)) return node;
     firth_rewriter r = firth_new_rewriter(c);
-    firth_bind(&r, scalar, value);
+    firth_replace(&r, scalar, value);
     firth_node *result = firth_rewrite(&r, node);
     return result->type == FIRTH_I64 && !result->lanes ? firth_canonical(c, result) : result;
 }

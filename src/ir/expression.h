@@ -43,8 +43,8 @@ firth_node *firth_element_count(firth_code *c, const firth_variable *array);
 
 /* Each distinct Load and Address in the expression, those in subscripts included. */
 firth_nodes firth_loads(firth_code *c, firth_node *node);
-bool firth_mentions(firth_code *c, firth_node *node, const firth_variable *variable);
-bool firth_mentions_any(firth_code *c, firth_node *node, firth_variables variables);
+bool firth_uses(firth_code *c, firth_node *node, const firth_variable *variable);
+bool firth_uses_any(firth_code *c, firth_node *node, firth_variables variables);
 bool firth_reads_memory(firth_code *c, firth_node *node);
 
 /* Is its value known, and safe to compute, on entry? */
@@ -70,7 +70,7 @@ firth_rewriter firth_new_rewriter(firth_code *c);
 firth_node *firth_rewrite(firth_rewriter *r, firth_node *node);
 
 /* Makes the rewriter put `value` in place of a scalar. */
-void firth_bind(firth_rewriter *r, firth_variable *scalar, firth_node *value);
+void firth_replace(firth_rewriter *r, firth_variable *scalar, firth_node *value);
 firth_node *firth_substitute(firth_code *c, firth_node *node, firth_variable *scalar,
                              firth_node *value);
 

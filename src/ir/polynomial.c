@@ -138,7 +138,7 @@ firth_node *firth_slope(firth_code *c, firth_node *node, firth_variable *index) 
         firth_term term = *each;
         bool has_index = divide_term(&term, &by);
         for (int i = 0; i < term.degree; i++)
-            if (firth_mentions(c, term.atoms[i], index)) return NULL;
+            if (firth_uses(c, term.atoms[i], index)) return NULL;
         if (has_index) add_term(c, &slope, term);
     }
     return polynomial_node(c, slope);

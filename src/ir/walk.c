@@ -166,7 +166,7 @@ firth_block firth_rewrite_block(firth_rewriter *r, firth_block block) {
 firth_block firth_substitute_block(firth_code *c, firth_block block, firth_variable *scalar,
                                    firth_node *value) {
     firth_rewriter r = firth_new_rewriter(c);
-    firth_bind(&r, scalar, value);
+    firth_replace(&r, scalar, value);
     return firth_rewrite_block(&r, block);
 }
 

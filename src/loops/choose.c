@@ -26,7 +26,7 @@ static bool stays_in_place(const firth_part *part, const firth_statement *statem
         for (int axis = 0; axis < access->element->input_count; axis++) {
             firth_node *subscript = access->element->inputs[axis];
             firth_vocabulary v = {statement->indices, part->nest->changed, false};
-            if (firth_mentions_any(part->code, subscript, open) ||
+            if (firth_uses_any(part->code, subscript, open) ||
                 !firth_is_affine(part->poly, &v, subscript))
                 return false;
         }

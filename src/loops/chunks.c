@@ -27,9 +27,9 @@ static firth_node *work_of_loop(firth_rewriter *midpoints, firth_variables chang
     firth_node *begin = firth_rewrite(midpoints, loop->begin),
                *end = firth_rewrite(midpoints, loop->end);
     firth_node *trips = firth_without_traps(c, firth_minus(c, end, begin));
-    if (firth_mentions_any(c, trips, changed)) trips = firth_index(c, TRIPS_OF_AN_UNKNOWN_LOOP);
-    firth_bind(midpoints, loop->variable,
-               firth_divide_down(c, firth_plus(c, begin, end), firth_index(c, 2)));
+    if (firth_uses_any(c, trips, changed)) trips = firth_index(c, TRIPS_OF_AN_UNKNOWN_LOOP);
+    firth_replace(midpoints, loop->variable,
+                  firth_divide_down(c, firth_plus(c, begin, end), firth_index(c, 2)));
     trips = firth_convert(c->pool, FIRTH_F64, firth_greatest(c, trips, firth_index(c, 0)));
     firth_node *each = work_of(midpoints, changed, loop->body);
     if (loop->style.vector)

@@ -179,7 +179,7 @@ static void add_buffers(const product *p, firth_part *tile, firth_block *block) 
         firth_add_declare(c, block, buffer);
         firth_node *row = firth_minus(c, firth_value_of(c, p->update.m), p->rows.begin);
         firth_node *column = firth_minus(c, firth_value_of(c, p->update.n), p->columns.begin);
-        firth_bind(&r, *scalar, firth_element(c, buffer, FIRTH_ARGUMENTS(row, column)));
+        firth_replace(&r, *scalar, firth_element(c, buffer, FIRTH_ARGUMENTS(row, column)));
     }
     FIRTH_EACH (piece, tile->pieces)
         piece->step = firth_rewrite_block(&r, firth_single(c, piece->step)).items[0];

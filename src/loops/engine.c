@@ -48,7 +48,7 @@ static void add_limit(limit_finder *f, firth_node *limit) {
     firth_code *c = f->poly->code;
     int indices = 0;
     FIRTH_EACH (index, f->open)
-        indices += firth_mentions(c, limit, *index);
+        indices += firth_uses(c, limit, *index);
     if (indices < 2) return;
     firth_variables k = f->engine->update->k;
     firth_stride along_k = firth_classify(firth_slope(c, limit, k.items[0]));

@@ -70,11 +70,11 @@ static bool is_scalar_in(firth_code *c, firth_block block, int at, const firth_m
     const firth_step *first = block.items[at];
     if (first->kind != FIRTH_STEP_ASSIGN || !first->target->input_count) return false;
     firth_variable *array = first->target->variable;
-    if (array->role != FIRTH_TEMPORARY || array->ring || firth_mentions(c, first->value, array))
+    if (array->role != FIRTH_TEMPORARY || array->ring || firth_uses(c, first->value, array))
         return false;
     firth_block rest = firth_slice(block, at, block.count), all = firth_all_steps(c, rest);
     if (firth_mentions_in(c, rest, array) != firth_tally(mentions, array)) return false;
-    if (firth_mentions_any(c, firth_flat_index(c, first->target), firth_changed_in(c, rest)))
+    if (firth_uses_any(c, firth_flat_index(c, first->target), firth_changed_in(c, rest)))
         return false;
     FIRTH_EACH (step, all) {
         firth_nodes uses = firth_step_reads(c, *step);

@@ -142,8 +142,8 @@ static void translate_leaf(generator *g, isl_ast_node *node, firth_block *block)
     if (leaf) {
         firth_rewriter r = firth_new_rewriter(g->code);
         for (int i = 0; i < leaf->indices.count; i++)
-            firth_bind(&r, leaf->indices.items[i],
-                       expression(g, isl_ast_expr_op_get_arg(call, i + 1)));
+            firth_replace(&r, leaf->indices.items[i],
+                          expression(g, isl_ast_expr_op_get_arg(call, i + 1)));
         firth_add_steps(g->code, block, firth_rewrite_block(&r, leaf->code));
     }
     isl_ast_expr_free(call);

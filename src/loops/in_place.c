@@ -73,7 +73,7 @@ static bool has_one_trip_for_each_place(const tiling *t, const firth_piece *piec
             firth_node *rest =
                 firth_substitute(t->code, own->at[axis], index, firth_index(t->code, 0));
             found += stride == FIRTH_UNIT &&
-                     !firth_mentions_any(t->code, rest, firth_open_indices(t->part, piece));
+                     !firth_uses_any(t->code, rest, firth_open_indices(t->part, piece));
         }
         if (!found) return false;
         open++;
@@ -196,7 +196,7 @@ static isl_set *far_terms(const tiling *t, const firth_piece *piece, const firth
         for (int axis = 0; axis < 2; axis++) {
             firth_node *at = position(t, read->element, axis);
             firth_vocabulary v = firth_vocabulary_of(t->part, piece);
-            if (!at || !firth_mentions_any(t->code, at, update->k) ||
+            if (!at || !firth_uses_any(t->code, at, update->k) ||
                 !firth_is_affine(t->part->poly, &v, at))
                 continue;
             isl_set *before =
@@ -284,8 +284,8 @@ static bool is_tile_update(const tiling *t, const firth_part *part, const firth_
     for (int axis = 0; axis < 2; axis++)
         if (firth_classify(firth_slope(t->code, position(t, piece->statement, axis), update->n)) ==
                 FIRTH_UNIT &&
-            !firth_mentions(t->code, position(t, piece->statement, axis), update->m) &&
-            !firth_mentions_any(t->code, position(t, piece->statement, axis), update->k))
+            !firth_uses(t->code, position(t, piece->statement, axis), update->m) &&
+            !firth_uses_any(t->code, position(t, piece->statement, axis), update->k))
             return true;
     return false;
 }

@@ -21,7 +21,7 @@ static bool is_border(const interior *in, firth_node *ramp) {
     firth_code *c = in->lanes->code;
     int64_t slope;
     if (!firth_as_ramp(in->lanes, ramp, &slope) || (slope != 1 && slope != -1)) return false;
-    if (firth_reads_memory(c, ramp) || firth_mentions_any(c, ramp, in->changed)) return false;
+    if (firth_reads_memory(c, ramp) || firth_uses_any(c, ramp, in->changed)) return false;
     double distance = (double)llabs(firth_typical(ramp) / 2) * 2;
     return distance > 0.6 * (double)llabs(in->lanes->index->typical);
 }

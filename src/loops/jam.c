@@ -85,7 +85,7 @@ void firth_jam(firth_code *c, const firth_step *loop, int copies, firth_block *b
     for (int i = 0; i < copies && body; i++) {
         firth_rewriter r = firth_new_rewriter(c);
         firth_rename_all(&r, own);
-        firth_bind(&r, loop->variable, firth_offset(c, index, i));
+        firth_replace(&r, loop->variable, firth_offset(c, index, i));
         trips[i] = firth_rewrite_block(&r, loop->body);
     }
     if (body) firth_add_steps(c, body, firth_interleave(c, copies, trips));

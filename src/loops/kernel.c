@@ -73,8 +73,8 @@ static cell open_cell(const tile *t, firth_block *block, bool is_whole) {
 
 static firth_node *destination(const tile *t, const cell *at) {
     firth_rewriter r = firth_new_rewriter(t->engine->code);
-    firth_bind(&r, t->engine->a.index, at->m);
-    firth_bind(&r, t->engine->b.index, at->n);
+    firth_replace(&r, t->engine->a.index, at->m);
+    firth_replace(&r, t->engine->b.index, at->n);
     return firth_rewrite(&r, t->engine->step->target);
 }
 
@@ -127,11 +127,11 @@ static void add_ragged_terms(const tile *t, firth_variable *copy, firth_span ter
     firth_node *q = firth_value_of(c, loop->variable), *is_term = firth_truth(c, true);
     cell at = open_cell(t, &loop->body, true);
     firth_rewriter r = firth_new_rewriter(c);
-    firth_bind(&r, e->a.index, at.m);
-    firth_bind(&r, e->b.index, at.n);
-    firth_bind(&r, e->update->k.items[0], firth_plus(c, e->k[0].begin, q));
+    firth_replace(&r, e->a.index, at.m);
+    firth_replace(&r, e->b.index, at.n);
+    firth_replace(&r, e->update->k.items[0], firth_plus(c, e->k[0].begin, q));
     FIRTH_EACH (limit, e->limits)
-        if (firth_mentions(c, *limit, e->update->k.items[0]))
+        if (firth_uses(c, *limit, e->update->k.items[0]))
             is_term = firth_both(
                 c, is_term,
                 firth_at_most(c, firth_index(c, 0), firth_canonical(c, firth_rewrite(&r, *limit))));
@@ -152,7 +152,7 @@ static void add_transfer(const tile *t, firth_variable *copy, bool is_inwards, f
     firth_block move = {0};
     firth_add_assign(c, &move, ends[is_inwards], ends[!is_inwards]);
     firth_add_if(c, &at.across->body, is_touched, move, (firth_block){0});
-    at.across->style.vector = !firth_mentions(c, is_touched, at.across->variable);
+    at.across->style.vector = !firth_uses(c, is_touched, at.across->variable);
 }
 
 static firth_block through_copy(const tile *t, firth_span any, firth_span all) {

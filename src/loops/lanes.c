@@ -3,7 +3,7 @@
 #include "ir/polynomial.h"
 
 bool firth_varies(const firth_lanes *lanes, firth_node *node) {
-    return firth_mentions_any(lanes->code, node, lanes->varying);
+    return firth_uses_any(lanes->code, node, lanes->varying);
 }
 
 static firth_node *regular_slope(const firth_lanes *lanes, firth_node *node) {

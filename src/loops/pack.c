@@ -38,12 +38,12 @@ static bool is_one_run(const firth_engine *e, const firth_side *side) {
     FIRTH_EACH (operand, side->operands) {
         firth_nodes operations = firth_operations(c, *operand);
         FIRTH_EACH (each, operations) {
-            if ((*each)->op != FIRTH_LOAD || !firth_mentions_any(c, *each, k)) continue;
+            if ((*each)->op != FIRTH_LOAD || !firth_uses_any(c, *each, k)) continue;
             if (!(*each)->input_count) return false;
             firth_node *flat = firth_flat_index(c, *each),
                        *stride = firth_slope(c, flat, k.items[k.count - 1]);
             for (int i = k.count - 1; i > 0; i--) {
-                if (!stride || firth_mentions_any(c, stride, k)) return false;
+                if (!stride || firth_uses_any(c, stride, k)) return false;
                 stride = firth_times(c, stride, firth_minus(c, e->k[i].end, e->k[i].begin));
                 if (stride != firth_slope(c, flat, k.items[i - 1])) return false;
             }
@@ -59,14 +59,14 @@ static void open_terms(packer *p, firth_block **block) {
     if (k.count > 1 && is_one_run(e, p->side)) {
         p->q = open_loop(p, block, "q", firth_index(c, 0), e->depth);
         for (int i = 0; i < k.count; i++)
-            firth_bind(&p->indices, k.items[i],
-                       i + 1 < k.count ? e->k[i].begin : firth_plus(c, e->k[i].begin, p->q));
+            firth_replace(&p->indices, k.items[i],
+                          i + 1 < k.count ? e->k[i].begin : firth_plus(c, e->k[i].begin, p->q));
         return;
     }
     p->q = firth_index(c, 0);
     for (int i = 0; i < k.count; i++) {
         firth_node *index = open_loop(p, block, k.items[i]->name, e->k[i].begin, e->k[i].end);
-        firth_bind(&p->indices, k.items[i], index);
+        firth_replace(&p->indices, k.items[i], index);
         p->q = firth_plus(c, firth_times(c, p->q, firth_minus(c, e->k[i].end, e->k[i].begin)),
                           firth_minus(c, index, e->k[i].begin));
     }
@@ -83,7 +83,7 @@ static void add_values(packer *p, firth_node *at, firth_block *block) {
     firth_code *c = p->engine->code;
     const firth_side *side = p->side;
     firth_node *first = firth_plus(c, side->block.begin, firth_scale(c, p->panel, side->width));
-    firth_bind(&p->indices, side->index, firth_plus(c, first, at));
+    firth_replace(&p->indices, side->index, firth_plus(c, first, at));
     firth_block values = {0}, zeros = {0};
     for (int i = 0; i < side->operands.count; i++)
         firth_add_assign(c, &values, firth_packed(p->engine, side, i, p->panel, at, p->q),

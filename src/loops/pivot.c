@@ -18,7 +18,7 @@ static firth_node *meeting_trip(const firth_part *part, const firth_piece *piece
     if (!slope || (!firth_is_constant(slope, 1) && !firth_is_constant(slope, -1))) return NULL;
     firth_node *at_zero = firth_substitute(c, written, index, firth_index(c, 0));
     firth_node *trip = firth_scale(c, firth_minus(c, read, at_zero), slope->constant.integer);
-    bool is_fixed = !firth_mentions_any(c, trip, firth_open_indices(part, piece));
+    bool is_fixed = !firth_uses_any(c, trip, firth_open_indices(part, piece));
     return is_fixed && firth_is_affine(part->poly, &v, trip) ? trip : NULL;
 }
 

@@ -15,8 +15,7 @@ static firth_variables find_candidates(firth_code *c, const firth_step *loop) {
         const firth_step *step = *each;
         if (step->kind == FIRTH_STEP_DECLARE) firth_include(c, &excluded, step->variable);
         if (step->kind != FIRTH_STEP_ASSIGN || !step->target->input_count) continue;
-        bool moves =
-            firth_mentions(c, step->target, loop->variable) || step->target->variable->ring;
+        bool moves = firth_uses(c, step->target, loop->variable) || step->target->variable->ring;
         firth_include(c, moves ? &excluded : &written, step->target->variable);
     }
     FIRTH_EACH (array, written)
@@ -109,7 +108,7 @@ static void add_last_trip(firth_group *group, const firth_step *loop, firth_bloc
             FIRTH_PUSH(c->arena, own, *each);
     firth_rewriter r = firth_new_rewriter(c);
     firth_rename_all(&r, own);
-    firth_bind(&r, loop->variable, firth_offset(c, loop->end, -1));
+    firth_replace(&r, loop->variable, firth_offset(c, loop->end, -1));
     firth_add_if(c, block, firth_less(c, loop->begin, loop->end),
                  firth_rewrite_block(&r, loop->body), (firth_block){0});
 }

@@ -95,8 +95,8 @@ static void find_reuse(firth_code *c, const firth_step *outer, firth_step *inner
     firth_nodes elements = firth_elements_of(c, inner);
     firth_variables streamed = {0};
     FIRTH_EACH (element, elements) {
-        if (!firth_mentions(c, *element, inner->variable)) continue;
-        if (firth_mentions(c, *element, outer->variable))
+        if (!firth_uses(c, *element, inner->variable)) continue;
+        if (firth_uses(c, *element, outer->variable))
             firth_include(c, &streamed, (*element)->variable);
         else
             found->shares = true;
@@ -118,8 +118,7 @@ static int jammed_copies(realiser r, const firth_step *loop) {
         firth_step *step = *each;
         if (step->kind == FIRTH_STEP_ASSIGN || step->kind == FIRTH_STEP_IF) continue;
         if (step->kind != FIRTH_STEP_FOR || firth_has_loop(step->body) ||
-            firth_mentions_any(c, step->begin, changed) ||
-            firth_mentions_any(c, step->end, changed) ||
+            firth_uses_any(c, step->begin, changed) || firth_uses_any(c, step->end, changed) ||
             body_cost(c, NULL, step->body) > (step->style.vector ? 8 : 24))
             return 1;
         find_reuse(c, loop, step, &found);

@@ -29,7 +29,7 @@ firth_step *firth_detach_accumulators(firth_code *c, const firth_step *loop, fir
         firth_node *element = step->target;
         if (!step->combiner || !element->input_count || firth_is_among(declared, element->variable))
             continue;
-        if (firth_mentions_any(c, firth_flat_index(c, element), changed)) continue;
+        if (firth_uses_any(c, firth_flat_index(c, element), changed)) continue;
         firth_map *known = &totals[step->combiner];
         firth_node *total = firth_get(known, element);
         if (!total) {
@@ -75,14 +75,13 @@ static firth_node *when_used(firth_code *c, firth_block block, firth_node *eleme
             continue;
         firth_node *inner = when_used(c, step->body, element, changed);
         firth_node *runs = firth_less(c, step->begin, step->end);
-        if (inner && !firth_mentions_any(c, runs, changed)) return firth_both(c, runs, inner);
+        if (inner && !firth_uses_any(c, runs, changed)) return firth_both(c, runs, inner);
     }
     return NULL;
 }
 
 static bool is_assigned_in(firth_code *c, firth_block earlier, firth_node *element) {
-    if (firth_mentions_any(c, firth_flat_index(c, element), firth_changed_in(c, earlier)))
-        return false;
+    if (firth_uses_any(c, firth_flat_index(c, element), firth_changed_in(c, earlier))) return false;
     FIRTH_EACH (step, earlier)
         if ((*step)->target == element) return true;
     return false;
@@ -96,7 +95,7 @@ static void promote_loop(firth_code *c, firth_step *loop, firth_block *block) {
         firth_node *element = (*step)->target;
         if (!element || !element->input_count || firth_get(&r.done, element)) continue;
         if (firth_is_among(declared, element->variable) ||
-            firth_mentions_any(c, firth_flat_index(c, element), changed) ||
+            firth_uses_any(c, firth_flat_index(c, element), changed) ||
             count_uses(c, one, element, true) != count_uses(c, one, element, false))
             continue;
         firth_node *is_used = is_assigned_in(c, *block, element)
@@ -153,7 +152,7 @@ static void hoist_from(hoister *h, firth_node *node) {
     firth_code *c = h->held.code;
     if (!firth_is_arithmetic(node) || firth_get(&h->seen, node)) return;
     firth_put(&h->seen, node, node);
-    if (firth_mentions_any(c, node, h->changed)) {
+    if (firth_uses_any(c, node, h->changed)) {
         for (int i = 0; i < node->input_count; i++)
             hoist_from(h, node->inputs[i]);
     } else if (firth_is_floating(node->type) && is_costly(c, node)) {

@@ -109,7 +109,7 @@ static void jam_rows(firth_code *c, firth_block block, const firth_variable *ind
         bool stays = true;
         FIRTH_EACH (step, moved->body)
             stays &= (*step)->kind == FIRTH_STEP_ASSIGN &&
-                     !firth_mentions(c, (*step)->target, rows->variable);
+                     !firth_uses(c, (*step)->target, rows->variable);
         if (stays) rows->style.copies = JAMMED_ROWS;
     }
 }

@@ -26,9 +26,9 @@ static bool split(splitter *s, firth_node *node) {
     firth_update *u = s->update;
     if (firth_get(&s->seen, node)) return true;
     firth_put(&s->seen, node, node);
-    bool has_m = firth_mentions(c, node, u->m), has_n = firth_mentions(c, node, u->n);
+    bool has_m = firth_uses(c, node, u->m), has_n = firth_uses(c, node, u->n);
     bool is_operand = !uses(c, node, s->target) && !(has_m && has_n);
-    if (is_operand && !has_m && !has_n && !firth_mentions_any(c, node, u->k)) return true;
+    if (is_operand && !has_m && !has_n && !firth_uses_any(c, node, u->k)) return true;
     if (firth_type_size(node->type) > s->widest) s->widest = firth_type_size(node->type);
     if (node == s->target) return true;
     if (is_operand) {
@@ -60,7 +60,7 @@ static void choose_tile(const firth_cpu *cpu, const splitter *s) {
 static bool is_kept(const firth_part *part, const firth_piece *piece, int depth) {
     firth_node *target = piece->statement->step->target;
     if (target->input_count)
-        return firth_mentions(part->code, target, piece->statement->indices.items[depth]);
+        return firth_uses(part->code, target, piece->statement->indices.items[depth]);
     return depth < firth_tally(&part->nest->private_depths, target->variable);
 }
 
@@ -95,7 +95,7 @@ bool firth_match_update(const firth_part *part, const firth_piece *piece, firth_
 
 static bool streams(firth_code *c, firth_nodes operands, firth_variable *index, firth_variables k) {
     FIRTH_EACH (operand, operands)
-        if (firth_mentions(c, *operand, index) && firth_mentions_any(c, *operand, k)) return true;
+        if (firth_uses(c, *operand, index) && firth_uses_any(c, *operand, k)) return true;
     return false;
 }
 

@@ -93,7 +93,7 @@ static void add_assignment(control k, const firth_step *step, firth_block *block
         firth_node *vector = firth_vector_variable(v, target->variable),
                    *value = firth_vector_of(v, step->value);
         bool keeps_old = k.in_header || firth_tally(&k.assignments, target) > 1 ||
-                         firth_mentions(v->code, step->value, target->variable);
+                         firth_uses(v->code, step->value, target->variable);
         firth_add_assign(v->code, block, vector,
                          v->mask && keeps_old ? firth_blend(v, v->mask, value, vector) : value);
     } else {

@@ -57,7 +57,7 @@ static bool bounds_a_loop(firth_code *c, firth_block block, const firth_variable
     FIRTH_EACH (each, block) {
         const firth_step *step = *each;
         if (step->kind == FIRTH_STEP_FOR &&
-            (firth_mentions(c, step->begin, variable) || firth_mentions(c, step->end, variable)))
+            (firth_uses(c, step->begin, variable) || firth_uses(c, step->end, variable)))
             return true;
         if (bounds_a_loop(c, step->body, variable) || bounds_a_loop(c, step->other, variable))
             return true;
@@ -103,7 +103,7 @@ static bool try_to_forward(const forwarder *f, firth_block block, int at) {
 
     firth_count_mentions(c, firth_slice(block, at, at + 1), f->mentions, -1);
     firth_rewriter r = firth_new_rewriter(c);
-    firth_bind(&r, variable, definition->value);
+    firth_replace(&r, variable, definition->value);
     for (int i = 0; i < span; i++) {
         firth_block one = firth_slice(rest, i, i + 1);
         if (!firth_mentions_in(c, one, variable)) continue;

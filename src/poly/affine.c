@@ -32,8 +32,8 @@ isl_set *firth_for_some(firth_poly *p, isl_set *set, firth_variables indices) {
 }
 
 static bool is_fixed(firth_poly *p, const firth_vocabulary *v, firth_node *node) {
-    return !firth_reads_memory(p->code, node) && !firth_mentions_any(p->code, node, v->changed) &&
-           !firth_mentions_any(p->code, node, v->indices);
+    return !firth_reads_memory(p->code, node) && !firth_uses_any(p->code, node, v->changed) &&
+           !firth_uses_any(p->code, node, v->indices);
 }
 
 static bool is_positive_constant(const firth_node *node) {

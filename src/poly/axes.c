@@ -14,7 +14,7 @@ typedef struct splitter {
 } splitter;
 
 static bool moves(const splitter *s, firth_node *node) {
-    return firth_mentions_any(s->code, node, s->changed) || firth_reads_memory(s->code, node);
+    return firth_uses_any(s->code, node, s->changed) || firth_reads_memory(s->code, node);
 }
 
 /* An offset such as `base` in a[base + i * n + j] belongs to no axis. */

@@ -33,8 +33,8 @@ static firth_node *resolve(firth_poly *p, firth_node *node) {
             const firth_step *step = *each;
             if (step->kind == FIRTH_STEP_ASSIGN && firth_is_integer(step->value->type) &&
                 is_steady(c, step->target, &assignments) && is_steady(c, step->value, &assignments))
-                firth_bind(p->definitions, step->target->variable,
-                           firth_rewrite(p->definitions, step->value));
+                firth_replace(p->definitions, step->target->variable,
+                              firth_rewrite(p->definitions, step->value));
         }
     }
     return firth_widen(c, firth_rewrite(p->definitions, node), NULL);
@@ -68,7 +68,7 @@ static isl_set *where_it_stays(firth_poly *p, firth_node *condition, bool truth,
         bool needs_both = truth == (condition->op == FIRTH_AND);
         return needs_both ? isl_set_intersect(left, right) : isl_set_union(left, right);
     }
-    if (firth_reads_memory(p->code, condition) || firth_mentions_any(p->code, condition, changed)) {
+    if (firth_reads_memory(p->code, condition) || firth_uses_any(p->code, condition, changed)) {
         *is_exact = false;
         return firth_everywhere(p);
     }

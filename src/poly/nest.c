@@ -48,7 +48,7 @@ static bool cuts_a_diagonal(firth_code *c, firth_node *condition, firth_variable
         if ((*node)->op != FIRTH_EQ && (*node)->op != FIRTH_NE) continue;
         int count = 0;
         FIRTH_EACH (index, indices)
-            count += firth_mentions(c, *node, *index);
+            count += firth_uses(c, *node, *index);
         if (count > 1) return true;
     }
     return false;

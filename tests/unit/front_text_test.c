@@ -314,6 +314,20 @@ TEST(input_past_the_limits_is_left_as_written) {
     assert_holds(regions_of(b, firth_string(&text)).refused.items[0].refusal, "2000 levels");
 }
 
+TEST(chains_that_would_overflow_libclang_are_errors) {
+    static const char *const links[] = {"+ n ", "~", "? n : n ", "; else if (n) n"};
+    for (int k = 0; k < FIRTH_COUNT(links); k++) {
+        firth_text text = {.arena = b->arena};
+        firth_print(&text, "void f(int n) {\nif (n) n = n%s", *links[k] == '~' ? " + " : " ");
+        for (int i = 0; i < 100000; i++)
+            firth_print(&text, "%s", links[k]);
+        firth_print(&text, "+ 1; }");
+        b->sources.paths.count = 0;
+        assert_int_equal(parse(b, "a.c", firth_string(&text)), FIRTH_UNSUPPORTED);
+        assert_holds(b->error.message, "a.c:2:");
+    }
+}
+
 TEST(the_header_stands_alone) {
     succeed(b, parse(b, "a.c",
                      "#include <stddef.h>\n#include <stdbool.h>\n#define N 3\ntypedef float real;\n"
@@ -371,6 +385,7 @@ int main(void) {
         cmocka_unit_test(arrays_keep_their_axes_while_they_can),
         cmocka_unit_test(regions_split_into_nests_then_bodies),
         cmocka_unit_test(input_past_the_limits_is_left_as_written),
+        cmocka_unit_test(chains_that_would_overflow_libclang_are_errors),
         cmocka_unit_test(the_header_stands_alone),
         cmocka_unit_test(slots_are_what_is_used),
     };

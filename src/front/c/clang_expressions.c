@@ -25,13 +25,13 @@ static void note_declaration(c_importer *im, CXCursor declaration) {
 }
 
 static c_nodes import_operands(c_importer *im, CXCursor cursor) {
-    c_nodes operands = {0};
     c_cursors children = firth_c_children(im, cursor);
+    c_nodes operands = {FIRTH_NEW_ARRAY(im->arena, c_node *, children.count), 0, children.count};
     FIRTH_EACH (child, children)
         if (clang_isExpression(child->kind))
-            FIRTH_PUSH(im->arena, operands, firth_c_import_expression(im, *child));
+            operands.items[operands.count++] = firth_c_import_expression(im, *child);
         else if (clang_isStatement(child->kind))
-            FIRTH_PUSH(im->arena, operands, firth_c_import_statement(im, *child));
+            operands.items[operands.count++] = firth_c_import_statement(im, *child);
         else if (child->kind == CXCursor_TypeRef)
             note_declaration(im, clang_getCursorReferenced(*child));
     return operands;

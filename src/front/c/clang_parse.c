@@ -28,9 +28,9 @@ static firth_status bake_define(firth_text *text, const char *define, firth_erro
     return FIRTH_OK;
 }
 
-static firth_location end_of(const char *path, const char *text) {
+static firth_location locate(const char *path, const char *text, const char *at) {
     firth_location end = {path, 1, 1};
-    for (; *text; text++)
+    for (; text < at; text++)
         end = *text == '\n' ? (firth_location){path, end.line + 1, 1}
                             : (firth_location){path, end.line, end.column + 1};
     return end;
@@ -45,8 +45,13 @@ static firth_status add_source(parse *p, const char *path) {
     const char *bytes = firth_string(&source);
     if (strlen(bytes) < source.length)
         return firth_fail(
-            p->error, end_of(path, bytes), FIRTH_BAD_INPUT,
+            p->error, locate(path, bytes, bytes + strlen(bytes)), FIRTH_BAD_INPUT,
             "a NUL byte is here; the source must be text in UTF-8 or an 8-bit encoding");
+    const char *excess = firth_c_find_long_chain(bytes);
+    if (excess)
+        return firth_fail(p->error, locate(path, bytes, excess), FIRTH_UNSUPPORTED,
+                          "this chain of operators or of `else if` is too long; split it into "
+                          "several statements");
     size_t mark = strncmp(bytes, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
     firth_c_print_line(text, (firth_location){path, 1, 1});
     firth_append(text, bytes + mark, source.length - mark);
@@ -99,7 +104,7 @@ static firth_status run_clang(parse *p) {
     c_importer *im = &p->im;
     CXIndex index = clang_createIndex(0, 0);
     firth_defer(im->scratch, clang_disposeIndex, index);
-    const char *folder = p->folders.items[0];
+    const char *folder = p->folders.count ? p->folders.items[0] : "";
     struct CXUnsavedFile joined = {
         firth_format(im->scratch, "%s%s<command line>", *folder == '-' ? "./" : "", folder),
         im->unit->text.bytes, im->unit->text.length};

@@ -347,7 +347,7 @@ void firth_c_fill(c_lowering *l, const c_pointer *to, const c_pointer *from, fir
 
 /* False if the function is not malloc, memset or one of their kin. */
 bool firth_c_call_memory(c_lowering *l, const char *name, const c_node *call, c_value *result);
-c_value firth_c_call_library(c_lowering *l, const c_node *call);
+c_value firth_c_call_library(c_lowering *l, const c_node *node);
 
 /* Gives heap storage the type of its first cast. */
 void firth_c_allocate(c_lowering *l, c_object *heap, const c_type *target,

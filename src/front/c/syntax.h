@@ -1,4 +1,4 @@
-/* The front end's own copy of a parsed unit. Only clang_*.c see libclang; the rest works on this.
+/* The front end's own copy of a parsed unit. Only clang_*.c see libclang.
  *
  *   clang_*.c            text -> tokens and typed trees
  *   pragmas, liveness    what the trees do not show
@@ -263,6 +263,11 @@ void firth_c_print_line(firth_text *out, firth_location location);
 /* Prints generated code, hiding from it the user's macros that are defined before `position`. */
 void firth_c_print_shielded(firth_text *out, const firth_c_unit *unit, int position,
                             const char *code);
+
+/* nesting.c */
+
+/* Where a chain of operators or of `else if` becomes too long for libclang, or NULL. */
+const char *firth_c_find_long_chain(const char *text);
 
 /* pragmas.c */
 

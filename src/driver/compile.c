@@ -35,18 +35,21 @@ const char *firth_pass_name(int index) {
 
 static const firth_graph *specialise(const firth_graph *g, const firth_options *options) {
     for (int i = 0; i < g->parameters.count; i++)
-        FIRTH_EACH(size, options->sizes) {
+        FIRTH_EACH (size, options->sizes) {
             const firth_parameter *parameter = &g->parameters.items[i];
-            if (parameter->rank || !firth_is_integer(parameter->type) || parameter->is_fixed) continue;
+            if (parameter->rank || !firth_is_integer(parameter->type) || parameter->is_fixed)
+                continue;
             firth_scalar value = {.integer = size->value};
-            if (strcmp(parameter->name, size->name) == 0 && firth_convert_scalar(parameter->type, FIRTH_I64, value).integer == size->value)
+            if (strcmp(parameter->name, size->name) == 0 &&
+                firth_convert_scalar(parameter->type, FIRTH_I64, value).integer == size->value)
                 g = firth_specialise(g, i, size->value);
         }
     return g;
 }
 
 /* Runs the passes up to `last`, or all of them if it is NULL. */
-static firth_status run_passes(const firth_graph **g, const firth_options *options, const char *last, firth_error *error) {
+static firth_status run_passes(const firth_graph **g, const firth_options *options,
+                               const char *last, firth_error *error) {
     *g = specialise(*g, options);
     for (int i = 0; i < FIRTH_COUNT(passes); i++) {
         *g = passes[i].run(*g);
@@ -59,7 +62,8 @@ static firth_status run_passes(const firth_graph **g, const firth_options *optio
 firth_status firth_measure_reach(const firth_graph *g, firth_reach *reaches, firth_error *error) {
     FIRTH_TRY(run_passes(&g, &(firth_options){0}, NULL, error));
     firth_code *code;
-    if (firth_normalise(g->arena, g, &code, error) == FIRTH_OK) return firth_find_reaches(code, reaches, error);
+    if (firth_normalise(g->arena, g, &code, error) == FIRTH_OK)
+        return firth_find_reaches(code, reaches, error);
     for (int i = 0; i < g->parameters.count; i++)
         reaches[i] = (firth_reach){.is_read = true, .is_written = true, .needs_input = true};
     return FIRTH_OK;
@@ -79,37 +83,54 @@ typedef struct compilation {
 
 static void report(compilation *job, firth_location location, bool is_taken, const char *text) {
     text = firth_format(job->arena, "%s%s", is_taken ? "" : "left as written: ", text);
-    FIRTH_EACH(known, job->output->loops)
-        if (firth_is_same_place(known->location, location) && known->function == job->function->name && strcmp(known->text, text) == 0)
+    FIRTH_EACH (known, job->output->loops)
+        if (firth_is_same_place(known->location, location) &&
+            known->function == job->function->name && strcmp(known->text, text) == 0)
             return;
-    FIRTH_PUSH(job->arena, job->output->loops, (firth_loop_report){job->function->name, location, is_taken, text});
+    FIRTH_PUSH(job->arena, job->output->loops,
+               (firth_loop_report){job->function->name, location, is_taken, text});
 }
 
 static bool has_loop_at(firth_block steps, firth_location location) {
-    FIRTH_EACH(step, steps)
-        if (((*step)->kind == FIRTH_STEP_FOR || (*step)->kind == FIRTH_STEP_WHILE) && firth_is_same_place((*step)->location, location))
+    FIRTH_EACH (step, steps)
+        if (((*step)->kind == FIRTH_STEP_FOR || (*step)->kind == FIRTH_STEP_WHILE) &&
+            firth_is_same_place((*step)->location, location))
             return true;
     return false;
 }
 
-static const char *describe(firth_code *c, firth_block source, firth_location loop, bool findings_only) {
+static const char *describe(firth_code *c, firth_block source, firth_location loop,
+                            bool findings_only) {
     firth_text text = {.arena = c->arena};
-    FIRTH_EACH(note, c->notes)
+    FIRTH_EACH (note, c->notes)
         if (firth_is_same_place(note->location, loop) && (note->is_finding || !findings_only))
             firth_print(&text, "%s%s", text.length ? "; " : "", note->text);
     if (text.length) return firth_string(&text);
-    if (!has_loop_at(source, loop)) return findings_only ? "the C compiler can unroll or remove it" : "unrolled or removed";
-    FIRTH_EACH(step, source)
+    if (!has_loop_at(source, loop))
+        return findings_only ? "the C compiler can unroll or remove it" : "unrolled or removed";
+    FIRTH_EACH (step, source)
         if ((*step)->kind == FIRTH_STEP_WHILE && firth_is_same_place((*step)->location, loop))
             return "in order, since its number of trips is not known when it starts";
     return findings_only ? "nothing to gain" : "in order";
 }
 
-static firth_status compile_regions(compilation *job, firth_c_regions regions);
+/* Inlining them would only compile the same loops again. */
+static bool only_calls_compiled_helpers(const compilation *job, const firth_c_region *region) {
+    FIRTH_EACH (loop, region->loops) {
+        bool is_compiled = false;
+        FIRTH_EACH (known, job->output->loops)
+            is_compiled |= known->is_taken && known->function != job->function->name &&
+                           firth_is_same_place(known->location, loop->location);
+        if (!is_compiled) return false;
+    }
+    return !job->options->sizes.count;
+}
 
 static void accept(compilation *job, firth_c_region *region, firth_code *code) {
     const firth_options *options = job->options;
-    region->kernel = firth_format(job->arena, "%s_%s_%d", options->prefix ? options->prefix : "firth", job->function->name, job->regions.count + 1);
+    region->kernel =
+        firth_format(job->arena, "%s_%s_%d", options->prefix ? options->prefix : "firth",
+                     job->function->name, job->regions.count + 1);
     const firth_plan *plan = firth_make_plan(code, region->kernel);
     firth_print_plan(&job->kernels, plan, region->kernel, !options->exact && options->cpu.has_fma);
     firth_print_entry(&job->entries, plan, region->kernel);
@@ -118,7 +139,8 @@ static void accept(compilation *job, firth_c_region *region, firth_code *code) {
 }
 
 /* Leaves in `obstacle` why smaller regions should be tried instead, or NULL. */
-static firth_status compile_region(compilation *job, firth_arena *arena, firth_c_region *region, const char **obstacle) {
+static firth_status compile_region(compilation *job, firth_arena *arena, firth_c_region *region,
+                                   const char **obstacle) {
     const firth_options *options = job->options;
     const firth_graph *g = region->graph;
     FIRTH_TRY(run_passes(&g, options, NULL, job->error));
@@ -129,49 +151,56 @@ static firth_status compile_region(compilation *job, firth_arena *arena, firth_c
     firth_status status = firth_normalise(arena, g, &code, job->error);
     firth_block source = firth_all_steps(code, code->body);
     if (status == FIRTH_OK) status = firth_optimise_loops(code, &goal, &outcome, job->error);
-    if (status == FIRTH_UNSUPPORTED) outcome.obstacle = job->error->message + job->error->reason_offset;
+    if (status == FIRTH_UNSUPPORTED)
+        outcome.obstacle = job->error->message + job->error->reason_offset;
     if (status != FIRTH_OK && status != FIRTH_UNSUPPORTED) return status;
     if (outcome.obstacle && (status != FIRTH_OK || !options->strict)) {
         *obstacle = firth_format(job->arena, "%s", outcome.obstacle);
         return FIRTH_OK;
     }
     bool is_taken = outcome.gains || options->strict;
-    FIRTH_EACH(loop, region->loops)
+    FIRTH_EACH (loop, region->loops)
         report(job, loop->location, is_taken, describe(code, source, loop->location, !is_taken));
     if (is_taken) accept(job, region, code);
-    if (job->schedules && schedules.length) firth_print(job->schedules, "# %s\n%s", region->kernel, firth_string(&schedules));
+    if (job->schedules && schedules.length)
+        firth_print(job->schedules, "# %s\n%s", region->kernel, firth_string(&schedules));
     return FIRTH_OK;
 }
 
 static firth_status compile_regions(compilation *job, firth_c_regions regions) {
-    FIRTH_EACH(loop, regions.refused) {
+    FIRTH_EACH (loop, regions.refused) {
         if (job->options->strict)
-            return firth_fail(job->error, loop->location, FIRTH_BAD_INPUT, "this loop is left as written: %s", loop->refusal);
+            return firth_fail(job->error, loop->location, FIRTH_BAD_INPUT,
+                              "this loop is left as written: %s", loop->refusal);
         report(job, loop->location, false, loop->refusal);
     }
-    FIRTH_EACH(region, regions.taken) {
+    FIRTH_EACH (region, regions.taken) {
+        if (only_calls_compiled_helpers(job, *region)) continue;
         firth_arena *scratch = firth_child_arena(job->arena);
         const char *obstacle = NULL;
         FIRTH_TRY(compile_region(job, scratch, *region, &obstacle));
         firth_release(scratch);
-        if (obstacle) FIRTH_TRY(compile_regions(job, firth_c_split_region(job->unit, *region, obstacle)));
+        if (obstacle)
+            FIRTH_TRY(compile_regions(job, firth_c_split_region(job->unit, *region, obstacle)));
     }
     return FIRTH_OK;
 }
 
 static bool is_wanted(const firth_options *options, const firth_c_function *function) {
-    FIRTH_EACH(entry, options->entries)
+    FIRTH_EACH (entry, options->entries)
         if (strcmp(*entry, function->name) == 0) return true;
     return options->entries.count == 0;
 }
 
-static firth_status check_entries(const firth_options *options, firth_c_functions functions, firth_error *error) {
-    FIRTH_EACH(entry, options->entries) {
+static firth_status check_entries(const firth_options *options, firth_c_functions functions,
+                                  firth_error *error) {
+    FIRTH_EACH (entry, options->entries) {
         bool is_found = false;
-        FIRTH_EACH(function, functions)
+        FIRTH_EACH (function, functions)
             is_found |= strcmp(*entry, function->name) == 0;
         if (!is_found)
-            return firth_fail(error, (firth_location){.file = options->sources.paths.items[0]}, FIRTH_BAD_INPUT, "no function `%s` is defined", *entry);
+            return firth_fail(error, (firth_location){.file = options->sources.paths.items[0]},
+                              FIRTH_BAD_INPUT, "no function `%s` is defined", *entry);
     }
     return FIRTH_OK;
 }
@@ -179,7 +208,7 @@ static firth_status check_entries(const firth_options *options, firth_c_function
 static firth_status compile_functions(compilation *job) {
     firth_c_functions functions = firth_c_list_functions(job->unit);
     FIRTH_TRY(check_entries(job->options, functions, job->error));
-    FIRTH_EACH(function, functions) {
+    FIRTH_EACH (function, functions) {
         if (!function->has_loops || !is_wanted(job->options, function)) continue;
         job->function = function;
         FIRTH_TRY(compile_regions(job, firth_c_find_regions(job->unit, function)));
@@ -189,7 +218,7 @@ static firth_status compile_functions(compilation *job) {
 
 /* The user's -D must not reach into the kernels' own names. */
 static void print_macro_pragmas(firth_text *out, const firth_options *options, bool hides) {
-    FIRTH_EACH(define, options->sources.defines) {
+    FIRTH_EACH (define, options->sources.defines) {
         int length = (int)strcspn(*define, "=(");
         if ((*define)[0] < 'a' || (*define)[0] > 'z') continue;
         firth_print(out, "#pragma %s_macro(\"%.*s\")\n", hides ? "push" : "pop", length, *define);
@@ -200,13 +229,20 @@ static void print_macro_pragmas(firth_text *out, const firth_options *options, b
 static const char *assemble(compilation *job) {
     const firth_options *options = job->options;
     firth_text out = {.arena = job->arena};
-    firth_print(&out, "/* Generated by Firth " FIRTH_VERSION " for %s. It replaces its source, which follows the kernels.\n"
-                      " * Compile it with -O2 or higher, and with -fopenmp for threads. */\n", options->cpu.name);
+    firth_print(&out,
+                "/* Generated by Firth " FIRTH_VERSION
+                " for %s. It replaces its source, which follows the kernels.\n"
+                " * Compile it with -O2 or higher, and with -fopenmp for threads. */\n",
+                options->cpu.name);
     if (options->exact)
-        firth_print(&out, "#ifdef __clang__\n#pragma STDC FP_CONTRACT OFF\n#else\n#pragma GCC optimize(\"fp-contract=off\")\n#endif\n");
+        firth_print(&out, "#ifdef __clang__\n#pragma STDC FP_CONTRACT OFF\n#else\n#pragma GCC "
+                          "optimize(\"fp-contract=off\")\n#endif\n");
     if (job->regions.count) {
-        if (options->threads) firth_print(&out, "#ifndef FIRTH_THREADS\n#define FIRTH_THREADS %d\n#endif\n", options->threads);
-        firth_print(&job->kernels, "/* Entries: these run on any processor. */\n%s", firth_string(&job->entries));
+        if (options->threads)
+            firth_print(&out, "#ifndef FIRTH_THREADS\n#define FIRTH_THREADS %d\n#endif\n",
+                        options->threads);
+        firth_print(&job->kernels, "/* Entries: these run on any processor. */\n%s",
+                    firth_string(&job->entries));
         print_macro_pragmas(&out, options, true);
         firth_print_with_prelude(&out, &options->cpu, firth_string(&job->kernels));
         print_macro_pragmas(&out, options, false);
@@ -217,7 +253,8 @@ static const char *assemble(compilation *job) {
 
 static bool comes_before(const firth_loop_report *a, const firth_loop_report *b) {
     if (a->function != b->function || strcmp(a->location.file, b->location.file) != 0) return false;
-    return a->location.line != b->location.line ? a->location.line < b->location.line : a->location.column < b->location.column;
+    return a->location.line != b->location.line ? a->location.line < b->location.line
+                                                : a->location.column < b->location.column;
 }
 
 static void sort_reports(firth_output *output) {
@@ -230,12 +267,21 @@ static void sort_reports(firth_output *output) {
         }
 }
 
-static compilation new_compilation(firth_arena *arena, firth_c_unit *unit, const firth_options *options, firth_output *output, firth_error *error) {
+static compilation new_compilation(firth_arena *arena, firth_c_unit *unit,
+                                   const firth_options *options, firth_output *output,
+                                   firth_error *error) {
     *output = (firth_output){0};
-    return (compilation){arena, unit, options, .output = output, .kernels = {.arena = arena}, .entries = {.arena = arena}, .error = error};
+    return (compilation){arena,
+                         unit,
+                         options,
+                         .output = output,
+                         .kernels = {.arena = arena},
+                         .entries = {.arena = arena},
+                         .error = error};
 }
 
-firth_status firth_compile(firth_arena *arena, firth_c_unit *unit, const firth_options *options, firth_output *output, firth_error *error) {
+firth_status firth_compile(firth_arena *arena, firth_c_unit *unit, const firth_options *options,
+                           firth_output *output, firth_error *error) {
     compilation job = new_compilation(arena, unit, options, output, error);
     FIRTH_TRY(compile_functions(&job));
     sort_reports(output);
@@ -243,14 +289,15 @@ firth_status firth_compile(firth_arena *arena, firth_c_unit *unit, const firth_o
     return FIRTH_OK;
 }
 
-static firth_status show_graphs(firth_text *out, firth_c_unit *unit, const firth_options *options, firth_view view, const char *after, firth_error *error) {
+static firth_status show_graphs(firth_text *out, firth_c_unit *unit, const firth_options *options,
+                                firth_view view, const char *after, firth_error *error) {
     firth_c_functions functions = firth_c_list_functions(unit);
     FIRTH_TRY(check_entries(options, functions, error));
     FIRTH_LIST(const firth_graph *) graphs = {0};
-    FIRTH_EACH(function, functions) {
+    FIRTH_EACH (function, functions) {
         if (!function->has_loops || !is_wanted(options, function)) continue;
         firth_c_regions regions = firth_c_find_regions(unit, function);
-        FIRTH_EACH(region, regions.taken) {
+        FIRTH_EACH (region, regions.taken) {
             const firth_graph *g = (*region)->graph;
             FIRTH_TRY(run_passes(&g, options, after, error));
             FIRTH_PUSH(out->arena, graphs, g);
@@ -261,8 +308,10 @@ static firth_status show_graphs(firth_text *out, firth_c_unit *unit, const firth
     return FIRTH_OK;
 }
 
-firth_status firth_show(firth_text *out, firth_c_unit *unit, const firth_options *options, firth_view view, const char *after, firth_error *error) {
-    if (view == FIRTH_VIEW_IR || view == FIRTH_VIEW_DOT) return show_graphs(out, unit, options, view, after, error);
+firth_status firth_show(firth_text *out, firth_c_unit *unit, const firth_options *options,
+                        firth_view view, const char *after, firth_error *error) {
+    if (view == FIRTH_VIEW_IR || view == FIRTH_VIEW_DOT)
+        return show_graphs(out, unit, options, view, after, error);
     firth_output output;
     compilation job = new_compilation(out->arena, unit, options, &output, error);
     *(view == FIRTH_VIEW_PLAN ? &job.plans : &job.schedules) = out;

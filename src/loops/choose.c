@@ -161,28 +161,30 @@ typedef struct candidate {
     int depth;
     bool uses_vectors;
     double cost;
+    bool has_vectors; /* here or further in */
 } candidate;
 
 static candidate best_innermost(const firth_part *part);
 
 /* With all shared loops outside, and each run of pieces with its own loops doing its best. */
-static double cost_further_in(const firth_part *part) {
+static candidate further_in(const firth_part *part) {
     firth_part inner = *part;
     for (int depth = firth_first_open(part); depth >= 0; depth = firth_first_open(&inner))
         inner = firth_inside(&inner, depth);
     firth_parts components = firth_distribute(&inner);
-    double cost = 0;
+    candidate all = {.depth = -1};
     FIRTH_EACH (component, components) {
         const firth_piece *first = component->pieces.items;
-        double repeats = trips_of(part, first) / trips_of(component, first);
         if (firth_first_open(component) >= 0) {
-            cost += repeats * best_innermost(component).cost;
+            candidate own = best_innermost(component);
+            all.cost += trips_of(part, first) / trips_of(component, first) * own.cost;
+            all.has_vectors |= own.has_vectors;
             continue;
         }
         FIRTH_EACH (piece, component->pieces)
-            cost += trips_of(part, piece) * firth_cost(part->code, NULL, piece->step);
+            all.cost += trips_of(part, piece) * firth_cost(part->code, NULL, piece->step);
     }
-    return cost;
+    return all;
 }
 
 static bool is_coupled_inwards(const firth_part *part, int depth) {
@@ -199,7 +201,7 @@ static void consider(const firth_part *part, int depth, candidate *best) {
     if (is_perfect) {
         double cost = cost_along(part, depth, NULL);
         if (carries > FIRTH_NOTHING) cost += recurrence_cost * trips_of(part, part->pieces.items);
-        if (cost <= best->cost) *best = (candidate){depth, false, cost};
+        if (cost <= best->cost) *best = (candidate){depth, false, cost, false};
     }
     if (part->in_vector || carries > (is_perfect ? FIRTH_READS_AHEAD : FIRTH_ACCUMULATORS)) return;
     firth_lanes lanes = lanes_of(part, depth);
@@ -208,11 +210,12 @@ static void consider(const firth_part *part, int depth, candidate *best) {
     /* An inner loop needs no more registers and no wider tails, so it wins ties. */
     cost *= is_perfect && carries == FIRTH_NOTHING ? 1 : least_vector_gain;
     if (cost * (best->uses_vectors ? 1 : least_vector_gain) <= best->cost)
-        *best = (candidate){depth, true, cost};
+        *best = (candidate){depth, true, cost, true};
 }
 
 static candidate best_innermost(const firth_part *part) {
-    candidate best = {-1, false, has_own_loops(part) ? cost_further_in(part) : 1e300};
+    candidate best =
+        has_own_loops(part) ? further_in(part) : (candidate){.depth = -1, .cost = 1e300};
     for (int depth = 0; depth < firth_common_depth(part); depth++)
         if (firth_is_open(part, part->pieces.items, depth)) consider(part, depth, &best);
     return best;
@@ -253,7 +256,7 @@ firth_style firth_plain_style(const firth_part *part, int depth, firth_carries c
 /* Lanes that walk down the columns of a large array use a sliver of each page; strips walk rows. */
 static bool prefers_strips(const firth_part *part, int depth) {
     firth_lanes lanes = lanes_of(part, depth);
-    bool walks_columns = false;
+    int columns = 0, rows = 0;
     FIRTH_EACH (piece, part->pieces) {
         if (firth_has_step(firth_single(part->code, piece->step), FIRTH_STEP_WHILE)) return false;
         const firth_statement *s = piece->statement;
@@ -266,12 +269,13 @@ static bool prefers_strips(const firth_part *part, int depth) {
         FIRTH_EACH (element, elements) {
             if (firth_is_among(lanes.varying, (*element)->variable)) continue;
             if (firth_is_nearly_unit(&lanes, *element)) return true;
-            walks_columns |=
-                is_long_loop && firth_classify(firth_lane_stride(&lanes, *element)) == FIRTH_UNIT &&
-                firth_stride_along(part->code, *element, s->indices.items[inner]) >= FIRTH_LONG;
+            firth_stride across = firth_classify(firth_lane_stride(&lanes, *element));
+            firth_stride down = firth_stride_along(part->code, *element, s->indices.items[inner]);
+            columns += is_long_loop && across == FIRTH_UNIT && down >= FIRTH_LONG;
+            rows += across == FIRTH_LONG && down == FIRTH_UNIT;
         }
     }
-    return walks_columns;
+    return columns > 2 * rows;
 }
 
 /* How far the pieces' elements move along a loop, on a logarithmic scale. */
@@ -329,7 +333,7 @@ firth_choice firth_choose(const firth_part *part) {
 
     firth_carries carries = firth_carried_by(part, depth);
     firth_choice choice = {depth, firth_plain_style(part, depth, carries), best.depth,
-                           best.uses_vectors};
+                           best.uses_vectors, best.has_vectors};
     if (depth != best.depth || !best.uses_vectors) return choice;
     bool is_outer = has_own_loops(part) || !is_last_shared(part, depth);
     choice.style.vector = is_last_shared(part, depth) || can_lead(part, depth);

@@ -27,6 +27,7 @@ typedef struct firth_choice {
     firth_style style;
     int innermost;     /* the depth of the shared loop that is best in lanes or innermost, or -1 */
     bool uses_vectors; /* in that loop */
+    bool has_vectors_inside; /* in some loop, shared or not */
 } firth_choice;
 
 /* The part must have an open loop that all pieces share. */

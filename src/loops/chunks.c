@@ -24,6 +24,8 @@ static firth_node *work_of(firth_rewriter *midpoints, firth_variables changed, f
 static firth_node *work_of_loop(firth_rewriter *midpoints, firth_variables changed,
                                 const firth_step *loop) {
     firth_code *c = midpoints->code;
+    firth_node *stated = loop->value ? firth_rewrite(midpoints, loop->value) : NULL;
+    if (stated && !firth_uses_any(c, stated, changed)) return stated;
     firth_node *begin = firth_rewrite(midpoints, loop->begin),
                *end = firth_rewrite(midpoints, loop->end);
     firth_node *trips = firth_without_traps(c, firth_minus(c, end, begin));

@@ -135,7 +135,7 @@ static firth_step *add_tiles(product *p, firth_block *block) {
     firth_node *rows = length_of(c, p->rows), *columns = length_of(c, p->columns);
     firth_node *down = firth_divide_up(c, rows, firth_index(c, p->most_rows));
     firth_node *across = firth_divide_up(c, columns, firth_index(c, p->most_columns));
-    firth_node *work = firth_hold(c, block, "work", estimate_work(p));
+    firth_node *work = estimate_work(p);
     if (style.threads) {
         firth_node *wanted =
             firth_hold(c, block, "wanted",

@@ -9,6 +9,7 @@
 #define FIRTH_LOOPS_CONTRACTION_H
 
 #include "loops/schedule.h"
+#include "loops/spans.h"
 
 typedef struct firth_update {
     firth_variable *m, *n;
@@ -34,14 +35,6 @@ bool firth_feeds_itself(const firth_part *part, const firth_piece *piece);
  * is known of the parameters. False if the shape of its domain is beyond the engine. */
 bool firth_add_product(const firth_part *part, const firth_piece *piece, const firth_update *update,
                        int width, __isl_keep isl_set *context, firth_block *block);
-
-/* The range of one open index over a parameter set, within `context`. */
-typedef struct firth_span {
-    firth_node *begin, *end;
-} firth_span;
-
-firth_span firth_span_of(firth_poly *p, __isl_keep isl_set *where, firth_variables open,
-                         firth_node *position, __isl_keep isl_set *context);
 
 /* At most `limit`, and no more than the values that `index` can take need. Known on entry. */
 firth_node *firth_capacity(const firth_part *part, const firth_piece *piece, firth_variable *index,

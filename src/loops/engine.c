@@ -15,17 +15,6 @@
 
 enum { SHALLOWEST_BLOCK = 128, DEEPEST_BLOCK = 384 };
 
-firth_span firth_span_of(firth_poly *p, isl_set *where, firth_variables open, firth_node *position,
-                         isl_set *context) {
-    isl_set *values =
-        isl_set_from_pw_aff(firth_affine(p, &(firth_vocabulary){.indices = open}, position));
-    values = firth_for_some(p, isl_set_intersect_params(values, isl_set_copy(where)), open);
-    values = isl_set_coalesce(values);
-    firth_node *first = firth_from_affine(p, isl_set_dim_min(isl_set_copy(values), 0), context);
-    firth_node *last = firth_from_affine(p, isl_set_dim_max(values, 0), context);
-    return (firth_span){first, firth_offset(p->code, last, 1)};
-}
-
 firth_node *firth_capacity(const firth_part *part, const firth_piece *piece, firth_variable *index,
                            int multiple, int limit) {
     firth_code *c = part->code;

@@ -17,27 +17,35 @@ enum { MAX_BANDS = 2 * FIRTH_MAX_DEPTH };
 
 typedef struct leaf_domain {
     const firth_tree *leaf;
-    isl_set *instances; /* named */
+    firth_variables indices; /* those that the tree has bands for; any others are parameters */
+    isl_set *instances;      /* named */
 } leaf_domain;
 
 typedef struct generator {
     firth_poly *poly;
     firth_code *code;
-    FIRTH_LIST(leaf_domain) leaves;
+    FIRTH_LIST(leaf_domain *) leaves;
     isl_id *iterators[MAX_BANDS];
-    const firth_tree *bands[MAX_BANDS]; /* around the place that is being translated */
+    const firth_tree *bands[MAX_BANDS]; /* around the place that is being converted */
     firth_map indices;                  /* iterator to node */
 } generator;
 
-static isl_schedule *convert_leaf(generator *g, const firth_tree *leaf) {
+static isl_schedule *convert_leaf(generator *g, const firth_tree *leaf, int depth) {
     firth_poly *p = g->poly;
+    leaf_domain *own = FIRTH_NEW(g->code->arena, leaf_domain);
+    own->leaf = leaf;
+    FIRTH_EACH (index, leaf->indices)
+        for (int outer = 0; outer < depth; outer++)
+            if (firth_uses(g->code, g->bands[outer]->position, *index))
+                firth_include(g->code, &own->indices, *index);
     const char *name = firth_format(g->code->arena, "%s%d", leaf->statement ? "S" : "contraction",
                                     g->leaves.count);
     isl_set *instances =
-        isl_set_unbind_params(isl_set_copy(leaf->where), firth_tuple(p, leaf->indices));
-    instances = isl_set_set_tuple_id(instances, isl_id_alloc(p->isl, name, (void *)leaf));
-    FIRTH_PUSH(g->code->arena, g->leaves, (leaf_domain){leaf, firth_keep_set(p, instances)});
-    return isl_schedule_from_domain(isl_union_set_from_set(isl_set_copy(instances)));
+        isl_set_unbind_params(isl_set_copy(leaf->where), firth_tuple(p, own->indices));
+    own->instances =
+        firth_keep_set(p, isl_set_set_tuple_id(instances, isl_id_alloc(p->isl, name, own)));
+    FIRTH_PUSH(g->code->arena, g->leaves, own);
+    return isl_schedule_from_domain(isl_union_set_from_set(isl_set_copy(own->instances)));
 }
 
 /* The band's position for each of the leaves from `first` on. */
@@ -45,8 +53,8 @@ static isl_multi_union_pw_aff *positions(generator *g, const firth_tree *band, i
     firth_poly *p = g->poly;
     isl_union_map *all = isl_union_map_empty_ctx(p->isl);
     for (int i = first; i < g->leaves.count; i++) {
-        const leaf_domain *each = &g->leaves.items[i];
-        firth_vocabulary v = {.indices = each->leaf->indices};
+        const leaf_domain *each = g->leaves.items[i];
+        firth_vocabulary v = {.indices = each->indices};
         isl_map *position = isl_set_unbind_params_insert_domain(
             isl_set_from_pw_aff(firth_affine(p, &v, band->position)), firth_tuple(p, v.indices));
         position =
@@ -69,12 +77,13 @@ static bool is_innermost(const firth_tree *tree) {
 }
 
 /* NULL if the tree has no leaf. */
-static isl_schedule *convert(generator *g, const firth_tree *tree) {
-    if (tree->kind == FIRTH_LEAF) return convert_leaf(g, tree);
+static isl_schedule *convert(generator *g, const firth_tree *tree, int depth) {
+    if (tree->kind == FIRTH_LEAF) return convert_leaf(g, tree, depth);
+    if (tree->kind == FIRTH_BAND) g->bands[depth++] = tree;
     int first = g->leaves.count;
     isl_schedule *schedule = NULL;
     FIRTH_EACH (child, tree->children) {
-        isl_schedule *next = convert(g, *child);
+        isl_schedule *next = convert(g, *child, depth);
         if (next) schedule = schedule ? isl_schedule_sequence(schedule, next) : next;
     }
     if (tree->kind == FIRTH_SEQUENCE || !schedule) return schedule;
@@ -95,17 +104,17 @@ static isl_schedule *convert(generator *g, const firth_tree *tree) {
     return schedule;
 }
 
-static const firth_tree *tree_of(isl_id *id) {
-    const firth_tree *tree = isl_id_get_user(id);
+static const void *user_of(isl_id *id) {
+    const void *user = isl_id_get_user(id);
     isl_id_free(id);
-    return tree;
+    return user;
 }
 
 /* A tile is full if it has two positions that are its length, less one, apart. */
 static isl_schedule_node *isolate_full_tiles(isl_schedule_node *node, void *unused) {
     (void)unused;
     if (isl_schedule_node_get_type(node) != isl_schedule_node_mark) return node;
-    const firth_tree *band = tree_of(isl_schedule_node_mark_get_id(node));
+    const firth_tree *band = user_of(isl_schedule_node_mark_get_id(node));
     if (!band || !band->tile) return node;
     node = isl_schedule_node_child(isl_schedule_node_child(node, 0), 0);
     isl_set *points = isl_set_from_union_set(
@@ -137,14 +146,14 @@ static firth_node *expression(generator *g, isl_ast_expr *e) {
 static void translate_leaf(generator *g, isl_ast_node *node, firth_block *block) {
     isl_ast_expr *call = isl_ast_node_user_get_expr(node);
     isl_ast_expr *name = isl_ast_expr_op_get_arg(call, 0);
-    const firth_tree *leaf = tree_of(isl_ast_expr_id_get_id(name));
+    const leaf_domain *leaf = user_of(isl_ast_expr_id_get_id(name));
     isl_ast_expr_free(name);
     if (leaf) {
         firth_rewriter r = firth_new_rewriter(g->code);
         for (int i = 0; i < leaf->indices.count; i++)
             firth_replace(&r, leaf->indices.items[i],
                           expression(g, isl_ast_expr_op_get_arg(call, i + 1)));
-        firth_add_steps(g->code, block, firth_rewrite_block(&r, leaf->code));
+        firth_add_steps(g->code, block, firth_rewrite_block(&r, leaf->leaf->code));
     }
     isl_ast_expr_free(call);
 }
@@ -210,7 +219,7 @@ static void translate(generator *g, isl_ast_node *node, int depth, firth_block *
     case isl_ast_node_if: translate_branch(g, node, depth, block); break;
     case isl_ast_node_block: translate_block(g, node, depth, block); break;
     case isl_ast_node_mark:
-        g->bands[depth] = tree_of(isl_ast_node_mark_get_id(node));
+        g->bands[depth] = user_of(isl_ast_node_mark_get_id(node));
         translate(g, isl_ast_node_mark_get_node(node), depth + 1, block);
         break;
     default: break;
@@ -246,7 +255,7 @@ firth_block firth_generate(firth_poly *p, const firth_tree *tree, isl_set *conte
                            firth_text *shown) {
     generator g = {.poly = p, .code = p->code, .indices = {.arena = p->code->arena}};
     firth_block block = {0};
-    isl_schedule *schedule = convert(&g, tree);
+    isl_schedule *schedule = convert(&g, tree, 0);
     if (!schedule) return block;
     schedule = isl_schedule_map_schedule_node_bottom_up(schedule, isolate_full_tiles, NULL);
     if (shown && schedule) show(shown, schedule);

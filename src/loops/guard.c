@@ -79,7 +79,8 @@ static const firth_footprint *inspect(firth_guards *guards, firth_variable *arra
     if (array->ring || !firth_slice_indices(c, array, first, last, &slice, &reads)) return NULL;
     measured->unbounded = NULL;
     FIRTH_PUSH(c->arena, measured->ranges, (firth_range){firth_truth(c, true), first, last, false});
-    firth_add_steps(c, &c->checks, guards->optimise(guards, slice));
+    slice = guards->is_second_look ? slice : guards->optimise(guards, slice);
+    firth_add_steps(c, &c->checks, slice);
 
     /* The measurement only holds if the indices stay as they were. */
     firth_footprints indices = firth_find_footprints(guards->poly, NULL, c->body, reads);
@@ -98,6 +99,30 @@ static firth_node *in_bytes(firth_guards *guards, const firth_variable *array, c
         firth_put(&guards->tests, bytes, held);
     }
     return held;
+}
+
+static const char *require_pair(firth_guards *guards, const firth_footprint *x,
+                                const firth_footprint *y, bool may_be_equal);
+
+/* A table indexed by bytes may be short, and so seem to overlap its neighbour in memory. If `test`
+ * fails, the indices are inspected. Returns what is still to be required. */
+static firth_node *add_second_look(const firth_guards *guards, const firth_footprint *x,
+                                   const firth_footprint *y, firth_node *test) {
+    firth_code *c = guards->poly->code;
+    firth_footprint pair[] = {*x, *y};
+    for (int i = 0; i < 2; i++) {
+        if (pair[i].is_loose) pair[i].unbounded = pair[i].elements.items[0];
+        pair[i].is_loose = false;
+    }
+    firth_guards nested = *guards;
+    nested.tests = nested.inspected = (firth_map){.arena = c->arena};
+    nested.is_second_look = true;
+    firth_block checks = c->checks;
+    c->checks = (firth_block){0};
+    bool is_possible = !require_pair(&nested, &pair[0], &pair[1], false);
+    if (is_possible) firth_add_if(c, &checks, firth_not(c, test), c->checks, (firth_block){0});
+    c->checks = checks;
+    return is_possible ? firth_truth(c, true) : test;
 }
 
 static const char *require_pair(firth_guards *guards, const firth_footprint *x,
@@ -121,6 +146,8 @@ static const char *require_pair(firth_guards *guards, const firth_footprint *x,
             c, test,
             firth_intrinsic(c, "same", FIRTH_BOOL, 0, FIRTH_ARGUMENTS(arguments[0], arguments[3])));
     }
+    if ((x->is_loose || y->is_loose) && !guards->is_second_look)
+        test = add_second_look(guards, x, y, test);
     firth_require(guards, test);
     return NULL;
 }

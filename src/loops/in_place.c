@@ -26,7 +26,7 @@ typedef struct tiling {
     int signs[2];
     bool is_parallel[2];
     firth_variables buffered; /* scalars that cross statements */
-    firth_node *corner[2];    /* of the tile that is being written */
+    firth_node **corner;      /* of the tile that is being written */
     isl_set *context;
 } tiling;
 
@@ -318,57 +318,11 @@ static bool add_tile(const tiling *t, firth_block *block) {
     return true;
 }
 
-static firth_span span_of_tiles(const tiling *t, int axis) {
-    firth_code *c = t->code;
-    firth_poly *p = t->part->poly;
-    firth_node *value =
-        firth_value_of(c, firth_new_variable(c, "position", FIRTH_INDEX, FIRTH_I64));
-    isl_set *values = isl_set_empty(isl_space_params_alloc(p->isl, 0));
-    FIRTH_EACH (piece, t->part->pieces) {
-        firth_vocabulary v = firth_vocabulary_of(t->part, piece);
-        isl_set *own = firth_between(p, &v, value, position(t, piece->statement, axis),
-                                     firth_offset(c, value, 1));
-        own = isl_set_intersect(own, firth_bound_domain(t->part, piece));
-        values = isl_set_union(values, firth_for_some(p, own, firth_open_indices(t->part, piece)));
-    }
-    firth_span span = firth_span_of(p, firth_keep_set(p, values),
-                                    (firth_variables){&value->variable, 1, 1}, value, t->context);
-    return (firth_span){firth_divide_down(c, span.begin, firth_index(c, TILE)),
-                        firth_divide_up(c, span.end, firth_index(c, TILE))};
-}
-
-/* Adds the loops over tiles, and returns the one that threads share. */
-static firth_step *add_tile_loops(tiling *t, firth_block *block, firth_block **inside) {
-    firth_code *c = t->code;
-    firth_span spans[] = {span_of_tiles(t, 0), span_of_tiles(t, 1)};
-    int shared = t->is_parallel[1];
-    firth_span own = spans[shared], other = spans[!shared];
-    firth_node *tiles[2];
-    firth_step *loop;
-    if (t->is_parallel[shared]) {
-        loop = firth_add_for(c, block, "tile", own.begin, own.end);
-        firth_step *inner = firth_add_for(c, &loop->body, "tile", other.begin, other.end);
-        tiles[!shared] = firth_value_of(c, inner->variable);
-        *inside = &inner->body;
-    } else {
-        firth_step *waves = firth_add_for(c, block, "wave", firth_plus(c, own.begin, other.begin),
-                                          firth_offset(c, firth_plus(c, own.end, other.end), -1));
-        firth_node *wave = firth_value_of(c, waves->variable), *next = firth_offset(c, wave, 1);
-        loop = firth_add_for(c, &waves->body, "tile",
-                             firth_greatest(c, own.begin, firth_minus(c, next, other.end)),
-                             firth_least(c, own.end, firth_minus(c, next, other.begin)));
-        tiles[!shared] = firth_hold(c, &loop->body, "other_tile",
-                                    firth_minus(c, wave, firth_value_of(c, loop->variable)));
-        *inside = &loop->body;
-    }
-    tiles[shared] = firth_value_of(c, loop->variable);
-    for (int axis = 0; axis < 2; axis++)
-        t->corner[axis] = firth_scale(c, tiles[axis], TILE);
-    firth_node *tiles_done =
-        firth_convert(c->pool, FIRTH_F64, firth_minus(c, loop->end, loop->begin));
-    loop->value = firth_binary(c->pool, FIRTH_MULTIPLY, tiles_done,
-                               firth_number(c->pool, FIRTH_F64, (int64_t)TILE * TILE * TILE / 4));
-    return loop;
+static firth_span span_along(const tiling *t, int axis) {
+    firth_node **positions = FIRTH_NEW_ARRAY(t->code->arena, firth_node *, t->part->pieces.count);
+    for (int i = 0; i < t->part->pieces.count; i++)
+        positions[i] = position(t, t->part->pieces.items[i].statement, axis);
+    return firth_span_over(t->part, positions, t->context);
 }
 
 firth_tree *firth_schedule_in_place(const firth_part *part) {
@@ -376,12 +330,13 @@ firth_tree *firth_schedule_in_place(const firth_part *part) {
     if (!find_places(&t) || !find_signs(&t)) return NULL;
     firth_tree *leaf = firth_new_leaf(part, (firth_block){0});
     t.context = leaf->where;
-    firth_block *inside;
-    firth_step *shared = add_tile_loops(&t, &leaf->code, &inside);
-    if (!add_tile(&t, inside)) return NULL;
-    shared->style = (firth_style){
-        .is_independent = true, .threads = !part->in_threads, .is_uneven = true, .copies = 1};
-    shared->location = part->pieces.items[0].statement->loops[firth_first_open(part)]->location;
+    firth_tiles tiles = {{span_along(&t, 0), span_along(&t, 1)},
+                         {TILE, TILE},
+                         {t.is_parallel[0], t.is_parallel[1]},
+                         .shared = NULL};
+    firth_add_tile_loops(part, &tiles, &leaf->code);
+    t.corner = tiles.corner;
+    if (!add_tile(&t, tiles.inside)) return NULL;
     *part->is_reordered = true;
     FIRTH_EACH (piece, part->pieces) {
         firth_update update;

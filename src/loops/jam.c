@@ -52,13 +52,15 @@ firth_block firth_interleave(firth_code *c, int count, const firth_block *copies
 
 firth_block *firth_add_strided(firth_code *c, firth_block *block, const firth_step *model,
                                firth_node **begin, int stride, firth_node **index) {
-    firth_node *trips = firth_greatest(c, firth_minus(c, model->end, *begin), firth_index(c, 0));
-    firth_node *rounds = firth_divide_down(c, trips, firth_index(c, stride));
-    firth_node *first = *begin;
-    *begin = firth_plus(c, first, firth_scale(c, rounds, stride));
-    *index = first;
-    if (rounds->op == FIRTH_CONSTANT && rounds->constant.integer <= 1)
-        return rounds->constant.integer ? block : NULL;
+    firth_node *trips =
+        firth_greatest(c, firth_minus(c, model->end, model->begin), firth_index(c, 0));
+    firth_node *first = *index = *begin;
+    *begin =
+        firth_plus(c, model->begin,
+                   firth_scale(c, firth_divide_down(c, trips, firth_index(c, stride)), stride));
+    const firth_node *length = firth_minus(c, *begin, first);
+    if (length->op == FIRTH_CONSTANT && length->constant.integer <= stride)
+        return length->constant.integer ? block : NULL;
     firth_step *loop = firth_add_for(c, block, model->variable->name, first, *begin);
     loop->location = model->location;
     loop->stride = stride;

@@ -127,13 +127,25 @@ static int jammed_copies(realiser r, const firth_step *loop) {
     return !found.shares || found.streams > 2 ? 1 : found.streams > 1 ? 2 : JAMMED_COPIES;
 }
 
+/* The C compiler cannot tell the rows of jammed trips apart, so it keeps nothing in registers. */
+static firth_block promote_serial_loops(firth_code *c, firth_block block) {
+    firth_block result = {0};
+    FIRTH_EACH (step, block) {
+        firth_block one = firth_single(c, *step);
+        bool is_serial = (*step)->kind == FIRTH_STEP_FOR && !(*step)->style.vector;
+        firth_add_steps(c, &result, is_serial ? firth_promote(c, one) : one);
+    }
+    return result;
+}
+
 static void realise_serially(realiser r, const firth_step *loop, firth_block *block) {
     if (loop->style.vector && add_vectors(r, loop, block)) return;
     int copies = jammed_copies(r, loop);
     firth_step *copy = firth_copy_step(r.code, loop);
     r.repeats = true;
     r.is_jammed |= copies > 1;
-    copy->body = realise_block(r, loop->body);
+    copy->body =
+        realise_block(r, copies > 1 ? promote_serial_loops(r.code, loop->body) : loop->body);
     copy->value = NULL;
     if (copies == 1) {
         FIRTH_PUSH(r.code->arena, *block, copy);

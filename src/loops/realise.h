@@ -17,7 +17,7 @@ firth_block *firth_add_chunks(firth_code *c, firth_step *loop, int grain, bool r
 firth_step *firth_detach_accumulators(firth_code *c, const firth_step *loop, firth_block *before,
                                       firth_block *after);
 
-/* Keeps in a scalar each element that is alone of its array in an inner loop. */
+/* Keeps in scalars the elements that inner loops stay on, or pass from one trip to the next. */
 firth_block firth_promote(firth_code *c, firth_block block);
 
 /* Computes the costly values that an innermost loop repeats before it. */

@@ -1,6 +1,7 @@
 /* Moving values between memory, loops and registers. Arrays are known not to overlap here. */
 #include "loops/realise.h"
 
+#include "loops/cost.h"
 #include "opt/normalise.h"
 
 static firth_node *new_scalar(firth_code *c, const firth_node *element) {
@@ -87,6 +88,58 @@ static bool is_assigned_in(firth_code *c, firth_block earlier, firth_node *eleme
     return false;
 }
 
+/* Hands what one step stores to the steps that read it back: later in the trip, or in the next. */
+static void carry_store(firth_code *c, firth_step *loop, int at, firth_block *before) {
+    firth_step *store = loop->body.items[at];
+    firth_node *element = store->target, *index = firth_value_of(c, loop->variable);
+    firth_node *previous = firth_substitute(c, element, loop->variable, firth_offset(c, index, -1));
+    bool is_read = false;
+    for (int i = 0; i <= at; i++) {
+        firth_nodes reads = firth_step_reads(c, loop->body.items[i]);
+        FIRTH_EACH (read, reads)
+            is_read |= *read == previous;
+    }
+    if (!is_read) return;
+    firth_node *last = new_scalar(c, element), *next = new_scalar(c, element);
+    firth_block load = {0}, zero = {0}, body = {0};
+    firth_add_assign(c, &load, last, firth_substitute(c, previous, loop->variable, loop->begin));
+    firth_add_assign(c, &zero, last, firth_number(c->pool, last->type, 0));
+    firth_add_if(c, before, firth_less(c, loop->begin, loop->end), load, zero);
+
+    firth_rewriter earlier = firth_new_rewriter(c), later = firth_new_rewriter(c);
+    firth_put(&earlier.done, previous, last);
+    firth_put(&later.done, element, next);
+    if (firth_stride_along(c, element, loop->variable) == FIRTH_UNIT)
+        firth_put(&later.done, previous, last);
+    firth_add_steps(c, &body, firth_rewrite_block(&earlier, firth_slice(loop->body, 0, at)));
+    firth_add_assign(c, &body, next, firth_rewrite(&earlier, store->value));
+    firth_add_assign(c, &body, element, next);
+    firth_add_steps(c, &body,
+                    firth_rewrite_block(&later, firth_slice(loop->body, at + 1, loop->body.count)));
+    firth_add_assign(c, &body, last, next);
+    loop->body = body;
+}
+
+static int count_stores(firth_code *c, firth_block block, const firth_variable *array) {
+    firth_block all = firth_all_steps(c, block);
+    int count = 0;
+    FIRTH_EACH (step, all)
+        count += (*step)->target && (*step)->target->variable == array;
+    return count;
+}
+
+/* A recurrence such as x[j] = f(x[j - 1]) would otherwise wait for its own stores. */
+static void carry_recurrences(firth_code *c, firth_step *loop, firth_block *before) {
+    if (firth_has_loop(loop->body) || firth_declared_in(c, loop->body).count) return;
+    for (int at = loop->body.count - 1; at >= 0; at--) {
+        firth_node *element = loop->body.items[at]->target;
+        if (!element || !element->input_count || !firth_uses(c, element, loop->variable)) continue;
+        if (count_stores(c, loop->body, element->variable) == 1 &&
+            !firth_uses_any(c, firth_flat_index(c, element), firth_changed_in(c, loop->body)))
+            carry_store(c, loop, at, before);
+    }
+}
+
 static void promote_loop(firth_code *c, firth_step *loop, firth_block *block) {
     firth_block one = firth_single(c, loop), all = firth_all_steps(c, one), after = {0};
     firth_variables changed = firth_changed_in(c, one), declared = firth_declared_in(c, one);
@@ -113,6 +166,7 @@ static void promote_loop(firth_code *c, firth_step *loop, firth_block *block) {
     }
     loop = firth_rewrite_block(&r, one).items[0];
     loop->body = firth_promote(c, loop->body);
+    carry_recurrences(c, loop, block);
     FIRTH_PUSH(c->arena, *block, loop);
     firth_add_steps(c, block, after);
 }

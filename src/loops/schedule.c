@@ -125,11 +125,16 @@ static bool loses_nothing(const firth_part *part, const firth_part *joined, firt
     if (deepest(part) < deepest(joined)) return true;
     if (!part->in_vector && !part->in_tile && firth_holds_contraction(part)) return false;
     firth_choice alone = firth_choose(part);
-    return alone.depth == together.depth && alone.style.vector == together.style.vector &&
-           alone.style.strips == together.style.strips &&
-           alone.style.is_independent == together.style.is_independent &&
-           (alone.innermost >= firth_common_depth(joined) ||
-            (alone.innermost == together.innermost && alone.uses_vectors == together.uses_vectors));
+    if (alone.depth != together.depth ||
+        alone.style.is_independent != together.style.is_independent)
+        return false;
+    /* Between loops of their own, staying in the cache matters more than how lanes are filled. */
+    bool is_outer = deepest(joined) > firth_common_depth(joined) && alone.innermost == alone.depth;
+    if (is_outer && together.style.vector) return true;
+    if (alone.innermost < 0 || alone.innermost >= firth_common_depth(joined))
+        return !together.style.vector || !alone.has_vectors_inside;
+    return alone.style.vector == together.style.vector && alone.innermost == together.innermost &&
+           alone.uses_vectors == together.uses_vectors;
 }
 
 static firth_parts find_clusters(const firth_part *part) {

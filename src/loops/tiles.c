@@ -3,6 +3,7 @@
 #include "loops/schedule.h"
 
 #include "loops/cost.h"
+#include "loops/spans.h"
 
 enum {
     TILE = 32,
@@ -117,6 +118,45 @@ static bool sets_shared_scalar(const firth_part *part, int depth, bool *accumula
     return carries > FIRTH_ACCUMULATORS;
 }
 
+/* The rows from `top` on, a few at a time, between two fronts. */
+static firth_block skewed_rows(const firth_part *part, const pair *loops, firth_node *front,
+                               firth_node *top, firth_node *left, isl_set *context) {
+    firth_code *c = part->code;
+    firth_part rows = firth_select_range(part, top, loops->i, firth_offset(c, top, ROWS_IN_FLIGHT));
+    rows = firth_select_range(&rows, left, front, firth_offset(c, left, WAVE_COLUMNS));
+    if (!rows.pieces.count) return (firth_block){0};
+    firth_style unrolled = {.unroll = ROWS_IN_FLIGHT};
+    firth_tree *tree =
+        firth_new_band(&rows, loops->outer, loops->i, unrolled, schedule_points(&rows, loops));
+    tree->tile = ROWS_IN_FLIGHT;
+    return firth_generate(part->poly,
+                          firth_new_band(&rows, loops->inner, front, (firth_style){0}, tree),
+                          context, NULL);
+}
+
+static firth_tree *schedule_waves(const firth_part *part, const pair *loops, firth_node *front,
+                                  bool accumulates) {
+    firth_code *c = part->code;
+    firth_tree *leaf = firth_new_leaf(part, (firth_block){0});
+    firth_node **positions = FIRTH_NEW_ARRAY(c->arena, firth_node *, part->pieces.count);
+    firth_tiles tiles = {.sizes = {WAVE_ROWS, WAVE_COLUMNS}};
+    for (int axis = 0; axis < 2; axis++) {
+        for (int i = 0; i < part->pieces.count; i++)
+            positions[i] = axis ? front : loops->i;
+        tiles.spans[axis] = firth_span_over(part, positions, leaf->where);
+    }
+    firth_add_tile_loops(part, &tiles, &leaf->code);
+    tiles.shared->style.reduces = accumulates;
+    firth_step *groups = firth_add_for(c, tiles.inside, "rows", firth_index(c, 0),
+                                       firth_index(c, WAVE_ROWS / ROWS_IN_FLIGHT));
+    firth_node *top = firth_plus(
+        c, tiles.corner[0], firth_scale(c, firth_value_of(c, groups->variable), ROWS_IN_FLIGHT));
+    top = firth_hold(c, &groups->body, "top", top);
+    firth_node *left = firth_hold(c, &groups->body, "left", tiles.corner[1]);
+    firth_add_steps(c, &groups->body, skewed_rows(part, loops, front, top, left, leaf->where));
+    return leaf;
+}
+
 firth_tree *firth_schedule_wavefront(const firth_part *part) {
     firth_code *c = part->code;
     pair loops;
@@ -135,19 +175,5 @@ firth_tree *firth_schedule_wavefront(const firth_part *part) {
     } while (!orders_all(part, &loops, front));
     note_both(part, &loops, firth_format(c->arena, "skewed by %d and run in wavefronts", skew));
 
-    firth_style across =
-        firth_plain_style(part, loops.outer, accumulates ? FIRTH_ACCUMULATORS : FIRTH_NOTHING);
-    across.is_uneven = true;
-    firth_node *rows = tile_of(part, loops.i, WAVE_ROWS);
-    firth_tree *tree =
-        firth_new_band(part, loops.outer, loops.i, (firth_style){.unroll = ROWS_IN_FLIGHT},
-                       schedule_points(part, &loops));
-    tree->tile = ROWS_IN_FLIGHT;
-    tree = firth_new_band(part, loops.inner, front, (firth_style){0}, tree);
-    tree = firth_new_band(part, loops.outer, tile_of(part, loops.i, ROWS_IN_FLIGHT),
-                          (firth_style){0}, tree);
-    tree = firth_new_band(part, loops.outer, rows, across, tree);
-    return firth_new_band(part, loops.inner,
-                          firth_plus(c, rows, tile_of(part, front, WAVE_COLUMNS)), (firth_style){0},
-                          tree);
+    return schedule_waves(part, &loops, front, accumulates);
 }

@@ -75,6 +75,7 @@ static void place_counters(const conversion *v, counters list, firth_node *index
     firth_linear trip = firth_linear_add(g, firth_linear_of(g, index), -1, begin);
     FIRTH_EACH (k, list) {
         firth_node *value = firth_convert(g, k->node->type, value_on_trip(v, k, trip));
+        if (index->op == FIRTH_THREAD_ID && !index->name) index->name = k->node->name;
         if (!value->name && value->op != FIRTH_CONSTANT) value->name = k->node->name;
         v->rebuild->map[k->node->id] = value;
     }

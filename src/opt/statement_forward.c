@@ -116,6 +116,36 @@ static bool try_to_forward(const forwarder *f, firth_block block, int at) {
     return true;
 }
 
+static const firth_step *last_assignment(firth_block block, const firth_node *target) {
+    const firth_step *last = block.count ? block.items[block.count - 1] : NULL;
+    return last && last->target == target ? last : NULL;
+}
+
+/* if (i < j) t = a; else t = b; x[i] = t; stores on each side instead, where the indices alone
+ * choose the side, so that the sides can be scheduled apart. */
+static bool try_to_store_in_branch(const forwarder *f, firth_step *branch, firth_step *store) {
+    firth_code *c = f->code;
+    if (branch->kind != FIRTH_STEP_IF || store->kind != FIRTH_STEP_ASSIGN ||
+        !store->target->input_count)
+        return false;
+    firth_node *value = store->value;
+    if (value->op != FIRTH_LOAD || value->variable->role != FIRTH_TEMPORARY ||
+        firth_tally(f->mentions, value->variable) != 3)
+        return false;
+    firth_nodes tested = firth_loads(c, branch->value);
+    FIRTH_EACH (load, tested)
+        if ((*load)->variable->rank || (*load)->variable->role == FIRTH_TEMPORARY) return false;
+    if (value->input_count || firth_uses(c, store->target, value->variable) ||
+        !last_assignment(branch->body, value) || !last_assignment(branch->other, value))
+        return false;
+    firth_count_mentions(c, firth_single(c, branch), f->mentions, -1);
+    firth_count_mentions(c, firth_single(c, store), f->mentions, -1);
+    branch->body.items[branch->body.count - 1]->target = store->target;
+    branch->other.items[branch->other.count - 1]->target = store->target;
+    firth_count_mentions(c, firth_single(c, branch), f->mentions, 1);
+    return true;
+}
+
 static firth_block forward_block(const forwarder *f, firth_block block) {
     firth_code *c = f->code;
     firth_block steps = {0};
@@ -123,6 +153,8 @@ static firth_block forward_block(const forwarder *f, firth_block block) {
         firth_step *copy = firth_add_step(c, &steps, **step);
         copy->body = forward_block(f, copy->body);
         copy->other = forward_block(f, copy->other);
+        if (steps.count > 1 && try_to_store_in_branch(f, steps.items[steps.count - 2], copy))
+            steps.count--;
     }
     /* A value with two users has one once both of those have moved into a third. */
     for (int before = steps.count + 1; steps.count < before;) {

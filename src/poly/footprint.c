@@ -33,6 +33,13 @@ static bool find_declared_range(firth_code *c, const firth_variable *array, firt
     return true;
 }
 
+static bool depends_on_data(firth_code *c, firth_node *index) {
+    firth_nodes loads = firth_loads(c, index);
+    FIRTH_EACH (load, loads)
+        if ((*load)->variable->rank || (*load)->variable->role == FIRTH_TEMPORARY) return true;
+    return false;
+}
+
 static void add_element(finder *f, const firth_scope *scope, firth_node *element, bool is_write) {
     firth_code *c = f->poly->code;
     if (element->op != FIRTH_LOAD || !firth_is_among(f->wanted, element->variable)) return;
@@ -40,15 +47,17 @@ static void add_element(finder *f, const firth_scope *scope, firth_node *element
     *(is_write ? &footprint->is_written : &footprint->is_read) = true;
     FIRTH_PUSH(c->arena, footprint->elements, element);
 
-    /* What the form of an indirect index shows is often far more than the array holds. */
     firth_node *flat = firth_flat_index(c, element);
-    firth_range range;
-    if ((firth_reads_memory(c, flat) && find_declared_range(c, element->variable, &range)) ||
-        firth_find_range(f->poly, scope, flat, &range) ||
-        find_declared_range(c, element->variable, &range))
+    firth_range range, declared;
+    bool is_bounded = firth_find_range(f->poly, scope, flat, &range);
+    if (!(is_bounded && range.is_exact) && find_declared_range(c, element->variable, &declared)) {
+        add_range(c, footprint, declared);
+    } else if (is_bounded) {
         add_range(c, footprint, range);
-    else
+        footprint->is_loose |= depends_on_data(c, flat);
+    } else {
         footprint->unbounded = element;
+    }
 }
 
 static void add_block(finder *f, const firth_scope *scope, firth_block block) {
@@ -99,6 +108,7 @@ firth_footprint firth_merge_ring(firth_code *c, firth_footprints all, firth_vari
             merged.is_read |= footprint->is_read;
             merged.is_written |= footprint->is_written;
             merged.is_exact &= footprint->is_exact;
+            merged.is_loose |= footprint->is_loose;
             if (footprint->unbounded) merged.unbounded = footprint->unbounded;
             if (!merged.elements.count) merged.elements = footprint->elements;
             FIRTH_EACH (range, footprint->ranges)

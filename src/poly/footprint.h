@@ -9,6 +9,7 @@ typedef struct firth_footprint {
     bool is_read, is_written;
     firth_node *unbounded; /* an element whose place cannot be bounded, or NULL */
     bool is_exact;
+    bool is_loose; /* an index is data, and may stay far within what its form allows */
     FIRTH_LIST(firth_range) ranges; /* of the other elements' flat indices */
     firth_nodes elements;
 } firth_footprint;

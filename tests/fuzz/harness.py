@@ -23,7 +23,7 @@ BUILDS = {
     "sanitized": ["-O1", "-fopenmp", "-DFIRTH_GRAIN=1", *SANITIZE],
     "optimized": ["-O2", "-fopenmp"],
 }
-EXPLAINED = ("vectori", "thread", "tile", "product", "fused", "interchang", "as written")
+EXPLAINED = ("vectorised", "threaded", "jammed", "contraction", "fused", "moved", "as written")
 
 
 class Failure(Exception):

@@ -4,7 +4,7 @@ pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 target_link_libraries(firth_core PUBLIC PkgConfig::XXHASH ${CMAKE_DL_LIBS})
 
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
-add_executable(firth EXCLUDE_FROM_ALL ${cli_sources})
+add_executable(firth ${cli_sources})
 target_link_libraries(firth PRIVATE firth_core PkgConfig::JANSSON)
 
 find_package(Python3 COMPONENTS Interpreter)

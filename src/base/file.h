@@ -7,12 +7,6 @@
 #include <stdbool.h>
 #include <stdio.h>
 
-/* Also over a list behind a const pointer. */
-#undef FIRTH_EACH
-#define FIRTH_EACH(item, list)                                                                     \
-    for (__typeof__(&*(list).items) item = (list).items;                                           \
-         item && item < (list).items + (list).count; item++)
-
 typedef struct firth_bytes {
     const char *start;
     size_t length;

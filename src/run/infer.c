@@ -92,6 +92,7 @@ static int64_t solve_with(firth_values *trials, const equation *e, int unknown, 
     int64_t size = size_at(trials, e, unknown, value);
     if (!is_alone && size != e->extent) return -1;
     if (e->is_declared) return value && size_at(trials, e, unknown, value - 1) == size ? -1 : value;
+    if (size <= 0 && e->extent > 0) return -1; /* it fits only by leaving nothing to do */
     return e->extent < value && size_at(trials, e, unknown, e->extent) == size ? e->extent : value;
 }
 

@@ -3,7 +3,6 @@
 #define FIRTH_RUN_SIGNATURE_H
 
 #include "arrays/array.h"
-#include "base/file.h"
 #include "poly/reach.h"
 
 /* An input, a result, or both. The leaves of its expressions are indices of ports. */

@@ -144,17 +144,34 @@ static double misses(const firth_part *part, const firth_piece *piece, firth_var
     return cost;
 }
 
-/* With the shared loop at `depth` in lanes, or innermost if `lanes` is NULL. */
-static double cost_along(const firth_part *part, int depth, const firth_lanes *lanes) {
+/* The piece's innermost open loop other than the one at `depth`, or -1. */
+static int innermost_other(const firth_part *part, const firth_piece *piece, int depth) {
+    int inner = piece->statement->depth - 1;
+    while (inner >= 0 && (inner == depth || !firth_is_open(part, piece, inner)))
+        inner--;
+    return inner;
+}
+
+/* With the shared loop at `depth` in lanes, or scalar if `lanes` is NULL. It is innermost, unless
+ * it `leads` or a piece has loops of its own. */
+static double cost_along(const firth_part *part, int depth, const firth_lanes *lanes, bool leads) {
     double cost = 0;
-    int common = firth_common_depth(part);
     FIRTH_EACH (piece, part->pieces) {
         const firth_statement *s = piece->statement;
-        firth_variable *inner = s->depth > common ? s->indices.items[s->depth - 1] : NULL;
+        int inner =
+            leads || s->depth > firth_common_depth(part) ? innermost_other(part, piece, depth) : -1;
         cost += trips_of(part, piece) * (firth_cost(part->code, lanes, piece->step) +
-                                         misses(part, piece, s->indices.items[depth], inner));
+                                         misses(part, piece, s->indices.items[depth],
+                                                inner < 0 ? NULL : s->indices.items[inner]));
     }
     return cost;
+}
+
+static bool can_lead(const firth_part *part, int depth) {
+    if (!may_go_next(part, depth) || firth_carried_by(part, depth) != FIRTH_NOTHING) return false;
+    FIRTH_EACH (piece, part->pieces)
+        if (firth_is_coupled(part, piece, depth)) return false;
+    return true;
 }
 
 typedef struct candidate {
@@ -199,14 +216,17 @@ static void consider(const firth_part *part, int depth, candidate *best) {
     bool is_perfect = !has_own_loops(part);
     firth_carries carries = carried_innermost(part, depth);
     if (is_perfect) {
-        double cost = cost_along(part, depth, NULL);
+        double cost = cost_along(part, depth, NULL, false);
         if (carries > FIRTH_NOTHING) cost += recurrence_cost * trips_of(part, part->pieces.items);
         if (cost <= best->cost) *best = (candidate){depth, false, cost, false};
     }
     if (part->in_vector || carries > (is_perfect ? FIRTH_READS_AHEAD : FIRTH_ACCUMULATORS)) return;
     firth_lanes lanes = lanes_of(part, depth);
     if (!lanes.count || is_coupled_inwards(part, depth)) return;
-    double cost = cost_along(part, depth, &lanes);
+    int other = innermost_other(part, part->pieces.items, depth);
+    bool leads = is_perfect && other >= 0 && firth_carried_by(part, other) != FIRTH_NOTHING &&
+                 can_lead(part, depth);
+    double cost = cost_along(part, depth, &lanes, leads);
     /* An inner loop needs no more registers and no wider tails, so it wins ties. */
     cost *= is_perfect && carries == FIRTH_NOTHING ? 1 : least_vector_gain;
     if (cost * (best->uses_vectors ? 1 : least_vector_gain) <= best->cost)
@@ -260,9 +280,7 @@ static bool prefers_strips(const firth_part *part, int depth) {
     FIRTH_EACH (piece, part->pieces) {
         if (firth_has_step(firth_single(part->code, piece->step), FIRTH_STEP_WHILE)) return false;
         const firth_statement *s = piece->statement;
-        int inner = s->depth - 1;
-        while (inner >= 0 && (inner == depth || !firth_is_open(part, piece, inner)))
-            inner--;
+        int inner = innermost_other(part, piece, depth);
         if (inner < 0) continue;
         bool is_long_loop = firth_typical_trips(s->loops[inner]) > 16;
         firth_nodes elements = firth_elements_of(part->code, piece->step);
@@ -308,13 +326,6 @@ static int best_outer(const firth_part *part, int innermost, firth_carries most)
         if (best < 0 || reach_of(part, depth) > reach_of(part, best) * 5 / 4) best = depth;
     }
     return best;
-}
-
-static bool can_lead(const firth_part *part, int depth) {
-    if (!may_go_next(part, depth) || firth_carried_by(part, depth) != FIRTH_NOTHING) return false;
-    FIRTH_EACH (piece, part->pieces)
-        if (firth_is_coupled(part, piece, depth)) return false;
-    return true;
 }
 
 static bool is_last_shared(const firth_part *part, int depth) {

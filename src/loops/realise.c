@@ -33,7 +33,7 @@ static int vector_copies(realiser r, const firth_lanes *lanes, const firth_step 
             cycles += firth_cost(r.code, lanes, *step) * lanes->count;
     int copies = cycles <= 5 ? 4 : cycles <= 14 ? 2 : 1;
     if (firth_has_loop(loop->body)) {
-        copies = cycles <= 8 ? 4 : cycles <= 30 ? 2 : 1;
+        copies = cycles <= 8 ? 4 : cycles <= 80 ? 2 : 1;
     } else if (!firth_find_accumulators(r.code, loop->body).count) {
         copies = r.is_jammed || cycles > 4 ? 1 : 2;
     } else if (r.is_jammed && copies > 2) {

@@ -53,6 +53,7 @@ typedef enum firth_combiner {
 typedef struct firth_style {
     bool is_independent; /* no trip depends on another, except through accumulators if it reduces */
     bool reduces;
+    firth_variables accumulated; /* the arrays whose fixed elements are such accumulators */
     bool threads;
     bool is_uneven; /* trips differ in cost */
     bool vector;    /* a trip in each lane */

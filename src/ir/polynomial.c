@@ -160,3 +160,28 @@ firth_node *firth_quotient(firth_code *c, firth_node *dividend, firth_node *divi
     }
     return polynomial_node(c, quotient);
 }
+
+firth_node *firth_take_apart(firth_code *c, firth_node *value, firth_products *sum) {
+    firth_polynomial polynomial = firth_polynomial_of(c, value);
+    firth_node *known = firth_index(c, 0);
+    FIRTH_EACH (term, polynomial) {
+        firth_term factor = {.coefficient = 1}, part = {.coefficient = term->coefficient};
+        for (int i = 0; i < term->degree; i++) {
+            firth_term *side = firth_is_known_at_entry(c, term->atoms[i]) ? &factor : &part;
+            side->atoms[side->degree++] = term->atoms[i];
+        }
+        if (!part.degree) {
+            known = firth_plus(c, known, firth_term_node(c, term));
+            continue;
+        }
+        firth_product added = {firth_term_node(c, &factor), firth_term_node(c, &part)},
+                      *same = NULL;
+        FIRTH_EACH (each, *sum)
+            if (each->factor == added.factor) same = each;
+        if (same)
+            same->part = firth_plus(c, same->part, added.part);
+        else
+            FIRTH_PUSH(c->arena, *sum, added);
+    }
+    return known;
+}

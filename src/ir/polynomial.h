@@ -28,6 +28,16 @@ firth_node *firth_slope(firth_code *c, firth_node *node, firth_variable *index);
 /* The quotient of long division by the divisor's leading term. */
 firth_node *firth_quotient(firth_code *c, firth_node *dividend, firth_node *divisor);
 
+typedef struct firth_product {
+    firth_node *factor, *part;
+} firth_product;
+
+typedef FIRTH_LIST(firth_product) firth_products;
+
+/* Takes a value apart into products of a factor that is known on entry and a part that is not.
+ * Returns the terms that are known whole. */
+firth_node *firth_take_apart(firth_code *c, firth_node *value, firth_products *sum);
+
 /* The claim that low <= value <= high. */
 typedef struct firth_claim {
     firth_node *value;

@@ -73,15 +73,33 @@ static bool is_data(widener *w, firth_node *node) {
 /* An operand of an operation that depends on order: a u64 must also be below 2^63. */
 static firth_node *ordered(widener *w, firth_node *node) {
     firth_node *value = widen(w, node);
-    return node->type == FIRTH_U64 ? claim(w, value, 0, INT64_MAX) : value;
+    return node->type == FIRTH_U64 ? claim(w, value, 0, INT64_MAX / 2) : value;
 }
 
 static bool can_order(widener *w, firth_node *node) {
-    return !is_data(w, node) && (node->inputs[0]->type != FIRTH_U64 || w->claims);
+    if (is_data(w, node)) return false;
+    if (node->inputs[0]->type != FIRTH_U64) return true;
+    /* The bounds of a product could themselves overflow. */
+    for (int i = 0; i < node->input_count && w->claims; i++) {
+        firth_polynomial sum = firth_polynomial_of(w->code, widen(w, node->inputs[i]));
+        if (sum.count && sum.items[0].degree > 1 && !firth_is_comparison(node)) return false;
+    }
+    return w->claims != NULL;
+}
+
+/* Arithmetic with such a factor is meant to wrap. */
+static bool is_hash(firth_code *c, firth_node *value) {
+    firth_polynomial sum = firth_polynomial_of(c, value);
+    FIRTH_EACH (term, sum)
+        if (term->coefficient > INT32_MAX || term->coefficient < INT32_MIN) return true;
+    return false;
 }
 
 static firth_node *widen_wrapping(widener *w, firth_node *node) {
-    if (firth_type_size(node->type) == 8) return congruent(w, node);
+    if (firth_type_size(node->type) == 8) {
+        firth_node *wide = congruent(w, node);
+        return node->type == FIRTH_U64 && is_hash(w->code, wide) ? NULL : wide;
+    }
     if (!w->claims || is_data(w, node)) return NULL;
     return claim(w, congruent(w, node), lowest(node->type), highest(node->type));
 }

@@ -6,11 +6,15 @@
 #include "ir/polynomial.h"
 #include "loops/cost.h"
 
+#include <math.h>
+
 enum { FEWEST_PARALLEL_TRIPS = 4 };
 
 /* In cycles: a line that is fetched for one element, and the wait for the previous trip's result.
  */
-static const double miss_cost = 3, recurrence_cost = 3;
+static const double miss_cost = 3, recurrence_cost = 3.5;
+/* Factors: for merging lanes after a loop, and for tails that hold whole inner loops. */
+static const double reduction_overhead = 1.3, outer_overhead = 1.1;
 static const double least_vector_gain = 1.2, least_parallel_work = 20000;
 
 static const firth_step *loop_at(const firth_part *part, int depth) {
@@ -36,8 +40,20 @@ static bool stays_in_place(const firth_part *part, const firth_statement *statem
 
 bool firth_is_accumulation(const firth_part *part, const firth_edge *edge) {
     const firth_dependence *d = &edge->dependence;
-    return d->is_reduction && stays_in_place(part, d->source, d->variable) &&
+    if (!d->is_reduction) return false;
+    FIRTH_EACH (other, part->edges)
+        if ((*other)->dependence.variable == d->variable && !(*other)->dependence.is_reduction)
+            return false;
+    return stays_in_place(part, d->source, d->variable) &&
            stays_in_place(part, d->sink, d->variable);
+}
+
+firth_variables firth_accumulated(const firth_part *part) {
+    firth_variables variables = {0};
+    FIRTH_EACH (edge, part->edges)
+        if (firth_is_accumulation(part, *edge))
+            firth_include(part->code, &variables, (*edge)->dependence.variable);
+    return variables;
 }
 
 /* Threads and lanes have their own copy of each scalar that they set, so none may outlive its trip
@@ -160,9 +176,10 @@ static double cost_along(const firth_part *part, int depth, const firth_lanes *l
         const firth_statement *s = piece->statement;
         int inner =
             leads || s->depth > firth_common_depth(part) ? innermost_other(part, piece, depth) : -1;
-        cost += trips_of(part, piece) * (firth_cost(part->code, lanes, piece->step) +
-                                         misses(part, piece, s->indices.items[depth],
-                                                inner < 0 ? NULL : s->indices.items[inner]));
+        firth_lanes own = lanes ? *lanes : (firth_lanes){0};
+        own.inner = inner < 0 ? NULL : s->indices.items[inner];
+        cost += trips_of(part, piece) * (firth_cost(part->code, lanes ? &own : NULL, piece->step) +
+                                         misses(part, piece, s->indices.items[depth], own.inner));
     }
     return cost;
 }
@@ -212,12 +229,26 @@ static bool is_coupled_inwards(const firth_part *part, int depth) {
     return false;
 }
 
+/* A loop whose bounds are data, as over a sparse row, is mostly short. The processor then overlaps
+ * one visit with the next. */
+static bool is_ragged(const firth_part *part, int depth) {
+    const firth_step *loop = loop_at(part, depth);
+    firth_node *bounds[] = {loop->begin, loop->end};
+    int data = 0;
+    for (int i = 0; i < 2; i++) {
+        firth_nodes loads = firth_loads(part->code, bounds[i]);
+        data += loads.count == 1 && loads.items[0]->variable->role == FIRTH_TEMPORARY;
+    }
+    return data == 2;
+}
+
 static void consider(const firth_part *part, int depth, candidate *best) {
     bool is_perfect = !has_own_loops(part);
     firth_carries carries = carried_innermost(part, depth);
     if (is_perfect) {
         double cost = cost_along(part, depth, NULL, false);
-        if (carries > FIRTH_NOTHING) cost += recurrence_cost * trips_of(part, part->pieces.items);
+        double wait = recurrence_cost * trips_of(part, part->pieces.items);
+        if (carries > FIRTH_NOTHING && !is_ragged(part, depth)) cost = fmax(cost, wait) + wait / 8;
         if (cost <= best->cost) *best = (candidate){depth, false, cost, false};
     }
     if (part->in_vector || carries > (is_perfect ? FIRTH_READS_AHEAD : FIRTH_ACCUMULATORS)) return;
@@ -227,9 +258,9 @@ static void consider(const firth_part *part, int depth, candidate *best) {
     bool leads = is_perfect && other >= 0 && firth_carried_by(part, other) != FIRTH_NOTHING &&
                  can_lead(part, depth);
     double cost = cost_along(part, depth, &lanes, leads);
-    /* An inner loop needs no more registers and no wider tails, so it wins ties. */
-    cost *= is_perfect && carries == FIRTH_NOTHING ? 1 : least_vector_gain;
-    if (cost * (best->uses_vectors ? 1 : least_vector_gain) <= best->cost)
+    if (carries != FIRTH_NOTHING) cost *= reduction_overhead;
+    if (!is_perfect || leads) cost *= outer_overhead;
+    if (cost * (best->has_vectors ? 1 : least_vector_gain) <= best->cost)
         *best = (candidate){depth, true, cost, true};
 }
 
@@ -264,7 +295,8 @@ static bool is_worth_threads(const firth_part *part, int depth) {
 
 firth_style firth_plain_style(const firth_part *part, int depth, firth_carries carries) {
     firth_style style = {.is_independent = carries <= FIRTH_ACCUMULATORS,
-                         .reduces = carries == FIRTH_ACCUMULATORS};
+                         .reduces = carries == FIRTH_ACCUMULATORS,
+                         .accumulated = firth_accumulated(part)};
     style.threads = style.is_independent && is_worth_threads(part, depth);
     FIRTH_EACH (piece, part->pieces)
         style.is_uneven |= piece->step->kind != FIRTH_STEP_ASSIGN

@@ -19,6 +19,8 @@ firth_carries firth_carried_by(const firth_part *part, int depth);
 /* Is the edge between updates of an accumulator that stays in one place throughout the part? */
 bool firth_is_accumulation(const firth_part *part, const firth_edge *edge);
 
+firth_variables firth_accumulated(const firth_part *part);
+
 /* The style of a loop that is not in vectors. */
 firth_style firth_plain_style(const firth_part *part, int depth, firth_carries carries);
 

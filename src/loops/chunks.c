@@ -70,8 +70,8 @@ static firth_node *estimate(firth_code *c, firth_step *loop, bool repeats) {
 }
 
 /* Each chunk accumulates from nothing into its own slot. */
-static void add_partials(firth_code *c, firth_step *loop, firth_step *chunks, firth_block *after,
-                         firth_block *gather) {
+static void add_partials(firth_code *c, firth_step *loop, firth_step *chunks, firth_block *before,
+                         firth_block *after, firth_block *gather) {
     firth_block accumulators = firth_find_accumulators(c, loop->body);
     firth_step *gathering = firth_add_for(c, gather, "chunk", chunks->begin, chunks->end);
     firth_rewriter r = firth_new_rewriter(c);
@@ -80,6 +80,8 @@ static void add_partials(firth_code *c, firth_step *loop, firth_step *chunks, fi
         firth_variable *own = firth_clone_variable(c, total->variable);
         firth_variable *partials = firth_new_buffer(c, "partial", total->type, 1, &size);
         firth_put(&r.renamed, total->variable, own);
+        firth_add_declare(c, before, partials);
+
         firth_add_assign(c, &chunks->body, firth_value_of(c, own),
                          firth_identity(c, (*each)->combiner, total->type));
         firth_add_assign(
@@ -91,6 +93,7 @@ static void add_partials(firth_code *c, firth_step *loop, firth_step *chunks, fi
         firth_add_assign(c, &gathering->body, total,
                          firth_combine(c, (*each)->combiner, total, partial));
     }
+
     loop->body = firth_rewrite_block(&r, loop->body);
 }
 
@@ -112,7 +115,8 @@ firth_block *firth_add_chunks(firth_code *c, firth_step *loop, int grain, bool r
     firth_node *size = firth_hold(c, block, "chunk_size",
                                   firth_round_up(c, firth_divide_up(c, trips, count), grain));
 
-    firth_step *chunks = firth_add_for(c, block, "chunk", firth_index(c, 0), count);
+    firth_block launch = {0};
+    firth_step *chunks = firth_add_for(c, &launch, "chunk", firth_index(c, 0), count);
     chunks->location = loop->location;
     chunks->value = threads;
     chunks->style =
@@ -123,6 +127,7 @@ firth_block *firth_add_chunks(firth_code *c, firth_step *loop, int grain, bool r
     loop->end = firth_hold(c, &chunks->body, "end",
                            firth_least(c, firth_plus(c, loop->begin, size), loop->end));
     loop->style.threads = false;
-    if (loop->style.reduces) add_partials(c, loop, chunks, after, block);
+    if (loop->style.reduces) add_partials(c, loop, chunks, block, after, &launch);
+    firth_add_steps(c, block, launch);
     return &chunks->body;
 }

@@ -11,7 +11,7 @@
 #include <isl/space.h>
 
 /* Each tile packs its operands anew, so tiles are large; less so if they need buffers. */
-enum { TILE_ROWS = 1536, TILE_COLUMNS = 1056, BUFFERED_ROWS = 288, BUFFERED_COLUMNS = 528 };
+enum { TILE_ROWS = 1536, TILE_COLUMNS = 1088, BUFFERED_ROWS = 288, BUFFERED_COLUMNS = 544 };
 enum { TILES_FOR_AN_UNEVEN_THREAD = 3 };
 
 typedef struct product {
@@ -76,6 +76,8 @@ static void find_buffered(product *p) {
     }
     p->most_rows = p->buffered.count ? BUFFERED_ROWS : TILE_ROWS;
     p->most_columns = p->buffered.count ? BUFFERED_COLUMNS : TILE_COLUMNS;
+    p->most_rows -= p->most_rows % p->update.rows;
+    p->most_columns -= p->most_columns % p->update.columns;
 }
 
 static void find_cells(product *p) {
@@ -172,9 +174,8 @@ static void add_buffers(const product *p, firth_part *tile, firth_block *block) 
     firth_rewriter r = firth_new_rewriter(c);
     FIRTH_EACH (scalar, p->buffered) {
         firth_node *extents[] = {
-            firth_capacity(p->part, p->part->pieces.items, p->update.m, 1, p->most_rows),
-            firth_capacity(p->part, p->part->pieces.items, p->update.n, p->update.columns,
-                           p->most_columns)};
+            firth_capacity(p->part, p->update.m, 1, p->most_rows),
+            firth_capacity(p->part, p->update.n, p->update.columns, p->most_columns)};
         firth_variable *buffer = firth_new_buffer(c, (*scalar)->name, (*scalar)->type, 2, extents);
         firth_add_declare(c, block, buffer);
         firth_node *row = firth_minus(c, firth_value_of(c, p->update.m), p->rows.begin);

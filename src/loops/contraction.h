@@ -37,8 +37,7 @@ bool firth_add_product(const firth_part *part, const firth_piece *piece, const f
                        int width, __isl_keep isl_set *context, firth_block *block);
 
 /* At most `limit`, and no more than the values that `index` can take need. Known on entry. */
-firth_node *firth_capacity(const firth_part *part, const firth_piece *piece, firth_variable *index,
-                           int multiple, int limit);
+firth_node *firth_capacity(const firth_part *part, firth_variable *index, int multiple, int limit);
 
 /* Products whose results feed other results, as in a factorisation. */
 firth_tree *firth_schedule_in_place(const firth_part *part);

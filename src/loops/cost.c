@@ -51,6 +51,9 @@ static double access_cost(const firth_lanes *lanes, const firth_node *element, b
     if (!element->input_count) return 0;
     double scalar = is_write ? 1 : 0.5;
     if (!lanes) return scalar;
+    if (lanes->inner && !firth_uses(lanes->code, (firth_node *)element, lanes->inner) &&
+        !firth_reads_memory(lanes->code, element->inputs[element->input_count - 1]))
+        return 0;
     firth_stride stride = firth_classify(firth_lane_stride(lanes, element));
     if (stride <= FIRTH_UNIT || firth_is_nearly_unit(lanes, element)) return scalar / lanes->count;
     return scalar + (stride == FIRTH_IRREGULAR ? 0.6 : 0.3);

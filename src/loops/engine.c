@@ -15,11 +15,14 @@
 
 enum { SHALLOWEST_BLOCK = 128, DEEPEST_BLOCK = 384 };
 
-firth_node *firth_capacity(const firth_part *part, const firth_piece *piece, firth_variable *index,
-                           int multiple, int limit) {
+firth_node *firth_capacity(const firth_part *part, firth_variable *index, int multiple, int limit) {
     firth_code *c = part->code;
+    const firth_scope *scope = NULL;
+    FIRTH_EACH (piece, part->pieces)
+        for (const firth_scope *around = piece->statement->scope; around; around = around->outer)
+            if (around->step->variable == index) scope = around;
     firth_range range;
-    if (!firth_find_range(part->poly, piece->statement->scope, firth_value_of(c, index), &range))
+    if (!scope || !firth_find_range(part->poly, scope, firth_value_of(c, index), &range))
         return firth_index(c, limit);
     firth_node *count = firth_greatest(c, firth_offset(c, firth_minus(c, range.high, range.low), 1),
                                        firth_index(c, 0));
@@ -205,8 +208,8 @@ bool firth_add_product(const firth_part *part, const firth_piece *piece, const f
                        .block = held_span(p, where, open, update->n, runs, &body)};
     e.capacity = firth_greatest(c, firth_index(c, block_depth(&e)), inner_terms);
     int columns = (width + e.b.width - 1) / e.b.width * e.b.width;
-    add_buffers(&e, &e.a, firth_capacity(part, piece, update->m, e.a.width, block_rows(&e)), &body);
-    add_buffers(&e, &e.b, firth_capacity(part, piece, update->n, e.b.width, columns), &body);
+    add_buffers(&e, &e.a, firth_capacity(part, update->m, e.a.width, block_rows(&e)), &body);
+    add_buffers(&e, &e.b, firth_capacity(part, update->n, e.b.width, columns), &body);
     add_loops(&e, inner_terms, &body);
     firth_add_if(c, block, is_run, body, (firth_block){0});
     return true;

@@ -276,18 +276,22 @@ static bool add_products(const tiling *t, const firth_part *tile, const firth_pa
     return far->pieces.count > 0;
 }
 
+static bool is_only_along(firth_code *c, firth_node *at, firth_variable *index,
+                          const firth_variable *other) {
+    return firth_classify(firth_slope(c, at, index)) == FIRTH_UNIT && !firth_uses(c, at, other);
+}
+
+/* Is it an update with a place of its own for each m and n? */
 static bool is_tile_update(const tiling *t, const firth_part *part, const firth_piece *piece,
                            firth_update *update) {
     if (!firth_find_update(part, piece, update) ||
         firth_open_count(part, piece) != 2 + update->k.count)
         return false;
-    for (int axis = 0; axis < 2; axis++)
-        if (firth_classify(firth_slope(t->code, position(t, piece->statement, axis), update->n)) ==
-                FIRTH_UNIT &&
-            !firth_uses(t->code, position(t, piece->statement, axis), update->m) &&
-            !firth_uses_any(t->code, position(t, piece->statement, axis), update->k))
-            return true;
-    return false;
+    firth_node *at[] = {position(t, piece->statement, 0), position(t, piece->statement, 1)};
+    bool n_is_last = firth_uses(t->code, at[1], update->n);
+    return is_only_along(t->code, at[n_is_last], update->n, update->m) &&
+           is_only_along(t->code, at[!n_is_last], update->m, update->n) &&
+           !firth_uses_any(t->code, at[0], update->k) && !firth_uses_any(t->code, at[1], update->k);
 }
 
 static bool add_tile(const tiling *t, firth_block *block) {

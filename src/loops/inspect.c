@@ -3,11 +3,19 @@
 #include "loops/group.h"
 
 #include "ir/polynomial.h"
+#include "opt/normalise.h"
+
+/* The least and the greatest value of one part of the subscripts. */
+typedef struct probe {
+    firth_node *part;
+    firth_node *least, *greatest;
+} probe;
 
 typedef struct slicer {
     firth_code *code;
     const firth_variable *array;
-    firth_node *first, *last;
+    FIRTH_LIST(probe) probes;
+    firth_nodes indices;    /* flat, of the array's elements */
     firth_variables needed; /* scalars and arrays that the slice reads */
     firth_map mentions;     /* in the whole code */
 } slicer;
@@ -19,27 +27,79 @@ static void need(slicer *s, firth_node *node) {
         firth_include(s->code, &s->needed, (*load)->variable);
 }
 
+static const probe *probe_of(slicer *s, firth_node *part) {
+    firth_code *c = s->code;
+    /* Narrow values fill more lanes. */
+    if (part->op == FIRTH_CONVERT && firth_is_integer(part->inputs[0]->type) &&
+        firth_type_size(part->inputs[0]->type) < 8)
+        part = part->inputs[0];
+    FIRTH_EACH (known, s->probes)
+        if (known->part == part) return known;
+    probe added = {.part = part};
+    added.least = firth_value_of(c, firth_new_variable(c, "least", FIRTH_TEMPORARY, part->type));
+    added.greatest =
+        firth_value_of(c, firth_new_variable(c, "greatest", FIRTH_TEMPORARY, part->type));
+    FIRTH_PUSH(c->arena, s->probes, added);
+    return &s->probes.items[s->probes.count - 1];
+}
+
+/* A fixed index has the one part 0, which shows whether it is reached. */
+static firth_node *take_apart(firth_code *c, firth_node *index, firth_products *sum) {
+    firth_node *known = firth_take_apart(c, index, sum);
+    if (!sum->count)
+        FIRTH_PUSH(c->arena, *sum, (firth_product){firth_index(c, 1), firth_index(c, 0)});
+    return known;
+}
+
 static void add_probe(slicer *s, firth_node *element, firth_block *block) {
     firth_code *c = s->code;
     if (!element || element->op != FIRTH_LOAD || element->variable != s->array) return;
     firth_node *index = firth_flat_index(c, element);
     need(s, index);
-    firth_add_assign(c, block, s->first, firth_binary(c->pool, FIRTH_MIN, s->first, index))
-        ->combiner = FIRTH_LEAST;
-    firth_add_assign(c, block, s->last, firth_binary(c->pool, FIRTH_MAX, s->last, index))
-        ->combiner = FIRTH_GREATEST;
+    FIRTH_PUSH(c->arena, s->indices, index);
+    firth_products sum = {0};
+    take_apart(c, index, &sum);
+    FIRTH_EACH (product, sum) {
+        const probe *p = probe_of(s, product->part);
+        if (firth_assigns(*block, p->least->variable)) continue;
+        firth_add_assign(c, block, p->least, firth_combine(c, FIRTH_LEAST, p->least, p->part));
+        firth_add_assign(c, block, p->greatest,
+                         firth_combine(c, FIRTH_GREATEST, p->greatest, p->part));
+    }
 }
 
-static bool is_probe(const slicer *s, const firth_step *step) {
-    return step->target == s->first || step->target == s->last;
+/* Widens [first, last] to what the probes allow of one index. */
+static void add_bounds(slicer *s, firth_node *index, firth_node *first, firth_node *last,
+                       firth_block *block) {
+    firth_code *c = s->code;
+    firth_products sum = {0};
+    firth_node *low = firth_without_traps(c, take_apart(c, index, &sum)), *high = low,
+               *is_reached = firth_truth(c, true);
+    FIRTH_EACH (product, sum) {
+        const probe *p = probe_of(s, product->part);
+        firth_node *a =
+            firth_times(c, product->factor, firth_convert(c->pool, FIRTH_I64, p->least));
+        firth_node *b =
+            firth_times(c, product->factor, firth_convert(c->pool, FIRTH_I64, p->greatest));
+        low = firth_plus(c, low, firth_least(c, a, b));
+        high = firth_plus(c, high, firth_greatest(c, a, b));
+        is_reached =
+            firth_both(c, is_reached, firth_binary(c->pool, FIRTH_LE, p->least, p->greatest));
+    }
+    firth_block widen = {0};
+    firth_add_assign(c, &widen, first, firth_least(c, first, low));
+    firth_add_assign(c, &widen, last, firth_greatest(c, last, high));
+    firth_add_if(c, block, is_reached, widen, (firth_block){0});
 }
 
 /* Are the loop's first and last trips enough? */
 static bool has_extremes_at_ends(const slicer *s, const firth_step *loop) {
     FIRTH_EACH (step, loop->body) {
-        if (!is_probe(s, *step)) return false;
-        firth_node *index = (*step)->value->inputs[(*step)->value->inputs[0] == (*step)->target];
-        if (!firth_slope(s->code, index, loop->variable)) return false;
+        const probe *own = NULL;
+        FIRTH_EACH (p, s->probes)
+            if (p->least == (*step)->target || p->greatest == (*step)->target) own = p;
+        if (!own || !firth_slope(s->code, firth_widen(s->code, own->part, NULL), loop->variable))
+            return false;
     }
     return true;
 }
@@ -103,11 +163,12 @@ static firth_block slice_block(slicer *s, firth_block block) {
 
 bool firth_slice_indices(firth_code *c, const firth_variable *array, firth_node *first,
                          firth_node *last, firth_block *slice, firth_variables *reads) {
-    slicer s = {c, array, first, last, {0}, {.arena = c->arena}};
+    slicer s = {.code = c, .array = array, .mentions = {.arena = c->arena}};
     firth_count_mentions(c, c->body, &s.mentions, 1);
     firth_block steps = {0};
     for (int known = -1; known < s.needed.count;) {
         known = s.needed.count;
+        s.indices.count = 0;
         steps = slice_block(&s, c->body);
     }
     firth_variables changed = firth_changed_in(c, c->body), scalars = {0};
@@ -123,6 +184,12 @@ bool firth_slice_indices(firth_code *c, const firth_variable *array, firth_node 
     firth_rename_all(&r, scalars);
     firth_add_assign(c, slice, first, firth_index(c, firth_far_away));
     firth_add_assign(c, slice, last, firth_index(c, -firth_far_away));
+    FIRTH_EACH (p, s.probes) {
+        firth_add_assign(c, slice, p->least, firth_identity(c, FIRTH_LEAST, p->part->type));
+        firth_add_assign(c, slice, p->greatest, firth_identity(c, FIRTH_GREATEST, p->part->type));
+    }
     firth_add_steps(c, slice, firth_rewrite_block(&r, steps));
+    FIRTH_EACH (index, s.indices)
+        add_bounds(&s, *index, first, last, slice);
     return true;
 }

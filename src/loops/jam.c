@@ -6,6 +6,8 @@
 static bool is_same_control(const firth_step *a, const firth_step *b) {
     if (a->kind != b->kind) return false;
     if (a->kind == FIRTH_STEP_IF) return a->value == b->value;
+    /* Such a while loop may go on after its own lanes are done. */
+    if (a->kind == FIRTH_STEP_WHILE) return a->style.is_independent && b->style.is_independent;
     return a->kind == FIRTH_STEP_FOR && a->begin == b->begin && a->end == b->end &&
            a->stride == b->stride;
 }
@@ -27,6 +29,8 @@ static firth_step *fuse(firth_code *c, int count, const firth_block *copies, int
                         : firth_substitute_block(c, step->body, step->variable,
                                                  firth_value_of(c, fused->variable));
         others[i] = step->other;
+        if (step->kind == FIRTH_STEP_WHILE)
+            fused->value = firth_either(c, fused->value, step->value);
     }
     fused->body = firth_interleave(c, count, bodies);
     fused->other = firth_interleave(c, count, others);

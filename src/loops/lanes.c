@@ -90,25 +90,31 @@ static void spread(firth_lanes *lanes, firth_block block, bool is_masked,
     }
 }
 
-/* The size of the widest value that needs a vector. Subscripts are computed lane by lane. */
-static int widest(const firth_lanes *lanes, firth_node *node, firth_map *seen) {
-    if (!firth_varies(lanes, node) || firth_get(seen, node)) return 0;
-    firth_put(seen, node, node);
+bool firth_is_address_arithmetic(const firth_node *node) {
+    if (firth_is_floating(node->type) || !node->input_count) return false;
+    return !firth_is_floating(node->inputs[0]->type);
+}
+
+/* The size of the widest value that needs a vector. `seen` has a map for values, and one for the
+ * parts of subscripts, whose integer arithmetic is done lane by lane. */
+static int widest(const firth_lanes *lanes, firth_node *node, bool in_subscript, firth_map *seen) {
+    if (!firth_varies(lanes, node) || firth_get(&seen[in_subscript], node)) return 0;
+    firth_put(&seen[in_subscript], node, node);
+    if (in_subscript && node->op == FIRTH_LOAD && node->variable == lanes->index) return 0;
+    in_subscript &= firth_is_address_arithmetic(node);
     int64_t slope;
     if (firth_ramp_comparison(lanes, node, &slope)) return 0;
-    int size = firth_type_size(node->type);
-    if (node->op == FIRTH_LOAD ||
-        (firth_is_integer(node->type) && firth_as_ramp(lanes, node, &slope)))
-        return size;
+    int size = in_subscript ? 0 : firth_type_size(node->type);
+    if (firth_is_integer(node->type) && firth_as_ramp(lanes, node, &slope)) return size;
     for (int i = 0; i < node->input_count; i++) {
-        int input = widest(lanes, node->inputs[i], seen);
+        int input = widest(lanes, node->inputs[i], in_subscript || node->op == FIRTH_LOAD, seen);
         if (input > size) size = input;
     }
     return size;
 }
 
 static int widest_in(const firth_lanes *lanes, firth_block steps) {
-    firth_map seen = {.arena = lanes->code->arena};
+    firth_map seen[] = {{.arena = lanes->code->arena}, {.arena = lanes->code->arena}};
     int size = 0;
     FIRTH_EACH (each, steps) {
         const firth_step *step = *each;
@@ -118,7 +124,7 @@ static int widest_in(const firth_lanes *lanes, firth_block steps) {
         if (step->kind == FIRTH_STEP_GROUP || step->kind == FIRTH_STEP_EFFECT) return 0;
         firth_node *nodes[] = {step->target, step->kind == FIRTH_STEP_FOR ? NULL : step->value};
         for (int i = 0; i < 2; i++) {
-            int needed = nodes[i] ? widest(lanes, nodes[i], &seen) : 0;
+            int needed = nodes[i] ? widest(lanes, nodes[i], false, seen) : 0;
             if (needed > size) size = needed;
         }
     }

@@ -11,6 +11,7 @@ typedef struct firth_lanes {
     firth_variable *index;
     firth_variables varying; /* the index, scalars, and arrays that each trip has its own of */
     int count;               /* in a vector; 0 if the body cannot run in vectors */
+    firth_variable *inner;   /* for costs: the index of a loop that the body runs in, or NULL */
     firth_type mask;         /* a signed type as wide as the widest varying value */
 } firth_lanes;
 
@@ -28,6 +29,9 @@ firth_node *firth_as_ramp(const firth_lanes *lanes, firth_node *integer, int64_t
 
 /* For a comparison of indices: left - right, if that is a ramp of slope 1 or -1. Else NULL. */
 firth_node *firth_ramp_comparison(const firth_lanes *lanes, firth_node *node, int64_t *slope);
+
+/* Is it cheaper to repeat for each lane of a subscript than to take out of a vector? */
+bool firth_is_address_arithmetic(const firth_node *node);
 
 /* Has the prelude a vector form of this call of libm, that the goal allows? */
 bool firth_has_vector_form(const firth_goal *goal, const firth_node *call);

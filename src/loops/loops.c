@@ -180,9 +180,6 @@ static firth_block optimise_inspection(firth_guards *guards, firth_block inspect
     quiet.schedules = NULL;
     firth_map mentions = {.arena = o.code->arena};
     firth_count_mentions(o.code, inspection, &mentions, 1);
-    /* Its two results are read afterwards. */
-    for (int i = 0; i < 2; i++)
-        firth_add_tally(&mentions, inspection.items[i]->target->variable, 1);
     o.goal = &quiet;
     o.mentions = &mentions;
     o.outcome = &(firth_outcome){0};
@@ -274,6 +271,7 @@ firth_status firth_optimise_loops(firth_code *c, const firth_goal *goal, firth_o
     *outcome = (firth_outcome){0};
 
     if (!goal->exact && goal->cpu.has_fma) c->body = firth_contract(c, c->body);
+    if (!goal->exact) c->body = firth_order_extremes(c, c->body);
     FIRTH_TRY(fix_sizes(o.poly, NULL, c->body, error));
     require_modest_bounds(&guards);
     firth_assume_no_wrap(&guards);

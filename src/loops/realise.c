@@ -25,7 +25,7 @@ static double body_cost(firth_code *c, const firth_lanes *lanes, firth_block bod
 /* Enough independent chains to fill the pipelines, and few enough for the registers. */
 static int vector_copies(realiser r, const firth_lanes *lanes, const firth_step *loop) {
     if (loop->style.copies) return loop->style.copies;
-    if (firth_has_step(loop->body, FIRTH_STEP_WHILE)) return 1;
+    if (firth_has_step(loop->body, FIRTH_STEP_WHILE)) return 2;
     firth_block all = firth_all_steps(r.code, loop->body);
     double cycles = 0;
     FIRTH_EACH (step, all)

@@ -28,7 +28,9 @@ firth_step *firth_detach_accumulators(firth_code *c, const firth_step *loop, fir
     FIRTH_EACH (each, all) {
         firth_step *step = *each;
         firth_node *element = step->target;
-        if (!step->combiner || !element->input_count || firth_is_among(declared, element->variable))
+        if (!step->combiner || !element->input_count ||
+            firth_is_among(declared, element->variable) ||
+            !firth_is_among(loop->style.accumulated, element->variable))
             continue;
         if (firth_uses_any(c, firth_flat_index(c, element), changed)) continue;
         firth_map *known = &totals[step->combiner];

@@ -51,9 +51,8 @@ typedef struct sinker {
 /* Does the step do the same for every trip, so that it can stay outside the moved loops? */
 static bool stays_outside(const firth_lanes *lanes, const firth_step *step) {
     if (step->kind == FIRTH_STEP_FOR) return true;
-    if (step->kind == FIRTH_STEP_IF)
-        return !firth_varies(lanes, step->value) &&
-               (firth_has_loop(step->body) || firth_has_loop(step->other));
+    if (step->kind == FIRTH_STEP_IF || step->kind == FIRTH_STEP_WHILE)
+        return !firth_varies(lanes, step->value);
     return step->kind == FIRTH_STEP_ASSIGN && !step->target->input_count &&
            !firth_varies(lanes, step->target);
 }

@@ -125,10 +125,10 @@ static firth_block skewed_rows(const firth_part *part, const pair *loops, firth_
     firth_part rows = firth_select_range(part, top, loops->i, firth_offset(c, top, ROWS_IN_FLIGHT));
     rows = firth_select_range(&rows, left, front, firth_offset(c, left, WAVE_COLUMNS));
     if (!rows.pieces.count) return (firth_block){0};
-    firth_style unrolled = {.unroll = ROWS_IN_FLIGHT};
-    firth_tree *tree =
-        firth_new_band(&rows, loops->outer, loops->i, unrolled, schedule_points(&rows, loops));
-    tree->tile = ROWS_IN_FLIGHT;
+
+    firth_tree *tree = firth_new_band(&rows, loops->outer, loops->i, (firth_style){0},
+                                      schedule_points(&rows, loops));
+
     return firth_generate(part->poly,
                           firth_new_band(&rows, loops->inner, front, (firth_style){0}, tree),
                           context, NULL);
@@ -147,6 +147,7 @@ static firth_tree *schedule_waves(const firth_part *part, const pair *loops, fir
     }
     firth_add_tile_loops(part, &tiles, &leaf->code);
     tiles.shared->style.reduces = accumulates;
+    tiles.shared->style.accumulated = firth_accumulated(part);
     firth_step *groups = firth_add_for(c, tiles.inside, "rows", firth_index(c, 0),
                                        firth_index(c, WAVE_ROWS / ROWS_IN_FLIGHT));
     firth_node *top = firth_plus(

@@ -7,11 +7,11 @@
 typedef struct firth_vectoriser {
     firth_code *code;
     const firth_lanes *lanes;
-    firth_node *first;  /* the index of lane 0 */
-    firth_map vectors;  /* the variable for each varying scalar */
-    firth_map values;   /* the expressions of the current step that are done */
-    firth_node *mask;   /* of the lanes that are running, or NULL for all */
-    firth_block *block; /* gets what an expression needs done before it */
+    firth_node *first;          /* the index of lane 0 */
+    firth_map vectors;          /* the variable for each varying scalar */
+    firth_map values, in_lanes; /* the expressions of the current step that are done */
+    firth_node *mask;           /* of the lanes that are running, or NULL for all */
+    firth_block *block;         /* gets what an expression needs done before it */
 } firth_vectoriser;
 
 /* A bool becomes a mask. */

@@ -92,18 +92,17 @@ static firth_node *in_lane(firth_vectoriser *v, const firth_node *node, int lane
     return firth_with_inputs(v->code, node, inputs);
 }
 
-/* Integer arithmetic is cheaper to repeat for each lane than to take out of a vector. */
-static bool is_address_arithmetic(const firth_node *node) {
-    if (firth_is_floating(node->type) || (node->op == FIRTH_LOAD && !node->input_count))
-        return false;
-    return !firth_is_floating(node->inputs[0]->type);
-}
-
 firth_node *firth_lane_of(firth_vectoriser *v, firth_node *scalar, int lane) {
     if (!firth_varies(v->lanes, scalar)) return scalar;
     if (scalar->op == FIRTH_LOAD && scalar->variable == v->lanes->index)
         return firth_offset(v->code, v->first, lane);
-    if (is_address_arithmetic(scalar)) return in_lane(v, scalar, lane);
+    if (firth_is_address_arithmetic(scalar)) {
+        firth_node **known = firth_get(&v->in_lanes, scalar);
+        if (!known) known = FIRTH_NEW_ARRAY(v->code->arena, firth_node *, v->lanes->count);
+        firth_put(&v->in_lanes, scalar, (const void *)known);
+        if (!known[lane]) known[lane] = in_lane(v, scalar, lane);
+        return known[lane];
+    }
     firth_node *vector = firth_vector_of(v, scalar);
     return scalar->type == FIRTH_BOOL ? is_set(v, vector, lane) : extract(v, vector, lane);
 }

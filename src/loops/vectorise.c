@@ -20,24 +20,29 @@ static firth_node *narrowed(firth_vectoriser *v, firth_node *mask) {
     return v->mask ? firth_binary(v->code->pool, FIRTH_AND, v->mask, mask) : mask;
 }
 
-/* With no lane running, a masked block must not do what is the same for all, nor anything slow. */
-static bool needs_a_lane(const firth_lanes *lanes, firth_block block) {
+/* Is the block harmless with no lane running? What is the same for all lanes has no mask. */
+static bool can_idle(const firth_lanes *lanes, firth_block block) {
     firth_code *c = lanes->code;
     firth_block all = firth_all_steps(c, block);
-    double cycles = 0;
     FIRTH_EACH (each, all) {
-        firth_step *step = *each;
-        if (step->kind != FIRTH_STEP_ASSIGN && step->kind != FIRTH_STEP_IF) return true;
+        const firth_step *step = *each;
+        if (step->kind != FIRTH_STEP_ASSIGN && step->kind != FIRTH_STEP_IF) return false;
         firth_nodes reads = firth_step_reads(c, step);
         FIRTH_EACH (read, reads)
-            if ((*read)->input_count && !firth_varies(lanes, *read)) return true;
-        firth_node *nodes[] = {
-            step->value, step->target && step->target->input_count ? step->target : step->value};
-        for (int i = 0; i < 2; i++)
-            if (firth_without_traps(c, nodes[i]) != nodes[i]) return true;
-        if (step->kind == FIRTH_STEP_ASSIGN) cycles += firth_cost(c, lanes, step) * lanes->count;
+            if ((*read)->input_count && !firth_varies(lanes, *read)) return false;
+        if (firth_without_traps(c, step->value) != step->value ||
+            (step->target && firth_without_traps(c, step->target) != step->target))
+            return false;
     }
-    return cycles > 20;
+    return true;
+}
+
+static bool needs_a_lane(const firth_lanes *lanes, firth_block block) {
+    enum { CYCLES_WORTH_A_TEST = 20 };
+    double cycles = 0;
+    FIRTH_EACH (step, block)
+        cycles += firth_cost(lanes->code, lanes, *step) * lanes->count;
+    return cycles > CYCLES_WORTH_A_TEST || !can_idle(lanes, block);
 }
 
 static void add_side(control k, firth_block side, firth_node *mask, firth_block *block) {
@@ -61,7 +66,7 @@ static void add_branch(control k, const firth_step *branch, firth_block *block) 
 }
 
 static void begin_step(firth_vectoriser *v, firth_node *mask, firth_block *block) {
-    v->values = (firth_map){.arena = v->code->arena};
+    v->values = v->in_lanes = (firth_map){.arena = v->code->arena};
     v->mask = mask;
     v->block = block;
 }
@@ -81,6 +86,9 @@ static void add_while(control k, const firth_step *step, firth_block *block) {
     firth_node *goes_on = narrowed(v, firth_vector_of(v, step->value));
     firth_add_assign(c, &loop->other, running, goes_on);
     loop->value = firth_any_lane(v, running);
+    loop->style.is_independent = can_idle(v->lanes, step->other) &&
+                                 can_idle(v->lanes, step->body) &&
+                                 !firth_reads_memory(c, step->value);
     loop->body = vectorise_block(k, step->body, running);
 }
 
@@ -122,8 +130,12 @@ static firth_block vectorise_block(control k, firth_block block, firth_node *mas
 
 static firth_vectoriser new_vectoriser(const firth_lanes *lanes, firth_node *first) {
     firth_arena *arena = lanes->code->arena;
-    return (firth_vectoriser){lanes->code, lanes, first, .vectors = {.arena = arena},
-                              .values = {.arena = arena}};
+    return (firth_vectoriser){lanes->code,
+                              lanes,
+                              first,
+                              .vectors = {.arena = arena},
+                              .values = {.arena = arena},
+                              .in_lanes = {.arena = arena}};
 }
 
 /* The trips from `first` on, with scalars of their own, and `totals` for the accumulators. */

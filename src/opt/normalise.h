@@ -24,6 +24,9 @@ firth_block firth_contract(firth_code *c, firth_block block);
 /* Gives each accumulating assignment its combiner; floating ones only if they may be regrouped. */
 firth_block firth_find_reductions(firth_code *c, firth_block block, bool regroup_floats);
 
+/* Makes reductions of the floating maxima and minima whose treatment of NaN depends on order. */
+firth_block firth_order_extremes(firth_code *c, firth_block block);
+
 /* What leaves an accumulator unchanged, and the two merged. */
 firth_node *firth_identity(firth_code *c, firth_combiner combiner, firth_type type);
 firth_node *firth_combine(firth_code *c, firth_combiner combiner, firth_node *accumulator,

@@ -3,6 +3,7 @@
  * values have other readers is for the dependences to show. */
 #include "opt/normalise.h"
 
+#include "ir/polynomial.h"
 #include "ir/walk.h"
 
 #include <math.h>
@@ -11,6 +12,7 @@ typedef struct matcher {
     firth_code *code;
     firth_node *target;
     firth_combiner combiner;
+    firth_map seen; /* a failure ends the match, so all of these have passed */
 } matcher;
 
 static bool uses_target(const matcher *m, firth_node *node) {
@@ -57,7 +59,8 @@ static bool select_accumulates(matcher *m, const firth_node *select) {
 }
 
 static bool accumulates(matcher *m, firth_node *node) {
-    if (node == m->target) return true;
+    if (node == m->target || firth_get(&m->seen, node)) return true;
+    firth_put(&m->seen, node, node);
     if (node->op == FIRTH_SELECT) return select_accumulates(m, node);
     if (node->op == FIRTH_CONVERT) {
         /* As in `float s; s += 0.5 * x`. */
@@ -77,12 +80,72 @@ static bool accumulates(matcher *m, firth_node *node) {
     return at >= 0 && agrees(m, combiner_of(node, at)) && accumulates(m, node->inputs[at]);
 }
 
+/* With m = m > x ? m : x, a NaN makes m forget all before it, so order matters. Without NaNs it is
+ * an ordinary maximum. So that is tried first, and the loop is repeated if it meets one. */
+static void add_extreme(firth_code *c, const firth_step *loop, firth_block *block) {
+    const firth_step *update = loop->body.items[0];
+    firth_node *m = update->target, *test = update->value->inputs[0], *x = update->value->inputs[2];
+    firth_node *best = firth_value_of(c, firth_clone_variable(c, m->variable));
+    firth_node *has_nan =
+        firth_value_of(c, firth_new_variable(c, "has_nan", FIRTH_TEMPORARY, FIRTH_BOOL));
+    firth_add_assign(c, block, best, m);
+    firth_add_assign(c, block, has_nan, firth_binary(c->pool, FIRTH_NE, m, m));
+    firth_step *fast = firth_add_step(c, block, *loop), *slow = firth_copy_step(c, loop);
+    fast->body = (firth_block){0};
+    firth_add_assign(
+        c, &fast->body, best,
+        firth_combine(c, test->inputs[0] == x ? FIRTH_GREATEST : FIRTH_LEAST, best, x));
+    firth_add_assign(c, &fast->body, has_nan,
+                     firth_either(c, has_nan, firth_binary(c->pool, FIRTH_NE, x, x)));
+    slow->location = FIRTH_NOWHERE;
+    firth_block keep = {0};
+    firth_add_assign(c, &keep, m, best);
+    firth_add_if(c, block, has_nan, firth_single(c, slow), keep);
+}
+
+static bool is_forgetful_extreme(firth_code *c, const firth_step *loop) {
+    const firth_step *update =
+        loop->kind == FIRTH_STEP_FOR && loop->body.count == 1 ? loop->body.items[0] : NULL;
+    if (!update || update->kind != FIRTH_STEP_ASSIGN || update->value->op != FIRTH_SELECT)
+        return false;
+    firth_node *m = update->target, *test = update->value->inputs[0], *x = update->value->inputs[2];
+    if (m->input_count || !firth_is_floating(m->type) || update->value->inputs[1] != m ||
+        firth_uses(c, x, m->variable))
+        return false;
+    firth_nodes loads = firth_loads(c, x);
+    /* Down a column, the loop around this one is the better one for lanes. */
+    FIRTH_EACH (load, loads) {
+        const firth_node *stride = (*load)->input_count
+                                       ? firth_slope(c, firth_flat_index(c, *load), loop->variable)
+                                       : firth_index(c, 0);
+        if (!stride || !(firth_is_constant(stride, 0) || firth_is_constant(stride, 1)))
+            return false;
+    }
+    return (test->op == FIRTH_LT || test->op == FIRTH_LE) &&
+           ((test->inputs[0] == x && test->inputs[1] == m) ||
+            (test->inputs[0] == m && test->inputs[1] == x));
+}
+
+firth_block firth_order_extremes(firth_code *c, firth_block block) {
+    firth_block result = {0};
+    FIRTH_EACH (step, block) {
+        if (is_forgetful_extreme(c, *step)) {
+            add_extreme(c, *step, &result);
+            continue;
+        }
+        firth_step *copy = firth_add_step(c, &result, **step);
+        copy->body = firth_order_extremes(c, copy->body);
+        copy->other = firth_order_extremes(c, copy->other);
+    }
+    return result;
+}
+
 firth_block firth_find_reductions(firth_code *c, firth_block block, bool regroup_floats) {
     firth_block result = {0};
     FIRTH_EACH (step, block) {
         firth_step *copy = firth_add_step(c, &result, **step);
         if (copy->kind == FIRTH_STEP_ASSIGN) {
-            matcher m = {c, copy->target, FIRTH_NO_COMBINER};
+            matcher m = {c, copy->target, FIRTH_NO_COMBINER, {.arena = c->arena}};
             bool may_regroup = regroup_floats || !firth_is_floating(copy->target->type);
             copy->combiner =
                 may_regroup && accumulates(&m, copy->value) ? m.combiner : FIRTH_NO_COMBINER;

@@ -14,7 +14,9 @@ typedef struct life {
     firth_variable *array;
     int first, last;
     const firth_step *launch; /* whose threads each have their own, or NULL */
-    bool is_used;
+    int last_use;             /* 0 if there is none */
+    int carried_until; /* the end of the outermost loop around its first use that does not declare
+                          it */
 } life;
 
 typedef struct planner {
@@ -29,7 +31,7 @@ static life *extend(planner *p, firth_variable *array, int first, int last) {
     life *own = firth_get(&p->life_of, array);
     if (!own) {
         own = FIRTH_NEW(p->code->arena, life);
-        *own = (life){array, first, last, NULL, false};
+        *own = (life){.array = array, .first = first, .last = last};
         firth_put(&p->life_of, array, own);
         FIRTH_PUSH(p->code->arena, p->lives, own);
     }
@@ -57,8 +59,10 @@ static void extend_over_loop(planner *p, firth_step *loop, int first) {
     FIRTH_EACH (array, named) {
         if (!is_temporary_array(*array)) continue;
         bool is_own = firth_is_among(declared, *array);
-        if (!is_own || loop->style.threads) extend(p, *array, first, p->now);
-        if (is_own && loop->style.threads) extend(p, *array, first, p->now)->launch = loop;
+        if (is_own && !loop->style.threads) continue;
+        life *own = extend(p, *array, first, p->now);
+        if (is_own) own->launch = loop;
+        if (!is_own && own->first == first) own->carried_until = p->now;
     }
 }
 
@@ -68,14 +72,14 @@ static firth_block find_lives(planner *p, firth_block block) {
     firth_block result = {0};
     FIRTH_EACH (each, block) {
         firth_step *step = firth_add_step(c, &result, **each);
-        int first = p->now++;
+        int first = ++p->now;
         firth_nodes uses = firth_step_reads(c, step);
         FIRTH_PUSH(c->arena, uses, step->target);
         FIRTH_EACH (use, uses)
             if (*use && is_temporary_array((*use)->variable))
                 extend(p, (*use)->variable, (*use)->variable->ring ? 0 : first,
                        (*use)->variable->ring ? INT32_MAX : first)
-                    ->is_used = true;
+                    ->last_use = first;
         if (step->style.threads) {
             firth_rewriter r = firth_new_rewriter(c);
             firth_rename_all(&r, declared_in(c, step->body));
@@ -129,13 +133,14 @@ static void choose_buffers(planner *p, firth_block *block) {
     int64_t on_stack = 0;
     FIRTH_EACH (each, p->lives) {
         const life *own = *each;
-        if (!own->is_used) continue;
+        if (!own->last_use) continue;
         firth_node *bytes = size_of(c, own->array), *is_fine = is_sane(c, own->array);
         int64_t fixed = bytes->op == FIRTH_CONSTANT && firth_is_constant(is_fine, true)
                             ? bytes->constant.integer
                             : 0;
-        if (!own->array->ring && fixed > 0 && fixed <= LARGEST_ON_STACK &&
-            on_stack + fixed <= STACK_BUDGET) {
+        /* On the stack, an array lasts only as long as the block that holds its uses. */
+        if (!own->array->ring && own->carried_until < own->last_use && fixed > 0 &&
+            fixed <= LARGEST_ON_STACK && on_stack + fixed <= STACK_BUDGET) {
             on_stack += fixed;
             continue;
         }

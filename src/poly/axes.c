@@ -34,7 +34,10 @@ static void drop_shared_offset(splitter *s) {
 
 static bool is_finer(firth_code *c, firth_node *a, firth_node *b) {
     const firth_term *x = firth_polynomial_of(c, a).items, *y = firth_polynomial_of(c, b).items;
-    return x->degree != y->degree ? x->degree < y->degree : x->coefficient < y->coefficient;
+    if (x->degree != y->degree) return x->degree < y->degree;
+    if (x->coefficient != y->coefficient) return x->coefficient < y->coefficient;
+    /* A diagonal has the stride n + 1, but its rows are n long. */
+    return firth_polynomial_of(c, a).count < firth_polynomial_of(c, b).count;
 }
 
 /* What multiplies the atom in `offset`, made positive. NULL if that moves too. */

@@ -155,44 +155,13 @@ static const firth_range *range_of_part(firth_poly *p, context *where, firth_nod
     return range;
 }
 
-typedef struct product {
-    firth_node *factor, *part;
-} product;
-
-typedef FIRTH_LIST(product) products;
-
-/* Returns the terms that are known on entry. */
-static firth_node *take_apart(firth_code *c, firth_node *value, products *sum) {
-    firth_polynomial polynomial = firth_polynomial_of(c, value);
-    firth_node *known = firth_index(c, 0);
-    FIRTH_EACH (term, polynomial) {
-        firth_term factor = {.coefficient = 1}, part = {.coefficient = term->coefficient};
-        for (int i = 0; i < term->degree; i++) {
-            firth_term *side = firth_is_known_at_entry(c, term->atoms[i]) ? &factor : &part;
-            side->atoms[side->degree++] = term->atoms[i];
-        }
-        if (!part.degree) {
-            known = firth_plus(c, known, firth_term_node(c, term));
-            continue;
-        }
-        product added = {firth_term_node(c, &factor), firth_term_node(c, &part)}, *same = NULL;
-        FIRTH_EACH (each, *sum)
-            if (each->factor == added.factor) same = each;
-        if (same)
-            same->part = firth_plus(c, same->part, added.part);
-        else
-            FIRTH_PUSH(c->arena, *sum, added);
-    }
-    return known;
-}
-
 bool firth_find_range(firth_poly *p, const firth_scope *scope, firth_node *value,
                       firth_range *range) {
     firth_code *c = p->code;
     context *where = context_of(p, scope);
     find_entries(p, where);
-    products sum = {0};
-    firth_node *known = firth_without_traps(c, take_apart(c, resolve(p, value), &sum));
+    firth_products sum = {0};
+    firth_node *known = firth_without_traps(c, firth_take_apart(c, resolve(p, value), &sum));
     *range = (firth_range){where->is_reached, known, known, where->is_exact};
     FIRTH_EACH (each, sum) {
         const firth_range *part = range_of_part(p, where, each->part);
@@ -220,8 +189,8 @@ firth_node *firth_always(firth_poly *p, const firth_scope *scope, firth_claim cl
     firth_range range;
     if (!firth_find_range(p, scope, claim.value, &range)) return NULL;
     firth_node *holds = firth_at_most(c, firth_index(c, claim.low), range.low);
-    if (claim.high < INT64_MAX)
-        holds = firth_both(c, holds, firth_at_most(c, range.high, firth_index(c, claim.high)));
+    holds = firth_both(c, holds, firth_at_most(c, range.high, firth_index(c, claim.high)));
+    holds = firth_both(c, holds, firth_at_most(c, range.low, range.high));
     return firth_either(c, firth_not(c, range.is_reached), holds);
 }
 

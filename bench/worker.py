@@ -18,6 +18,8 @@ from typing import Any
 import numpy as np
 from suite import KERNELS, Array, Data
 
+SETTLING_SECONDS = 0.03
+
 
 class WorkerDied(Exception):
     pass
@@ -94,6 +96,12 @@ def serve() -> None:
         if request := json.loads(line):
             call = Call(*request[:3])
         seconds = call.time()
+        # Threads that have just been resumed may share a core for some milliseconds.
+        if not request and seconds < SETTLING_SECONDS:
+            settled = time.perf_counter() + SETTLING_SECONDS - seconds
+            while time.perf_counter() < settled:
+                call.time()
+            seconds = call.time()
         if request:
             np.savez(request[3], *call.arrays, np.array([call.returned]))
         print(seconds, flush=True)

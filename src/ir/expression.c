@@ -3,7 +3,8 @@
 #include "ir/evaluate.h"
 #include "ir/polynomial.h"
 
-enum { TYPICAL_SIZE = 500 };
+/* Evaluation walks a tree, which may be far larger than the graph that it unfolds. */
+enum { TYPICAL_SIZE = 500, MAX_GUESSED_LEAVES = 1000 };
 
 firth_node *firth_element(firth_code *c, firth_variable *array, firth_node *const *indices) {
     return firth_pure(c->pool, &(firth_node){.op = FIRTH_LOAD,
@@ -203,7 +204,8 @@ firth_nodes firth_operations(firth_code *c, firth_node *node) {
 }
 
 static bool guess_leaf(const firth_node *leaf, void *data, firth_scalar *value) {
-    (void)data;
+    int *leaves = data;
+    if (++*leaves > MAX_GUESSED_LEAVES) return false;
     int64_t guess = TYPICAL_SIZE;
     if (leaf->op == FIRTH_LOAD && (leaf->variable->role == FIRTH_INDEX || leaf->variable->is_size))
         guess = leaf->variable->typical;
@@ -213,7 +215,8 @@ static bool guess_leaf(const firth_node *leaf, void *data, firth_scalar *value) 
 
 int64_t firth_typical(const firth_node *node) {
     firth_scalar value;
-    return firth_evaluate(node, guess_leaf, NULL, &value) ? value.integer : TYPICAL_SIZE;
+    int leaves = 0;
+    return firth_evaluate(node, guess_leaf, &leaves, &value) ? value.integer : TYPICAL_SIZE;
 }
 
 firth_rewriter firth_new_rewriter(firth_code *c) {

@@ -122,7 +122,7 @@ static double trips_of(const firth_part *part, const firth_piece *piece) {
     double trips = 1;
     for (int depth = 0; depth < piece->statement->depth; depth++)
         if (firth_is_open(part, piece, depth))
-            trips *= firth_typical_trips(piece->statement->loops[depth]);
+            trips *= firth_typical_trips(part->code, piece->statement->loops[depth]);
     return trips;
 }
 
@@ -144,7 +144,7 @@ static firth_lanes lanes_of(const firth_part *part, int depth) {
     }
     firth_lanes lanes =
         firth_find_lanes(part->code, part->goal, loop_at(part, depth)->variable, steps, own);
-    if (firth_typical_trips(loop_at(part, depth)) < lanes.count) lanes.count = 0;
+    if (firth_typical_trips(part->code, loop_at(part, depth)) < lanes.count) lanes.count = 0;
     return lanes;
 }
 
@@ -274,7 +274,7 @@ static candidate best_innermost(const firth_part *part) {
 
 static bool is_worth_threads(const firth_part *part, int depth) {
     if (part->in_threads || part->in_vector) return false;
-    if (firth_typical_trips(loop_at(part, depth)) < FEWEST_PARALLEL_TRIPS) return false;
+    if (firth_typical_trips(part->code, loop_at(part, depth)) < FEWEST_PARALLEL_TRIPS) return false;
     double work = 0;
     bool is_bounded = true, is_nest = false;
     FIRTH_EACH (piece, part->pieces) {
@@ -314,7 +314,7 @@ static bool prefers_strips(const firth_part *part, int depth) {
         const firth_statement *s = piece->statement;
         int inner = innermost_other(part, piece, depth);
         if (inner < 0) continue;
-        bool is_long_loop = firth_typical_trips(s->loops[inner]) > 16;
+        bool is_long_loop = firth_typical_trips(part->code, s->loops[inner]) > 16;
         firth_nodes elements = firth_elements_of(part->code, piece->step);
         FIRTH_EACH (element, elements) {
             if (firth_is_among(lanes.varying, (*element)->variable)) continue;
@@ -351,7 +351,8 @@ static int best_outer(const firth_part *part, int innermost, firth_carries most)
     for (int depth = 0; depth < firth_common_depth(part); depth++) {
         if (depth == innermost || !firth_is_open(part, part->pieces.items, depth)) continue;
         if (!may_go_next(part, depth) || firth_carried_by(part, depth) > most) continue;
-        bool is_short = firth_typical_trips(loop_at(part, depth)) < FEWEST_PARALLEL_TRIPS;
+        bool is_short =
+            firth_typical_trips(part->code, loop_at(part, depth)) < FEWEST_PARALLEL_TRIPS;
         if (most <= FIRTH_ACCUMULATORS && is_short) continue;
         if (most == FIRTH_DEPENDENCES) return depth;
         /* The source's order stands unless another is clearly better. */

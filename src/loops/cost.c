@@ -2,7 +2,7 @@
 
 #include "ir/polynomial.h"
 
-enum { LONGEST_SHORT_STRIDE = 8, TRIPS_OF_A_WHILE = 20 };
+enum { LONGEST_SHORT_STRIDE = 8, TRIPS_OF_A_WHILE = 20, FEWEST_UNKNOWN_TRIPS = 64 };
 
 firth_stride firth_classify(const firth_node *stride) {
     if (!stride) return FIRTH_IRREGULAR;
@@ -97,11 +97,12 @@ static double expression_cost(firth_code *c, const firth_lanes *lanes, firth_nod
     return cost;
 }
 
-double firth_typical_trips(const firth_step *loop) {
-    double trips = (double)firth_typical(loop->end) - (double)firth_typical(loop->begin);
-    bool is_known = loop->begin->op == FIRTH_CONSTANT && loop->end->op == FIRTH_CONSTANT;
+double firth_typical_trips(firth_code *c, const firth_step *loop) {
+    firth_node *count = firth_minus(c, loop->end, loop->begin);
+    double trips = (double)firth_typical(count);
     /* Unknown sizes are all guessed alike, so their differences mean little. */
-    return trips >= 1 ? trips : is_known ? 1 : TRIPS_OF_A_WHILE;
+    double least = count->op == FIRTH_CONSTANT ? 1 : FEWEST_UNKNOWN_TRIPS;
+    return trips > least ? trips : least;
 }
 
 static double block_cost(firth_code *c, const firth_lanes *lanes, firth_block block) {
@@ -117,7 +118,7 @@ double firth_cost(firth_code *c, const firth_lanes *lanes, firth_step *step) {
     switch (step->kind) {
     case FIRTH_STEP_ASSIGN:
         return expression_cost(c, lanes, step->value) + access_cost(lanes, step->target, true);
-    case FIRTH_STEP_FOR: return firth_typical_trips(step) * (inside + 0.5 * share);
+    case FIRTH_STEP_FOR: return firth_typical_trips(c, step) * (inside + 0.5 * share);
     case FIRTH_STEP_WHILE:
         return TRIPS_OF_A_WHILE * (expression_cost(c, lanes, step->value) + inside + 2 * share);
     case FIRTH_STEP_IF:

@@ -28,6 +28,6 @@ firth_nodes firth_elements_of(firth_code *c, firth_step *step);
  * number of trips. */
 double firth_cost(firth_code *c, const firth_lanes *lanes, firth_step *step);
 
-double firth_typical_trips(const firth_step *loop);
+double firth_typical_trips(firth_code *c, const firth_step *loop);
 
 #endif

@@ -15,9 +15,10 @@ typedef struct slicer {
     firth_code *code;
     const firth_variable *array;
     FIRTH_LIST(probe) probes;
-    firth_nodes indices;    /* flat, of the array's elements */
-    firth_variables needed; /* scalars and arrays that the slice reads */
-    firth_map mentions;     /* in the whole code */
+    firth_nodes indices;       /* flat, of the array's elements */
+    firth_variables needed;    /* scalars and arrays that the slice reads */
+    firth_map mentions;        /* in the whole code */
+    firth_block before, after; /* the slice */
 } slicer;
 
 static void need(slicer *s, firth_node *node) {
@@ -116,9 +117,44 @@ static bool repeats_itself(const slicer *s, const firth_step *loop, const firth_
     return !firth_mentions_in(c, loop->body, loop->variable);
 }
 
-static void add_loop(const slicer *s, firth_step *loop, const firth_step *original,
-                     firth_block *block) {
+/* Does the loop only probe one list of indices, between bounds that are data, as in a sparse row?
+ */
+static bool scans_a_list(const slicer *s, const firth_step *loop) {
     firth_code *c = s->code;
+    if (loop->body.count != 2 || firth_is_known_at_entry(c, loop->begin)) return false;
+    FIRTH_EACH (p, s->probes) {
+        if (p->least != loop->body.items[0]->target || p->part->op != FIRTH_LOAD ||
+            p->part->input_count != 1)
+            continue;
+        return p->part->inputs[0] == firth_value_of(c, loop->variable);
+    }
+    return false;
+}
+
+/* The rows lie in one array, so a single scan from the first to the last is safe, and much faster.
+ */
+static void defer_scan(slicer *s, firth_step *loop, firth_block *block) {
+    firth_code *c = s->code;
+    firth_node *begin =
+        firth_value_of(c, firth_new_variable(c, "begin", FIRTH_TEMPORARY, FIRTH_I64));
+    firth_node *end = firth_value_of(c, firth_new_variable(c, "end", FIRTH_TEMPORARY, FIRTH_I64));
+    firth_add_assign(c, &s->before, begin, firth_index(c, firth_far_away));
+    firth_add_assign(c, &s->before, end, firth_index(c, -firth_far_away));
+    firth_block widen = {0};
+    firth_add_assign(c, &widen, begin, firth_combine(c, FIRTH_LEAST, begin, loop->begin));
+    firth_add_assign(c, &widen, end, firth_combine(c, FIRTH_GREATEST, end, loop->end));
+    firth_add_if(c, block, firth_less(c, loop->begin, loop->end), widen, (firth_block){0});
+    firth_step *scan = firth_add_for(c, &s->after, loop->variable->name, begin, end);
+    scan->body =
+        firth_substitute_block(c, loop->body, loop->variable, firth_value_of(c, scan->variable));
+}
+
+static void add_loop(slicer *s, firth_step *loop, const firth_step *original, firth_block *block) {
+    firth_code *c = s->code;
+    if (scans_a_list(s, loop)) {
+        defer_scan(s, loop, block);
+        return;
+    }
     bool repeats = repeats_itself(s, loop, original);
     if (!repeats && !has_extremes_at_ends(s, loop)) {
         FIRTH_PUSH(c->arena, *block, loop);
@@ -168,7 +204,7 @@ bool firth_slice_indices(firth_code *c, const firth_variable *array, firth_node 
     firth_block steps = {0};
     for (int known = -1; known < s.needed.count;) {
         known = s.needed.count;
-        s.indices.count = 0;
+        s.indices.count = s.before.count = s.after.count = 0;
         steps = slice_block(&s, c->body);
     }
     firth_variables changed = firth_changed_in(c, c->body), scalars = {0};
@@ -188,7 +224,9 @@ bool firth_slice_indices(firth_code *c, const firth_variable *array, firth_node 
         firth_add_assign(c, slice, p->least, firth_identity(c, FIRTH_LEAST, p->part->type));
         firth_add_assign(c, slice, p->greatest, firth_identity(c, FIRTH_GREATEST, p->part->type));
     }
+    firth_add_steps(c, slice, s.before);
     firth_add_steps(c, slice, firth_rewrite_block(&r, steps));
+    firth_add_steps(c, slice, s.after);
     FIRTH_EACH (index, s.indices)
         add_bounds(&s, *index, first, last, slice);
     return true;

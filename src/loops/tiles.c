@@ -35,8 +35,8 @@ static bool find_pair(const firth_part *part, pair *loops) {
             int owners = firth_private_depth(part, access->element->variable);
             if (owners > loops->outer && owners <= loops->inner) return false;
         }
-    return firth_typical_trips(first->loops[loops->outer]) > TILE &&
-           firth_typical_trips(first->loops[loops->inner]) > TILE;
+    return firth_typical_trips(part->code, first->loops[loops->outer]) > TILE &&
+           firth_typical_trips(part->code, first->loops[loops->inner]) > TILE;
 }
 
 static firth_node *tile_of(const firth_part *part, firth_node *position, int size) {

@@ -99,11 +99,12 @@ static bool streams(firth_code *c, firth_nodes operands, firth_variable *index, 
     return false;
 }
 
-static bool is_long_enough(const firth_piece *piece, const firth_update *u) {
+static bool is_long_enough(const firth_part *part, const firth_piece *piece,
+                           const firth_update *u) {
     double depth = 1;
     for (int d = 0; d < piece->statement->depth; d++) {
         const firth_step *loop = piece->statement->loops[d];
-        double trips = firth_typical_trips(loop);
+        double trips = firth_typical_trips(part->code, loop);
         if ((loop->variable == u->m || loop->variable == u->n) && trips < FEWEST_TRIPS)
             return false;
         if (firth_is_among(u->k, loop->variable)) depth *= trips;
@@ -134,7 +135,7 @@ bool firth_find_update(const firth_part *part, const firth_piece *piece, firth_u
             if (!match(part, piece, s->indices.items[m], s->indices.items[n], &u)) continue;
             if (!streams(part->code, u.a, u.m, u.k) || !streams(part->code, u.b, u.n, u.k))
                 continue;
-            if (!is_long_enough(piece, &u) || merit(part, &u, m, n) <= best) continue;
+            if (!is_long_enough(part, piece, &u) || merit(part, &u, m, n) <= best) continue;
             best = merit(part, &u, m, n);
             *update = u;
         }

@@ -225,8 +225,9 @@ static void print_function(firth_printer *p, const firth_function *f) {
     scopes s = {{.arena = p->code->arena}, {.arena = p->code->arena}};
     firth_count_mentions(p->code, f->body, &s.total, 1);
     if (f->location.line) firth_line(p, "/* From line %d. */", f->location.line);
-    firth_line(p, "FIRTH_KERNEL %s %s(%s) {", f->is_optimised ? "void" : "int", f->name,
-               parameters_of(p, f, false));
+    firth_line(p, "%s %s %s(%s) {",
+               p->may_approximate && f->is_scalar ? "FIRTH_SCALAR_KERNEL" : "FIRTH_KERNEL",
+               f->is_optimised ? "void" : "int", f->name, parameters_of(p, f, false));
     p->indent++;
     FIRTH_EACH (parameter, f->parameters) {
         firth_put(&s.declared, *parameter, *parameter);

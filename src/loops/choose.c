@@ -160,6 +160,22 @@ static double misses(const firth_part *part, const firth_piece *piece, firth_var
     return cost;
 }
 
+/* The counted loops inside a statement are scheduled later, and may get lanes of their own. */
+static double cost_without_lanes(const firth_part *part, const firth_piece *piece) {
+    enum { LIKELY_GAIN = 3 };
+    firth_block all = firth_all_steps(part->code, firth_single(part->code, piece->step));
+    double cost = firth_cost(part->code, NULL, piece->step);
+    FIRTH_EACH (loop, all) {
+        firth_nodes elements = (*loop)->kind == FIRTH_STEP_FOR
+                                   ? firth_elements_of(part->code, *loop)
+                                   : (firth_nodes){0};
+        FIRTH_EACH (element, elements)
+            if (firth_stride_along(part->code, *element, (*loop)->variable) == FIRTH_UNIT)
+                return cost / LIKELY_GAIN;
+    }
+    return cost;
+}
+
 /* The piece's innermost open loop other than the one at `depth`, or -1. */
 static int innermost_other(const firth_part *part, const firth_piece *piece, int depth) {
     int inner = piece->statement->depth - 1;
@@ -178,7 +194,8 @@ static double cost_along(const firth_part *part, int depth, const firth_lanes *l
             leads || s->depth > firth_common_depth(part) ? innermost_other(part, piece, depth) : -1;
         firth_lanes own = lanes ? *lanes : (firth_lanes){0};
         own.inner = inner < 0 ? NULL : s->indices.items[inner];
-        cost += trips_of(part, piece) * (firth_cost(part->code, lanes ? &own : NULL, piece->step) +
+        cost += trips_of(part, piece) * ((lanes ? firth_cost(part->code, &own, piece->step)
+                                                : cost_without_lanes(part, piece)) +
                                          misses(part, piece, s->indices.items[depth], own.inner));
     }
     return cost;
@@ -216,7 +233,7 @@ static candidate further_in(const firth_part *part) {
             continue;
         }
         FIRTH_EACH (piece, component->pieces)
-            all.cost += trips_of(part, piece) * firth_cost(part->code, NULL, piece->step);
+            all.cost += trips_of(part, piece) * cost_without_lanes(part, piece);
     }
     return all;
 }

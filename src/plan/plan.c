@@ -27,6 +27,17 @@ static bool is_placed_in(firth_block block, const firth_variable *array) {
     return false;
 }
 
+static bool has_vectors(firth_code *c, firth_block block) {
+    firth_block all = firth_all_steps(c, block);
+    FIRTH_EACH (step, all) {
+        const firth_node *value = (*step)->value;
+        if (value &&
+            (value->lanes || ((*step)->kind == FIRTH_STEP_EFFECT && value->input_count > 1)))
+            return true;
+    }
+    return false;
+}
+
 static firth_block outline_block(outliner *o, firth_block block);
 
 /* Adds a call of a new function that runs `body`. */
@@ -57,6 +68,7 @@ static void add_call(outliner *o, const firth_step *step, firth_block body, firt
     f->body = outline_block(o, body);
     f->location = step->location;
     f->is_optimised = true;
+    f->is_scalar = !has_vectors(c, f->body);
     f->name = firth_format(c->arena, "%s_%s%d", o->prefix, step->style.threads ? "chunk" : "group",
                            o->plan->functions.count + 1);
     FIRTH_PUSH(c->arena, o->plan->functions, f);
@@ -123,6 +135,7 @@ firth_plan *firth_make_plan(firth_code *c, const char *prefix) {
                             .parameters = c->arguments,
                             .outputs = c->outputs,
                             .body = outline_block(&o, body)};
+    run->is_scalar = true;
     FIRTH_PUSH(c->arena, plan->functions, run);
     return plan;
 }

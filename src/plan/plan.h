@@ -12,6 +12,7 @@ typedef struct firth_function {
     firth_variables parameters; /* scalars by value, and arrays */
     firth_variables outputs;    /* scalars that it is given by address */
     firth_block body;           /* with flat subscripts */
+    bool is_scalar;             /* it has no vectors, so the C compiler may as well try */
     bool is_optimised;          /* its arrays do not overlap, and it may approximate libm */
 } firth_function;
 

@@ -41,23 +41,25 @@ static bool is_affine_loop(firth_poly *p, const place *at, const firth_step *ste
            firth_is_affine(p, &at->vocabulary, step->end);
 }
 
-/* `if (i != j)` would cut each inner loop in two, at a different place in each outer trip. */
-static bool cuts_a_diagonal(firth_code *c, firth_node *condition, firth_variables indices) {
+/* `if (i != j)`, or the two tests that keep x + k inside an image, would cut each inner loop at a
+ * different place in each outer trip. A mask serves better. */
+static bool is_better_masked(firth_code *c, firth_node *condition, firth_variables indices) {
     firth_nodes operations = firth_operations(c, condition);
+    int cuts = 0;
     FIRTH_EACH (node, operations) {
-        if ((*node)->op != FIRTH_EQ && (*node)->op != FIRTH_NE) continue;
+        if (!firth_is_comparison(*node)) continue;
         int count = 0;
         FIRTH_EACH (index, indices)
             count += firth_uses(c, *node, *index);
-        if (count > 1) return true;
+        if (count > 1) cuts += (*node)->op == FIRTH_EQ || (*node)->op == FIRTH_NE ? 2 : 1;
     }
-    return false;
+    return cuts > 1;
 }
 
 static bool is_affine_branch(firth_poly *p, const place *at, const firth_step *step) {
     return step->kind == FIRTH_STEP_IF && firth_is_affine(p, &at->vocabulary, step->value) &&
            (firth_has_loop(step->body) || firth_has_loop(step->other) ||
-            !cuts_a_diagonal(p->code, step->value, at->vocabulary.indices));
+            !is_better_masked(p->code, step->value, at->vocabulary.indices));
 }
 
 static void add_access(firth_nest *nest, const place *at, const firth_step *step,

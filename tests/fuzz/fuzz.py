@@ -12,7 +12,7 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 
-from harness import BUILDS, Failure, check, source_of
+from harness import BUILDS, STAGES, Failure, check, source_of
 from nests import generate
 from shrink import shrink
 
@@ -76,6 +76,7 @@ def parse_options():
     add("--jobs", type=int, default=os.cpu_count())
     add("--cpu", default="native", help="as for firth build")
     add("--build", choices=BUILDS, help="how cc builds Firth's output; by default each in turn")
+    add("--stages", nargs="+", choices=STAGES, default=STAGES, help="the checks to run")
     add("--firth", type=lambda path: Path(path).resolve(), default=ROOT / "build/firth")
     add("--failures", type=Path, default=ROOT / "build/fuzz", help="where reproducers go")
     add("--max-failures", type=int, default=5, help="stop after about this many")

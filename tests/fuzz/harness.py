@@ -22,7 +22,9 @@ BUILDS = {
     "plain": ["-O1", "-fopenmp", "-DFIRTH_GRAIN=1"],
     "sanitized": ["-O1", "-fopenmp", "-DFIRTH_GRAIN=1", *SANITIZE],
     "optimized": ["-O2", "-fopenmp"],
+    "quick": ["-O0", "-fopenmp", "-DFIRTH_GRAIN=1"],
 }
+STAGES = ("inter", "exact", "default", "explain")
 EXPLAINED = ("vectorised", "threaded", "jammed", "contraction", "fused", "moved", "as written")
 
 
@@ -193,6 +195,6 @@ def check(options, build, cases, only=""):
             "explain": batch.check_explain,
         }
         for start, stage in stages.items():
-            if options.firth and (not only or only.startswith(start)):
+            if options.firth and start in options.stages and (not only or only.startswith(start)):
                 stage()
         return batch.counts

@@ -47,7 +47,7 @@ static bool split(splitter *s, firth_node *node) {
 /* As many accumulators as leave room for the operands. */
 static void choose_tile(const firth_cpu *cpu, const splitter *s) {
     firth_update *u = s->update;
-    int lanes = cpu->vector_bytes ? cpu->vector_bytes / s->widest : 1;
+    int lanes = cpu->vector_bytes && s->widest ? cpu->vector_bytes / s->widest : 1;
     u->vectors = cpu->vector_bytes <= 16 ? 3 : 2;
     u->columns = u->vectors * lanes;
     int spare =

@@ -245,8 +245,8 @@ static firth_node *arithmetic(firth_vectoriser *v, firth_node *node) {
         return lane_by_lane(v, node, true);
     if (node->op == FIRTH_CONVERT || node->op == FIRTH_NARROW) return convert_value(v, node);
 
-    firth_node *inputs[4] = {0};
-    for (int i = 0; i < node->input_count; i++)
+    firth_node *first = firth_vector_of(v, node->inputs[0]), *inputs[] = {first, first, first};
+    for (int i = 1; i < node->input_count; i++)
         inputs[i] = firth_vector_of(v, node->inputs[i]);
     if (node->op == FIRTH_SELECT) return firth_blend(v, inputs[0], inputs[1], inputs[2]);
     if (firth_is_comparison(node)) {

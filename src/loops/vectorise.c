@@ -125,6 +125,7 @@ static firth_block vectorise_block(control k, firth_block block, firth_node *mas
             copy->body = vectorise_block(k, step->body, mask);
         }
     }
+    k.v->block = NULL;
     return result;
 }
 

@@ -33,7 +33,7 @@ typedef struct normaliser {
     translation *nodes; /* by id */
     firth_block *block;
     construct *open;
-    construct *merged; /* the branch whose Phis come next */
+    construct *merged; /* the branch whose Phis come next, or NULL */
     firth_error *error;
 } normaliser;
 
@@ -180,23 +180,24 @@ static void open_fork(normaliser *n, const firth_node *fork) {
 
 /* All next values are computed before any is stored, since one may read another's old value. */
 static void close_loop(normaliser *n) {
-    firth_nodes carried = n->open->carried, updated = {0};
+    firth_nodes carried = n->open->carried;
+    firth_block stores = {0};
     FIRTH_EACH (phi, carried) {
         if ((*phi)->rank) continue;
-        firth_variable *next = firth_clone_variable(n->code, value_of(n, *phi)->variable);
-        FIRTH_PUSH(n->code->arena, updated, firth_value_of(n->code, next));
-        assign(n, (*phi)->inputs[1], firth_value_of(n->code, next), value_of(n, (*phi)->inputs[1]));
+        const firth_node *source = (*phi)->inputs[1];
+        firth_node *next =
+            firth_value_of(n->code, firth_clone_variable(n->code, value_of(n, *phi)->variable));
+        assign(n, source, next, value_of(n, source));
+        firth_add_assign(n->code, &stores, value_of(n, *phi), next)->location = source->location;
     }
-    int at = 0;
-    FIRTH_EACH (phi, carried)
-        if (!(*phi)->rank) assign(n, (*phi)->inputs[1], value_of(n, *phi), updated.items[at++]);
+    firth_add_steps(n->code, n->block, stores);
     restore_storage(n, carried, n->block);
     close_construct(n);
 }
 
 static void add_phi(normaliser *n, firth_node *phi) {
     bool is_carried = phi->op == FIRTH_REDUCE || phi->control->is_loop;
-    construct *owner = is_carried ? n->open : n->merged;
+    construct *owner = n->merged ? n->merged : n->open;
     FIRTH_PUSH(n->code->arena, owner->carried, phi);
     if (phi->rank) {
         n->nodes[phi->id].storage = storage_of(n, phi->inputs[0]);
@@ -283,7 +284,10 @@ static firth_status add_node(normaliser *n, firth_node *node) {
 firth_status firth_normalise(firth_arena *arena, const firth_graph *g, firth_code **code,
                              firth_error *error) {
     firth_code *c = *code = firth_new_code(arena, g->name);
+    construct *outermost = FIRTH_NEW(arena, construct);
+    *outermost = (construct){outermost, FIRTH_NEW(arena, firth_step), &c->body, {0}};
     normaliser n = {.code = c,
+                    .open = outermost,
                     .graph = g,
                     .nodes = FIRTH_NEW_ARRAY(arena, translation, g->nodes.count),
                     .block = &c->body,

@@ -103,7 +103,7 @@ struct c_object {
     c_cell tenant;
 
     firth_node *size; /* of heap storage, in bytes */
-    bool is_heap, is_zeroed;
+    bool is_heap, is_zeroed, is_named;
     bool is_flat, is_written;
 
     /* An integer in memory is read once from `backing` and written once, unless it is aliased. */

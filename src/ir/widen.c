@@ -120,6 +120,16 @@ static firth_node *widen_integer(widener *w, firth_node *node) {
                            highest(from) <= highest(node->type);
         return keeps_value ? widen(w, node->inputs[0]) : widen_wrapping(w, node);
     }
+    case FIRTH_AND: {
+        /* The low bits of an index, as in a[t & 1], are a remainder. */
+        int64_t mask =
+            node->inputs[1]->op == FIRTH_CONSTANT ? node->inputs[1]->constant.integer : 0;
+        if (mask < 1 || mask > 3 || (mask & (mask + 1)) || is_data(w, node)) return NULL;
+        firth_node *value = congruent(w, node->inputs[0]);
+        return firth_minus(
+            c, value,
+            firth_scale(c, firth_divide_down(c, value, firth_index(c, mask + 1)), mask + 1));
+    }
     case FIRTH_SHIFT_RIGHT: {
         int64_t count =
             node->inputs[1]->op == FIRTH_CONSTANT ? node->inputs[1]->constant.integer : -1;

@@ -214,7 +214,8 @@ static void add_phi(normaliser *n, firth_node *phi) {
 static void add_results(normaliser *n, const firth_node *node) {
     for (int i = 0; i < n->graph->result_count; i++) {
         firth_node *result = node->inputs[i];
-        firth_variable *output = firth_new_variable(n->code, "result", FIRTH_OUTPUT, result->type);
+        firth_variable *output = firth_new_variable(n->code, result->name ? result->name : "result",
+                                                    FIRTH_OUTPUT, result->type);
         FIRTH_PUSH(n->code->arena, n->code->outputs, output);
         assign(n, node, firth_value_of(n->code, output), value_of(n, result));
     }

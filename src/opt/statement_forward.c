@@ -8,7 +8,7 @@
 
 enum {
     MAX_DISTANCE = 200,   /* steps from a value to its last user */
-    MAX_OPERATIONS = 150, /* in a value that moves, which bounds the depth of expressions */
+    MAX_OPERATIONS = 200, /* in an expression that takes in a value, which bounds its depth */
     MAX_CHEAP_OPERATIONS = 3,
 };
 
@@ -91,6 +91,16 @@ static int span_of_uses(const forwarder *f, const firth_step *definition, firth_
     return reads_memory && bounds_a_loop(c, firth_slice(rest, 0, at), variable) ? -1 : at;
 }
 
+static bool is_too_large(firth_code *c, const firth_step *definition, firth_block users) {
+    int room = MAX_OPERATIONS - firth_operations(c, definition->value).count;
+    FIRTH_EACH (user, users)
+        if (definition->value->input_count && (*user)->value &&
+            firth_uses(c, (*user)->value, definition->target->variable) &&
+            firth_operations(c, (*user)->value).count > room)
+            return true;
+    return room < 0;
+}
+
 static bool try_to_forward(const forwarder *f, firth_block block, int at) {
     firth_code *c = f->code;
     const firth_step *definition = block.items[at];
@@ -99,7 +109,7 @@ static bool try_to_forward(const forwarder *f, firth_block block, int at) {
     if (variable->rank || variable->role != FIRTH_TEMPORARY) return false;
     firth_block rest = firth_slice(block, at + 1, block.count);
     int span = span_of_uses(f, definition, rest);
-    if (span < 0 || firth_operations(c, definition->value).count > MAX_OPERATIONS) return false;
+    if (span < 0 || is_too_large(c, definition, firth_slice(rest, 0, span))) return false;
 
     firth_count_mentions(c, firth_slice(block, at, at + 1), f->mentions, -1);
     firth_rewriter r = firth_new_rewriter(c);

@@ -92,24 +92,23 @@ static void prepend(firth_node **list, int count, firth_node *first) {
     list[0] = first;
 }
 
-static firth_axes declared_axes(firth_code *c, firth_nodes elements) {
+/* The axes after the array's first follow those that the first was split into. */
+static firth_axes with_declared_axes(firth_axes axes, firth_nodes elements) {
     const firth_variable *array = elements.items[0]->variable;
-    firth_axes axes = {.rank = array->rank,
-                       .subscripts = FIRTH_NEW_ARRAY(c->arena, firth_subscripts, elements.count),
-                       .is_declared = true};
-    for (int axis = 0; axis < array->rank; axis++) {
-        axes.extents[axis] = array->extents[axis];
+    axes.first_declared = axes.rank;
+    for (int axis = 1; axis < array->rank; axis++, axes.rank++) {
+        axes.extents[axes.rank] = array->extents[axis];
         for (int i = 0; i < elements.count; i++)
-            axes.subscripts[i].at[axis] = elements.items[i]->inputs[axis];
+            axes.subscripts[i].at[axes.rank] = elements.items[i]->inputs[axis];
     }
     return axes;
 }
 
-static firth_axes split_axes(splitter *s) {
+static firth_axes split_axes(splitter *s, int most) {
     firth_code *c = s->code;
     firth_axes axes = {.subscripts = FIRTH_NEW_ARRAY(c->arena, firth_subscripts, s->count)};
     for (;;) {
-        firth_node *length = axes.rank + 1 < FIRTH_MAX_RANK ? find_row_length(s) : NULL;
+        firth_node *length = axes.rank + 1 < most ? find_row_length(s) : NULL;
         for (int i = 0; i < s->count; i++)
             prepend(axes.subscripts[i].at, axes.rank,
                     length ? split_row(c, &s->offsets[i], length) : s->offsets[i]);
@@ -134,14 +133,17 @@ static bool has_stray_offset(const splitter *s, const firth_axes *axes) {
 }
 
 firth_axes firth_find_axes(firth_code *c, firth_nodes elements, firth_variables changed) {
-    if (elements.items[0]->variable->rank != 1) return declared_axes(c, elements);
+    int rank = elements.items[0]->variable->rank;
+    if (!rank)
+        return (firth_axes){.subscripts =
+                                FIRTH_NEW_ARRAY(c->arena, firth_subscripts, elements.count)};
     splitter s = {c, changed, elements.count,
                   FIRTH_NEW_ARRAY(c->arena, firth_node *, elements.count)};
     for (bool drops_offset = false;; drops_offset = true) {
         for (int i = 0; i < s.count; i++)
             s.offsets[i] = elements.items[i]->inputs[0];
         if (drops_offset) drop_shared_offset(&s);
-        firth_axes axes = split_axes(&s);
-        if (drops_offset || !has_stray_offset(&s, &axes)) return axes;
+        firth_axes axes = split_axes(&s, FIRTH_MAX_RANK - rank + 1);
+        if (drops_offset || !has_stray_offset(&s, &axes)) return with_declared_axes(axes, elements);
     }
 }

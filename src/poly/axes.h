@@ -12,7 +12,7 @@ typedef struct firth_axes {
     int rank;
     firth_node *extents[FIRTH_MAX_RANK]; /* from the second axis on */
     firth_subscripts *subscripts;        /* for each element, less an offset that all share */
-    bool is_declared;                    /* so C itself keeps each subscript within its extent */
+    int first_declared; /* from this axis on, C itself keeps each subscript within its extent */
 } firth_axes;
 
 /* The elements are of one array. Strides are what multiplies the variables that are `changed`. */

@@ -7,6 +7,9 @@
 /* Dependences are found pair by pair. */
 enum { MAX_STATEMENTS = 96 };
 
+/* Each branch in the domains may double the pieces that isl cuts a loop into. */
+enum { MAX_BRANCHES = 5 };
+
 /* A place in the block while it is being modelled. */
 typedef struct place {
     const firth_scope *scope;
@@ -56,10 +59,12 @@ static bool is_better_masked(firth_code *c, firth_node *condition, firth_variabl
     return cuts > 1;
 }
 
-static bool is_affine_branch(firth_poly *p, const place *at, const firth_step *step) {
+static bool is_affine_branch(firth_nest *nest, const place *at, const firth_step *step) {
+    firth_poly *p = nest->poly;
     return step->kind == FIRTH_STEP_IF && firth_is_affine(p, &at->vocabulary, step->value) &&
            (firth_has_loop(step->body) || firth_has_loop(step->other) ||
-            !is_better_masked(p->code, step->value, at->vocabulary.indices));
+            (!is_better_masked(p->code, step->value, at->vocabulary.indices) &&
+             nest->branches++ < MAX_BRANCHES));
 }
 
 static void add_access(firth_nest *nest, const place *at, const firth_step *step,
@@ -102,7 +107,7 @@ static void scan_step(firth_nest *nest, place at, firth_step *step) {
         return;
     }
     bool is_loop = is_affine_loop(p, &at, step);
-    if (!at.statement && !is_loop && !is_affine_branch(p, &at, step))
+    if (!at.statement && !is_loop && !is_affine_branch(nest, &at, step))
         at.statement = add_statement(nest, &at, step);
     if (at.statement) {
         firth_nodes reads = firth_step_reads(p->code, step);
@@ -177,7 +182,7 @@ static isl_set *touched(firth_nest *nest, firth_access *access, const firth_axes
             overruns =
                 isl_set_union(overruns, overrun(p, &v, access, subscript, axes->extents[axis]));
         else if (axis)
-            is_lost |= !axes->is_declared;
+            is_lost |= axis < axes->first_declared;
         access->is_certain &= is_known;
         elements = isl_set_flat_product(
             elements, is_known ? isl_set_from_pw_aff(firth_affine(p, &v, subscript))

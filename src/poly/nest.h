@@ -46,6 +46,7 @@ typedef struct firth_nest {
     firth_poly *poly;
     FIRTH_LIST(firth_statement *) statements;
     firth_variables changed;
+    int branches;             /* that shape the domains, and hold no loop */
     firth_map private_depths; /* each trip of that many outer loops has its own such variable */
     isl_set *violations;      /* the parameter values for which a subscript leaves its axis */
 } firth_nest;

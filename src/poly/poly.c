@@ -4,7 +4,7 @@
 #include <isl/options.h>
 
 /* A million operations take about half a second. */
-enum { FIRST_BUDGET = 3000000, LEAST_BUDGET = 200000 };
+enum { FIRST_BUDGET = 2000000, LEAST_BUDGET = 200000 };
 
 static void free_context(void *isl) {
     isl_ctx_free(isl);
@@ -27,7 +27,7 @@ firth_status firth_open_poly(firth_code *c, firth_poly **poly, firth_error *erro
 
 void firth_poly_restart(firth_poly *p) {
     if (firth_poly_failed(p)) {
-        if (p->budget / 2 >= LEAST_BUDGET) p->budget /= 2;
+        if (p->budget / 3 >= LEAST_BUDGET) p->budget /= 3;
         p->contexts = (firth_map){.arena = p->code->arena};
     }
     isl_ctx_reset_error(p->isl);

@@ -7,6 +7,11 @@
 static void suggest_shape(firth_code *c, const firth_footprint *footprint, firth_reach *reach) {
     if (!footprint->elements.count) return;
     firth_axes axes = firth_find_axes(c, footprint->elements, firth_changed_in(c, c->body));
+    if (footprint->array->rank > 1) {
+        axes.rank = footprint->array->rank;
+        for (int axis = 1; axis < axes.rank; axis++)
+            axes.extents[axis] = footprint->array->extents[axis];
+    }
     firth_node *row = firth_index(c, 1);
     for (int axis = 1; axis < axes.rank; axis++) {
         if (!firth_is_known_at_entry(c, axes.extents[axis])) return;

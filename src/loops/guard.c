@@ -109,17 +109,12 @@ static const char *require_pair(firth_guards *guards, const firth_footprint *x,
 static firth_node *add_second_look(const firth_guards *guards, const firth_footprint *x,
                                    const firth_footprint *y, firth_node *test) {
     firth_code *c = guards->poly->code;
-    firth_footprint pair[] = {*x, *y};
-    for (int i = 0; i < 2; i++) {
-        if (pair[i].is_loose) pair[i].unbounded = pair[i].elements.items[0];
-        pair[i].is_loose = false;
-    }
     firth_guards nested = *guards;
     nested.tests = nested.inspected = (firth_map){.arena = c->arena};
     nested.is_second_look = true;
     firth_block checks = c->checks;
     c->checks = (firth_block){0};
-    bool is_possible = !require_pair(&nested, &pair[0], &pair[1], false);
+    bool is_possible = !require_pair(&nested, x, y, false);
     if (is_possible) firth_add_if(c, &checks, firth_not(c, test), c->checks, (firth_block){0});
     c->checks = checks;
     return is_possible ? firth_truth(c, true) : test;
@@ -132,7 +127,8 @@ static const char *require_pair(firth_guards *guards, const firth_footprint *x,
     firth_node *arguments[7] = {0};
     for (int i = 0; i < 2; i++) {
         firth_variable *array = pair[i]->array;
-        const firth_footprint *bounded = pair[i]->unbounded ? inspect(guards, array) : pair[i];
+        bool is_measured = pair[i]->unbounded || (pair[i]->is_loose && guards->is_second_look);
+        const firth_footprint *bounded = is_measured ? inspect(guards, array) : pair[i];
         if (!bounded) return cannot_bound(c, array);
         firth_node **own = arguments + (i ? 3 : 0);
         own[0] = firth_address(c, array, NULL);

@@ -69,15 +69,24 @@ static firth_node *find_row_length(const splitter *s) {
     return best && (best->op != FIRTH_CONSTANT || has_finer) ? best : NULL;
 }
 
+/* With rows of 64, the 65 * k of a diagonal holds a row and a column, and so does a constant 63. */
+static firth_node *nearest_rows(firth_code *c, firth_node *offset, int64_t length) {
+    firth_polynomial sum = firth_polynomial_of(c, offset);
+    firth_node *rows = firth_index(c, 0);
+    FIRTH_EACH (each, sum) {
+        firth_term term = *each;
+        int64_t rest = term.coefficient % length;
+        term.coefficient = term.coefficient / length + (rest > length / 2) - (rest < -(length / 2));
+        rows = firth_plus(c, rows, firth_term_node(c, &term));
+    }
+    return rows;
+}
+
 /* Leaves the row in `offset` and returns the column. */
 static firth_node *split_row(firth_code *c, firth_node **offset, firth_node *length) {
-    firth_node *row = firth_quotient(c, *offset, length);
-    if (length->op == FIRTH_CONSTANT) {
-        /* In a[(i + 1) * 64 + j - 1], the constant 63 holds a row too. */
-        int64_t rest = firth_constant_term(c, firth_minus(c, *offset, firth_times(c, row, length)));
-        int64_t size = length->constant.integer;
-        row = firth_offset(c, row, (rest + (rest < 0 ? -size : size) / 2) / size);
-    }
+    firth_node *row = length->op == FIRTH_CONSTANT
+                          ? nearest_rows(c, *offset, length->constant.integer)
+                          : firth_quotient(c, *offset, length);
     /* a[i * n + n - 1] is the last of row i, not the one before the first of row i + 1. */
     if (firth_typical(firth_minus(c, *offset, firth_times(c, row, length))) < 0)
         row = firth_offset(c, row, -1);

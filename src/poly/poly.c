@@ -17,6 +17,8 @@ firth_status firth_open_poly(firth_code *c, firth_poly **poly, firth_error *erro
     isl_options_set_on_error(isl, ISL_ON_ERROR_CONTINUE);
     isl_options_set_ast_build_atomic_upper_bound(isl, 1);
     isl_options_set_ast_build_detect_min_max(isl, 1);
+    /* A trip's statements must stay in one loop, since they share its private variables. */
+    isl_options_set_ast_build_group_coscheduled(isl, 1);
 
     *poly = FIRTH_NEW(c->arena, firth_poly);
     **poly = (firth_poly){

@@ -34,8 +34,7 @@ static bool needs_declaration(const firth_printer *p, const scopes *s,
     return !firth_get(&s->declared, variable) && !firth_get(&p->plan->in_arena, variable);
 }
 
-/* Declares what starts its life at the first step of `rest`. True if that step is to declare its
- * own target. */
+/* Declares what starts its life at the step. True if the step is to declare its own target. */
 static bool declare_ahead(firth_printer *p, scopes *s, const firth_map *in_block,
                           firth_step *step) {
     firth_code *c = p->code;

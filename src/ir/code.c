@@ -98,6 +98,14 @@ void firth_add_if(firth_code *c, firth_block *block, firth_node *condition, firt
         firth_add_if(c, block, firth_not(c, condition), other, body);
 }
 
+void firth_add_check(firth_code *c, firth_block *block, firth_node *test) {
+    firth_block give_up = {0};
+    firth_add_step(
+        c, &give_up,
+        (firth_step){.kind = FIRTH_STEP_RETURN, .value = firth_number(c->pool, FIRTH_I32, 1)});
+    firth_add_if(c, block, firth_not(c, test), give_up, (firth_block){0});
+}
+
 firth_step *firth_add_for(firth_code *c, firth_block *block, const char *index, firth_node *begin,
                           firth_node *end) {
     firth_variable *variable = firth_new_variable(c, index, FIRTH_INDEX, FIRTH_I64);

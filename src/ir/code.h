@@ -145,6 +145,9 @@ void firth_add_declare(firth_code *c, firth_block *block, firth_variable *array)
 void firth_add_if(firth_code *c, firth_block *block, firth_node *condition, firth_block body,
                   firth_block other);
 
+/* Adds a step that returns 1 unless `test` holds. */
+void firth_add_check(firth_code *c, firth_block *block, firth_node *test);
+
 /* Returns the For, with an empty body and a new index. */
 firth_step *firth_add_for(firth_code *c, firth_block *block, const char *index, firth_node *begin,
                           firth_node *end);

@@ -174,6 +174,13 @@ bool firth_uses_any(firth_code *c, firth_node *node, firth_variables variables) 
     return false;
 }
 
+bool firth_reads(firth_code *c, firth_node *node, const firth_node *load) {
+    firth_nodes loads = firth_loads(c, node);
+    FIRTH_EACH (each, loads)
+        if (*each == load) return true;
+    return false;
+}
+
 bool firth_reads_memory(firth_code *c, firth_node *node) {
     firth_nodes loads = firth_loads(c, node);
     FIRTH_EACH (load, loads)

@@ -45,6 +45,7 @@ firth_node *firth_element_count(firth_code *c, const firth_variable *array);
 firth_nodes firth_loads(firth_code *c, firth_node *node);
 bool firth_uses(firth_code *c, firth_node *node, const firth_variable *variable);
 bool firth_uses_any(firth_code *c, firth_node *node, firth_variables variables);
+bool firth_reads(firth_code *c, firth_node *node, const firth_node *load);
 bool firth_reads_memory(firth_code *c, firth_node *node);
 
 /* Is its value known, and safe to compute, on entry? */

@@ -126,6 +126,14 @@ bool firth_assigns(firth_block block, const firth_variable *variable) {
     return false;
 }
 
+firth_variables firth_declared_in(firth_code *c, firth_block block) {
+    firth_block all = firth_all_steps(c, block);
+    firth_variables declared = {0};
+    FIRTH_EACH (step, all)
+        if ((*step)->kind == FIRTH_STEP_DECLARE) firth_include(c, &declared, (*step)->variable);
+    return declared;
+}
+
 bool firth_has_step(firth_block block, firth_step_kind kind) {
     FIRTH_EACH (step, block)
         if ((*step)->kind == kind || firth_has_step((*step)->body, kind) ||

@@ -21,6 +21,9 @@ void firth_count_mentions(firth_code *c, firth_block block, firth_map *tallies, 
 int firth_mentions_in(firth_code *c, firth_block block, const firth_variable *variable);
 bool firth_assigns(firth_block block, const firth_variable *variable);
 
+/* The arrays that a block declares. */
+firth_variables firth_declared_in(firth_code *c, firth_block block);
+
 bool firth_has_step(firth_block block, firth_step_kind kind);
 
 static inline bool firth_has_loop(firth_block block) {

@@ -36,7 +36,7 @@ bool firth_feeds_itself(const firth_part *part, const firth_piece *piece);
 bool firth_add_product(const firth_part *part, const firth_piece *piece, const firth_update *update,
                        int width, __isl_keep isl_set *context, firth_block *block);
 
-/* At most `limit`, and no more than the values that `index` can take need. Known on entry. */
+/* Room for the values of `index`, rounded up to a multiple, but at most `limit`. Known on entry. */
 firth_node *firth_capacity(const firth_part *part, firth_variable *index, int multiple, int limit);
 
 /* Products whose results feed other results, as in a factorisation. */

@@ -65,7 +65,7 @@ static bool may_pass(firth_code *c, firth_step *loop, const firth_step *step) {
            step->value->op == FIRTH_CONSTANT && !firth_mentions_in(c, one, step->target->variable);
 }
 
-/* The element, if it is all that the block uses of its array, and the block first sets it. */
+/* Does the step set an element that is all that anything uses of its array? */
 static bool is_scalar_in(firth_code *c, firth_block block, int at, const firth_map *mentions) {
     const firth_step *first = block.items[at];
     if (first->kind != FIRTH_STEP_ASSIGN || !first->target->input_count) return false;

@@ -7,11 +7,7 @@ void firth_require(firth_guards *guards, firth_node *test) {
     firth_code *c = guards->poly->code;
     if (firth_get(&guards->tests, test)) return;
     firth_put(&guards->tests, test, test);
-    firth_block give_up = {0};
-    firth_add_step(
-        c, &give_up,
-        (firth_step){.kind = FIRTH_STEP_RETURN, .value = firth_number(c->pool, FIRTH_I32, 1)});
-    firth_add_if(c, &c->checks, firth_not(c, test), give_up, (firth_block){0});
+    firth_add_check(c, &c->checks, test);
 }
 
 static bool is_byte(firth_type type) {

@@ -66,14 +66,6 @@ firth_block firth_find_accumulators(firth_code *c, firth_block block) {
     return found;
 }
 
-firth_variables firth_declared_in(firth_code *c, firth_block block) {
-    firth_block all = firth_all_steps(c, block);
-    firth_variables declared = {0};
-    FIRTH_EACH (step, all)
-        if ((*step)->kind == FIRTH_STEP_DECLARE) firth_include(c, &declared, (*step)->variable);
-    return declared;
-}
-
 /* A scalar varies if its value does, or if it is set under a branch that does and elsewhere too. */
 static void spread(firth_lanes *lanes, firth_block block, bool is_masked,
                    const firth_map *assignments) {

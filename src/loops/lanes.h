@@ -39,7 +39,4 @@ bool firth_has_vector_form(const firth_goal *goal, const firth_node *call);
 /* The scalars that a block only ever accumulates into, each with one of its assignments. */
 firth_block firth_find_accumulators(firth_code *c, firth_block block);
 
-/* The arrays that a block declares. */
-firth_variables firth_declared_in(firth_code *c, firth_block block);
-
 #endif

@@ -14,20 +14,13 @@ typedef struct splitter {
     int operations, widest;
 } splitter;
 
-static bool uses(firth_code *c, firth_node *node, const firth_node *load) {
-    firth_nodes loads = firth_loads(c, node);
-    FIRTH_EACH (each, loads)
-        if (*each == load) return true;
-    return false;
-}
-
 static bool split(splitter *s, firth_node *node) {
     firth_code *c = s->code;
     firth_update *u = s->update;
     if (firth_get(&s->seen, node)) return true;
     firth_put(&s->seen, node, node);
     bool has_m = firth_uses(c, node, u->m), has_n = firth_uses(c, node, u->n);
-    bool is_operand = !uses(c, node, s->target) && !(has_m && has_n);
+    bool is_operand = !firth_reads(c, node, s->target) && !(has_m && has_n);
     if (is_operand && !has_m && !has_n && !firth_uses_any(c, node, u->k)) return true;
     if (firth_type_size(node->type) > s->widest) s->widest = firth_type_size(node->type);
     if (node == s->target) return true;
@@ -66,7 +59,7 @@ static bool is_kept(const firth_part *part, const firth_piece *piece, int depth)
 
 static bool is_accumulating(const firth_part *part, const firth_piece *piece) {
     const firth_step *step = piece->step;
-    if (step->kind != FIRTH_STEP_ASSIGN || !uses(part->code, step->value, step->target))
+    if (step->kind != FIRTH_STEP_ASSIGN || !firth_reads(part->code, step->value, step->target))
         return false;
     FIRTH_EACH (access, piece->statement->accesses)
         if (access->is_write && !access->is_certain) return false;

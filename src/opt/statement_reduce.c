@@ -16,10 +16,7 @@ typedef struct matcher {
 } matcher;
 
 static bool uses_target(const matcher *m, firth_node *node) {
-    firth_nodes loads = firth_loads(m->code, node);
-    FIRTH_EACH (load, loads)
-        if (*load == m->target) return true;
-    return false;
+    return firth_reads(m->code, node, m->target);
 }
 
 static bool agrees(matcher *m, firth_combiner combiner) {

@@ -44,18 +44,11 @@ static bool is_temporary_array(const firth_variable *variable) {
     return variable->rank && variable->role == FIRTH_TEMPORARY;
 }
 
-static firth_variables declared_in(firth_code *c, firth_block block) {
-    firth_block all = firth_all_steps(c, block);
-    firth_variables declared = {0};
-    FIRTH_EACH (step, all)
-        if ((*step)->kind == FIRTH_STEP_DECLARE) firth_include(c, &declared, (*step)->variable);
-    return declared;
-}
-
 /* An array that a loop does not declare may carry values around it. */
 static void extend_over_loop(planner *p, firth_step *loop, int first) {
     firth_block one = firth_single(p->code, loop);
-    firth_variables named = firth_named_in(p->code, one), declared = declared_in(p->code, one);
+    firth_variables named = firth_named_in(p->code, one),
+                    declared = firth_declared_in(p->code, one);
     FIRTH_EACH (array, named) {
         if (!is_temporary_array(*array)) continue;
         bool is_own = firth_is_among(declared, *array);
@@ -82,7 +75,7 @@ static firth_block find_lives(planner *p, firth_block block) {
                     ->last_use = first;
         if (step->style.threads) {
             firth_rewriter r = firth_new_rewriter(c);
-            firth_rename_all(&r, declared_in(c, step->body));
+            firth_rename_all(&r, firth_declared_in(c, step->body));
             step->body = firth_rewrite_block(&r, step->body);
         }
         step->other = find_lives(p, step->other);
@@ -96,14 +89,6 @@ static firth_block find_lives(planner *p, firth_block block) {
 static firth_node *size_of(firth_code *c, const firth_variable *array) {
     return firth_without_traps(
         c, firth_scale(c, firth_element_count(c, array), firth_type_size(array->type)));
-}
-
-static void add_return_unless(firth_code *c, firth_block *block, firth_node *test) {
-    firth_block give_up = {0};
-    firth_add_step(
-        c, &give_up,
-        (firth_step){.kind = FIRTH_STEP_RETURN, .value = firth_number(c->pool, FIRTH_I32, 1)});
-    firth_add_if(c, block, firth_not(c, test), give_up, (firth_block){0});
 }
 
 static firth_node *is_sane(firth_code *c, const firth_variable *array) {
@@ -144,7 +129,7 @@ static void choose_buffers(planner *p, firth_block *block) {
             on_stack += fixed;
             continue;
         }
-        add_return_unless(c, block, is_fine);
+        firth_add_check(c, block, is_fine);
         int slot = 0;
         while (!is_free_for(p, slot, own))
             slot++;
@@ -221,7 +206,7 @@ firth_block firth_plan_storage(firth_plan *plan) {
     firth_node *address = firth_address(c, arena, NULL);
     add_pointer(c, &block, arena,
                 firth_intrinsic(c, "allocate_scratch", FIRTH_VOID, 0, FIRTH_ARGUMENTS(total)));
-    add_return_unless(
+    firth_add_check(
         c, &block,
         firth_not(c,
                   firth_intrinsic(c, "same", FIRTH_BOOL, 0,

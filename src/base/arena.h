@@ -57,8 +57,8 @@ void *firth_make_room(firth_arena *arena, void *items, int count, int *capacity,
 
 /* Points `item` at each element in turn. The list must not grow meanwhile. */
 #define FIRTH_EACH(item, list)                                                                     \
-    for (__typeof__((list).items + 0) item = (list).items;  item && item < (list).items + (list).count; \
-         item++)
+    for (__typeof__((list).items + 0) item = (list).items;                                         \
+         item && item < (list).items + (list).count; item++)
 
 #define FIRTH_COUNT(array) ((int)(sizeof(array) / sizeof((array)[0])))
 

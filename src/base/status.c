@@ -5,7 +5,8 @@
 #include <string.h>
 
 bool firth_is_same_place(firth_location a, firth_location b) {
-    return a.line == b.line && a.column == b.column && a.file && b.file && strcmp(a.file, b.file) == 0;
+    return a.line == b.line && a.column == b.column && a.file && b.file &&
+           strcmp(a.file, b.file) == 0;
 }
 
 void firth_describe(firth_error *error, firth_location where, const char *format, ...) {

@@ -74,7 +74,8 @@ static const firth_footprint *inspect(firth_guards *guards, firth_variable *arra
     firth_variables reads = {0};
     if (array->ring || !firth_slice_indices(c, array, first, last, &slice, &reads)) return NULL;
     measured->unbounded = NULL;
-    FIRTH_PUSH(c->arena, measured->ranges, (firth_range){firth_truth(c, true), first, last, false});
+    FIRTH_PUSH(c->arena, measured->ranges,
+               (firth_range){firth_truth(c, true), first, last, false, false});
     slice = guards->is_second_look ? slice : guards->optimise(guards, slice);
     firth_add_steps(c, &c->checks, slice);
 

@@ -248,7 +248,8 @@ static firth_status require_premises(firth_guards *guards, firth_error *error) {
         firth_footprint watched = {.array = argument};
         FIRTH_PUSH(c->arena, watched.ranges,
                    (firth_range){firth_truth(c, true), firth_index(c, 0),
-                                 firth_offset(c, firth_element_count(c, argument), -1), true});
+                                 firth_offset(c, firth_element_count(c, argument), -1), true,
+                                 false});
         firth_poly_restart(guards->poly);
         const char *obstacle = firth_require_unwritten(guards, &watched);
         if (obstacle || firth_poly_failed(guards->poly))

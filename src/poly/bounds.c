@@ -155,6 +155,33 @@ static const firth_range *range_of_part(firth_poly *p, context *where, firth_nod
     return range;
 }
 
+static int count_indices(firth_code *c, firth_node *node) {
+    firth_nodes loads = firth_loads(c, node);
+    int count = 0;
+    FIRTH_EACH (load, loads)
+        count += (*load)->variable->role == FIRTH_INDEX;
+    return count;
+}
+
+/* Parts peak together if the loops form a box, and each index moves them all one way. */
+static bool peak_together(firth_code *c, const firth_scope *scope, firth_products sum) {
+    for (; scope && sum.count > 1; scope = scope->outer) {
+        const firth_step *step = scope->step;
+        if (step->kind == FIRTH_STEP_IF && count_indices(c, step->value) > 1) return false;
+        if (step->kind != FIRTH_STEP_FOR) continue;
+        if (count_indices(c, step->begin) || count_indices(c, step->end)) return false;
+        int rising = 0, falling = 0, users = 0;
+        FIRTH_EACH (each, sum) {
+            const firth_node *slope = firth_slope(c, each->part, step->variable);
+            users += firth_uses(c, each->part, step->variable);
+            rising += slope && firth_typical(slope) > 0;
+            falling += slope && firth_typical(slope) < 0;
+        }
+        if (users > 1 && rising != users && falling != users) return false;
+    }
+    return true;
+}
+
 bool firth_find_range(firth_poly *p, const firth_scope *scope, firth_node *value,
                       firth_range *range) {
     firth_code *c = p->code;
@@ -162,7 +189,8 @@ bool firth_find_range(firth_poly *p, const firth_scope *scope, firth_node *value
     find_entries(p, where);
     firth_products sum = {0};
     firth_node *known = firth_without_traps(c, firth_take_apart(c, resolve(p, value), &sum));
-    *range = (firth_range){where->is_reached, known, known, where->is_exact};
+    *range = (firth_range){where->is_reached, known, known, where->is_exact,
+                           !peak_together(c, scope, sum)};
     FIRTH_EACH (each, sum) {
         const firth_range *part = range_of_part(p, where, each->part);
         if (!part->low) return false;

@@ -14,7 +14,7 @@ static firth_footprint *footprint_of(finder *f, firth_variable *array) {
 }
 
 static void add_range(firth_code *c, firth_footprint *footprint, firth_range added) {
-    footprint->is_exact &= added.is_exact;
+    footprint->is_exact &= added.is_exact && !added.has_slack;
     FIRTH_EACH (range, footprint->ranges) {
         if (range->is_reached != added.is_reached) continue;
         range->low = firth_least(c, range->low, added.low);
@@ -28,8 +28,8 @@ static bool find_declared_range(firth_code *c, const firth_variable *array, firt
     if (firth_is_constant(array->extents[0], FIRTH_UNKNOWN_EXTENT)) return false;
     firth_node *count = firth_without_traps(c, firth_element_count(c, array));
     if (!firth_is_known_at_entry(c, count)) return false;
-    *range =
-        (firth_range){firth_truth(c, true), firth_index(c, 0), firth_offset(c, count, -1), false};
+    *range = (firth_range){firth_truth(c, true), firth_index(c, 0), firth_offset(c, count, -1),
+                           false, false};
     return true;
 }
 

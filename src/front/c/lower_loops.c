@@ -17,7 +17,8 @@ typedef struct c_carry {
     c_cell *cell;
     manner manner;
     unsigned moving_axes;
-    c_pointer reach; /* where it may point at the end of a trip; has no nodes */
+    bool has_choice_phi; /* in this pass, whatever it goes on to learn of the manner */
+    c_pointer reach;     /* where it may point at the end of a trip; has no nodes */
 
     /* In the loop that is open. */
     bool is_open;
@@ -95,7 +96,8 @@ static firth_node *add_phi(c_lowering *l, const carry *c, firth_node *initial) {
 static void carry_pointer(c_lowering *l, carry *c) {
     c_pointer *p = firth_c_copy(l, c->head.pointer);
     if (c->slot && c->slot->group) p->which = firth_c_tenant(l, c->slot);
-    if (c->manner == WANDERS) p->which = add_phi(l, c, p->which);
+    c->has_choice_phi = c->manner == WANDERS;
+    if (c->has_choice_phi) p->which = add_phi(l, c, p->which);
     l->has_choices |= c->manner != STAYS;
     for (int axis = 0; axis < C_INDEX_COUNT; axis++)
         if (c->moving_axes >> axis & 1) p->index[axis] = add_phi(l, c, p->index[axis]);
@@ -195,7 +197,7 @@ static void finish_pointer(c_lowering *l, carry *c, const c_pointer *end) {
     c_pointer *wider = firth_c_copy(l, head);
     firth_c_widen(l, wider, end);
     if (!covers(head, wider)) learn_reach(l, c, wider);
-    if (c->manner == WANDERS) firth_set_next(head->which, firth_c_which(l, end));
+    if (c->has_choice_phi) firth_set_next(head->which, firth_c_which(l, end));
     if (c->manner == STAYS && !firth_c_same_node(firth_c_which(l, head), firth_c_which(l, end))) {
         c->manner = FOLLOWS;
         l->has_learned = true;

@@ -273,7 +273,7 @@ static void consider(const firth_part *part, int depth, candidate *best) {
     if (!lanes.count || is_coupled_inwards(part, depth)) return;
     int other = innermost_other(part, part->pieces.items, depth);
     bool leads = is_perfect && other >= 0 && firth_carried_by(part, other) != FIRTH_NOTHING &&
-                 can_lead(part, depth);
+                 !firth_find_pivot(part, other) && can_lead(part, depth);
     double cost = cost_along(part, depth, &lanes, leads);
     if (carries != FIRTH_NOTHING) cost *= reduction_overhead;
     if (!is_perfect || leads) cost *= outer_overhead;

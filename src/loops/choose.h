@@ -21,6 +21,9 @@ bool firth_is_accumulation(const firth_part *part, const firth_edge *edge);
 
 firth_variables firth_accumulated(const firth_part *part);
 
+/* A trip of the loop that others may depend on, so that it can be split there; or NULL. */
+firth_node *firth_find_pivot(const firth_part *part, int depth);
+
 /* The style of a loop that is not in vectors. */
 firth_style firth_plain_style(const firth_part *part, int depth, firth_carries carries);
 

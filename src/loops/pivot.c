@@ -42,13 +42,18 @@ static firth_node *pivot_between(const firth_part *part, const firth_dependence 
     return NULL;
 }
 
-firth_tree *firth_schedule_pivot(const firth_part *part) {
-    firth_code *c = part->code;
-    int depth = firth_first_open(part);
+firth_node *firth_find_pivot(const firth_part *part, int depth) {
     firth_node *pivot = NULL;
     FIRTH_EACH (edge, part->edges)
         if (!pivot && firth_signs(*edge, depth) != FIRTH_LEVEL)
             pivot = pivot_between(part, &(*edge)->dependence, depth);
+    return pivot;
+}
+
+firth_tree *firth_schedule_pivot(const firth_part *part) {
+    firth_code *c = part->code;
+    int depth = firth_first_open(part);
+    firth_node *pivot = firth_find_pivot(part, depth);
     if (!pivot) return NULL;
 
     const firth_step *loop = part->pieces.items[0].statement->loops[depth];

@@ -191,12 +191,6 @@ static void print_block(firth_printer *p, scopes *s, firth_block block) {
         print_step(p, s, *step, declare_ahead(p, s, &in_block, *step));
 }
 
-static void begin_function(firth_printer *p, const firth_function *f) {
-    p->function = f;
-    p->names = p->uses = p->temporaries = (firth_map){.arena = p->code->arena};
-    p->bases = (firth_strings){0};
-}
-
 static const char *parameters_of(firth_printer *p, const firth_function *f, bool is_entry) {
     firth_text list = {.arena = p->code->arena};
     FIRTH_EACH (each, f->parameters) {
@@ -220,7 +214,7 @@ static const char *parameters_of(firth_printer *p, const firth_function *f, bool
 }
 
 static void print_function(firth_printer *p, const firth_function *f) {
-    begin_function(p, f);
+    firth_begin_function(p, f);
     scopes s = {{.arena = p->code->arena}, {.arena = p->code->arena}};
     firth_count_mentions(p->code, f->body, &s.total, 1);
     if (f->location.line) firth_line(p, "/* From line %d. */", f->location.line);
@@ -275,7 +269,7 @@ void firth_print_plan(firth_text *out, const firth_plan *plan, const char *prefi
 void firth_print_entry(firth_text *out, const firth_plan *plan, const char *name) {
     firth_printer printer = {out, plan->code, plan, .indent = 0}, *p = &printer;
     const firth_function *run = plan->functions.items[plan->functions.count - 1];
-    begin_function(p, run);
+    firth_begin_function(p, run);
     firth_line(p, "FIRTH_ENTRY int %s(%s) {", name, parameters_of(p, run, true));
     firth_text list = {.arena = p->code->arena};
     FIRTH_EACH (parameter, run->parameters)
@@ -285,49 +279,4 @@ void firth_print_entry(firth_text *out, const firth_plan *plan, const char *name
     firth_line(p, "    return firth_cpu_is_supported() ? %s(%s) : 1;", run->name,
                firth_string(&list));
     firth_line(p, "}\n");
-}
-
-static void show_steps(firth_printer *p, firth_block block) {
-    FIRTH_EACH (each, block) {
-        const firth_step *step = *each;
-        bool has_calls = firth_has_step(step->body, FIRTH_STEP_CALL) ||
-                         firth_has_step(step->other, FIRTH_STEP_CALL);
-        const firth_step *first = step->body.count ? step->body.items[0] : NULL;
-        p->temporaries = (firth_map){.arena = p->code->arena};
-        if (step->callee) {
-            firth_line(p, "run %s (line %d)", step->callee->name, step->callee->location.line);
-        } else if (step->kind == FIRTH_STEP_SWAP) {
-            firth_line(p, "swap %s and %s", step->target->variable->name,
-                       step->value->variable->name);
-        } else if (first && first->kind == FIRTH_STEP_RETURN) {
-            firth_line(p, "decline if %s", firth_c_expression(p, step->value));
-        } else if (first && first->style.threads) {
-            firth_line(p, "launch %s on threads (line %d)",
-                       first->body.items[first->body.count - 1]->callee->name,
-                       first->location.line);
-            continue;
-        } else if (has_calls) {
-            firth_line(p, "%s", step->kind == FIRTH_STEP_IF ? "branch" : "loop");
-        }
-        p->indent++;
-        if (has_calls) show_steps(p, step->other);
-        show_steps(p, step->callee ? step->callee->body
-                      : has_calls  ? step->body
-                                   : (firth_block){0});
-        p->indent--;
-    }
-}
-
-void firth_show_plan(firth_text *out, const firth_plan *plan, const char *prefix) {
-    firth_printer printer = {out, plan->code, plan, prefix, .indent = 0}, *p = &printer;
-    const firth_function *run = plan->functions.items[plan->functions.count - 1];
-    begin_function(p, run);
-    firth_line(p, "%s:", prefix);
-    p->indent++;
-    FIRTH_EACH (buffer, plan->buffers)
-        firth_line(p, "buffer %s: %s[%s] in slot %d%s", buffer->array->name,
-                   firth_type_name(buffer->array->type),
-                   firth_c_expression(p, firth_element_count(p->code, buffer->array)), buffer->slot,
-                   buffer->is_private ? ", for each thread" : "");
-    show_steps(p, run->body);
 }

@@ -71,6 +71,12 @@ static const char *base_name(firth_arena *arena, const char *wish) {
     return firth_format(arena, "%s%s", is_letter(name[0]) && !is_reserved(name) ? "" : "v", name);
 }
 
+void firth_begin_function(firth_printer *p, const firth_function *f) {
+    p->function = f;
+    p->names = p->uses = p->temporaries = (firth_map){.arena = p->code->arena};
+    p->bases = (firth_strings){0};
+}
+
 const char *firth_fresh_name(firth_printer *p, const char *wish) {
     firth_arena *arena = p->code->arena;
     const char *base = base_name(arena, wish);

@@ -25,6 +25,9 @@ void firth_line(firth_printer *p, const char *format, ...) FIRTH_PRINTF(2);
 
 const char *firth_c_type(firth_arena *arena, firth_type type, int lanes);
 
+/* Forgets the names that the previous function gave out. */
+void firth_begin_function(firth_printer *p, const firth_function *f);
+
 /* An identifier like `wish` that the current function has not used. */
 const char *firth_fresh_name(firth_printer *p, const char *wish);
 const char *firth_name_of(firth_printer *p, const firth_variable *variable);

@@ -60,9 +60,7 @@ firth_variables firth_accumulated(const firth_part *part) {
  * unless it is an accumulator. */
 static firth_carries carried_by_scalars(const firth_part *part, int depth) {
     firth_carries carries = FIRTH_NOTHING;
-    firth_block steps = {0};
-    FIRTH_EACH (piece, part->pieces)
-        FIRTH_PUSH(part->code->arena, steps, piece->step);
+    firth_block steps = firth_steps_of(part);
     firth_block accumulators = firth_find_accumulators(part->code, steps);
     firth_variables changed = firth_changed_in(part->code, steps);
     FIRTH_EACH (each, changed) {
@@ -133,17 +131,8 @@ static bool has_own_loops(const firth_part *part) {
 }
 
 static firth_lanes lanes_of(const firth_part *part, int depth) {
-    firth_block steps = {0};
-    firth_variables own = {0};
-    FIRTH_EACH (piece, part->pieces) {
-        FIRTH_PUSH(part->code->arena, steps, piece->step);
-        FIRTH_EACH (access, piece->statement->accesses)
-            if (access->element->input_count &&
-                firth_private_depth(part, access->element->variable) > depth)
-                firth_include(part->code, &own, access->element->variable);
-    }
-    firth_lanes lanes =
-        firth_find_lanes(part->code, part->goal, loop_at(part, depth)->variable, steps, own);
+    firth_lanes lanes = firth_find_lanes(part->code, part->goal, loop_at(part, depth)->variable,
+                                         firth_steps_of(part), firth_private_arrays(part, depth));
     if (firth_typical_trips(part->code, loop_at(part, depth)) < lanes.count) lanes.count = 0;
     return lanes;
 }

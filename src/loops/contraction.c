@@ -238,20 +238,11 @@ static int find_batch(const product *p) {
     return -1;
 }
 
-static bool has_private_array(const firth_part *part) {
-    FIRTH_EACH (piece, part->pieces)
-        FIRTH_EACH (access, piece->statement->accesses)
-            if (access->element->input_count &&
-                firth_private_depth(part, access->element->variable) > firth_first_open(part))
-                return true;
-    return false;
-}
-
 firth_tree *firth_schedule_contraction(const firth_part *part) {
     product p = {.part = part};
     FIRTH_EACH (piece, part->pieces)
         if (!p.leader && firth_find_update(part, piece, &p.update)) p.leader = piece;
-    if (!p.leader || has_private_array(part)) return NULL;
+    if (!p.leader || firth_private_arrays(part, firth_first_open(part)).count) return NULL;
     int batch = find_batch(&p);
     if (batch >= 0) {
         if (!is_free(part, batch)) return NULL;

@@ -110,10 +110,7 @@ static bool is_placed(const tiling *t, const firth_piece *piece) {
 }
 
 static bool find_places(tiling *t) {
-    firth_block steps = {0};
-    FIRTH_EACH (piece, t->part->pieces)
-        FIRTH_PUSH(t->code->arena, steps, piece->step);
-    firth_variables changed = firth_changed_in(t->code, steps);
+    firth_variables changed = firth_changed_in(t->code, firth_steps_of(t->part));
     FIRTH_EACH (variable, changed)
         if ((*variable)->rank) place_elements(t, *variable);
     FIRTH_EACH (piece, t->part->pieces)

@@ -169,6 +169,23 @@ int firth_open_count(const firth_part *part, const firth_piece *piece) {
     return piece->statement->depth - __builtin_popcount(part->placed);
 }
 
+firth_block firth_steps_of(const firth_part *part) {
+    firth_block steps = {0};
+    FIRTH_EACH (piece, part->pieces)
+        FIRTH_PUSH(part->code->arena, steps, piece->step);
+    return steps;
+}
+
+firth_variables firth_private_arrays(const firth_part *part, int depth) {
+    firth_variables arrays = {0};
+    FIRTH_EACH (piece, part->pieces)
+        FIRTH_EACH (access, piece->statement->accesses)
+            if (access->element->input_count &&
+                firth_private_depth(part, access->element->variable) > depth)
+                firth_include(part->code, &arrays, access->element->variable);
+    return arrays;
+}
+
 int firth_common_depth(const firth_part *part) {
     return firth_shared_depth(part->pieces.items[0].statement,
                               part->pieces.items[part->pieces.count - 1].statement);

@@ -60,6 +60,8 @@ static inline bool firth_is_open(const firth_part *part, const firth_piece *piec
 firth_variables firth_open_indices(const firth_part *part, const firth_piece *piece);
 int firth_open_count(const firth_part *part, const firth_piece *piece);
 
+firth_block firth_steps_of(const firth_part *part);
+
 /* How many outer loops, placed or not, all pieces share. */
 int firth_common_depth(const firth_part *part);
 
@@ -68,6 +70,9 @@ int firth_first_open(const firth_part *part);
 
 /* The variable's private depth, or 0 if it no longer ties its statements together. */
 int firth_private_depth(const firth_part *part, const firth_variable *variable);
+
+/* The arrays that each trip of the loop at `depth` has its own of. */
+firth_variables firth_private_arrays(const firth_part *part, int depth);
 
 unsigned firth_signs(firth_edge *edge, int depth);
 

@@ -21,11 +21,7 @@ firth_tree *firth_new_band(const firth_part *part, int depth, firth_node *positi
     band->loop = part->pieces.items[0].statement->loops[depth];
     band->style = style;
     FIRTH_PUSH(part->code->arena, band->children, child);
-    FIRTH_EACH (piece, part->pieces)
-        FIRTH_EACH (access, piece->statement->accesses)
-            if (access->element->input_count &&
-                firth_private_depth(part, access->element->variable) > depth)
-                firth_include(part->code, &band->declared, access->element->variable);
+    band->declared = firth_private_arrays(part, depth);
     return band;
 }
 

@@ -152,6 +152,14 @@ class SizesTest(RunTest):
         self.assert_refused(ADD, "", {"x": x, "y": y}, "n=6", "n=4", "x.npy", "y.npy")
         self.assert_refused(ADD, "n=5", {"x": x, "y": y}, "y.npy: error: ", "element 4", "n=5")
 
+    def test_a_row_and_a_column_that_never_peak_together(self):
+        source = """\
+            void anti(int n, const float *x, float *y) {
+                for (int i = 0; i < n; i++) y[i] = x[i * n + (n - 1 - i)];
+            }"""
+        x = floats(13)
+        self.assert_same(self.interpret(source, "n=4", x=x)["y"], x[3::3])
+
     def test_size_option_binds_the_value(self):
         self.assert_same(
             self.run_source(SCALE, "--size", "n=3", "a=2", "x=1")["y"], [np.float32(2)] * 3

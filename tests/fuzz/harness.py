@@ -15,7 +15,9 @@ from program import HEADER
 DRIVER = Path(__file__).with_name("driver.c")
 TIMEOUT = 300
 SANITIZE = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
-REFERENCE = ["-O2", "-ffp-contract=off", "-frounding-math"]
+REFERENCE = ["-O2", "-ffp-contract=off"]
+# Also keeps cc from folding calls of libm, which it rounds better than libm and the interpreter do.
+ANY_ROUNDING = "-frounding-math"
 
 # How Firth's output is compiled. Without FIRTH_GRAIN=1, only large cases use threads.
 BUILDS = {
@@ -90,7 +92,8 @@ class Batch:
     def link(self, stage, source, flags):
         program = self.folder / f"{Path(source).stem}.out"
         objects = ["driver.o", "dispatch.o"]
-        self.run(stage, ["cc", "-std=c11", *flags, source, *objects, "-o", program, "-lm"])
+        command = ["cc", "-std=c11", ANY_ROUNDING, *flags, source, *objects, "-o", program, "-lm"]
+        self.run(stage, command)
         return program
 
     def results(self, stage, command, threads=1):

@@ -25,7 +25,7 @@ pkg_check_modules(ISL REQUIRED IMPORTED_TARGET isl)
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
 list(FILTER library_sources EXCLUDE REGEX "/src/(cli|front/c|emit/prelude)/")
 add_library(firth_core STATIC ${library_sources})
-target_include_directories(firth_core PUBLIC src)
+target_include_directories(firth_core PUBLIC src include)
 target_link_libraries(firth_core PUBLIC PkgConfig::ISL m)
 
 enable_testing()

@@ -5,7 +5,7 @@
 #include <string.h>
 
 bool firth_is_same_place(firth_location a, firth_location b) {
-    return a.line == b.line && a.column == b.column && a.file && b.file &&
+    return a.line == b.line && a.node == b.node && a.column == b.column && a.file && b.file &&
            strcmp(a.file, b.file) == 0;
 }
 
@@ -15,6 +15,8 @@ void firth_describe(firth_error *error, firth_location where, const char *format
     int used;
     if (!where.file)
         used = snprintf(text, size, "error: ");
+    else if (where.node)
+        used = snprintf(text, size, "%.1500s: %.500s: error: ", where.file, where.node);
     else if (!where.line)
         used = snprintf(text, size, "%.2000s: error: ", where.file);
     else

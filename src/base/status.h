@@ -17,6 +17,7 @@ typedef enum firth_status {
 typedef struct firth_location {
     const char *file;
     int line, column;
+    const char *node; /* in place of a line, printable and on one line: `node "conv1" (Conv)` */
 } firth_location;
 
 #define FIRTH_NOWHERE ((firth_location){0})

@@ -170,6 +170,14 @@ static phrase convert(firth_printer *p, const firth_node *node, bool is_index) {
     return cast(p, type_of(p, node), value);
 }
 
+static phrase bitcast(firth_printer *p, const firth_node *node) {
+    phrase value = phrase_of(p, node->inputs[0], false);
+    if (node->lanes) return cast(p, type_of(p, node), value);
+    return (phrase){TEXT("(union { %s from; %s to; }){%s}.to", type_of(p, node->inputs[0]),
+                         type_of(p, node), value.text),
+                    UNARY};
+}
+
 static phrase choose(firth_printer *p, const firth_node *node, bool is_index) {
     const char *test = operand(p, node->inputs[0], EITHER, false);
     const char *if_true = operand(p, node->inputs[1], EITHER, is_index);
@@ -208,6 +216,7 @@ static phrase phrase_of(firth_printer *p, firth_node *node, bool is_index) {
     case FIRTH_MATH: return math(p, node);
     case FIRTH_CONVERT:
     case FIRTH_NARROW: return convert(p, node, is_index);
+    case FIRTH_BITCAST: return bitcast(p, node);
     case FIRTH_SELECT: return choose(p, node, is_index);
     case FIRTH_MIN: return call(p, "min", node, node, is_index);
     case FIRTH_MAX: return call(p, "max", node, node, is_index);

@@ -143,6 +143,10 @@ firth_node *firth_narrow(firth_graph *g, firth_type type, firth_node *value) {
     return type == value->type ? value : arithmetic(g, model_of(FIRTH_NARROW, type, 1, &value));
 }
 
+firth_node *firth_bitcast(firth_graph *g, firth_type type, firth_node *value) {
+    return type == value->type ? value : arithmetic(g, model_of(FIRTH_BITCAST, type, 1, &value));
+}
+
 firth_node *firth_call_math(firth_graph *g, firth_math function, firth_node *const *arguments) {
     int count = firth_math_arity(function);
     firth_node model = model_of(FIRTH_MATH, arguments[0]->type, count, arguments);

@@ -29,6 +29,7 @@ firth_node *firth_select(firth_graph *g, firth_node *condition, firth_node *if_t
                          firth_node *if_false);
 firth_node *firth_convert(firth_graph *g, firth_type type, firth_node *value);
 firth_node *firth_narrow(firth_graph *g, firth_type type, firth_node *value);
+firth_node *firth_bitcast(firth_graph *g, firth_type type, firth_node *value);
 firth_node *firth_call_math(firth_graph *g, firth_math function, firth_node *const *arguments);
 
 /* `elements` must live as long as the graph. */

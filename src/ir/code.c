@@ -106,6 +106,24 @@ void firth_add_check(firth_code *c, firth_block *block, firth_node *test) {
     firth_add_if(c, block, firth_not(c, test), give_up, (firth_block){0});
 }
 
+static void join_rings(firth_variable *a, firth_variable *b) {
+    if (!a->ring) a->ring = a;
+    if (!b->ring) b->ring = b;
+    for (firth_variable *member = a->ring; member != a; member = member->ring)
+        if (member == b) return;
+    firth_variable *after_a = a->ring;
+    a->ring = b->ring;
+    b->ring = after_a;
+}
+
+void firth_add_swap(firth_code *c, firth_block *block, firth_variable *a, firth_variable *b) {
+    join_rings(b, a);
+    firth_add_step(c, block,
+                   (firth_step){.kind = FIRTH_STEP_SWAP,
+                                .target = firth_address(c, a, NULL),
+                                .value = firth_address(c, b, NULL)});
+}
+
 firth_step *firth_add_for(firth_code *c, firth_block *block, const char *index, firth_node *begin,
                           firth_node *end) {
     firth_variable *variable = firth_new_variable(c, index, FIRTH_INDEX, FIRTH_I64);
@@ -126,7 +144,7 @@ firth_node *firth_hold(firth_code *c, firth_block *block, const char *name, firt
 }
 
 static void add_remark(firth_code *c, firth_note added) {
-    if (!added.location.line) return;
+    if (!added.location.line && !added.location.node) return;
     FIRTH_EACH (note, c->notes)
         if (firth_is_same_place(note->location, added.location) &&
             strcmp(note->text, added.text) == 0)

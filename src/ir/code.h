@@ -14,7 +14,7 @@ typedef enum firth_role {
     FIRTH_TEMPORARY,
     FIRTH_INDEX,    /* of a For: an i64 */
     FIRTH_ARGUMENT, /* a scalar that never changes, or an array of the caller's */
-    FIRTH_OUTPUT,   /* a scalar that the caller reads afterwards */
+    FIRTH_OUTPUT,   /* a scalar that the caller reads afterwards, or a program's result */
     FIRTH_DATA,     /* a constant table */
 } firth_role;
 
@@ -104,6 +104,8 @@ typedef struct firth_note {
     bool is_finding; /* about the loop as written, and not about what was done to it */
 } firth_note;
 
+typedef FIRTH_LIST(firth_note) firth_notes;
+
 typedef struct firth_code {
     firth_arena *arena;
     firth_graph *pool;
@@ -112,7 +114,7 @@ typedef struct firth_code {
     firth_variables outputs;
     firth_block checks; /* return nonzero, before any side effect, if an assumption is false */
     firth_block body;
-    FIRTH_LIST(firth_note) notes;
+    firth_notes notes;
     int variable_count;
     firth_map loads, polynomials; /* remembered for each node */
 } firth_code;
@@ -147,6 +149,9 @@ void firth_add_if(firth_code *c, firth_block *block, firth_node *condition, firt
 
 /* Adds a step that returns 1 unless `test` holds. */
 void firth_add_check(firth_code *c, firth_block *block, firth_node *test);
+
+/* Makes two arrays trade storage, and joins their rings. */
+void firth_add_swap(firth_code *c, firth_block *block, firth_variable *a, firth_variable *b);
 
 /* Returns the For, with an empty body and a new index. */
 firth_step *firth_add_for(firth_code *c, firth_block *block, const char *index, firth_node *begin,

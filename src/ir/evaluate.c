@@ -102,12 +102,20 @@ static bool apply_integer(const firth_node *node, const firth_scalar *in, firth_
     return true;
 }
 
+static firth_scalar same_bits(firth_type to, firth_type from, firth_scalar value) {
+    char bytes[sizeof value];
+    firth_store_scalar(from, bytes, value);
+    return firth_load_scalar(to, bytes);
+}
+
 bool firth_apply(const firth_node *node, const firth_scalar *inputs, firth_scalar *result) {
     firth_type operands = node->inputs[0]->type;
     if (node->op == FIRTH_SELECT)
         *result = inputs[inputs[0].integer ? 1 : 2];
     else if (node->op == FIRTH_CONVERT || node->op == FIRTH_NARROW)
         *result = firth_convert_scalar(node->type, operands, inputs[0]);
+    else if (node->op == FIRTH_BITCAST)
+        *result = same_bits(node->type, operands, inputs[0]);
     else if (operands == FIRTH_F32)
         apply_f32(node, inputs, result);
     else if (operands == FIRTH_F64)

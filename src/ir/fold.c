@@ -232,6 +232,7 @@ static firth_node *fold_by_op(firth_graph *g, const firth_node *model) {
     if (model->op == FIRTH_SELECT) return fold_select(g, in[0], in[1], in[2]);
     if (model->op == FIRTH_CONVERT) return fold_convert(g, model->type, in[0]);
     if (model->op == FIRTH_NARROW) return fold_narrow(model->type, in[0]);
+    if (model->op == FIRTH_BITCAST) return NULL;
     if (model->op == FIRTH_NEGATE || model->op == FIRTH_NOT) return fold_unary(g, model->op, in[0]);
     return firth_is_floating(in[0]->type) ? NULL : fold_binary(g, model->op, in[0], in[1]);
 }

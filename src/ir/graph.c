@@ -43,6 +43,7 @@ const char *firth_op_name(firth_op op) {
         [FIRTH_SELECT] = "Select",
         [FIRTH_CONVERT] = "Convert",
         [FIRTH_NARROW] = "Narrow",
+        [FIRTH_BITCAST] = "BitCast",
         [FIRTH_MATH] = "Math",
         [FIRTH_LOAD] = "Load",
         [FIRTH_ADDRESS] = "Address",

@@ -75,6 +75,7 @@ typedef enum firth_op {
     FIRTH_SELECT,  /* (condition, if true, if false): both are computed */
     FIRTH_CONVERT, /* C's conversion to the node's type */
     FIRTH_NARROW,  /* a conversion from i64 that is known to keep the value */
+    FIRTH_BITCAST, /* the same bits as another type of that size; neither is bool */
     FIRTH_MATH,    /* `function` of libm */
 
     /* Only in the expressions of statements (ir/code.h). */

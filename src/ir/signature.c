@@ -96,6 +96,9 @@ static bool fits_arithmetic(const firth_node *node) {
     case FIRTH_SELECT:
         return first == FIRTH_BOOL && is_scalar(node->inputs[0]) && takes(node, 3, 1, type);
     case FIRTH_CONVERT: return takes(node, 1, 0, first);
+    case FIRTH_BITCAST:
+        return node->input_count == 1 &&
+               firth_type_size(node->inputs[0]->type) == firth_type_size(type);
     case FIRTH_NARROW: return firth_is_integer(type) && takes(node, 1, 0, FIRTH_I64);
     case FIRTH_MATH:
         return firth_is_floating(type) && node->function < FIRTH_MATH_COUNT &&

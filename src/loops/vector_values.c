@@ -255,7 +255,7 @@ static firth_node *arithmetic(firth_vectoriser *v, firth_node *node) {
         return compare(v, node->op, inputs[is_reversed], inputs[!is_reversed]);
     }
     firth_node model = *node;
-    model.type = inputs[0]->type;
+    if (node->op != FIRTH_BITCAST) model.type = inputs[0]->type;
     model.lanes = v->lanes->count;
     return firth_with_inputs(v->code, &model, inputs);
 }

@@ -121,16 +121,6 @@ static void add_arithmetic(normaliser *n, const firth_node *node) {
         assign(n, node, give_temporary(n, node), value);
 }
 
-static void join_rings(firth_variable *a, firth_variable *b) {
-    if (!a->ring) a->ring = a;
-    if (!b->ring) b->ring = b;
-    for (firth_variable *member = a->ring; member != a; member = member->ring)
-        if (member == b) return;
-    firth_variable *after_a = a->ring;
-    a->ring = b->ring;
-    b->ring = after_a;
-}
-
 /* Swaps arrays until the second input of each Phi is where its first one was. */
 static void restore_storage(normaliser *n, firth_nodes phis, firth_block *block) {
     firth_code *c = n->code;
@@ -140,11 +130,7 @@ static void restore_storage(normaliser *n, firth_nodes phis, firth_block *block)
     for (int i = 0; i < phis.count; i++) {
         firth_variable *from = places[i], *to = storage_of(n, phis.items[i]);
         if (!from || from == to) continue;
-        join_rings(from, to);
-        firth_add_step(c, block,
-                       (firth_step){.kind = FIRTH_STEP_SWAP,
-                                    .target = firth_address(c, to, NULL),
-                                    .value = firth_address(c, from, NULL)});
+        firth_add_swap(c, block, to, from);
         for (int j = i + 1; j < phis.count; j++)
             if (places[j] == to || places[j] == from) places[j] = places[j] == to ? from : to;
     }

@@ -31,7 +31,7 @@
 #define NODES(...) ((firth_node *[]){__VA_ARGS__})
 
 static inline firth_graph *new_graph(firth_arena *arena) {
-    return firth_new_graph(arena, "f", (firth_location){"f.c", 1, 1});
+    return firth_new_graph(arena, "f", (firth_location){"f.c", 1, 1, NULL});
 }
 
 static inline firth_node *i32(firth_graph *g, int64_t value) {

@@ -29,10 +29,10 @@ static firth_status bake_define(firth_text *text, const char *define, firth_erro
 }
 
 static firth_location locate(const char *path, const char *text, const char *at) {
-    firth_location end = {path, 1, 1};
+    firth_location end = {path, 1, 1, NULL};
     for (; text < at; text++)
-        end = *text == '\n' ? (firth_location){path, end.line + 1, 1}
-                            : (firth_location){path, end.line, end.column + 1};
+        end = *text == '\n' ? (firth_location){path, end.line + 1, 1, NULL}
+                            : (firth_location){path, end.line, end.column + 1, NULL};
     return end;
 }
 
@@ -53,7 +53,7 @@ static firth_status add_source(parse *p, const char *path) {
                           "this chain of operators or of `else if` is too long; split it into "
                           "several statements");
     size_t mark = strncmp(bytes, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
-    firth_c_print_line(text, (firth_location){path, 1, 1});
+    firth_c_print_line(text, (firth_location){path, 1, 1, NULL});
     firth_append(text, bytes + mark, source.length - mark);
     firth_print(text, "\n\n"); /* the last line may lack its end, or be continued */
 

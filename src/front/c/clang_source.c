@@ -35,7 +35,7 @@ firth_location firth_c_locate(c_importer *im, CXSourceLocation location) {
     unsigned line, column;
     clang_getPresumedLocation(location, &file, &line, &column);
     const char *name = firth_c_keep(im, file);
-    return (firth_location){*name ? name : NULL, (int)line, (int)column};
+    return (firth_location){*name ? name : NULL, (int)line, (int)column, NULL};
 }
 
 static int offset_of(CXSourceLocation location, CXFile *file) {

@@ -1,0 +1,71 @@
+/* ONNX models as programs. */
+#ifndef FIRTH_FRONT_ONNX_IMPORT_H
+#define FIRTH_FRONT_ONNX_IMPORT_H
+
+#include "base/file.h"
+#include "ir/program.h"
+
+typedef struct firth_onnx_model firth_onnx_model;
+
+/* Reads and checks the model's structure. External data is mapped when it is imported. With
+ * `bytes`, `path` only names the model in messages, and external data is refused. */
+firth_status firth_onnx_read(firth_arena *arena, const char *path, const firth_bytes *bytes,
+                             const firth_onnx_model **model, firth_error *error);
+
+/* As the model declares them. An unknown rank is -1, and no axis has a `size`. An input that has an
+ * initializer is listed as `optional`. */
+typedef struct firth_onnx_ports {
+    firth_tensor_ports inputs, optional, results;
+} firth_onnx_ports;
+
+firth_status firth_onnx_list_ports(const firth_onnx_model *model, firth_onnx_ports *ports,
+                                   firth_error *error);
+
+/* The files of external data, each checked to be a regular file inside the model's folder. */
+firth_status firth_onnx_list_files(const firth_onnx_model *model, firth_strings *paths,
+                                   firth_error *error);
+
+/* What a build takes for granted about one input. An optional input is a constant unless it has one
+ * of these. With `elements`, the input stays among the program's, but is not read. */
+typedef struct firth_premise {
+    const char *input;
+    int rank; /* -1 leaves the shape as declared */
+    int64_t extents[FIRTH_MAX_RANK];
+    const void *elements; /* or NULL */
+} firth_premise;
+
+/* An input that the model cannot be built without knowing more of. */
+typedef struct firth_need {
+    const char *input;
+    bool needs_elements; /* and not just its shape */
+} firth_need;
+
+typedef FIRTH_LIST(firth_need) firth_needs;
+
+typedef struct firth_onnx_size {
+    const char *name;
+    int64_t value;
+} firth_onnx_size;
+
+/* Gives the C function `name` as code with one argument for each of its parameters. Sets `*code` to
+ * NULL if there is no such function. */
+typedef firth_status firth_find_function(void *data, const char *name, firth_code **code,
+                                         firth_error *error);
+
+typedef struct firth_onnx_request {
+    FIRTH_LIST(firth_premise) premises;
+    FIRTH_LIST(firth_onnx_size) sizes;  /* symbolic axes to fix */
+    firth_find_function *find_function; /* or NULL */
+    void *data;
+} firth_onnx_request;
+
+/* If it fails for want of premises, `needs` lists some; more may follow once those are given. The
+ * program points into the model. */
+firth_status firth_onnx_import(firth_arena *arena, const firth_onnx_model *model,
+                               const firth_onnx_request *request, firth_program *program,
+                               firth_needs *needs, firth_error *error);
+
+/* The operators and their types, as a Markdown table. */
+void firth_onnx_print_operators(firth_text *out);
+
+#endif

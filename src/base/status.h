@@ -2,16 +2,7 @@
 #ifndef FIRTH_BASE_STATUS_H
 #define FIRTH_BASE_STATUS_H
 
-#include <stdbool.h>
-
-typedef enum firth_status {
-    FIRTH_OK,
-    FIRTH_BAD_INPUT,   /* a fault in what the user gave */
-    FIRTH_UNSUPPORTED, /* valid input that Firth does not take */
-    FIRTH_NO_MEMORY,
-    FIRTH_SYSTEM_ERROR, /* a file, a process or a library failed */
-    FIRTH_INTERNAL_ERROR,
-} firth_status;
+#include <firth.h>
 
 /* A place in the user's input. A missing file is NULL, a missing line or column is 0. */
 typedef struct firth_location {
@@ -23,14 +14,6 @@ typedef struct firth_location {
 #define FIRTH_NOWHERE ((firth_location){0})
 
 bool firth_is_same_place(firth_location a, firth_location b);
-
-enum { FIRTH_MESSAGE_SIZE = 4096 };
-
-/* Owns its text, so it outlives the arena of the work that failed. */
-typedef struct firth_error {
-    char message[FIRTH_MESSAGE_SIZE]; /* "file:line:col: error: reason" */
-    int reason_offset;                /* where the reason starts */
-} firth_error;
 
 #define FIRTH_PRINTF(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
 

@@ -6,11 +6,6 @@
 #include "front/c/unit.h"
 #include "poly/reach.h"
 
-typedef struct firth_size {
-    const char *name;
-    int64_t value;
-} firth_size;
-
 typedef struct firth_options {
     firth_c_sources sources;
     firth_strings entries;        /* the functions to compile; all if there are none */

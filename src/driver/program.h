@@ -31,12 +31,6 @@ typedef struct firth_compiled_program {
     firth_notes notes; /* what became of each node, in the source's order */
 } firth_compiled_program;
 
-/* Told how far a long compilation has come. */
-typedef struct firth_progress {
-    void (*report)(void *data, const char *stage, int done, int total); /* or NULL */
-    void *data;
-} firth_progress;
-
 /* Uses up the program's code. Of the options, it reads cpu, exact and verify. */
 firth_status firth_compile_program(firth_program *program, const firth_options *options,
                                    const char *prefix, firth_progress progress,

@@ -22,8 +22,6 @@
 #include "base/type.h"
 #include "ir/libm.h"
 
-enum { FIRTH_MAX_RANK = 8 };
-
 /* Inputs are in parentheses. Operands of arithmetic have one type, which is the result's too. */
 typedef enum firth_op {
     /* Control. Each but Start and Region follows its `control`. */
@@ -114,8 +112,6 @@ struct firth_node {
 };
 
 typedef FIRTH_LIST(firth_node *) firth_nodes;
-
-enum { FIRTH_UNKNOWN_EXTENT = -1 };
 
 /* An array parameter is pinned to the caller's storage. Its extents are computed from earlier
  * parameters; the first may be the constant FIRTH_UNKNOWN_EXTENT. Inner extents bind, as in C. The

@@ -1,0 +1,22 @@
+"""Which models there are, and where they are kept.
+
+NAME.onnx is a model as published, or from PyTorch's TorchScript exporter; NAME_dynamo.onnx is from
+its newer exporter. NAME.npz holds the inputs that are timed.
+"""
+
+import os
+from pathlib import Path
+
+SMALL = ("mlp", "loop", "lstm")
+LARGE = ("minilm", "resnet18", "mobilenetv2", "resnet50", "gpt2_prefill", "gpt2_decode")
+DYNAMO = tuple(f"{name}_dynamo" for name in (*SMALL, *LARGE) if name not in ("loop", "minilm"))
+NAMES = (*SMALL, *LARGE, *DYNAMO)
+
+
+def default_folder() -> Path:
+    return Path(os.environ.get("FIRTH_MODELS") or Path(__file__).parents[2] / "build/models")
+
+
+def is_made(folder: Path, name: str) -> bool:
+    """The inputs are written last."""
+    return (folder / f"{name}.npz").is_file()

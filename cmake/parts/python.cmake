@@ -1,0 +1,50 @@
+# The Python package: in a wheel under scikit-build-core, and otherwise in build/python, for tests.
+if(SKBUILD)
+  set(python_is_needed REQUIRED)
+endif()
+find_package(Python3 3.10 ${python_is_needed} COMPONENTS Interpreter Development.Module NumPy)
+find_path(DLPACK_INCLUDE_DIR dlpack/dlpack.h ${python_is_needed})
+if(NOT Python3_FOUND OR NOT DLPACK_INCLUDE_DIR)
+  message(STATUS "The Python package needs NumPy, and Python's and DLPack's headers: left out")
+  return()
+endif()
+
+set(package ${PROJECT_BINARY_DIR}/python/firth)
+set(exports ${PROJECT_SOURCE_DIR}/python/native/exports.map)
+file(GLOB native_sources CONFIGURE_DEPENDS python/native/*.c)
+
+function(add_extension name)
+  Python3_add_library(${name} MODULE WITH_SOABI ${native_sources} ${ARGN})
+  target_compile_definitions(${name} PRIVATE FIRTH_EXTENSION=${name})
+  target_include_directories(${name} SYSTEM PRIVATE ${DLPACK_INCLUDE_DIR})
+  target_link_libraries(${name} PRIVATE firth_core Python3::NumPy)
+  target_link_options(${name} PRIVATE LINKER:--as-needed LINKER:--version-script=${exports})
+  set_target_properties(${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package}
+                                           LINK_DEPENDS ${exports} INSTALL_RPATH_USE_LINK_PATH ON)
+  install(TARGETS ${name} DESTINATION firth COMPONENT python EXCLUDE_FROM_ALL)
+endfunction()
+
+# With absent.c ahead of the library, the linker takes nothing that needs libclang.
+add_extension(_models src/front/c/absent.c)
+add_extension(_sources)
+add_custom_target(python DEPENDS _models _sources)
+if(SKBUILD)
+  set_target_properties(firth PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+  install(TARGETS firth DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT python)
+  return()
+endif()
+
+file(MAKE_DIRECTORY ${package})
+file(GLOB package_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/python/firth
+     python/firth/*.*)
+foreach(file IN LISTS package_files)
+  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/python/firth/${file} ${package}/${file} SYMBOLIC)
+endforeach()
+
+# Each tests/{onnx,python}/NAME_test.py is one test, found without registration.
+file(GLOB package_tests CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} tests/onnx/*_test.py
+     tests/python/*_test.py)
+foreach(test IN LISTS package_tests)
+  string(REGEX REPLACE "^tests/(.*)_test\\.py$" "\\1" name ${test})
+  add_program_test(${name} ${test})
+endforeach()

@@ -1,0 +1,32 @@
+"""Compiles ONNX models and C functions, and runs them on NumPy and DLPack arrays."""
+
+import importlib
+from types import ModuleType
+
+from ._arrays import Port, Results
+from ._errors import Error, InputError, InternalError, ResourceError, UnsupportedError
+from ._function import Function, compile
+from ._models import version as __version__
+from ._session import InferenceSession, SessionOptions
+
+__all__ = [
+    "Error",
+    "Function",
+    "InferenceSession",
+    "InputError",
+    "InternalError",
+    "Port",
+    "ResourceError",
+    "Results",
+    "SessionOptions",
+    "UnsupportedError",
+    "__version__",
+    "compile",
+]
+
+
+def __getattr__(name: str) -> ModuleType:
+    """firth.backend needs the onnx package, so it is imported on first use."""
+    if name == "backend":
+        return importlib.import_module(".backend", __name__)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

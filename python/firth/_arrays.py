@@ -1,0 +1,98 @@
+"""Element types, descriptions of arrays, and the rarer conversions that the extension asks for."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._errors import InputError, UnsupportedError
+
+Array = NDArray[Any]
+
+# By firth_dtype, and spelled as ONNX does. NumPy reads each but "float" and "bfloat16" alike.
+DTYPES = {
+    1: "float",
+    2: "uint8",
+    3: "int8",
+    4: "uint16",
+    5: "int16",
+    6: "int32",
+    7: "int64",
+    9: "bool",
+    10: "float16",
+    11: "double",
+    12: "uint32",
+    13: "uint64",
+    16: "bfloat16",
+}
+
+
+class Port(NamedTuple):
+    """An input or an output as it is declared, in ONNX Runtime's terms."""
+
+    name: str
+    type: str  # "tensor(float)"
+    shape: list[int | str | None] | None  # None where the rank is unknown
+    optional: bool
+
+
+def ports(rows: Iterable[tuple[str, int, list[int | str | None] | None, bool]]) -> list[Port]:
+    return [
+        Port(name, f"tensor({DTYPES.get(dtype, 'undefined')})", shape, optional)
+        for name, dtype, shape, optional in rows
+    ]
+
+
+class Results(tuple[Array, ...]):
+    """A tuple that can also be indexed by name."""
+
+    names: Sequence[str]
+
+    @classmethod
+    def of(cls, names: Sequence[str], arrays: Iterable[Array]) -> "Results":
+        results = cls(arrays)
+        results.names = names
+        return results
+
+    def __getitem__(self, key: Any) -> Any:
+        if isinstance(key, str):
+            return dict(zip(self.names, self, strict=True))[key]
+        return super().__getitem__(key)
+
+
+def bfloat16() -> np.dtype[Any]:
+    try:
+        import ml_dtypes
+    except ImportError as error:
+        raise UnsupportedError("NumPy needs the ml_dtypes package to hold bfloat16") from error
+    return np.dtype(ml_dtypes.bfloat16)
+
+
+def numpy_type(dtype: int) -> np.dtype[Any]:
+    name = DTYPES[dtype]
+    return bfloat16() if name == "bfloat16" else np.dtype("float32" if name == "float" else name)
+
+
+def convert(value: object, name: bytes, dtype: int) -> Array:
+    """Python's numbers and lists take the input's dtype. Anything else keeps its own."""
+    subject = f"input '{name.decode(errors='backslashreplace')}'"
+    try:
+        array = np.asarray(value)
+    except ValueError as error:
+        raise InputError(f"{subject} is not an array: {error}") from None
+    is_untyped = type(value) in (bool, int, float, list, tuple, range)
+    if not is_untyped or array.dtype.kind not in "biuf" or dtype not in DTYPES:
+        return array
+    wanted = numpy_type(dtype)
+    if wanted.kind not in "biu":
+        return array.astype(wanted)
+    # As objects, whole numbers are not rounded on the way, however large they are.
+    exact = np.array(value, dtype=object)
+    try:
+        converted = exact.astype(wanted)
+        if np.array_equal(converted.astype(object), exact):
+            return converted
+    except (OverflowError, ValueError):
+        pass
+    raise InputError(f"{subject} is {wanted}, which cannot hold the values given")

@@ -1,0 +1,77 @@
+"""The options of sessions and functions, as the extension takes them."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Literal, NamedTuple, Protocol
+
+from ._errors import InputError
+
+Target = Literal["cpu", "interp"]
+Path = str | os.PathLike[str]
+
+
+class ModelProto(Protocol):
+    def SerializeToString(self) -> bytes: ...
+
+
+Source = Path | bytes | bytearray | memoryview | ModelProto
+
+
+class Config(NamedTuple):
+    sources: tuple[bytes, ...]
+    model: bytes | None
+    entry: str | None
+    includes: tuple[bytes, ...]
+    defines: tuple[bytes, ...]
+    sizes: tuple[tuple[str, int], ...]
+    interprets: bool
+    cpu: str | None
+    threads: int
+    exact: bool
+
+
+def serialise(model: object) -> bytes:
+    if isinstance(model, bytes | bytearray | memoryview):
+        return bytes(model)
+    if hasattr(model, "SerializeToString"):
+        return bytes(model.SerializeToString())
+    raise TypeError(f"expected a path, or a model or its bytes, and got {type(model).__name__}")
+
+
+def encode(paths: Path | Iterable[Path]) -> tuple[bytes, ...]:
+    listed = [paths] if isinstance(paths, str | os.PathLike) else paths
+    return tuple(os.fsencode(path) for path in listed)
+
+
+def configure(
+    sources: Sequence[Source],
+    *,
+    entry: str | None = None,
+    includes: Path | Iterable[Path] = (),
+    defines: Mapping[str, object] | None = None,
+    sizes: Mapping[str, int] | None,
+    target: Target,
+    cpu: str | None,
+    threads: int,
+    exact: bool,
+) -> Config:
+    paths = [source for source in sources if isinstance(source, str | os.PathLike)]
+    models = [serialise(source) for source in sources if not isinstance(source, str | os.PathLike)]
+    if len(models) > 1:
+        raise InputError("only one model can be given in memory; give the others as files")
+    if target not in ("cpu", "interp"):
+        raise InputError(f"the target is 'cpu' or 'interp', not {target!r}")
+    if threads < 0:
+        raise InputError(f"the number of threads cannot be {threads}")
+    return Config(
+        sources=encode(paths),
+        model=models[0] if models else None,
+        entry=entry,
+        includes=encode(includes),
+        defines=encode(f"{name}={value}" for name, value in (defines or {}).items()),
+        sizes=tuple((sizes or {}).items()),
+        interprets=target == "interp",
+        cpu=cpu,
+        threads=threads,
+        exact=exact,
+    )

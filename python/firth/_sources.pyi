@@ -1,0 +1,1 @@
+from ._models import Module as Module

@@ -1,0 +1,143 @@
+/* NumPy's and DLPack's arrays as firth_data, and back. */
+#include "native.h"
+
+#include <dlpack/dlpack.h>
+
+enum { DLPACK_BOOL = 6 /* which older headers lack */ };
+
+/* NumPy has no bfloat16 of its own. Its bits pass for uint16, so this row comes after that one. */
+static const struct spelling {
+    firth_dtype dtype;
+    int numpy, size;
+    char kind;
+    uint8_t dlpack;
+} spellings[] = {
+    {FIRTH_FLOAT32, NPY_FLOAT32, 4, 'f', kDLFloat},  {FIRTH_INT64, NPY_INT64, 8, 'i', kDLInt},
+    {FIRTH_FLOAT64, NPY_FLOAT64, 8, 'f', kDLFloat},  {FIRTH_INT32, NPY_INT32, 4, 'i', kDLInt},
+    {FIRTH_FLOAT16, NPY_FLOAT16, 2, 'f', kDLFloat},  {FIRTH_INT16, NPY_INT16, 2, 'i', kDLInt},
+    {FIRTH_BOOLEAN, NPY_BOOL, 1, 'b', DLPACK_BOOL},  {FIRTH_INT8, NPY_INT8, 1, 'i', kDLInt},
+    {FIRTH_UINT64, NPY_UINT64, 8, 'u', kDLUInt},     {FIRTH_UINT32, NPY_UINT32, 4, 'u', kDLUInt},
+    {FIRTH_UINT16, NPY_UINT16, 2, 'u', kDLUInt},     {FIRTH_UINT8, NPY_UINT8, 1, 'u', kDLUInt},
+    {FIRTH_BFLOAT16, NPY_UINT16, 2, 'u', kDLBfloat}, {FIRTH_NO_DTYPE, NPY_NOTYPE, 0, 0, 0},
+};
+
+static firth_dtype dtype_of_array(PyArrayObject *array) {
+    const PyArray_Descr *type = PyArray_DESCR(array);
+    if (PyArray_ISUSERDEF(array))
+        return strcmp(type->typeobj->tp_name, "ml_dtypes.bfloat16") ? FIRTH_NO_DTYPE
+                                                                    : FIRTH_BFLOAT16;
+    const struct spelling *row = spellings;
+    while (row->dtype && (row->kind != type->kind || row->size != PyArray_ITEMSIZE(array)))
+        row++;
+    return row->dtype;
+}
+
+static const struct spelling *spelling_of_dlpack(DLDataType type) {
+    const struct spelling *row = spellings;
+    while (row->dtype && (row->dlpack != type.code || 8 * row->size != type.bits))
+        row++;
+    return row->dtype && type.lanes == 1 ? row : NULL;
+}
+
+static PyArray_Descr *numpy_type_of(firth_dtype dtype) {
+    if (dtype == FIRTH_BFLOAT16)
+        return (PyArray_Descr *)firth_py_call("firth._arrays", "bfloat16", PyTuple_New(0));
+    const struct spelling *row = spellings;
+    while (row->dtype && row->dtype != dtype)
+        row++;
+    return PyArray_DescrFromType(row->numpy);
+}
+
+/* An array over memory that `owner` keeps alive. Takes the type and the owner. */
+static PyObject *array_over(PyArray_Descr *type, int rank, const int64_t *shape,
+                            const npy_intp *strides, void *elements, PyObject *owner) {
+    _Static_assert(sizeof(npy_intp) == sizeof(int64_t), "shapes are passed as they are");
+    PyObject *array = type ? PyArray_NewFromDescr(&PyArray_Type, type, rank, (npy_intp *)shape,
+                                                  strides, elements, NPY_ARRAY_WRITEABLE, NULL)
+                           : NULL;
+    if (!array)
+        Py_DECREF(owner);
+    else if (PyArray_SetBaseObject((PyArrayObject *)array, owner) < 0)
+        Py_CLEAR(array);
+    return array;
+}
+
+static PyObject *refuse_rank(const firth_info *input, int rank) {
+    return firth_py_refuse("input '%s' has %d axes, and Firth takes at most %d", input->name, rank,
+                           FIRTH_MAX_RANK);
+}
+
+/* The capsule is left unconsumed, so its own destructor releases the tensor. */
+static PyObject *view_capsule(PyObject *capsule, const firth_info *input, firth_dtype *dtype) {
+    const DLManagedTensor *managed = PyCapsule_GetPointer(capsule, "dltensor");
+    if (!managed) return NULL;
+    const DLTensor *tensor = &managed->dl_tensor;
+    const struct spelling *row = spelling_of_dlpack(tensor->dtype);
+    if (tensor->device.device_type != kDLCPU && tensor->device.device_type != kDLCUDAHost)
+        return firth_py_refuse("input '%s' is not in the processor's memory", input->name);
+    if (!row) return firth_py_refuse("input '%s' has a dtype that Firth lacks", input->name);
+    if (tensor->ndim > FIRTH_MAX_RANK) return refuse_rank(input, tensor->ndim);
+
+    npy_intp strides[FIRTH_MAX_RANK];
+    for (int axis = 0; tensor->strides && axis < tensor->ndim; axis++)
+        strides[axis] = tensor->strides[axis] * row->size;
+    *dtype = row->dtype;
+    return array_over(PyArray_DescrFromType(row->numpy), tensor->ndim, tensor->shape,
+                      tensor->strides ? strides : NULL,
+                      tensor->data ? (char *)tensor->data + tensor->byte_offset : NULL,
+                      Py_NewRef(capsule));
+}
+
+/* Sets the dtype only for DLPack, where the array's own may not tell it. */
+static PyObject *as_array(PyObject *value, const firth_info *input, firth_dtype *dtype) {
+    if (PyArray_Check(value)) return Py_NewRef(value);
+    if (!PyObject_HasAttrString(value, "__dlpack__"))
+        return firth_py_call("firth._arrays", "convert",
+                             Py_BuildValue("Oyi", value, input->name, input->dtype));
+    PyObject *capsule = PyObject_CallMethod(value, "__dlpack__", NULL);
+    PyObject *array = capsule ? view_capsule(capsule, input, dtype) : NULL;
+    Py_XDECREF(capsule);
+    return array;
+}
+
+static PyObject *make_dense(PyArrayObject *array, const firth_info *input, firth_dtype dtype) {
+    if (!dtype)
+        return firth_py_refuse("input '%s' has the dtype %S, which Firth lacks", input->name,
+                               PyArray_DESCR(array));
+    if (PyArray_NDIM(array) > FIRTH_MAX_RANK) return refuse_rank(input, PyArray_NDIM(array));
+    if (input->is_written && !PyArray_ISWRITEABLE(array))
+        return firth_py_refuse("input '%s' is read-only, and the function writes it", input->name);
+    if (PyArray_ISCARRAY_RO(array)) return Py_NewRef(array);
+    PyArray_Descr *native = PyArray_DescrNewByteorder(PyArray_DESCR(array), NPY_NATIVE);
+    int needs = input->is_written ? NPY_ARRAY_INOUT_ARRAY2 : NPY_ARRAY_IN_ARRAY;
+    return native ? PyArray_FromArray(array, native, needs) : NULL;
+}
+
+PyArrayObject *firth_py_view(PyObject *value, const firth_info *input, firth_data *data) {
+    firth_dtype dtype = FIRTH_NO_DTYPE;
+    PyArrayObject *array = (PyArrayObject *)as_array(value, input, &dtype);
+    if (!array) return NULL;
+    if (!dtype) dtype = dtype_of_array(array);
+    PyArrayObject *dense = (PyArrayObject *)make_dense(array, input, dtype);
+    Py_DECREF(array);
+    if (!dense) return NULL;
+    *data = (firth_data){dtype, PyArray_NDIM(dense), .elements = PyArray_DATA(dense)};
+    for (int axis = 0; axis < data->rank; axis++)
+        data->shape[axis] = PyArray_DIM(dense, axis);
+    return dense;
+}
+
+static void free_elements(PyObject *capsule) {
+    firth_free(PyCapsule_GetPointer(capsule, NULL));
+}
+
+PyObject *firth_py_adopt(firth_data *result) {
+    result->is_allocated = false;
+    PyObject *owner = PyCapsule_New(result->elements, NULL, free_elements);
+    if (!owner) {
+        firth_free(result->elements);
+        return NULL;
+    }
+    return array_over(numpy_type_of(result->dtype), result->rank, result->shape, NULL,
+                      result->elements, owner);
+}

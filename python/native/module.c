@@ -1,0 +1,179 @@
+/* The type Module: loading and inspecting. firth/_models.pyi gives its Python types. */
+#define FIRTH_IMPORTS_NUMPY
+#include "native.h"
+
+/* FIRTH_EXTENSION is the name of this build of the module. */
+#define QUOTE_TOKEN(name) #name
+#define QUOTE(name) QUOTE_TOKEN(name)
+#define JOIN_TOKENS(a, b) a##b
+#define JOIN(a, b) JOIN_TOKENS(a, b)
+#define FULL_NAME "firth." QUOTE(FIRTH_EXTENSION)
+
+typedef const firth_info *info_getter(const firth_module *module, int index);
+
+static PyObject *decode(const char *name) {
+    if (!name) Py_RETURN_NONE;
+    return PyUnicode_DecodeUTF8(name, (Py_ssize_t)strlen(name), "surrogateescape");
+}
+
+/* Takes the item, which may be NULL. A failure clears the list. */
+static void append(PyObject **list, PyObject *item) {
+    if (!item || PyList_Append(*list, item) < 0) Py_CLEAR(*list);
+    Py_XDECREF(item);
+}
+
+static PyObject *describe_shape(const firth_info *info) {
+    if (info->rank == FIRTH_UNKNOWN_RANK) Py_RETURN_NONE;
+    PyObject *shape = PyList_New(0);
+    for (int axis = 0; shape && axis < info->rank; axis++)
+        append(&shape, info->shape[axis] == FIRTH_UNKNOWN_EXTENT
+                           ? decode(info->labels[axis])
+                           : PyLong_FromLongLong(info->shape[axis]));
+    return shape;
+}
+
+static PyObject *describe_all(const firth_module *module, info_getter *info_at, int count) {
+    PyObject *list = PyList_New(0);
+    for (int i = 0; list && i < count; i++) {
+        const firth_info *info = info_at(module, i);
+        append(&list, Py_BuildValue("NiNN", decode(info->name), info->dtype, describe_shape(info),
+                                    PyBool_FromLong(info->is_optional)));
+    }
+    return list;
+}
+
+static PyObject *describe(PyObject *object, PyObject *Py_UNUSED(nothing)) {
+    const firth_py_module *self = (const firth_py_module *)object;
+    return Py_BuildValue("NN", describe_all(self->module, firth_input_info, self->input_count),
+                         describe_all(self->module, firth_result_info, self->result_count));
+}
+
+static PyObject *index_names(const firth_module *module, info_getter *info_at, int count) {
+    PyObject *indices = PyDict_New();
+    for (int i = 0; indices && i < count; i++) {
+        PyObject *name = decode(info_at(module, i)->name), *index = PyLong_FromLong(i);
+        if (name) PyUnicode_InternInPlace(&name);
+        if (!name || !index || PyDict_SetItem(indices, name, index) < 0) Py_CLEAR(indices);
+        Py_XDECREF(name);
+        Py_XDECREF(index);
+    }
+    return indices;
+}
+
+static bool install(firth_py_module *self, firth_module *module) {
+    if (self->module) return firth_py_refuse("this object is already loaded");
+    int inputs = firth_input_count(module), results = firth_result_count(module);
+    Py_XSETREF(self->inputs, index_names(module, firth_input_info, inputs));
+    if (!self->inputs) return false;
+    Py_XSETREF(self->results, index_names(module, firth_result_info, results));
+    if (!self->results) return false;
+    self->module = module;
+    self->input_count = inputs;
+    self->result_count = results;
+    return true;
+}
+
+static bool load(firth_py_module *self, const firth_config *config) {
+    firth_module *module;
+    firth_error error;
+    PyThreadState *thread = PyEval_SaveThread();
+    firth_status status = firth_load(config, &module, &error);
+    PyEval_RestoreThread(thread);
+    if (status != FIRTH_OK) return firth_py_raise(status, &error);
+    if (install(self, module)) return true;
+    firth_unload(module);
+    return false;
+}
+
+/* From a tuple of bytes, which go on owning the characters. */
+static bool read_strings(PyObject *tuple, const char ***next, const char *const **list,
+                         int *count) {
+    *list = *next;
+    *count = (int)PyTuple_GET_SIZE(tuple);
+    for (int i = 0; i < *count; i++)
+        if (!PyArg_Parse(PyTuple_GET_ITEM(tuple, i), "y", (*next)++)) return false;
+    return true;
+}
+
+static bool read_sizes(PyObject *tuple, firth_size *sizes, firth_config *config) {
+    config->sizes = sizes;
+    config->size_count = (int)PyTuple_GET_SIZE(tuple);
+    for (int i = 0; i < config->size_count; i++)
+        if (!PyArg_Parse(PyTuple_GET_ITEM(tuple, i), "(sL)", &sizes[i].name, &sizes[i].value))
+            return false;
+    return true;
+}
+
+/* The four are tuples. */
+static bool load_listed(firth_py_module *self, firth_config *config, PyObject *sources,
+                        PyObject *includes, PyObject *defines, PyObject *sizes) {
+    Py_ssize_t string_count = Py_SIZE(sources) + Py_SIZE(includes) + Py_SIZE(defines);
+    const char **strings = (const char **)PyMem_Calloc((size_t)string_count, sizeof *strings);
+    const char **next = strings;
+    firth_size *fixed = PyMem_Calloc((size_t)Py_SIZE(sizes), sizeof *fixed);
+    bool is_loaded = ((strings && fixed) || PyErr_NoMemory()) &&
+                     read_strings(sources, &next, &config->sources, &config->source_count) &&
+                     read_strings(includes, &next, &config->includes, &config->include_count) &&
+                     read_strings(defines, &next, &config->defines, &config->define_count) &&
+                     read_sizes(sizes, fixed, config) && load(self, config);
+    PyMem_Free((void *)strings);
+    PyMem_Free(fixed);
+    return is_loaded;
+}
+
+static int initialise(PyObject *self, PyObject *arguments, PyObject *Py_UNUSED(keywords)) {
+    firth_config config = {0};
+    PyObject *sources, *includes, *defines, *sizes, *tuple = (PyObject *)&PyTuple_Type;
+    Py_ssize_t model_size;
+    int interprets, exact;
+    if (!PyArg_ParseTuple(arguments, "O!z#zO!O!O!pzip", tuple, &sources, &config.model, &model_size,
+                          &config.entry, tuple, &includes, tuple, &defines, tuple, &sizes,
+                          &interprets, &config.cpu, &config.threads, &exact))
+        return -1;
+    config.model_size = (size_t)model_size;
+    config.target = interprets ? FIRTH_TARGET_INTERPRETER : FIRTH_TARGET_CPU;
+    config.exact = exact;
+    return load_listed((firth_py_module *)self, &config, sources, includes, defines, sizes) ? 0
+                                                                                            : -1;
+}
+
+static void deallocate(PyObject *object) {
+    firth_py_module *self = (firth_py_module *)object;
+    PyTypeObject *type = Py_TYPE(object);
+    firth_unload(self->module);
+    Py_XDECREF(self->inputs);
+    Py_XDECREF(self->results);
+    type->tp_free(object);
+    Py_DECREF(type);
+}
+
+/* Python takes these tables without const, and writes only to the module's definition. */
+static const PyMethodDef methods[] = {
+    {"run", (PyCFunction)(void (*)(void))firth_py_run, METH_FASTCALL | METH_KEYWORDS,
+     "run($self, output_names, input_feed, run_options=None)\n--\n\n"
+     "Gives a list of the named outputs, or of all for None, from inputs given by name."},
+    {"_describe", describe, METH_NOARGS, NULL},
+    {0},
+};
+
+static PyObject *make_type(void) {
+    PyType_Slot slots[] = {
+        {Py_tp_init, (void *)initialise},
+        {Py_tp_dealloc, (void *)deallocate},
+        {Py_tp_methods, (void *)methods},
+        {0},
+    };
+    return PyType_FromSpec(&(PyType_Spec){FULL_NAME ".Module", sizeof(firth_py_module), 0,
+                                          Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE, slots});
+}
+
+PyMODINIT_FUNC JOIN(PyInit_, FIRTH_EXTENSION)(void) {
+    static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = FULL_NAME, .m_size = -1};
+    import_array();
+    PyObject *module = PyModule_Create(&definition), *type = module ? make_type() : NULL;
+    if (!type || PyModule_AddObjectRef(module, "Module", type) < 0 ||
+        PyModule_AddStringConstant(module, "version", firth_version()) < 0)
+        Py_CLEAR(module);
+    Py_XDECREF(type);
+    return module;
+}

@@ -1,0 +1,43 @@
+/* The extension module over firth.h. It is built twice: firth._models leaves out the C front end,
+ * so that running a model does not load LLVM, and firth._sources has it.
+ *
+ * As in Python's own API, a function that gives NULL or false has raised an exception. */
+#ifndef FIRTH_PYTHON_NATIVE_H
+#define FIRTH_PYTHON_NATIVE_H
+
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+
+#define NPY_NO_DEPRECATED_API NPY_1_7_API_VERSION
+#define PY_ARRAY_UNIQUE_SYMBOL firth_numpy_api
+#ifndef FIRTH_IMPORTS_NUMPY
+#define NO_IMPORT_ARRAY
+#endif
+#include <firth.h>
+#include <numpy/arrayobject.h>
+
+typedef struct firth_py_module {
+    PyObject ob_base;
+    firth_module *module; /* NULL until __init__ succeeds */
+    int input_count, result_count;
+    PyObject *inputs, *results; /* dictionaries from names to indices */
+} firth_py_module;
+
+/* Raises the firth.Error that stands for the status. Both give NULL. */
+PyObject *firth_py_raise(firth_status status, const firth_error *error);
+PyObject *firth_py_refuse(const char *format, ...); /* as for PyUnicode_FromFormat */
+
+/* Calls a function of a module of the package. Takes the tuple of arguments, which may be NULL. */
+PyObject *firth_py_call(const char *module, const char *function, PyObject *arguments);
+
+/* A new reference to the dense array that `data` is set to describe. It is a view of the value if
+ * that is possible. If not, and the input is written, NumPy's write-back is pending on it. */
+PyArrayObject *firth_py_view(PyObject *value, const firth_info *input, firth_data *data);
+
+/* Takes the result's elements, even if it fails. */
+PyObject *firth_py_adopt(firth_data *result);
+
+PyObject *firth_py_run(PyObject *self, PyObject *const *arguments, Py_ssize_t count,
+                       PyObject *keywords);
+
+#endif

@@ -1,0 +1,168 @@
+/* Module.run. A small model computes in a microsecond, so the usual call allocates nothing but its
+ * results, and runs no Python code. */
+#include "native.h"
+
+enum { FEW_PORTS = 8, PARAMETERS = 3 };
+
+/* One entry for each input, and then one for each result. */
+typedef struct call {
+    const firth_py_module *self;
+    firth_data *data;
+    PyArrayObject **arrays;
+} call;
+
+static int index_of(PyObject *indices, PyObject *name, const char *role) {
+    PyObject *index = PyDict_GetItemWithError(indices, name);
+    if (index) return (int)PyLong_AsLong(index);
+    PyObject *names = PyErr_Occurred() ? NULL : PyDict_Keys(indices);
+    if (names) firth_py_refuse("there is no %s named %R; the %ss are %R", role, name, role, names);
+    Py_XDECREF(names);
+    return -1;
+}
+
+static bool bind(const call *c, PyObject *name, PyObject *value) {
+    int i = index_of(c->self->inputs, name, "input");
+    if (i < 0) return false;
+    if (value == Py_None || c->arrays[i]) return true;
+    Py_INCREF(value); /* converting it may run code that changes the dictionary */
+    c->arrays[i] = firth_py_view(value, firth_input_info(c->self->module, i), &c->data[i]);
+    Py_DECREF(value);
+    return c->arrays[i];
+}
+
+static bool bind_all(const call *c, PyObject *feeds) {
+    PyObject *name, *value;
+    for (Py_ssize_t position = 0; PyDict_Next(feeds, &position, &name, &value);)
+        if (!bind(c, name, value)) return false;
+    return true;
+}
+
+static bool compute(const call *c) {
+    firth_error error;
+    PyThreadState *thread = PyEval_SaveThread();
+    firth_status status =
+        firth_run(c->self->module, c->data, c->data + c->self->input_count, &error);
+    PyEval_RestoreThread(thread);
+    if (status != FIRTH_OK) firth_py_raise(status, &error);
+    return status == FIRTH_OK;
+}
+
+/* The array that a C function was given for a result. */
+static PyObject *written_input(const call *c, int result) {
+    const char *name = firth_result_info(c->self->module, result)->name;
+    for (int i = 0; i < c->self->input_count; i++) {
+        PyArrayObject *array = c->arrays[i];
+        if (!array || strcmp(firth_input_info(c->self->module, i)->name, name) != 0) continue;
+        bool is_copy = PyArray_CHKFLAGS(array, NPY_ARRAY_WRITEBACKIFCOPY);
+        return Py_NewRef(is_copy ? PyArray_BASE(array) : (PyObject *)array);
+    }
+    return PyErr_Format(PyExc_SystemError, "the result '%s' has no storage", name);
+}
+
+static PyObject *result_at(const call *c, int result) {
+    int i = c->self->input_count + result;
+    if (!c->arrays[i])
+        c->arrays[i] = (PyArrayObject *)(c->data[i].is_allocated ? firth_py_adopt(&c->data[i])
+                                                                 : written_input(c, result));
+    return Py_XNewRef(c->arrays[i]);
+}
+
+/* `names` is a tuple, or NULL for all. */
+static PyObject *list_results(const call *c, PyObject *names) {
+    Py_ssize_t count = names ? PyTuple_GET_SIZE(names) : c->self->result_count;
+    PyObject *list = PyList_New(count);
+    for (Py_ssize_t i = 0; list && i < count; i++) {
+        int index =
+            names ? index_of(c->self->results, PyTuple_GET_ITEM(names, i), "output") : (int)i;
+        PyObject *result = index < 0 ? NULL : result_at(c, index);
+        if (result)
+            PyList_SET_ITEM(list, i, result);
+        else
+            Py_CLEAR(list);
+    }
+    return list;
+}
+
+/* Copies back what was written to the dense copy of an input, or drops it after a failure. */
+static PyObject *finish(const call *c, PyObject *results) {
+    for (int i = 0; i < c->self->input_count + c->self->result_count; i++) {
+        PyArrayObject *array = c->arrays[i];
+        if (c->data[i].is_allocated) firth_free(c->data[i].elements);
+        if (array && PyArray_CHKFLAGS(array, NPY_ARRAY_WRITEBACKIFCOPY)) {
+            if (!results)
+                PyArray_DiscardWritebackIfCopy(array);
+            else if (PyArray_ResolveWritebackIfCopy(array) < 0)
+                Py_CLEAR(results);
+        }
+        Py_XDECREF(array);
+    }
+    return results;
+}
+
+static PyObject *run_with(const call *c, PyObject *names, PyObject *feeds) {
+    for (Py_ssize_t i = 0; names && i < PyTuple_GET_SIZE(names); i++)
+        if (index_of(c->self->results, PyTuple_GET_ITEM(names, i), "output") < 0) return NULL;
+    return finish(c, bind_all(c, feeds) && compute(c) ? list_results(c, names) : NULL);
+}
+
+static PyObject *run(const firth_py_module *self, PyObject *names, PyObject *feeds) {
+    size_t ports = (size_t)self->input_count + (size_t)self->result_count;
+    if (ports <= FEW_PORTS) {
+        firth_data data[FEW_PORTS];
+        PyArrayObject *arrays[FEW_PORTS] = {0};
+        memset(data, 0, ports * sizeof *data);
+        return run_with(&(call){self, data, arrays}, names, feeds);
+    }
+    call c = {self, PyMem_Calloc(ports, sizeof(firth_data)),
+              (PyArrayObject **)PyMem_Calloc(ports, sizeof(void *))};
+    PyObject *results = c.data && c.arrays ? run_with(&c, names, feeds) : PyErr_NoMemory();
+    PyMem_Free(c.data);
+    PyMem_Free((void *)c.arrays);
+    return results;
+}
+
+/* Takes None or any sequence of names, and any mapping. */
+static PyObject *run_as_given(const firth_py_module *self, PyObject *names, PyObject *feeds) {
+    if (PyUnicode_Check(names)) return PyErr_Format(PyExc_TypeError, "put %R in a list", names);
+    if (!PyDict_CheckExact(feeds) && !PyObject_HasAttrString(feeds, "keys"))
+        return PyErr_Format(PyExc_TypeError, "input_feed must map names to arrays, and is a %s",
+                            Py_TYPE(feeds)->tp_name);
+    PyObject *tuple = names == Py_None ? PyTuple_New(0) : PySequence_Tuple(names);
+    if (!tuple) return NULL;
+    PyObject *dictionary = PyDict_CheckExact(feeds)
+                               ? Py_NewRef(feeds)
+                               : PyObject_CallOneArg((PyObject *)&PyDict_Type, feeds);
+    PyObject *results =
+        dictionary ? run(self, PyTuple_GET_SIZE(tuple) ? tuple : NULL, dictionary) : NULL;
+    Py_XDECREF(dictionary);
+    Py_DECREF(tuple);
+    return results;
+}
+
+static int place_of(PyObject *keyword) {
+    static const char *const parameters[PARAMETERS] = {"output_names", "input_feed", "run_options"};
+    int place = 0;
+    while (place < PARAMETERS && PyUnicode_CompareWithASCIIString(keyword, parameters[place]) != 0)
+        place++;
+    return place;
+}
+
+static bool sort_arguments(PyObject *const *arguments, Py_ssize_t count, PyObject *keywords,
+                           PyObject *sorted[PARAMETERS]) {
+    for (Py_ssize_t i = 0; i < count + (keywords ? PyTuple_GET_SIZE(keywords) : 0); i++) {
+        Py_ssize_t place = i < count ? i : place_of(PyTuple_GET_ITEM(keywords, i - count));
+        if (place >= PARAMETERS || sorted[place]) return false;
+        sorted[place] = arguments[i];
+    }
+    return sorted[0] && sorted[1];
+}
+
+PyObject *firth_py_run(PyObject *self, PyObject *const *arguments, Py_ssize_t count,
+                       PyObject *keywords) {
+    const firth_py_module *module = (const firth_py_module *)self;
+    PyObject *sorted[PARAMETERS] = {0};
+    if (!sort_arguments(arguments, count, keywords, sorted))
+        return PyErr_Format(PyExc_TypeError, "expected run(output_names, input_feed)");
+    if (!module->module) return firth_py_refuse("nothing is loaded");
+    return run_as_given(module, sorted[0], sorted[1]);
+}

@@ -21,12 +21,14 @@ add_compile_definitions(_XOPEN_SOURCE=700 FIRTH_VERSION="${PROJECT_VERSION}")
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(ISL REQUIRED IMPORTED_TARGET isl)
+pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+pkg_check_modules(ZIP REQUIRED IMPORTED_TARGET libzip)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
 list(FILTER library_sources EXCLUDE REGEX "/src/(cli|front/c|emit/prelude)/")
 add_library(firth_core STATIC ${library_sources})
 target_include_directories(firth_core PUBLIC src include)
-target_link_libraries(firth_core PUBLIC PkgConfig::ISL m)
+target_link_libraries(firth_core PUBLIC PkgConfig::ISL PkgConfig::JANSSON PkgConfig::ZIP m)
 
 enable_testing()
 file(GLOB parts CONFIGURE_DEPENDS cmake/parts/*.cmake)

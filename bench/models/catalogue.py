@@ -9,7 +9,9 @@ from pathlib import Path
 
 SMALL = ("mlp", "loop", "lstm")
 LARGE = ("minilm", "resnet18", "mobilenetv2", "resnet50", "gpt2_prefill", "gpt2_decode")
-DYNAMO = tuple(f"{name}_dynamo" for name in (*SMALL, *LARGE) if name not in ("loop", "minilm"))
+DYNAMO = tuple(
+    f"{name}_dynamo" for name in (*SMALL, "unrolled", *LARGE) if name not in ("loop", "minilm")
+)
 NAMES = (*SMALL, *LARGE, *DYNAMO)
 
 

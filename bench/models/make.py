@@ -16,6 +16,7 @@ from huggingface_hub import hf_hub_download
 from .catalogue import NAMES, default_folder, is_made
 
 SEQUENCE = 128
+STEPS = 100
 OPSET = 18
 
 Axes = dict[int, str]
@@ -50,6 +51,22 @@ class Sequences(torch.nn.Module):
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         return self.head(self.lstm(x)[0])
+
+
+class UnrolledSequences(torch.nn.Module):
+    """Exported as a copy of the cell for each step."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.cell = torch.nn.LSTMCell(64, 128)
+        self.head = torch.nn.Linear(128, 10)
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        state, steps = None, []
+        for step in range(x.shape[1]):
+            state = self.cell(x[:, step], state)
+            steps.append(state[0])
+        return self.head(torch.stack(steps, 1))
 
 
 class CachedLanguageModel(torch.nn.Module):
@@ -88,22 +105,21 @@ def loop() -> Network:
     )
 
 
-def lstm() -> Network:
-    return batched(Sequences(), 100, 64)
-
-
 def resnet(name: str) -> Network:
     return batched(timm.create_model(f"{name}.a1_in1k", pretrained=True), 3, 224, 224)
+
+
+def batch_norms(module: torch.nn.Module) -> list[torch.nn.Module]:
+    return [layer for layer in module.modules() if isinstance(layer, torch.nn.BatchNorm2d)]
 
 
 def mobilenetv2() -> Network:
     """With its default statistics, a random network's activations fade to nothing."""
     module = timm.create_model("mobilenetv2_100")
-    for layer in module.modules():
-        if isinstance(layer, torch.nn.BatchNorm2d):
-            layer.momentum = 1
-            torch.nn.init.uniform_(layer.weight, 0.5, 1.0)
-            torch.nn.init.uniform_(layer.bias, 0.0, 1.0)
+    for layer in batch_norms(module):
+        layer.momentum = 1
+        torch.nn.init.uniform_(layer.weight, 0.5, 1.0)
+        torch.nn.init.uniform_(layer.bias, 0.0, 1.0)
     module.train()(torch.randn(4, 3, 224, 224))
     return batched(module, 3, 224, 224)
 
@@ -137,7 +153,8 @@ def gpt2(new: int, past: int) -> Network:
 NETWORKS: dict[str, Callable[[], Network]] = {
     "mlp": mlp,
     "loop": loop,
-    "lstm": lstm,
+    "lstm": lambda: batched(Sequences(), STEPS, 64),
+    "unrolled": lambda: batched(UnrolledSequences(), STEPS, 64),
     "resnet18": partial(resnet, "resnet18"),
     "resnet50": partial(resnet, "resnet50"),
     "mobilenetv2": mobilenetv2,
@@ -153,7 +170,8 @@ def export(network: Network, path: Path, dynamo: bool) -> None:
         for name, tensor in example.items():
             shapes[tensor] = dict.fromkeys(network.axes[name], torch.export.Dim.DYNAMIC)
         # The exporter's own optimiser has folded batch norms wrongly.
-        options = {"dynamic_shapes": shapes, "optimize": False, "verbose": False}
+        optimize = not batch_norms(network.module)
+        options = {"dynamic_shapes": shapes, "optimize": optimize, "verbose": False}
     else:
         options = {"dynamic_axes": network.axes}
     torch.onnx.export(

@@ -2,8 +2,8 @@
 #ifndef FIRTH_ARRAYS_ARRAY_H
 #define FIRTH_ARRAYS_ARRAY_H
 
+#include "base/dtype.h"
 #include "base/text.h"
-#include "base/type.h"
 
 enum { FIRTH_MAX_AXES = 64 }; /* as in NumPy */
 
@@ -16,6 +16,7 @@ typedef struct firth_array {
     firth_type type;
     firth_shape shape;
     char *elements;
+    firth_dtype half; /* 0, or float16 or bfloat16: the type is then u16, and holds the bits */
 } firth_array;
 
 /* -1 if an extent is negative, or if the elements' bytes could overflow 64 bits. */
@@ -24,6 +25,15 @@ bool firth_is_same_shape(const firth_shape *a, const firth_shape *b);
 
 /* Zeroed. */
 firth_array firth_make_array(firth_arena *arena, firth_type type, const firth_shape *shape);
+
+firth_array firth_array_over(firth_dtype dtype, const firth_shape *shape, void *elements);
+firth_dtype firth_array_dtype(const firth_array *array); /* 0 for long double */
+
+/* float16 and bfloat16 as float32. Any other array is returned as it is. */
+firth_array firth_widen_array(firth_arena *arena, const firth_array *array);
+
+/* Files take any nonzero byte as true; C allows only 1. Leaves other types alone. */
+void firth_normalise_bools(firth_array *array);
 
 int64_t firth_array_length(const firth_array *array);
 size_t firth_array_size(const firth_array *array); /* in bytes */

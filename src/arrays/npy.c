@@ -2,68 +2,68 @@
 
 #include "arrays/npy_header.h"
 
-#include <math.h>
 #include <string.h>
 
 static const char magic[] = "\x93NUMPY";
 
 enum { MAGIC_SIZE = sizeof magic - 1, LONGEST_HEADER = 1 << 20, DATA_ALIGNMENT = 64 };
 
-static firth_status read_exactly(const firth_reader *reader, size_t size, const char *what,
+static firth_status read_exactly(const firth_npy_source *source, size_t size, const char *what,
                                  firth_text *bytes, firth_error *error) {
-    FIRTH_TRY(firth_read_at_most(reader, size, bytes, error));
+    FIRTH_TRY(source->read(source, size, bytes, error));
     if (bytes->length == size) return FIRTH_OK;
-    return firth_fail(error, firth_in_file(reader->path), FIRTH_BAD_INPUT,
+    return firth_fail(error, firth_in_file(source->path), FIRTH_BAD_INPUT,
                       "the file is cut off: %s needs %zu bytes, and %zu are there", what, size,
                       bytes->length);
 }
 
-static firth_status read_magic(const firth_reader *reader, firth_error *error) {
+static firth_status read_magic(const firth_npy_source *source, firth_error *error) {
     firth_text start;
-    FIRTH_TRY(firth_read_at_most(reader, MAGIC_SIZE, &start, error));
-    firth_location file = firth_in_file(reader->path);
+    FIRTH_TRY(source->read(source, MAGIC_SIZE, &start, error));
+    firth_location file = firth_in_file(source->path);
     if (!start.length) return firth_fail(error, file, FIRTH_BAD_INPUT, "the file is empty");
     if (strncmp(firth_string(&start), "PK\3\4", 4) == 0)
         return firth_fail(error, file, FIRTH_UNSUPPORTED,
-                          "this is a zip or .npz archive; unpack it to get its .npy files");
+                          "this is a zip or .npz archive; give it a name that ends in .npz");
     if (memcmp(firth_string(&start), magic, start.length) != 0)
         return firth_fail(error, file, FIRTH_BAD_INPUT, "this is not a .npy file");
     return FIRTH_OK;
 }
 
-static firth_status read_header(const firth_reader *reader, firth_npy_header *header,
+static firth_status read_header(const firth_npy_source *source, firth_npy_header *header,
                                 firth_error *error) {
     firth_text version, length, text;
-    FIRTH_TRY(read_magic(reader, error));
-    FIRTH_TRY(read_exactly(reader, 2, "the version", &version, error));
+    FIRTH_TRY(read_magic(source, error));
+    FIRTH_TRY(read_exactly(source, 2, "the version", &version, error));
     int major = (unsigned char)version.bytes[0], minor = (unsigned char)version.bytes[1];
     if (major < 1 || major > 3 || minor != 0)
-        return firth_fail(error, firth_in_file(reader->path), FIRTH_UNSUPPORTED,
+        return firth_fail(error, firth_in_file(source->path), FIRTH_UNSUPPORTED,
                           "version %d.%d of the .npy format is unknown", major, minor);
 
-    FIRTH_TRY(read_exactly(reader, major == 1 ? 2 : 4, "the header's length", &length, error));
+    FIRTH_TRY(read_exactly(source, major == 1 ? 2 : 4, "the header's length", &length, error));
     int64_t size = firth_load_scalar(major == 1 ? FIRTH_U16 : FIRTH_U32, length.bytes).integer;
     if (size > LONGEST_HEADER)
-        return firth_fail(error, firth_in_file(reader->path), FIRTH_BAD_INPUT,
+        return firth_fail(error, firth_in_file(source->path), FIRTH_BAD_INPUT,
                           "the .npy header is damaged: it claims to be over 1 MiB long");
-    FIRTH_TRY(read_exactly(reader, (size_t)size, "the header", &text, error));
-    return firth_parse_npy_header(&text, reader->path, header, error);
+    FIRTH_TRY(read_exactly(source, (size_t)size, "the header", &text, error));
+    return firth_parse_npy_header(&text, source->path, header, error);
 }
 
-static firth_status read_data(const firth_reader *reader, const firth_npy_header *header,
+static firth_status read_data(const firth_npy_source *source, const firth_npy_header *header,
                               firth_text *data, firth_error *error) {
-    const char *shape = firth_format_shape(reader->arena, &header->shape);
+    const char *shape = firth_format_shape(source->arena, &header->shape);
     int64_t count = firth_count_elements(&header->shape);
     if (count < 0)
-        return firth_fail(error, firth_in_file(reader->path), FIRTH_BAD_INPUT,
+        return firth_fail(error, firth_in_file(source->path), FIRTH_BAD_INPUT,
                           "the shape %s is impossibly large", shape);
-    const char *what = firth_format(reader->arena, "the data of shape %s", shape);
-    FIRTH_TRY(read_exactly(reader, (size_t)(count * header->element_size), what, data, error));
+    const char *what = firth_format(source->arena, "the data of shape %s", shape);
+    FIRTH_TRY(
+        read_exactly(source, (size_t)(count * firth_type_size(header->type)), what, data, error));
 
     firth_text rest;
-    FIRTH_TRY(firth_read_at_most(reader, 1, &rest, error));
+    FIRTH_TRY(source->read(source, 1, &rest, error));
     if (!rest.length) return FIRTH_OK;
-    return firth_fail(error, firth_in_file(reader->path), FIRTH_BAD_INPUT,
+    return firth_fail(error, firth_in_file(source->path), FIRTH_BAD_INPUT,
                       "there are extra bytes after %s", what);
 }
 
@@ -77,30 +77,10 @@ static void swap_bytes(firth_text *data, int size) {
     }
 }
 
-static float widen_half(int bits) {
-    int exponent = bits >> 10 & 31, fraction = bits & 1023;
-    float magnitude = exponent == 31  ? (fraction ? NAN : INFINITY)
-                      : exponent == 0 ? ldexpf((float)fraction, -24)
-                                      : ldexpf((float)(fraction + 1024), exponent - 25);
-    return bits >> 15 ? -magnitude : magnitude;
-}
-
-static firth_array widen_halves(firth_arena *arena, const firth_array *halves) {
-    firth_array floats = firth_make_array(arena, FIRTH_F32, &halves->shape);
-    for (int64_t i = 0, count = firth_array_length(halves); i < count; i++)
-        firth_set_real(&floats, i, widen_half((int)firth_get_element(halves, i).integer));
-    return floats;
-}
-
-/* NumPy takes any nonzero byte as true; C allows only 1. */
-static void normalise_bools(firth_array *array) {
-    for (int64_t i = 0, count = firth_array_length(array); i < count; i++)
-        firth_set_element(array, i, firth_get_element(array, i));
-}
-
 static firth_array to_row_major(firth_arena *arena, const firth_array *columns) {
     const firth_shape *shape = &columns->shape;
     firth_array rows = firth_make_array(arena, columns->type, shape);
+    rows.half = columns->half;
     int64_t strides[FIRTH_MAX_AXES] = {0}, index[FIRTH_MAX_AXES] = {0}, from = 0;
     for (int axis = 0; axis < shape->rank; axis++)
         strides[axis] = axis ? strides[axis - 1] * shape->extents[axis - 1] : 1;
@@ -116,28 +96,45 @@ static firth_array to_row_major(firth_arena *arena, const firth_array *columns) 
     return rows;
 }
 
-firth_status firth_read_npy(firth_arena *arena, const char *path, firth_array *array,
-                            firth_error *error) {
-    firth_reader reader;
+firth_status firth_parse_npy(const firth_npy_source *source, firth_array *array,
+                             firth_error *error) {
     firth_npy_header header;
     firth_text data;
-    FIRTH_TRY(firth_open_reader(arena, path, &reader, error));
-    FIRTH_TRY(read_header(&reader, &header, error));
-    FIRTH_TRY(read_data(&reader, &header, &data, error));
+    FIRTH_TRY(read_header(source, &header, error));
+    FIRTH_TRY(read_data(source, &header, &data, error));
 
-    if (header.is_big_endian) swap_bytes(&data, header.element_size);
-    *array = (firth_array){header.type, header.shape, data.bytes};
-    if (header.element_size < firth_type_size(header.type))
-        *array = widen_halves(arena, &(firth_array){FIRTH_U16, header.shape, data.bytes});
-    if (header.type == FIRTH_BOOL) normalise_bools(array);
-    if (header.is_fortran_order && header.shape.rank > 1) *array = to_row_major(arena, array);
+    if (header.is_big_endian) swap_bytes(&data, firth_type_size(header.type));
+    *array = (firth_array){header.type, header.shape, data.bytes, header.half};
+    firth_normalise_bools(array);
+    if (header.is_fortran_order && header.shape.rank > 1)
+        *array = to_row_major(source->arena, array);
+    return FIRTH_OK;
+}
+
+static firth_status read_from_file(const firth_npy_source *source, size_t limit, firth_text *bytes,
+                                   firth_error *error) {
+    return firth_read_at_most(source->stream, limit, bytes, error);
+}
+
+firth_status firth_read_exact_npy(firth_arena *arena, const char *path, firth_array *array,
+                                  firth_error *error) {
+    firth_reader reader;
+    FIRTH_TRY(firth_open_reader(arena, path, &reader, error));
+    return firth_parse_npy(&(firth_npy_source){arena, path, read_from_file, &reader}, array, error);
+}
+
+firth_status firth_read_npy(firth_arena *arena, const char *path, firth_array *array,
+                            firth_error *error) {
+    FIRTH_TRY(firth_read_exact_npy(arena, path, array, error));
+    *array = firth_widen_array(arena, array);
     return FIRTH_OK;
 }
 
 firth_status firth_draft_npy(firth_arena *arena, const char *path, const firth_array *array,
                              firth_draft *draft, firth_error *error) {
+    firth_array stored = array->half == FIRTH_BFLOAT16 ? firth_widen_array(arena, array) : *array;
     firth_text header = {.arena = arena};
-    firth_print_npy_header(&header, array);
+    firth_print_npy_header(&header, &stored);
     unsigned char version_and_length[4] = {1, 0};
     size_t used = MAGIC_SIZE + sizeof version_and_length + header.length;
     firth_print(&header, "%*s\n", (int)(DATA_ALIGNMENT - 1 - used % DATA_ALIGNMENT), "");
@@ -147,7 +144,7 @@ firth_status firth_draft_npy(firth_arena *arena, const char *path, const firth_a
         {magic, MAGIC_SIZE},
         {(const char *)version_and_length, sizeof version_and_length},
         {header.bytes, header.length},
-        {array->elements, firth_array_size(array)},
+        {stored.elements, firth_array_size(&stored)},
     };
     return firth_draft_file(arena, path, FIRTH_COUNT(parts), parts, draft, error);
 }

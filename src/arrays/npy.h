@@ -5,10 +5,26 @@
 #include "arrays/array.h"
 #include "base/file.h"
 
-/* float16 is widened to float32. */
+/* Where the bytes come from. `read` behaves as firth_read_at_most does. */
+typedef struct firth_npy_source {
+    firth_arena *arena;
+    const char *path; /* for messages */
+    firth_status (*read)(const struct firth_npy_source *source, size_t limit, firth_text *bytes,
+                         firth_error *error);
+    void *stream;
+} firth_npy_source;
+
+firth_status firth_parse_npy(const firth_npy_source *source, firth_array *array,
+                             firth_error *error);
+
+firth_status firth_read_exact_npy(firth_arena *arena, const char *path, firth_array *array,
+                                  firth_error *error);
+
+/* The same, but float16 is widened to float32. */
 firth_status firth_read_npy(firth_arena *arena, const char *path, firth_array *array,
                             firth_error *error);
 
+/* The format has no bfloat16, which is written as float32. */
 firth_status firth_draft_npy(firth_arena *arena, const char *path, const firth_array *array,
                              firth_draft *draft, firth_error *error);
 

@@ -9,22 +9,22 @@
 /* What numpy.dtype takes on 64-bit Unix. The first spelling is the one that is written. */
 static const struct {
     firth_type type;
-    int size;
     const char *spellings;
+    firth_dtype half;
 } dtypes[] = {
-    {FIRTH_BOOL, 1, "b1 ? bool bool_"},
-    {FIRTH_I8, 1, "i1 b int8 byte"},
-    {FIRTH_I16, 2, "i2 h int16 short"},
-    {FIRTH_I32, 4, "i4 i int32 intc"},
-    {FIRTH_I64, 8, "i8 l q n p int64 int int_ intp long longlong"},
-    {FIRTH_U8, 1, "u1 B uint8 ubyte"},
-    {FIRTH_U16, 2, "u2 H uint16 ushort"},
-    {FIRTH_U32, 4, "u4 I uint32 uintc"},
-    {FIRTH_U64, 8, "u8 L Q N P uint64 uint uintp ulong ulonglong"},
-    {FIRTH_F32, 4, "f4 f float32 single"},
-    {FIRTH_F32, 2, "f2 e float16 half"},
-    {FIRTH_F64, 8, "f8 d float64 float double"},
-    {FIRTH_LONG_DOUBLE, sizeof(long double), "f16 g float128 longdouble"},
+    {FIRTH_BOOL, "b1 ? bool bool_", FIRTH_NO_DTYPE},
+    {FIRTH_I8, "i1 b int8 byte", FIRTH_NO_DTYPE},
+    {FIRTH_I16, "i2 h int16 short", FIRTH_NO_DTYPE},
+    {FIRTH_I32, "i4 i int32 intc", FIRTH_NO_DTYPE},
+    {FIRTH_I64, "i8 l q n p int64 int int_ intp long longlong", FIRTH_NO_DTYPE},
+    {FIRTH_U8, "u1 B uint8 ubyte", FIRTH_NO_DTYPE},
+    {FIRTH_U16, "u2 H uint16 ushort", FIRTH_NO_DTYPE},
+    {FIRTH_U32, "u4 I uint32 uintc", FIRTH_NO_DTYPE},
+    {FIRTH_U64, "u8 L Q N P uint64 uint uintp ulong ulonglong", FIRTH_NO_DTYPE},
+    {FIRTH_F32, "f4 f float32 single", FIRTH_NO_DTYPE},
+    {FIRTH_U16, "f2 e float16 half", FIRTH_FLOAT16},
+    {FIRTH_F64, "f8 d float64 float double", FIRTH_NO_DTYPE},
+    {FIRTH_LONG_DOUBLE, "f16 g float128 longdouble", FIRTH_NO_DTYPE},
 };
 
 typedef struct parser {
@@ -148,7 +148,7 @@ static firth_status find_dtype(const parser *p, firth_npy_header *header) {
     for (int i = 0; i < FIRTH_COUNT(dtypes); i++) {
         if (!has_word(dtypes[i].spellings, dtype)) continue;
         header->type = dtypes[i].type;
-        header->element_size = dtypes[i].size;
+        header->half = dtypes[i].half;
         return FIRTH_OK;
     }
     return firth_fail(p->error, p->file, FIRTH_UNSUPPORTED,
@@ -171,9 +171,11 @@ firth_status firth_parse_npy_header(const firth_text *text, const char *path,
 
 void firth_print_npy_header(firth_text *out, const firth_array *array) {
     int i = 0;
-    while (i + 1 < FIRTH_COUNT(dtypes) && dtypes[i].type != array->type)
+    while (i + 1 < FIRTH_COUNT(dtypes) &&
+           (dtypes[i].type != array->type || dtypes[i].half != array->half))
         i++;
     firth_print(out, "{'descr': '%c%.*s', 'fortran_order': False, 'shape': %s, }",
-                dtypes[i].size == 1 ? '|' : '<', (int)strcspn(dtypes[i].spellings, " "),
-                dtypes[i].spellings, firth_format_shape(out->arena, &array->shape));
+                firth_type_size(array->type) == 1 ? '|' : '<',
+                (int)strcspn(dtypes[i].spellings, " "), dtypes[i].spellings,
+                firth_format_shape(out->arena, &array->shape));
 }

@@ -7,8 +7,8 @@
 #include "arrays/array.h"
 
 typedef struct firth_npy_header {
-    firth_type type; /* FIRTH_F32 for float16 */
-    int element_size;
+    firth_type type;
+    firth_dtype half; /* as in firth_array */
     bool is_big_endian, is_fortran_order;
     firth_shape shape;
 } firth_npy_header;

@@ -1,0 +1,33 @@
+#include "arrays/bundle.h"
+
+#include "base/file.h"
+
+#include <string.h>
+
+static bool is_npz(const char *path) {
+    return strcmp(firth_extension(path), ".npz") == 0;
+}
+
+bool firth_is_bundle(const char *path) {
+    return is_npz(path) || strcmp(firth_extension(path), ".safetensors") == 0;
+}
+
+firth_status firth_open_bundle(firth_arena *arena, const char *path, firth_bundle *bundle,
+                               firth_error *error) {
+    *bundle = (firth_bundle){.arena = arena, .path = path};
+    return is_npz(path) ? firth_open_npz(bundle, error) : firth_open_safetensors(bundle, error);
+}
+
+firth_status firth_read_member(const firth_bundle *bundle, const firth_member *member,
+                               firth_array *array, firth_error *error) {
+    return bundle->read(bundle, member, array, error);
+}
+
+const char *firth_member_path(const firth_bundle *bundle, const char *name) {
+    firth_text path = {.arena = bundle->arena};
+    firth_print(&path, "%s['", bundle->path);
+    for (const unsigned char *c = (const unsigned char *)name; *c; c++)
+        firth_print(&path, *c < ' ' || *c == 0x7F ? "\\x%02x" : "%c", *c);
+    firth_print(&path, "']");
+    return firth_string(&path);
+}

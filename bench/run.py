@@ -1,179 +1,15 @@
-"""Times Firth beside gcc -O3 -march=native, Polly and OpenBLAS.
-
-The contestants take turns on the same inputs, and each one's results are checked against gcc's.
-A time is the median of up to 15 calls; a call that takes over half a second is timed once.
-"""
+"""Times C kernels beside gcc, Polly and OpenBLAS, and ONNX models beside ONNX Runtime."""
 
 import argparse
 import json
-import statistics
 import sys
-import tempfile
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
 from pathlib import Path
 
-import numpy as np
-from builds import HERE, Contestant, Toolchains
-from suite import KERNELS, Array, Kernel
-from worker import Worker, WorkerDied
-
-GCC = Contestant("gcc", 1)
-PEERS = ("gcc", "polly", "openblas")
-LEAST_CALLS, MOST_CALLS = 3, 15
-SECONDS_EACH, SLOW_CALL = 0.3, 0.5
-
-# Relative to an array's largest element: room for sums of thousands of terms in another order.
-TOLERANCES = {"float32": 1e-4, "float64": 1e-10}
-
-
-@dataclass
-class Row:
-    kernel: Kernel
-    seconds: dict[Contestant, float] = field(default_factory=dict)
-    faults: dict[Contestant, str] = field(default_factory=dict)
-
-    def speedup(self, peer: str, threads: int) -> float | None:
-        firth = self.seconds.get(Contestant("firth", threads))
-        other = self.seconds.get(GCC if peer == "gcc" else Contestant(peer, threads))
-        return other / firth if firth and other else None
-
-
-def agrees(want: Array, got: Array, stray_share: float) -> bool:
-    if want.dtype.kind != "f":
-        return bool(np.mean(want != got) <= stray_share)
-    return bool(np.abs(got - want).max() <= TOLERANCES[want.dtype.name] * np.abs(want).max())
-
-
-def wants_more(samples: list[float]) -> bool:
-    if samples and samples[0] > SLOW_CALL:
-        return False
-    return len(samples) < (MOST_CALLS if sum(samples) < SECONDS_EACH else LEAST_CALLS)
-
-
-class Race:
-    def __init__(self, toolchains: Toolchains, kernels: list[Kernel], threads: list[int]) -> None:
-        names = [name for name in ("firth", *PEERS[1:]) if name not in toolchains.skipped]
-        self.toolchains = toolchains
-        self.contestants = [GCC, *(Contestant(name, n) for n in threads for name in names)]
-        self.workers: dict[Contestant, Worker] = {}
-        commands = {toolchains.command(c, k) for k in kernels for c in self.entrants(k)}
-        with ThreadPoolExecutor(max(threads)) as pool:
-            built = pool.map(toolchains.build, range(len(commands)), commands)
-            self.libraries = dict(zip(commands, built, strict=True))
-
-    def entrants(self, kernel: Kernel) -> list[Contestant]:
-        return [c for c in self.contestants if c.name != "openblas" or kernel.openblas]
-
-    def first_call(self, contestant: Contestant, row: Row) -> float | None:
-        """Checks the results. A fault goes in the row."""
-        kernel, folder = row.kernel, self.toolchains.folder
-        library = self.libraries[self.toolchains.command(contestant, kernel)]
-        if isinstance(library, str):
-            row.faults[contestant] = library
-            return None
-        if contestant not in self.workers:
-            self.workers[contestant] = Worker(contestant.threads)
-        function = kernel.openblas if contestant.name == "openblas" else kernel.function
-        results = folder / ("want.npz" if contestant == GCC else "got.npz")
-        seconds = self.workers[contestant].start(kernel.name, library, function, results)
-        with np.load(folder / "want.npz") as want, np.load(results) as got:
-            if all(agrees(want[name], got[name], kernel.stray_share) for name in want):
-                return seconds
-        row.faults[contestant] = "wrong results"
-        return None
-
-    def take_turn(self, who: Contestant, row: Row, samples: dict[Contestant, list[float]]) -> None:
-        try:
-            if who in samples:
-                samples[who].append(self.workers[who].time())
-            elif seconds := self.first_call(who, row):
-                samples[who] = [seconds] if seconds > SLOW_CALL else []
-        except WorkerDied as death:
-            row.faults[who] = str(death)
-            del self.workers[who]
-            samples.pop(who, None)
-
-    def run(self, kernel: Kernel) -> Row:
-        row = Row(kernel)
-        samples: dict[Contestant, list[float]] = {}
-        waiting = self.entrants(kernel)
-        while waiting:
-            for contestant in waiting:
-                if GCC not in row.faults:
-                    self.take_turn(contestant, row, samples)
-            waiting = [c for c in samples if wants_more(samples[c]) and GCC not in row.faults]
-        row.seconds = {c: statistics.median(times) for c, times in samples.items() if times}
-        return row
-
-    def close(self) -> None:
-        for worker in self.workers.values():
-            worker.close()
-
-
-def mean_speedup(rows: list[Row], peer: str, threads: int) -> float | None:
-    speedups = [speedup for row in rows if (speedup := row.speedup(peer, threads))]
-    return statistics.geometric_mean(speedups) if speedups else None
-
-
-def cell(value: float | None, unit: str = "") -> str:
-    return f"{value:.2f}{unit}" if value else "-"
-
-
-def print_line(name: str, first: str, groups: list[list[str]]) -> None:
-    cells = "".join("  |" + "".join(f"{text:>9}" for text in group) for group in groups)
-    print(f"{name:22}{first:>9}{cells}", flush=True)
-
-
-def print_heading(threads: list[int]) -> None:
-    print("Milliseconds, and Firth's speed-up over each peer. gcc always has one thread.\n")
-    print(" " * 31 + "".join(f"  |{f'threads: {n}':>36}" for n in threads))
-    print_line("kernel", "gcc ms", [["firth ms", *PEERS]] * len(threads))
-
-
-def print_row(row: Row, threads: list[int]) -> None:
-    def milliseconds(contestant: Contestant) -> str:
-        return cell(1000 * row.seconds.get(contestant, 0))
-
-    groups = [
-        [milliseconds(Contestant("firth", n)), *(cell(row.speedup(p, n), "x") for p in PEERS)]
-        for n in threads
-    ]
-    print_line(row.kernel.name, milliseconds(GCC), groups)
-    for contestant, fault in row.faults.items():
-        print(f"    {contestant}: {fault}")
-
-
-def groups_of(rows: list[Row]) -> dict[str, list[Row]]:
-    """The twelve matrix products would swamp a single mean."""
-    products = [row for row in rows if row.kernel.file == "matmul"]
-    others = [row for row in rows if row.kernel.file != "matmul"]
-    return {name: group for name, group in (("matmul", products), ("others", others)) if group}
-
-
-def print_summary(rows: list[Row], threads: list[int], skipped: dict[str, str]) -> None:
-    print()
-    for name, group in groups_of(rows).items():
-        means = [["", *(cell(mean_speedup(group, p, n), "x") for p in PEERS)] for n in threads]
-        print_line(f"geometric mean, {name}", "", means)
-    for name, reason in skipped.items():
-        print(f"{name} skipped: {reason}")
-
-
-def print_json(rows: list[Row], threads: list[int], skipped: dict[str, str]) -> None:
-    kernels = {
-        row.kernel.name: {
-            "seconds": {str(contestant): time for contestant, time in row.seconds.items()},
-            "speedups": {n: {peer: row.speedup(peer, n) for peer in PEERS} for n in threads},
-            "faults": {str(contestant): fault for contestant, fault in row.faults.items()},
-        }
-        for row in rows
-    }
-    means = {
-        name: {n: {peer: mean_speedup(group, peer, n) for peer in PEERS} for n in threads}
-        for name, group in groups_of(rows).items()
-    }
-    print(json.dumps({"kernels": kernels, "geometric_means": means, "skipped": skipped}, indent=2))
+from builds import HERE
+from models import catalogue
+from models.race import race_models
+from race import race_kernels
+from suite import KERNELS, Kernel
 
 
 def thread_counts(text: str) -> list[int]:
@@ -183,35 +19,51 @@ def thread_counts(text: str) -> list[int]:
     return counts
 
 
-def main() -> int:
+def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", help="parts of the names of kernels, or of their files")
-    parser.add_argument("--threads", type=thread_counts, default=[1, 2], help="default: 1,2")
-    parser.add_argument("--json", action="store_true")
-    parser.add_argument("--firth", type=Path, default=HERE.parent / "build/firth")
-    options = parser.parse_args()
-    parts = options.names or [""]
-    kernels = [k for k in KERNELS if any(part in k.name or part in k.file for part in parts)]
-    if not kernels:
-        parser.error(f"no such kernel; there are {', '.join(k.name for k in KERNELS)}")
-    if not options.firth.is_file():
-        parser.error(f"{options.firth} is missing: run ./dev build")
+    add = parser.add_argument
+    add("names", nargs="*", help="kernels, models, large, small, dynamo, or a name or part of one")
+    add("--threads", type=thread_counts, default=[1, 2], help="default: 1,2")
+    add("--json", action="store_true")
+    add("--firth", type=Path, default=HERE.parent / "build/firth")
+    add("--missing", action="store_true", help="only list the models that are yet to be made")
+    return parser
 
-    rows = []
-    with tempfile.TemporaryDirectory() as folder:
-        toolchains = Toolchains(options.firth.resolve(), Path(folder))
-        race = Race(toolchains, kernels, options.threads)
-        if not options.json:
-            print_heading(options.threads)
-        try:
-            for kernel in kernels:
-                rows.append(race.run(kernel))
-                if not options.json:
-                    print_row(rows[-1], options.threads)
-        finally:
-            race.close()
-    (print_json if options.json else print_summary)(rows, options.threads, toolchains.skipped)
-    return int(any(who.name in ("firth", "gcc") for row in rows for who in row.faults))
+
+def kernels_named(part: str) -> list[Kernel]:
+    if part in catalogue.GROUPS or part in catalogue.NAMES:
+        return []
+    return [k for k in KERNELS if part == "kernels" or part in k.name or part in k.file]
+
+
+def models_named(part: str) -> tuple[str, ...]:
+    if part in catalogue.NAMES:
+        return (part,)
+    return catalogue.GROUPS.get(part) or tuple(name for name in catalogue.NAMES if part in name)
+
+
+def main() -> int:
+    parser = make_parser()
+    options = parser.parse_args()
+    parts = options.names or ["kernels", "models"]
+    kernels = [k for k in KERNELS if any(k in kernels_named(part) for part in parts)]
+    models = [name for name in catalogue.NAMES if any(name in models_named(p) for p in parts)]
+    if not kernels and not models:
+        known = ", ".join([*(k.name for k in KERNELS), *catalogue.NAMES])
+        parser.error(f"no such kernel or model; there are {known}")
+    missing = [name for name in models if not catalogue.is_made(name)]
+    if options.missing:
+        print(*missing)
+        return 0
+    if missing or not options.firth.is_file():
+        parser.error(f"{missing[0] if missing else options.firth} is missing: run ./dev bench")
+
+    how = options.threads, options.firth.resolve(), options.json
+    reports = [race_kernels(kernels, *how)] if kernels else []
+    reports += [race_models(models, *how)] if models else []
+    if options.json:
+        print(json.dumps({k: v for report in reports for k, v in report.figures.items()}, indent=2))
+    return int(any(report.has_failed for report in reports))
 
 
 if __name__ == "__main__":

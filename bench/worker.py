@@ -26,15 +26,17 @@ class WorkerDied(Exception):
 
 
 class Worker:
-    def __init__(self, threads: int) -> None:
+    """Python, run with these arguments. It answers each line of JSON with a number."""
+
+    def __init__(self, threads: int, *arguments: str, **environment: str) -> None:
         counts = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), str(threads))
         # In a group of its own, a stopped process is hung up on if its parent is killed.
         self.process = subprocess.Popen(
-            [sys.executable, __file__],
+            [sys.executable, *arguments],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,
-            env=os.environ | counts,
+            env=os.environ | counts | environment,
             preexec_fn=os.setpgrp,
         )
 
@@ -49,16 +51,21 @@ class Worker:
         self.process.send_signal(signal.SIGSTOP)
         return float(reply)
 
+    def close(self) -> None:
+        self.process.kill()
+        self.process.wait()
+
+
+class KernelWorker(Worker):
+    def __init__(self, threads: int) -> None:
+        super().__init__(threads, __file__)
+
     def start(self, kernel: str, library: Path, function: str, results: Path) -> float:
         """Calls the kernel once and saves its results. Gives the seconds, as `time` does."""
         return self.ask(kernel, str(library), function, str(results))
 
     def time(self) -> float:
         return self.ask()
-
-    def close(self) -> None:
-        self.process.kill()
-        self.process.wait()
 
 
 class Call:

@@ -7,18 +7,25 @@ its newer exporter. NAME.npz holds the inputs that are timed.
 import os
 from pathlib import Path
 
+FOLDER = Path(os.environ.get("FIRTH_MODELS") or Path(__file__).parents[2] / "build/models")
+
 SMALL = ("mlp", "loop", "lstm")
 LARGE = ("minilm", "resnet18", "mobilenetv2", "resnet50", "gpt2_prefill", "gpt2_decode")
 DYNAMO = tuple(
     f"{name}_dynamo" for name in (*SMALL, "unrolled", *LARGE) if name not in ("loop", "minilm")
 )
 NAMES = (*SMALL, *LARGE, *DYNAMO)
+GROUPS = {"models": NAMES, "small": SMALL, "large": LARGE, "dynamo": DYNAMO}
 
 
-def default_folder() -> Path:
-    return Path(os.environ.get("FIRTH_MODELS") or Path(__file__).parents[2] / "build/models")
+def model_path(name: str) -> Path:
+    return FOLDER / f"{name}.onnx"
 
 
-def is_made(folder: Path, name: str) -> bool:
+def inputs_path(name: str) -> Path:
+    return FOLDER / f"{name}.npz"
+
+
+def is_made(name: str) -> bool:
     """The inputs are written last."""
-    return (folder / f"{name}.npz").is_file()
+    return inputs_path(name).is_file()

@@ -1,7 +1,8 @@
-"""Downloads or exports each model that its folder lacks."""
+"""Downloads or exports the models that its arguments name."""
 
-import argparse
 import shutil
+import sys
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -13,10 +14,11 @@ import torch
 import transformers
 from huggingface_hub import hf_hub_download
 
-from .catalogue import NAMES, default_folder, is_made
+from .catalogue import FOLDER, inputs_path, model_path
 
 SEQUENCE = 128
 STEPS = 100
+UNROLLED_STEPS = 113  # which makes 1,701 nodes
 OPSET = 18
 
 Axes = dict[int, str]
@@ -154,7 +156,7 @@ NETWORKS: dict[str, Callable[[], Network]] = {
     "mlp": mlp,
     "loop": loop,
     "lstm": lambda: batched(Sequences(), STEPS, 64),
-    "unrolled": lambda: batched(UnrolledSequences(), STEPS, 64),
+    "unrolled": lambda: batched(UnrolledSequences(), UNROLLED_STEPS, 64),
     "resnet18": partial(resnet, "resnet18"),
     "resnet50": partial(resnet, "resnet50"),
     "mobilenetv2": mobilenetv2,
@@ -192,30 +194,22 @@ def download_minilm(path: Path) -> dict[str, torch.Tensor]:
     return {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0}
 
 
-def make(name: str, folder: Path) -> None:
+def make(name: str) -> None:
     torch.manual_seed(0)
-    path = folder / f"{name}.onnx"
+    path = model_path(name)
     if name == "minilm":
         inputs = download_minilm(path)
     else:
         network = NETWORKS[name.removesuffix("_dynamo")]()
         inputs = network.inputs(1)
         export(network, path, name.endswith("_dynamo"))
-    np.savez(folder / f"{name}.npz", **{key: tensor.numpy() for key, tensor in inputs.items()})
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", default=NAMES, help=", ".join(NAMES))
-    parser.add_argument("--models", type=Path, default=default_folder(), metavar="FOLDER")
-    options = parser.parse_args()
-    options.models.mkdir(parents=True, exist_ok=True)
-    for name in options.names:
-        if not is_made(options.models, name):
-            print(f"Making {name}", flush=True)
-            with torch.no_grad():
-                make(name, options.models)
+    np.savez(inputs_path(name), **{key: tensor.numpy() for key, tensor in inputs.items()})
 
 
 if __name__ == "__main__":
-    main()
+    FOLDER.mkdir(parents=True, exist_ok=True)
+    warnings.simplefilter("ignore")
+    for name in sys.argv[1:]:
+        print(f"Making {model_path(name)}", flush=True)
+        with torch.no_grad():
+            make(name)

@@ -1,0 +1,57 @@
+"""One model in one runtime, as a worker. Each request names a method of Contestant."""
+
+import importlib
+import json
+import re
+import sys
+import time
+import timeit
+from pathlib import Path
+
+import numpy as np
+from worker import SETTLING_SECONDS
+
+from .catalogue import inputs_path, model_path
+
+
+class Contestant:
+    def __init__(self, runtime: str, name: str, threads: str) -> None:
+        self.runtime, self.name = importlib.import_module(runtime), name
+        self.options = self.runtime.SessionOptions()
+        self.options.intra_op_num_threads = int(threads)
+        self.options.log_severity_level = 3
+        self.feeds = dict(np.load(inputs_path(name)))
+
+    def load(self) -> float:
+        start = time.perf_counter()
+        self.session = self.runtime.InferenceSession(str(model_path(self.name)), self.options)
+        return time.perf_counter() - start
+
+    def first_call(self, results: str) -> float:
+        start = time.perf_counter()
+        arrays = self.session.run(None, self.feeds)
+        seconds = time.perf_counter() - start
+        np.savez(results, *arrays)
+        return seconds
+
+    def burst(self) -> float:
+        """Seconds for one call, once threads that have just been resumed have settled."""
+        names = {"session": self.session, "feeds": self.feeds}
+        timer = timeit.Timer("session.run(None, feeds)", globals=names)
+        calls, settled = 0, time.perf_counter() + SETTLING_SECONDS
+        while time.perf_counter() < settled:
+            timer.timeit(1)
+            calls += 1
+        return timer.timeit(calls) / calls
+
+    def peak_bytes(self) -> float:
+        """getrusage would count the parent's peak too."""
+        status = Path("/proc/self/status").read_text()
+        return 1024 * float(re.findall(r"VmHWM:\s*(\d+)", status)[0])
+
+
+if __name__ == "__main__":
+    contestant = Contestant(*sys.argv[1:])
+    for line in sys.stdin:
+        method, *arguments = json.loads(line)
+        print(getattr(contestant, method)(*arguments), flush=True)

@@ -1,5 +1,6 @@
 # The Python package: in a wheel under scikit-build-core, and otherwise in build/python, for tests.
-if(SKBUILD)
+option(FIRTH_NEEDS_PYTHON "Fail if the Python package cannot be built" OFF)
+if(SKBUILD OR FIRTH_NEEDS_PYTHON)
   set(python_is_needed REQUIRED)
 endif()
 find_package(Python3 3.10 ${python_is_needed} COMPONENTS Interpreter Development.Module NumPy)
@@ -41,10 +42,14 @@ foreach(file IN LISTS package_files)
   file(CREATE_LINK ${PROJECT_SOURCE_DIR}/python/firth/${file} ${package}/${file} SYMBOLIC)
 endforeach()
 
-# Each tests/{onnx,python}/NAME_test.py is one test, found without registration.
-file(GLOB package_tests CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} tests/onnx/*_test.py
-     tests/python/*_test.py)
+# Each tests/onnx/NAME_test.py is one test, found without registration.
+file(GLOB package_tests CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} tests/onnx/*_test.py)
 foreach(test IN LISTS package_tests)
   string(REGEX REPLACE "^tests/(.*)_test\\.py$" "\\1" name ${test})
   add_program_test(${name} ${test})
 endforeach()
+
+set(node_tests tests/onnx/node_tests.py --jobs 2)
+add_program_test(onnx/nodes_interpreted ${node_tests} --target interp)
+add_program_test(onnx/nodes_compiled ${node_tests} --target cpu --sample)
+set_tests_properties(onnx/nodes_interpreted onnx/nodes_compiled PROPERTIES PROCESSORS 2)

@@ -66,7 +66,8 @@ def bfloat16() -> np.dtype[Any]:
         import ml_dtypes
     except ImportError as error:
         raise UnsupportedError("NumPy needs the ml_dtypes package to hold bfloat16") from error
-    return np.dtype(ml_dtypes.bfloat16)
+    dtype: np.dtype[Any] = np.dtype(ml_dtypes.bfloat16)
+    return dtype
 
 
 def numpy_type(dtype: int) -> np.dtype[Any]:

@@ -38,6 +38,7 @@ os.environ.setdefault("FIRTH_CFLAGS", "-O1")
 sys.path.insert(0, str(PACKAGE))
 firth = importlib.import_module("firth")
 bfloat16 = ml_dtypes.bfloat16
+DTYPES = (*"?bhiqBHIQefd", bfloat16)
 
 
 def floats(*shape, dtype=np.float32, seed=0):
@@ -117,6 +118,10 @@ def run_reference(proto, feeds):
     from onnx.reference import ReferenceEvaluator
 
     return ReferenceEvaluator(proto).run(None, feeds)
+
+
+def assert_same(got, want):
+    np.testing.assert_array_equal(got, want, strict=True)
 
 
 def assert_close(got, want, tolerance=None, what=""):

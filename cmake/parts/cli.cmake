@@ -1,7 +1,10 @@
 # The program, and the tests that drive it.
 pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
-target_link_libraries(firth_core PUBLIC PkgConfig::XXHASH ${CMAKE_DL_LIBS})
+find_package(Threads REQUIRED)
+target_link_libraries(firth_core PUBLIC PkgConfig::XXHASH Threads::Threads ${CMAKE_DL_LIBS})
+# The cache knows a build of Firth by this note.
+target_link_options(firth_core PUBLIC LINKER:--build-id)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(firth ${cli_sources})

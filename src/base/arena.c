@@ -123,3 +123,23 @@ firth_status firth_with_arena(firth_arena_work *work, void *data, firth_error *e
     firth_release(&arena);
     return status;
 }
+
+firth_status firth_keep_arena(firth_arena_work *work, void *data, firth_arena **kept,
+                              firth_error *error) {
+    jmp_buf out_of_memory;
+    firth_arena *arena = calloc(1, sizeof *arena);
+    if (!arena) return firth_fail(error, FIRTH_NOWHERE, FIRTH_NO_MEMORY, "out of memory");
+    arena->out_of_memory = &out_of_memory;
+    firth_status status = run_guarded(arena, work, data, error);
+    arena->out_of_memory = NULL;
+    if (status == FIRTH_OK)
+        *kept = arena;
+    else
+        firth_drop_arena(arena);
+    return status;
+}
+
+void firth_drop_arena(firth_arena *kept) {
+    firth_release(kept);
+    free(kept);
+}

@@ -17,6 +17,12 @@ typedef firth_status firth_arena_work(firth_arena *arena, void *data, firth_erro
 /* Runs `work` with a fresh arena, and releases the arena however it ends. */
 firth_status firth_with_arena(firth_arena_work *work, void *data, firth_error *error);
 
+/* The same, but after a success the arena lives on until it is dropped. It takes no more
+ * allocations. */
+firth_status firth_keep_arena(firth_arena_work *work, void *data, firth_arena **kept,
+                              firth_error *error);
+void firth_drop_arena(firth_arena *kept);
+
 /* An arena that can be released early. It dies with its parent at the latest. */
 firth_arena *firth_child_arena(firth_arena *parent);
 

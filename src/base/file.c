@@ -67,6 +67,26 @@ firth_status firth_read_file(firth_arena *arena, const char *path, firth_text *c
     return status;
 }
 
+bool firth_read_at(int file, void *bytes, size_t length, int64_t offset) {
+    for (size_t done = 0; done < length;) {
+        ssize_t got = pread(file, (char *)bytes + done, length - done, offset + (int64_t)done);
+        if (!got) errno = EIO;
+        if (got <= 0) return false;
+        done += (size_t)got;
+    }
+    return true;
+}
+
+bool firth_write_at(int file, const void *bytes, size_t length, int64_t offset) {
+    for (size_t done = 0; done < length;) {
+        ssize_t put =
+            pwrite(file, (const char *)bytes + done, length - done, offset + (int64_t)done);
+        if (put <= 0) return false;
+        done += (size_t)put;
+    }
+    return true;
+}
+
 static void remove_path(void *path) {
     remove(path);
 }

@@ -64,13 +64,35 @@ static firth_status read_back(firth_arena *arena, FILE *stream, size_t limit, fi
     return firth_read_at_most(&(firth_reader){arena, NULL, stream}, limit, text, error);
 }
 
-firth_status firth_run_command(firth_arena *arena, const firth_command *command, firth_text *output,
-                               firth_error *error) {
+struct firth_process {
+    firth_arena *arena;
+    firth_command command;
     FILE *streams[STREAM_COUNT];
-    pid_t child;
+    pid_t child; /* 0 unless it is still to be waited for */
+};
+
+static void abandon(void *data) {
+    const firth_process *process = data;
+    while (process->child && waitpid(process->child, NULL, 0) < 0 && errno == EINTR)
+        continue;
+}
+
+firth_status firth_start_command(firth_arena *arena, const firth_command *command,
+                                 firth_process **process, firth_error *error) {
+    firth_process *p = *process = FIRTH_NEW(arena, firth_process);
+    *p = (firth_process){.arena = arena, .command = *command};
+    FIRTH_TRY(open_streams(arena, command->input, p->streams, error));
+    firth_defer(arena, abandon, p);
+    return start(arena, command, p->streams, &p->child, error);
+}
+
+firth_status firth_finish_command(firth_process *process, firth_text *output, firth_error *error) {
+    firth_arena *arena = process->arena;
+    const firth_command *command = &process->command;
+    FILE **streams = process->streams;
+    pid_t child = process->child;
     const char *ending;
-    FIRTH_TRY(open_streams(arena, command->input, streams, error));
-    FIRTH_TRY(start(arena, command, streams, &child, error));
+    process->child = 0;
     FIRTH_TRY(firth_wait(arena, child, &ending, error));
     if (!ending) return read_back(arena, streams[STDOUT_FILENO], SIZE_MAX, output, error);
 
@@ -81,4 +103,11 @@ firth_status firth_run_command(firth_arena *arena, const firth_command *command,
     return firth_fail(error, FIRTH_NOWHERE, FIRTH_SYSTEM_ERROR, "%s '%s' failed: it %s%s%s",
                       command->role, command->words.items[0], ending, said.length ? ":\n" : "",
                       firth_string(&said));
+}
+
+firth_status firth_run_command(firth_arena *arena, const firth_command *command, firth_text *output,
+                               firth_error *error) {
+    firth_process *process;
+    FIRTH_TRY(firth_start_command(arena, command, &process, error));
+    return firth_finish_command(process, output, error);
 }

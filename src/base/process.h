@@ -17,6 +17,14 @@ typedef struct firth_command {
 firth_status firth_run_command(firth_arena *arena, const firth_command *command, firth_text *output,
                                firth_error *error);
 
+/* The same in two steps, so that commands can run side by side. One that is never finished is
+ * waited for when its arena is released. */
+typedef struct firth_process firth_process;
+
+firth_status firth_start_command(firth_arena *arena, const firth_command *command,
+                                 firth_process **process, firth_error *error);
+firth_status firth_finish_command(firth_process *process, firth_text *output, firth_error *error);
+
 /* Waits for a child. `ending` becomes NULL for status 0, and otherwise says what happened:
  * "exited with status 3", "was killed by signal 11 (Segmentation fault)". */
 firth_status firth_wait(firth_arena *arena, pid_t child, const char **ending, firth_error *error);

@@ -51,3 +51,20 @@ const char *firth_format(firth_arena *arena, const char *format, ...) {
     va_end(arguments);
     return firth_string(&text);
 }
+
+const char *firth_copy_string(firth_arena *arena, const char *string) {
+    return string ? firth_duplicate(arena, string, strlen(string) + 1, 1) : NULL;
+}
+
+bool firth_has_string(firth_strings strings, const char *string) {
+    FIRTH_EACH (candidate, strings)
+        if (strcmp(*candidate, string) == 0) return true;
+    return false;
+}
+
+const char *firth_join(firth_arena *arena, firth_strings strings) {
+    firth_text text = {.arena = arena};
+    for (int i = 0; i < strings.count; i++)
+        firth_print(&text, "%s%s", i ? ", " : "", strings.items[i]);
+    return firth_string(&text);
+}

@@ -21,6 +21,10 @@ void firth_vprint(firth_text *text, const char *format, va_list arguments);
 /* NUL-terminated, and never NULL. */
 const char *firth_string(const firth_text *text);
 
+const char *firth_copy_string(firth_arena *arena, const char *string); /* NULL stays NULL */
 const char *firth_format(firth_arena *arena, const char *format, ...) FIRTH_PRINTF(2);
+
+bool firth_has_string(firth_strings strings, const char *string);
+const char *firth_join(firth_arena *arena, firth_strings strings); /* "a, b, c" */
 
 #endif

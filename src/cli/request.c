@@ -109,8 +109,8 @@ static bool parse_integer(const char *text, int64_t *value) {
 
 static firth_binding split_binding(firth_arena *arena, const char *word) {
     int length = (int)strcspn(word, "=");
-    return (firth_binding){firth_format(arena, "%.*s", length, word),
-                           word + length + (word[length] == '=')};
+    return (firth_binding){.name = firth_format(arena, "%.*s", length, word),
+                           .text = word + length + (word[length] == '=')};
 }
 
 static firth_status take_size(firth_request *r, const char *text, firth_error *error) {

@@ -1,9 +1,8 @@
 #include "driver/cc.h"
 
-#include "base/process.h"
-
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 void firth_add_words(firth_arena *arena, firth_strings *words, const char *text) {
     static const char blanks[] = " \t\n";
@@ -51,38 +50,67 @@ firth_status firth_mix_compiler(firth_arena *arena, firth_key *key, firth_error 
     return FIRTH_OK;
 }
 
-static firth_status compile_file(firth_arena *arena, const char *source, firth_strings flags,
-                                 const char *library, firth_error *error) {
+static bool find_program(firth_arena *arena, const char *name, struct stat *about) {
+    if (strchr(name, '/')) return stat(name, about) == 0;
+    for (const char *rest = getenv("PATH"); rest && *rest; rest += *rest == ':') {
+        int length = (int)strcspn(rest, ":");
+        if (stat(firth_format(arena, "%.*s/%s", length, rest, name), about) == 0) return true;
+        rest += length;
+    }
+    return false;
+}
+
+firth_key firth_mix_compiler_file(firth_arena *arena, firth_key key) {
     firth_command cc = start_command(arena);
-    /* OpenMP's threads outlive a call, so the library must never be unloaded. */
-    firth_add_words(arena, &cc.words, "-shared -fPIC -w -Wl,-z,nodelete");
+    firth_add_words(arena, &cc.words, getenv("FIRTH_CFLAGS"));
+    key = firth_mix_all(key, cc.words);
+    struct stat about;
+    if (!find_program(arena, cc.words.items[0], &about)) return key;
+    int64_t identity[] = {about.st_size, about.st_mtim.tv_sec, about.st_mtim.tv_nsec};
+    return firth_mix_bytes(key, identity, sizeof identity);
+}
+
+firth_status firth_start_cc(firth_arena *arena, const char *folder, const char *code,
+                            firth_strings flags, firth_cc_run *run, firth_error *error) {
+    const char *place;
+    FIRTH_TRY(firth_scratch_folder(arena, folder, &place, error));
+    const char *source = firth_scratch_file(arena, place, "firth-output.c");
+    firth_bytes text = firth_bytes_of(code);
+    FIRTH_TRY(firth_write_file(arena, source, 1, &text, error));
+
+    firth_command cc = start_command(arena);
+    *run = (firth_cc_run){cc.words.items[0], firth_scratch_file(arena, place, "firth-output.so"),
+                          NULL};
+    firth_add_words(arena, &cc.words, "-shared -fPIC -w");
+    FIRTH_PUSH(arena, cc.words, source);
     FIRTH_EACH (flag, flags)
         FIRTH_PUSH(arena, cc.words, *flag);
-    const char *files[] = {source, "-o", library, "-lm"};
-    for (int i = 0; i < FIRTH_COUNT(files); i++)
-        FIRTH_PUSH(arena, cc.words, files[i]);
+    const char *last[] = {"-o", run->library, "-lm"};
+    for (int i = 0; i < FIRTH_COUNT(last); i++)
+        FIRTH_PUSH(arena, cc.words, last[i]);
     firth_add_words(arena, &cc.words, getenv("FIRTH_CFLAGS"));
+    return firth_start_command(arena, &cc, &run->process, error);
+}
 
+firth_status firth_finish_cc(const firth_cc_run *run, firth_error *error) {
     firth_text ignored;
-    FIRTH_TRY(firth_run_command(arena, &cc, &ignored, error));
-    if (firth_file_exists(library)) return FIRTH_OK;
+    FIRTH_TRY(firth_finish_command(run->process, &ignored, error));
+    if (firth_file_exists(run->library)) return FIRTH_OK;
     return firth_fail(error, FIRTH_NOWHERE, FIRTH_SYSTEM_ERROR,
-                      "the C compiler '%s' failed: it wrote no library", cc.words.items[0]);
+                      "the C compiler '%s' failed: it wrote no library", run->compiler);
 }
 
 firth_status firth_compile_library(firth_arena *arena, const char *folder, const char *code,
                                    firth_strings flags, firth_bytes *library, firth_error *error) {
     firth_arena *scratch = firth_child_arena(arena);
-    const char *place;
-    FIRTH_TRY(firth_scratch_folder(scratch, folder, &place, error));
-    const char *source = firth_scratch_file(scratch, place, "firth-output.c");
-    const char *output = firth_scratch_file(scratch, place, "firth-output.so");
-    firth_bytes text = firth_bytes_of(code);
-    FIRTH_TRY(firth_write_file(scratch, source, 1, &text, error));
-    FIRTH_TRY(compile_file(scratch, source, flags, output, error));
+    /* OpenMP's threads outlive a call, so the library must never be unloaded. */
+    firth_add_words(arena, &flags, "-Wl,-z,nodelete");
+    firth_cc_run run;
+    FIRTH_TRY(firth_start_cc(scratch, folder, code, flags, &run, error));
+    FIRTH_TRY(firth_finish_cc(&run, error));
 
     firth_text contents;
-    FIRTH_TRY(firth_read_file(arena, output, &contents, error));
+    FIRTH_TRY(firth_read_file(arena, run.library, &contents, error));
     *library = (firth_bytes){contents.bytes, contents.length};
     firth_release(scratch);
     return FIRTH_OK;

@@ -3,6 +3,7 @@
 #define FIRTH_DRIVER_CC_H
 
 #include "base/cpu.h"
+#include "base/process.h"
 #include "driver/cache.h"
 
 /* Appends the words of `text`, which blanks separate. NULL has none. */
@@ -14,6 +15,20 @@ firth_strings firth_tuned_flags(firth_arena *arena, const firth_cpu *cpu, bool i
 
 /* Mixes in the compiler's command, its version, and what -march=native means on this machine. */
 firth_status firth_mix_compiler(firth_arena *arena, firth_key *key, firth_error *error);
+
+/* Mixes in the compiler's command and the identity of its file, without starting it. This is enough
+ * for code that is not built with -march=native. */
+firth_key firth_mix_compiler_file(firth_arena *arena, firth_key key);
+
+/* A shared library in the making, in a scratch folder that goes with the arena. */
+typedef struct firth_cc_run {
+    const char *compiler, *library;
+    firth_process *process;
+} firth_cc_run;
+
+firth_status firth_start_cc(firth_arena *arena, const char *folder, const char *code,
+                            firth_strings flags, firth_cc_run *run, firth_error *error);
+firth_status firth_finish_cc(const firth_cc_run *run, firth_error *error);
 
 /* Compiles `code` into a shared library, working in a scratch folder inside `folder`. */
 firth_status firth_compile_library(firth_arena *arena, const char *folder, const char *code,

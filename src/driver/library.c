@@ -59,12 +59,13 @@ firth_status firth_sources_key(const firth_c_job *job, const firth_cache *cache,
     *key = firth_mix_all(cache->build, sources->paths);
     *key = firth_mix_all(firth_mix_all(*key, sources->includes), sources->defines);
     firth_strings files = firth_c_list_files(job->unit);
+    *key = firth_mix_all(*key, files);
     FIRTH_EACH (file, files)
-        FIRTH_TRY(firth_mix_file(job->arena, key, *file, error));
+        FIRTH_TRY(firth_mix_file(key, *file, error));
     return firth_mix_compiler(job->arena, key, error);
 }
 
-static firth_key mix_options(firth_arena *arena, firth_key key, const firth_options *o) {
+firth_key firth_mix_options(firth_arena *arena, firth_key key, const firth_options *o) {
     firth_text text = {.arena = arena};
     firth_print(&text, "%s %d %d %d %d %d %d %s", o->cpu.name, o->cpu.l1_bytes, o->cpu.l2_bytes,
                 o->threads, o->exact, o->strict, o->verify, o->prefix ? o->prefix : "");
@@ -80,7 +81,7 @@ firth_status firth_callable_library(const firth_c_job *job, const firth_cache *c
     firth_strings flags = flags_for(job, build);
     firth_add_words(arena, &flags, entry_only_flags);
     key = firth_mix(firth_mix_all(key, flags), harness);
-    if (build == FIRTH_TUNED) key = mix_options(arena, key, &job->options);
+    if (build == FIRTH_TUNED) key = firth_mix_options(arena, key, &job->options);
     *path = firth_entry_path(cache, key, ".so");
     firth_bytes library;
     if (firth_load_entry(arena, *path, &library)) return FIRTH_OK;

@@ -3,14 +3,7 @@
 #define FIRTH_DRIVER_LIBRARY_H
 
 #include "driver/cache.h"
-#include "driver/compile.h"
-
-typedef struct firth_c_job {
-    firth_arena *arena;
-    firth_c_unit *unit;
-    firth_options options;
-    bool is_native; /* options.cpu is this machine's */
-} firth_c_job;
+#include "driver/job.h"
 
 typedef enum firth_build {
     FIRTH_TUNED,     /* Firth's */
@@ -24,6 +17,8 @@ const char *firth_plain_flags(const firth_c_job *job, firth_build build);
 /* Stands for Firth's build, the C compiler, the sources and every file that they read. */
 firth_status firth_sources_key(const firth_c_job *job, const firth_cache *cache, firth_key *key,
                                firth_error *error);
+
+firth_key firth_mix_options(firth_arena *arena, firth_key key, const firth_options *options);
 
 /* The path of a cached library that exports only the functions of `harness` (front/c/entry.h). */
 firth_status firth_callable_library(const firth_c_job *job, const firth_cache *cache, firth_key key,

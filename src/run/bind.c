@@ -59,11 +59,9 @@ static firth_status bind_scalar_file(firth_arena *arena, firth_value *value,
                       firth_describe_port(arena, value->port));
 }
 
-static firth_status bind_file(firth_arena *arena, firth_value *value, const char *path,
-                              firth_error *error) {
+static firth_status bind_array(firth_arena *arena, firth_value *value, firth_array array,
+                               const char *path, firth_error *error) {
     const firth_port *port = value->port;
-    firth_array array;
-    FIRTH_TRY(firth_read_npy(arena, path, &array, error));
     value->origin = FIRTH_GIVEN;
     value->file = path;
     if (!port->rank) return bind_scalar_file(arena, value, &array, error);
@@ -74,6 +72,13 @@ static firth_status bind_file(firth_arena *arena, firth_value *value, const char
                           firth_dtype_name(port->type));
     value->array = array;
     return firth_check_rank(arena, value, error);
+}
+
+static firth_status bind_file(firth_arena *arena, firth_value *value, const char *path,
+                              firth_error *error) {
+    firth_array array;
+    FIRTH_TRY(firth_read_npy(arena, path, &array, error));
+    return bind_array(arena, value, array, path, error);
 }
 
 static firth_status bind_text(firth_arena *arena, firth_value *value, const char *text,
@@ -104,7 +109,11 @@ static firth_status bind_named(firth_values *values, const firth_inputs *inputs,
             return firth_fail(error, port->location, FIRTH_BAD_INPUT,
                               "%s is given twice, as %s and as %s", port->name, texts[i],
                               binding->text);
-        if (!texts[i]) FIRTH_TRY(bind_text(values->arena, &values->items[i], binding->text, error));
+        if (binding->array)
+            FIRTH_TRY(bind_array(values->arena, &values->items[i], *binding->array, binding->text,
+                                 error));
+        else if (!texts[i])
+            FIRTH_TRY(bind_text(values->arena, &values->items[i], binding->text, error));
         texts[i] = binding->text;
     }
     return FIRTH_OK;
@@ -186,10 +195,16 @@ static firth_status choose_shape(const firth_values *values, const firth_port *p
                       length < 0 ? "is impossible" : "does not fit in memory");
 }
 
-static firth_status make_array(firth_values *values, firth_value *value, bool may_invent,
+static firth_status make_array(firth_values *values, firth_value *value, const firth_inputs *inputs,
                                firth_error *error) {
+    bool may_invent = inputs->effort;
     firth_shape shape;
     FIRTH_TRY(choose_shape(values, value->port, may_invent, &shape, error));
+    if (value->origin == FIRTH_UNBOUND && inputs->leaves_zeros_unmade) {
+        value->origin = FIRTH_ZEROS;
+        value->array = (firth_array){.type = value->port->type, .shape = shape};
+        return FIRTH_OK;
+    }
     firth_scalar filling = firth_get_element(&value->array, 0);
     value->array = firth_make_array(values->arena, value->port->type, &shape);
     if (value->origin == FIRTH_UNBOUND) {
@@ -201,22 +216,24 @@ static firth_status make_array(firth_values *values, firth_value *value, bool ma
     return FIRTH_OK;
 }
 
-static firth_status complete_arrays(firth_values *values, bool may_invent, firth_error *error) {
+static firth_status complete_arrays(firth_values *values, const firth_inputs *inputs,
+                                    firth_error *error) {
     FIRTH_EACH (value, *values)
         if (value->port->rank && value->origin == FIRTH_GIVEN)
             FIRTH_TRY(firth_check_shape(values, value, error));
     FIRTH_EACH (value, *values) {
         if (!value->port->rank || value->origin == FIRTH_GIVEN) continue;
-        if (value->origin != FIRTH_INITIAL) FIRTH_TRY(make_array(values, value, may_invent, error));
+        if (value->origin != FIRTH_INITIAL) FIRTH_TRY(make_array(values, value, inputs, error));
         FIRTH_TRY(firth_check_shape(values, value, error));
     }
     return FIRTH_OK;
 }
 
-static firth_status invent_the_rest(firth_values *values, firth_effort effort, firth_error *error) {
+static firth_status invent_the_rest(firth_values *values, const firth_inputs *inputs,
+                                    firth_error *error) {
     firth_traits traits = firth_find_traits(values->arena, values->signature);
-    firth_invent_scalars(values, &traits, effort);
-    FIRTH_TRY(complete_arrays(values, true, error));
+    firth_invent_scalars(values, &traits, *inputs->effort);
+    FIRTH_TRY(complete_arrays(values, inputs, error));
     firth_invent_elements(values, &traits);
     return FIRTH_OK;
 }
@@ -243,7 +260,7 @@ firth_status firth_bind(firth_arena *arena, const firth_signature *signature,
     if (inputs->folder) FIRTH_TRY(bind_folder(values, inputs->folder, error));
     bind_initial(values, false);
     FIRTH_TRY(firth_infer_sizes(values, error));
-    if (inputs->effort) return invent_the_rest(values, *inputs->effort, error);
+    if (inputs->effort) return invent_the_rest(values, inputs, error);
     FIRTH_TRY(bind_scalars(values, error));
-    return complete_arrays(values, false, error);
+    return complete_arrays(values, inputs, error);
 }

@@ -6,13 +6,15 @@
 
 typedef struct firth_binding {
     const char *name;
-    const char *text; /* a number, or a file's path */
+    const char *text;         /* a number, or a file's path */
+    const firth_array *array; /* or NULL; with it, `text` only says where it is from */
 } firth_binding;
 
 typedef struct firth_inputs {
     FIRTH_LIST(firth_binding) bindings;
     const char *folder;         /* whose NAME.npy binds each port without a binding, or NULL */
     const firth_effort *effort; /* NULL: an input that is missing is an error, and not made up */
+    bool leaves_zeros_unmade;   /* an array of FIRTH_ZEROS gets a shape, but no elements */
 } firth_inputs;
 
 firth_status firth_bind(firth_arena *arena, const firth_signature *signature,

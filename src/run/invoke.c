@@ -1,15 +1,14 @@
 #include "run/invoke.h"
 
 #include "base/file.h"
+#include "driver/loader.h"
 #include "ir/interpret.h"
 #include "run/isolate.h"
 
-#include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
-typedef void entry_function(void **slots, const long long *lengths, void *result);
 typedef void defaults_function(void **slots);
 
 /* The arrays that a call works on, also in the form that a library takes. */
@@ -40,22 +39,18 @@ static void copy_inputs(const frame *f, bool only_written) {
     }
 }
 
-/* `function` points to a function pointer. The library stays loaded until its process ends. */
-static firth_status load(const char *library, const char *name, void *function,
+static firth_status load(firth_arena *arena, const char *path, const char *name, void *function,
                          firth_error *error) {
-    void *handle = dlopen(library, RTLD_NOW | RTLD_LOCAL);
-    void *symbol = handle ? dlsym(handle, name) : NULL;
-    if (!symbol)
-        return firth_fail(error, FIRTH_NOWHERE, FIRTH_SYSTEM_ERROR,
-                          "cannot load the compiled code: %s", dlerror());
-    memcpy(function, (const void *)&symbol, sizeof symbol);
-    return FIRTH_OK;
+    firth_library library;
+    FIRTH_TRY(firth_open_library(arena, path, &library, error));
+    return firth_find_symbol(&library, name, function, error);
 }
 
-static firth_status load_entry(const firth_callee *callee, entry_function **entry,
-                               firth_error *error) {
+firth_status firth_load_callee(firth_arena *arena, const firth_callee *callee,
+                               firth_entry_function **entry, firth_error *error) {
     *entry = NULL;
-    return callee->library ? load(callee->library, "firth_call_entry", entry, error) : FIRTH_OK;
+    return callee->library ? load(arena, callee->library, "firth_call_entry", entry, error)
+                           : FIRTH_OK;
 }
 
 static firth_status interpret(firth_arena *arena, const frame *f, firth_error *error) {
@@ -72,7 +67,7 @@ static firth_status interpret(firth_arena *arena, const frame *f, firth_error *e
     return FIRTH_OK;
 }
 
-static firth_status call(firth_arena *arena, entry_function *entry, const frame *f,
+static firth_status call(firth_arena *arena, firth_entry_function *entry, const frame *f,
                          firth_error *error) {
     if (!entry) return interpret(arena, f, error);
     entry(f->slots, f->lengths, f->result);
@@ -88,6 +83,12 @@ static firth_status share_elements(firth_arena *arena, firth_array *array, firth
 
 /* One call */
 
+firth_status firth_invoke_here(const firth_values *values, firth_entry_function *entry,
+                               firth_array *arrays, firth_error *error) {
+    frame f = make_frame(values->arena, values, arrays);
+    return call(values->arena, entry, &f, error);
+}
+
 typedef struct invocation {
     const firth_callee *callee;
     frame frame;
@@ -95,8 +96,8 @@ typedef struct invocation {
 
 static firth_status invoke_here(firth_arena *arena, void *data, firth_error *error) {
     const invocation *job = data;
-    entry_function *entry;
-    FIRTH_TRY(load_entry(job->callee, &entry, error));
+    firth_entry_function *entry;
+    FIRTH_TRY(firth_load_callee(arena, job->callee, &entry, error));
     return call(arena, entry, &job->frame, error);
 }
 
@@ -162,9 +163,9 @@ static firth_timing summarise(double *seconds, int runs) {
 
 static firth_status race_here(firth_arena *arena, void *data, firth_error *error) {
     const race *r = data;
-    entry_function **entries = FIRTH_NEW_ARRAY(arena, entry_function *, r->count);
+    firth_entry_function **entries = FIRTH_NEW_ARRAY(arena, firth_entry_function *, r->count);
     for (int i = 0; i < r->count; i++)
-        FIRTH_TRY(load_entry(&r->callees[i], &entries[i], error));
+        FIRTH_TRY(firth_load_callee(arena, &r->callees[i], &entries[i], error));
     frame f = private_frame(arena, r->values);
     double *seconds = FIRTH_NEW_ARRAY(arena, double, r->count *MOST_ROUNDS), start = now();
     int rounds = 0;
@@ -196,28 +197,16 @@ firth_status firth_time_calls(const firth_values *values, int count, const firth
 
 /* Initial values */
 
-typedef struct fetch {
-    const char *library;
-    void **slots;
-} fetch;
-
-static firth_status fetch_here(firth_arena *arena, void *data, firth_error *error) {
-    (void)arena;
-    const fetch *job = data;
-    defaults_function *get_defaults;
-    FIRTH_TRY(load(job->library, "firth_get_defaults", &get_defaults, error));
-    get_defaults(job->slots);
-    return FIRTH_OK;
-}
-
 firth_status firth_fetch_initial(firth_arena *arena, const firth_signature *signature,
                                  const char *library, firth_array *arrays, firth_error *error) {
-    fetch job = {library, FIRTH_NEW_ARRAY(arena, void *, signature->ports.count)};
+    void **slots = FIRTH_NEW_ARRAY(arena, void *, signature->ports.count);
     for (int i = 0; i < signature->ports.count; i++) {
         if (arrays[i].type == FIRTH_VOID) continue;
-        FIRTH_TRY(share_elements(arena, &arrays[i], error));
-        job.slots[i] = arrays[i].elements;
+        arrays[i] = firth_make_array(arena, arrays[i].type, &arrays[i].shape);
+        slots[i] = arrays[i].elements;
     }
-    firth_isolated task = {fetch_here, &job, signature->name, signature->location, true};
-    return firth_isolate(arena, &task, error);
+    defaults_function *get_defaults;
+    FIRTH_TRY(load(arena, library, "firth_get_defaults", &get_defaults, error));
+    get_defaults(slots);
+    return FIRTH_OK;
 }

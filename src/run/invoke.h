@@ -13,6 +13,16 @@ typedef struct firth_callee {
 firth_status firth_invoke(const firth_values *values, const firth_callee *callee, bool is_quiet,
                           firth_array **after, firth_error *error);
 
+typedef void firth_entry_function(void **slots, const long long *lengths, void *result);
+
+/* NULL for the interpreter. */
+firth_status firth_load_callee(firth_arena *arena, const firth_callee *callee,
+                               firth_entry_function **entry, firth_error *error);
+
+/* A call in this process, on these arrays, which are one for each port. */
+firth_status firth_invoke_here(const firth_values *values, firth_entry_function *entry,
+                               firth_array *arrays, firth_error *error);
+
 typedef struct firth_timing {
     double median, least; /* seconds */
     int runs;
@@ -22,7 +32,7 @@ typedef struct firth_timing {
 firth_status firth_time_calls(const firth_values *values, int count, const firth_callee *callees,
                               firth_timing *timings, firth_error *error);
 
-/* Fills the arrays, which are one for each port, from the library's firth_get_defaults. Those
+/* Makes the arrays, which are one for each port, from the library's firth_get_defaults. Those
  * without a type are left out. */
 firth_status firth_fetch_initial(firth_arena *arena, const firth_signature *signature,
                                  const char *library, firth_array *arrays, firth_error *error);

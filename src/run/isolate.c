@@ -2,6 +2,7 @@
 
 #include "run/isolate.h"
 
+#include "base/pages.h"
 #include "base/process.h"
 
 #include <signal.h>
@@ -11,26 +12,13 @@
 
 enum { MARGIN = 16 << 20 };
 
-typedef struct mapping {
-    char *start;
-    size_t size;
-} mapping;
-
-static void unmap(void *data) {
-    const mapping *m = data;
-    munmap(m->start, m->size);
-}
-
 firth_status firth_share(firth_arena *arena, size_t size, void **memory, firth_error *error) {
     size_t page = (size_t)sysconf(_SC_PAGESIZE), usable = (size / page + 1) * page;
-    mapping *m = FIRTH_NEW(arena, mapping);
-    m->size = MARGIN + usable + MARGIN;
-    m->start = mmap(NULL, m->size, PROT_NONE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (m->start == MAP_FAILED) return firth_fail_errno(error, NULL, "allocate an array");
-    firth_defer(arena, unmap, m);
-    if (mprotect(m->start + MARGIN, usable, PROT_READ | PROT_WRITE) != 0)
+    char *start = firth_map_pages(arena, MARGIN + usable + MARGIN, PROT_NONE,
+                                  MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (!start || mprotect(start + MARGIN, usable, PROT_READ | PROT_WRITE) != 0)
         return firth_fail_errno(error, NULL, "allocate an array");
-    *memory = m->start + MARGIN + usable - size;
+    *memory = start + MARGIN + usable - size;
     return FIRTH_OK;
 }
 

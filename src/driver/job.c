@@ -1,0 +1,107 @@
+#include "driver/job.h"
+
+#include "driver/identifier.h"
+#include "front/c/syntax.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static int stem_length(const char *path) {
+    return (int)(strlen(firth_base_name(path)) - strlen(firth_extension(path)));
+}
+
+static firth_status add_model(firth_c_job *job, const char *path, firth_error *error) {
+    const char *stem = firth_format(job->arena, "%.*s", stem_length(path), firth_base_name(path));
+    firth_model_file model = {.path = path, .name = firth_function_name(job->arena, stem)};
+    const firth_model_file *namesake = firth_find_model(job, model.name);
+    if (namesake)
+        return firth_fail(error, firth_in_file(path), FIRTH_BAD_INPUT,
+                          "it would be called %s, like %s", model.name, namesake->path);
+    FIRTH_PUSH(job->arena, job->models, model);
+    return FIRTH_OK;
+}
+
+firth_status firth_add_source(firth_c_job *job, const char *path, firth_error *error) {
+    const char *extension = firth_extension(path), *reason = "a source must end in .c or .onnx";
+    if (strcmp(extension, ".onnx") == 0) return add_model(job, path, error);
+    if (strcmp(extension, ".c") == 0) {
+        FIRTH_PUSH(job->arena, job->options.sources.paths, path);
+        return FIRTH_OK;
+    }
+    if (strcmp(extension, ".mlir") == 0) reason = "networks are not supported by this version";
+    if (strcmp(extension, ".npy") == 0) reason = "an array is given as NAME=FILE";
+    return firth_fail(error, firth_in_file(path), FIRTH_UNSUPPORTED, "%s", reason);
+}
+
+firth_status firth_parse_sources(firth_c_job *job, firth_error *error) {
+    job->unit = NULL;
+    if (!job->options.sources.paths.count) return FIRTH_OK;
+    return firth_c_parse(job->arena, &job->options.sources, &job->unit, error);
+}
+
+const firth_model_file *firth_find_model(const firth_c_job *job, const char *name) {
+    FIRTH_EACH (model, job->models) {
+        int length = stem_length(model->path);
+        bool is_stem = strncmp(name, firth_base_name(model->path), (size_t)length) == 0;
+        if (strcmp(name, model->name) == 0 || (is_stem && !name[length])) return model;
+    }
+    return NULL;
+}
+
+static const c_definition *find_callee(const c_node *node, const char *name) {
+    if (!node) return NULL;
+    if (node->op == C_CALL && !node->callee->body && strcmp(node->callee->name, name) == 0)
+        return node->callee;
+    const c_definition *found = NULL;
+    for (int i = 0; i < node->count && !found; i++)
+        found = find_callee(node->children[i], name);
+    return found;
+}
+
+const c_definition *firth_find_prototype(const firth_c_job *job, const firth_model_file *model) {
+    const c_definition *found = NULL;
+    for (int i = 0; job->unit && i < job->unit->definitions.count && !found; i++) {
+        const c_node *body = job->unit->definitions.items[i]->body;
+        found = find_callee(body, model->name);
+        if (!found) found = find_callee(body, firth_format(job->arena, "%s_with", model->name));
+    }
+    return found;
+}
+
+firth_status firth_choose_model(const firth_c_job *job, const firth_model_file **model,
+                                firth_error *error) {
+    const char *entry = job->options.entries.count ? job->options.entries.items[0] : NULL;
+    *model = entry ? firth_find_model(job, entry) : NULL;
+    firth_text names = {.arena = job->arena};
+    int uncalled = 0;
+    FIRTH_EACH (candidate, job->models) {
+        firth_print(&names, "%s%s", names.length ? ", " : "", candidate->name);
+        if (entry || firth_find_prototype(job, candidate)) continue;
+        *model = candidate;
+        uncalled++;
+    }
+    if (uncalled > 1)
+        return firth_fail(error, FIRTH_NOWHERE, FIRTH_BAD_INPUT,
+                          "there are several models; name one as the entry: %s",
+                          firth_string(&names));
+    if (*model || job->unit) return FIRTH_OK;
+    if (!entry) return firth_fail(error, FIRTH_NOWHERE, FIRTH_BAD_INPUT, "no source is given");
+    return firth_fail(error, FIRTH_NOWHERE, FIRTH_BAD_INPUT,
+                      "there is no entry '%s'; the sources define %s", entry,
+                      names.length ? firth_string(&names) : "none");
+}
+
+bool firth_wants_verifier(void) {
+    const char *verify = getenv("FIRTH_VERIFY");
+    return verify && strcmp(verify, "1") == 0;
+}
+
+firth_status firth_require_cpu(const firth_cpu *cpu, firth_error *error) {
+    if (firth_cpu_runs_here(cpu)) return FIRTH_OK;
+    return firth_fail(error, FIRTH_NOWHERE, FIRTH_BAD_INPUT,
+                      "this machine cannot run code for --cpu %s", cpu->name);
+}
+
+void firth_report_stage(const firth_c_job *job, const char *stage) {
+    if (job->progress.report) job->progress.report(job->progress.data, stage, 0, 1);
+}

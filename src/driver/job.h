@@ -1,0 +1,49 @@
+/* The sources of one compilation, C and models, which are linked by name. */
+#ifndef FIRTH_DRIVER_JOB_H
+#define FIRTH_DRIVER_JOB_H
+
+#include "base/file.h"
+#include "driver/compile.h"
+
+enum { FIRTH_MOST_THREADS = 4096 };
+
+typedef struct firth_model_file {
+    const char *path;
+    const char *name;  /* the file's without ".onnx", made into a C identifier */
+    firth_bytes bytes; /* without a start, they are read from the path */
+} firth_model_file;
+
+typedef struct firth_c_job {
+    firth_arena *arena;
+    firth_c_unit *unit; /* NULL without C sources */
+    firth_options options;
+    bool is_native; /* options.cpu is this machine's */
+    FIRTH_LIST(firth_model_file) models;
+    firth_progress progress;
+} firth_c_job;
+
+/* Takes a C source or a model, by its extension. */
+firth_status firth_add_source(firth_c_job *job, const char *path, firth_error *error);
+
+/* Parses the C sources, if there are any. */
+firth_status firth_parse_sources(firth_c_job *job, firth_error *error);
+
+/* By its name, or by that of its file without ".onnx". NULL if there is none. */
+const firth_model_file *firth_find_model(const firth_c_job *job, const char *name);
+
+/* The declaration through which the C sources call the model, or NULL if they do not. */
+const struct firth_c_definition *firth_find_prototype(const firth_c_job *job,
+                                                      const firth_model_file *model);
+
+/* The model that the first entry names, or else the one that no C function calls. `*model` is NULL
+ * if the entry is to be a C function. */
+firth_status firth_choose_model(const firth_c_job *job, const firth_model_file **model,
+                                firth_error *error);
+
+bool firth_wants_verifier(void); /* FIRTH_VERIFY=1 */
+
+firth_status firth_require_cpu(const firth_cpu *cpu, firth_error *error);
+
+void firth_report_stage(const firth_c_job *job, const char *stage);
+
+#endif

@@ -1,0 +1,20 @@
+/* Compiled code, loaded into this process. */
+#ifndef FIRTH_DRIVER_LOADER_H
+#define FIRTH_DRIVER_LOADER_H
+
+#include "base/arena.h"
+
+typedef struct firth_library {
+    void *handle;
+    bool uses_openmp;
+} firth_library;
+
+/* The library is unloaded with the arena. OpenMP's own never is, since its threads live on. */
+firth_status firth_open_library(firth_arena *arena, const char *path, firth_library *library,
+                                firth_error *error);
+
+/* `function` points to a function pointer. */
+firth_status firth_find_symbol(const firth_library *library, const char *name, void *function,
+                               firth_error *error);
+
+#endif

@@ -1,0 +1,131 @@
+#include "driver/model.h"
+
+#include "driver/cc.h"
+#include "driver/loader.h"
+#include "emit/prelude.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+const firth_tensor_port *firth_find_tensor_port(firth_tensor_ports ports, const char *name) {
+    FIRTH_EACH (port, ports)
+        if (strcmp(port->name, name) == 0) return port;
+    return NULL;
+}
+
+firth_status firth_read_model(firth_arena *arena, const firth_model_file *file,
+                              const firth_onnx_model **model, firth_error *error) {
+    return firth_onnx_read(arena, file->path, file->bytes.start ? &file->bytes : NULL, model,
+                           error);
+}
+
+static void add_labels(firth_arena *arena, firth_strings *labels, firth_tensor_ports ports) {
+    FIRTH_EACH (port, ports)
+        for (int axis = 0; axis < port->rank; axis++) {
+            const char *label = port->axes[axis].label;
+            if (label && !firth_has_string(*labels, label)) FIRTH_PUSH(arena, *labels, label);
+        }
+}
+
+firth_status firth_check_sizes(const firth_c_job *job, const firth_model_file *file,
+                               const firth_onnx_ports *ports, firth_error *error) {
+    if (!job->options.sizes.count) return FIRTH_OK;
+    firth_strings labels = {0};
+    add_labels(job->arena, &labels, ports->inputs);
+    add_labels(job->arena, &labels, ports->optional);
+    FIRTH_EACH (size, job->options.sizes) {
+        if (!firth_has_string(labels, size->name))
+            return firth_fail(error, firth_in_file(file->path), FIRTH_BAD_INPUT,
+                              "no input has an axis named '%s'; the named axes are: %s", size->name,
+                              labels.count ? firth_join(job->arena, labels) : "none");
+        if (size->value < 0)
+            return firth_fail(error, firth_in_file(file->path), FIRTH_BAD_INPUT,
+                              "the axis %s cannot have the extent %" PRId64, size->name,
+                              size->value);
+    }
+    return FIRTH_OK;
+}
+
+static firth_onnx_request make_request(const firth_c_job *job, firth_premises premises) {
+    firth_onnx_request request = {.premises = {premises.items, premises.count, premises.count}};
+    FIRTH_EACH (size, job->options.sizes)
+        FIRTH_PUSH(job->arena, request.sizes, (firth_onnx_size){size->name, size->value});
+    return request;
+}
+
+firth_status firth_import_model(const firth_c_job *job, const firth_model_file *file,
+                                firth_premises premises, firth_program *program, firth_needs *needs,
+                                firth_error *error) {
+    firth_report_stage(job, "reading the model");
+    const firth_onnx_model *model;
+    FIRTH_TRY(firth_read_model(job->arena, file, &model, error));
+    firth_onnx_request request = make_request(job, premises);
+    firth_needs found = {0};
+    firth_error cause;
+    firth_status status = firth_onnx_import(job->arena, model, &request, program, &found, &cause);
+    if (needs) *needs = status == FIRTH_OK ? (firth_needs){0} : found;
+    if (status == FIRTH_OK) return FIRTH_OK;
+    *program = (firth_program){0};
+    if (needs && found.count) return FIRTH_OK;
+    if (found.count)
+        return firth_fail(error, firth_in_file(file->path), FIRTH_UNSUPPORTED,
+                          "the code depends on the %s of the input '%s', so it can only be made "
+                          "when the model runs",
+                          found.items[0].needs_elements ? "values" : "shape", found.items[0].input);
+    *error = cause;
+    return status;
+}
+
+const char *firth_assemble(const firth_c_job *job, const firth_compiled_program *compiled,
+                           const char *more) {
+    firth_text out = {.arena = job->arena};
+    firth_print_with_prelude(&out, &job->options.cpu,
+                             firth_format(job->arena,
+                                          "%s/* Entries: these run on any processor. */\n%s\n%s",
+                                          compiled->kernels, compiled->entries, more));
+    return firth_string(&out);
+}
+
+firth_strings firth_model_flags(const firth_c_job *job) {
+    firth_strings flags = firth_tuned_flags(job->arena, &job->options.cpu, false, false);
+    firth_add_words(job->arena, &flags, "-O2 -ffp-contract=off -pipe -Wl,--as-needed");
+    return flags;
+}
+
+firth_status firth_build_preparer(const firth_c_job *job, const firth_compiled_program *compiled,
+                                  const char *folder, firth_preparer **preparer,
+                                  firth_error *error) {
+    *preparer = NULL;
+    if (!compiled->preparation) return FIRTH_OK;
+    firth_strings flags = {0};
+    firth_add_words(job->arena, &flags, "-O2 -ffp-contract=off -pipe");
+    firth_cc_run run;
+    FIRTH_TRY(firth_start_cc(job->arena, folder, compiled->preparation, flags, &run, error));
+    FIRTH_TRY(firth_finish_cc(&run, error));
+    firth_library library;
+    FIRTH_TRY(firth_open_library(job->arena, run.library, &library, error));
+    return firth_find_symbol(&library, "firth_prepare", (void *)preparer, error);
+}
+
+firth_status firth_prepare_weights(const firth_program *program,
+                                   const firth_compiled_program *compiled, firth_preparer *preparer,
+                                   void *weights, firth_error *error) {
+    int outcome = preparer ? preparer(weights, compiled->tables.items) : FIRTH_RAN;
+    return outcome == FIRTH_RAN ? FIRTH_OK : firth_fail_outcome(program, outcome, "", error);
+}
+
+firth_status firth_fail_outcome(const firth_program *program, int outcome, const char *context,
+                                firth_error *error) {
+    int index = outcome - FIRTH_FIRST_FAULT;
+    if (index >= 0 && index < program->faults.count) {
+        const firth_fault *fault = &program->faults.items[index];
+        return firth_fail(error, fault->location, FIRTH_BAD_INPUT, "%s%s", fault->text, context);
+    }
+    if (outcome == FIRTH_OUT_OF_MEMORY)
+        return firth_fail(error, program->location, FIRTH_NO_MEMORY, "out of memory%s", context);
+    if (outcome == FIRTH_WRONG_PROCESSOR)
+        return firth_fail(error, program->location, FIRTH_SYSTEM_ERROR,
+                          "the code was built for another processor");
+    return firth_fail(error, program->location, FIRTH_INTERNAL_ERROR,
+                      "internal error: the code returned the unknown status %d", outcome);
+}

@@ -1,0 +1,50 @@
+/* A model's way to C text and prepared weights. All of it is made in the job's arena. */
+#ifndef FIRTH_DRIVER_MODEL_H
+#define FIRTH_DRIVER_MODEL_H
+
+#include "driver/job.h"
+#include "driver/program.h"
+#include "front/onnx/import.h"
+
+typedef FIRTH_LIST(firth_premise) firth_premises;
+
+/* NULL if there is none of that name. */
+const firth_tensor_port *firth_find_tensor_port(firth_tensor_ports ports, const char *name);
+
+firth_status firth_read_model(firth_arena *arena, const firth_model_file *file,
+                              const firth_onnx_model **model, firth_error *error);
+
+/* Fails if one of the job's sizes is no axis of the model. */
+firth_status firth_check_sizes(const firth_c_job *job, const firth_model_file *file,
+                               const firth_onnx_ports *ports, firth_error *error);
+
+/* If premises are missing, it succeeds with `needs` in place of a program. Without `needs` that is
+ * an error. */
+firth_status firth_import_model(const firth_c_job *job, const firth_model_file *file,
+                                firth_premises premises, firth_program *program, firth_needs *needs,
+                                firth_error *error);
+
+/* The kernels and entries after their prelude. `more` follows, and may use the prelude too. */
+const char *firth_assemble(const firth_c_job *job, const firth_compiled_program *compiled,
+                           const char *more);
+
+/* What the C compiler is given for such text. */
+firth_strings firth_model_flags(const firth_c_job *job);
+
+typedef int firth_preparer(void *weights, const void *const *tables);
+
+/* Compiles and loads the preparation, in a scratch folder inside `folder`. */
+firth_status firth_build_preparer(const firth_c_job *job, const firth_compiled_program *compiled,
+                                  const char *folder, firth_preparer **preparer,
+                                  firth_error *error);
+
+/* Fills the zeroed weights. */
+firth_status firth_prepare_weights(const firth_program *program,
+                                   const firth_compiled_program *compiled, firth_preparer *preparer,
+                                   void *weights, firth_error *error);
+
+/* The error for an outcome that is not FIRTH_RAN. `context` follows the reason. */
+firth_status firth_fail_outcome(const firth_program *program, int outcome, const char *context,
+                                firth_error *error);
+
+#endif

@@ -1,0 +1,30 @@
+/* A model's program, ready to call in this process, and its entry in the cache.
+ *
+ * One file holds the shared library, the prepared weights, and a record of the program. Loading it
+ * takes no parser and no compiler: the first is opened where it lies, and the second is mapped. */
+#ifndef FIRTH_DRIVER_RUNNABLE_H
+#define FIRTH_DRIVER_RUNNABLE_H
+
+#include "driver/model.h"
+
+typedef struct firth_runnable {
+    firth_needs needs;     /* if there are any, there is nothing else */
+    firth_program program; /* with its code only if it is to be interpreted */
+
+    /* As in driver/program.h. */
+    int (*run)(const void *weights, void *workspace, int threads, const long long *sizes,
+               const void *const *inputs, void **results, long long (*extents)[FIRTH_MAX_RANK]);
+    long long (*workspace)(int threads, const long long *sizes);
+    const void *weights;
+    bool uses_openmp;
+} firth_runnable;
+
+/* Compiles the program, unless there are needs, and stores the entry at `path`. */
+firth_status firth_store_runnable(const firth_c_job *job, const char *model, firth_program *program,
+                                  firth_needs needs, const char *path, firth_error *error);
+
+/* Fails if the entry is missing or damaged. `model` is the path for locations. */
+firth_status firth_load_runnable(firth_arena *arena, const char *model, const char *path,
+                                 firth_runnable *runnable, firth_error *error);
+
+#endif

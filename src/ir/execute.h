@@ -1,0 +1,21 @@
+/* Runs a program's code as it stands: the oracle for lowerings and for the passes over them. */
+#ifndef FIRTH_IR_EXECUTE_H
+#define FIRTH_IR_EXECUTE_H
+
+#include "ir/program.h"
+
+/* One call of a program, in the form that compiled code takes too (driver/program.h). */
+typedef struct firth_frame {
+    long long *sizes;
+    const void **inputs;
+    void **results;
+    long long (*extents)[FIRTH_MAX_RANK];
+} firth_frame;
+
+/* `outcome` is what the program returns. Each result starts as NULL, and may be set to memory that
+ * the caller frees. An access out of bounds, or a read of what was never written, is an internal
+ * error at the step's location. The program is only read. */
+firth_status firth_execute(const firth_program *program, const firth_frame *frame, int *outcome,
+                           firth_error *error);
+
+#endif

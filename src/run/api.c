@@ -1,0 +1,153 @@
+/* The functions of <firth.h>. */
+#include "run/module.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define REFUSE(error, ...) firth_fail(error, FIRTH_NOWHERE, FIRTH_BAD_INPUT, __VA_ARGS__)
+
+/* Loading */
+
+static firth_status copy_strings(firth_arena *arena, const char *what, const char *const *strings,
+                                 int count, firth_strings *copies, firth_error *error) {
+    for (int i = 0; i < count; i++) {
+        if (!strings || !strings[i]) return REFUSE(error, "%s[%d] is NULL", what, i);
+        FIRTH_PUSH(arena, *copies, firth_copy_string(arena, strings[i]));
+    }
+    return FIRTH_OK;
+}
+
+static firth_status take_sources(firth_c_job *job, const firth_config *config, firth_error *error) {
+    firth_arena *arena = job->arena;
+    firth_c_sources *c = &job->options.sources;
+    firth_strings paths = {0};
+    FIRTH_TRY(copy_strings(arena, "sources", config->sources, config->source_count, &paths, error));
+    FIRTH_TRY(copy_strings(arena, "includes", config->includes, config->include_count, &c->includes,
+                           error));
+    FIRTH_TRY(
+        copy_strings(arena, "defines", config->defines, config->define_count, &c->defines, error));
+    FIRTH_EACH (definition, c->defines)
+        if (strchr(*definition, '\n')) return REFUSE(error, "a definition must be one line");
+    FIRTH_EACH (path, paths)
+        FIRTH_TRY(firth_add_source(job, *path, error));
+    firth_model_file given = {"<model>", "model", {config->model, config->model_size}};
+    if (config->model) FIRTH_PUSH(arena, job->models, given);
+    return FIRTH_OK;
+}
+
+static firth_status take_options(firth_c_job *job, const firth_config *config, firth_error *error) {
+    firth_options *o = &job->options;
+    const char *cpu = config->cpu ? config->cpu : "native";
+    if (!firth_find_cpu(cpu, &o->cpu))
+        return REFUSE(error, "cpu is native, avx2, avx512, neon or scalar, not '%s'", cpu);
+    if (config->threads < 0 || config->threads > FIRTH_MOST_THREADS)
+        return REFUSE(error, "threads is from 0 to %d, not %d", FIRTH_MOST_THREADS,
+                      config->threads);
+    if (config->target != FIRTH_TARGET_CPU && config->target != FIRTH_TARGET_INTERPRETER)
+        return REFUSE(error, "there is no target %d", (int)config->target);
+    job->is_native = strcmp(cpu, "native") == 0;
+    o->threads = config->threads;
+    o->exact = config->exact;
+    o->verify = firth_wants_verifier();
+    if (config->entry)
+        FIRTH_PUSH(job->arena, o->entries, firth_copy_string(job->arena, config->entry));
+    for (int i = 0; i < config->size_count; i++) {
+        if (!config->sizes || !config->sizes[i].name)
+            return REFUSE(error, "sizes[%d] has no name", i);
+        firth_size size = {firth_copy_string(job->arena, config->sizes[i].name),
+                           config->sizes[i].value};
+        FIRTH_PUSH(job->arena, o->sizes, size);
+    }
+    return config->target == FIRTH_TARGET_CPU ? firth_require_cpu(&o->cpu, error) : FIRTH_OK;
+}
+
+typedef struct loading {
+    const firth_config *config;
+    firth_module *module;
+} loading;
+
+static firth_status load(firth_arena *arena, void *data, firth_error *error) {
+    loading *l = data;
+    firth_c_job job = {.arena = arena, .progress = l->config->progress};
+    FIRTH_TRY(take_options(&job, l->config, error));
+    FIRTH_TRY(take_sources(&job, l->config, error));
+    FIRTH_TRY(firth_parse_sources(&job, error));
+    const firth_model_file *model;
+    FIRTH_TRY(firth_choose_model(&job, &model, error));
+
+    l->module = FIRTH_NEW(arena, firth_module);
+    FIRTH_TRY(firth_watch_process(arena, &l->module->process, error));
+    bool is_interpreted = l->config->target == FIRTH_TARGET_INTERPRETER;
+    return model ? firth_open_session(&job, model, is_interpreted, l->module, error)
+                 : firth_open_c_module(&job, is_interpreted, l->module, error);
+}
+
+firth_status firth_load(const firth_config *config, firth_module **module, firth_error *error) {
+    firth_error ignored;
+    if (!error) error = &ignored;
+    if (!config || !module)
+        return REFUSE(error, "firth_load needs a config and a place for the module");
+    *module = NULL;
+    loading l = {config, NULL};
+    firth_arena *arena;
+    FIRTH_TRY(firth_keep_arena(load, &l, &arena, error));
+    l.module->arena = arena;
+    *module = l.module;
+    return FIRTH_OK;
+}
+
+void firth_unload(firth_module *module) {
+    if (module) firth_drop_arena(module->arena);
+}
+
+/* Inspecting */
+
+int firth_input_count(const firth_module *module) {
+    return module ? module->inputs.count : 0;
+}
+
+int firth_result_count(const firth_module *module) {
+    return module ? module->results.count : 0;
+}
+
+const firth_info *firth_input_info(const firth_module *module, int index) {
+    return index >= 0 && index < firth_input_count(module) ? &module->inputs.items[index] : NULL;
+}
+
+const firth_info *firth_result_info(const firth_module *module, int index) {
+    return index >= 0 && index < firth_result_count(module) ? &module->results.items[index] : NULL;
+}
+
+bool firth_is_model(const firth_module *module) {
+    return module && module->session;
+}
+
+/* Running */
+
+static firth_status dispatch(firth_module_call call) {
+    firth_error ignored;
+    if (!call.error) call.error = &ignored;
+    const firth_module *module = call.module;
+    if (!module) return REFUSE(call.error, "the module is NULL");
+    if ((module->inputs.count && !call.inputs) || (module->results.count && !call.results))
+        return REFUSE(call.error, "the inputs or the results are NULL");
+    return module->session ? firth_call_session(&call) : firth_call_c_module(&call);
+}
+
+firth_status firth_run(firth_module *module, const firth_data *inputs, firth_data *results,
+                       firth_error *error) {
+    return dispatch((firth_module_call){module, inputs, results, false, error});
+}
+
+firth_status firth_shape_results(firth_module *module, const firth_data *inputs,
+                                 firth_data *results, firth_error *error) {
+    return dispatch((firth_module_call){module, inputs, results, true, error});
+}
+
+void firth_free(void *elements) {
+    free(elements);
+}
+
+const char *firth_version(void) {
+    return FIRTH_VERSION;
+}

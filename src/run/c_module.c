@@ -1,0 +1,195 @@
+/* A C function behind the public API. It is bound as `firth run` binds it, and called in place. */
+#include "run/bind.h"
+#include "run/c_program.h"
+#include "run/data.h"
+#include "run/module.h"
+#include "run/sizes.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Input i is port i. */
+typedef struct firth_c_module {
+    firth_c_program program;
+    firth_entry_function *entry;
+    FIRTH_LIST(int) result_ports;
+    bool has_globals;
+} firth_c_module;
+
+/* Opening */
+
+static firth_info describe(const firth_signature *signature, int index) {
+    const firth_port *port = &signature->ports.items[index];
+    bool is_size = !port->rank && firth_is_size(signature, index);
+    firth_info info = {port->name, firth_dtype_of(port->type), port->rank,
+                       .is_optional = port->initial || is_size || !port->reach.needs_input,
+                       .is_written = port->reach.is_written && !port->is_returned};
+    if (port->rank == 1 && !port->extents[0]) info.rank = FIRTH_UNKNOWN_RANK;
+    for (int axis = 0; axis < info.rank; axis++) {
+        const firth_node *extent = port->extents[axis];
+        bool is_constant = extent && extent->op == FIRTH_CONSTANT;
+        info.shape[axis] = is_constant ? extent->constant.integer : FIRTH_UNKNOWN_EXTENT;
+        while (extent && extent->op == FIRTH_CONVERT)
+            extent = extent->inputs[0];
+        if (extent && extent->op == FIRTH_DYNAMIC_CONSTANT)
+            info.labels[axis] = signature->ports.items[extent->index].name;
+    }
+    return info;
+}
+
+static firth_status list_ports(firth_arena *arena, firth_module *module, firth_error *error) {
+    firth_c_module *c = module->function;
+    const firth_signature *signature = &c->program.signature;
+    for (int i = 0; i < signature->ports.count; i++) {
+        const firth_port *port = &signature->ports.items[i];
+        firth_info info = describe(signature, i);
+        if (!info.dtype)
+            return firth_fail(error, port->location, FIRTH_UNSUPPORTED,
+                              "%s is long double, which only the firth command can pass",
+                              port->name);
+        if (!port->is_returned) FIRTH_PUSH(arena, module->inputs, info);
+        if (!port->reach.is_written) continue;
+        info.is_optional = false;
+        FIRTH_PUSH(arena, module->results, info);
+        FIRTH_PUSH(arena, c->result_ports, i);
+    }
+    FIRTH_EACH (slot, c->program.entry.slots)
+        c->has_globals |= slot->has_default;
+    return FIRTH_OK;
+}
+
+firth_status firth_open_c_module(const firth_c_job *job, bool is_interpreted, firth_module *module,
+                                 firth_error *error) {
+    firth_c_module *c = module->function = FIRTH_NEW(job->arena, firth_c_module);
+    FIRTH_TRY(firth_open_c_program(job, &c->program, error));
+    module->location = c->program.signature.location;
+    FIRTH_TRY(list_ports(job->arena, module, error));
+    firth_callee callee;
+    FIRTH_TRY(is_interpreted ? firth_interpreted_callee(&c->program, &callee, error)
+                             : firth_build_callee(&c->program, FIRTH_TUNED, &callee, error));
+    return firth_load_callee(job->arena, &callee, &c->entry, error);
+}
+
+/* Calling */
+
+typedef struct invocation {
+    const firth_module_call *call;
+    const firth_c_module *c;
+    firth_values values;
+    firth_array *arrays;
+    void **made; /* for each result: what is allocated and not yet handed over */
+} invocation;
+
+static void bind_one(firth_arena *arena, firth_inputs *inputs, const char *name,
+                     const firth_data *data) {
+    firth_array array = firth_array_of(data);
+    FIRTH_PUSH(arena, inputs->bindings,
+               (firth_binding){name, name, firth_duplicate(arena, &array, 1, sizeof array)});
+}
+
+static firth_status bind(firth_arena *arena, invocation *in, firth_error *error) {
+    const firth_module *module = in->call->module;
+    firth_inputs inputs = {.leaves_zeros_unmade = true};
+    for (int i = 0; i < module->inputs.count; i++) {
+        const firth_data *given = &in->call->inputs[i];
+        const char *name = module->inputs.items[i].name;
+        if (given->dtype) {
+            FIRTH_TRY(firth_check_data(given, name, module->location, error));
+            bind_one(arena, &inputs, name, given);
+        }
+        FIRTH_EACH (size, in->c->program.job.options.sizes)
+            if (!given->dtype && strcmp(size->name, name) == 0)
+                bind_one(arena, &inputs, name,
+                         &(firth_data){FIRTH_INT64, .elements = &size->value});
+    }
+    return firth_bind(arena, &in->c->program.signature, &inputs, &in->values, error);
+}
+
+static void free_made(void *data) {
+    const invocation *in = data;
+    for (int i = 0; i < in->c->result_ports.count; i++)
+        free(in->made[i]);
+}
+
+/* Unless it is the caller's input, a result moves to where it will be handed over. */
+static firth_status place_result(invocation *in, int index, firth_error *error) {
+    const firth_value *value = &in->values.items[in->c->result_ports.items[index]];
+    firth_array *array = &in->arrays[in->c->result_ports.items[index]];
+    const firth_data *storage = &in->call->results[index];
+    if (value->port->rank && value->origin == FIRTH_GIVEN) return FIRTH_OK;
+    size_t size = firth_array_size(array);
+    if (!storage->elements) in->made[index] = firth_allocate_result((int64_t)size);
+    array->elements = storage->elements ? storage->elements : in->made[index];
+    if (!array->elements) return firth_fail(error, FIRTH_NOWHERE, FIRTH_NO_MEMORY, "out of memory");
+    if (value->array.elements)
+        memcpy(array->elements, value->array.elements, size);
+    else
+        memset(array->elements, 0, size);
+    return FIRTH_OK;
+}
+
+static firth_status place_arrays(firth_arena *arena, invocation *in, firth_error *error) {
+    int count = in->c->result_ports.count;
+    for (int i = 0; i < count; i++) {
+        const firth_value *value = &in->values.items[in->c->result_ports.items[i]];
+        firth_data result = firth_data_of(&value->array);
+        if (in->call->results[i].elements)
+            FIRTH_TRY(firth_check_storage(&in->call->results[i], &result, value->port->name,
+                                          value->port->location, error));
+    }
+    in->arrays = FIRTH_NEW_ARRAY(arena, firth_array, in->values.count);
+    for (int i = 0; i < in->values.count; i++) {
+        const firth_value *value = &in->values.items[i];
+        in->arrays[i] = value->array;
+        if (!value->array.elements && !value->port->reach.is_written)
+            in->arrays[i] = firth_make_array(arena, value->array.type, &value->array.shape);
+    }
+    in->made = FIRTH_NEW_ARRAY(arena, void *, count);
+    firth_defer(arena, free_made, in);
+    for (int i = 0; i < count; i++)
+        FIRTH_TRY(place_result(in, i, error));
+    return FIRTH_OK;
+}
+
+static void hand_over(const invocation *in, int index) {
+    const firth_array *array = &in->arrays[in->c->result_ports.items[index]];
+    firth_data *result = &in->call->results[index];
+    if (!result->elements)
+        *result = firth_data_of(array);
+    else if (array->elements && result->elements != array->elements)
+        memcpy(result->elements, array->elements, firth_array_size(array));
+    result->is_allocated = in->made[index];
+    in->made[index] = NULL;
+}
+
+static firth_status invoke(firth_arena *arena, void *data, firth_error *error) {
+    invocation *in = data;
+    FIRTH_TRY(bind(arena, in, error));
+    int count = in->c->result_ports.count;
+    for (int i = 0; in->call->wants_only_shapes && i < count; i++) {
+        in->call->results[i] = firth_data_of(&in->values.items[in->c->result_ports.items[i]].array);
+        in->call->results[i].elements = NULL;
+    }
+    if (in->call->wants_only_shapes) return FIRTH_OK;
+    FIRTH_TRY(place_arrays(arena, in, error));
+    FIRTH_TRY(firth_invoke_here(&in->values, in->c->entry, in->arrays, error));
+    for (int i = 0; i < count; i++)
+        hand_over(in, i);
+    return FIRTH_OK;
+}
+
+static firth_status invoke_in_arena(void *data) {
+    return firth_with_arena(invoke, data, ((invocation *)data)->call->error);
+}
+
+firth_status firth_call_c_module(const firth_module_call *call) {
+    const firth_c_module *c = call->module->function;
+    firth_process_state *process = call->module->process;
+    invocation in = {.call = call, .c = c};
+    bool needs_thread = c->program.job.options.threads != 1 && firth_may_have_stale_pool(process);
+    if (c->has_globals) pthread_mutex_lock(&process->lock);
+    firth_status status = needs_thread ? firth_on_new_thread(invoke_in_arena, &in, call->error)
+                                       : invoke_in_arena(&in);
+    if (c->has_globals) pthread_mutex_unlock(&process->lock);
+    return status;
+}

@@ -1,0 +1,36 @@
+/* The caller's tensors. Nothing here needs an arena, since a run may take only a microsecond. */
+#ifndef FIRTH_RUN_DATA_H
+#define FIRTH_RUN_DATA_H
+
+#include "arrays/array.h"
+#include "base/dtype.h"
+#include "base/status.h"
+
+/* In bytes. -1 if an extent is negative or the size overflows. */
+int64_t firth_data_size(const firth_data *data);
+
+bool firth_has_shape(const firth_data *data, int rank, const int64_t *extents);
+
+/* That it is a tensor at all: a known dtype, a possible shape, and aligned elements. */
+firth_status firth_check_data(const firth_data *data, const char *name, firth_location where,
+                              firth_error *error);
+
+/* That the caller's storage has the dtype and shape of `result`, where those are known. */
+firth_status firth_check_storage(const firth_data *storage, const firth_data *result,
+                                 const char *name, firth_location where, firth_error *error);
+
+/* Memory for firth_free, with huge pages if it is large. NULL if there is none. */
+void *firth_allocate_result(int64_t size);
+
+typedef struct firth_shape_text {
+    char text[1024];
+} firth_shape_text;
+
+/* "(batch, 3, ?)". The labels may be NULL. */
+firth_shape_text firth_show_shape(int rank, const int64_t *extents, const char *const *labels);
+
+/* The same elements, seen the other way. The array has at most FIRTH_MAX_RANK axes. */
+firth_array firth_array_of(const firth_data *data);
+firth_data firth_data_of(const firth_array *array);
+
+#endif

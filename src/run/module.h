@@ -1,0 +1,37 @@
+/* What stands behind the public API: a module is a model's session or a C function. */
+#ifndef FIRTH_RUN_MODULE_H
+#define FIRTH_RUN_MODULE_H
+
+#include "driver/job.h"
+#include "run/fork.h"
+
+typedef FIRTH_LIST(firth_info) firth_infos;
+
+struct firth_module {
+    firth_arena *arena;
+    firth_infos inputs, results;
+    firth_location location;
+    firth_process_state *process;
+    struct firth_session *session; /* one of these two is NULL */
+    struct firth_c_module *function;
+};
+
+/* One call of firth_run or firth_shape_results. */
+typedef struct firth_module_call {
+    firth_module *module;
+    const firth_data *inputs;
+    firth_data *results;
+    bool wants_only_shapes;
+    firth_error *error;
+} firth_module_call;
+
+/* Each fills the module, in the job's arena. */
+firth_status firth_open_session(const firth_c_job *job, const firth_model_file *file,
+                                bool is_interpreted, firth_module *module, firth_error *error);
+firth_status firth_open_c_module(const firth_c_job *job, bool is_interpreted, firth_module *module,
+                                 firth_error *error);
+
+firth_status firth_call_session(const firth_module_call *call);
+firth_status firth_call_c_module(const firth_module_call *call);
+
+#endif

@@ -1,0 +1,36 @@
+/* A loaded model, and the variants that it has been built in.
+ *
+ * Most models have one, which serves every size. More are made as runs call for them: for the
+ * values of an input that decide axes, for an optional input that is given, and for exact shapes
+ * where the general code had to assume something. */
+#ifndef FIRTH_RUN_SESSION_H
+#define FIRTH_RUN_SESSION_H
+
+#include "driver/model_cache.h"
+#include "run/module.h"
+#include "run/workspace.h"
+
+/* Never changes once it is listed. */
+typedef struct firth_variant {
+    struct firth_variant *older;
+    firth_arena *arena;
+    firth_runnable runnable;
+    firth_premises premises;
+    int *premised;      /* for each premise, the module's input */
+    int *sources;       /* for each of the program's inputs, the module's */
+    int optional_count; /* of the optional inputs that it takes as given */
+    bool has_assumptions, is_exact;
+} firth_variant;
+
+typedef struct firth_session {
+    firth_open_model model;
+    firth_variant *_Atomic newest;
+    firth_workspace_pool *workspaces;
+} firth_session;
+
+/* For inputs that have been checked against their infos. With `is_exact` it is built for their very
+ * shapes. */
+firth_status firth_choose_variant(const firth_module_call *call, bool is_exact,
+                                  const firth_variant **variant);
+
+#endif

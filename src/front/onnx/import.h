@@ -8,7 +8,8 @@
 typedef struct firth_onnx_model firth_onnx_model;
 
 /* Reads and checks the model's structure. External data is mapped when it is imported. With
- * `bytes`, `path` only names the model in messages, and external data is refused. */
+ * `bytes`, `path` only names the model in messages, external data is refused, and the model points
+ * into the bytes. */
 firth_status firth_onnx_read(firth_arena *arena, const char *path, const firth_bytes *bytes,
                              const firth_onnx_model **model, firth_error *error);
 
@@ -21,7 +22,8 @@ typedef struct firth_onnx_ports {
 firth_status firth_onnx_list_ports(const firth_onnx_model *model, firth_onnx_ports *ports,
                                    firth_error *error);
 
-/* The files of external data, each checked to be a regular file inside the model's folder. */
+/* The files of external data, relative to the model's folder. Each is checked to be a regular file
+ * inside it. */
 firth_status firth_onnx_list_files(const firth_onnx_model *model, firth_strings *paths,
                                    firth_error *error);
 

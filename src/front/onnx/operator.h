@@ -12,7 +12,7 @@ typedef struct firth_operation {
     int input_count, output_count;
     const firth_tensor **inputs;  /* see firth_operand */
     const firth_tensor **outputs; /* room for all that the operator has; the lowering sets them */
-    struct firth_onnx_node *node;
+    struct firth_visit *visit;
 } firth_operation;
 
 /* Sets of dtypes. */
@@ -57,16 +57,30 @@ extern const firth_operator firth_arithmetic_operators[], firth_activation_opera
 #define firth_refuse(op, ...)                                                                      \
     firth_fail((op)->w->error, (op)->w->location, FIRTH_UNSUPPORTED, __VA_ARGS__)
 
+/* Refuses the number of an element type, with the reason, unless it is a dtype. */
+firth_status firth_take_dtype(int64_t number, firth_dtype *dtype, firth_location place,
+                              firth_error *error);
+
+/* Refuses a result of this rank if it is over FIRTH_MAX_RANK. */
+firth_status firth_check_result_rank(firth_operation *op, int64_t rank);
+
 /* NULL if the input is left out or blank. */
 const firth_tensor *firth_operand(const firth_operation *op, int index);
 
 /* Is the output named by the node? */
 bool firth_is_wanted(const firth_operation *op, int index);
 
+/* The type and shape that the model declares for an output, if it does. */
+bool firth_declared_output(const firth_operation *op, int index, firth_tensor_port *port);
+
 firth_status firth_check_operand_rank(firth_operation *op, int index, int least, int most);
 
 /* Makes an axis in [-rank, rank) count from the front. */
 firth_status firth_resolve_axis(firth_operation *op, int64_t axis, int rank, int *resolved);
+
+/* The same for a list, in which no axis may come twice. `resolved` has room for `rank`. */
+firth_status firth_resolve_axes(firth_operation *op, int count, const int64_t *axes, int rank,
+                                int *resolved);
 
 /* Attributes. One of the wrong kind reads as absent, and the importer then reports it. */
 
@@ -80,6 +94,8 @@ const char *firth_text_attribute(firth_operation *op, const char *name, const ch
 firth_integers firth_integers_attribute(firth_operation *op, const char *name);
 firth_reals firth_reals_attribute(firth_operation *op, const char *name);
 firth_strings firth_texts_attribute(firth_operation *op, const char *name);
+
+/* Dense or sparse. `*t` is NULL if it is absent. */
 firth_status firth_tensor_attribute(firth_operation *op, const char *name, const firth_tensor **t);
 
 /* The position of a text attribute among `choices`, which spaces separate. The first is its
@@ -105,6 +121,7 @@ firth_status firth_fixed_size(firth_operation *op, firth_node *size, int64_t *va
 typedef struct firth_subgraph {
     int input_count, output_count;
     const struct firth_onnx_graph *graph;
+    const struct firth_namespace *space; /* of the values that it may capture */
 } firth_subgraph;
 
 firth_status firth_graph_attribute(firth_operation *op, const char *name, firth_subgraph *subgraph);
@@ -112,5 +129,9 @@ firth_status firth_graph_attribute(firth_operation *op, const char *name, firth_
 /* Lowers it into the open block. It may be lowered more than once. */
 firth_status firth_lower_subgraph(firth_operation *op, const firth_subgraph *subgraph,
                                   const firth_tensor *const *inputs, const firth_tensor **outputs);
+
+/* The type and shape that it declares for an input, if it does. */
+bool firth_declared_input(const firth_operation *op, const firth_subgraph *subgraph, int index,
+                          firth_tensor_port *port);
 
 #endif

@@ -19,6 +19,7 @@
 #include "ir/program.h"
 
 enum { FIRTH_MOST_KNOWN = 64 };
+#define FIRTH_MOST_ELEMENTS (INT64_C(1) << 56) /* of a tensor: beyond any memory */
 
 typedef struct firth_tensor {
     firth_dtype dtype;
@@ -26,7 +27,6 @@ typedef struct firth_tensor {
     firth_node *extents[FIRTH_MAX_RANK];
     firth_variable *array; /* of the working type, except in inputs and weights */
     firth_node **known;    /* of a small tensor: its elements as expressions, row by row; or NULL */
-    const struct firth_sources *sources; /* the model's inputs that its elements depend on */
 } firth_tensor;
 
 typedef struct firth_writer {
@@ -34,10 +34,12 @@ typedef struct firth_writer {
     firth_code *code;
     firth_graph *pool;
     firth_arena *arena;
-    firth_block *block;      /* the open one */
-    firth_location location; /* of the node, for steps and faults */
-    const char *name;        /* for the arrays that are made next */
-    struct firth_opened *opened;
+    firth_block *block;          /* the open one */
+    firth_location location;     /* of the node, for steps and faults */
+    const char *name;            /* for the arrays that are made next */
+    struct firth_opened *opened; /* the innermost loop or branch, or NULL */
+    struct firth_facts *facts;
+    firth_map loops; /* what op_control has found out about each body */
     firth_error *error;
 } firth_writer;
 
@@ -67,10 +69,24 @@ firth_node *firth_add(firth_writer *w, firth_node *a, firth_node *b);
 firth_node *firth_sub(firth_writer *w, firth_node *a, firth_node *b);
 firth_node *firth_mul(firth_writer *w, firth_node *a, firth_node *b);
 firth_node *firth_div(firth_writer *w, firth_node *a, firth_node *b); /* of integers: never traps */
+firth_node *firth_equal(firth_writer *w, firth_node *a, firth_node *b);
 firth_node *firth_math_of(firth_writer *w, firth_math function, firth_node *x);
 
 /* ONNX's Cast of a value to the working type of `to`, rounded to 16 bits if that has 16. */
 firth_node *firth_cast(firth_writer *w, firth_dtype to, firth_node *value);
+
+/* A value of the working type as the stored type of `dtype`, and back. */
+firth_node *firth_to_stored(firth_writer *w, firth_dtype dtype, firth_node *value);
+firth_node *firth_from_stored(firth_writer *w, firth_dtype dtype, firth_node *stored);
+
+/* Sizes. */
+
+/* The same value, given that extents are not negative and that the checks so far have passed. */
+firth_node *firth_simplified(firth_writer *w, firth_node *value);
+bool firth_is_surely(firth_writer *w, firth_node *test);
+
+/* The simplified value, put in a scalar that never changes if it reads an array or is long. */
+firth_node *firth_hold_size(firth_writer *w, firth_node *value);
 
 /* Tensors. Values that are read and written have the working type. */
 
@@ -90,7 +106,15 @@ firth_node *firth_at(firth_writer *w, const firth_tensor *t, firth_node *const *
 
 /* The element at a row-major position. */
 firth_node *firth_at_flat(firth_writer *w, const firth_tensor *t, firth_node *position);
+firth_node *firth_product_of(firth_writer *w, int count, firth_node *const *sizes);
 firth_node *firth_size_of(firth_writer *w, const firth_tensor *t); /* in elements */
+
+/* The elements of a small tensor, or -1 if there may be over FIRTH_MOST_KNOWN. */
+int firth_small_count(const firth_tensor *t);
+
+/* A tensor of rank 0 or 1 with these few values. */
+const firth_tensor *firth_list_tensor(firth_writer *w, firth_dtype dtype, int rank, int count,
+                                      firth_node *const *values);
 
 /* Declared here with undefined elements, for a nest that is no map. firth_at gives its targets. */
 const firth_tensor *firth_new_tensor(firth_writer *w, firth_dtype dtype, int rank,
@@ -112,6 +136,12 @@ const firth_tensor *firth_table_tensor(firth_writer *w, firth_dtype dtype, int r
 firth_status firth_check(firth_writer *w, firth_node *test, const char *format, ...)
     FIRTH_PRINTF(3);
 firth_status firth_check_equal(firth_writer *w, firth_node *a, firth_node *b, const char *what);
+
+/* What speed relies on, though valid inputs may break it. The test must be known at entry. */
+firth_status firth_assume(firth_writer *w, firth_node *test, const char *what);
+
+/* That a shape which comes from the model's values is neither negative nor beyond any memory. */
+firth_status firth_check_extents(firth_writer *w, int rank, firth_node *const *extents);
 
 /* That each element of `indices` is in [-extent, extent). */
 firth_status firth_check_indices(firth_writer *w, const firth_tensor *indices, firth_node *extent);
@@ -139,6 +169,7 @@ firth_node *firth_at_stretched(firth_writer *w, const firth_tensor *t, int rank,
                                firth_node *const *at);
 
 /* For messages: "(batch, 3)". */
+const char *firth_show_size(firth_writer *w, firth_node *size);
 const char *firth_show_extents(firth_writer *w, int rank, firth_node *const *extents);
 
 #endif

@@ -1,0 +1,3 @@
+#include "front/onnx/operator.h"
+
+const firth_operator firth_recurrent_operators[] = {{0}};

@@ -1,0 +1,176 @@
+/* A node's inputs and outputs, and what to ask for when a value must be a constant and is not. */
+#include "front/onnx/walk.h"
+
+#include <inttypes.h>
+
+enum { MOST_VALUES = 1 << 16 };
+
+const firth_tensor *firth_operand(const firth_operation *op, int index) {
+    return index >= 0 && index < op->input_count ? op->inputs[index] : NULL;
+}
+
+bool firth_is_wanted(const firth_operation *op, int index) {
+    return index < op->output_count && *op->visit->node->outputs.items[index];
+}
+
+bool firth_declared_output(const firth_operation *op, int index, firth_tensor_port *port) {
+    const firth_visit *visit = op->visit;
+    firth_error ignored;
+    return firth_is_wanted(op, index) &&
+           firth_declared_port(op->w->arena, visit->importer->model, visit->space->graph, "value",
+                               visit->node->outputs.items[index], port, &ignored) == FIRTH_OK;
+}
+
+bool firth_declared_input(const firth_operation *op, const firth_subgraph *subgraph, int index,
+                          firth_tensor_port *port) {
+    firth_error ignored;
+    return firth_declared_port(op->w->arena, op->visit->importer->model, subgraph->graph, "input",
+                               subgraph->graph->inputs.items[index], port, &ignored) == FIRTH_OK;
+}
+
+firth_status firth_check_operand_rank(firth_operation *op, int index, int least, int most) {
+    const firth_tensor *t = firth_operand(op, index);
+    if (!t || (t->rank >= least && t->rank <= most)) return FIRTH_OK;
+    const char *bound = least == most ? "" : t->rank < least ? "at least " : "at most ";
+    return firth_reject(op, "input %d has the shape %s, but its rank must be %s%d", index,
+                        firth_show_extents(op->w, t->rank, t->extents), bound,
+                        t->rank < least ? least : most);
+}
+
+firth_status firth_check_result_rank(firth_operation *op, int64_t rank) {
+    if (rank <= FIRTH_MAX_RANK) return FIRTH_OK;
+    return firth_refuse(op, "the rank would be %" PRId64 ", and at most %d is supported", rank,
+                        FIRTH_MAX_RANK);
+}
+
+firth_status firth_resolve_axis(firth_operation *op, int64_t axis, int rank, int *resolved) {
+    if (axis < -rank || axis >= rank)
+        return firth_reject(op, "the axis %" PRId64 " is out of range for rank %d", axis, rank);
+    *resolved = (int)(axis < 0 ? axis + rank : axis);
+    return FIRTH_OK;
+}
+
+firth_status firth_resolve_axes(firth_operation *op, int count, const int64_t *axes, int rank,
+                                int *resolved) {
+    unsigned seen = 0;
+    for (int i = 0; i < count; i++) {
+        int axis = 0;
+        FIRTH_TRY(firth_resolve_axis(op, axes[i], rank, &axis));
+        if (seen & 1U << axis) return firth_reject(op, "the axis %d is named twice", axis);
+        seen |= 1U << axis;
+        resolved[i] = axis;
+    }
+    return FIRTH_OK;
+}
+
+/* Needs. */
+
+static void need_elements(firth_importer *im, firth_node *value) {
+    firth_writer *w = &im->w;
+    firth_sources pending = {0};
+    firth_map seen = {.arena = w->arena};
+    firth_add_sources(w, &pending, value);
+    while (pending.parts.count) {
+        const firth_sources *next = pending.parts.items[--pending.parts.count];
+        if (firth_get(&seen, next)) continue;
+        firth_put(&seen, next, next);
+        if (next->input) FIRTH_PUSH(w->arena, *im->needs, (firth_need){next->input, true});
+        FIRTH_EACH (part, next->parts)
+            FIRTH_PUSH(w->arena, pending.parts, *part);
+    }
+}
+
+static bool depends_on_shape(firth_writer *w, firth_node *value, const firth_tensor_port *input) {
+    for (int axis = 0; axis < input->rank; axis++) {
+        int size = input->axes[axis].size;
+        if (size >= 0 && (!firth_is_known_at_entry(w->code, value) ||
+                          firth_uses(w->code, value, w->code->arguments.items[size])))
+            return true;
+    }
+    return false;
+}
+
+static firth_status want_constant(firth_operation *op, firth_node *value, const char *what) {
+    firth_importer *im = op->visit->importer;
+    firth_writer *w = op->w;
+    *im->needs = (firth_needs){0};
+    need_elements(im, value);
+    bool needs_elements = im->needs->count;
+    FIRTH_EACH (input, w->program->inputs)
+        if (!needs_elements && depends_on_shape(w, value, input))
+            FIRTH_PUSH(w->arena, *im->needs, (firth_need){input->name, false});
+    if (!im->needs->count)
+        return firth_refuse(op, "%s must be a constant, but is computed as the model runs", what);
+    return firth_refuse(op, "%s must be a constant, but depends on the %s of the input \"%s\"",
+                        what, needs_elements ? "elements" : "shape",
+                        firth_printable(w->arena, im->needs->items[0].input));
+}
+
+firth_status firth_fixed_size(firth_operation *op, firth_node *size, int64_t *value) {
+    size = firth_simplified(op->w, size);
+    if (size->op != FIRTH_CONSTANT)
+        return want_constant(
+            op, size, firth_format(op->w->arena, "the size %s", firth_show_size(op->w, size)));
+    *value = size->constant.integer;
+    return FIRTH_OK;
+}
+
+/* Values. */
+
+static firth_node *read_value(firth_writer *w, const firth_tensor *t, int64_t position) {
+    firth_node *value = firth_at_flat(w, t, firth_index(w->code, position));
+    if (t->array->table && value->op == FIRTH_LOAD) {
+        const char *element =
+            (const char *)t->array->table + position * firth_type_size(value->type);
+        value = firth_constant(w->pool, value->type, firth_load_scalar(value->type, element));
+    }
+    return firth_is_integer(value->type) ? firth_convert(w->pool, FIRTH_I64, value) : value;
+}
+
+static firth_status read_values(firth_operation *op, int index, firth_nodes *values) {
+    const firth_tensor *t = firth_operand(op, index);
+    int64_t count = 0;
+    *values = (firth_nodes){0};
+    if (t) FIRTH_TRY(firth_fixed_size(op, firth_size_of(op->w, t), &count));
+    if (count > MOST_VALUES)
+        return firth_refuse(op, "input %d may have at most %d elements", index, MOST_VALUES);
+    for (int64_t i = 0; i < count; i++)
+        FIRTH_PUSH(op->w->arena, *values, read_value(op->w, t, i));
+    return FIRTH_OK;
+}
+
+firth_status firth_operand_values(firth_operation *op, int index, firth_nodes *values) {
+    FIRTH_TRY(read_values(op, index, values));
+    FIRTH_EACH (value, *values)
+        *value = firth_hold_size(op->w, *value);
+    return FIRTH_OK;
+}
+
+static firth_status read_constants(firth_operation *op, int index, firth_type type,
+                                   firth_nodes *values) {
+    FIRTH_TRY(read_values(op, index, values));
+    FIRTH_EACH (value, *values) {
+        *value = firth_simplified(op->w, firth_convert(op->w->pool, type, *value));
+        if ((*value)->op != FIRTH_CONSTANT)
+            return want_constant(op, *value, firth_format(op->w->arena, "input %d", index));
+    }
+    return FIRTH_OK;
+}
+
+firth_status firth_operand_integers(firth_operation *op, int index, firth_integers *values) {
+    firth_nodes constants;
+    FIRTH_TRY(read_constants(op, index, FIRTH_I64, &constants));
+    *values = (firth_integers){0};
+    FIRTH_EACH (constant, constants)
+        FIRTH_PUSH(op->w->arena, *values, (*constant)->constant.integer);
+    return FIRTH_OK;
+}
+
+firth_status firth_operand_reals(firth_operation *op, int index, firth_reals *values) {
+    firth_nodes constants;
+    FIRTH_TRY(read_constants(op, index, FIRTH_F64, &constants));
+    *values = (firth_reals){0};
+    FIRTH_EACH (constant, constants)
+        FIRTH_PUSH(op->w->arena, *values, (*constant)->constant.f64);
+    return FIRTH_OK;
+}

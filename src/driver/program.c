@@ -1,25 +1,144 @@
 #include "driver/program.h"
 
-static firth_status refuse(const firth_program *program, firth_error *error) {
-    return firth_fail(error, program->location, FIRTH_UNSUPPORTED,
-                      "this version runs models only in the interpreter");
+#include "driver/kernels.h"
+#include "emit/c.h"
+#include "emit/prelude.h"
+#include "emit/program.h"
+#include "loops/boxes.h"
+#include "maps/readers.h"
+
+#include <string.h>
+
+static void keep(firth_maps *m) {
+    (void)m;
+}
+
+static const struct {
+    const char *name;
+    void (*run)(firth_maps *);
+} passes[] = {
+    {"front", keep},
+    {"recognise", firth_recognise_maps},
+    {"results", firth_adopt_results},
+    {"prune", firth_prune_maps},
+    {"weights", firth_hoist_weights}, /* before inlining can mix them with data */
+    {"inline", firth_inline_maps},
+    {"layout", firth_lay_out_maps},
+    {"winograd", firth_apply_winograd},
+    {"pad", firth_inline_maps}, /* a transform, unlike a product, can test for borders */
+    {"sink", firth_sink_maps},
+    {"schedule", firth_schedule_boxes},
+};
+
+const char *firth_program_pass_name(int index) {
+    return index < FIRTH_COUNT(passes) ? passes[index].name : NULL;
+}
+
+/* Runs the passes up to `last`, or all of them if it is NULL. */
+static firth_maps run_passes(firth_program *program, const firth_options *options, const char *last,
+                             firth_progress progress) {
+    firth_maps m = firth_start_maps(program->code, &options->cpu, options->exact);
+    for (int i = 0; i < FIRTH_COUNT(passes); i++) {
+        if (progress.report) progress.report(progress.data, "passes", i, FIRTH_COUNT(passes));
+        passes[i].run(&m);
+        if (last && strcmp(last, passes[i].name) == 0) break;
+    }
+    return m;
+}
+
+static firth_notes gather_notes(const firth_program *program, const firth_maps *m) {
+    firth_arena *arena = m->code->arena;
+    firth_notes notes = {0};
+    FIRTH_EACH (node, program->nodes) {
+        const firth_strings *remarks = firth_get(&m->remarks, node->node);
+        firth_text text = {.arena = arena};
+        for (int i = 0; remarks && i < remarks->count; i++)
+            firth_print(&text, "%s%s", i ? "; " : "", remarks->items[i]);
+        FIRTH_PUSH(arena, notes,
+                   (firth_note){*node, remarks ? firth_string(&text) : "needs no kernel", false});
+    }
+    return notes;
+}
+
+typedef struct planned {
+    firth_text kernels;
+    firth_weights weights;
+    firth_plan *plan;
+} planned;
+
+static firth_status plan_run(firth_program *program, firth_maps *m, const char *prefix,
+                             firth_progress progress, planned *run, firth_error *error) {
+    firth_code *c = m->code;
+    firth_variable *threads = firth_new_variable(c, "threads", FIRTH_ARGUMENT, FIRTH_I64);
+    threads->is_size = true;
+    threads->typical = 1;
+    c->threads = firth_value_of(c, threads);
+    firth_inline_preparation(m);
+    *run = (planned){.kernels = {.arena = c->arena},
+                     .weights = firth_lay_out_weights(c, c->body, &m->prepared)};
+    FIRTH_TRY(firth_call_kernels(&(firth_kernels){m, &run->kernels, prefix, false, progress, error},
+                                 &c->body));
+    run->plan = firth_plan_program(program, &run->weights, prefix);
+    return FIRTH_OK;
+}
+
+static firth_status print_preparation(firth_maps *m, const firth_weights *weights,
+                                      firth_compiled_program *compiled, firth_error *error) {
+    static const char prefix[] = "firth_preparation";
+    firth_arena *arena = m->code->arena;
+    firth_text code = {.arena = arena}, file = {.arena = arena};
+    FIRTH_TRY(
+        firth_call_kernels(&(firth_kernels){m, &code, prefix, true, {0}, error}, &m->preparation));
+    firth_variables tables = {0};
+    firth_print_plan(&code,
+                     firth_plan_preparation(m->code, m->preparation, weights, prefix, &tables),
+                     prefix, false);
+    firth_print(&code,
+                "__attribute__((visibility(\"default\")))\n"
+                "int firth_prepare(void *weights, const void *const *tables) {\n"
+                "    return %s_steps(weights, (const void *)tables);\n}\n",
+                prefix);
+    firth_cpu any;
+    firth_find_cpu("scalar", &any);
+    firth_print_with_prelude(&file, &any, firth_string(&code));
+    compiled->preparation = firth_string(&file);
+    compiled->weights_size = weights->size;
+    FIRTH_EACH (table, tables)
+        FIRTH_PUSH(arena, compiled->tables, (*table)->table);
+    return FIRTH_OK;
 }
 
 firth_status firth_compile_program(firth_program *program, const firth_options *options,
                                    const char *prefix, firth_progress progress,
                                    firth_compiled_program *compiled, firth_error *error) {
-    (void)options, (void)prefix, (void)progress, (void)compiled;
-    return refuse(program, error);
+    firth_variables sizes = program->code->arguments;
+    sizes.count = program->sizes.count;
+    firth_maps m = run_passes(program, options, NULL, progress);
+    planned run;
+    FIRTH_TRY(plan_run(program, &m, prefix, progress, &run, error));
+    firth_text entries = {.arena = m.code->arena};
+    firth_print_plan(&run.kernels, run.plan, prefix, false);
+    firth_print_program_entries(&entries, run.plan, sizes, prefix);
+    *compiled = (firth_compiled_program){firth_string(&run.kernels), firth_string(&entries),
+                                         .notes = gather_notes(program, &m)};
+    return run.weights.size ? print_preparation(&m, &run.weights, compiled, error) : FIRTH_OK;
 }
 
 firth_status firth_show_program(firth_text *out, firth_program *program,
                                 const firth_options *options, firth_view view, const char *after,
                                 firth_error *error) {
-    (void)out, (void)options, (void)view, (void)after;
-    return refuse(program, error);
-}
-
-const char *firth_program_pass_name(int index) {
-    (void)index;
-    return NULL;
+    bool is_early = view == FIRTH_VIEW_IR || view == FIRTH_VIEW_DOT;
+    firth_maps m = run_passes(program, options,
+                              !is_early ? NULL
+                              : after   ? after
+                                        : "sink",
+                              (firth_progress){0});
+    if (view == FIRTH_VIEW_PLAN) {
+        planned run;
+        FIRTH_TRY(plan_run(program, &m, "firth", (firth_progress){0}, &run, error));
+        firth_show_plan(out, run.plan, "firth");
+    } else {
+        (view == FIRTH_VIEW_DOT ? firth_draw_steps : firth_show_steps)(out, m.code, m.code->body);
+    }
+    return FIRTH_OK;
 }

@@ -20,7 +20,8 @@ static bool is_written(firth_block block, const firth_variable *array) {
     FIRTH_EACH (each, block) {
         const firth_step *step = *each;
         if (step->target && step->target->variable == array) return true;
-        if (step->kind == FIRTH_STEP_EFFECT && step->value->inputs[0]->variable == array)
+        if (step->kind == FIRTH_STEP_EFFECT && !firth_is_prefetch(step) &&
+            step->value->inputs[0]->variable == array)
             return true;
         if (step->callee && is_written(step->callee->body, array)) return true;
         if (is_written(step->body, array) || is_written(step->other, array)) return true;
@@ -54,7 +55,7 @@ static bool declare_ahead(firth_printer *p, scopes *s, const firth_map *in_block
         if (variable->rank)
             firth_line(p, "%s %s[%s];", type_of(p, variable), name,
                        firth_c_expression(p, firth_element_count(c, variable)));
-        else if (step->target && step->target->variable == variable &&
+        else if (step->kind == FIRTH_STEP_ASSIGN && step->target->variable == variable &&
                  !firth_uses(c, step->value, variable))
             declares_target = true;
         else
@@ -146,7 +147,16 @@ static void print_call(firth_printer *p, const firth_step *call) {
     p->temporaries = (firth_map){.arena = p->code->arena};
     FIRTH_EACH (argument, call->arguments)
         firth_print(&list, "%s%s", list.length ? ", " : "", firth_c_expression(p, *argument));
-    firth_line(p, "%s(%s);", call->callee->name, firth_string(&list));
+    const char *status = call->target ? TEXT("%s = ", firth_c_expression(p, call->target)) : "";
+    firth_line(p, "%s%s(%s);", status, call->callee->name, firth_string(&list));
+}
+
+static void print_pointer(firth_printer *p, const firth_step *step) {
+    const char *address = alone(p, step->value), *name = firth_name_of(p, step->variable);
+    if (step->target)
+        firth_line(p, "%s = %s;", name, address);
+    else
+        firth_line(p, "%s *%s = (void *)(%s);", type_of(p, step->variable), name, address);
 }
 
 static const char *pointer_to(firth_printer *p, const firth_variable *output) {
@@ -172,10 +182,7 @@ static void print_step(firth_printer *p, scopes *s, const firth_step *step, bool
     case FIRTH_STEP_SWAP: print_swap(p, step); break;
     case FIRTH_STEP_CALL: print_call(p, step); break;
     case FIRTH_STEP_EFFECT: firth_line(p, "%s;", alone(p, step->value)); break;
-    case FIRTH_STEP_POINT:
-        firth_line(p, "%s *%s = (void *)(%s);", type_of(p, step->variable),
-                   firth_name_of(p, step->variable), alone(p, step->value));
-        break;
+    case FIRTH_STEP_POINT: print_pointer(p, step); break;
     case FIRTH_STEP_RETURN:
         if (firth_is_constant(step->value, 0)) print_outputs(p);
         firth_line(p, "return %s;", alone(p, step->value));
@@ -220,7 +227,7 @@ static void print_function(firth_printer *p, const firth_function *f) {
     if (f->location.line) firth_line(p, "/* From line %d. */", f->location.line);
     firth_line(p, "%s %s %s(%s) {",
                p->may_approximate && f->is_scalar ? "FIRTH_SCALAR_KERNEL" : "FIRTH_KERNEL",
-               f->is_optimised ? "void" : "int", f->name, parameters_of(p, f, false));
+               f->returns_status ? "int" : "void", f->name, parameters_of(p, f, false));
     p->indent++;
     FIRTH_EACH (parameter, f->parameters) {
         firth_put(&s.declared, *parameter, *parameter);
@@ -233,7 +240,7 @@ static void print_function(firth_printer *p, const firth_function *f) {
                    f->is_optimised ? TEXT("*%s", pointer_to(p, *output)) : "0");
     }
     print_block(p, &s, f->body);
-    if (f->is_optimised) print_outputs(p);
+    if (!f->returns_status) print_outputs(p);
     p->indent--;
     firth_line(p, "}\n");
 }
@@ -248,7 +255,7 @@ static void print_table(firth_printer *p, const firth_variable *table) {
         firth_print(p->out, "%s%s,", i % PER_LINE ? " " : "\n    ",
                     firth_c_constant(p->code->arena, table->type, value));
     }
-    firth_print(p->out, "\n};\n\n");
+    firth_print(p->out, "%s\n};\n\n", count ? "" : "0");
 }
 
 void firth_print_plan(firth_text *out, const firth_plan *plan, const char *prefix,
@@ -258,7 +265,8 @@ void firth_print_plan(firth_text *out, const firth_plan *plan, const char *prefi
     FIRTH_EACH (f, plan->functions) {
         firth_variables named = firth_named_in(plan->code, (*f)->body);
         FIRTH_EACH (variable, named)
-            if ((*variable)->role == FIRTH_DATA) firth_include(plan->code, &tables, *variable);
+            if ((*variable)->role == FIRTH_DATA && !firth_get(&plan->in_arena, *variable))
+                firth_include(plan->code, &tables, *variable);
     }
     FIRTH_EACH (table, tables)
         print_table(&p, *table);

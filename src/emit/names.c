@@ -74,24 +74,24 @@ static const char *base_name(firth_arena *arena, const char *wish) {
 void firth_begin_function(firth_printer *p, const firth_function *f) {
     p->function = f;
     p->names = p->uses = p->temporaries = (firth_map){.arena = p->code->arena};
-    p->bases = (firth_strings){0};
+    p->bases = (firth_dictionary){.arena = p->code->arena};
 }
 
 const char *firth_fresh_name(firth_printer *p, const char *wish) {
     firth_arena *arena = p->code->arena;
     const char *base = base_name(arena, wish);
-    int at = 0;
-    while (at < p->bases.count && strcmp(p->bases.items[at], base) != 0)
-        at++;
-    if (at == p->bases.count) FIRTH_PUSH(arena, p->bases, base);
-    base = p->bases.items[at];
+    const char *known = firth_look_up(&p->bases, base);
+    if (known)
+        base = known;
+    else
+        firth_enter_word(&p->bases, base, base);
     firth_add_tally(&p->uses, base, 1);
     int count = firth_tally(&p->uses, base);
     return count == 1 ? base : firth_format(arena, "%s_%d", base, count);
 }
 
 const char *firth_name_of(firth_printer *p, const firth_variable *variable) {
-    if (variable->role == FIRTH_DATA)
+    if (variable->role == FIRTH_DATA && !firth_get(&p->plan->in_arena, variable))
         return firth_format(p->code->arena, "%s_table%d", p->prefix, variable->id);
     const char *name = firth_get(&p->names, variable);
     if (!name) {

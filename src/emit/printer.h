@@ -2,6 +2,7 @@
 #ifndef FIRTH_EMIT_PRINTER_H
 #define FIRTH_EMIT_PRINTER_H
 
+#include "base/dictionary.h"
 #include "ir/walk.h"
 #include "plan/plan.h"
 
@@ -15,10 +16,10 @@ typedef struct firth_printer {
 
     /* Of the current function. */
     const firth_function *function;
-    firth_map names;       /* of variables */
-    firth_map uses;        /* how often each base name has been given out */
-    firth_strings bases;   /* the keys of `uses` */
-    firth_map temporaries; /* the names of nodes that the current step uses more than once */
+    firth_map names;        /* of variables */
+    firth_map uses;         /* how often each base name has been given out */
+    firth_dictionary bases; /* the keys of `uses` */
+    firth_map temporaries;  /* the names of nodes that the current step uses more than once */
 } firth_printer;
 
 void firth_line(firth_printer *p, const char *format, ...) FIRTH_PRINTF(2);

@@ -2,6 +2,10 @@
 #include "emit/c.h"
 #include "emit/printer.h"
 
+static const char *place_of(firth_printer *p, firth_location location) {
+    return location.node ? location.node : firth_format(p->code->arena, "line %d", location.line);
+}
+
 static void show_steps(firth_printer *p, firth_block block) {
     FIRTH_EACH (each, block) {
         const firth_step *step = *each;
@@ -10,10 +14,11 @@ static void show_steps(firth_printer *p, firth_block block) {
         const firth_step *first = step->body.count ? step->body.items[0] : NULL;
         p->temporaries = (firth_map){.arena = p->code->arena};
         if (step->callee) {
-            firth_line(p, "run %s (line %d)", step->callee->name, step->callee->location.line);
+            firth_line(p, "run %s (%s)", step->callee->name,
+                       place_of(p, step->location.node ? step->location : step->callee->location));
         } else if (step->kind == FIRTH_STEP_SWAP) {
-            firth_line(p, "swap %s and %s", step->target->variable->name,
-                       step->value->variable->name);
+            firth_line(p, "swap %s and %s", firth_name_of(p, step->target->variable),
+                       firth_name_of(p, step->value->variable));
         } else if (first && first->kind == FIRTH_STEP_RETURN) {
             firth_line(p, "decline if %s", firth_c_expression(p, step->value));
         } else if (first && first->style.threads) {
@@ -40,7 +45,7 @@ void firth_show_plan(firth_text *out, const firth_plan *plan, const char *prefix
     firth_line(p, "%s:", prefix);
     p->indent++;
     FIRTH_EACH (buffer, plan->buffers)
-        firth_line(p, "buffer %s: %s[%s] in slot %d%s", buffer->array->name,
+        firth_line(p, "buffer %s: %s[%s] in slot %d%s", firth_name_of(p, buffer->array),
                    firth_type_name(buffer->array->type),
                    firth_c_expression(p, firth_element_count(p->code, buffer->array)), buffer->slot,
                    buffer->is_private ? ", for each thread" : "");

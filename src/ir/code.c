@@ -51,6 +51,10 @@ void firth_include(firth_code *c, firth_variables *variables, firth_variable *va
     if (!firth_is_among(*variables, variable)) FIRTH_PUSH(c->arena, *variables, variable);
 }
 
+bool firth_is_prefetch(const firth_step *step) {
+    return step->kind == FIRTH_STEP_EFFECT && strcmp(step->value->intrinsic, "prefetch") == 0;
+}
+
 firth_step *firth_copy_step(firth_code *c, const firth_step *model) {
     firth_step *step = firth_duplicate(c->arena, model, 1, sizeof *model);
     /* Full lists move when they grow, so the two steps never push into one. */

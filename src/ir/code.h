@@ -76,8 +76,9 @@ typedef enum firth_step_kind {
     FIRTH_STEP_RETURN,  /* value */
 
     /* Only in a plan. */
-    FIRTH_STEP_POINT, /* the array `variable` starts at the address `value` */
-    FIRTH_STEP_CALL,  /* callee(arguments) */
+    FIRTH_STEP_POINT, /* the array `variable` starts at the address `value`; with a `target`, anew
+                       */
+    FIRTH_STEP_CALL,  /* callee(arguments), whose status goes to `target` if there is one */
 } firth_step_kind;
 
 typedef struct firth_step firth_step;
@@ -97,6 +98,9 @@ struct firth_step {
     firth_nodes arguments;
 };
 
+/* An effect that only warms the cache. */
+bool firth_is_prefetch(const firth_step *step);
+
 /* A remark for `firth explain` on the loop at `location`. */
 typedef struct firth_note {
     firth_location location;
@@ -114,6 +118,7 @@ typedef struct firth_code {
     firth_variables outputs;
     firth_block checks; /* return nonzero, before any side effect, if an assumption is false */
     firth_block body;
+    firth_node *threads; /* the most to use; NULL asks OpenMP */
     firth_notes notes;
     int variable_count;
     firth_map loads, polynomials; /* remembered for each node */

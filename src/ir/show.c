@@ -29,7 +29,7 @@ static void print_name(firth_text *out, const char *name) {
 }
 
 /* Inside quotes, Graphviz gives meaning to backslashes and to HTML's entities. */
-static void print_dot_name(firth_text *out, const char *name) {
+void firth_print_dot_text(firth_text *out, const char *name) {
     for (const char *c = name; *c; c++) {
         if (*c == '"' || *c == '\\') firth_append(out, "\\", 1);
         firth_append(out, is_printable(*c) ? c : "?", 1);
@@ -147,10 +147,10 @@ static void print_edges(firth_text *out, int graph, const firth_node *node) {
 
 static void print_dot_node(firth_text *out, int graph, const firth_node *node) {
     firth_print(out, "    n%d_%d [label=\"", graph, node->id);
-    print_operation(out, node, print_dot_name);
+    print_operation(out, node, firth_print_dot_text);
     if (node->type != FIRTH_VOID) {
         firth_print(out, "\\n");
-        print_value(out, node, print_dot_name);
+        print_value(out, node, firth_print_dot_text);
     }
     firth_print(out, "\", tooltip=\"%%%d, line %d\", %s];\n", node->id, node->location.line,
                 firth_is_control(node) ? "shape=box, color=firebrick, fillcolor=mistyrose"
@@ -164,7 +164,7 @@ void firth_show_dot(firth_text *out, int count, const firth_graph *const *graphs
                      "  edge [fontname=Helvetica, fontsize=9, fontcolor=darkorange];\n");
     for (int i = 0; i < count; i++) {
         firth_print(out, "  subgraph cluster_%d {\n    label=\"", i);
-        print_dot_name(out, graphs[i]->name);
+        firth_print_dot_text(out, graphs[i]->name);
         firth_print(out, "\";\n");
         firth_nodes nodes = graphs[i]->nodes;
         FIRTH_EACH (node, nodes)

@@ -60,6 +60,7 @@ static void insert(variable_set *set, firth_variable *variable) {
 
 /* Whatever has its address passed to an effect or a call may be changed. */
 static void insert_changed(variable_set *set, const firth_step *step) {
+    if (firth_is_prefetch(step)) return;
     if (step->target) insert(set, step->target->variable);
     if (step->variable) insert(set, step->variable);
     if (step->kind == FIRTH_STEP_SWAP) insert(set, step->value->variable);
@@ -95,7 +96,7 @@ void firth_count_mentions(firth_code *c, firth_block block, firth_map *tallies, 
         firth_nodes reads = firth_step_reads(c, *step);
         FIRTH_EACH (read, reads)
             firth_add_tally(tallies, (*read)->variable, amount);
-        if ((*step)->kind == FIRTH_STEP_ASSIGN)
+        if ((*step)->kind == FIRTH_STEP_ASSIGN || ((*step)->callee && (*step)->target))
             firth_add_tally(tallies, (*step)->target->variable, amount);
         firth_count_mentions(c, (*step)->body, tallies, amount);
         firth_count_mentions(c, (*step)->other, tallies, amount);
@@ -176,6 +177,37 @@ firth_block firth_substitute_block(firth_code *c, firth_block block, firth_varia
     firth_rewriter r = firth_new_rewriter(c);
     firth_replace(&r, scalar, value);
     return firth_rewrite_block(&r, block);
+}
+
+firth_node *firth_flat_element(firth_code *c, firth_variable *array, firth_node *position) {
+    return firth_pure(c->pool,
+                      &(firth_node){FIRTH_LOAD, array->type, .lanes = array->lanes,
+                                    .variable = array, .input_count = 1, .inputs = &position});
+}
+
+static firth_node *flatten(firth_rewriter *r, firth_node *node) {
+    const firth_variables *kept = r->data;
+    if (node->op != FIRTH_LOAD || node->input_count < 2 ||
+        (kept && firth_is_among(*kept, node->variable)))
+        return node;
+    return firth_flat_element(r->code, node->variable, firth_flat_index(r->code, node));
+}
+
+firth_rewriter firth_new_flattener(firth_code *c, const firth_variables *kept) {
+    firth_rewriter r = firth_new_rewriter(c);
+    r.finish = flatten;
+    r.data = (void *)kept;
+    return r;
+}
+
+firth_node *firth_most_threads(firth_code *c) {
+    if (c->threads) return c->threads;
+    return firth_convert(c->pool, FIRTH_I64, firth_intrinsic(c, "max_threads", FIRTH_I32, 0, NULL));
+}
+
+firth_node *firth_threads_worth(firth_code *c, firth_node *work) {
+    return firth_intrinsic(c, c->threads ? "chunks_for" : "threads_for", FIRTH_I64, 0,
+                           FIRTH_ARGUMENTS(work, c->threads));
 }
 
 void firth_rename_all(firth_rewriter *r, firth_variables variables) {

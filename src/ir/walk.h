@@ -39,6 +39,14 @@ firth_block firth_rewrite_block(firth_rewriter *r, firth_block block);
 firth_block firth_substitute_block(firth_code *c, firth_block block, firth_variable *scalar,
                                    firth_node *value);
 
+/* A rewriter that gives each element one flat subscript, except in the arrays of `kept`. */
+firth_rewriter firth_new_flattener(firth_code *c, const firth_variables *kept);
+firth_node *firth_flat_element(firth_code *c, firth_variable *array, firth_node *position);
+
+/* How many threads there may be, and how many `work` cycles are worth. */
+firth_node *firth_most_threads(firth_code *c);
+firth_node *firth_threads_worth(firth_code *c, firth_node *work);
+
 /* Makes the rewriter give new names to these variables. */
 void firth_rename_all(firth_rewriter *r, firth_variables variables);
 

@@ -102,7 +102,7 @@ firth_block *firth_add_chunks(firth_code *c, firth_step *loop, int grain, bool r
     firth_node *one = firth_index(c, 1), *trips = firth_minus(c, loop->end, loop->begin);
     firth_node *work = firth_hold(c, block, "work", estimate(c, loop, repeats));
     firth_node *most = firth_greatest(c, firth_divide_up(c, trips, firth_index(c, grain)), one);
-    firth_node *threads = firth_intrinsic(c, "threads_for", FIRTH_I64, 0, FIRTH_ARGUMENTS(work));
+    firth_node *threads = firth_threads_worth(c, work);
     threads = firth_hold(c, block, "threads", firth_least(c, threads, most));
     firth_node *count = threads;
     if (loop->style.reduces)

@@ -139,9 +139,7 @@ static firth_step *add_tiles(product *p, firth_block *block) {
     firth_node *across = firth_divide_up(c, columns, firth_index(c, p->most_columns));
     firth_node *work = estimate_work(p);
     if (style.threads) {
-        firth_node *wanted =
-            firth_hold(c, block, "wanted",
-                       firth_intrinsic(c, "threads_for", FIRTH_I64, 0, FIRTH_ARGUMENTS(work)));
+        firth_node *wanted = firth_hold(c, block, "wanted", firth_threads_worth(c, work));
         if (style.is_uneven ||
             firth_is_coupled(p->part, p->leader, depth_of(p->leader, p->update.n)))
             wanted = firth_offset(c, firth_scale(c, wanted, TILES_FOR_AN_UNEVEN_THREAD),

@@ -37,6 +37,16 @@ static firth_step *fuse(firth_code *c, int count, const firth_block *copies, int
     return fused;
 }
 
+/* The C compiler shares the loads that copies repeat, but not their prefetches. */
+static void add_copy(firth_code *c, firth_block *block, firth_block copy) {
+    FIRTH_EACH (step, copy) {
+        bool repeats = false;
+        for (int i = 0; firth_is_prefetch(*step) && i < block->count; i++)
+            repeats |= block->items[i]->value == (*step)->value;
+        if (!repeats) FIRTH_PUSH(c->arena, *block, *step);
+    }
+}
+
 firth_block firth_interleave(firth_code *c, int count, const firth_block *copies) {
     int length = copies[0].count, done = 0;
     for (int i = 0; i < count; i++)
@@ -45,12 +55,12 @@ firth_block firth_interleave(firth_code *c, int count, const firth_block *copies
     for (int at = 0; at < length; at++) {
         if (!can_fuse(count, copies, at)) continue;
         for (int i = 0; i < count; i++)
-            firth_add_steps(c, &result, firth_slice(copies[i], done, at));
+            add_copy(c, &result, firth_slice(copies[i], done, at));
         FIRTH_PUSH(c->arena, result, fuse(c, count, copies, at));
         done = at + 1;
     }
     for (int i = 0; i < count; i++)
-        firth_add_steps(c, &result, firth_slice(copies[i], done, copies[i].count));
+        add_copy(c, &result, firth_slice(copies[i], done, copies[i].count));
     return result;
 }
 

@@ -113,6 +113,7 @@ static int widest_in(const firth_lanes *lanes, firth_block steps) {
         if (step->kind == FIRTH_STEP_FOR &&
             (firth_varies(lanes, step->begin) || firth_varies(lanes, step->end)))
             return 0;
+        if (firth_is_prefetch(step)) continue;
         if (step->kind == FIRTH_STEP_GROUP || step->kind == FIRTH_STEP_EFFECT) return 0;
         firth_node *nodes[] = {step->target, step->kind == FIRTH_STEP_FOR ? NULL : step->value};
         for (int i = 0; i < 2; i++) {

@@ -222,7 +222,7 @@ static void require_modest_bounds(firth_guards *guards) {
         firth_nodes reads = (*step)->begin ? firth_step_reads(c, *step) : (firth_nodes){0};
         FIRTH_EACH (read, reads) {
             firth_type type = (*read)->type;
-            if ((*read)->variable->role != FIRTH_ARGUMENT ||
+            if ((*read)->variable->role != FIRTH_ARGUMENT || (*read)->variable->is_size ||
                 (type != FIRTH_I64 && type != FIRTH_U64))
                 continue;
             firth_node *low = firth_index(c, -limit);

@@ -8,7 +8,7 @@ enum { JAMMED_COPIES = 4, CHUNK_GRAIN = 16 };
 typedef struct realiser {
     firth_code *code;
     const firth_goal *goal;
-    bool repeats;   /* inside a loop */
+    bool repeats;   /* inside a loop, or one of many kernels */
     bool is_jammed; /* inside copies, which already hide latency and use registers */
 } realiser;
 
@@ -192,5 +192,5 @@ static firth_block realise_block(realiser r, firth_block block) {
 }
 
 firth_block firth_realise(firth_code *c, const firth_goal *goal, firth_block block) {
-    return realise_block((realiser){.code = c, .goal = goal}, block);
+    return realise_block((realiser){.code = c, .goal = goal, .repeats = c->threads != NULL}, block);
 }

@@ -109,33 +109,36 @@ static firth_block outline_block(outliner *o, firth_block block) {
     return result;
 }
 
-static firth_node *flatten(firth_rewriter *r, firth_node *node) {
-    if (node->op != FIRTH_LOAD || node->input_count < 2) return node;
-    firth_node model = *node, *index = firth_flat_index(r->code, node);
-    model.input_count = 1;
-    return firth_with_inputs(r->code, &model, &index);
-}
-
-firth_plan *firth_make_plan(firth_code *c, const char *prefix) {
+firth_plan *firth_start_plan(firth_code *c) {
     firth_plan *plan = FIRTH_NEW(c->arena, firth_plan);
     *plan = (firth_plan){.code = c, .in_arena = {.arena = c->arena}};
+    return plan;
+}
+
+void firth_finish_plan(firth_plan *plan, const char *prefix, firth_function entry) {
+    firth_code *c = plan->code;
     firth_block body = firth_slice(c->checks, 0, c->checks.count);
     firth_add_steps(c, &body, firth_plan_storage(plan));
-    firth_add_step(
-        c, &body,
-        (firth_step){.kind = FIRTH_STEP_RETURN, .value = firth_number(c->pool, FIRTH_I32, 0)});
-    firth_rewriter r = firth_new_rewriter(c);
-    r.finish = flatten;
+    if (entry.returns_status)
+        firth_add_step(
+            c, &body,
+            (firth_step){.kind = FIRTH_STEP_RETURN, .value = firth_number(c->pool, FIRTH_I32, 0)});
+    firth_rewriter r = firth_new_flattener(c, NULL);
     body = firth_rewrite_block(&r, body);
 
     outliner o = {plan, c, prefix, {.arena = c->arena}};
     firth_count_mentions(c, body, &o.mentions, 1);
-    firth_function *run = FIRTH_NEW(c->arena, firth_function);
-    *run = (firth_function){.name = firth_format(c->arena, "%s_run", prefix),
-                            .parameters = c->arguments,
-                            .outputs = c->outputs,
-                            .body = outline_block(&o, body)};
-    run->is_scalar = true;
-    FIRTH_PUSH(c->arena, plan->functions, run);
+    entry.parameters = c->arguments;
+    entry.outputs = c->outputs;
+    entry.body = outline_block(&o, body);
+    entry.is_scalar = !has_vectors(c, entry.body);
+    FIRTH_PUSH(c->arena, plan->functions, firth_duplicate(c->arena, &entry, 1, sizeof entry));
+}
+
+firth_plan *firth_make_plan(firth_code *c, const char *prefix) {
+    firth_plan *plan = firth_start_plan(c);
+    firth_finish_plan(
+        plan, prefix,
+        (firth_function){firth_format(c->arena, "%s_run", prefix), .returns_status = true});
     return plan;
 }

@@ -13,7 +13,8 @@ typedef struct firth_function {
     firth_variables outputs;    /* scalars that it is given by address */
     firth_block body;           /* with flat subscripts */
     bool is_scalar;             /* it has no vectors, so the C compiler may as well try */
-    bool is_optimised;          /* its arrays do not overlap, and it may approximate libm */
+    bool returns_status;
+    bool is_optimised; /* its arrays do not overlap, and it may approximate libm */
 } firth_function;
 
 /* An array in the arena, which is the code's one allocation. */
@@ -29,10 +30,30 @@ typedef struct firth_plan {
     FIRTH_LIST(firth_buffer) buffers;
     firth_map in_arena;                     /* the arrays that are not on the stack */
     FIRTH_LIST(firth_function *) functions; /* callees first; the last returns the status */
+
+    /* If the caller lends the arena: the argument, and the bytes that it needs if `is_sane`. */
+    firth_variable *workspace;
+    firth_node *bytes, *is_sane;
+    bool points_late; /* each array is placed where it is declared */
 } firth_plan;
 
-/* The functions' names start with `prefix`. */
+/* An empty plan. Arrays that are entered in its `in_arena` are placed by the code itself. */
+firth_plan *firth_start_plan(firth_code *c);
+
+/* Plans the code as functions whose names start with `prefix`. The last is `entry`, completed. */
+void firth_finish_plan(firth_plan *plan, const char *prefix, firth_function entry);
+
+/* Both, for a region of C. */
 firth_plan *firth_make_plan(firth_code *c, const char *prefix);
+
+/* Is the array's size one that memory could have? */
+firth_node *firth_has_sane_size(firth_code *c, const firth_variable *array, bool may_be_negative);
+
+firth_step *firth_add_pointer(firth_code *c, firth_block *block, firth_variable *array,
+                              firth_node *address);
+
+/* Adds a step that returns 1 if the array's address is NULL. */
+void firth_check_pointer(firth_code *c, firth_block *block, firth_variable *array);
 
 /* Returns the code's body, with the steps that allocate, place and free its buffers. */
 firth_block firth_plan_storage(firth_plan *plan);

@@ -1,0 +1,308 @@
+#include "driver/kernels.h"
+
+#include "emit/c.h"
+#include "ir/polynomial.h"
+#include "ir/structure.h"
+#include "loops/cost.h"
+#include "loops/realise.h"
+#include "opt/normalise.h"
+
+/* In cycles. A smaller nest is not worth a model. */
+enum { LEAST_WORTH_SCHEDULING = 1000 };
+
+/* How a nest uses a variable. The letters are part of its key. */
+typedef enum use { LOCAL = 'l', GIVEN = 'g', UPDATED = 'u' } use;
+
+typedef struct nest {
+    const firth_step *step;
+    firth_block body;
+    firth_structure structure;
+    const char *uses; /* one for each of the structure's variables */
+    firth_map shifts; /* how far into each array its pointer starts */
+} nest;
+
+/* One way to run a nest. Its workspace is in terms of the variables of the first such nest. */
+typedef struct version {
+    firth_function *function;
+    firth_node *workspace;
+} version;
+
+typedef struct kernel {
+    version fast, plain; /* either may be missing; the first may decline */
+    firth_variables variables;
+    const char *remark;
+} kernel;
+
+typedef struct caller {
+    const firth_kernels *job;
+    firth_code *code;
+    firth_map mentions;
+    firth_dictionary known;
+    int count, done, total;
+} caller;
+
+/* Describing a nest. */
+
+static firth_node *unshift(firth_rewriter *r, firth_node *node) {
+    firth_node *shift = node->op == FIRTH_LOAD || node->op == FIRTH_ADDRESS
+                            ? firth_get(r->data, node->variable)
+                            : NULL;
+    if (!shift) return node;
+    return firth_with_inputs(r->code, node,
+                             (firth_node *[]){firth_minus(r->code, node->inputs[0], shift)});
+}
+
+/* The steps of an unrolled loop then differ only in their pointers. */
+static void shift_arrays(firth_code *c, nest *n) {
+    firth_block all = firth_all_steps(c, n->body);
+    firth_variables declared = firth_declared_in(c, n->body);
+    FIRTH_EACH (step, all) {
+        firth_nodes accesses = firth_step_reads(c, *step);
+        FIRTH_PUSH(c->arena, accesses, (*step)->target);
+        FIRTH_EACH (each, accesses) {
+            if (!*each || !(*each)->input_count || firth_is_among(declared, (*each)->variable))
+                continue;
+            firth_node *least = firth_get(&n->shifts, (*each)->variable);
+            firth_node *own = firth_greatest(
+                c, firth_index(c, firth_constant_term(c, (*each)->inputs[0])), firth_index(c, 0));
+            firth_put(&n->shifts, (*each)->variable, least ? firth_least(c, least, own) : own);
+        }
+    }
+    firth_rewriter r = firth_new_rewriter(c);
+    r.finish = unshift;
+    r.data = &n->shifts;
+    n->body = firth_rewrite_block(&r, n->body);
+}
+
+static nest describe(const caller *k, firth_step *step) {
+    firth_code *c = k->code;
+    bool is_group = step->kind == FIRTH_STEP_GROUP;
+    nest n = {step, is_group ? step->body : firth_single(c, step), .shifts = {.arena = c->arena}};
+    firth_map inside = {.arena = c->arena};
+    firth_count_mentions(c, n.body, &inside, 1);
+    if (is_group) shift_arrays(c, &n);
+    n.structure = firth_structure_of(c, n.body);
+    firth_variables changed = firth_changed_in(c, n.body), declared = firth_declared_in(c, n.body);
+    firth_text uses = {.arena = c->arena};
+    FIRTH_EACH (each, n.structure.variables) {
+        const firth_variable *v = *each;
+        bool is_set = v->rank ? firth_is_among(declared, v) : firth_is_among(changed, v);
+        bool is_own = is_group || v->role == FIRTH_INDEX ||
+                      firth_tally(&inside, v) == firth_tally(&k->mentions, v);
+        firth_print(&uses, "%c", !is_set ? GIVEN : is_own ? LOCAL : UPDATED);
+    }
+    n.uses = firth_string(&uses);
+    return n;
+}
+
+/* Compiling one. */
+
+static firth_variable *add_argument(firth_code *c, firth_variable *v) {
+    firth_parameter parameter = {v->name, v->type, v->rank, .is_restrict = true};
+    v->role = FIRTH_ARGUMENT;
+    v->parameter = firth_duplicate(c->arena, &parameter, 1, sizeof parameter);
+    FIRTH_PUSH(c->arena, c->arguments, v);
+    return v;
+}
+
+/* `back` gets the way from the new code's arguments to the program's variables. */
+static firth_code *copy_out(firth_arena *arena, const caller *k, const nest *n,
+                            firth_importer *back) {
+    firth_code *c = firth_new_code(arena, "kernel");
+    firth_importer im = firth_new_importer(c);
+    firth_variables variables = n->structure.variables;
+    for (int i = 0; i < variables.count; i++) {
+        firth_variable *own = firth_clone_variable(c, variables.items[i]);
+        if (n->uses[i] == GIVEN && n->step->kind == FIRTH_STEP_GROUP && own->rank) own->rank = 1;
+        if (n->uses[i] == GIVEN) add_argument(c, own);
+        if (n->uses[i] == UPDATED) own->role = FIRTH_OUTPUT;
+        if (n->uses[i] == UPDATED) FIRTH_PUSH(arena, c->outputs, own);
+        firth_put(&im.variables, variables.items[i], own);
+        firth_put(&back->variables, own, variables.items[i]);
+    }
+    for (int i = 0; i < variables.count; i++) {
+        firth_variable *own = firth_get(&im.variables, variables.items[i]);
+        for (int axis = 0; axis < own->rank; axis++)
+            own->extents[axis] =
+                n->uses[i] == GIVEN && own->rank == 1
+                    ? firth_index(c, FIRTH_UNKNOWN_EXTENT)
+                    : firth_canonical(c, firth_import_expression(&im, own->extents[axis]));
+    }
+    c->body = firth_import_block(&im, n->body);
+    if (k->job->are_plain) return c;
+    c->threads =
+        firth_value_of(c, add_argument(c, firth_clone_variable(c, k->code->threads->variable)));
+    firth_put(&back->variables, c->threads->variable, k->code->threads->variable);
+    return c;
+}
+
+static version print_version(caller *k, firth_code *c, firth_importer *back) {
+    const firth_maps *m = k->job->maps;
+    firth_arena *lasting = k->code->arena;
+    firth_plan *plan = firth_start_plan(c);
+    plan->workspace = firth_new_buffer(c, "workspace", FIRTH_U8, 1,
+                                       FIRTH_ARGUMENTS(firth_index(c, FIRTH_UNKNOWN_EXTENT)));
+    plan->workspace->may_coincide = true;
+    firth_put(&plan->in_arena, plan->workspace, plan->workspace);
+    firth_function entry = {firth_format(lasting, "%s_kernel%d", k->job->prefix, ++k->count),
+                            .returns_status = c->checks.count > 0, .is_optimised = true};
+    firth_finish_plan(plan, entry.name, entry);
+    if (plan->buffers.count)
+        FIRTH_PUSH(c->arena, plan->functions.items[plan->functions.count - 1]->parameters,
+                   plan->workspace);
+    firth_print_plan(k->job->out, plan, entry.name,
+                     !k->job->are_plain && !m->exact && m->cpu.has_fma);
+    firth_node *bytes =
+        firth_select(c->pool, plan->is_sane, plan->bytes, firth_index(c, (int64_t)1 << 50));
+    return (version){firth_duplicate(lasting, &entry, 1, sizeof entry),
+                     plan->buffers.count ? firth_import_expression(back, bytes) : NULL};
+}
+
+static const char *summarise(firth_arena *arena, const firth_code *c) {
+    firth_text text = {.arena = arena};
+    FIRTH_EACH (note, c->notes)
+        if (!note->is_finding) firth_print(&text, "%s%s", text.length ? "; " : "", note->text);
+    return text.length ? firth_string(&text) : NULL;
+}
+
+/* Leaves the fast version out if there is nothing to gain. */
+static firth_status compile_fast(caller *k, const nest *n, firth_arena *arena, kernel *compiled) {
+    firth_importer back = firth_new_importer(k->code);
+    firth_code *c = copy_out(arena, k, n, &back);
+    firth_goal goal = {k->job->maps->cpu, k->job->maps->exact, NULL};
+    if (n->step->kind == FIRTH_STEP_GROUP) {
+        if (!goal.exact && goal.cpu.has_fma) c->body = firth_contract(c, c->body);
+        c->body = firth_realise(c, &goal, c->body);
+    } else {
+        firth_outcome outcome;
+        firth_status status = firth_optimise_loops(c, &goal, &outcome, k->job->error);
+        if (status != FIRTH_OK || !outcome.gains)
+            return status == FIRTH_UNSUPPORTED ? FIRTH_OK : status;
+        compiled->remark = summarise(k->code->arena, c);
+    }
+    compiled->fast = print_version(k, c, &back);
+    return FIRTH_OK;
+}
+
+static firth_status compile(caller *k, const nest *n, kernel *compiled) {
+    firth_arena *scratch = firth_child_arena(k->code->arena);
+    *compiled = (kernel){.variables = n->structure.variables};
+    bool is_worth_it = n->step->kind == FIRTH_STEP_GROUP ||
+                       firth_cost(k->code, NULL, n->body.items[0]) >= LEAST_WORTH_SCHEDULING;
+    if (!k->job->are_plain && is_worth_it) FIRTH_TRY(compile_fast(k, n, scratch, compiled));
+    if (!compiled->fast.function || compiled->fast.function->returns_status) {
+        firth_importer back = firth_new_importer(k->code);
+        compiled->plain = print_version(k, copy_out(scratch, k, n, &back), &back);
+    }
+    firth_release(scratch);
+    return FIRTH_OK;
+}
+
+/* Calling it. */
+
+static firth_node *add_workspace(firth_code *c, const kernel *callee, version v, const nest *n,
+                                 firth_block *block) {
+    firth_rewriter r = firth_new_rewriter(c);
+    for (int i = 0; i < callee->variables.count; i++)
+        firth_put(&r.renamed, callee->variables.items[i], n->structure.variables.items[i]);
+    firth_variable *scratch = firth_new_buffer(c, "scratch", FIRTH_U8, 1,
+                                               FIRTH_ARGUMENTS(firth_rewrite(&r, v.workspace)));
+    firth_add_declare(c, block, scratch);
+    return firth_address(c, scratch, NULL);
+}
+
+static firth_step *add_call(const caller *k, const kernel *callee, version v, const nest *n,
+                            firth_block *block) {
+    firth_code *c = k->code;
+    firth_variables variables = n->structure.variables;
+    firth_nodes arguments = {0};
+    for (int i = 0; i < variables.count; i++) {
+        firth_variable *given = variables.items[i];
+        if (n->uses[i] == GIVEN)
+            FIRTH_PUSH(c->arena, arguments,
+                       given->rank ? firth_address(c, given, firth_get(&n->shifts, given))
+                                   : firth_value_of(c, given));
+    }
+    if (!k->job->are_plain) FIRTH_PUSH(c->arena, arguments, c->threads);
+    if (v.workspace) FIRTH_PUSH(c->arena, arguments, add_workspace(c, callee, v, n, block));
+    for (int i = 0; i < variables.count; i++)
+        if (n->uses[i] == UPDATED)
+            FIRTH_PUSH(c->arena, arguments, firth_address(c, variables.items[i], NULL));
+    return firth_add_step(c, block,
+                          (firth_step){FIRTH_STEP_CALL, n->step->location, .callee = v.function,
+                                       .arguments = arguments});
+}
+
+static firth_status call_kernel(caller *k, firth_step *step, firth_block *block) {
+    firth_code *c = k->code;
+    nest n = describe(k, step);
+    const char *key = firth_format(c->arena, "%d %s %s", step->kind, n.uses, n.structure.text);
+    kernel *callee = firth_look_up(&k->known, key);
+    if (!callee) {
+        callee = FIRTH_NEW(c->arena, kernel);
+        FIRTH_TRY(compile(k, &n, callee));
+        firth_enter_word(&k->known, key, callee);
+    }
+    if (step->kind != FIRTH_STEP_GROUP && !k->job->are_plain)
+        firth_remark(k->job->maps, step->location, "%s",
+                     callee->remark ? callee->remark : "in plain loops");
+    firth_node *declines = firth_truth(c, !callee->fast.function);
+    if (callee->fast.function) {
+        firth_step *call = add_call(k, callee, callee->fast, &n, block);
+        if (callee->plain.function)
+            declines = call->target =
+                firth_value_of(c, firth_new_variable(c, "declines", FIRTH_TEMPORARY, FIRTH_BOOL));
+    }
+    firth_block otherwise = {0};
+    if (callee->plain.function) add_call(k, callee, callee->plain, &n, &otherwise);
+    firth_add_if(c, block, declines, otherwise, (firth_block){0});
+    const firth_progress *progress = &k->job->progress;
+    if (progress->report) progress->report(progress->data, "kernels", ++k->done, k->total);
+    return FIRTH_OK;
+}
+
+static bool is_nest(const firth_step *step) {
+    return (step->kind == FIRTH_STEP_GROUP || step->kind == FIRTH_STEP_FOR ||
+            step->kind == FIRTH_STEP_WHILE) &&
+           !firth_is_plan_control(step);
+}
+
+/* A scalar that gives an extent outlives the nest that sets it. */
+static void survey(caller *k, firth_block block) {
+    FIRTH_EACH (each, block) {
+        const firth_step *step = *each;
+        k->total += is_nest(step);
+        for (int axis = 0; step->kind == FIRTH_STEP_DECLARE && axis < step->variable->rank;
+             axis++) {
+            firth_nodes loads = firth_loads(k->code, step->variable->extents[axis]);
+            FIRTH_EACH (load, loads)
+                firth_add_tally(&k->mentions, (*load)->variable, 1);
+        }
+        if (is_nest(step)) continue;
+        survey(k, step->body);
+        survey(k, step->other);
+    }
+}
+
+static firth_status call_in(caller *k, firth_block *block) {
+    firth_block result = {0};
+    FIRTH_EACH (each, *block) {
+        if (is_nest(*each)) {
+            FIRTH_TRY(call_kernel(k, *each, &result));
+            continue;
+        }
+        firth_step *step = firth_add_step(k->code, &result, **each);
+        FIRTH_TRY(call_in(k, &step->other));
+        FIRTH_TRY(call_in(k, &step->body));
+    }
+    *block = result;
+    return FIRTH_OK;
+}
+
+firth_status firth_call_kernels(const firth_kernels *kernels, firth_block *steps) {
+    firth_code *c = kernels->maps->code;
+    caller k = {kernels, c, {.arena = c->arena}, {.arena = c->arena}, 0, 0, 0};
+    firth_count_mentions(c, *steps, &k.mentions, 1);
+    survey(&k, *steps);
+    return call_in(&k, steps);
+}

@@ -1,0 +1,52 @@
+#include "emit/program.h"
+
+#include "emit/printer.h"
+
+static void print_workspace(firth_printer *p, firth_variables sizes) {
+    const firth_plan *plan = p->plan;
+    firth_code *c = p->code;
+    firth_begin_function(p, plan->functions.items[plan->functions.count - 1]);
+    const char *wanted = firth_fresh_name(p, "wanted"), *given = firth_fresh_name(p, "sizes");
+    firth_line(
+        p,
+        "FIRTH_ENTRY __attribute__((unused)) long long %s_workspace(int %s, const long long *%s) {",
+        p->prefix, wanted, given);
+    p->indent++;
+    firth_line(p, "(void)%s, (void)%s;", wanted, given);
+    firth_node *both = firth_select(c->pool, plan->is_sane, plan->bytes, firth_index(c, -1));
+    if (firth_uses(c, both, c->threads->variable))
+        firth_line(p, "const firth_index %s = firth_team_size(%s);",
+                   firth_c_expression(p, c->threads), wanted);
+    for (int i = 0; i < sizes.count; i++)
+        if (firth_uses(c, both, sizes.items[i]))
+            firth_line(p, "const firth_index %s = %s[%d];", firth_name_of(p, sizes.items[i]), given,
+                       i);
+    firth_node *is_insane = firth_not(c, plan->is_sane);
+    firth_print_shared(p, 1, &is_insane);
+    if (!firth_is_constant(is_insane, false))
+        firth_line(p, "if (%s) return -1;", firth_c_expression(p, is_insane));
+    firth_print_shared(p, 1, &plan->bytes);
+    firth_line(p, "return %s;", firth_c_expression(p, plan->bytes));
+    p->indent--;
+    firth_line(p, "}\n");
+}
+
+void firth_print_program_entries(firth_text *out, const firth_plan *plan, firth_variables sizes,
+                                 const char *prefix) {
+    firth_printer p = {out, plan->code, plan, prefix, .indent = 0};
+    print_workspace(&p, sizes);
+    firth_print(out,
+                "FIRTH_ENTRY int %s_run(const void *weights, void *workspace, int threads,\n"
+                "        const long long *sizes, const void *const *inputs, void **results,\n"
+                "        long long (*extents)[%d]) {\n"
+                "    if (!firth_cpu_is_supported()) return %d;\n"
+                "    firth_heap_block *heap = 0;\n"
+                "    int status = %s_steps(weights, workspace, (void *)&heap, "
+                "firth_usable_threads(threads),\n"
+                "                          sizes, (const void *)inputs, (void *)results, (void "
+                "*)extents);\n"
+                "    firth_release_heap(heap);\n"
+                "    return status;\n"
+                "}\n\n",
+                prefix, FIRTH_MAX_RANK, FIRTH_WRONG_PROCESSOR, prefix);
+}

@@ -1,0 +1,30 @@
+/* Scheduling boxes (maps/box.h). Their trips are known to be independent, so they need no model:
+ * each gets its loops and their styles directly. */
+#ifndef FIRTH_LOOPS_BOXES_H
+#define FIRTH_LOOPS_BOXES_H
+
+#include "maps/product.h"
+
+/* Makes a group of each box of the plan, for firth_realise. */
+void firth_schedule_boxes(firth_maps *m);
+
+typedef struct firth_box_scheduler {
+    firth_maps *maps;
+    firth_code *code;
+    bool in_threads;
+} firth_box_scheduler;
+
+/* Adds the boxes, in styled loops, and whatever else the steps are. */
+void firth_schedule_steps(firth_box_scheduler s, firth_block steps, firth_block *block);
+
+void firth_tile_product(firth_box_scheduler s, firth_box box, firth_product_map product,
+                        firth_block *block);
+
+/* Adds a box as one loop, which threads may share. `work` is in cycles, or NULL. */
+void firth_add_shared_box(firth_box_scheduler s, firth_box box, firth_node *work,
+                          firth_block *block);
+
+/* Makes one loop of the last ones, as far as that leaves no division behind. */
+void firth_merge_loops(firth_code *c, firth_box *box);
+
+#endif

@@ -1,0 +1,59 @@
+#include "maps/maps.h"
+
+#include <string.h>
+
+firth_maps firth_start_maps(firth_code *c, const firth_cpu *cpu, bool exact) {
+    return (firth_maps){c,
+                        *cpu,
+                        exact,
+                        .prepared = {.arena = c->arena},
+                        .recipes = {.arena = c->arena},
+                        .remarks = {.arena = c->arena}};
+}
+
+void firth_remark(firth_maps *m, firth_location location, const char *format, ...) {
+    firth_arena *arena = m->code->arena;
+    if (!location.node) return;
+    firth_text text = {.arena = arena};
+    va_list arguments;
+    va_start(arguments, format);
+    firth_vprint(&text, format, arguments);
+    va_end(arguments);
+    firth_strings *known = firth_get(&m->remarks, location.node);
+    if (!known) known = FIRTH_NEW(arena, firth_strings);
+    firth_put(&m->remarks, location.node, known);
+    FIRTH_EACH (remark, *known)
+        if (strcmp(*remark, firth_string(&text)) == 0) return;
+    FIRTH_PUSH(arena, *known, firth_string(&text));
+}
+
+firth_block firth_rewrite_boxes(firth_maps *m, firth_block block, firth_box_rewrite *rewrite) {
+    firth_block result = {0};
+    FIRTH_EACH (each, block) {
+        if (firth_is_box(*each)) {
+            rewrite(m, *each, &result);
+            continue;
+        }
+        firth_step *step = firth_add_step(m->code, &result, **each);
+        if (!firth_is_plan_control(step)) continue;
+        step->other = firth_rewrite_boxes(m, step->other, rewrite);
+        step->body = firth_rewrite_boxes(m, step->body, rewrite);
+    }
+    return result;
+}
+
+firth_map firth_count_stores(firth_code *c, firth_block block) {
+    firth_map stores = {.arena = c->arena};
+    firth_block all = firth_all_steps(c, block);
+    FIRTH_EACH (step, all)
+        if ((*step)->kind == FIRTH_STEP_ASSIGN)
+            firth_add_tally(&stores, (*step)->target->variable, 1);
+    return stores;
+}
+
+firth_variable *firth_defined_array(firth_code *c, const firth_map *stores, firth_box box) {
+    if (!box.loops.count || !firth_fills_array(c, box)) return NULL;
+    firth_variable *array = firth_store_of(box)->target->variable;
+    bool is_own = array->role == FIRTH_TEMPORARY && !array->ring && firth_tally(stores, array) == 1;
+    return is_own ? array : NULL;
+}

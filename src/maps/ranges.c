@@ -1,0 +1,113 @@
+/* What the ranges of loops decide. With d in [0, 64), (64 * h + d) / 64 is h, so a reshape that
+ * undoes another leaves no trace; and a border test that cannot fail goes. */
+#include "maps/box.h"
+
+#include "ir/polynomial.h"
+
+/* Inside a loop, its count is at least 1. */
+static bool is_non_negative(firth_code *c, firth_block loops, firth_node *value) {
+    FIRTH_EACH (loop, loops) {
+        if ((*loop)->end->op == FIRTH_CONSTANT || !firth_is_constant((*loop)->begin, 0)) continue;
+        const firth_node *excess = firth_minus(c, value, (*loop)->end);
+        if (excess->op == FIRTH_CONSTANT && excess->constant.integer >= -1) return true;
+    }
+    firth_polynomial sum = firth_polynomial_of(c, value);
+    FIRTH_EACH (term, sum) {
+        if (term->coefficient < 0) return false;
+        for (int i = 0; i < term->degree; i++) {
+            const firth_node *atom = term->atoms[i];
+            if (atom->op != FIRTH_LOAD || atom->variable->role != FIRTH_ARGUMENT ||
+                !atom->variable->is_size)
+                return false;
+        }
+    }
+    return true;
+}
+
+firth_node *firth_extreme_over(firth_code *c, firth_block loops, firth_node *value, int sign) {
+    for (int i = loops.count - 1; i >= 0; i--) {
+        const firth_step *loop = loops.items[i];
+        if (!firth_uses(c, value, loop->variable)) continue;
+        firth_node *slope = firth_slope(c, value, loop->variable);
+        if (!slope) return NULL;
+        bool rises = is_non_negative(c, loops, slope);
+        if (!rises && !is_non_negative(c, loops, firth_scale(c, slope, -1))) return NULL;
+        value =
+            firth_substitute(c, value, loop->variable,
+                             rises == (sign > 0) ? firth_offset(c, loop->end, -1) : loop->begin);
+    }
+    return value;
+}
+
+/* Data may be anywhere in the range of i64, where a difference could wrap. */
+static bool is_index_arithmetic(firth_code *c, firth_node *node) {
+    enum { LARGEST_COEFFICIENT = 1 << 30 };
+    firth_nodes loads = firth_loads(c, node);
+    FIRTH_EACH (load, loads)
+        if ((*load)->variable->role != FIRTH_INDEX && !(*load)->variable->is_size) return false;
+    firth_polynomial sum = firth_polynomial_of(c, node);
+    FIRTH_EACH (term, sum)
+        if (term->coefficient > LARGEST_COEFFICIENT || term->coefficient < -LARGEST_COEFFICIENT)
+            return false;
+    return true;
+}
+
+static bool stays_non_negative(firth_code *c, firth_block loops, firth_node *value) {
+    firth_node *least = firth_extreme_over(c, loops, value, -1);
+    return least && is_non_negative(c, loops, least);
+}
+
+static bool stays_below(firth_code *c, firth_block loops, firth_node *value, firth_node *bound) {
+    return stays_non_negative(c, loops, firth_offset(c, firth_minus(c, bound, value), -1));
+}
+
+static firth_node *settle_quotient(firth_code *c, firth_block loops, firth_node *node) {
+    firth_node *divisor = firth_canonical(c, node->inputs[1]);
+    if (divisor->op == FIRTH_CONSTANT && divisor->constant.integer <= 0) return node;
+    firth_node *whole = firth_quotient(c, node->inputs[0], divisor);
+    firth_node *rest = firth_minus(c, node->inputs[0], firth_times(c, whole, divisor));
+    if (stays_non_negative(c, loops, rest) && stays_below(c, loops, rest, divisor)) return whole;
+    if (rest->op == FIRTH_FLOOR_DIVIDE)
+        return firth_plus(
+            c, whole,
+            firth_divide_down(c, rest->inputs[0], firth_times(c, rest->inputs[1], divisor)));
+    return firth_plus(c, whole, firth_divide_down(c, rest, divisor));
+}
+
+static firth_node *settle(firth_rewriter *r, firth_node *node) {
+    firth_code *c = r->code;
+    firth_block loops = *(const firth_block *)r->data;
+    bool compares = node->op == FIRTH_LT || node->op == FIRTH_LE;
+    if (!compares && node->op != FIRTH_FLOOR_DIVIDE) return node;
+    firth_node *left = node->inputs[0], *right = node->inputs[1];
+    if (left->type != FIRTH_I64 || !is_index_arithmetic(c, left) ||
+        !is_index_arithmetic(c, right) || !firth_uses_any(c, node, firth_indices_of(c, loops)))
+        return node;
+    if (!compares) return settle_quotient(c, loops, node);
+    firth_node *bound = firth_offset(c, right, node->op == FIRTH_LE);
+    if (stays_below(c, loops, left, bound)) return firth_truth(c, true);
+    return stays_non_negative(c, loops, firth_minus(c, left, bound)) ? firth_truth(c, false) : node;
+}
+
+static firth_block apply_within(firth_code *c, firth_block loops, firth_block block) {
+    firth_rewriter r = firth_new_rewriter(c);
+    r.finish = settle;
+    r.data = &loops;
+    firth_block result = {0};
+    FIRTH_EACH (each, block) {
+        firth_step *step = firth_rewrite_step(&r, *each);
+        firth_block inner = firth_slice(loops, 0, loops.count);
+        if (step->kind == FIRTH_STEP_FOR) FIRTH_PUSH(c->arena, inner, step);
+        step->body = apply_within(c, inner, step->body);
+        step->other = apply_within(c, inner, step->other);
+        if (step->kind == FIRTH_STEP_IF && step->value->op == FIRTH_CONSTANT)
+            firth_add_if(c, &result, step->value, step->body, step->other);
+        else
+            FIRTH_PUSH(c->arena, result, step);
+    }
+    return result;
+}
+
+firth_block firth_apply_ranges(firth_code *c, firth_block block) {
+    return apply_within(c, (firth_block){0}, block);
+}

@@ -59,6 +59,12 @@ static firth_status run_passes(const firth_graph **g, const firth_options *optio
     return FIRTH_OK;
 }
 
+firth_status firth_graph_to_code(firth_arena *arena, const firth_graph *g, firth_code **code,
+                                 firth_error *error) {
+    FIRTH_TRY(run_passes(&g, &(firth_options){0}, NULL, error));
+    return firth_normalise(arena, g, code, error);
+}
+
 firth_status firth_measure_reach(const firth_graph *g, firth_reach *reaches, firth_error *error) {
     FIRTH_TRY(run_passes(&g, &(firth_options){0}, NULL, error));
     firth_code *code;

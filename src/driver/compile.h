@@ -47,6 +47,10 @@ firth_status firth_show(firth_text *out, firth_c_unit *unit, const firth_options
 /* The passes that `after` may name, in order; NULL past the last. */
 const char *firth_pass_name(int index);
 
+/* Runs the passes over a front end's graph, and normalises it. */
+firth_status firth_graph_to_code(firth_arena *arena, const firth_graph *g, struct firth_code **code,
+                                 firth_error *error);
+
 /* Fills one reach for each parameter of a front end's graph. */
 firth_status firth_measure_reach(const firth_graph *g, firth_reach *reaches, firth_error *error);
 

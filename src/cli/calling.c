@@ -1,5 +1,6 @@
-/* run, check and bench: the commands that call a function. */
+/* run, check and bench, when the entry is a C function. */
 #include "cli/commands.h"
+#include "cli/progress.h"
 #include "cli/report.h"
 #include "run/c_program.h"
 
@@ -15,13 +16,17 @@ typedef struct call {
     firth_results results;
 } call;
 
+static firth_status build_callee(const call *c, firth_build build, firth_callee *callee,
+                                 firth_error *error) {
+    FIRTH_TRY(firth_build_callee(&c->program, build, callee, error));
+    firth_clear_progress(c->request->job.progress);
+    return FIRTH_OK;
+}
+
 static firth_status choose_callee(call *c, firth_error *error) {
     if (c->request->is_interpreted) return firth_interpreted_callee(&c->program, &c->callee, error);
-    const firth_cpu *cpu = &c->request->job.options.cpu;
-    if (!firth_cpu_runs_here(cpu))
-        return firth_fail(error, FIRTH_NOWHERE, FIRTH_BAD_INPUT,
-                          "this machine cannot run code for --cpu %s", cpu->name);
-    return firth_build_callee(&c->program, FIRTH_TUNED, &c->callee, error);
+    FIRTH_TRY(firth_require_cpu(&c->request->job.options.cpu, error));
+    return build_callee(c, FIRTH_TUNED, &c->callee, error);
 }
 
 /* Whatever the user can have got wrong is found before the slow steps. */
@@ -30,6 +35,7 @@ static firth_status prepare(call *c, const firth_request *request, const firth_e
     firth_arena *arena = request->job.arena;
     *c = (call){.request = request};
     FIRTH_TRY(firth_open_c_program(&request->job, &c->program, error));
+    firth_clear_progress(request->job.progress);
     int index;
     FIRTH_EACH (name, request->only)
         FIRTH_TRY(firth_find_port(arena, &c->program.signature, *name, &index, error));
@@ -70,7 +76,7 @@ static firth_status get_both_results(call *c, const char **oracle, firth_error *
     }
     firth_callee plain;
     firth_array *reference;
-    FIRTH_TRY(firth_build_callee(&c->program, FIRTH_REFERENCE, &plain, error));
+    FIRTH_TRY(build_callee(c, FIRTH_REFERENCE, &plain, error));
     FIRTH_TRY(firth_invoke(&c->values, &plain, true, &reference, error));
     *oracle = plain.label;
     return get_results(c, reference, error);
@@ -102,9 +108,10 @@ firth_status firth_perform_bench(const firth_request *request, firth_error *erro
     FIRTH_TRY(check(&c, error));
     firth_callee callees[2] = {c.callee};
     firth_timing timings[2];
-    FIRTH_TRY(firth_build_callee(&c.program, FIRTH_BASELINE, &callees[1], error));
+    FIRTH_TRY(build_callee(&c, FIRTH_BASELINE, &callees[1], error));
     FIRTH_TRY(firth_time_calls(&c.values, 2, callees, timings, error));
-    if (request->wants_json) return firth_print_timings_as_json(&c.values, callees, timings, error);
-    firth_print_timings(c.values.arena, callees, timings);
+    if (request->wants_json)
+        return firth_print_timings_as_json(&c.values, 2, callees, timings, error);
+    firth_print_timings(c.values.arena, 2, callees, timings);
     return FIRTH_OK;
 }

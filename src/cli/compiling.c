@@ -1,12 +1,41 @@
 /* build, explain and show: the commands that compile without calling anything. */
 #include "base/process.h"
 #include "cli/commands.h"
+#include "cli/progress.h"
+#include "driver/model.h"
+#include "driver/standalone.h"
 
 #include <ctype.h>
 #include <string.h>
 
+/* What is wanted */
+
+static bool wants_model(const firth_c_job *job, const firth_model_file *model) {
+    FIRTH_EACH (entry, job->options.entries)
+        if (firth_find_model(job, *entry) == model) return true;
+    return !job->options.entries.count;
+}
+
+/* The options for the C sources. False if the entries are all models. */
+static bool wants_c(const firth_c_job *job, firth_options *options) {
+    *options = job->options;
+    options->entries = (firth_strings){0};
+    FIRTH_EACH (entry, job->options.entries)
+        if (!firth_find_model(job, *entry)) FIRTH_PUSH(job->arena, options->entries, *entry);
+    return job->unit && (options->entries.count || !job->options.entries.count);
+}
+
+static firth_strings files_read(const firth_c_job *job) {
+    firth_strings files = {0}, c_files = job->unit ? firth_c_list_files(job->unit) : files;
+    FIRTH_EACH (file, c_files)
+        FIRTH_PUSH(job->arena, files, *file);
+    FIRTH_EACH (model, job->models)
+        FIRTH_PUSH(job->arena, files, model->path);
+    return files;
+}
+
 static firth_status protect_sources(const firth_c_job *job, const char *path, firth_error *error) {
-    firth_strings files = firth_c_list_files(job->unit);
+    firth_strings files = files_read(job);
     FIRTH_EACH (file, files)
         if (firth_is_same_file(*file, path))
             return firth_fail(error, firth_in_file(path), FIRTH_BAD_INPUT,
@@ -14,9 +43,45 @@ static firth_status protect_sources(const firth_c_job *job, const char *path, fi
     return FIRTH_OK;
 }
 
+/* build */
+
+/* The models come first, where the macros of the C sources cannot reach them. */
+typedef struct product {
+    FIRTH_LIST(firth_bytes) code;
+    firth_text declarations; /* of the models */
+    bool has_c;
+} product;
+
+static firth_status generate(const firth_c_job *job, const char *folder, bool is_for_cc, product *p,
+                             firth_error *error) {
+    firth_options options;
+    *p = (product){.declarations.arena = job->arena, .has_c = wants_c(job, &options)};
+    FIRTH_EACH (model, job->models) {
+        if (!wants_model(job, model) && !(p->has_c && firth_find_prototype(job, model))) continue;
+        bool is_alone = !p->has_c && job->models.count == 1;
+        const char *name = is_alone && options.prefix ? options.prefix : model->name;
+        firth_standalone made;
+        FIRTH_TRY(firth_make_standalone(
+            job, model, (firth_standalone_request){name, folder, is_for_cc, !is_alone}, &made,
+            error));
+        FIRTH_PUSH(job->arena, p->code, made.code);
+        firth_print(&p->declarations, "%s\n", made.declarations);
+    }
+    if (!p->has_c) return FIRTH_OK;
+    firth_output output;
+    FIRTH_TRY(firth_compile(job->arena, job->unit, &options, &output, error));
+    FIRTH_PUSH(job->arena, p->code, firth_bytes_of(output.code));
+    return FIRTH_OK;
+}
+
+static void print_code(firth_text *out, const product *p) {
+    FIRTH_EACH (part, p->code)
+        firth_append(out, part->start, part->length);
+}
+
 /* Ours would replace the user's header, or be found before it when the output is compiled. */
 static bool would_hide_header(const firth_c_job *job, const char *header) {
-    firth_strings files = firth_c_list_files(job->unit);
+    firth_strings files = files_read(job);
     FIRTH_EACH (file, files) {
         if (firth_is_same_file(*file, header)) return true;
         bool is_system = strstr(*file, "/usr/include/") || strstr(*file, "/usr/lib/");
@@ -33,9 +98,17 @@ static const char *include_guard(firth_arena *arena, const char *header) {
     return firth_string(&guard);
 }
 
+static void print_model_header(firth_text *out, const char *declarations, const char *guard) {
+    firth_print(
+        out,
+        "#ifndef %s_MODELS\n#define %s_MODELS\n\n#include <stdbool.h>\n#include <stdint.h>\n\n"
+        "#ifdef __cplusplus\nextern \"C\" {\n#endif\n\n%s#ifdef __cplusplus\n}\n#endif\n\n#endif\n",
+        guard, guard, declarations);
+}
+
 /* The draft stays empty if there is to be no header. */
-static firth_status draft_header(const firth_c_job *job, const char *output, firth_draft *draft,
-                                 firth_error *error) {
+static firth_status draft_header(const firth_c_job *job, const product *p, const char *output,
+                                 firth_draft *draft, firth_error *error) {
     int stem = (int)(strlen(output) - strlen(firth_extension(output)));
     const char *path = firth_format(job->arena, "%.*s.h", stem, output);
     *draft = (firth_draft){0};
@@ -45,38 +118,77 @@ static firth_status draft_header(const firth_c_job *job, const char *output, fir
         return FIRTH_OK;
     }
     firth_text text = {.arena = job->arena};
-    firth_c_print_header(&text, job->unit, include_guard(job->arena, path));
+    const char *guard = include_guard(job->arena, path);
+    if (p->declarations.length) print_model_header(&text, firth_string(&p->declarations), guard);
+    if (p->has_c) firth_c_print_header(&text, job->unit, guard);
     return firth_draft_file(job->arena, path, 1, &(firth_bytes){text.bytes, text.length}, draft,
                             error);
 }
 
+static firth_status compile_library(const firth_c_job *job, const char *folder, product *p,
+                                    firth_error *error) {
+    firth_text code = {.arena = job->arena};
+    print_code(&code, p);
+    firth_report_stage(job, "running the C compiler");
+    p->code.count = 1;
+    return firth_linkable_library(job, firth_string(&code), folder, p->code.items, error);
+}
+
 firth_status firth_perform_build(const firth_request *request, firth_error *error) {
     const firth_c_job *job = &request->job;
-    const char *path = request->output;
+    const char *path = request->output, *folder = firth_folder_of(job->arena, path);
+    bool is_library = strcmp(firth_extension(path), ".so") == 0;
     FIRTH_TRY(protect_sources(job, path, error));
-    firth_output output;
-    FIRTH_TRY(firth_compile(job->arena, job->unit, &job->options, &output, error));
-    firth_bytes contents = firth_bytes_of(output.code);
-    if (strcmp(firth_extension(path), ".so") == 0)
-        FIRTH_TRY(firth_linkable_library(job, output.code, firth_folder_of(job->arena, path),
-                                         &contents, error));
+    product p;
+    FIRTH_TRY(generate(job, folder, is_library, &p, error));
+    if (is_library) FIRTH_TRY(compile_library(job, folder, &p, error));
+    firth_clear_progress(job->progress);
     firth_draft code, header;
-    FIRTH_TRY(firth_draft_file(job->arena, path, 1, &contents, &code, error));
-    FIRTH_TRY(draft_header(job, path, &header, error));
+    FIRTH_TRY(firth_draft_file(job->arena, path, p.code.count, p.code.items, &code, error));
+    FIRTH_TRY(draft_header(job, &p, path, &header, error));
     FIRTH_TRY(firth_publish(&header, error));
     return firth_publish(&code, error);
 }
 
+/* explain */
+
+static firth_status explain_model(const firth_c_job *job, const firth_model_file *model,
+                                  firth_error *error) {
+    firth_program program;
+    firth_compiled_program compiled = {0};
+    FIRTH_TRY(firth_import_whole(job, model, &program, error));
+    FIRTH_TRY(firth_compile_program(&program, &job->options, model->name, job->progress, &compiled,
+                                    error));
+    firth_clear_progress(job->progress);
+    FIRTH_EACH (note, compiled.notes) {
+        firth_location at = note->location;
+        printf("%s", at.file ? at.file : model->path);
+        if (at.node)
+            printf(": %s", at.node);
+        else if (at.line)
+            printf(":%d:%d", at.line, at.column);
+        printf(": %s\n", note->text);
+    }
+    if (!compiled.notes.count) printf("%s: there are no nodes\n", model->path);
+    return FIRTH_OK;
+}
+
 firth_status firth_perform_explain(const firth_request *request, firth_error *error) {
     const firth_c_job *job = &request->job;
+    FIRTH_EACH (model, job->models)
+        if (wants_model(job, model)) FIRTH_TRY(explain_model(job, model, error));
+    firth_options options;
+    if (!wants_c(job, &options)) return FIRTH_OK;
     firth_output output;
-    FIRTH_TRY(firth_compile(job->arena, job->unit, &job->options, &output, error));
+    FIRTH_TRY(firth_compile(job->arena, job->unit, &options, &output, error));
     FIRTH_EACH (loop, output.loops)
         printf("%s:%d:%d: %s: %s\n", loop->location.file, loop->location.line,
                loop->location.column, loop->function, loop->text);
-    if (!output.loops.count) puts("There are no loops.");
+    if (!output.loops.count && !job->models.count) puts("There are no loops.");
     return FIRTH_OK;
 }
+
+/* show */
 
 static firth_status draw(firth_text *text, firth_error *error) {
     firth_command dot = {.role = "Graphviz's program",
@@ -87,20 +199,38 @@ static firth_status draw(firth_text *text, firth_error *error) {
     return firth_run_command(text->arena, &dot, text, error);
 }
 
-static firth_status render(const firth_request *request, firth_text *text, firth_error *error) {
+static firth_status render_code(const firth_c_job *job, firth_text *text, firth_error *error) {
+    firth_cache cache = {0};
+    if (job->models.count) FIRTH_TRY(firth_open_cache(job->arena, &cache, error));
+    product p;
+    FIRTH_TRY(generate(job, cache.folder, false, &p, error));
+    print_code(text, &p);
+    return FIRTH_OK;
+}
+
+/* A pass is a model's if there is a model, so the C sources are then left out. */
+static firth_status render_view(const firth_request *request, firth_view view, firth_text *text,
+                                firth_error *error) {
     const firth_c_job *job = &request->job;
-    const char *name = request->view;
-    if (strcmp(name, "c") == 0) {
-        firth_output output;
-        FIRTH_TRY(firth_compile(job->arena, job->unit, &job->options, &output, error));
-        firth_append(text, output.code, strlen(output.code));
-        return FIRTH_OK;
+    FIRTH_EACH (model, job->models) {
+        if (!wants_model(job, model)) continue;
+        firth_program program;
+        FIRTH_TRY(firth_import_whole(job, model, &program, error));
+        FIRTH_TRY(firth_show_program(text, &program, &job->options, view, request->after, error));
     }
+    firth_options options;
+    if (!wants_c(job, &options) || (request->after && text->length)) return FIRTH_OK;
+    return firth_show(text, job->unit, &options, view, request->after, error);
+}
+
+static firth_status render(const firth_request *request, firth_text *text, firth_error *error) {
+    const char *name = request->view;
+    if (strcmp(name, "c") == 0) return render_code(&request->job, text, error);
     firth_view view = strcmp(name, "ir") == 0         ? FIRTH_VIEW_IR
                       : strcmp(name, "schedule") == 0 ? FIRTH_VIEW_SCHEDULE
                       : strcmp(name, "plan") == 0     ? FIRTH_VIEW_PLAN
                                                       : FIRTH_VIEW_DOT;
-    FIRTH_TRY(firth_show(text, job->unit, &job->options, view, request->after, error));
+    FIRTH_TRY(render_view(request, view, text, error));
     return strcmp(name, "svg") == 0 ? draw(text, error) : FIRTH_OK;
 }
 
@@ -108,6 +238,7 @@ firth_status firth_perform_show(const firth_request *request, firth_error *error
     if (request->output) FIRTH_TRY(protect_sources(&request->job, request->output, error));
     firth_text text = {.arena = request->job.arena};
     FIRTH_TRY(render(request, &text, error));
+    firth_clear_progress(request->job.progress);
     if (request->output)
         return firth_write_file(text.arena, request->output, 1,
                                 &(firth_bytes){text.bytes, text.length}, error);

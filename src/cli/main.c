@@ -1,4 +1,5 @@
 #include "cli/commands.h"
+#include "cli/progress.h"
 #include "run/c_program.h"
 
 #include <signal.h>
@@ -10,28 +11,30 @@ enum { EXIT_USAGE = 2 };
 typedef struct command {
     const char *name;
     firth_verb verb;
-    firth_perform *perform;
+    firth_perform *perform, *perform_on_model; /* the second is NULL unless it calls an entry */
     const char *summary, *operands;
 } command;
 
-#define BINDINGS "[NAME=VALUE | NAME=FILE.npy]..."
+#define BINDINGS "[NAME=VALUE | NAME=FILE]..."
 
 static const command commands[] = {
-    {"build", FIRTH_BUILD, firth_perform_build,
+    {"build", FIRTH_BUILD, firth_perform_build, NULL,
      "Write fast C that replaces the sources, or a shared library.", "-o OUT.c|OUT.so"},
-    {"run", FIRTH_RUN, firth_perform_run, "Call a function on numbers and arrays.", BINDINGS},
-    {"check", FIRTH_CHECK, firth_perform_check,
-     "Compare the results with the C compiler's, making up missing inputs.", BINDINGS},
-    {"bench", FIRTH_BENCH, firth_perform_bench,
-     "Check a function, then time it beside cc -O3 -march=native.", BINDINGS},
-    {"explain", FIRTH_EXPLAIN, firth_perform_explain,
-     "Say what was done with each loop, or why not and what would help.", ""},
-    {"show", FIRTH_SHOW, firth_perform_show, "Print the graph, the schedule, the plan or the code.",
-     "[--as VIEW]"},
+    {"run", FIRTH_RUN, firth_perform_run, firth_run_model,
+     "Call a function or a model on numbers and arrays.", BINDINGS},
+    {"check", FIRTH_CHECK, firth_perform_check, firth_check_model,
+     "Compare with the C compiler, or for a model the interpreter, making up missing inputs.",
+     BINDINGS},
+    {"bench", FIRTH_BENCH, firth_perform_bench, firth_bench_model,
+     "Time a model, or check a function and time it beside cc -O3 -march=native.", BINDINGS},
+    {"explain", FIRTH_EXPLAIN, firth_perform_explain, NULL,
+     "Say what was done with each loop or node, or why not and what would help.", ""},
+    {"show", FIRTH_SHOW, firth_perform_show, NULL,
+     "Print the graph, the schedule, the plan or the code.", "[--as VIEW]"},
 };
 
 static void print_overview(FILE *out) {
-    fputs("Firth compiles plain C loops into fast, vectorised, threaded C.\n\n"
+    fputs("Firth compiles plain C loops and ONNX models into fast, vectorised, threaded C.\n\n"
           "usage: firth COMMAND SOURCE... [OPTION]...\n\n",
           out);
     for (int i = 0; i < FIRTH_COUNT(commands); i++)
@@ -47,23 +50,23 @@ static void print_help(const command *c) {
     firth_print_options(c->verb);
 }
 
-static firth_status check_source_kind(const char *path, firth_error *error) {
-    const char *extension = firth_extension(path), *reason = "a C source must end in .c";
-    if (strcmp(extension, ".c") == 0) return FIRTH_OK;
-    if (strcmp(extension, ".onnx") == 0) reason = "ONNX models are not supported by this version";
-    if (strcmp(extension, ".mlir") == 0) reason = "networks are not supported by this version";
-    if (strcmp(extension, ".npy") == 0) reason = "an array is given as NAME=FILE";
-    return firth_fail(error, firth_in_file(path), FIRTH_UNSUPPORTED, "%s", reason);
+static firth_status check_entry(const firth_c_job *job, const char *name, firth_error *error) {
+    if (firth_find_model(job, name)) return FIRTH_OK;
+    const firth_c_function *function;
+    if (job->unit) return firth_find_c_function(job, name, &function, error);
+    return firth_fail_entry(job, name, error);
 }
 
-static firth_status parse_sources(firth_c_job *job, firth_error *error) {
-    FIRTH_EACH (path, job->options.sources.paths)
-        FIRTH_TRY(check_source_kind(*path, error));
-    FIRTH_TRY(firth_c_parse(job->arena, &job->options.sources, &job->unit, error));
-    const firth_c_function *function;
+static firth_status carry_out(const command *c, firth_request *request, firth_error *error) {
+    firth_c_job *job = &request->job;
+    job->progress = firth_begin_progress(job->arena);
+    FIRTH_EACH (path, request->sources)
+        FIRTH_TRY(firth_add_source(job, *path, error));
+    FIRTH_TRY(firth_parse_sources(job, error));
     FIRTH_EACH (name, job->options.entries)
-        FIRTH_TRY(firth_find_c_function(job, *name, &function, error));
-    return FIRTH_OK;
+        FIRTH_TRY(check_entry(job, *name, error));
+    if (c->perform_on_model) FIRTH_TRY(firth_choose_model(job, &request->model, error));
+    return request->model ? c->perform_on_model(request, error) : c->perform(request, error);
 }
 
 typedef struct invocation {
@@ -79,12 +82,10 @@ static firth_status perform(firth_arena *arena, void *data, firth_error *error) 
     FIRTH_TRY(
         firth_parse_request(arena, call->command->verb, call->count, call->words, &request, error));
     call->is_understood = true;
-    if (request.wants_help) {
+    if (request.wants_help)
         print_help(call->command);
-    } else {
-        FIRTH_TRY(parse_sources(&request.job, error));
-        FIRTH_TRY(call->command->perform(&request, error));
-    }
+    else
+        FIRTH_TRY(carry_out(call->command, &request, error));
     if (fflush(stdout) == 0 && !ferror(stdout)) return FIRTH_OK;
     return firth_fail_errno(error, NULL, "write to standard output");
 }

@@ -1,5 +1,7 @@
 #include "cli/report.h"
 
+#include "run/data.h"
+
 #include <inttypes.h>
 #include <jansson.h>
 #include <math.h>
@@ -8,7 +10,7 @@
 enum { SHOWN_ELEMENTS = 6 };
 
 static bool is_scalar_input(const firth_value *value) {
-    return !value->port->rank && value->origin != FIRTH_ZEROS;
+    return !value->port->rank && value->origin != FIRTH_ZEROS && value->origin != FIRTH_UNBOUND;
 }
 
 static void print_names(const firth_values *values, firth_origin origin, const char *heading) {
@@ -43,7 +45,7 @@ void firth_warn_of_guesses(const firth_values *values) {
 }
 
 static void print_heading(firth_arena *arena, const firth_result_array *result) {
-    printf("%s: %s", result->name, firth_dtype_name(result->array->type));
+    printf("%s: %s", result->name, firth_array_type_name(result->array));
     if (result->array->shape.rank) printf(" %s", firth_format_shape(arena, &result->array->shape));
 }
 
@@ -117,13 +119,13 @@ static double speed_up(const firth_timing *timings) {
     return timings[1].median / fmax(timings[0].median, 1e-9);
 }
 
-void firth_print_timings(firth_arena *arena, const firth_callee *callees,
+void firth_print_timings(firth_arena *arena, int count, const firth_callee *callees,
                          const firth_timing *timings) {
-    for (int i = 0; i < 2; i++)
+    for (int i = 0; i < count; i++)
         printf("%-22s %11s  (median of %d; least %s)\n", callees[i].label,
                format_time(arena, timings[i].median), timings[i].runs,
                format_time(arena, timings[i].least));
-    printf("speed-up: %.2fx\n", speed_up(timings));
+    if (count > 1) printf("speed-up: %.2fx\n", speed_up(timings));
 }
 
 static json_t *timing_as_json(const firth_callee *callee, const firth_timing *timing) {
@@ -131,17 +133,20 @@ static json_t *timing_as_json(const firth_callee *callee, const firth_timing *ti
                      "least_seconds", timing->least, "runs", timing->runs);
 }
 
-firth_status firth_print_timings_as_json(const firth_values *values, const firth_callee *callees,
-                                         const firth_timing *timings, firth_error *error) {
+firth_status firth_print_timings_as_json(const firth_values *values, int count,
+                                         const firth_callee *callees, const firth_timing *timings,
+                                         firth_error *error) {
     json_t *sizes = json_object();
     FIRTH_EACH (value, *values)
         if (is_scalar_input(value) && firth_is_integer(value->port->type))
             json_object_set_new(sizes, value->port->name,
                                 json_integer(firth_get_element(&value->array, 0).integer));
-    json_t *report =
-        json_pack("{ss so so so sf}", "entry", values->signature->name, "sizes", sizes, "firth",
-                  timing_as_json(&callees[0], &timings[0]), "cc",
-                  timing_as_json(&callees[1], &timings[1]), "speedup", speed_up(timings));
+    json_t *report = json_pack("{ss so so}", "entry", values->signature->name, "sizes", sizes,
+                               "firth", timing_as_json(&callees[0], &timings[0]));
+    if (count > 1) {
+        json_object_set_new(report, "cc", timing_as_json(&callees[1], &timings[1]));
+        json_object_set_new(report, "speedup", json_real(speed_up(timings)));
+    }
     int failure = json_dumpf(report, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(6));
     json_decref(report);
     if (failure) return firth_fail(error, FIRTH_NOWHERE, FIRTH_SYSTEM_ERROR, "cannot write JSON");

@@ -14,10 +14,11 @@ void firth_warn_of_guesses(const firth_values *values);
 void firth_print_results(firth_arena *arena, const firth_results *results);
 void firth_print_comparisons(firth_arena *arena, const firth_results *results);
 
-/* Of two callees: Firth's, then the baseline. */
-void firth_print_timings(firth_arena *arena, const firth_callee *callees,
+/* Of Firth's callee, and then the baseline if there is one. */
+void firth_print_timings(firth_arena *arena, int count, const firth_callee *callees,
                          const firth_timing *timings);
-firth_status firth_print_timings_as_json(const firth_values *values, const firth_callee *callees,
-                                         const firth_timing *timings, firth_error *error);
+firth_status firth_print_timings_as_json(const firth_values *values, int count,
+                                         const firth_callee *callees, const firth_timing *timings,
+                                         firth_error *error);
 
 #endif

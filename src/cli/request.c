@@ -1,5 +1,7 @@
 #include "cli/request.h"
 
+#include "driver/program.h"
+
 #include <ctype.h>
 #include <errno.h>
 #include <getopt.h>
@@ -12,7 +14,6 @@ enum {
     CALLING = FIRTH_RUN | COMPARING,
     PRINTING = FIRTH_BUILD | FIRTH_EXPLAIN | FIRTH_SHOW,
     ALL = CALLING | PRINTING,
-    MOST_THREADS = 4096,
 };
 
 /* Options with a letter are known by it. */
@@ -48,11 +49,14 @@ static const flag flags[] = {
     {'o', "-o", "FILE", FIRTH_BUILD, "OUT.c or OUT.so; OUT.h is written beside it"},
     {'o', "-o", "DIR", CALLING, "write each result to DIR/NAME.npy"},
     {'o', "-o", "FILE", FIRTH_SHOW, "write to FILE, not to standard output"},
-    {ENTRY, "--entry", "F", PRINTING, "only this function; may be repeated (default: all)"},
-    {ENTRY, "--entry", "F", CALLING, "the function to call (default: the one that is the root)"},
-    {INPUTS, "--inputs", "DIR", CALLING, "bind each input that has a DIR/NAME.npy"},
+    {ENTRY, "--entry", "F", PRINTING,
+     "only this function or model; may be repeated (default: all)"},
+    {ENTRY, "--entry", "F", CALLING, "the function or model to call (default: the root)"},
+    {INPUTS, "--inputs", "DIR", CALLING,
+     "bind inputs from DIR/NAME.npy, or from a .npz or .safetensors file"},
     {ONLY, "--only", "NAME,...", CALLING, "only these results"},
-    {EXPECT, "--expect", "DIR", COMPARING, "compare with DIR/NAME.npy, not with the C compiler"},
+    {EXPECT, "--expect", "DIR", COMPARING,
+     "compare with DIR/NAME.npy, or with a .npz or .safetensors file"},
     {RTOL, "--rtol", "R", COMPARING, "relative tolerance (default: by type)"},
     {ATOL, "--atol", "A", COMPARING, "absolute tolerance (default: R times the array's scale)"},
     {JSON, "--json", NULL, FIRTH_BENCH, "print the figures as JSON"},
@@ -60,12 +64,14 @@ static const flag flags[] = {
     {AFTER, "--after", "PASS", FIRTH_SHOW, "the graph after this pass (default: the last)"},
     {EXACT, "--exact", NULL, ALL, "keep the source's arithmetic, bit for bit"},
     {STRICT, "--strict", NULL, ALL, "a loop left as written is an error"},
-    {SIZE, "--size", "NAME=N", ALL, "tune for this value of an integer; may be repeated"},
+    {SIZE, "--size", "NAME=N", ALL,
+     "build for this value of an integer or an axis; may be repeated"},
     {THREADS, "--threads", "N", ALL, "use N threads (default: as many as OpenMP offers)"},
     {CPU, "--cpu", "CPU", ALL, "native (the default), avx2, avx512, neon or scalar"},
     {TARGET, "--target", "TARGET", CALLING, "cpu (the default), or interp for the interpreter"},
     {TARGET, "--target", "cpu", PRINTING, "what the code runs on"},
-    {NAME, "--name", "PREFIX", ALL, "start the names of generated kernels with PREFIX"},
+    {NAME, "--name", "PREFIX", ALL,
+     "start the names of kernels, or of a lone model's entries, with PREFIX"},
     {'I', "-I", "DIR", ALL, "search DIR for headers"},
     {'D', "-D", "NAME[=VALUE]", ALL, "define a macro"},
     {'h', "--help", NULL, ALL, "print this help"},
@@ -128,8 +134,9 @@ static firth_status take_size(firth_request *r, const char *text, firth_error *e
 
 static firth_status take_threads(firth_request *r, const char *text, firth_error *error) {
     int64_t threads;
-    if (!parse_integer(text, &threads) || threads < 1 || threads > MOST_THREADS)
-        return REFUSE(error, "--threads takes a number from 1 to %d, not '%s'", MOST_THREADS, text);
+    if (!parse_integer(text, &threads) || threads < 1 || threads > FIRTH_MOST_THREADS)
+        return REFUSE(error, "--threads takes a number from 1 to %d, not '%s'", FIRTH_MOST_THREADS,
+                      text);
     r->job.options.threads = (int)threads;
     return FIRTH_OK;
 }
@@ -157,14 +164,20 @@ static firth_status take_target(firth_request *r, const char *name, firth_error 
     return REFUSE(error, "--target takes cpu or interp, not '%s'", name);
 }
 
-static firth_status take_pass(firth_request *r, const char *name, firth_error *error) {
-    r->after = name;
-    firth_text passes = {.arena = r->job.arena};
-    for (int i = 0; firth_pass_name(i); i++) {
-        if (strcmp(firth_pass_name(i), name) == 0) return FIRTH_OK;
-        firth_print(&passes, "%s%s", i ? ", " : "", firth_pass_name(i));
-    }
-    return REFUSE(error, "there is no pass '%s'; the passes are %s", name, firth_string(&passes));
+static bool has_model(const firth_request *r) {
+    FIRTH_EACH (path, r->sources)
+        if (strcmp(firth_extension(*path), ".onnx") == 0) return true;
+    return false;
+}
+
+static firth_status check_pass(const firth_request *r, firth_error *error) {
+    const char *(*name_of)(int) = has_model(r) ? firth_program_pass_name : firth_pass_name;
+    firth_strings passes = {0};
+    for (int i = 0; name_of(i); i++)
+        FIRTH_PUSH(r->job.arena, passes, name_of(i));
+    if (firth_has_string(passes, r->after)) return FIRTH_OK;
+    return REFUSE(error, "there is no pass '%s'; the passes are %s", r->after,
+                  firth_join(r->job.arena, passes));
 }
 
 static void take_names(firth_arena *arena, firth_strings *names, const char *list) {
@@ -195,7 +208,7 @@ static firth_status take_option(firth_request *r, int id, const char *value, fir
     case ATOL: return take_tolerance(value, &r->strictness.absolute, error);
     case JSON: r->wants_json = true; break;
     case AS: r->view = value; break;
-    case AFTER: return take_pass(r, value, error);
+    case AFTER: r->after = value; break;
     case EXACT: o->exact = r->strictness.is_exact = true; break;
     case STRICT: o->strict = true; break;
     case SIZE: return take_size(r, value, error);
@@ -213,11 +226,11 @@ static firth_status take_option(firth_request *r, int id, const char *value, fir
 
 static void take_operand(firth_request *r, const char *word) {
     firth_arena *arena = r->job.arena;
-    bool is_source = strcmp(firth_extension(word), ".c") == 0 && firth_file_exists(word);
+    bool is_source = IS_ONE_OF(firth_extension(word), ".c", ".onnx") && firth_file_exists(word);
     if ((r->verb & CALLING) && strchr(word, '=') && !is_source)
         FIRTH_PUSH(arena, r->inputs.bindings, split_binding(arena, word));
     else
-        FIRTH_PUSH(arena, r->job.options.sources.paths, word);
+        FIRTH_PUSH(arena, r->sources, word);
 }
 
 /* The row for this command if there is one, and otherwise any. */
@@ -262,11 +275,12 @@ static firth_status check_output(const char *output, firth_error *error) {
 }
 
 static firth_status check_request(const firth_request *r, firth_error *error) {
-    if (!r->job.options.sources.paths.count) return REFUSE(error, "no source file is given");
+    if (!r->sources.count) return REFUSE(error, "no source file is given");
     if ((r->verb & CALLING) && r->job.options.entries.count > 1)
         return REFUSE(error, "only one --entry can be called");
     if (!IS_ONE_OF(r->view, "ir", "dot", "svg", "schedule", "plan", "c"))
         return REFUSE(error, "--as takes ir, dot, svg, schedule, plan or c, not '%s'", r->view);
+    if (r->after) FIRTH_TRY(check_pass(r, error));
     if (r->after && !IS_ONE_OF(r->view, "ir", "dot", "svg"))
         return REFUSE(error, "--after goes with --as ir, dot or svg");
     return r->verb == FIRTH_BUILD ? check_output(r->output, error) : FIRTH_OK;
@@ -279,8 +293,7 @@ firth_status firth_parse_request(firth_arena *arena, firth_verb verb, int count,
                          .view = "ir",
                          .strictness = {.relative = -1, .absolute = -1}};
     FIRTH_TRY(take_cpu(r, "native", error));
-    const char *verify = getenv("FIRTH_VERIFY");
-    r->job.options.verify = verify && strcmp(verify, "1") == 0;
+    r->job.options.verify = firth_wants_verifier();
 
     const struct option *longs = long_options(arena);
     for (int at = 1, id; (id = getopt_long(count, words, "-:ho:I:D:", longs, NULL)) != -1;
@@ -292,6 +305,6 @@ firth_status firth_parse_request(firth_arena *arena, firth_verb verb, int count,
         if (r->wants_help) return FIRTH_OK;
     }
     for (int at = optind; at < count; at++) /* those after "--" */
-        FIRTH_PUSH(arena, r->job.options.sources.paths, words[at]);
+        FIRTH_PUSH(arena, r->sources, words[at]);
     return check_request(r, error);
 }

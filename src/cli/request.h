@@ -18,7 +18,9 @@ typedef enum firth_verb {
 
 typedef struct firth_request {
     firth_verb verb;
+    firth_strings sources;
     firth_c_job job;
+    const firth_model_file *model; /* the entry to call, unless that is a C function */
     firth_inputs inputs;
     firth_strings only;
     firth_strictness strictness;

@@ -68,27 +68,36 @@ const c_definition *firth_find_prototype(const firth_c_job *job, const firth_mod
     return found;
 }
 
+static const char *list_models(const firth_c_job *job) {
+    firth_strings names = {0};
+    FIRTH_EACH (model, job->models)
+        FIRTH_PUSH(job->arena, names, model->name);
+    return names.count ? firth_join(job->arena, names) : "none";
+}
+
+firth_status firth_fail_entry(const firth_c_job *job, const char *name, firth_error *error) {
+    return firth_fail(error, FIRTH_NOWHERE, FIRTH_BAD_INPUT,
+                      "there is no entry '%s'; the sources define %s", name, list_models(job));
+}
+
 firth_status firth_choose_model(const firth_c_job *job, const firth_model_file **model,
                                 firth_error *error) {
-    const char *entry = job->options.entries.count ? job->options.entries.items[0] : NULL;
-    *model = entry ? firth_find_model(job, entry) : NULL;
-    firth_text names = {.arena = job->arena};
-    int uncalled = 0;
-    FIRTH_EACH (candidate, job->models) {
-        firth_print(&names, "%s%s", names.length ? ", " : "", candidate->name);
-        if (entry || firth_find_prototype(job, candidate)) continue;
-        *model = candidate;
-        uncalled++;
+    *model = NULL;
+    if (job->options.entries.count) {
+        const char *entry = job->options.entries.items[0];
+        *model = firth_find_model(job, entry);
+        return *model || job->unit ? FIRTH_OK : firth_fail_entry(job, entry, error);
     }
-    if (uncalled > 1)
-        return firth_fail(error, FIRTH_NOWHERE, FIRTH_BAD_INPUT,
-                          "there are several models; name one as the entry: %s",
-                          firth_string(&names));
+    FIRTH_EACH (candidate, job->models) {
+        if (firth_find_prototype(job, candidate)) continue;
+        if (*model)
+            return firth_fail(error, FIRTH_NOWHERE, FIRTH_BAD_INPUT,
+                              "there are several models; name one as the entry: %s",
+                              list_models(job));
+        *model = candidate;
+    }
     if (*model || job->unit) return FIRTH_OK;
-    if (!entry) return firth_fail(error, FIRTH_NOWHERE, FIRTH_BAD_INPUT, "no source is given");
-    return firth_fail(error, FIRTH_NOWHERE, FIRTH_BAD_INPUT,
-                      "there is no entry '%s'; the sources define %s", entry,
-                      names.length ? firth_string(&names) : "none");
+    return firth_fail(error, FIRTH_NOWHERE, FIRTH_BAD_INPUT, "no source is given");
 }
 
 bool firth_wants_verifier(void) {

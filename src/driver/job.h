@@ -40,6 +40,9 @@ const struct firth_c_definition *firth_find_prototype(const firth_c_job *job,
 firth_status firth_choose_model(const firth_c_job *job, const firth_model_file **model,
                                 firth_error *error);
 
+/* For a job without C sources, which has no model of that name. */
+firth_status firth_fail_entry(const firth_c_job *job, const char *name, firth_error *error);
+
 bool firth_wants_verifier(void); /* FIRTH_VERIFY=1 */
 
 firth_status firth_require_cpu(const firth_cpu *cpu, firth_error *error);

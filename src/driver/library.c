@@ -1,6 +1,8 @@
 #include "driver/library.h"
 
 #include "driver/cc.h"
+#include "driver/model.h"
+#include "driver/standalone.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -80,12 +82,14 @@ firth_status firth_callable_library(const firth_c_job *job, const firth_cache *c
     firth_arena *arena = job->arena;
     firth_strings flags = flags_for(job, build);
     firth_add_words(arena, &flags, entry_only_flags);
+    FIRTH_TRY(firth_link_models(job, &flags, error));
     key = firth_mix(firth_mix_all(key, flags), harness);
     if (build == FIRTH_TUNED) key = firth_mix_options(arena, key, &job->options);
     *path = firth_entry_path(cache, key, ".so");
     firth_bytes library;
     if (firth_load_entry(arena, *path, &library)) return FIRTH_OK;
 
+    firth_report_stage(job, "compiling");
     firth_output output = {.code = ""};
     if (build == FIRTH_TUNED)
         FIRTH_TRY(firth_compile(arena, job->unit, &job->options, &output, error));
@@ -96,7 +100,7 @@ firth_status firth_callable_library(const firth_c_job *job, const firth_cache *c
 
 firth_status firth_linkable_library(const firth_c_job *job, const char *code, const char *folder,
                                     firth_bytes *library, firth_error *error) {
-    firth_strings flags = flags_for(job, FIRTH_TUNED);
+    firth_strings flags = job->unit ? flags_for(job, FIRTH_TUNED) : firth_model_flags(job);
     /* Functions only: a program that links the library must share its globals. */
     firth_add_words(job->arena, &flags, "-fno-semantic-interposition -Wl,-Bsymbolic-functions");
     return firth_compile_library(job->arena, folder, code, flags, library, error);

@@ -60,20 +60,40 @@ firth_status firth_import_model(const firth_c_job *job, const firth_model_file *
     const firth_onnx_model *model;
     FIRTH_TRY(firth_read_model(job->arena, file, &model, error));
     firth_onnx_request request = make_request(job, premises);
-    firth_needs found = {0};
     firth_error cause;
-    firth_status status = firth_onnx_import(job->arena, model, &request, program, &found, &cause);
-    if (needs) *needs = status == FIRTH_OK ? (firth_needs){0} : found;
-    if (status == FIRTH_OK) return FIRTH_OK;
+    *needs = (firth_needs){0};
+    firth_status status = firth_onnx_import(job->arena, model, &request, program, needs, &cause);
+    if (status == FIRTH_OK) {
+        needs->count = 0;
+        return FIRTH_OK;
+    }
     *program = (firth_program){0};
-    if (needs && found.count) return FIRTH_OK;
-    if (found.count)
-        return firth_fail(error, firth_in_file(file->path), FIRTH_UNSUPPORTED,
-                          "the code depends on the %s of the input '%s', so it can only be made "
-                          "when the model runs",
-                          found.items[0].needs_elements ? "values" : "shape", found.items[0].input);
+    if (needs->count) return FIRTH_OK;
     *error = cause;
     return status;
+}
+
+static firth_status check_sizes_of(const firth_c_job *job, const firth_model_file *file,
+                                   firth_error *error) {
+    const firth_onnx_model *model;
+    firth_onnx_ports ports;
+    FIRTH_TRY(firth_read_model(job->arena, file, &model, error));
+    FIRTH_TRY(firth_onnx_list_ports(model, &ports, error));
+    return firth_check_sizes(job, file, &ports, error);
+}
+
+firth_status firth_import_whole(const firth_c_job *job, const firth_model_file *file,
+                                firth_program *program, firth_error *error) {
+    firth_c_job own = *job;
+    if (firth_find_prototype(job, file)) own.options.sizes.count = 0;
+    if (own.options.sizes.count) FIRTH_TRY(check_sizes_of(&own, file, error));
+    firth_needs needs;
+    FIRTH_TRY(firth_import_model(&own, file, (firth_premises){0}, program, &needs, error));
+    if (!needs.count) return FIRTH_OK;
+    return firth_fail(error, firth_in_file(file->path), FIRTH_UNSUPPORTED,
+                      "the code depends on the %s of the input '%s', so it can only be made when "
+                      "the model runs",
+                      needs.items[0].needs_elements ? "values" : "shape", needs.items[0].input);
 }
 
 const char *firth_assemble(const firth_c_job *job, const firth_compiled_program *compiled,

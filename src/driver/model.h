@@ -18,11 +18,15 @@ firth_status firth_read_model(firth_arena *arena, const firth_model_file *file,
 firth_status firth_check_sizes(const firth_c_job *job, const firth_model_file *file,
                                const firth_onnx_ports *ports, firth_error *error);
 
-/* If premises are missing, it succeeds with `needs` in place of a program. Without `needs` that is
- * an error. */
+/* If premises are missing, it succeeds with `needs` in place of a program. */
 firth_status firth_import_model(const firth_c_job *job, const firth_model_file *file,
                                 firth_premises premises, firth_program *program, firth_needs *needs,
                                 firth_error *error);
+
+/* For code that is made before any input is seen, so a need is an error. If the C sources call the
+ * model, the job's sizes are theirs and not the model's. */
+firth_status firth_import_whole(const firth_c_job *job, const firth_model_file *file,
+                                firth_program *program, firth_error *error);
 
 /* The kernels and entries after their prelude. `more` follows, and may use the prelude too. */
 const char *firth_assemble(const firth_c_job *job, const firth_compiled_program *compiled,

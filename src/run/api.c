@@ -76,10 +76,10 @@ static firth_status load(firth_arena *arena, void *data, firth_error *error) {
     FIRTH_TRY(firth_choose_model(&job, &model, error));
 
     l->module = FIRTH_NEW(arena, firth_module);
-    FIRTH_TRY(firth_watch_process(arena, &l->module->process, error));
     bool is_interpreted = l->config->target == FIRTH_TARGET_INTERPRETER;
-    return model ? firth_open_session(&job, model, is_interpreted, l->module, error)
-                 : firth_open_c_module(&job, is_interpreted, l->module, error);
+    if (!model) return firth_open_c_module(&job, is_interpreted, l->module, error);
+    FIRTH_TRY(firth_open_session(&job, model, is_interpreted, l->module, error));
+    return firth_build_session(arena, l->module, error);
 }
 
 firth_status firth_load(const firth_config *config, firth_module **module, firth_error *error) {

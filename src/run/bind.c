@@ -1,6 +1,8 @@
 #include "run/bind.h"
 
-#include "arrays/npy.h"
+#include "base/file.h"
+#include "run/data.h"
+#include "run/files.h"
 #include "run/sizes.h"
 
 #include <math.h>
@@ -65,34 +67,34 @@ static firth_status bind_array(firth_arena *arena, firth_value *value, firth_arr
     value->origin = FIRTH_GIVEN;
     value->file = path;
     if (!port->rank) return bind_scalar_file(arena, value, &array, error);
-    if (array.type != port->type)
+    if (array.type != port->type || array.half)
         return firth_fail(error, firth_in_file(path), FIRTH_BAD_INPUT,
                           "its elements are %s, but those of %s are %s",
-                          firth_dtype_name(array.type), firth_describe_port(arena, port),
+                          firth_array_type_name(&array), firth_describe_port(arena, port),
                           firth_dtype_name(port->type));
     value->array = array;
     return firth_check_rank(arena, value, error);
 }
 
-static firth_status bind_file(firth_arena *arena, firth_value *value, const char *path,
-                              firth_error *error) {
-    firth_array array;
-    FIRTH_TRY(firth_read_npy(arena, path, &array, error));
-    return bind_array(arena, value, array, path, error);
+static firth_status bind_found(firth_arena *arena, firth_value *value,
+                               const firth_found_array *found, firth_error *error) {
+    return bind_array(arena, value, firth_widen_array(arena, &found->array), found->source, error);
 }
 
-static firth_status bind_text(firth_arena *arena, firth_value *value, const char *text,
-                              firth_error *error) {
+firth_status firth_bind_text(firth_arena *arena, firth_value *value, const char *text,
+                             firth_error *error) {
     const firth_port *port = value->port;
     long double number;
     if (parse_number(text, port->type, &number)) {
         value->origin = port->rank ? FIRTH_FILLED : FIRTH_GIVEN;
         return set_number(arena, value, number, text, error);
     }
-    if (!*text || (!port->rank && !firth_file_exists(text)))
+    if (!*text || (!port->rank && !firth_names_file(arena, text)))
         return firth_fail(error, port->location, FIRTH_BAD_INPUT,
                           "'%s', given for %s, is neither a number nor a file", text, port->name);
-    return bind_file(arena, value, text, error);
+    firth_found_array found;
+    FIRTH_TRY(firth_read_named(arena, text, port->name, &found, error));
+    return bind_found(arena, value, &found, error);
 }
 
 static firth_status bind_named(firth_values *values, const firth_inputs *inputs,
@@ -113,19 +115,20 @@ static firth_status bind_named(firth_values *values, const firth_inputs *inputs,
             FIRTH_TRY(bind_array(values->arena, &values->items[i], *binding->array, binding->text,
                                  error));
         else if (!texts[i])
-            FIRTH_TRY(bind_text(values->arena, &values->items[i], binding->text, error));
+            FIRTH_TRY(firth_bind_text(values->arena, &values->items[i], binding->text, error));
         texts[i] = binding->text;
     }
     return FIRTH_OK;
 }
 
-static firth_status bind_folder(firth_values *values, const char *folder, firth_error *error) {
-    if (!firth_is_folder(folder))
-        return firth_fail(error, firth_in_file(folder), FIRTH_BAD_INPUT, "there is no such folder");
+static firth_status bind_collection(firth_values *values, const char *path, firth_error *error) {
+    firth_collection collection;
+    FIRTH_TRY(firth_open_collection(values->arena, path, &collection, error));
     FIRTH_EACH (value, *values) {
-        const char *path = firth_npy_path(values->arena, folder, value->port->name);
-        if (value->origin == FIRTH_UNBOUND && firth_file_exists(path))
-            FIRTH_TRY(bind_file(values->arena, value, path, error));
+        if (value->origin != FIRTH_UNBOUND) continue;
+        firth_found_array found;
+        FIRTH_TRY(firth_look_in(&collection, value->port->name, &found, error));
+        if (found.source) FIRTH_TRY(bind_found(values->arena, value, &found, error));
     }
     return FIRTH_OK;
 }
@@ -186,13 +189,17 @@ static firth_status choose_shape(const firth_values *values, const firth_port *p
     } else if (may_guess && !values->signature->graph && !port->extents[0]) {
         add_spare_rows(values, shape);
     }
+    return firth_check_room(values->arena, port, shape, error);
+}
+
+firth_status firth_check_room(firth_arena *arena, const firth_port *port, const firth_shape *shape,
+                              firth_error *error) {
     int64_t length = firth_count_elements(shape);
     int64_t memory = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
     if (length >= 0 && length <= memory / firth_type_size(port->type)) return FIRTH_OK;
-    return firth_fail(error, port->location, FIRTH_BAD_INPUT,
-                      "%s would have the shape %s, which %s", port->name,
-                      firth_format_shape(values->arena, shape),
-                      length < 0 ? "is impossible" : "does not fit in memory");
+    return firth_fail(
+        error, port->location, FIRTH_BAD_INPUT, "%s would have the shape %s, which %s", port->name,
+        firth_format_shape(arena, shape), length < 0 ? "is impossible" : "does not fit in memory");
 }
 
 static firth_status make_array(firth_values *values, firth_value *value, const firth_inputs *inputs,
@@ -238,8 +245,7 @@ static firth_status invent_the_rest(firth_values *values, const firth_inputs *in
     return FIRTH_OK;
 }
 
-/* Every value starts as one element, which is a scalar's own and an array's filling. */
-static firth_values unbound_values(firth_arena *arena, const firth_signature *signature) {
+firth_values firth_unbound_values(firth_arena *arena, const firth_signature *signature) {
     int count = signature->ports.count;
     firth_values values = {arena, signature, FIRTH_NEW_ARRAY(arena, firth_value, count), count};
     for (int i = 0; i < count; i++) {
@@ -255,9 +261,9 @@ static firth_values unbound_values(firth_arena *arena, const firth_signature *si
 
 firth_status firth_bind(firth_arena *arena, const firth_signature *signature,
                         const firth_inputs *inputs, firth_values *values, firth_error *error) {
-    *values = unbound_values(arena, signature);
+    *values = firth_unbound_values(arena, signature);
     FIRTH_TRY(bind_named(values, inputs, error));
-    if (inputs->folder) FIRTH_TRY(bind_folder(values, inputs->folder, error));
+    if (inputs->folder) FIRTH_TRY(bind_collection(values, inputs->folder, error));
     bind_initial(values, false);
     FIRTH_TRY(firth_infer_sizes(values, error));
     if (inputs->effort) return invent_the_rest(values, inputs, error);

@@ -12,13 +12,24 @@ typedef struct firth_binding {
 
 typedef struct firth_inputs {
     FIRTH_LIST(firth_binding) bindings;
-    const char *folder;         /* whose NAME.npy binds each port without a binding, or NULL */
+    const char *folder;         /* or bundle, that binds each port without a binding; or NULL */
     const firth_effort *effort; /* NULL: an input that is missing is an error, and not made up */
     bool leaves_zeros_unmade;   /* an array of FIRTH_ZEROS gets a shape, but no elements */
 } firth_inputs;
 
 firth_status firth_bind(firth_arena *arena, const firth_signature *signature,
                         const firth_inputs *inputs, firth_values *values, firth_error *error);
+
+/* Every value starts as one element, which is a scalar's own and an array's filling. */
+firth_values firth_unbound_values(firth_arena *arena, const firth_signature *signature);
+
+/* Binds a number, or else the array that the text names (run/files.h). */
+firth_status firth_bind_text(firth_arena *arena, firth_value *value, const char *text,
+                             firth_error *error);
+
+/* That an array of this shape could be made for the port. */
+firth_status firth_check_room(firth_arena *arena, const firth_port *port, const firth_shape *shape,
+                              firth_error *error);
 
 /* The error lists the names that there are. */
 firth_status firth_find_port(firth_arena *arena, const firth_signature *signature, const char *name,

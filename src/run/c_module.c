@@ -63,6 +63,7 @@ firth_status firth_open_c_module(const firth_c_job *job, bool is_interpreted, fi
     firth_c_module *c = module->function = FIRTH_NEW(job->arena, firth_c_module);
     FIRTH_TRY(firth_open_c_program(job, &c->program, error));
     module->location = c->program.signature.location;
+    FIRTH_TRY(firth_watch_process(job->arena, &module->process, error));
     FIRTH_TRY(list_ports(job->arena, module, error));
     firth_callee callee;
     FIRTH_TRY(is_interpreted ? firth_interpreted_callee(&c->program, &callee, error)

@@ -92,3 +92,7 @@ firth_data firth_data_of(const firth_array *array) {
     memcpy(data.shape, array->shape.extents, (size_t)data.rank * sizeof *data.shape);
     return data;
 }
+
+const char *firth_array_type_name(const firth_array *array) {
+    return array->half ? firth_name_dtype(array->half) : firth_dtype_name(array->type);
+}

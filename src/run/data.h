@@ -33,4 +33,6 @@ firth_shape_text firth_show_shape(int rank, const int64_t *extents, const char *
 firth_array firth_array_of(const firth_data *data);
 firth_data firth_data_of(const firth_array *array);
 
+const char *firth_array_type_name(const firth_array *array); /* "float16" too */
+
 #endif

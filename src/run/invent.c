@@ -186,3 +186,12 @@ void firth_invent_elements(firth_values *values, const firth_traits *traits) {
             fill_integers(values, &value->array, index_limit, seed);
     }
 }
+
+void firth_invent_tensor(firth_array *array, int seed) {
+    uint64_t state = (uint64_t)seed << 32;
+    bool is_real = array->half || firth_is_floating(array->type);
+    for (int64_t i = 0, count = firth_array_length(array); i < count; i++) {
+        double uniform = next_uniform(&state);
+        firth_set_real(array, i, is_real ? 2 * uniform - 1 : !i || uniform < 0.75);
+    }
+}

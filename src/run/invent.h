@@ -17,4 +17,8 @@ int64_t firth_generous_extent(const firth_values *values, const firth_shape *row
 /* Fills the arrays whose origin is FIRTH_MADE_UP. */
 void firth_invent_elements(firth_values *values, const firth_traits *traits);
 
+/* For a model: reals from -1 to 1, and integers of 0 or 1, which serve as masks and as indices. One
+ * that stands alone is 1. */
+void firth_invent_tensor(firth_array *array, int seed);
+
 #endif

@@ -5,9 +5,7 @@
 #include "ir/interpret.h"
 #include "run/isolate.h"
 
-#include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 typedef void defaults_function(void **slots);
 
@@ -119,25 +117,17 @@ firth_status firth_invoke(const firth_values *values, const firth_callee *callee
 
 /* Timing */
 
-enum { CACHE_LINE = 64, MOST_ROUNDS = 1001 };
+enum { CACHE_LINE = 64 };
 
 typedef struct race {
     const firth_values *values;
     int count;
     const firth_callee *callees;
     firth_timing *timings;
+    firth_arena *arena;
+    firth_entry_function **entries;
+    frame frame;
 } race;
-
-static double now(void) {
-    struct timespec t;
-    clock_gettime(CLOCK_MONOTONIC, &t);
-    return (double)t.tv_sec + 1e-9 * (double)t.tv_nsec;
-}
-
-/* About a second, but more for slow calls, so that the median passes over the cold first one. */
-static bool is_enough(int rounds, double seconds) {
-    return rounds == MOST_ROUNDS || (rounds >= 7 && seconds > 1) || (rounds >= 3 && seconds > 10);
-}
 
 /* Ordinary private memory, as a program would have. */
 static frame private_frame(firth_arena *arena, const firth_values *values) {
@@ -152,34 +142,24 @@ static frame private_frame(firth_arena *arena, const firth_values *values) {
     return f;
 }
 
-static int compare_seconds(const void *a, const void *b) {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+static void restore_inputs(void *data) {
+    copy_inputs(&((const race *)data)->frame, true);
 }
 
-static firth_timing summarise(double *seconds, int runs) {
-    qsort(seconds, (size_t)runs, sizeof *seconds, compare_seconds);
-    return (firth_timing){(seconds[(runs - 1) / 2] + seconds[runs / 2]) / 2, seconds[0], runs};
+static firth_status call_one(void *data, int index, firth_error *error) {
+    const race *r = data;
+    return call(r->arena, r->entries[index], &r->frame, error);
 }
 
 static firth_status race_here(firth_arena *arena, void *data, firth_error *error) {
-    const race *r = data;
-    firth_entry_function **entries = FIRTH_NEW_ARRAY(arena, firth_entry_function *, r->count);
+    race *r = data;
+    r->arena = arena;
+    r->entries = FIRTH_NEW_ARRAY(arena, firth_entry_function *, r->count);
     for (int i = 0; i < r->count; i++)
-        FIRTH_TRY(firth_load_callee(arena, &r->callees[i], &entries[i], error));
-    frame f = private_frame(arena, r->values);
-    double *seconds = FIRTH_NEW_ARRAY(arena, double, r->count *MOST_ROUNDS), start = now();
-    int rounds = 0;
-    for (; !is_enough(rounds, now() - start); rounds++) {
-        for (int i = 0; i < r->count; i++) {
-            copy_inputs(&f, true);
-            double before = now();
-            FIRTH_TRY(call(arena, entries[i], &f, error));
-            seconds[i * MOST_ROUNDS + rounds] = now() - before;
-        }
-    }
-    for (int i = 0; i < r->count; i++)
-        r->timings[i] = summarise(&seconds[i * MOST_ROUNDS], rounds);
-    return FIRTH_OK;
+        FIRTH_TRY(firth_load_callee(arena, &r->callees[i], &r->entries[i], error));
+    r->frame = private_frame(arena, r->values);
+    return firth_time_race(arena, &(firth_race){r->count, restore_inputs, call_one, r}, r->timings,
+                           error);
 }
 
 firth_status firth_time_calls(const firth_values *values, int count, const firth_callee *callees,
@@ -187,7 +167,7 @@ firth_status firth_time_calls(const firth_values *values, int count, const firth
     size_t size = (size_t)count * sizeof *timings;
     void *shared;
     FIRTH_TRY(firth_share(values->arena, size, &shared, error));
-    race r = {values, count, callees, shared};
+    race r = {.values = values, .count = count, .callees = callees, .timings = shared};
     firth_isolated task = {race_here, &r, values->signature->name, values->signature->location,
                            true};
     FIRTH_TRY(firth_isolate(values->arena, &task, error));

@@ -3,6 +3,7 @@
 #define FIRTH_RUN_INVOKE_H
 
 #include "run/signature.h"
+#include "run/timing.h"
 
 typedef struct firth_callee {
     const char *label;   /* "firth", "cc -O2" */
@@ -22,11 +23,6 @@ firth_status firth_load_callee(firth_arena *arena, const firth_callee *callee,
 /* A call in this process, on these arrays, which are one for each port. */
 firth_status firth_invoke_here(const firth_values *values, firth_entry_function *entry,
                                firth_array *arrays, firth_error *error);
-
-typedef struct firth_timing {
-    double median, least; /* seconds */
-    int runs;
-} firth_timing;
 
 /* Calls the callees in turn, round after round, each time on the same inputs. */
 firth_status firth_time_calls(const firth_values *values, int count, const firth_callee *callees,

@@ -25,11 +25,14 @@ typedef struct firth_module_call {
     firth_error *error;
 } firth_module_call;
 
-/* Each fills the module, in the job's arena. */
+/* Each fills a module of zeros, in the job's arena. */
 firth_status firth_open_session(const firth_c_job *job, const firth_model_file *file,
                                 bool is_interpreted, firth_module *module, firth_error *error);
 firth_status firth_open_c_module(const firth_c_job *job, bool is_interpreted, firth_module *module,
                                  firth_error *error);
+
+/* Builds the variant that serves every input, if there is one. A run would do that otherwise. */
+firth_status firth_build_session(firth_arena *arena, firth_module *module, firth_error *error);
 
 firth_status firth_call_session(const firth_module_call *call);
 firth_status firth_call_c_module(const firth_module_call *call);

@@ -2,6 +2,7 @@
 
 #include "arrays/npy.h"
 #include "run/bind.h"
+#include "run/files.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -55,11 +56,10 @@ firth_status firth_save_results(firth_arena *arena, const firth_results *results
     return FIRTH_OK;
 }
 
-static firth_status load_one(const firth_values *values, firth_result_array *result,
-                             const char *path, firth_error *error) {
+static firth_status expect(const firth_values *values, firth_result_array *result,
+                           const firth_found_array *found, firth_error *error) {
     firth_arena *arena = values->arena;
-    firth_array *expected = FIRTH_NEW(arena, firth_array);
-    FIRTH_TRY(firth_read_npy(arena, path, expected, error));
+    const firth_array *expected = firth_duplicate(arena, &found->array, 1, sizeof found->array);
     result->expected = expected;
     const firth_shape *shape = &result->array->shape;
     bool is_flat = values->items[result->port].port->rank <= 1 &&
@@ -67,7 +67,7 @@ static firth_status load_one(const firth_values *values, firth_result_array *res
     if (is_flat ? firth_array_length(expected) == firth_count_elements(shape)
                 : firth_is_same_shape(&expected->shape, shape))
         return FIRTH_OK;
-    return firth_fail(error, firth_in_file(path), FIRTH_BAD_INPUT,
+    return firth_fail(error, firth_in_file(found->source), FIRTH_BAD_INPUT,
                       "it has the shape %s, but the result %s has the shape %s",
                       firth_format_shape(arena, &expected->shape), result->name,
                       firth_format_shape(arena, shape));
@@ -75,13 +75,18 @@ static firth_status load_one(const firth_values *values, firth_result_array *res
 
 firth_status firth_load_expected(const firth_values *values, firth_results *results,
                                  const char *folder, firth_error *error) {
+    firth_collection collection;
+    FIRTH_TRY(firth_open_collection(values->arena, folder, &collection, error));
     firth_text missing = {.arena = values->arena};
     bool has_any = false;
     FIRTH_EACH (result, *results) {
-        const char *path = firth_npy_path(values->arena, folder, result->name);
-        if (firth_file_exists(path)) FIRTH_TRY(load_one(values, result, path, error));
+        firth_found_array found;
+        FIRTH_TRY(firth_look_in(&collection, result->name, &found, error));
+        if (found.source) FIRTH_TRY(expect(values, result, &found, error));
         has_any |= result->expected != NULL;
-        firth_print(&missing, "%s%s", missing.length ? ", " : ": ", firth_base_name(path));
+        const char *path = firth_npy_path(values->arena, folder, result->name);
+        firth_print(&missing, "%s%s", missing.length ? ", " : ": ",
+                    collection.is_folder ? firth_base_name(path) : result->name);
     }
     if (has_any) return FIRTH_OK;
     return firth_fail(error, firth_in_file(folder), FIRTH_BAD_INPUT,
@@ -98,10 +103,17 @@ static double default_relative(const firth_values *values, firth_type precision,
     return base * fmax(1, sqrt(terms / 1e4));
 }
 
+/* A few roundings to 11 or to 8 bits. */
+static double half_relative(firth_dtype half) {
+    return half == FIRTH_FLOAT16 ? 4e-3 : 3e-2;
+}
+
 static firth_tolerance choose_tolerance(const firth_values *values,
                                         const firth_result_array *result, firth_strictness given,
                                         firth_type precision) {
-    firth_type type = result->array->type, other = result->expected->type;
+    firth_dtype half = result->array->half;
+    firth_type type = half ? FIRTH_F32 : result->array->type;
+    firth_type other = result->expected->half ? FIRTH_F32 : result->expected->type;
     if (given.relative < 0 && given.absolute < 0 && (given.is_exact || !firth_is_floating(type)))
         return (firth_tolerance){.is_exact = true};
     if (firth_is_floating(type) && type < precision) precision = type;
@@ -109,11 +121,15 @@ static firth_tolerance choose_tolerance(const firth_values *values,
 
     firth_tolerance tolerance = {.relative = given.relative, .absolute = given.absolute};
     if (given.relative < 0)
-        tolerance.relative = default_relative(values, precision, firth_array_length(result->array));
+        tolerance.relative =
+            half ? half_relative(half)
+                 : default_relative(values, precision, firth_array_length(result->array));
+    const firth_value *before = &values->items[result->port];
     if (given.absolute < 0)
         tolerance.absolute =
-            tolerance.relative *
-            firth_scale_of_changes(result->expected, &values->items[result->port].array);
+            tolerance.relative * firth_scale_of_changes(result->expected, before->port->is_returned
+                                                                              ? NULL
+                                                                              : &before->array);
     return tolerance;
 }
 

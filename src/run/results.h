@@ -25,7 +25,7 @@ firth_status firth_select_results(const firth_values *values, const firth_array 
 firth_status firth_save_results(firth_arena *arena, const firth_results *results,
                                 const char *folder, firth_error *error);
 
-/* Expects FOLDER/NAME.npy of each result that has one, which at least one must. */
+/* Expects of each result its namesake in the folder or bundle. At least one must have one. */
 firth_status firth_load_expected(const firth_values *values, firth_results *results,
                                  const char *folder, firth_error *error);
 

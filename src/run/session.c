@@ -197,11 +197,16 @@ firth_status firth_open_session(const firth_c_job *job, const firth_model_file *
     session->workspaces =
         firth_new_workspace_pool(job->arena, module->inputs.count, module->results.count);
 
-    if (is_interpreted) FIRTH_TRY(firth_pin_model(job->arena, model, error));
     firth_defer(job->arena, drop_variants, session);
+    FIRTH_TRY(firth_watch_process(job->arena, &module->process, error));
+    return is_interpreted ? firth_pin_model(job->arena, model, error) : FIRTH_OK;
+}
+
+firth_status firth_build_session(firth_arena *arena, firth_module *module, firth_error *error) {
+    firth_open_model *model = &module->session->model;
     FIRTH_TRY(add_variant((making){.module = module}, error));
-    const firth_variant *general = session->newest;
+    const firth_variant *general = module->session->newest;
     if (general) complete_results(module, general);
     bool is_final = general && !general->has_assumptions && !model->ports.optional.count;
-    return is_final || is_interpreted ? FIRTH_OK : firth_pin_model(job->arena, model, error);
+    return is_final || model->is_interpreted ? FIRTH_OK : firth_pin_model(arena, model, error);
 }

@@ -2,15 +2,15 @@
  * its results. */
 #include "run/data.h"
 #include "run/session.h"
+#include "run/timing.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 /* Below this, a run gains less from its workers than it would pay for starting them. */
-enum { BRIEF_NANOSECONDS = 500000 };
+static const double brief_seconds = 5e-4;
 
 typedef struct run {
     const firth_module_call *call;
@@ -194,21 +194,16 @@ static firth_status run_code(void *data) {
     return FIRTH_OK;
 }
 
-static int64_t nanoseconds(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
-}
-
 /* On one thread, code leaves the pool alone and gives the same bits. */
 static firth_status run_without_pool(run *r) {
-    int64_t input_size = 0, start = nanoseconds();
+    double start = firth_now();
+    int64_t input_size = 0;
     for (int i = 0; i < r->program->inputs.count; i++)
         input_size += firth_data_size(input_of(r, i));
     bool is_brief = input_size <= r->workspace->brief_inputs;
     if (is_brief) r->threads = 1;
     FIRTH_TRY(is_brief ? run_code(r) : firth_on_new_thread(run_code, r, r->call->error));
-    r->workspace->brief_inputs = nanoseconds() - start < BRIEF_NANOSECONDS ? input_size : -1;
+    r->workspace->brief_inputs = firth_now() - start < brief_seconds ? input_size : -1;
     return FIRTH_OK;
 }
 

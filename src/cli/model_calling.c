@@ -1,0 +1,179 @@
+/* run, check and bench, when the entry is a model. */
+#include "cli/commands.h"
+#include "cli/progress.h"
+#include "cli/report.h"
+#include "run/data.h"
+#include "run/model_inputs.h"
+#include "run/session.h"
+
+#include <sys/stat.h>
+
+enum { LARGE_MODEL = 8 << 20 };
+
+static const firth_guesses checking = {.first_axis = 2, .other_axes = 33};
+static const firth_guesses timing = {.first_axis = 1, .other_axes = 128};
+
+typedef struct call {
+    const firth_request *request;
+    const firth_model_file *file;
+    firth_arena *arena;
+    firth_module *module;
+    firth_model_values bound;
+    firth_results results;
+} call;
+
+/* The results of one run. */
+typedef struct outputs {
+    const call *call;
+    firth_module *module;
+    firth_data *items;
+} outputs;
+
+static void clear_outputs(void *data) {
+    const outputs *o = data;
+    for (int i = 0; i < firth_result_count(o->module); i++) {
+        if (o->items[i].is_allocated) firth_free(o->items[i].elements);
+        o->items[i] = (firth_data){0};
+    }
+}
+
+static outputs *new_outputs(const call *c, firth_module *module) {
+    outputs *o = FIRTH_NEW(c->arena, outputs);
+    *o = (outputs){c, module, FIRTH_NEW_ARRAY(c->arena, firth_data, firth_result_count(module))};
+    firth_defer(c->arena, clear_outputs, o);
+    return o;
+}
+
+static firth_status run_once(void *data, int index, firth_error *error) {
+    (void)index;
+    const outputs *o = data;
+    return firth_run(o->module, o->call->bound.inputs, o->items, error);
+}
+
+static firth_status open_module(const call *c, bool is_interpreted, firth_module **module,
+                                firth_error *error) {
+    const firth_c_job *job = &c->request->job;
+    if (!is_interpreted) FIRTH_TRY(firth_require_cpu(&job->options.cpu, error));
+    *module = FIRTH_NEW(c->arena, firth_module);
+    return firth_open_session(job, c->file, is_interpreted, *module, error);
+}
+
+static firth_status select_results(call *c, firth_error *error) {
+    firth_strings names = {0}, only = c->request->only;
+    FIRTH_EACH (info, c->module->results) {
+        firth_result_array result = {.port = c->bound.first_result + names.count,
+                                     .name = info->name};
+        bool is_wanted = !only.count || firth_has_string(only, info->name);
+        if (is_wanted && !firth_has_string(names, info->name))
+            FIRTH_PUSH(c->arena, c->results, result);
+        FIRTH_PUSH(c->arena, names, info->name);
+    }
+    FIRTH_EACH (name, only)
+        if (!firth_has_string(names, *name))
+            return firth_fail(error, c->module->location, FIRTH_BAD_INPUT,
+                              "%s has no result named '%s'; it has %s", c->file->name, *name,
+                              firth_join(c->arena, names));
+    return FIRTH_OK;
+}
+
+/* Whatever the user can have got wrong is found before the model is compiled. */
+static firth_status prepare(call *c, const firth_request *request, const firth_guesses *guesses,
+                            firth_error *error) {
+    *c = (call){.request = request, .file = request->model, .arena = request->job.arena};
+    FIRTH_TRY(open_module(c, request->is_interpreted, &c->module, error));
+    FIRTH_TRY(firth_bind_model(c->arena, c->module, c->file->name, &request->inputs,
+                               request->expect ? NULL : guesses, &c->bound, error));
+    FIRTH_TRY(select_results(c, error));
+    return firth_build_session(c->arena, c->module, error);
+}
+
+static firth_status compute(call *c, firth_module *module, bool is_expected, firth_error *error) {
+    outputs *o = new_outputs(c, module);
+    FIRTH_TRY(run_once(o, 0, error));
+    firth_clear_progress(c->request->job.progress);
+    FIRTH_EACH (result, c->results) {
+        firth_array *array = FIRTH_NEW(c->arena, firth_array);
+        *array = firth_array_of(&o->items[result->port - c->bound.first_result]);
+        *(is_expected ? &result->expected : &result->array) = array;
+    }
+    return FIRTH_OK;
+}
+
+static firth_status get_results(call *c, firth_error *error) {
+    FIRTH_TRY(compute(c, c->module, false, error));
+    const char *folder = c->request->output;
+    return folder ? firth_save_results(c->arena, &c->results, folder, error) : FIRTH_OK;
+}
+
+firth_status firth_run_model(const firth_request *request, firth_error *error) {
+    call c;
+    FIRTH_TRY(prepare(&c, request, NULL, error));
+    FIRTH_TRY(get_results(&c, error));
+    if (request->output) return FIRTH_OK;
+    firth_print_call(&c.bound.values);
+    firth_print_results(c.arena, &c.results);
+    return FIRTH_OK;
+}
+
+static const char *label_of(const firth_request *request) {
+    return request->is_interpreted ? "the interpreter" : "firth";
+}
+
+static firth_status interpret(call *c, firth_error *error) {
+    struct stat about;
+    if (c->module->session->model.data_files.count ||
+        (stat(c->file->path, &about) == 0 && about.st_size > LARGE_MODEL))
+        fprintf(stderr,
+                "%s: note: the interpreter may take minutes on a large model; --expect does "
+                "without it\n",
+                c->file->path);
+    firth_module *plain;
+    FIRTH_TRY(open_module(c, true, &plain, error));
+    FIRTH_TRY(compute(c, plain, true, error));
+    FIRTH_EACH (result, c->results)
+        if (!firth_is_same_shape(&result->array->shape, &result->expected->shape))
+            return firth_fail(error, plain->location, FIRTH_BAD_INPUT,
+                              "%s has the shape %s, but in the interpreter %s", result->name,
+                              firth_format_shape(c->arena, &result->array->shape),
+                              firth_format_shape(c->arena, &result->expected->shape));
+    return FIRTH_OK;
+}
+
+static firth_status compare(call *c, firth_error *error) {
+    const firth_request *request = c->request;
+    const char *oracle = request->expect ? request->expect : "the interpreter";
+    FIRTH_TRY(request->expect ? firth_load_expected(&c->bound.values, &c->results, oracle, error)
+                              : interpret(c, error));
+    firth_status status =
+        firth_judge(&c->bound.values, &c->results, request->strictness, oracle, error);
+    if (request->wants_json) return status;
+    firth_print_comparisons(c->arena, &c->results);
+    if (status == FIRTH_OK) printf("ok: %s agrees with %s\n", label_of(request), oracle);
+    return status;
+}
+
+firth_status firth_check_model(const firth_request *request, firth_error *error) {
+    call c;
+    FIRTH_TRY(prepare(&c, request, &checking, error));
+    firth_clear_progress(request->job.progress);
+    firth_print_call(&c.bound.values);
+    FIRTH_TRY(get_results(&c, error));
+    return compare(&c, error);
+}
+
+firth_status firth_bench_model(const firth_request *request, firth_error *error) {
+    call c;
+    FIRTH_TRY(prepare(&c, request, &timing, error));
+    firth_clear_progress(request->job.progress);
+    if (!request->wants_json) firth_print_call(&c.bound.values);
+    FIRTH_TRY(get_results(&c, error));
+    if (request->expect) FIRTH_TRY(compare(&c, error));
+    firth_callee callee = {.label = label_of(request)};
+    firth_timing time;
+    firth_race race = {1, clear_outputs, run_once, new_outputs(&c, c.module)};
+    FIRTH_TRY(firth_time_race(c.arena, &race, &time, error));
+    if (request->wants_json)
+        return firth_print_timings_as_json(&c.bound.values, 1, &callee, &time, error);
+    firth_print_timings(c.arena, 1, &callee, &time);
+    return FIRTH_OK;
+}

@@ -1,0 +1,243 @@
+#include "driver/prototype.h"
+
+#include "driver/identifier.h"
+#include "front/c/syntax.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <string.h>
+
+enum { BAD_ARGUMENT = -1 };
+
+/* A definition may stand before the user's source, so it includes no header. */
+static const struct {
+    const char *declared, *defined;
+} spellings[FIRTH_TYPE_COUNT] = {
+    [FIRTH_BOOL] = {"bool", "_Bool"},
+    [FIRTH_I8] = {"int8_t", "__INT8_TYPE__"},
+    [FIRTH_I16] = {"int16_t", "__INT16_TYPE__"},
+    [FIRTH_I32] = {"int32_t", "__INT32_TYPE__"},
+    [FIRTH_I64] = {"int64_t", "__INT64_TYPE__"},
+    [FIRTH_U8] = {"uint8_t", "__UINT8_TYPE__"},
+    [FIRTH_U16] = {"uint16_t", "__UINT16_TYPE__"},
+    [FIRTH_U32] = {"uint32_t", "__UINT32_TYPE__"},
+    [FIRTH_U64] = {"uint64_t", "__UINT64_TYPE__"},
+    [FIRTH_F32] = {"float", "float"},
+    [FIRTH_F64] = {"double", "double"},
+};
+
+typedef struct parameter {
+    firth_type type;
+    const char *name, *before, *after; /* the last two stand around the type */
+    const firth_tensor_port *port;     /* NULL for a size */
+} parameter;
+
+typedef FIRTH_LIST(parameter) parameters;
+
+static void add_ports(firth_arena *arena, parameters *all, firth_tensor_ports ports,
+                      const char *stem, const char *before) {
+    for (int i = 0; i < ports.count; i++)
+        FIRTH_PUSH(arena, *all,
+                   (parameter){firth_stored_type(ports.items[i].dtype),
+                               firth_format(arena, "%s%d", stem, i), before, " *",
+                               &ports.items[i]});
+}
+
+static parameters list_parameters(firth_arena *arena, const firth_program *program) {
+    parameters all = {0};
+    for (int i = 0; i < program->sizes.count; i++)
+        FIRTH_PUSH(arena, all,
+                   (parameter){FIRTH_I64, firth_format(arena, "size%d", i), "", " ", NULL});
+    add_ports(arena, &all, program->inputs, "input", "const ");
+    add_ports(arena, &all, program->results, "result", "");
+    return all;
+}
+
+/* "int64_t size0, const float *input0", after `first` if that is not NULL. */
+static const char *spell(firth_arena *arena, const char *first, parameters all, int count,
+                         bool is_definition) {
+    firth_strings words = {0};
+    if (first) FIRTH_PUSH(arena, words, first);
+    for (int i = 0; i < count; i++) {
+        const parameter *p = &all.items[i];
+        const char *type = is_definition ? spellings[p->type].defined : spellings[p->type].declared;
+        FIRTH_PUSH(arena, words,
+                   firth_format(arena, "%s%s%s%s", p->before, type, p->after, p->name));
+    }
+    return words.count ? firth_join(arena, words) : "void";
+}
+
+/* "size0, size1" */
+static const char *list_names(firth_arena *arena, parameters all, int first, int count) {
+    firth_strings names = {0};
+    for (int i = first; i < first + count; i++)
+        FIRTH_PUSH(arena, names, all.items[i].name);
+    return firth_join(arena, names);
+}
+
+/* C has no empty initialiser. */
+static const char *initialiser(firth_arena *arena, parameters all, int first, int count) {
+    return count ? list_names(arena, all, first, count) : "0";
+}
+
+/* Definitions */
+
+typedef struct definitions {
+    firth_text *out;
+    const firth_program *program;
+    const char *name, *prefix;
+    int threads;
+    parameters all;
+} definitions;
+
+static void print_sizes(const definitions *d) {
+    int count = d->program->sizes.count;
+    firth_print(d->out, "    const long long sizes[] = {%s};\n",
+                initialiser(d->out->arena, d->all, 0, count));
+    for (int i = 0; i < count; i++)
+        firth_print(d->out, "    if (size%d < 0) return %d;\n", i, BAD_ARGUMENT);
+}
+
+static void print_workspace(const definitions *d) {
+    firth_print(d->out, "__INT64_TYPE__ %s_workspace(%s) {\n", d->name,
+                spell(d->out->arena, NULL, d->all, d->program->sizes.count, true));
+    print_sizes(d);
+    firth_print(d->out,
+                "    long long bytes = %s_workspace(%d, sizes);\n"
+                "    return bytes < 0 ? -1 : bytes + 64; /* with room to align it */\n"
+                "}\n\n",
+                d->prefix, d->threads);
+}
+
+static void print_with(const definitions *d) {
+    firth_arena *arena = d->out->arena;
+    int sizes = d->program->sizes.count, inputs = d->program->inputs.count;
+    int results = d->program->results.count;
+    firth_print(d->out, "int %s_with(%s) {\n", d->name,
+                spell(arena, "void *workspace", d->all, d->all.count, true));
+    print_sizes(d);
+    firth_print(
+        d->out,
+        "    if (!workspace) return %d;\n"
+        "    const void *const inputs[] = {%s};\n"
+        "    void *results[] = {%s};\n"
+        "    long long extents[%d][8];\n"
+        "    char *aligned = (char *)workspace + (-(__UINTPTR_TYPE__)workspace & 63);\n"
+        "    int status = %s_run(%s_weights, aligned, %d, sizes, inputs, results, extents);\n",
+        BAD_ARGUMENT, initialiser(arena, d->all, sizes, inputs),
+        initialiser(arena, d->all, sizes + inputs, results), results ? results : 1, d->prefix,
+        d->prefix, d->threads);
+    for (int i = 0; i < results; i++)
+        firth_print(d->out, "    if (!result%d) __builtin_free(results[%d]);\n", i, i);
+    firth_print(d->out, "    return status;\n}\n\n");
+}
+
+static void print_plain(const definitions *d) {
+    firth_arena *arena = d->out->arena;
+    firth_print(d->out, "int %s(%s) {\n", d->name, spell(arena, NULL, d->all, d->all.count, true));
+    for (int i = 0; i < d->program->sizes.count; i++)
+        firth_print(d->out, "    if (size%d < 0) return %d;\n", i, BAD_ARGUMENT);
+    firth_print(d->out,
+                "    long long bytes = %s_workspace(%s);\n"
+                "    void *workspace = bytes < 0 ? 0 : __builtin_malloc((__SIZE_TYPE__)bytes);\n"
+                "    if (!workspace) return %d;\n"
+                "    int status = %s_with(workspace%s%s);\n"
+                "    __builtin_free(workspace);\n"
+                "    return status;\n"
+                "}\n",
+                d->name, list_names(arena, d->all, 0, d->program->sizes.count), FIRTH_OUT_OF_MEMORY,
+                d->name, d->all.count ? ", " : "", list_names(arena, d->all, 0, d->all.count));
+}
+
+void firth_print_functions(firth_text *out, const firth_program *program, const char *name,
+                           const char *prefix, int threads) {
+    definitions d = {out, program, name, prefix, threads, list_parameters(out->arena, program)};
+    print_workspace(&d);
+    print_with(&d);
+    print_plain(&d);
+}
+
+/* Declarations */
+
+static const char *describe_port(firth_arena *arena, const firth_program *program,
+                                 const firth_tensor_port *port) {
+    firth_strings extents = {0};
+    for (const firth_axis *a = port->axes; a < port->axes + port->rank; a++) {
+        const char *label = a->size >= 0 ? program->sizes.items[a->size] : a->label;
+        FIRTH_PUSH(arena, extents,
+                   a->extent >= 0 ? firth_format(arena, "%" PRId64, a->extent)
+                   : label        ? label
+                                  : "as the model computes");
+    }
+    return firth_format(arena, "%s: %s (%s)", port->name, firth_name_dtype(port->dtype),
+                        firth_join(arena, extents));
+}
+
+static void print_statuses(firth_text *out, const firth_program *program, const char *name) {
+    char *upper = firth_duplicate(out->arena, name, strlen(name) + 1, 1);
+    for (char *c = upper; *c; c++)
+        *c = (char)toupper((unsigned char)*c);
+    firth_print(out, "enum {\n    %s_BAD_ARGUMENT = %d, /* a negative size, or no workspace */\n",
+                upper, BAD_ARGUMENT);
+    firth_print(out, "    %s_OK = %d,\n", upper, FIRTH_RAN);
+    firth_print(out, "    %s_OUT_OF_MEMORY = %d,\n", upper, FIRTH_OUT_OF_MEMORY);
+    firth_print(out, "    %s_WRONG_PROCESSOR = %d,\n", upper, FIRTH_WRONG_PROCESSOR);
+    for (int i = 0; i < program->faults.count; i++) {
+        const firth_fault *fault = &program->faults.items[i];
+        const char *node = fault->location.node;
+        const char *text =
+            firth_format(out->arena, "%s%s%s", node ? node : "", node ? ": " : "", fault->text);
+        firth_print(out, "    %s_FAULT_%d = %d, /* %s */\n", upper, FIRTH_FIRST_FAULT + i,
+                    FIRTH_FIRST_FAULT + i, firth_comment_text(out->arena, text));
+    }
+    firth_print(out, "};\n\n");
+}
+
+void firth_print_declarations(firth_text *out, const firth_program *program, const char *name) {
+    firth_arena *arena = out->arena;
+    parameters all = list_parameters(arena, program);
+    print_statuses(out, program, name);
+    firth_print(out, "/* Returns one of the statuses above. Tensors are dense and row-major, and a "
+                     "result overlaps\n"
+                     " * nothing else. Any number of threads may call it at once.\n *\n");
+    for (int i = 0; i < all.count; i++) {
+        const parameter *p = &all.items[i];
+        const char *text =
+            p->port ? describe_port(arena, program, p->port) : program->sizes.items[i];
+        firth_print(out, " *   %-9s %s\n", p->name, firth_comment_text(arena, text));
+    }
+    firth_print(out,
+                " */\nint %s(%s);\n\n"
+                "/* The bytes of workspace for these sizes and the calling thread's OpenMP "
+                "settings, or -1. */\n"
+                "int64_t %s_workspace(%s);\n\n"
+                "/* The same as %s, in a workspace that no other call is using. */\n"
+                "int %s_with(%s);\n",
+                name, spell(arena, NULL, all, all.count, false), name,
+                spell(arena, NULL, all, program->sizes.count, false), name, name,
+                spell(arena, "void *workspace", all, all.count, false));
+}
+
+/* The caller's prototype */
+
+static bool is_like(const c_type *type, const parameter *p) {
+    if (!p->port) return type->kind == C_SCALAR && type->scalar == p->type;
+    if (!type->target) return false;
+    const c_type *element = firth_c_element_type(type->target);
+    return element->kind == C_VOID || (element->kind == C_SCALAR && element->scalar == p->type);
+}
+
+firth_status firth_check_prototype(const firth_c_job *job, const firth_model_file *file,
+                                   const firth_program *program, firth_error *error) {
+    const c_definition *declared = firth_find_prototype(job, file);
+    if (!declared) return FIRTH_OK;
+    parameters all = list_parameters(job->arena, program);
+    int first = strcmp(declared->name, file->name) != 0;
+    bool fits = declared->parameters.count == first + all.count;
+    for (int i = 0; fits && i < all.count; i++)
+        fits = is_like(declared->parameters.items[first + i]->type, &all.items[i]);
+    if (fits) return FIRTH_OK;
+    return firth_fail(error, declared->location, FIRTH_BAD_INPUT,
+                      "this does not match %s, which gives int %s(%s)", file->path, declared->name,
+                      spell(job->arena, first ? "void *workspace" : NULL, all, all.count, false));
+}

@@ -1,0 +1,19 @@
+/* A model's C prototype: sizes, then inputs, then results. */
+#ifndef FIRTH_DRIVER_PROTOTYPE_H
+#define FIRTH_DRIVER_PROTOTYPE_H
+
+#include "driver/job.h"
+#include "ir/program.h"
+
+/* The public functions, over the entries of driver/program.h and the array PREFIX_weights. */
+void firth_print_functions(firth_text *out, const firth_program *program, const char *name,
+                           const char *prefix, int threads);
+
+/* Their declarations and statuses, with comments. */
+void firth_print_declarations(firth_text *out, const firth_program *program, const char *name);
+
+/* That the C sources, if they call the model, declare it as it is. */
+firth_status firth_check_prototype(const firth_c_job *job, const firth_model_file *file,
+                                   const firth_program *program, firth_error *error);
+
+#endif

@@ -1,0 +1,171 @@
+#include "driver/standalone.h"
+
+#include "driver/cc.h"
+#include "driver/model_cache.h"
+#include "driver/prototype.h"
+
+#include <ctype.h>
+#include <string.h>
+
+enum { ALIGNMENT = 64, LINE_LENGTH = 96 };
+
+/* Weights. As numbers in an initialiser they would take the C compiler twenty times as long. */
+
+static void print_literal(firth_text *out, firth_bytes weights) {
+    char line[LINE_LENGTH + 8];
+    int used = 0;
+    for (size_t i = 0; i < weights.length; i++) {
+        unsigned char c = (unsigned char)weights.start[i];
+        if (c >= ' ' && c <= '~' && c != '"' && c != '\\' && c != '?') {
+            line[used++] = (char)c;
+        } else {
+            const char escape[] = {'\\', (char)('0' + c / 64), (char)('0' + c / 8 % 8),
+                                   (char)('0' + c % 8)};
+            memcpy(line + used, escape, sizeof escape);
+            used += sizeof escape;
+        }
+        if (used < LINE_LENGTH && i + 1 < weights.length) continue;
+        firth_print(out, "\n\"%.*s\"", used, line);
+        used = 0;
+    }
+}
+
+static void embed(firth_text *out, const char *prefix, firth_bytes weights) {
+    firth_print(out, "static const char %s_weights[] __attribute__((aligned(%d))) = \"\"", prefix,
+                ALIGNMENT);
+    print_literal(out, weights);
+    firth_print(out, ";\n\n");
+}
+
+static firth_status include_file(firth_text *out, const char *prefix, firth_bytes weights,
+                                 const char *folder, firth_error *error) {
+    const char *place;
+    FIRTH_TRY(firth_scratch_folder(out->arena, folder, &place, error));
+    const char *path = firth_scratch_file(out->arena, place, "weights");
+    FIRTH_TRY(firth_write_file(out->arena, path, 1, &weights, error));
+    firth_print(out, "__asm__(\".pushsection .rodata\\n.balign %d\\n%s_weights:\\n.incbin \\\"",
+                ALIGNMENT, prefix);
+    for (const unsigned char *c = (const unsigned char *)path; *c; c++)
+        firth_print(out, "\\\\%03o", *c);
+    firth_print(out,
+                "\\\"\\n.popsection\");\n"
+                "extern const char %s_weights[] __attribute__((visibility(\"hidden\")));\n\n",
+                prefix);
+    return FIRTH_OK;
+}
+
+static firth_status make_weights(const firth_c_job *job, const firth_program *program,
+                                 const firth_compiled_program *compiled, const char *folder,
+                                 firth_bytes *weights, firth_error *error) {
+    firth_report_stage(job, "preparing the weights");
+    firth_preparer *preparer;
+    FIRTH_TRY(firth_build_preparer(job, compiled, folder, &preparer, error));
+    char *memory = firth_allocate(job->arena, (size_t)compiled->weights_size + ALIGNMENT, 1);
+    memory += -(uintptr_t)memory % ALIGNMENT;
+    *weights = (firth_bytes){memory, (size_t)compiled->weights_size};
+    return firth_prepare_weights(program, compiled, preparer, memory, error);
+}
+
+/* Code */
+
+/* Gives each name from the prelude a second part: firth_index becomes firth_net_index. */
+static void print_set_apart(firth_text *out, const char *code, const char *name) {
+    static const char mark[] = "firth_";
+    for (const char *start = code, *found; (found = strstr(code, mark));
+         code = found + strlen(mark)) {
+        bool is_inside = found > start && (isalnum((unsigned char)found[-1]) || found[-1] == '_');
+        firth_append(out, code, (size_t)(found - code) + strlen(mark));
+        if (!is_inside) firth_print(out, "%s_", name);
+    }
+    firth_print(out, "%s", code);
+}
+
+static firth_status import(const firth_c_job *job, const firth_model_file *file,
+                           firth_program *program, firth_error *error) {
+    FIRTH_TRY(firth_import_whole(job, file, program, error));
+    FIRTH_EACH (result, program->results)
+        if (result->is_sized_by_data)
+            return firth_fail(error, program->location, FIRTH_UNSUPPORTED,
+                              "the shape of the result '%s' depends on the inputs' values, so a C "
+                              "caller could not give storage for it; use firth_run",
+                              result->name);
+    return firth_check_prototype(job, file, program, error);
+}
+
+firth_status firth_make_standalone(const firth_c_job *job, const firth_model_file *file,
+                                   firth_standalone_request request, firth_standalone *standalone,
+                                   firth_error *error) {
+    firth_program program;
+    firth_compiled_program compiled = {0};
+    firth_bytes weights;
+    const char *prefix = firth_format(job->arena, "%s_code", request.name);
+    FIRTH_TRY(import(job, file, &program, error));
+    FIRTH_TRY(
+        firth_compile_program(&program, &job->options, prefix, job->progress, &compiled, error));
+    FIRTH_TRY(make_weights(job, &program, &compiled, request.folder, &weights, error));
+
+    firth_text code = {.arena = job->arena}, declarations = {.arena = job->arena};
+    firth_print(&code,
+                "/* The model %s, generated by Firth " FIRTH_VERSION " for %s.\n"
+                " * Compile it with -O2 or higher, and with -fopenmp for threads. */\n",
+                request.name, job->options.cpu.name);
+    const char *kernels = firth_assemble(job, &compiled, "");
+    if (request.shares_file)
+        print_set_apart(&code, kernels, request.name);
+    else
+        firth_print(&code, "%s", kernels);
+    if (request.is_for_cc)
+        FIRTH_TRY(include_file(&code, prefix, weights, request.folder, error));
+    else
+        embed(&code, prefix, weights);
+    firth_print_functions(&code, &program, request.name, prefix, job->options.threads);
+    firth_print_declarations(&declarations, &program, request.name);
+    *standalone = (firth_standalone){{code.bytes, code.length}, firth_string(&declarations)};
+    return FIRTH_OK;
+}
+
+/* Linking */
+
+static firth_status store_library(const firth_c_job *job, const firth_open_model *model,
+                                  const char *name, const char *path, firth_error *error) {
+    const char *folder = model->cache.folder;
+    firth_standalone made;
+    firth_bytes library;
+    FIRTH_TRY(firth_make_standalone(
+        job, &model->file, (firth_standalone_request){name, folder, true, false}, &made, error));
+    firth_report_stage(job, "running the C compiler");
+    FIRTH_TRY(firth_compile_library(job->arena, folder, made.code.start, firth_model_flags(job),
+                                    &library, error));
+    FIRTH_TRY(firth_check_unchanged(job->arena, model, error));
+    return firth_store_entry(job->arena, path, library, error);
+}
+
+/* Under its own name, a model called `step` or `index` would lose to the C library's function. */
+static firth_status link_model(firth_c_job job, const firth_model_file *file, firth_strings *flags,
+                               firth_error *error) {
+    firth_arena *arena = job.arena;
+    const char *name = file->name, *wrapped = firth_format(arena, "__wrap_%s", name);
+    job.options.sizes.count = 0;
+    firth_open_model model;
+    firth_key key;
+    FIRTH_TRY(firth_begin_model(&job, file, false, &model, error));
+    FIRTH_TRY(firth_program_key(&job, &model, (firth_premises){0}, &key, error));
+    key = firth_mix(key, firth_format(arena, "%s %d", wrapped, job.options.threads));
+    const char *path = firth_entry_path(&model.cache, key, ".so");
+    FIRTH_PUSH(arena, *flags, path);
+    FIRTH_PUSH(
+        arena, *flags,
+        firth_format(arena, "-Wl,--wrap=%s,--wrap=%s_with,--wrap=%s_workspace", name, name, name));
+    job.arena = firth_child_arena(arena);
+    firth_entry entry;
+    if (!firth_open_entry(job.arena, path, &entry))
+        FIRTH_TRY(store_library(&job, &model, wrapped, path, error));
+    firth_release(job.arena);
+    return FIRTH_OK;
+}
+
+firth_status firth_link_models(const firth_c_job *job, firth_strings *flags, firth_error *error) {
+    FIRTH_EACH (file, job->models)
+        if (firth_find_prototype(job, file)) FIRTH_TRY(link_model(*job, file, flags, error));
+    return FIRTH_OK;
+}

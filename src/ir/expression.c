@@ -90,6 +90,10 @@ firth_node *firth_divide_up(firth_code *c, firth_node *a, firth_node *b) {
     return firth_divide_down(c, firth_offset(c, firth_plus(c, a, b), -1), b);
 }
 
+firth_node *firth_modulo(firth_code *c, firth_node *a, firth_node *b) {
+    return firth_minus(c, a, firth_times(c, firth_divide_down(c, a, b), b));
+}
+
 firth_node *firth_round_up(firth_code *c, firth_node *a, int64_t multiple) {
     return firth_scale(c, firth_divide_up(c, a, firth_index(c, multiple)), multiple);
 }

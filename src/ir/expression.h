@@ -28,6 +28,7 @@ firth_node *firth_least(firth_code *c, firth_node *a, firth_node *b);
 firth_node *firth_greatest(firth_code *c, firth_node *a, firth_node *b);
 firth_node *firth_divide_down(firth_code *c, firth_node *a, firth_node *b);
 firth_node *firth_divide_up(firth_code *c, firth_node *a, firth_node *b);
+firth_node *firth_modulo(firth_code *c, firth_node *a, firth_node *b); /* a - b * (a / b) */
 firth_node *firth_round_up(firth_code *c, firth_node *a, int64_t multiple);
 
 firth_node *firth_truth(firth_code *c, bool value);

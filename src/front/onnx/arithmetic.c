@@ -50,7 +50,6 @@ firth_node *firth_math_of(firth_writer *w, firth_math function, firth_node *x) {
 enum {
     FLOAT_INFINITY = 0x7f800000,
     HALF_INFINITY = 0x7c00,
-    HALF_NAN = 0x7e00,
     HALF_LEAST_NORMAL = 0x400,
     HALF_SHIFT = 13,               /* between the two fractions */
     HALF_REBIAS = (127 - 15) << 23 /* between the two exponents */
@@ -81,6 +80,12 @@ static firth_node *round_off(firth_writer *w, firth_node *bits, int count) {
     return with(w, raised, FIRTH_SHIFT_RIGHT, count);
 }
 
+/* The high bits of a NaN's fraction, but never 0, which would make it an infinity. */
+static firth_node *nan_payload(firth_writer *w, firth_node *bits, int dropped) {
+    firth_node *fraction = with(w, bits, FIRTH_AND, (1 << 23) - 1);
+    return with(w, with(w, fraction, FIRTH_SHIFT_RIGHT, dropped), FIRTH_MAX, 1);
+}
+
 /* Adding 0.5 leaves a subnormal's units, rounded, in the low bits of the sum. */
 static firth_node *narrow_to_half(firth_writer *w, firth_node *bits) {
     firth_graph *pool = w->pool;
@@ -90,16 +95,17 @@ static firth_node *narrow_to_half(firth_writer *w, firth_node *bits) {
     firth_node *normal = round_off(w, with(w, size, FIRTH_SUBTRACT, HALF_REBIAS), HALF_SHIFT);
     firth_node *narrow = firth_select(pool, with(w, size, FIRTH_LT, HALF_REBIAS + (1 << 23)),
                                       subnormal, with(w, normal, FIRTH_MIN, HALF_INFINITY));
-    narrow = firth_select(pool, with(w, size, FIRTH_LE, FLOAT_INFINITY), narrow,
-                          firth_number(pool, FIRTH_U32, HALF_NAN));
+    firth_node *nan = with(w, nan_payload(w, size, HALF_SHIFT), FIRTH_OR, HALF_INFINITY);
+    narrow = firth_select(pool, with(w, size, FIRTH_LE, FLOAT_INFINITY), narrow, nan);
     firth_node *sign = with(w, with(w, bits, FIRTH_SHIFT_RIGHT, 16), FIRTH_AND, 0x8000);
     return firth_binary(pool, FIRTH_OR, narrow, sign);
 }
 
 static firth_node *narrow_to_brain(firth_writer *w, firth_node *bits) {
     firth_node *is_number = with(w, with(w, bits, FIRTH_AND, INT32_MAX), FIRTH_LE, FLOAT_INFINITY);
-    firth_node *quiet = with(w, with(w, bits, FIRTH_SHIFT_RIGHT, 16), FIRTH_OR, 0x40);
-    return firth_select(w->pool, is_number, round_off(w, bits, 16), quiet);
+    firth_node *high = with(w, bits, FIRTH_SHIFT_RIGHT, 16);
+    firth_node *nan = firth_binary(w->pool, FIRTH_OR, high, nan_payload(w, bits, 16));
+    return firth_select(w->pool, is_number, round_off(w, bits, 16), nan);
 }
 
 static bool has_16_bits(firth_dtype dtype) {

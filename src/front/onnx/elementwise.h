@@ -10,6 +10,12 @@ typedef firth_node *firth_formula(firth_operation *op, firth_node *const *x);
 /* Sets the first output. */
 firth_status firth_map_elements(firth_operation *op, firth_dtype dtype, firth_formula *formula);
 
+/* Defines the lowering of a formula whose result has the first input's type. */
+#define FIRTH_ELEMENTWISE(lowering, formula)                                                       \
+    static firth_status lowering(firth_operation *op) {                                            \
+        return firth_map_elements(op, op->inputs[0]->dtype, formula);                              \
+    }
+
 /* Short names for formulas. */
 
 static inline firth_node *firth_like(firth_writer *w, const firth_node *x, double value) {

@@ -191,26 +191,33 @@ static firth_node *clipped(firth_operation *op, firth_node *const *x) {
 
 /* Lowerings. */
 
-#define LOWERING(name, formula, dtype)                                                             \
-    static firth_status name(firth_operation *op) {                                                \
-        return firth_map_elements(op, dtype, formula);                                             \
-    }
+FIRTH_ELEMENTWISE(lower_unary, unary)
+FIRTH_ELEMENTWISE(lower_libm, libm)
+FIRTH_ELEMENTWISE(lower_abs, absolute)
+FIRTH_ELEMENTWISE(lower_reciprocal, reciprocal)
+FIRTH_ELEMENTWISE(lower_sign, sign)
+FIRTH_ELEMENTWISE(lower_binary, binary)
+FIRTH_ELEMENTWISE(lower_div, quotient)
+FIRTH_ELEMENTWISE(lower_mod, modulus)
+FIRTH_ELEMENTWISE(lower_pow, power)
+FIRTH_ELEMENTWISE(lower_joined, joined)
+FIRTH_ELEMENTWISE(lower_mean, mean)
 
-LOWERING(lower_unary, unary, op->inputs[0]->dtype)
-LOWERING(lower_libm, libm, op->inputs[0]->dtype)
-LOWERING(lower_abs, absolute, op->inputs[0]->dtype)
-LOWERING(lower_reciprocal, reciprocal, op->inputs[0]->dtype)
-LOWERING(lower_sign, sign, op->inputs[0]->dtype)
-LOWERING(lower_binary, binary, op->inputs[0]->dtype)
-LOWERING(lower_div, quotient, op->inputs[0]->dtype)
-LOWERING(lower_mod, modulus, op->inputs[0]->dtype)
-LOWERING(lower_pow, power, op->inputs[0]->dtype)
-LOWERING(lower_joined, joined, op->inputs[0]->dtype)
-LOWERING(lower_mean, mean, op->inputs[0]->dtype)
-LOWERING(lower_is_nan, is_nan, FIRTH_BOOLEAN)
-LOWERING(lower_is_inf, is_infinite, FIRTH_BOOLEAN)
-LOWERING(lower_comparison, binary, FIRTH_BOOLEAN)
-LOWERING(lower_greater, mirrored, FIRTH_BOOLEAN)
+static firth_status lower_is_nan(firth_operation *op) {
+    return firth_map_elements(op, FIRTH_BOOLEAN, is_nan);
+}
+
+static firth_status lower_is_inf(firth_operation *op) {
+    return firth_map_elements(op, FIRTH_BOOLEAN, is_infinite);
+}
+
+static firth_status lower_comparison(firth_operation *op) {
+    return firth_map_elements(op, FIRTH_BOOLEAN, binary);
+}
+
+static firth_status lower_greater(firth_operation *op) {
+    return firth_map_elements(op, FIRTH_BOOLEAN, mirrored);
+}
 
 static firth_status lower_shift(firth_operation *op) {
     int direction = 0;

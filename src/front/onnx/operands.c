@@ -119,7 +119,8 @@ firth_status firth_fixed_size(firth_operation *op, firth_node *size, int64_t *va
 
 static firth_node *read_value(firth_writer *w, const firth_tensor *t, int64_t position) {
     firth_node *value = firth_at_flat(w, t, firth_index(w->code, position));
-    if (t->array->table && value->op == FIRTH_LOAD) {
+    if (t->array->table && value->op == FIRTH_LOAD &&
+        position < firth_size_of(w, t)->constant.integer) {
         const char *element =
             (const char *)t->array->table + position * firth_type_size(value->type);
         value = firth_constant(w->pool, value->type, firth_load_scalar(value->type, element));
@@ -143,6 +144,28 @@ firth_status firth_operand_values(firth_operation *op, int index, firth_nodes *v
     FIRTH_TRY(read_values(op, index, values));
     FIRTH_EACH (value, *values)
         *value = firth_hold_size(op->w, *value);
+    return FIRTH_OK;
+}
+
+firth_status firth_operand_extents(firth_operation *op, int index, firth_extents *shape) {
+    firth_nodes values;
+    FIRTH_TRY(firth_check_operand_rank(op, index, 0, 1));
+    FIRTH_TRY(firth_operand_values(op, index, &values));
+    FIRTH_TRY(firth_check_result_rank(op, values.count));
+    *shape = (firth_extents){.rank = values.count};
+    for (int axis = 0; axis < values.count; axis++)
+        shape->of[axis] = values.items[axis];
+    return FIRTH_OK;
+}
+
+firth_status firth_operand_scalar(firth_operation *op, int index, firth_node **value) {
+    firth_writer *w = op->w;
+    const firth_tensor *t = firth_operand(op, index);
+    if (!t) return FIRTH_OK;
+    firth_node *is_single = firth_equal(w, firth_size_of(w, t), firth_index(w->code, 1));
+    FIRTH_TRY(firth_check(w, is_single, "input %d must be a single number, but has the shape %s",
+                          index, firth_show_extents(w, t->rank, t->extents)));
+    *value = firth_hold_size(w, read_value(w, t, 0));
     return FIRTH_OK;
 }
 

@@ -66,6 +66,17 @@ static const firth_operator *find_row(const char *name) {
     return NULL;
 }
 
+/* Did the opsets before FIRST_OPSET mean the same by it? */
+static bool has_one_meaning(const char *name) {
+    static const char *const names[] = {
+        "Abs",    "Ceil",     "Constant", "Exp",        "Floor", "Identity", "Log",
+        "MatMul", "Neg",      "Not",      "Reciprocal", "Relu",  "Shape",    "Sigmoid",
+        "Size",   "Softplus", "Softsign", "Sqrt",       "Tanh",  "Transpose"};
+    for (int i = 0; i < FIRTH_COUNT(names); i++)
+        if (strcmp(names[i], name) == 0) return true;
+    return false;
+}
+
 firth_status firth_find_operator(firth_operation *op) {
     firth_map *found = &op->visit->importer->operators;
     const char *name = op->visit->node->op_type;
@@ -74,7 +85,7 @@ firth_status firth_find_operator(firth_operation *op) {
     if (!(op->kind = firth_get(found, name)))
         return firth_refuse(op, "%s", why_not_supported(name));
     if (!opset) return firth_reject(op, "the model imports no opset of the standard domain");
-    if (opset < FIRST_OPSET || opset > LAST_OPSET)
+    if ((opset < FIRST_OPSET && !has_one_meaning(name)) || opset > LAST_OPSET)
         return firth_refuse(op, "opset %" PRId64 " is not supported, only %d to %d", opset,
                             FIRST_OPSET, LAST_OPSET);
     op->opset = (int)opset;

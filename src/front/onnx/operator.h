@@ -108,6 +108,10 @@ firth_status firth_choice_attribute(firth_operation *op, const char *name, const
  * their number must be a constant. An input that is left out has none. */
 firth_status firth_operand_values(firth_operation *op, int index, firth_nodes *values);
 
+/* The same for a shape, and for a single number. `*value` stays if the input is left out. */
+firth_status firth_operand_extents(firth_operation *op, int index, firth_extents *shape);
+firth_status firth_operand_scalar(firth_operation *op, int index, firth_node **value);
+
 /* The same as constants, for what decides a rank or an axis. If the elements come from the model's
  * inputs, this fails in such a way that the model is built again for their values. */
 firth_status firth_operand_integers(firth_operation *op, int index, firth_integers *values);

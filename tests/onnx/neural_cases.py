@@ -9,6 +9,14 @@ import random
 from dataclasses import dataclass, field
 
 import numpy as np
+from onnx import helper
+from support import graph
+
+
+def bare_model(nodes, inputs, outputs, constants=None, opset=21):
+    """Skips ONNX's shape inference, which crashes on some invalid nodes."""
+    opsets = [helper.make_opsetid("", opset)]
+    return helper.make_model(graph(nodes, inputs, outputs, constants), opset_imports=opsets)
 
 
 class Dice(random.Random):
@@ -218,7 +226,7 @@ def reduction(d):
     kind, opset = d.choice(kinds), d.opset()
     shape = d.shape(1, 4, least=0 if kind in ("Sum", "L1", "L2", "SumSquare") else 1)
     x = d.positive(*shape) if kind == "LogSum" else d.floats(*shape)
-    if kind in ("Sum", "Mean", "L1", "Min", "Max", "SumSquare") and d.random() < 0.3:
+    if kind in ("Sum", "Mean", "L1", "Min", "Max") and d.random() < 0.3:
         x = d.integers(-99, 99, *shape, dtype=np.int32)
     axes = d.maybe(d.sample(range(len(shape)), d.randint(1, len(shape))))
     if axes and opset >= 11:

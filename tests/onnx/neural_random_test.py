@@ -9,8 +9,8 @@ import os
 import unittest
 
 import numpy as np
-from neural_cases import MAKERS, Dice
-from support import TOLERANCES, assert_close, bfloat16, model, node, run_firth, run_onnxruntime, run_reference
+from neural_cases import MAKERS, Dice, bare_model
+from support import TOLERANCES, assert_close, bfloat16, firth, model, node, run_firth, run_onnxruntime, run_reference
 
 SEEDS = range(*map(int, os.environ.get("SEEDS", "0:24").split(":")))
 TARGET = os.environ.get("TARGET", "interp")
@@ -38,7 +38,7 @@ def build(case, arrays, dice=None):
         for name, array in feeds.items()
     }
     nodes = [node(case.operator, names, results, **attributes)]
-    return model(nodes, ports, results, constants, case.opset), feeds
+    return (bare_model if dice else model)(nodes, ports, results, constants, case.opset), feeds
 
 
 def check(maker, seed):
@@ -61,11 +61,45 @@ def check(maker, seed):
             assert_close(got, as_dtype(want, np.float32, dtype), tolerance, what)
 
 
+def damage(dice, case):
+    """Changes one extent, rank, integer input or attribute, most likely to something invalid."""
+    numbers = [-1, 0, 1, 2, 5, 2**40, -(2**63), 2**63 - 1]
+    keys = [key for key, value in case.attributes.items() if np.asarray(value).dtype.kind == "i"]
+    if keys and dice.random() < 0.3:
+        key, number = dice.choice(keys), dice.choice(numbers)
+        old = case.attributes[key]
+        case.attributes[key] = [number, *old[dice.flip() :]] if isinstance(old, list) else number
+        return
+    index = dice.choice([i for i, array in enumerate(case.inputs) if array is not None])
+    array = np.array(case.inputs[index])
+    shape = list(array.shape)
+    if array.dtype.kind == "i" and array.size and dice.flip():
+        array.flat[-1] = np.array(dice.choice(numbers)).astype(array.dtype)
+    else:
+        axis = dice.randint(0, max(array.ndim - 1, 0))
+        shape[axis : axis + (dice.random() < 0.8)] = dice.choice([[], [0], [1], [2], [3], [6]])
+    case.inputs[index] = np.resize(array, shape)
+
+
+def check_damaged(maker, seed):
+    """The interpreter raises another error at an access out of bounds or an undefined read."""
+    dice = Dice(f"damaged {maker.__name__} {seed}")
+    case = maker(dice)
+    damage(dice, case)
+    arrays = {f"x{i}": np.asarray(a) for i, a in enumerate(case.inputs) if a is not None}
+    try:
+        np.testing.assert_equal(len(run_firth(*build(case, arrays, dice))), case.outputs)
+    except (firth.InputError, firth.UnsupportedError) as error:
+        np.testing.assert_(f"({case.operator})" in str(error), str(error))
+
+
 class RandomNodes(unittest.TestCase):
     def sample(self, maker):
         for seed in SEEDS:
             with self.subTest(seed=seed):
                 check(maker, seed)
+            with self.subTest(damaged=seed):
+                check_damaged(maker, seed)
 
 
 for each in MAKERS:

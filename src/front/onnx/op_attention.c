@@ -215,7 +215,11 @@ static const firth_tensor *cap_softly(firth_writer *w, const firth_tensor *score
 static const firth_tensor *weigh(const attention *a, const firth_tensor *scores) {
     if (firth_integer_attribute(a->op, "softmax_precision", 0) == FIRTH_FLOAT64)
         scores = firth_as_dtype(a->w, scores, FIRTH_FLOAT64);
-    const firth_tensor *weights = firth_softmax(a->w, scores, 1U << (a->rank - 1), scores->dtype);
+    firth_axes keys = 1U << (a->rank - 1);
+    bool may_see_nothing = firth_operand(a->op, MASK) || firth_operand(a->op, LENGTHS);
+    const firth_tensor *weights = may_see_nothing
+                                      ? firth_masked_softmax(a->w, scores, keys)
+                                      : firth_softmax(a->w, scores, keys, scores->dtype);
     return firth_as_dtype(a->w, weights, firth_inner_dtype(a->q));
 }
 

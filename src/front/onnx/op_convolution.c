@@ -24,7 +24,8 @@ firth_status firth_read_convolution(firth_operation *op, firth_convolution *v) {
     FIRTH_TRY(firth_check_equal(w, inputs, weights->extents[1],
                                 "the channels of a group and of the weights"));
     FIRTH_TRY(firth_check_bias(op, v->bias, weights->extents[0]));
-    return firth_place_windows(w, &v->window, false);
+    FIRTH_TRY(firth_place_windows(w, &v->window, false));
+    return firth_check_padding(w, x, &v->window);
 }
 
 /* One element of the result. Its group reads the channels from `first` on. */
@@ -144,15 +145,13 @@ static const firth_tensor *sample_taps(firth_writer *w, const firth_convolution 
     firth_node *row = firth_plus(c, firth_times(c, group, d->taps), y.at[2]);
     for (int i = rank - 1; i >= 0; i--) {
         const firth_slide *s = &v->window.axes[i];
-        firth_node *outer = firth_divide_down(c, rest, s->kernel);
-        firth_node *tap = firth_minus(c, rest, firth_times(c, outer, s->kernel));
+        firth_node *tap = firth_take_digit(c, &rest, s->kernel);
         firth_node *start = firth_minus(c, firth_scale(c, at[i + 2], s->stride), s->before);
         firth_node *place = firth_plus(c, start, firth_scale(c, tap, s->dilation));
         at[1] = firth_offset(c, firth_scale(c, row, rank), i);
         firth_node *offset = firth_at(w, d->offsets, at);
         position[i] =
             firth_let(w, firth_add(w, firth_convert(w->pool, offset->type, place), offset));
-        rest = outer;
     }
     firth_node *value = interpolate(w, x, y.at[0], y.at[1], position);
     at[1] = row;

@@ -6,17 +6,9 @@
 #include "front/onnx/op_convolution.h"
 #include "front/onnx/reduction.h"
 
-/* Returns `*whole` modulo `divisor`, and leaves the quotient. */
-static firth_node *take_digit(firth_code *c, firth_node **whole, firth_node *divisor) {
-    firth_node *quotient = firth_divide_down(c, *whole, divisor);
-    firth_node *digit = firth_minus(c, *whole, firth_times(c, quotient, divisor));
-    *whole = quotient;
-    return digit;
-}
-
 /* Is `place` one of the first `count` multiples of `step`? It becomes that multiple's number. */
 static firth_node *is_multiple(firth_code *c, firth_node **place, int64_t step, firth_node *count) {
-    firth_node *zero = firth_index(c, 0), *rest = take_digit(c, place, firth_index(c, step));
+    firth_node *zero = firth_index(c, 0), *rest = firth_take_digit(c, place, firth_index(c, step));
     return firth_both(c, firth_binary(c->pool, FIRTH_EQ, rest, zero),
                       firth_both(c, firth_at_most(c, zero, *place), firth_less(c, *place, count)));
 }
@@ -73,12 +65,12 @@ static const firth_tensor *phase_weights(firth_writer *w, const firth_convolutio
     for (int i = phased->rank - 1; i >= 0; i--) {
         const firth_slide *s = &v->window.axes[i];
         firth_node *j = firth_minus(c, firth_offset(c, extents[i + 2], -1), y.at[i + 2]);
-        firth_node *phase = take_digit(c, &rest, firth_index(c, s->stride));
+        firth_node *phase = firth_take_digit(c, &rest, firth_index(c, s->stride));
         at[i + 2] = firth_plus(c, firth_scale(c, j, s->stride), phase);
         if (s->stride > 1)
             exists = firth_both(c, exists, is_multiple(c, &at[i + 2], s->dilation, s->kernel));
     }
-    at[1] = take_digit(c, &rest, weights->extents[1]);
+    at[1] = firth_take_digit(c, &rest, weights->extents[1]);
     at[0] = firth_plus(c, firth_times(c, rest, depth), y.at[1]);
     firth_node *value = firth_let(w, firth_real(w, weights, 0));
     firth_begin_when(w, exists);
@@ -96,7 +88,7 @@ static const firth_tensor *interleave(firth_writer *w, const firth_convolution *
     for (int i = 0; i < v->window.rank; i++) {
         const firth_slide *s = &v->window.axes[i];
         at[i + 2] = firth_plus(c, y.at[i + 2], s->before);
-        firth_node *phase = take_digit(c, &at[i + 2], firth_index(c, s->stride));
+        firth_node *phase = firth_take_digit(c, &at[i + 2], firth_index(c, s->stride));
         at[1] = firth_plus(c, firth_scale(c, at[1], s->stride), phase);
     }
     firth_node *value = firth_at(w, phases, at);
@@ -133,6 +125,7 @@ firth_status firth_lower_transposed_convolution(firth_operation *op) {
         phases *= v.window.axes[i].stride;
         if (phases > INT32_MAX) return firth_refuse(op, "the strides are too large");
     }
+    FIRTH_TRY(firth_check_padding(w, v.x, &phased.window));
     phased.weights = phase_weights(w, &v, &phased.window, firth_scale(w->code, channels, phases));
     op->outputs[0] = interleave(w, &v, firth_convolve(w, &phased), channels);
     return FIRTH_OK;

@@ -18,8 +18,7 @@ static const firth_tensor *pick(firth_writer *w, const loss *l, const firth_tens
     for (int axis = 1; axis < l->labels->rank; axis++)
         at[axis + 1] = y.at[axis];
     firth_node *value = l->weights ? FIRTH_AT(w, l->weights, label) : firth_real(w, y.tensor, 1);
-    if (logs)
-        value = firth_mul(w, value, firth_unary(w->pool, FIRTH_NEGATE, firth_at(w, logs, at)));
+    if (logs) value = firth_mul(w, value, firth_negated(w, firth_at(w, logs, at)));
     if (!l->ignored) return firth_end_map(w, &y, value);
     firth_node *counted = firth_let(w, firth_real(w, y.tensor, 0));
     firth_begin_when(w, firth_binary(w->pool, FIRTH_NE, label, l->ignored));

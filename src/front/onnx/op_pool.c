@@ -1,4 +1,5 @@
-/* Pooling and its inverse, and the normalisation over neighbouring channels. */
+/* Pooling, and the normalisation over neighbouring channels. */
+#include "front/onnx/op_pool_inverse.h"
 #include "front/onnx/reduction.h"
 #include "front/onnx/window.h"
 
@@ -14,12 +15,11 @@ typedef struct pooling {
     firth_window window;
 } pooling;
 
-static firth_node *to_power(firth_writer *w, const firth_tensor *like, firth_node *x,
-                            double exponent) {
+static firth_node *to_power(firth_writer *w, firth_node *x, double exponent) {
     if (exponent == 1) return x;
     if (exponent == 0.5) return firth_math_of(w, FIRTH_MATH_SQRT, x);
     return firth_call_math(w->pool, FIRTH_MATH_POW,
-                           (firth_node *[]){x, firth_real(w, like, exponent)});
+                           (firth_node *[]){x, firth_like(w, x, exponent)});
 }
 
 static firth_node *neutral(const pooling *p) {
@@ -30,12 +30,12 @@ static void take_in(const pooling *p, firth_node *total, firth_node *x) {
     firth_writer *w = p->w;
     if (p->statistic == NORM)
         x = p->p == 2 ? firth_mul(w, x, x)
-                      : to_power(w, p->x, firth_math_of(w, FIRTH_MATH_FABS, x), (double)p->p);
+                      : to_power(w, firth_math_of(w, FIRTH_MATH_FABS, x), (double)p->p);
     firth_accumulate(w, p->statistic == GREATEST ? FIRTH_GREATEST : FIRTH_SUM, total, x);
 }
 
 static firth_node *conclude(const pooling *p, firth_node *total, firth_node *count) {
-    if (p->statistic == NORM) return to_power(p->w, p->x, total, 1 / (double)p->p);
+    if (p->statistic == NORM) return to_power(p->w, total, 1 / (double)p->p);
     if (p->statistic == GREATEST) return total;
     return firth_div(p->w, total, firth_convert(p->w->pool, total->type, count));
 }
@@ -113,6 +113,7 @@ static firth_status lower_pool(firth_operation *op) {
     FIRTH_TRY(read_statistic(op, &p));
     FIRTH_TRY(firth_read_window(op, p.x->rank - 2, p.x->extents + 2, NULL, &p.window));
     FIRTH_TRY(firth_place_windows(op->w, &p.window, firth_integer_attribute(op, "ceil_mode", 0)));
+    FIRTH_TRY(firth_check_padding(op->w, p.x, &p.window));
     op->outputs[0] = pool(&p, firth_integer_attribute(op, "count_include_pad", 0));
     if (firth_is_wanted(op, 1))
         op->outputs[1] = find_peaks(&p, firth_integer_attribute(op, "storage_order", 0));
@@ -131,99 +132,6 @@ static firth_status lower_global(firth_operation *op) {
     take_in(&p, total, firth_at(w, p.x, r.at));
     firth_end_terms(w, &r);
     op->outputs[0] = firth_end_map(w, &r.map, conclude(&p, total, firth_count_terms(w, p.x, axes)));
-    return FIRTH_OK;
-}
-
-/* Takes a row-major position apart. */
-static void unflatten(firth_code *c, firth_node *flat, const firth_extents *shape,
-                      firth_node **place) {
-    for (int axis = shape->rank - 1; axis > 0; axis--) {
-        firth_node *outer = firth_divide_down(c, flat, shape->of[axis]);
-        place[axis] = firth_minus(c, flat, firth_times(c, outer, shape->of[axis]));
-        flat = outer;
-    }
-    place[0] = flat;
-}
-
-/* Could these be the indices from pooling a tensor of this shape: is each in its own window? */
-static firth_node *are_peaks_of(firth_writer *w, const firth_tensor *indices,
-                                const firth_window *window, const firth_extents *shape) {
-    firth_code *c = w->code;
-    firth_axes all = firth_axes_from(0, indices->rank);
-    firth_reduction r = firth_begin_reduction(w, indices, all, FIRTH_INT64, false);
-    firth_node *strays = firth_begin_sum(w, &r), *place[FIRTH_MAX_RANK] = {0};
-    firth_node *zero = firth_index(c, 0), *one = firth_index(c, 1), *fits = firth_truth(c, true);
-    unflatten(c, firth_convert(w->pool, FIRTH_I64, firth_at(w, indices, r.at)), shape, place);
-    for (int axis = 0; axis < shape->rank; axis++) {
-        const firth_slide *s = axis < 2 ? NULL : &window->axes[axis - 2];
-        firth_node *start =
-            s ? firth_minus(c, firth_scale(c, r.at[axis], s->stride), s->before) : r.at[axis];
-        firth_node *end = firth_plus(c, start, s ? s->kernel : one);
-        fits = firth_both(
-            c, fits,
-            firth_both(c, firth_at_most(c, start, place[axis]), firth_less(c, place[axis], end)));
-    }
-    firth_end_sum(w, &r, strays, firth_select(w->pool, fits, zero, one));
-    return firth_equal(w, firth_at(w, firth_end_map(w, &r.map, strays), NULL), zero);
-}
-
-/* The shapes of MaxUnpool's result, and of the tensor that its indices count in. With output_shape,
- * ONNX counts in the smallest tensor that pools to x, but MaxPool has counted in the real one. */
-static firth_status read_unpooled_shapes(firth_operation *op, firth_extents *result,
-                                         firth_extents *counted) {
-    firth_writer *w = op->w;
-    firth_code *c = w->code;
-    const firth_tensor *x = op->inputs[0];
-    firth_window window = {0};
-    firth_nodes stated = {0};
-    FIRTH_TRY(firth_read_window(op, x->rank - 2, x->extents + 2, NULL, &window));
-    *counted = (firth_extents){x->rank, {x->extents[0], x->extents[1]}};
-    for (int i = 0; i < window.rank; i++) {
-        const firth_slide *s = &window.axes[i];
-        firth_node *last = firth_scale(c, firth_offset(c, s->input, -1), s->stride);
-        counted->of[i + 2] =
-            firth_minus(c, firth_plus(c, last, s->kernel), firth_plus(c, s->before, s->after));
-    }
-    *result = *counted;
-    FIRTH_TRY(firth_operand_values(op, 2, &stated));
-    if (firth_operand(op, 2) && stated.count != x->rank)
-        return firth_reject(op, "output_shape has %d numbers, not %d", stated.count, x->rank);
-    for (int axis = 0; axis < x->rank; axis++) {
-        if (stated.count) result->of[axis] = stated.items[axis];
-        FIRTH_TRY(firth_check(w,
-                              firth_both(c, firth_at_most(c, firth_index(c, 0), counted->of[axis]),
-                                         firth_at_most(c, counted->of[axis], result->of[axis])),
-                              "the result is too small along axis %d", axis));
-    }
-    if (!stated.count) return FIRTH_OK;
-    firth_node *is_real = are_peaks_of(w, op->inputs[1], &window, result);
-    for (int axis = 0; axis < x->rank; axis++)
-        counted->of[axis] =
-            firth_let(w, firth_select(w->pool, is_real, result->of[axis], counted->of[axis]));
-    return FIRTH_OK;
-}
-
-static firth_status lower_unpool(firth_operation *op) {
-    firth_writer *w = op->w;
-    const firth_tensor *x = op->inputs[0], *indices = op->inputs[1];
-    firth_extents shape = {0}, counted = {0};
-    FIRTH_TRY(firth_check_operand_shape(op, 1, "the tensor of indices", x->rank, x->extents));
-    FIRTH_TRY(read_unpooled_shapes(op, &shape, &counted));
-    const firth_tensor *y = firth_new_tensor(w, x->dtype, shape.rank, shape.of);
-    firth_node *at[FIRTH_MAX_RANK] = {0}, *place[FIRTH_MAX_RANK] = {0};
-    firth_node *size = firth_index(w->code, 1);
-    for (int axis = 0; axis < x->rank; axis++)
-        size = firth_times(w->code, size, counted.of[axis]);
-    FIRTH_TRY(firth_check_range(w, indices, size, NULL, "an index"));
-    firth_begin_loops(w, shape.rank, shape.of, at);
-    firth_set(w, firth_at(w, y, at), firth_real(w, x, 0));
-    firth_end_loops(w, shape.rank);
-    firth_begin_loops(w, x->rank, x->extents, at);
-    unflatten(w->code, firth_convert(w->pool, FIRTH_I64, firth_at(w, indices, at)), &counted,
-              place);
-    firth_set(w, firth_at(w, y, place), firth_at(w, x, at));
-    firth_end_loops(w, x->rank);
-    op->outputs[0] = y;
     return FIRTH_OK;
 }
 
@@ -258,7 +166,7 @@ static firth_status lower_local_response(firth_operation *op) {
     firth_end(w);
     firth_node *rate = firth_real(w, x, firth_real_attribute(op, "alpha", 1e-4F) / (double)size);
     firth_node *bias = firth_real(w, x, firth_real_attribute(op, "bias", 1));
-    firth_node *factor = to_power(w, x, firth_add(w, firth_mul(w, rate, sum), bias),
+    firth_node *factor = to_power(w, firth_add(w, firth_mul(w, rate, sum), bias),
                                   -firth_real_attribute(op, "beta", 0.75));
     op->outputs[0] = firth_end_map(w, &y, firth_mul(w, firth_at(w, x, y.at), factor));
     return FIRTH_OK;
@@ -272,6 +180,6 @@ const firth_operator firth_pool_operators[] = {
     {"LRN", lower_local_response, 1, FIRTH_FLOATS, "T", 1, 0},
     {"LpPool", lower_pool, 1, FIRTH_FLOATS, "T", 1, NORM},
     {"MaxPool", lower_pool, 1, FIRTH_FLOATS | FIRTH_BYTES, "T", 2, GREATEST},
-    {"MaxUnpool", lower_unpool, 9, FIRTH_FLOATS, "TIi", 1, 0},
+    {"MaxUnpool", firth_lower_unpool, 9, FIRTH_FLOATS, "TIi", 1, 0},
     {0},
 };

@@ -50,9 +50,7 @@ static firth_status lower_matmul(firth_operation *op) {
 
 static firth_node *scaled(firth_writer *w, firth_node *x, double factor, firth_type type) {
     x = firth_convert(w->pool, type, x);
-    if (factor == 1) return x;
-    firth_node *constant = firth_constant(w->pool, FIRTH_F64, (firth_scalar){.f64 = factor});
-    return firth_mul(w, x, firth_convert(w->pool, type, constant));
+    return factor == 1 ? x : firth_mul(w, x, firth_like(w, x, factor));
 }
 
 /* alpha * sum + beta * c. Integers are scaled in double, and c is not read if beta is 0. */
@@ -147,7 +145,7 @@ static firth_node *determinant(matrix *m) {
     firth_node *k = firth_begin_for(w, m->order), *row = find_pivot(m, k);
     firth_begin_when(w, firth_binary(w->pool, FIRTH_NE, row, k));
     exchange_rows(m, k, row);
-    firth_set(w, product, firth_unary(w->pool, FIRTH_NEGATE, product));
+    firth_set(w, product, firth_negated(w, product));
     firth_end(w);
     firth_node *pivot = firth_let(w, entry(m, k, k));
     firth_set(w, product, firth_mul(w, product, pivot));

@@ -4,8 +4,6 @@
 #include "front/onnx/op_product.h"
 #include "front/onnx/reduction.h"
 
-#include <inttypes.h>
-
 enum { QUANTA = FIRTH_BYTES | FIRTH_ONLY(FIRTH_INT16) | FIRTH_ONLY(FIRTH_UINT16) };
 enum { WHOLE = -1 }; /* in place of an axis: one value serves the whole tensor */
 
@@ -87,11 +85,9 @@ static firth_status read_dtype(firth_operation *op, const char *name, unsigned a
                                firth_dtype *dtype) {
     int64_t number = firth_integer_attribute(op, name, 0);
     if (!number) return FIRTH_OK;
-    if (number < 0 || number > FIRTH_BFLOAT16 || !(allowed & FIRTH_ONLY(number)))
-        return firth_refuse(op, "%s is the type numbered %" PRId64 ", which is not supported", name,
-                            number);
-    *dtype = (firth_dtype)number;
-    return FIRTH_OK;
+    FIRTH_TRY(firth_take_dtype(number, dtype, op->w->location, op->w->error));
+    if (allowed & FIRTH_ONLY(*dtype)) return FIRTH_OK;
+    return firth_reject(op, "%s may not be %s", name, firth_name_dtype(*dtype));
 }
 
 static firth_status check_dtype(firth_operation *op, int index, unsigned allowed) {
@@ -159,21 +155,13 @@ static firth_status lower_dequantise(firth_operation *op) {
     return FIRTH_OK;
 }
 
-/* The least or greatest of x's elements and 0. */
-static const firth_tensor *bound(firth_writer *w, const firth_tensor *x, firth_combiner combiner) {
-    firth_reduction r = firth_begin_reduction(w, x, firth_axes_from(0, x->rank), x->dtype, false);
-    firth_node *extreme = firth_let(w, firth_real(w, x, 0));
-    firth_begin_terms(w, &r);
-    firth_accumulate(w, combiner, extreme, firth_at(w, x, r.at));
-    firth_end_terms(w, &r);
-    return firth_end_map(w, &r.map, extreme);
-}
-
 static firth_status lower_dynamic(firth_operation *op) {
     firth_writer *w = op->w;
     const firth_tensor *x = op->inputs[0];
-    const firth_tensor *low = bound(w, x, FIRTH_LEAST), *high = bound(w, x, FIRTH_GREATEST);
     firth_node *nothing = firth_real(w, x, 0);
+    firth_axes all = firth_axes_from(0, x->rank);
+    const firth_tensor *low = firth_reduce_from(w, x, all, FIRTH_LEAST, nothing);
+    const firth_tensor *high = firth_reduce_from(w, x, all, FIRTH_GREATEST, nothing);
     firth_map_writer y = firth_begin_map(w, x->dtype, 0, x->extents);
     firth_node *range = firth_sub(w, firth_at(w, high, y.at), firth_at(w, low, y.at));
     firth_node *step = firth_select(w->pool, firth_equal(w, range, nothing), firth_real(w, x, 1),

@@ -1,54 +1,19 @@
 /* RNN, GRU and LSTM. The inputs' part of every gate is one product over all the steps. A loop over
  * time then adds the state's part, and keeps each state in a pair of arrays that swap. */
+#include "front/onnx/op_recurrent_curve.h"
 #include "front/onnx/reduction.h"
 
 #include <math.h>
-#include <strings.h>
 
 typedef enum cell { RNN, GRU, LSTM } cell;
 enum { X, WEIGHTS, RECURRENCE, BIAS, LENGTHS, FIRST_STATE, PEEPHOLES = 7 }; /* the inputs */
 enum { HIDDEN, MEMORY, MOST_STATES };
 enum { FORWARD, REVERSE, BIDIRECTIONAL };
-enum { MOST_ACTIVATIONS = 3 };
+enum { MOST_CURVES = 6 }; /* of a bidirectional LSTM */
 
 static const struct {
-    int gates, states, activations;
+    int gates, states, curves;
 } cells[] = {[RNN] = {1, 1, 1}, [GRU] = {3, 1, 2}, [LSTM] = {4, 2, 3}};
-
-typedef enum curve {
-    RELU,
-    TANH,
-    SIGMOID,
-    AFFINE,
-    LEAKY_RELU,
-    THRESHOLDED_RELU,
-    SCALED_TANH,
-    HARD_SIGMOID,
-    ELU,
-    SOFTSIGN,
-    SOFTPLUS,
-} curve;
-
-typedef struct activation {
-    const char *name;
-    curve curve;
-    int parameters; /* how many of alpha and beta it takes */
-    double alpha, beta;
-} activation;
-
-static const activation activations[] = {
-    {"Relu", RELU, 0, 0, 0},
-    {"Tanh", TANH, 0, 0, 0},
-    {"Sigmoid", SIGMOID, 0, 0, 0},
-    {"Affine", AFFINE, 2, 1, 0},
-    {"LeakyRelu", LEAKY_RELU, 1, 0.01F, 0},
-    {"ThresholdedRelu", THRESHOLDED_RELU, 1, 1, 0},
-    {"ScaledTanh", SCALED_TANH, 2, 1, 1},
-    {"HardSigmoid", HARD_SIGMOID, 2, 0.2F, 0.5},
-    {"Elu", ELU, 1, 1, 0},
-    {"Softsign", SOFTSIGN, 0, 0, 0},
-    {"Softplus", SOFTPLUS, 0, 0, 0},
-};
 
 typedef struct layer {
     firth_operation *op;
@@ -58,7 +23,7 @@ typedef struct layer {
     int direction, passes;
     bool is_batch_first, couples_gates, resets_last;
     double clip;
-    activation activations[2][MOST_ACTIVATIONS];
+    firth_curve curves[MOST_CURVES];
     firth_node *steps, *batch, *width;
 } layer;
 
@@ -75,46 +40,16 @@ typedef struct pass {
     const firth_tensor *states[MOST_STATES], *spares[MOST_STATES];
 } pass;
 
-static firth_node *if_less(firth_writer *w, firth_node *a, firth_node *b, firth_node *then,
-                           firth_node *otherwise) {
-    return firth_select(w->pool, firth_below(w, a, b), then, otherwise);
-}
-
-static firth_node *clamp(firth_writer *w, firth_node *x, firth_node *low, firth_node *high) {
-    return if_less(w, x, low, low, if_less(w, high, x, high, x));
-}
-
 static firth_node *activate(const pass *p, int which, firth_node *x) {
-    firth_writer *w = p->w;
-    const activation *a = &p->l->activations[p->number][which];
-    firth_node *zero = firth_real(w, p->l->x, 0), *one = firth_real(w, p->l->x, 1);
-    firth_node *alpha = firth_real(w, p->l->x, a->alpha), *beta = firth_real(w, p->l->x, a->beta);
-    firth_node *size = firth_math_of(w, FIRTH_MATH_FABS, x);
-    firth_node *decay = firth_math_of(
-        w, FIRTH_MATH_EXP, firth_unary(w->pool, FIRTH_NEGATE, a->curve == SIGMOID ? x : size));
-    switch (a->curve) {
-    case RELU: return if_less(w, x, zero, zero, x);
-    case TANH: return firth_math_of(w, FIRTH_MATH_TANH, x);
-    case SIGMOID: return firth_div(w, one, firth_add(w, one, decay));
-    case AFFINE: return firth_add(w, firth_mul(w, alpha, x), beta);
-    case LEAKY_RELU: return if_less(w, x, zero, firth_mul(w, alpha, x), x);
-    case THRESHOLDED_RELU: return if_less(w, alpha, x, x, zero);
-    case SCALED_TANH:
-        return firth_mul(w, alpha, firth_math_of(w, FIRTH_MATH_TANH, firth_mul(w, beta, x)));
-    case HARD_SIGMOID: return clamp(w, firth_add(w, firth_mul(w, alpha, x), beta), zero, one);
-    case ELU:
-        return if_less(w, x, zero, firth_mul(w, alpha, firth_math_of(w, FIRTH_MATH_EXPM1, x)), x);
-    case SOFTSIGN: return firth_div(w, x, firth_add(w, one, size));
-    case SOFTPLUS: break;
-    }
-    return firth_add(w, if_less(w, x, zero, zero, x), firth_math_of(w, FIRTH_MATH_LOG1P, decay));
+    return firth_apply_curve(p->w, &p->l->curves[p->number * cells[p->l->cell].curves + which], x);
 }
 
 static firth_node *gate(const pass *p, int which, firth_node *x) {
-    const layer *l = p->l;
-    if (l->clip < INFINITY)
-        x = clamp(p->w, x, firth_real(p->w, l->x, -l->clip), firth_real(p->w, l->x, l->clip));
-    return activate(p, which, x);
+    firth_writer *w = p->w;
+    double clip = p->l->clip;
+    if (clip == INFINITY) return activate(p, which, x);
+    x = firth_no_more_than(w, x, firth_like(w, x, clip));
+    return activate(p, which, firth_no_less_than(w, x, firth_like(w, x, -clip)));
 }
 
 /* Unit `j` of the gate numbered `number`. */
@@ -264,7 +199,7 @@ static firth_node *while_running(const pass *p, firth_node *row, firth_node *tim
     const firth_tensor *lengths = firth_operand(p->l->op, LENGTHS);
     if (!lengths) return value;
     firth_node *length = firth_convert(p->w->pool, FIRTH_I64, FIRTH_AT(p->w, lengths, row));
-    return if_less(p->w, time, length, value, ended);
+    return firth_select(p->w->pool, firth_below(p->w, time, length), value, ended);
 }
 
 static void begin_state_loops(const pass *p, firth_node **at) {
@@ -345,30 +280,15 @@ static void run_pass(const layer *l, int number) {
         if (firth_is_wanted(l->op, 1 + i)) record_state(&p, i);
 }
 
-static const activation *find_activation(const char *name) {
-    for (int i = 0; i < FIRTH_COUNT(activations); i++)
-        if (strcasecmp(name, activations[i].name) == 0) return &activations[i];
-    return NULL;
-}
-
-/* The alphas and betas go, in order, to the activations that take one. */
-static firth_status read_activations(firth_operation *op, layer *l) {
+static firth_status read_curves(firth_operation *op, layer *l) {
     firth_strings names = firth_texts_attribute(op, "activations");
-    firth_reals alphas = firth_reals_attribute(op, "activation_alpha");
-    firth_reals betas = firth_reals_attribute(op, "activation_beta");
-    int each = cells[l->cell].activations, next_alpha = 0, next_beta = 0;
-    if (names.count && names.count != each * l->passes && !(l->cell == RNN && names.count == 2))
-        return firth_reject(op, "there are %d activations, not %d", names.count, each * l->passes);
-    for (int i = 0; i < each * l->passes; i++) {
-        const char *usual = l->cell != RNN && i % each == 0 ? "Sigmoid" : "Tanh";
-        const activation *found = find_activation(names.count ? names.items[i] : usual);
-        if (!found) return firth_reject(op, "activation %d is none that ONNX defines", i);
-        activation a = *found;
-        if (a.parameters > 0 && next_alpha < alphas.count) a.alpha = alphas.items[next_alpha++];
-        if (a.parameters > 1 && next_beta < betas.count) a.beta = betas.items[next_beta++];
-        l->activations[i / each][i % each] = a;
-    }
-    return FIRTH_OK;
+    int each = cells[l->cell].curves, count = each * l->passes;
+    if (l->cell == RNN && names.count == 2) names.count = count; /* as its default has */
+    if (names.count && names.count != count)
+        return firth_reject(op, "there are %d activations, not %d", names.count, count);
+    for (int i = names.count; i < count; i++)
+        FIRTH_PUSH(l->w->arena, names, l->cell != RNN && i % each == 0 ? "Sigmoid" : "Tanh");
+    return firth_read_curves(op, names, l->curves);
 }
 
 static firth_status read_layer(firth_operation *op, layer *l) {
@@ -391,7 +311,7 @@ static firth_status read_layer(firth_operation *op, layer *l) {
         FIRTH_TRY(firth_check_equal(l->w, stated, l->width, "hidden_size and the columns of R"));
         l->width = stated;
     }
-    return read_activations(op, l);
+    return read_curves(op, l);
 }
 
 static firth_extents state_shape(const layer *l) {

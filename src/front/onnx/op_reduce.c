@@ -29,8 +29,7 @@ static firth_node *is_nan(firth_writer *w, firth_node *x) {
 
 static firth_node *magnitude(firth_writer *w, firth_node *x) {
     if (firth_is_floating(x->type)) return firth_math_of(w, FIRTH_MATH_FABS, x);
-    firth_node *is_negative = firth_below(w, x, firth_number(w->pool, x->type, 0));
-    return firth_select(w->pool, is_negative, firth_unary(w->pool, FIRTH_NEGATE, x), x);
+    return firth_select(w->pool, firth_below_zero(w, x), firth_negated(w, x), x);
 }
 
 static firth_node *term_of(firth_writer *w, measure m, firth_node *x) {

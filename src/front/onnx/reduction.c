@@ -1,5 +1,6 @@
 #include "front/onnx/reduction.h"
 
+#include <float.h>
 #include <math.h>
 
 static bool has_axis(firth_axes axes, int axis) {
@@ -85,14 +86,19 @@ firth_node *firth_empty_total(firth_writer *w, const firth_tensor *t, firth_comb
     return firth_number(w->pool, type, combiner == FIRTH_LEAST ? highest : ~highest);
 }
 
-const firth_tensor *firth_reduce(firth_writer *w, const firth_tensor *t, firth_axes axes,
-                                 firth_combiner combiner) {
+const firth_tensor *firth_reduce_from(firth_writer *w, const firth_tensor *t, firth_axes axes,
+                                      firth_combiner combiner, firth_node *initial) {
     firth_reduction r = firth_begin_reduction(w, t, axes, firth_inner_dtype(t), false);
-    firth_node *total = firth_let(w, firth_empty_total(w, t, combiner));
+    firth_node *total = firth_let(w, initial);
     firth_begin_terms(w, &r);
     firth_accumulate(w, combiner, total, firth_at(w, t, r.at));
     firth_end_terms(w, &r);
     return firth_end_map(w, &r.map, total);
+}
+
+const firth_tensor *firth_reduce(firth_writer *w, const firth_tensor *t, firth_axes axes,
+                                 firth_combiner combiner) {
+    return firth_reduce_from(w, t, axes, combiner, firth_empty_total(w, t, combiner));
 }
 
 static firth_node *below_peak(firth_writer *w, const firth_tensor *t, const firth_tensor *peaks,
@@ -107,16 +113,31 @@ static const firth_tensor *exponentials(firth_writer *w, const firth_tensor *t,
                          firth_math_of(w, FIRTH_MATH_EXP, below_peak(w, t, peaks, axes, y.at)));
 }
 
-const firth_tensor *firth_softmax(firth_writer *w, const firth_tensor *t, firth_axes axes,
-                                  firth_dtype dtype) {
-    const firth_tensor *powers = exponentials(w, t, firth_reduce(w, t, axes, FIRTH_GREATEST), axes);
+/* With `may_be_void`, the peak is kept finite, and a sum of 0 gives a factor of 0. */
+static const firth_tensor *softmax(firth_writer *w, const firth_tensor *t, firth_axes axes,
+                                   firth_dtype dtype, bool may_be_void) {
+    double lowest = t->dtype == FIRTH_FLOAT64 ? -DBL_MAX : -FLT_MAX;
+    firth_node *least = firth_real(w, t, may_be_void ? lowest : -INFINITY);
+    const firth_tensor *peaks = firth_reduce_from(w, t, axes, FIRTH_GREATEST, least);
+    const firth_tensor *powers = exponentials(w, t, peaks, axes);
     const firth_tensor *sums = firth_reduce(w, powers, axes, FIRTH_SUM);
     firth_map_writer y = firth_begin_map(w, sums->dtype, sums->rank, sums->extents);
-    const firth_tensor *factors =
-        firth_end_map(w, &y, firth_div(w, firth_real(w, t, 1), firth_at(w, sums, y.at)));
+    firth_node *sum = firth_at(w, sums, y.at), *zero = firth_real(w, t, 0);
+    firth_node *factor = firth_div(w, firth_real(w, t, 1), sum);
+    if (may_be_void) factor = firth_select(w->pool, firth_equal(w, sum, zero), zero, factor);
+    const firth_tensor *factors = firth_end_map(w, &y, factor);
     y = firth_begin_map(w, dtype, t->rank, t->extents);
     return firth_end_map(
         w, &y, firth_mul(w, firth_at(w, powers, y.at), firth_at_reduced(w, factors, axes, y.at)));
+}
+
+const firth_tensor *firth_softmax(firth_writer *w, const firth_tensor *t, firth_axes axes,
+                                  firth_dtype dtype) {
+    return softmax(w, t, axes, dtype, false);
+}
+
+const firth_tensor *firth_masked_softmax(firth_writer *w, const firth_tensor *t, firth_axes axes) {
+    return softmax(w, t, axes, t->dtype, true);
 }
 
 const firth_tensor *firth_log_softmax(firth_writer *w, const firth_tensor *t, firth_axes axes,

@@ -58,11 +58,16 @@ firth_node *firth_empty_total(firth_writer *w, const firth_tensor *t, firth_comb
 /* A sum, or the least or greatest term that is not NaN, without the reduced axes. */
 const firth_tensor *firth_reduce(firth_writer *w, const firth_tensor *t, firth_axes axes,
                                  firth_combiner combiner);
+const firth_tensor *firth_reduce_from(firth_writer *w, const firth_tensor *t, firth_axes axes,
+                                      firth_combiner combiner, firth_node *initial);
 
 const firth_tensor *firth_softmax(firth_writer *w, const firth_tensor *t, firth_axes axes,
                                   firth_dtype dtype);
 const firth_tensor *firth_log_softmax(firth_writer *w, const firth_tensor *t, firth_axes axes,
                                       firth_dtype dtype);
+
+/* As firth_softmax, but a row that is all -infinity gives zeros, and not NaN. */
+const firth_tensor *firth_masked_softmax(firth_writer *w, const firth_tensor *t, firth_axes axes);
 
 /* Checks that each integer of `t` is in [0, end), or equals `exempt` if that is not NULL. */
 firth_status firth_check_range(firth_writer *w, const firth_tensor *t, firth_node *end,

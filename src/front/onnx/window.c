@@ -2,6 +2,13 @@
 
 #include <inttypes.h>
 
+firth_node *firth_take_digit(firth_code *c, firth_node **whole, firth_node *divisor) {
+    firth_node *quotient = firth_divide_down(c, *whole, divisor);
+    firth_node *digit = firth_minus(c, *whole, firth_times(c, quotient, divisor));
+    *whole = quotient;
+    return digit;
+}
+
 firth_status firth_read_window_list(firth_operation *op, const char *name, int count, int64_t least,
                                     int64_t *values) {
     firth_integers list = firth_integers_attribute(op, name);
@@ -108,6 +115,8 @@ firth_status firth_place_windows(firth_writer *w, firth_window *window, bool rou
     for (int i = 0; i < window->rank; i++) {
         firth_slide *s = &window->axes[i];
         place_along(c, s, window->padding, rounds_up);
+        s->before = firth_simplified(w, s->before);
+        s->after = firth_simplified(w, s->after);
         firth_node *fewest = firth_least(c, s->input, firth_index(c, 1));
         FIRTH_TRY(firth_check(w, firth_at_most(c, fewest, s->output),
                               "the window is larger than the padded input along axis %d", i + 2));
@@ -126,6 +135,14 @@ firth_node *firth_unpad(firth_code *c, const firth_window *window, firth_node **
             is_inside = firth_both(c, is_inside, firth_less(c, place[i], s->input));
     }
     return is_inside;
+}
+
+firth_status firth_check_padding(firth_writer *w, const firth_tensor *x,
+                                 const firth_window *window) {
+    firth_tensor shape = *x;
+    for (int i = 0; i < window->rank; i++)
+        shape.extents[i + 2] = padded_extent(w->code, &window->axes[i]);
+    return firth_check_extents(w, shape.rank, shape.extents);
 }
 
 const firth_tensor *firth_pad_for_windows(firth_writer *w, const firth_tensor *x,

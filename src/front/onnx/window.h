@@ -27,6 +27,9 @@ typedef struct firth_window {
     firth_slide axes[FIRTH_MOST_WINDOW_AXES];
 } firth_window;
 
+/* Returns `*whole` modulo `divisor`, and leaves the quotient there. */
+firth_node *firth_take_digit(firth_code *c, firth_node **whole, firth_node *divisor);
+
 /* Reads `count` numbers that are at least `least`, which is also their default. */
 firth_status firth_read_window_list(firth_operation *op, const char *name, int count, int64_t least,
                                     int64_t *values);
@@ -43,6 +46,10 @@ firth_node *firth_span(firth_code *c, const firth_slide *s);
 
 /* Shares padding out between the two ends. The odd element goes last only for SAME_UPPER. */
 void firth_share_padding(firth_code *c, firth_slide *s, firth_node *total, firth_padding padding);
+
+/* That the padded copy of `x` is not beyond any memory. */
+firth_status firth_check_padding(firth_writer *w, const firth_tensor *x,
+                                 const firth_window *window);
 
 /* `x` with `filling` all around it, or `x` itself if no window reaches outside. */
 const firth_tensor *firth_pad_for_windows(firth_writer *w, const firth_tensor *x,

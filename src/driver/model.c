@@ -1,5 +1,6 @@
 #include "driver/model.h"
 
+#include "driver/c_functions.h"
 #include "driver/cc.h"
 #include "driver/loader.h"
 #include "emit/prelude.h"
@@ -50,6 +51,11 @@ static firth_onnx_request make_request(const firth_c_job *job, firth_premises pr
     firth_onnx_request request = {.premises = {premises.items, premises.count, premises.count}};
     FIRTH_EACH (size, job->options.sizes)
         FIRTH_PUSH(job->arena, request.sizes, (firth_onnx_size){size->name, size->value});
+    if (!job->unit) return request;
+    firth_c_callees *callees = FIRTH_NEW(job->arena, firth_c_callees);
+    *callees = (firth_c_callees){.arena = job->arena, .unit = job->unit};
+    request.find_function = firth_find_c_callee;
+    request.data = callees;
     return request;
 }
 

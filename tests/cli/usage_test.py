@@ -70,7 +70,7 @@ class UsageTest(ProgramTest):
             "run scale.c --target cuda",
         ):
             self.assert_fails(line.split(), "not supported", status=2)
-        self.assert_fails(["run", "net.onnx"], "net.onnx: error: ", "not supported")
+        self.assert_fails(["run", "net.onnx"], "net.onnx: error: ", "cannot open")
         self.assert_fails(["run", "net.mlir"], "net.mlir: error: ", "not supported")
 
     def test_faults_in_sources(self):

@@ -63,9 +63,7 @@ static void begin_trips(attempt *a) {
     firth_writer *w = a->w;
     firth_code *c = w->code;
     const firth_iteration *loop = a->loop;
-    if (loop->most && !a->found->may_stop) {
-        firth_node *count = firth_select(w->pool, loop->starts, loop->most, firth_index(c, 0));
-        a->trip.count = firth_hold_size(w, count);
+    if (a->trip.count) {
         firth_divert(w, &a->steps);
         a->trip.index = firth_begin_for(w, a->trip.count);
         return;
@@ -156,12 +154,23 @@ static firth_status lower_trip(attempt *a) {
     return FIRTH_OK;
 }
 
+/* The writer remembers the sizes that it holds, so this step is not one of an attempt's. */
+static firth_node *count_trips(const firth_iteration *loop, const findings *found) {
+    firth_writer *w = loop->op->w;
+    if (!loop->most || found->may_stop) return NULL;
+    return firth_hold_size(
+        w, firth_select(w->pool, loop->starts, loop->most, firth_index(w->code, 0)));
+}
+
 static firth_status try_lowering(const firth_iteration *loop, findings *found, attempt *a) {
     firth_writer *w = loop->op->w;
+    firth_node *count = count_trips(loop, found);
     *a = (attempt){loop,
                    w,
                    found,
-                   .trip = {.prologue = &a->prologue, .first_variable = w->code->variable_count},
+                   .trip = {.count = count,
+                            .prologue = &a->prologue,
+                            .first_variable = w->code->variable_count},
                    .holders = FIRTH_NEW_ARRAY(w->arena, firth_holder, loop->carried_count),
                    .spares = FIRTH_NEW_ARRAY(w->arena, firth_holder, loop->carried_count),
                    .stacks = FIRTH_NEW_ARRAY(w->arena, firth_stack, loop->stacked_count),

@@ -184,14 +184,15 @@ static firth_status lower_grid_sample(firth_operation *op) {
 
 /* AffineGrid. */
 
-/* From elements to [-1, 1]. */
+/* From elements to [-1, 1]. A lone element is aligned to the last corner. */
 static firth_node *normalised(firth_writer *w, firth_type type, firth_node *index,
                               firth_node *length, bool aligns_corners) {
     firth_code *c = w->code;
     firth_node *steps =
         aligns_corners ? firth_greatest(c, firth_offset(c, length, -1), firth_index(c, 1)) : length;
-    firth_node *halves = firth_offset(c, firth_scale(c, index, 2), !aligns_corners);
-    return firth_div(w, firth_convert(w->pool, type, firth_minus(c, halves, steps)),
+    firth_node *halves_left =
+        firth_offset(c, firth_scale(c, firth_minus(c, length, index), 2), -1 - aligns_corners);
+    return firth_div(w, firth_convert(w->pool, type, firth_minus(c, steps, halves_left)),
                      firth_convert(w->pool, type, steps));
 }
 

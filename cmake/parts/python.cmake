@@ -27,7 +27,9 @@ endfunction()
 
 # With absent.c ahead of the library, the linker takes nothing that needs libclang.
 add_extension(_models src/front/c/absent.c)
+
 add_extension(_sources)
+
 add_custom_target(python DEPENDS _models _sources)
 if(SKBUILD)
   set_target_properties(firth PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
@@ -42,14 +44,26 @@ foreach(file IN LISTS package_files)
   file(CREATE_LINK ${PROJECT_SOURCE_DIR}/python/firth/${file} ${package}/${file} SYMBOLIC)
 endforeach()
 
+# Python was not built with the sanitizers, so it is given their library first, and the C++ library
+# whose exceptions they intercept. It frees little at exit, so leaks are left to the program's tests.
+function(add_package_test name)
+  add_program_test(${name} ${ARGN})
+  if(FIRTH_SANITIZE)
+    execute_process(COMMAND ${CMAKE_C_COMPILER} -print-file-name=libasan.so
+                    OUTPUT_VARIABLE asan OUTPUT_STRIP_TRAILING_WHITESPACE)
+    set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT LSAN_OPTIONS=detect_leaks=0
+                                                          LD_PRELOAD=${asan}:libstdc++.so.6)
+  endif()
+endfunction()
+
 # Each tests/onnx/NAME_test.py is one test, found without registration.
 file(GLOB package_tests CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} tests/onnx/*_test.py)
 foreach(test IN LISTS package_tests)
   string(REGEX REPLACE "^tests/(.*)_test\\.py$" "\\1" name ${test})
-  add_program_test(${name} ${test})
+  add_package_test(${name} ${test})
 endforeach()
 
 set(node_tests tests/onnx/node_tests.py --jobs 2)
-add_program_test(onnx/nodes_interpreted ${node_tests} --target interp)
-add_program_test(onnx/nodes_compiled ${node_tests} --target cpu --sample)
+add_package_test(onnx/nodes_interpreted ${node_tests} --target interp)
+add_package_test(onnx/nodes_compiled ${node_tests} --target cpu --sample)
 set_tests_properties(onnx/nodes_interpreted onnx/nodes_compiled PROPERTIES PROCESSORS 2)

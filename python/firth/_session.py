@@ -1,6 +1,8 @@
 """Models, with the interface of ONNX Runtime."""
 
+import os
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from ._arrays import Port, ports
@@ -31,12 +33,13 @@ class InferenceSession(Module):
         exact: bool = False,
     ) -> None:
         """Compiles the model, or finds it in the cache. The providers are ignored."""
+        model = path_or_bytes
+        if isinstance(model, str | os.PathLike) and Path(model).suffix != ".onnx":
+            model = Path(model).read_bytes()  # the compiler tells sources apart by extension
         if threads is None:
             threads = int(getattr(sess_options, "intra_op_num_threads", 0))
         self.__setstate__(
-            configure(
-                [path_or_bytes], sizes=sizes, target=target, cpu=cpu, threads=threads, exact=exact
-            )
+            configure([model], sizes=sizes, target=target, cpu=cpu, threads=threads, exact=exact)
         )
 
     def __setstate__(self, config: Config) -> None:

@@ -18,16 +18,23 @@ from pathlib import Path
 
 import onnx
 from onnx.backend.test import BackendTest
-from support import firth
+from support import assert_close, firth, run_firth, run_onnxruntime
 
 FOLDER = Path(onnx.__file__).parent / "backend/test/data/node"
-KINDS = ("passed", "refused", "refused vaguely", "wrong", "crashed")
+KINDS = ("passed", "disputed", "refused", "refused vaguely", "wrong", "crashed")
 SECONDS_EACH = 120
 
 DTYPES = "FLOAT DOUBLE FLOAT16 BFLOAT16 BOOL INT8 INT16 INT32 INT64 UINT8 UINT16 UINT32 UINT64"
 DTYPES_IN_SCOPE = {getattr(onnx.TensorProto, name) for name in DTYPES.split()}
 OPERATORS_OUT_OF_SCOPE = re.compile("Bernoulli|Random|ImageDecoder|Optional")
 RANDOM_DROPOUT = re.compile("test_training_dropout(?!_zero_ratio)")
+
+
+# Tests whose stored answers are at fault. If they fail, Firth must agree with ONNX Runtime instead.
+DISPUTES = {
+    "test_qlinearmatmul_.D_int8": "the stored answer wraps around, and the operator saturates",
+    "test_dft_inverse": "the stored answer has 2e-7 for an exact 0, which is beyond its tolerance",
+}
 
 
 @dataclass(frozen=True)
@@ -65,10 +72,34 @@ def sample(cases):
         yield best
 
 
-def judge(case, test):
-    """The kind of outcome, and what there is to say about it."""
+def compare_with_onnxruntime(case, target):
+    proto = onnx.load(FOLDER / case.name / "model.onnx")
+    data = FOLDER / case.name / "test_data_set_0"
+    feeds = {
+        port.name: onnx.numpy_helper.to_array(onnx.load_tensor(data / f"input_{i}.pb"))
+        for i, port in enumerate(proto.graph.input)
+    }
+    results = run_firth(proto, feeds, target), run_onnxruntime(proto, feeds)
+    for got, want in zip(*results, strict=True):
+        assert_close(got, want)
+
+
+def attempt(case, test, target):
     try:
         test.debug()
+    except AssertionError:
+        reasons = [reason for name, reason in DISPUTES.items() if re.match(name, case.name)]
+        if not reasons:
+            raise
+        compare_with_onnxruntime(case, target)
+        return "disputed", reasons[0]
+    return "passed", ""
+
+
+def judge(case, test, target):
+    """The kind of outcome, and what there is to say about it."""
+    try:
+        return attempt(case, test, target)
     except (firth.InputError, firth.UnsupportedError) as refusal:
         is_located = any(f"({operator})" in str(refusal) for operator in case.operators)
         return "refused" if is_located else "refused vaguely", str(refusal)
@@ -76,14 +107,13 @@ def judge(case, test):
         return "wrong", " ".join(str(difference).split())[:400]
     except Exception as failure:
         return "crashed", f"{type(failure).__name__}: {str(failure)[:400]}"
-    return "passed", ""
 
 
 class Worker:
     """Runs its share of the cases in a child process, and starts another after a crash."""
 
-    def __init__(self, cases, tests):
-        self.cases, self.tests = list(cases), tests
+    def __init__(self, cases, tests, target):
+        self.cases, self.tests, self.target = list(cases), tests, target
         self.start()
 
     def start(self):
@@ -96,7 +126,7 @@ class Worker:
         warnings.simplefilter("ignore")
         for case in self.cases:
             signal.alarm(SECONDS_EACH)
-            sender.send(judge(case, self.tests(f"{case.name}_cpu")))
+            sender.send(judge(case, self.tests(f"{case.name}_cpu"), self.target))
 
     def fileno(self):
         return self.pipe.fileno()
@@ -115,14 +145,14 @@ class Worker:
 def outcomes(cases, target, jobs):
     options = {case.name: {"target": target} for case in cases}
     tests = BackendTest(firth.backend, __name__, options).test_cases["OnnxBackendNodeModelTest"]
-    workers = [Worker(cases[first::jobs], tests) for first in range(jobs)]
+    workers = [Worker(cases[first::jobs], tests, target) for first in range(jobs)]
     while workers := [worker for worker in workers if worker.cases]:
         for worker in wait(workers):
             yield worker.receive()
 
 
 def is_expected(case, kind):
-    return kind == "passed" or (kind == "refused" and not case.is_in_scope)
+    return kind in ("passed", "disputed") or (kind == "refused" and not case.is_in_scope)
 
 
 def parse_options():
@@ -151,7 +181,7 @@ def main():
     for case, kind, detail in outcomes(cases, options.target, options.jobs):
         counts[case.is_in_scope, kind] += 1
         faults += not is_expected(case, kind)
-        if options.verbose or not is_expected(case, kind):
+        if options.verbose or kind == "disputed" or not is_expected(case, kind):
             scope = "" if case.is_in_scope else " (out of scope)"
             print(f"{kind}{scope}: {case.name}: {detail}".removesuffix(": "), flush=True)
     for scope, is_in_scope in (("in scope", True), ("out of scope", False)):

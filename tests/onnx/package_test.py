@@ -2,7 +2,6 @@
 
 import gc
 import multiprocessing
-import os
 import pickle
 import subprocess
 import sys
@@ -158,7 +157,8 @@ class Loading(ModelTest):
     def test_a_path_bytes_a_proto_or_a_pickle(self):
         proto, x = arithmetic(), floats(2, 3)
         path = self.save(proto)
-        for source in (path, str(path), path.read_bytes(), bytearray(path.read_bytes()), proto):
+        contents, odd = path.read_bytes(), self.save(proto, "model.bin")
+        for source in (path, str(path), odd, contents, bytearray(contents), proto):
             session = firth.InferenceSession(source, target="interp")
             for each in (session, pickle.loads(pickle.dumps(session))):
                 assert_same(each.run(None, {"a": x, "b": x})[0], x + x)
@@ -190,8 +190,7 @@ class Loading(ModelTest):
 
     def test_running_a_model_loads_neither_llvm_nor_onnx(self):
         script = "import firth; print(open('/proc/self/maps').read())"
-        environment = os.environ | {"PYTHONPATH": str(PACKAGE)}
-        maps = subprocess.check_output([sys.executable, "-c", script], env=environment, text=True)
+        maps = self.python("-c", script).stdout
         self.assertIn("firth/_models", maps)
         self.assertNotRegex(maps, "libclang|libLLVM|onnx_cpp2py")
 

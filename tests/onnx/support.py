@@ -32,6 +32,9 @@ BOTH = ("interp", "cpu")
 # roundings; the 16-bit types by one or two.
 TOLERANCES = {"float64": 1e-12, "float32": 1e-5, "float16": 2e-3, "bfloat16": 2e-2}
 
+# What loads the sanitizers into Python. Other programs have their own, or need none.
+SANITIZERS = {k: os.environ.pop(k) for k in ("LD_PRELOAD", "LSAN_OPTIONS") if k in os.environ}
+
 os.environ["FIRTH_CACHE"] = tempfile.mkdtemp(prefix="firth-cache-")
 atexit.register(shutil.rmtree, os.environ["FIRTH_CACHE"], ignore_errors=True)
 os.environ.setdefault("FIRTH_CFLAGS", "-O1")
@@ -188,6 +191,14 @@ class ModelTest(unittest.TestCase):
 
     def command(self, *words, status=0):
         """Runs the program."""
-        done = subprocess.run([FIRTH, *words], capture_output=True, errors="replace", check=False)
+        return self.execute([FIRTH, *words], status)
+
+    def python(self, *words, status=0):
+        """Runs another Python, which can import the package."""
+        return self.execute([sys.executable, *words], status, PYTHONPATH=PACKAGE, **SANITIZERS)
+
+    def execute(self, words, status=0, **variables):
+        environment = os.environ | variables
+        done = subprocess.run(words, env=environment, capture_output=True, errors="replace")
         self.assertEqual(done.returncode, status, done.stdout + done.stderr)
         return done

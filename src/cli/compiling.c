@@ -57,7 +57,7 @@ static firth_status generate(const firth_c_job *job, const char *folder, bool is
     firth_options options;
     *p = (product){.declarations.arena = job->arena, .has_c = wants_c(job, &options)};
     FIRTH_EACH (model, job->models) {
-        if (!wants_model(job, model) && !(p->has_c && firth_find_prototype(job, model))) continue;
+        if (!wants_model(job, model) && !(p->has_c && firth_find_call(job, model))) continue;
         bool is_alone = !p->has_c && job->models.count == 1;
         const char *name = is_alone && options.prefix ? options.prefix : model->name;
         firth_standalone made;

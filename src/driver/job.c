@@ -48,22 +48,22 @@ const firth_model_file *firth_find_model(const firth_c_job *job, const char *nam
     return NULL;
 }
 
-static const c_definition *find_callee(const c_node *node, const char *name) {
+static const c_node *find_call(const c_node *node, const char *name) {
     if (!node) return NULL;
     if (node->op == C_CALL && !node->callee->body && strcmp(node->callee->name, name) == 0)
-        return node->callee;
-    const c_definition *found = NULL;
+        return node;
+    const c_node *found = NULL;
     for (int i = 0; i < node->count && !found; i++)
-        found = find_callee(node->children[i], name);
+        found = find_call(node->children[i], name);
     return found;
 }
 
-const c_definition *firth_find_prototype(const firth_c_job *job, const firth_model_file *model) {
-    const c_definition *found = NULL;
+const c_node *firth_find_call(const firth_c_job *job, const firth_model_file *model) {
+    const c_node *found = NULL;
     for (int i = 0; job->unit && i < job->unit->definitions.count && !found; i++) {
         const c_node *body = job->unit->definitions.items[i]->body;
-        found = find_callee(body, model->name);
-        if (!found) found = find_callee(body, firth_format(job->arena, "%s_with", model->name));
+        found = find_call(body, model->name);
+        if (!found) found = find_call(body, firth_format(job->arena, "%s_with", model->name));
     }
     return found;
 }
@@ -89,7 +89,7 @@ firth_status firth_choose_model(const firth_c_job *job, const firth_model_file *
         return *model || job->unit ? FIRTH_OK : firth_fail_entry(job, entry, error);
     }
     FIRTH_EACH (candidate, job->models) {
-        if (firth_find_prototype(job, candidate)) continue;
+        if (firth_find_call(job, candidate)) continue;
         if (*model)
             return firth_fail(error, FIRTH_NOWHERE, FIRTH_BAD_INPUT,
                               "there are several models; name one as the entry: %s",

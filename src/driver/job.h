@@ -31,8 +31,8 @@ firth_status firth_parse_sources(firth_c_job *job, firth_error *error);
 /* By its name, or by that of its file without ".onnx". NULL if there is none. */
 const firth_model_file *firth_find_model(const firth_c_job *job, const char *name);
 
-/* The declaration through which the C sources call the model, or NULL if they do not. */
-const struct firth_c_definition *firth_find_prototype(const firth_c_job *job,
+/* Where the C sources first call the model, or NULL if they do not. */
+const struct c_node *firth_find_call(const firth_c_job *job,
                                                       const firth_model_file *model);
 
 /* The model that the first entry names, or else the one that no C function calls. `*model` is NULL

@@ -91,7 +91,7 @@ static firth_status check_sizes_of(const firth_c_job *job, const firth_model_fil
 firth_status firth_import_whole(const firth_c_job *job, const firth_model_file *file,
                                 firth_program *program, firth_error *error) {
     firth_c_job own = *job;
-    if (firth_find_prototype(job, file)) own.options.sizes.count = 0;
+    if (firth_find_call(job, file)) own.options.sizes.count = 0;
     if (own.options.sizes.count) FIRTH_TRY(check_sizes_of(&own, file, error));
     firth_needs needs;
     FIRTH_TRY(firth_import_model(&own, file, (firth_premises){0}, program, &needs, error));

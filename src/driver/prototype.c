@@ -229,15 +229,15 @@ static bool is_like(const c_type *type, const parameter *p) {
 
 firth_status firth_check_prototype(const firth_c_job *job, const firth_model_file *file,
                                    const firth_program *program, firth_error *error) {
-    const c_definition *declared = firth_find_prototype(job, file);
-    if (!declared) return FIRTH_OK;
+    const c_node *call = firth_find_call(job, file);
+    if (!call) return FIRTH_OK;
     parameters all = list_parameters(job->arena, program);
-    int first = strcmp(declared->name, file->name) != 0;
-    bool fits = declared->parameters.count == first + all.count;
+    int first = strcmp(call->callee->name, file->name) != 0;
+    bool fits = call->count == first + all.count;
     for (int i = 0; fits && i < all.count; i++)
-        fits = is_like(declared->parameters.items[first + i]->type, &all.items[i]);
+        fits = is_like(call->children[first + i]->type, &all.items[i]);
     if (fits) return FIRTH_OK;
-    return firth_fail(error, declared->location, FIRTH_BAD_INPUT,
-                      "this does not match %s, which gives int %s(%s)", file->path, declared->name,
+    return firth_fail(error, call->location, FIRTH_BAD_INPUT,
+                      "the prototype does not match %s, which gives int %s(%s)", file->path, call->callee->name,
                       spell(job->arena, first ? "void *workspace" : NULL, all, all.count, false));
 }

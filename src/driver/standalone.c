@@ -166,6 +166,6 @@ static firth_status link_model(firth_c_job job, const firth_model_file *file, fi
 
 firth_status firth_link_models(const firth_c_job *job, firth_strings *flags, firth_error *error) {
     FIRTH_EACH (file, job->models)
-        if (firth_find_prototype(job, file)) FIRTH_TRY(link_model(*job, file, flags, error));
+        if (firth_find_call(job, file)) FIRTH_TRY(link_model(*job, file, flags, error));
     return FIRTH_OK;
 }

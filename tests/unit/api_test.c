@@ -1,0 +1,212 @@
+/* The public API, as a C host uses it. */
+#include <firth.h>
+
+#include <ftw.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <cmocka.h>
+
+/* y = Neg(x), where both are float32 (n, 2). */
+#define VALUE(name)                                                                                \
+    "\x14\x0a\x01" name "\x12\x0f\x0a\x0d\x08\x01\x12\x09\x0a\x03\x12\x01n\x0a\x02\x08\x02"
+static const char negation[] = "\x08\x08"         /* the version of the format */
+                               "\x42\x02\x10\x11" /* opset 17 */
+                               "\x3a\x39"         /* the graph */
+                               "\x0a\x0b\x0a\x01x\x12\x01y\x22\x03Neg"
+                               "\x5a" VALUE("x") "\x62" VALUE("y");
+
+static const char source[] = "float gain = 2;\n"
+                             "float scale(int n, const float x[n], float y[n]) {\n"
+                             "    for (int i = 0; i < n; i++) y[i] = gain * x[i];\n"
+                             "    return gain++;\n"
+                             "}\n";
+
+static const float x[] = {1, 2, 3, 4};
+
+static firth_module *load(firth_config config) {
+    firth_module *module;
+    firth_error error;
+    firth_status status = firth_load(&config, &module, &error);
+    if (status == FIRTH_UNSUPPORTED && config.source_count) skip(); /* built without libclang */
+    if (status != FIRTH_OK) fail_msg("%s", error.message);
+    return module;
+}
+
+static firth_module *load_negation(firth_target target) {
+    return load(
+        (firth_config){.model = negation, .model_size = sizeof negation - 1, .target = target});
+}
+
+static void assert_refused(firth_module *module, firth_data input, firth_data result,
+                           const char *phrase) {
+    firth_error error;
+    assert_int_equal(firth_run(module, &input, &result, &error), FIRTH_BAD_INPUT);
+    assert_false(result.is_allocated);
+    if (!strstr(error.message, phrase)) fail_msg("no '%s' in: %s", phrase, error.message);
+}
+
+static void a_model_describes_itself(void **state) {
+    (void)state;
+    firth_module *module = load_negation(FIRTH_TARGET_INTERPRETER);
+    const firth_info *info = firth_input_info(module, 0);
+    assert_true(firth_is_model(module));
+    assert_string_equal(info->name, "x");
+    assert_string_equal(info->labels[0], "n");
+    assert_true(info->dtype == FIRTH_FLOAT32 && info->rank == 2 && info->shape[1] == 2);
+    assert_int_equal(info->shape[0], FIRTH_UNKNOWN_EXTENT);
+    assert_null(firth_input_info(module, 1));
+    assert_null(firth_result_info(module, -1));
+
+    firth_data input = {FIRTH_FLOAT32, 2, {2, 2}, .elements = (void *)x}, result;
+    assert_int_equal(firth_shape_results(module, &input, &result, NULL), FIRTH_OK);
+    assert_true(result.rank == 2 && result.shape[0] == 2 && !result.elements);
+    firth_unload(module);
+}
+
+static void results_are_allocated_or_given(void **state) {
+    (void)state;
+    const float negated[] = {-1, -2, -3, -4};
+    for (firth_target target = FIRTH_TARGET_CPU; target <= FIRTH_TARGET_INTERPRETER; target++) {
+        firth_module *module = load_negation(target);
+        float y[4] = {0};
+        firth_data input = {FIRTH_FLOAT32, 2, {2, 2}, .elements = (void *)x}, made = {0};
+        firth_data given = {FIRTH_FLOAT32, 2, {2, 2}, .elements = y};
+        firth_data empty = {FIRTH_FLOAT32, 2, {0, 2}, .elements = NULL}, nothing = {0};
+        assert_int_equal(firth_run(module, &input, &made, NULL), FIRTH_OK);
+        assert_int_equal(firth_run(module, &input, &given, NULL), FIRTH_OK);
+        assert_int_equal(firth_run(module, &empty, &nothing, NULL), FIRTH_OK);
+        firth_unload(module);
+        assert_true(made.is_allocated && !given.is_allocated && nothing.elements);
+        assert_memory_equal(made.elements, negated, sizeof negated);
+        assert_memory_equal(y, negated, sizeof negated);
+        firth_free(made.elements);
+        firth_free(nothing.elements);
+    }
+}
+
+static void bad_arguments_write_nothing(void **state) {
+    (void)state;
+    firth_module *module = load_negation(FIRTH_TARGET_CPU);
+    float y[2] = {7, 7};
+    void *elements = (void *)x;
+    firth_data good = {FIRTH_FLOAT32, 2, {2, 2}, .elements = elements}, none = {0};
+    assert_refused(module, good, (firth_data){FIRTH_FLOAT32, 2, {1, 2}, .elements = y},
+                   "its storage");
+    assert_true(y[0] == 7);
+    assert_refused(module, none, none, "missing");
+    assert_refused(module, (firth_data){FIRTH_FLOAT32, 2, {2, 2}, .elements = NULL}, none,
+                   "no elements");
+    assert_refused(module, (firth_data){FIRTH_FLOAT32, 2, {-2, 2}, .elements = elements}, none,
+                   "impossible");
+    assert_refused(module, (firth_data){FIRTH_FLOAT32, 2, {INT64_MAX, 2}, .elements = elements},
+                   none, "impossible");
+    assert_refused(module, (firth_data){FIRTH_FLOAT32, 9, .elements = elements}, none, "axes");
+    assert_refused(module, (firth_data){FIRTH_FLOAT32, 2, {1, 2}, .elements = (char *)elements + 1},
+                   none, "aligned");
+    assert_refused(NULL, good, none, "NULL");
+    assert_int_equal(firth_run(module, NULL, NULL, NULL), FIRTH_BAD_INPUT);
+    firth_unload(module);
+}
+
+static void a_failed_load_leaves_no_module(void **state) {
+    (void)state;
+    const char *missing = "no-such-file.onnx";
+    const firth_config configs[] = {
+        {0},
+        {.sources = &missing, .source_count = 1},
+        {.model = negation, .model_size = sizeof negation / 2},
+        {.model = negation, .model_size = sizeof negation - 1, .entry = "other"},
+        {.model = negation, .model_size = sizeof negation - 1, .cpu = "z80"},
+        {.model = negation, .model_size = sizeof negation - 1, .threads = -1},
+    };
+    for (size_t i = 0; i < sizeof configs / sizeof *configs; i++) {
+        firth_module *module;
+        assert_int_not_equal(firth_load(&configs[i], &module, NULL), FIRTH_OK);
+        assert_null(module);
+    }
+    firth_unload(NULL);
+}
+
+static void count_report(void *data, const char *stage, int done, int total) {
+    assert_true(*stage && done <= total);
+    ++*(int *)data;
+}
+
+static void only_a_compilation_reports_progress(void **state) {
+    (void)state;
+    for (int is_cached = 0; is_cached < 2; is_cached++) {
+        int reports = 0;
+        firth_unload(load((firth_config){.model = negation,
+                                         .model_size = sizeof negation - 1,
+                                         .exact = true,
+                                         .progress = {count_report, &reports}}));
+        assert_int_equal(reports == 0, is_cached);
+    }
+}
+
+static int find(const firth_module *module, const firth_info *(*info)(const firth_module *, int),
+                const char *name) {
+    int index = 0;
+    while (strcmp(info(module, index)->name, name) != 0)
+        index++;
+    return index;
+}
+
+static void a_c_function_runs_in_place(void **state) {
+    char path[256];
+    snprintf(path, sizeof path, "%s/scale.c", (const char *)*state);
+    FILE *file = fopen(path, "w");
+    assert_true(file && fputs(source, file) >= 0 && fclose(file) == 0);
+    firth_module *module =
+        load((firth_config){.sources = &(const char *){path}, .source_count = 1});
+    assert_true(!firth_is_model(module) && firth_input_count(module) == 4);
+    assert_true(firth_input_info(module, 0)->is_optional &&
+                firth_input_info(module, 2)->is_written);
+
+    float y[4] = {0};
+    int y_at = find(module, firth_result_info, "y"),
+        return_at = find(module, firth_result_info, "return");
+    for (int is_given = 0; is_given < 2; is_given++) {
+        firth_data inputs[4] = {[1] = {FIRTH_FLOAT32, 1, {4}, .elements = (void *)x}},
+                   results[3] = {0};
+        if (is_given) inputs[2] = (firth_data){FIRTH_FLOAT32, 1, {4}, .elements = y};
+        assert_int_equal(firth_run(module, inputs, results, NULL), FIRTH_OK);
+        assert_int_equal(results[y_at].elements == y, is_given);
+        assert_true(((float *)results[y_at].elements)[3] == 8);
+        assert_true(*(float *)results[return_at].elements == 2); /* a global starts afresh */
+        for (int i = 0; i < 3; i++)
+            if (results[i].is_allocated) firth_free(results[i].elements);
+    }
+    firth_unload(module);
+}
+
+static int make_cache(void **state) {
+    static char folder[] = P_tmpdir "/firth-api-XXXXXX";
+    *state = folder;
+    return !mkdtemp(folder) || setenv("FIRTH_CACHE", folder, 1) != 0;
+}
+
+static int remove_one(const char *path, const struct stat *about, int kind, struct FTW *place) {
+    (void)about, (void)kind, (void)place;
+    return remove(path);
+}
+
+static int remove_cache(void **state) {
+    return nftw(*state, remove_one, 4, FTW_DEPTH | FTW_PHYS);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_model_describes_itself),
+        cmocka_unit_test(results_are_allocated_or_given),
+        cmocka_unit_test(bad_arguments_write_nothing),
+        cmocka_unit_test(a_failed_load_leaves_no_module),
+        cmocka_unit_test(only_a_compilation_reports_progress),
+        cmocka_unit_test(a_c_function_runs_in_place),
+    };
+    return cmocka_run_group_tests(tests, make_cache, remove_cache);
+}

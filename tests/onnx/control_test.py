@@ -1,4 +1,4 @@
-"""If, Loop and Scan. $FIRTH_CASES, $FIRTH_SEED and $FIRTH_TARGET lengthen or move the random test."""
+"""If, Loop and Scan. $FIRTH_CASES, $FIRTH_SEED and $FIRTH_TARGET change the random test."""
 
 import os
 import random
@@ -16,7 +16,7 @@ CONSTANTS = {
 
 
 class Writer:
-    """Writes a random graph. Its floats are small whole numbers, so every runtime agrees exactly."""
+    """Writes a random graph. Its floats are small whole numbers, so runtimes agree exactly."""
 
     def __init__(self, rng, values, depth):
         self.rng, self.depth, self.nodes = rng, depth, []

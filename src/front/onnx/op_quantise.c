@@ -177,7 +177,7 @@ static firth_status lower_dynamic(firth_operation *op) {
 
 /* Where the inputs are in the operators that give int32, and in those that quantise again. */
 enum { TO_SUMS, TO_QUANTA };
-enum { LEFT_SCALE = 1, RIGHT_SCALE = 4, RESULT_SCALE = 6, RESULT_ZERO, BIAS };
+enum { LEFT_SCALE = 1, RIGHT_SCALE = 4, RESULT_SCALE = 6, RESULT_ZERO = 7, BIAS = 8 };
 
 static const struct {
     int values, zero;

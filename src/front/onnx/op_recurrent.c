@@ -6,7 +6,7 @@
 #include <math.h>
 
 typedef enum cell { RNN, GRU, LSTM } cell;
-enum { X, WEIGHTS, RECURRENCE, BIAS, LENGTHS, FIRST_STATE, PEEPHOLES = 7 }; /* the inputs */
+enum { X, WEIGHTS, RECURRENCE, BIAS, LENGTHS, FIRST_HIDDEN, FIRST_MEMORY, PEEPHOLES }; /* the inputs */
 enum { HIDDEN, MEMORY, MOST_STATES };
 enum { FORWARD, REVERSE, BIDIRECTIONAL };
 enum { MOST_CURVES = 6 }; /* of a bidirectional LSTM */
@@ -148,7 +148,7 @@ static const firth_tensor *gru_candidate(const pass *p, const firth_tensor *sums
     firth_writer *w = p->w;
     firth_map_writer y = begin_units(p, 1);
     firth_node *reset = gru_gate(p, sums, RESET_GATE, y.at);
-    if (p->l->resets_last) {
+    if (!p->candidate) {
         firth_node *kept = firth_mul(w, reset, sum_at(p, sums, GRU_CANDIDATE, y.at));
         return firth_end_map(w, &y, firth_add(w, kept, driven_at(p, GRU_CANDIDATE, y.at)));
     }
@@ -239,7 +239,7 @@ static void take_step(const pass *p) {
 
 static void start_state(pass *p, int i) {
     const layer *l = p->l;
-    const firth_tensor *first = firth_operand(l->op, FIRST_STATE + i);
+    const firth_tensor *first = firth_operand(l->op, FIRST_HIDDEN + i);
     firth_node *extents[] = {l->batch, l->width}, *at[2] = {0};
     p->states[i] = firth_new_tensor(p->w, firth_inner_dtype(l->x), 2, extents);
     p->spares[i] = firth_new_tensor(p->w, firth_inner_dtype(l->x), 2, extents);
@@ -269,8 +269,8 @@ static void run_pass(const layer *l, int number) {
     p.recurrence = slice_rows(&p, RECURRENCE, 0, cells[l->cell].gates - resets_first);
     if (resets_first) p.candidate = slice_rows(&p, RECURRENCE, GRU_CANDIDATE, 1);
     if (l->resets_last) p.late_bias = sum_biases(&p, 1, 2);
-    for (int i = 0; i < cells[l->cell].states; i++)
-        start_state(&p, i);
+    start_state(&p, HIDDEN);
+    if (l->cell == LSTM) start_state(&p, MEMORY);
     p.time = firth_begin_for(w, l->steps);
     if (l->direction == REVERSE || number == 1)
         p.time = firth_minus(w->code, firth_offset(w->code, l->steps, -1), p.time);
@@ -332,8 +332,8 @@ static firth_status check_shapes(firth_operation *op, const layer *l) {
         [RECURRENCE] = {"R", {3, {passes, rows, l->width}}},
         [BIAS] = {"B", {2, {passes, firth_scale(c, rows, 2)}}},
         [LENGTHS] = {"sequence_lens", {1, {l->batch}}},
-        [FIRST_STATE + HIDDEN] = {"initial_h", state_shape(l)},
-        [FIRST_STATE + MEMORY] = {"initial_c", state_shape(l)},
+        [FIRST_HIDDEN] = {"initial_h", state_shape(l)},
+        [FIRST_MEMORY] = {"initial_c", state_shape(l)},
         [PEEPHOLES] = {"P", {2, {passes, firth_scale(c, l->width, 3)}}},
     };
     for (int i = WEIGHTS; i < FIRTH_COUNT(inputs); i++)

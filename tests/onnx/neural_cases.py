@@ -20,6 +20,11 @@ def bare_model(nodes, inputs, outputs, constants=None, opset=21):
 
 
 class Dice(random.Random):
+    is_large = False  # extents then fill vectors and tiles, which would slow the interpreter
+
+    def grow(self, n):
+        return self.choice([n, 8 * n, self.randint(n, 70)]) if self.is_large else n
+
     def flip(self):
         return self.random() < 0.5
 
@@ -29,7 +34,7 @@ class Dice(random.Random):
     def shape(self, low_rank, high_rank, least=1):
         shape = self.numbers(self.randint(low_rank, high_rank), least, 4)
         if shape and self.flip():
-            shape[self.randrange(len(shape))] = self.choice([7, 9, 17])
+            shape[self.randrange(len(shape))] = self.grow(self.choice([7, 9, 17]))
         return shape
 
     def numpy(self):
@@ -75,7 +80,7 @@ class Case:
 
 def matmul(d):
     batch = d.numbers(d.randint(0, 3), 1, 3)
-    m, k, n = (d.choice([1, 2, 5, 7, 17]) for _ in range(3))
+    m, k, n = (d.grow(d.choice([1, 2, 5, 7, 17])) for _ in range(3))
     a = d.choice([[k], [*d.shrink(batch), m, k], [*batch, m, k], [*batch, 0, k]])
     b = d.choice([[k] if all(a) else [k, n], [*d.shrink(batch), k, n], [k, n]])
     if d.random() < 0.2:
@@ -85,7 +90,7 @@ def matmul(d):
 
 def gemm(d):
     opset = d.opset()
-    m, k, n = (d.choice([1, 3, 3, 18]) for _ in range(3))
+    m, k, n = (d.grow(d.choice([1, 3, 3, 18])) for _ in range(3))
     flips = {"transA": d.maybe(d.randint(0, 1)), "transB": d.maybe(d.randint(0, 1))}
     a = d.floats(k, m) if flips["transA"] else d.floats(m, k)
     b = d.floats(n, k) if flips["transB"] else d.floats(k, n)
@@ -95,7 +100,7 @@ def gemm(d):
 
 
 def einsum(d):
-    extents = {letter: d.randint(1, 4) for letter in "abcdZ"}
+    extents = {letter: d.randint(1, 4) for letter in "cdZ"} | {"a": d.grow(2), "b": d.grow(3)}
     batch = d.maybe(d.numbers(d.randint(1, 2), 1, 3))
     terms, inputs = [], []
     for _ in range(d.randint(1, 4)):
@@ -130,14 +135,22 @@ def window(d, dilates=True, automatic=True, rank=None):
     dilations = d.maybe(d.numbers(rank, 1, 2)) if dilates and not is_same else None
     pads = None if padding else d.maybe([d.randrange(k) for k in kernel * 2])
     spans = [(k - 1) * step + 1 for k, step in zip(kernel, dilations or [1] * rank, strict=True)]
-    image = [span + d.randint(0, 12 // rank) for span in spans]
+    image = [span + d.randint(0, (36 if d.is_large and rank < 3 else 12) // rank) for span in spans]
     names = ["auto_pad", "strides", "dilations", "pads"]
-    return image, kernel, dict(zip(names, [padding, d.maybe(strides), dilations, pads], strict=True))
+    return (
+        image,
+        kernel,
+        dict(zip(names, [padding, d.maybe(strides), dilations, pads], strict=True)),
+    )
 
 
 def convolution_shapes(d):
     image, kernel, attributes = window(d)
     groups, depth, each = d.choice([1, 1, 2, 5]), d.choice([1, 1, 3]), d.choice([1, 2, 3])
+    if depth * each == 1 or d.random() < 0.1:
+        groups, depth, each = d.grow(groups), 1, 1
+    else:
+        depth, each = d.grow(depth), d.grow(each)
     attributes |= {"group": groups if groups > 1 else None, "kernel_shape": d.maybe(kernel)}
     return [d.randint(1, 2), groups * depth, *image], [groups * each, depth, *kernel], attributes
 
@@ -198,7 +211,7 @@ def pool(d):
     attributes["kernel_shape"] = kernel
     if opset >= (18 if operator == "LpPool" else 10):
         attributes["ceil_mode"] = d.maybe(1)
-    x, outputs = d.floats(d.randint(1, 2), d.choice([1, 3, 9]), *image), 1
+    x, outputs = d.floats(d.randint(1, 2), d.grow(d.choice([1, 3, 9])), *image), 1
     if operator == "AveragePool" and (opset >= 19 or not attributes.get("ceil_mode")):
         attributes["count_include_pad"] = d.maybe(1)
     if operator == "LpPool":
@@ -286,7 +299,7 @@ def plane_normalisation(d):
 
 
 def layer_normalisation(d):
-    shape = [*d.shape(0, 3), d.choice([5, 19])]
+    shape = [*d.shape(0, 3), d.grow(d.choice([5, 19]))]
     axis = d.maybe(d.axis(len(shape)))
     attributes, row = {"axis": axis, "epsilon": d.maybe(0.1)}, shape[-1 if axis is None else axis :]
     inputs = [d.floats(*shape), d.floats(*d.choice([row, [*d.shrink(shape[:-1]), shape[-1]]]))]
@@ -308,6 +321,7 @@ def other_normalisation(d):
 
 def attention(d):
     batch, heads, sharing, queries, keys, size, value_size = d.numbers(7, 1, 3)
+    queries, keys, size, value_size = map(d.grow, [queries, keys, size, value_size])
     past = d.choice([0, d.randint(1, 9)])
     shapes = [(heads * sharing, queries, size), (heads, keys, size), (heads, keys, value_size)]
     attributes = {"scale": d.maybe(0.3), "is_causal": d.maybe(1)}
@@ -352,18 +366,23 @@ def activations(d, operator, count):
     names = [name for name, needs in CURVES.items() if operator != "RNN" or needs == 0]
     names = d.choices(names, k=count)
     alphas, betas = ([d.uniform(0.2, 0.9) for n in names if CURVES[n] > i] for i in range(2))
-    return {"activations": names, "activation_alpha": alphas or None, "activation_beta": betas or None}
+    return {
+        "activations": names,
+        "activation_alpha": alphas or None,
+        "activation_beta": betas or None,
+    }
 
 
 def recurrent(d):
     operator, gates, curves = d.choice([("RNN", 1, 1), ("GRU", 3, 2), ("LSTM", 4, 3)])
     steps, batch, size, width = *d.numbers(3, 1, 4), d.choice([1, 3, 9])
+    batch, size, width = map(d.grow, [batch, size, width])
     direction = d.choice([None, "reverse", "bidirectional"])
     passes, rows = 1 + (direction == "bidirectional"), gates * width
     attributes = {"hidden_size": width, "direction": direction, "clip": d.maybe(0.7)}
     if d.flip():
         attributes |= activations(d, operator, curves * passes)
-    weights = [d.floats(passes, rows, size) / 2, d.floats(passes, rows, width) / 4]
+    weights = [d.floats(passes, rows, n) / (n + 1) for n in (size, width)]
     lengths = d.integers(1, steps + 1, batch, dtype=np.int32)
     rest = [d.floats(passes, 2 * rows) / 2, lengths, d.floats(passes, batch, width)]
     if operator == "GRU":
@@ -416,7 +435,7 @@ def integer_product(d):
         left, right, attributes = convolution_shapes(d)
         names, channels = ["ConvInteger", "QLinearConv"], right[0]
     else:
-        batch, (m, k, channels) = d.numbers(d.randint(0, 2), 1, 3), d.numbers(3, 1, 9)
+        batch, (m, k, channels) = d.numbers(d.randint(0, 2), 1, 3), map(d.grow, d.numbers(3, 1, 9))
         left, right, attributes = [*batch, m, k], [k, channels], {}
         names = ["MatMulInteger", "QLinearMatMul"]
     dtypes = d.choice([(np.uint8, np.uint8), (np.uint8, np.int8), (np.int8, np.int8)])

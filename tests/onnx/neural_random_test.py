@@ -1,6 +1,6 @@
 """Seeded random nodes against ONNX Runtime, in every floating type and with symbolic axes.
 
-A longer run, which also compiles, is
+A longer run, which compiles larger nodes, is
 
     SEEDS=0:500 TARGET=cpu python3 tests/onnx/neural_random_test.py -k convolution
 """
@@ -10,7 +10,17 @@ import unittest
 
 import numpy as np
 from neural_cases import MAKERS, Dice, bare_model
-from support import TOLERANCES, assert_close, bfloat16, firth, model, node, run_firth, run_onnxruntime, run_reference
+from support import (
+    TOLERANCES,
+    assert_close,
+    bfloat16,
+    firth,
+    model,
+    node,
+    run_firth,
+    run_onnxruntime,
+    run_reference,
+)
 
 SEEDS = range(*map(int, os.environ.get("SEEDS", "0:24").split(":")))
 TARGET = os.environ.get("TARGET", "interp")
@@ -34,7 +44,10 @@ def build(case, arrays, dice=None):
     constants = {name: feeds.pop(name) for name in list(feeds)[1:] if dice and dice.flip()}
     chance = dice.choice([0, 0.3, 1]) if dice else 0
     ports = {
-        name: (array.dtype, declared_shape(dice, name, array.shape, chance) if dice else array.shape)
+        name: (
+            array.dtype,
+            declared_shape(dice, name, array.shape, chance) if dice else array.shape,
+        )
         for name, array in feeds.items()
     }
     nodes = [node(case.operator, names, results, **attributes)]
@@ -44,6 +57,7 @@ def build(case, arrays, dice=None):
 def check(maker, seed):
     """The peer works in float32, on inputs that both types hold exactly."""
     dice = Dice(f"{maker.__name__} {seed}")
+    dice.is_large = TARGET != "interp"
     case = maker(dice)
     dtype = np.float32 if case.only_float32 else DTYPES[seed % len(DTYPES)]
     given = {f"x{i}": np.asarray(a) for i, a in enumerate(case.inputs) if a is not None}

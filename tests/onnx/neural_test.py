@@ -91,7 +91,9 @@ class Windows(ModelTest):
             node("AveragePool", "c", "p", kernel_shape=[2, 3], strides=[2, 2], ceil_mode=1),
             node("ConvTranspose", "p w", "y", strides=[2, 3], pads=[1, 0, 0, 1]),
         ]
-        proto = model(nodes, {"x": (np.float32, ["n", 2, "h", "w"])}, "y", {"w": floats(4, 2, 3, 3)})
+        proto = model(
+            nodes, {"x": (np.float32, ["n", 2, "h", "w"])}, "y", {"w": floats(4, 2, 3, 3)}
+        )
         shapes = [(1, 2, 3, 3), (2, 2, 8, 11), (1, 2, 9, 4)]
         self.check(proto, *({"x": floats(*shape)} for shape in shapes), targets=BOTH)
         self.check(proto, {"x": floats(0, 2, 3, 3)}, peer=[floats(0, 2, 2, 2)])

@@ -6,7 +6,16 @@
 #include <math.h>
 
 typedef enum cell { RNN, GRU, LSTM } cell;
-enum { X, WEIGHTS, RECURRENCE, BIAS, LENGTHS, FIRST_HIDDEN, FIRST_MEMORY, PEEPHOLES }; /* the inputs */
+enum {
+    X,
+    WEIGHTS,
+    RECURRENCE,
+    BIAS,
+    LENGTHS,
+    FIRST_HIDDEN,
+    FIRST_MEMORY,
+    PEEPHOLES
+}; /* the inputs */
 enum { HIDDEN, MEMORY, MOST_STATES };
 enum { FORWARD, REVERSE, BIDIRECTIONAL };
 enum { MOST_CURVES = 6 }; /* of a bidirectional LSTM */
@@ -225,7 +234,7 @@ static void take_step(const pass *p) {
     const firth_tensor *sums = recur(p, p->states[HIDDEN], p->recurrence, 0);
     (kind == RNN ? step_plain : kind == GRU ? step_gru : step_lstm)(p, sums, next);
     if (firth_is_wanted(p->l->op, 0)) record_step(p, next[HIDDEN]);
-    for (int i = 0; i < MOST_STATES && next[i]; i++) {
+    for (int i = 0; i < MOST_STATES && p->states[i]; i++) {
         firth_node *at[2] = {0};
         begin_state_loops(p, at);
         firth_node *value = firth_at(w, next[i], at);
@@ -233,7 +242,7 @@ static void take_step(const pass *p) {
         firth_set(w, firth_at(w, p->spares[i], at), value);
         firth_end_loops(w, 2);
     }
-    for (int i = 0; i < MOST_STATES && next[i]; i++)
+    for (int i = 0; i < MOST_STATES && p->states[i]; i++)
         firth_add_swap(w->code, w->block, p->states[i]->array, p->spares[i]->array);
 }
 

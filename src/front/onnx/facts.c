@@ -3,7 +3,7 @@
 
 #include "ir/polynomial.h"
 
-enum { LONGEST_COUNTED = 1 << 20, MOST_CASES = 3, TYPICAL_HELD = 128 };
+enum { LONGEST_COUNTED = 1 << 20, MOST_CASES = 3, TYPICAL_HELD = 128, LONGEST_UNHELD = 12 };
 
 static const firth_range any_value = {INT64_MIN, INT64_MAX};
 
@@ -167,6 +167,12 @@ firth_range firth_range_of(firth_writer *w, firth_node *value) {
     return overlap(sum, range_sum(learnt, exactly(whole.constant)));
 }
 
+/* Can a difference be taken without its constant wrapping? */
+static bool is_modest(firth_writer *w, firth_node *value) {
+    int64_t constant = firth_constant_term(w->code, value);
+    return constant > INT64_MIN / 4 && constant < INT64_MAX / 4;
+}
+
 /* Tries each side of a minimum or a maximum, which ranges alone relate to nothing. */
 static bool is_never_negative(firth_writer *w, firth_node *value, int cases) {
     firth_range range = firth_range_of(w, value);
@@ -177,8 +183,7 @@ static bool is_never_negative(firth_writer *w, firth_node *value, int cases) {
         if (!atom || (atom->op != FIRTH_MIN && atom->op != FIRTH_MAX)) continue;
         int proved = 0;
         for (int side = 0; side < 2; side++) {
-            firth_range bound = firth_range_of(w, atom->inputs[side]);
-            if (bound.low == INT64_MIN || bound.high == INT64_MAX) continue;
+            if (!is_modest(w, atom->inputs[side])) continue;
             firth_node *change = firth_minus(w->code, atom->inputs[side], atom);
             change = firth_scale(w->code, change, term->coefficient);
             proved += is_never_negative(w, firth_plus(w->code, value, change), cases - 1);
@@ -188,17 +193,20 @@ static bool is_never_negative(firth_writer *w, firth_node *value, int cases) {
     return false;
 }
 
-/* Can a difference be taken without its constant wrapping? */
-static bool is_modest(firth_writer *w, firth_node *value) {
-    int64_t constant = firth_constant_term(w->code, value);
-    return constant > INT64_MIN / 4 && constant < INT64_MAX / 4;
+static bool is_surely_ordered(firth_writer *w, firth_node *a, firth_node *b, bool is_strict) {
+    firth_range left = firth_range_of(w, a), right = firth_range_of(w, b);
+    if (is_strict ? left.high < right.low : left.high <= right.low) return true;
+    if (left.low > right.high || !is_modest(w, a) || !is_modest(w, b)) return false;
+    firth_node *gap = firth_minus(w->code, b, a);
+    return is_never_negative(w, is_strict ? firth_offset(w->code, gap, -1) : gap, MOST_CASES);
 }
 
 bool firth_is_surely_at_most(firth_writer *w, firth_node *a, firth_node *b) {
-    firth_range left = firth_range_of(w, a), right = firth_range_of(w, b);
-    if (left.high <= right.low) return true;
-    if (left.low > right.high || !is_modest(w, a) || !is_modest(w, b)) return false;
-    return is_never_negative(w, firth_minus(w->code, b, a), MOST_CASES);
+    return is_surely_ordered(w, a, b, false);
+}
+
+bool firth_is_surely_less(firth_writer *w, firth_node *a, firth_node *b) {
+    return is_surely_ordered(w, a, b, true);
 }
 
 /* Learning. */
@@ -277,8 +285,8 @@ static firth_node *new_holder(firth_writer *w, firth_node *value) {
 firth_node *firth_hold_size(firth_writer *w, firth_node *value) {
     value = firth_simplified(w, value);
     bool is_settled = firth_is_settled(w, value);
-    if (is_settled && !firth_reads_memory(w->code, value) &&
-        firth_length_of(w, value) <= FIRTH_LONG_EXPRESSION)
+    int longest = firth_is_known_at_entry(w->code, value) ? FIRTH_LONG_EXPRESSION : LONGEST_UNHELD;
+    if (is_settled && !firth_reads_memory(w->code, value) && firth_length_of(w, value) <= longest)
         return value;
     firth_node *holder = firth_get(&w->facts->holders, value);
     if (holder) return firth_simplified(w, holder);

@@ -50,10 +50,14 @@ bool firth_is_settled(firth_writer *w, firth_node *value);
 /* Does nothing if the test reads what may change. */
 void firth_learn(firth_writer *w, firth_node *test);
 
+/* Learns the range of the innermost loop's index, if it has one. */
+void firth_learn_index(firth_writer *w);
+
 /* The number of nodes in the expression as a tree, up to some large number. */
 int firth_length_of(firth_writer *w, firth_node *value);
 
 firth_range firth_range_of(firth_writer *w, firth_node *value);
+bool firth_is_surely_less(firth_writer *w, firth_node *a, firth_node *b);
 bool firth_is_surely_at_most(firth_writer *w, firth_node *a, firth_node *b);
 
 void firth_add_sources(firth_writer *w, firth_sources *sources, firth_node *value);

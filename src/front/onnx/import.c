@@ -180,6 +180,9 @@ static firth_status add_result(firth_importer *im, const firth_namespace *space,
     firth_writer *w = &im->w;
     const firth_tensor *t = firth_find_tensor(space, declared->name);
     if (!t) return firth_fail(w->error, w->location, FIRTH_BAD_INPUT, "a result has no name");
+    if (t->items)
+        return firth_fail(w->error, firth_place_of_value(im->model, space->graph, declared->name),
+                          FIRTH_UNSUPPORTED, "sequences are not supported as results");
     if (declared->dtype && declared->dtype != t->dtype)
         return firth_fail(w->error, firth_place_of_value(im->model, space->graph, declared->name),
                           FIRTH_BAD_INPUT, "the result \"%s\" is %s, but is declared as %s",

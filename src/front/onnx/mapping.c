@@ -1,6 +1,8 @@
 #define _DEFAULT_SOURCE /* for madvise */
 #include "front/onnx/mapping.h"
 
+#include "base/pages.h"
+
 #include <stdint.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -8,11 +10,6 @@
 #include <unistd.h>
 
 enum { LEAST_MAPPED = 16 << 20, COPIED_AT_ONCE = 4 << 20 };
-
-static void unmap(void *data) {
-    const firth_bytes *bytes = data;
-    munmap((void *)bytes->start, bytes->length);
-}
 
 firth_status firth_map_file(firth_arena *arena, const char *path, firth_mapping *file,
                             firth_error *error) {
@@ -23,15 +20,14 @@ firth_status firth_map_file(firth_arena *arena, const char *path, firth_mapping 
         *file = (firth_mapping){{firth_string(&contents), contents.length}, false};
         return FIRTH_OK;
     }
-    firth_bytes *mapped = FIRTH_NEW(arena, firth_bytes);
     firth_reader reader;
     FIRTH_TRY(firth_open_reader(firth_child_arena(arena), path, &reader, error));
-    mapped->length = (size_t)about.st_size;
-    mapped->start = mmap(NULL, mapped->length, PROT_READ, MAP_PRIVATE, fileno(reader.stream), 0);
-    if (mapped->start == MAP_FAILED) return firth_fail_errno(error, path, "map");
+    size_t size = (size_t)about.st_size;
+    const char *start =
+        firth_map_pages(arena, size, PROT_READ, MAP_PRIVATE, fileno(reader.stream), 0);
+    if (!start) return firth_fail_errno(error, path, "map");
     firth_release(reader.arena);
-    firth_defer(arena, unmap, mapped);
-    *file = (firth_mapping){*mapped, true};
+    *file = (firth_mapping){{start, size}, true};
     return FIRTH_OK;
 }
 

@@ -291,9 +291,14 @@ static firth_status lower_reverse_sequence(firth_operation *op) {
 const firth_operator firth_slice_operators[] = {
     {"CenterCropPad", firth_lower_center_crop_pad, 18, FIRTH_ANY_TYPE, "TI", 1, 0},
     {"Concat", lower_concat, 1, FIRTH_ANY_TYPE, "T*", 1, 0},
+    {"ConcatFromSequence", firth_lower_concat_from_sequence, 11, FIRTH_ANY_TYPE, "S", 1, 0},
     {"Pad", firth_lower_pad, 1, FIRTH_ANY_TYPE, "Titi", 1, 0},
     {"ReverseSequence", lower_reverse_sequence, 10, FIRTH_ANY_TYPE, "TI", 1, 0},
+    {"SequenceAt", firth_lower_sequence_at, 11, FIRTH_ANY_TYPE, "SI", 1, 0},
+    {"SequenceConstruct", firth_lower_sequence_construct, 11, FIRTH_ANY_TYPE, "T*", 1, 0},
+    {"SequenceLength", firth_lower_sequence_length, 11, FIRTH_ANY_TYPE, "S", 1, 0},
     {"Slice", lower_slice, 1, FIRTH_ANY_TYPE, "Tiiii", 1, 0},
     {"Split", lower_split, 1, FIRTH_ANY_TYPE, "Ti", -1, 0},
+    {"SplitToSequence", firth_lower_split_to_sequence, 11, FIRTH_ANY_TYPE, "Ti", 1, 0},
     {0},
 };

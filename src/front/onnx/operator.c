@@ -22,7 +22,7 @@ static const char *why_not_supported(const char *name) {
     static const struct {
         const char *word, *reason;
     } kinds[] = {
-        {"Sequence", "sequences are not supported"},
+        {"Sequence", "sequences that change are not supported"},
         {"Optional", "optionals are not supported"},
         {"String", "strings are not supported"},
         {"Regex", "strings are not supported"},
@@ -129,6 +129,9 @@ static unsigned types_for(const firth_operation *op, int index, char letter) {
 static firth_status check_input(firth_operation *op, int index, char letter) {
     const firth_tensor *t = firth_operand(op, index);
     if (!t) return islower(letter) ? FIRTH_OK : firth_reject(op, "input %d is missing", index);
+    if (t->items && letter != 'S')
+        return firth_refuse(op, "input %d is a sequence, which is not supported there", index);
+    if (!t->items && letter == 'S') return firth_reject(op, "input %d is no sequence", index);
     unsigned types = types_for(op, index, letter);
     if (types & FIRTH_ONLY(t->dtype)) return FIRTH_OK;
     firth_text allowed = {.arena = op->w->arena};

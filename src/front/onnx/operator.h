@@ -36,7 +36,8 @@ typedef struct firth_operator {
     int since;      /* the first opset that has it */
     unsigned types; /* of its first input */
     /* A letter for each input: T has the first one's type, I is int32 or int64, B is bool, F is
-     * floating and A is anything. Lower case may be left out, and a final * repeats the last. */
+     * floating, A is any tensor and S is a sequence. Lower case may be left out, and a final *
+     * repeats the last. */
     const char *inputs;
     int outputs; /* the most, or -1 for any number */
     int variant; /* for a lowering that several operators share */

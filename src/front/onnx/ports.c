@@ -55,17 +55,17 @@ firth_status firth_list_ports_in(firth_arena *arena, const firth_onnx_model *mod
                                  firth_onnx_ports *ports, firth_error *error) {
     const firth_onnx_graph *graph = &model->graph;
     *ports = (firth_onnx_ports){0};
-    FIRTH_EACH (name, graph->inputs) {
-        firth_tensor_port port;
-        FIRTH_TRY(firth_declared_port(arena, model, graph, "input", *name, &port, error));
-        bool is_optional = firth_get(&graph->is_initialized, *name);
-        FIRTH_PUSH(arena, *(is_optional ? &ports->optional : &ports->inputs), port);
-    }
     FIRTH_EACH (name, graph->outputs) {
         firth_tensor_port port = {*name, .rank = -1};
         if (!has_no_type(firth_get(&graph->types, *name)))
             FIRTH_TRY(firth_declared_port(arena, model, graph, "result", *name, &port, error));
         FIRTH_PUSH(arena, ports->results, port);
+    }
+    FIRTH_EACH (name, graph->inputs) {
+        firth_tensor_port port;
+        FIRTH_TRY(firth_declared_port(arena, model, graph, "input", *name, &port, error));
+        bool is_optional = firth_get(&graph->is_initialized, *name);
+        FIRTH_PUSH(arena, *(is_optional ? &ports->optional : &ports->inputs), port);
     }
     return FIRTH_OK;
 }

@@ -10,13 +10,6 @@ enum { MOST_REPLACEMENTS = 6 };
 
 static firth_node *simplify(firth_writer *w, firth_node *node, int replacements);
 
-static bool is_surely_less(firth_writer *w, firth_node *a, firth_node *b) {
-    firth_range range = firth_range_of(w, a);
-    if (range.high < firth_range_of(w, b).low) return true;
-    return firth_constant_term(w->code, a) < INT64_MAX &&
-           firth_is_surely_at_most(w, firth_offset(w->code, a, 1), b);
-}
-
 static firth_node *simplify_comparison(firth_writer *w, firth_node *node) {
     firth_node *a = node->inputs[0], *b = node->inputs[1];
     if (a->type == FIRTH_I32 && !firth_reads_memory(w->code, node)) {
@@ -26,11 +19,11 @@ static firth_node *simplify_comparison(firth_writer *w, firth_node *node) {
     if (a->type != FIRTH_I64) return node;
     if (node->op == FIRTH_LT || node->op == FIRTH_LE) {
         bool is_strict = node->op == FIRTH_LT;
-        if (is_strict ? is_surely_less(w, a, b) : firth_is_surely_at_most(w, a, b))
+        if (is_strict ? firth_is_surely_less(w, a, b) : firth_is_surely_at_most(w, a, b))
             return firth_truth(w->code, true);
-        if (is_strict ? firth_is_surely_at_most(w, b, a) : is_surely_less(w, b, a))
+        if (is_strict ? firth_is_surely_at_most(w, b, a) : firth_is_surely_less(w, b, a))
             return firth_truth(w->code, false);
-    } else if (is_surely_less(w, a, b) || is_surely_less(w, b, a)) {
+    } else if (firth_is_surely_less(w, a, b) || firth_is_surely_less(w, b, a)) {
         return firth_truth(w->code, node->op == FIRTH_NE);
     } else if (firth_is_surely_at_most(w, a, b) && firth_is_surely_at_most(w, b, a)) {
         return firth_truth(w->code, node->op == FIRTH_EQ);
@@ -93,10 +86,12 @@ static firth_node *simplify_select(firth_writer *w, firth_node *node) {
     if (test->op != FIRTH_EQ) return node;
     firth_node *left = test->inputs[0], *right = test->inputs[1];
     if ((left == a && right == b) || (left == b && right == a)) return b;
-    bool guards = firth_is_constant(right, 0) && firth_is_constant(a, 0) &&
-                  b->op == FIRTH_FLOOR_DIVIDE && b->inputs[1]->op == FIRTH_SELECT &&
-                  b->inputs[1]->inputs[0] == test && b->inputs[1]->inputs[2] == left;
-    return guards && firth_range_of(w, left).low >= 0 ? divide(w, b->inputs[0], left, true) : node;
+    bool guards = firth_is_constant(right, 0) && firth_is_constant(a, 0) && b->op == FIRTH_DIVIDE &&
+                  b->inputs[1]->op == FIRTH_SELECT && b->inputs[1]->inputs[0] == test &&
+                  b->inputs[1]->inputs[2] == left;
+    if (!guards || firth_range_of(w, left).low < 0 || firth_range_of(w, b->inputs[0]).low < 0)
+        return node;
+    return divide(w, b->inputs[0], left, true);
 }
 
 static firth_node *simplify_size(firth_writer *w, firth_node *node) {

@@ -66,6 +66,28 @@ firth_node *firth_begin_for(firth_writer *w, firth_node *count) {
     return firth_begin_range(w, firth_index(w->code, 0), count);
 }
 
+static void learn_count(firth_writer *w, firth_node *count) {
+    firth_learn(w, firth_at_most(w->code, firth_index(w->code, 0), count));
+    firth_learn(w, firth_less(w->code, count, firth_index(w->code, FIRTH_MOST_ELEMENTS)));
+}
+
+firth_node *firth_let_count(firth_writer *w, firth_node *value) {
+    firth_node *count = firth_let(w, value);
+    count->variable->is_size = true;
+    count->variable->typical = firth_typical(value);
+    firth_settle(w, count->variable);
+    learn_count(w, count);
+    return count;
+}
+
+void firth_learn_index(firth_writer *w) {
+    const firth_step *loop = w->opened ? &w->opened->step : NULL;
+    if (!loop || loop->kind != FIRTH_STEP_FOR || !firth_is_constant(loop->begin, 0)) return;
+    firth_node *index = firth_value_of(w->code, loop->variable);
+    learn_count(w, index);
+    firth_learn(w, firth_less(w->code, index, loop->end));
+}
+
 void firth_begin_while(firth_writer *w, firth_node *test) {
     open_step(w, (firth_step){FIRTH_STEP_WHILE, .value = test});
 }

@@ -27,6 +27,8 @@ typedef struct firth_tensor {
     firth_node *extents[FIRTH_MAX_RANK];
     firth_variable *array; /* of the working type, except in inputs and weights */
     firth_node **known;    /* of a small tensor: its elements as expressions, row by row; or NULL */
+    const struct firth_tensor **items; /* of a sequence, which has nothing else but a dtype */
+    int item_count;
 } firth_tensor;
 
 typedef struct firth_writer {
@@ -87,6 +89,9 @@ bool firth_is_surely(firth_writer *w, firth_node *test);
 
 /* The simplified value, put in a scalar that never changes if it reads an array or is long. */
 firth_node *firth_hold_size(firth_writer *w, firth_node *value);
+
+/* A scalar that never changes, for a value that is known not to be negative. */
+firth_node *firth_let_count(firth_writer *w, firth_node *value);
 
 /* Tensors. Values that are read and written have the working type. */
 

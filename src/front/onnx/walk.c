@@ -32,6 +32,9 @@ static const firth_tensor *refresh(firth_writer *w, const firth_tensor *t) {
 
 /* A value with a name never changes, and neither do its extents. */
 static void settle(firth_writer *w, const firth_tensor *t) {
+    for (int i = 0; i < t->item_count; i++)
+        settle(w, t->items[i]);
+    if (t->items) return;
     firth_settle(w, t->array);
     for (int axis = 0; axis < t->rank; axis++) {
         firth_nodes loads = firth_loads(w->code, t->extents[axis]);
@@ -43,6 +46,9 @@ static void settle(firth_writer *w, const firth_tensor *t) {
 }
 
 static void add_tensor_sources(firth_writer *w, firth_sources *sources, const firth_tensor *t) {
+    for (int i = 0; i < t->item_count; i++)
+        add_tensor_sources(w, sources, t->items[i]);
+    if (t->items) return;
     for (int i = 0; t->known && i < firth_small_count(t); i++)
         firth_add_sources(w, sources, t->known[i]);
     const firth_sources *origin = t->known ? NULL : firth_get(&w->facts->origins, t->array);
@@ -160,12 +166,15 @@ firth_status firth_lower_subgraph(firth_operation *op, const firth_subgraph *sub
     firth_writer *w = op->w;
     firth_namespace space = {subgraph->graph, subgraph->space, .frame = subgraph->space->frame};
     int history = w->facts->history.count;
+    firth_learn_index(w);
     firth_status status = lower_inner_graph(op, &space, subgraph->input_count, inputs);
     firth_forget(w, history);
     FIRTH_TRY(status);
     for (int i = 0; i < subgraph->output_count; i++) {
         const firth_tensor *t = firth_find_tensor(&space, space.graph->outputs.items[i]);
         if (!t) return firth_reject(op, "output %d of a subgraph has no value", i);
+        if (t->items)
+            return firth_refuse(op, "sequences are not supported as results of subgraphs");
         outputs[i] = w->opened ? without_changing_elements(w, t) : t;
     }
     return FIRTH_OK;
@@ -183,6 +192,9 @@ static firth_status call_c_function(firth_operation *op) {
         return firth_refuse(op, "the domain \"%s\" is not supported, and no C function is named %s",
                             firth_printable(op->w->arena, node->domain),
                             firth_printable(op->w->arena, node->op_type));
+    for (int i = 0; i < op->input_count; i++)
+        if (op->inputs[i] && op->inputs[i]->items)
+            return firth_refuse(op, "sequences cannot be passed to C");
     firth_operator *kind = FIRTH_NEW(op->w->arena, firth_operator);
     kind->name = node->op_type;
     op->kind = kind;
@@ -211,23 +223,15 @@ static const char *label_in_frame(firth_importer *im, firth_frame *frame,
     return label;
 }
 
-static firth_status check_constant_extents(firth_writer *w, const firth_tensor *t) {
-    firth_extents constants = {0};
-    for (int axis = 0; axis < t->rank; axis++)
-        if (t->extents[axis]->op == FIRTH_CONSTANT)
-            constants.of[constants.rank++] = t->extents[axis];
-    return firth_check_extents(w, constants.rank, constants.of);
-}
-
 static firth_status define_outputs(firth_operation *op, firth_namespace *space) {
     for (int i = 0; i < op->output_count; i++) {
         const char *name = op->visit->node->outputs.items[i];
         const firth_tensor *t = op->outputs[i];
         if (!firth_get(&space->graph->is_read, name)) continue;
         if (!t) return firth_reject(op, "the operator gives no output %d here", i);
-        FIRTH_TRY(check_constant_extents(op->w, t));
-        if (t->array->name == op->w->name && (!op->outputs[0] || op->outputs[0]->array != t->array))
-            t->array->name = name;
+        FIRTH_TRY(firth_check_extents(op->w, t->rank, t->extents));
+        bool is_apart = t->array && (!op->outputs[0] || op->outputs[0]->array != t->array);
+        if (is_apart && t->array->name == op->w->name) t->array->name = name;
         settle(op->w, t);
         firth_put(&space->tensors, name, t);
     }

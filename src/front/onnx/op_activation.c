@@ -68,21 +68,20 @@ static firth_node *swish(firth_operation *op, firth_node *const *x) {
     return logistic(op->w, x[0], firth_mul(op->w, x[0], parameter(op, x[0], "alpha", 1)));
 }
 
-static firth_node *ramp(firth_writer *w, firth_node *x, firth_node *slope, firth_node *offset) {
-    firth_node *line = firth_add(w, firth_mul(w, x, slope), offset);
-    return firth_no_more_than(w, firth_no_less_than(w, line, firth_like(w, x, 0)),
+static firth_node *saturated(firth_writer *w, firth_node *x) {
+    return firth_no_more_than(w, firth_no_less_than(w, x, firth_like(w, x, 0)),
                               firth_like(w, x, 1));
 }
 
 static firth_node *hard_sigmoid(firth_operation *op, firth_node *const *x) {
-    firth_node *slope = parameter(op, x[0], "alpha", 0.2F);
-    return ramp(op->w, x[0], slope, parameter(op, x[0], "beta", 0.5F));
+    firth_node *sloped = firth_mul(op->w, x[0], parameter(op, x[0], "alpha", 0.2F));
+    return saturated(op->w, firth_add(op->w, sloped, parameter(op, x[0], "beta", 0.5F)));
 }
 
 static firth_node *hard_swish(firth_operation *op, firth_node *const *x) {
     firth_writer *w = op->w;
-    firth_node *slope = firth_like(w, x[0], 1.0 / 6);
-    return firth_mul(w, x[0], ramp(w, x[0], slope, firth_like(w, x[0], 0.5)));
+    firth_node *shifted = firth_add(w, x[0], firth_like(w, x[0], 3));
+    return firth_mul(w, x[0], saturated(w, scaled(w, shifted, 1.0 / 6)));
 }
 
 static firth_node *softplus(firth_operation *op, firth_node *const *x) {

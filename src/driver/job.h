@@ -32,8 +32,7 @@ firth_status firth_parse_sources(firth_c_job *job, firth_error *error);
 const firth_model_file *firth_find_model(const firth_c_job *job, const char *name);
 
 /* Where the C sources first call the model, or NULL if they do not. */
-const struct c_node *firth_find_call(const firth_c_job *job,
-                                                      const firth_model_file *model);
+const struct c_node *firth_find_call(const firth_c_job *job, const firth_model_file *model);
 
 /* The model that the first entry names, or else the one that no C function calls. `*model` is NULL
  * if the entry is to be a C function. */

@@ -238,6 +238,7 @@ firth_status firth_check_prototype(const firth_c_job *job, const firth_model_fil
         fits = is_like(call->children[first + i]->type, &all.items[i]);
     if (fits) return FIRTH_OK;
     return firth_fail(error, call->location, FIRTH_BAD_INPUT,
-                      "the prototype does not match %s, which gives int %s(%s)", file->path, call->callee->name,
+                      "the prototype does not match %s, which gives int %s(%s)", file->path,
+                      call->callee->name,
                       spell(job->arena, first ? "void *workspace" : NULL, all, all.count, false));
 }

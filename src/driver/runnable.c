@@ -62,6 +62,18 @@ static void *map_weights(firth_arena *arena, int file, const layout *l, int prot
     return weights;
 }
 
+typedef struct filling {
+    const firth_program *program;
+    const parts *parts;
+    void *weights;
+    firth_error *error;
+} filling;
+
+static firth_status fill(void *data) {
+    const filling *f = data;
+    return firth_prepare_weights(f->program, &f->parts->compiled, f->parts->preparer, f->weights, f->error);
+}
+
 static firth_status write_weights(const firth_c_job *job, const firth_program *program,
                                   const parts *p, const firth_entry *entry, firth_error *error) {
     layout l = lay_out(p);
@@ -70,7 +82,7 @@ static firth_status write_weights(const firth_c_job *job, const firth_program *p
     firth_arena *while_mapped = firth_child_arena(job->arena);
     void *weights = map_weights(while_mapped, entry->file, &l, PROT_READ | PROT_WRITE);
     if (!weights) return firth_fail_errno(error, entry->draft.path, "map");
-    FIRTH_TRY(firth_prepare_weights(program, &p->compiled, p->preparer, weights, error));
+    FIRTH_TRY(firth_fill_file(weights, (size_t)l.weights_size, fill, &(filling){program, p, weights, error}));
     firth_release(while_mapped);
     return FIRTH_OK;
 }

@@ -71,6 +71,7 @@ const char *firth_scratch_file(firth_arena *arena, const char *folder, const cha
 
 bool firth_file_exists(const char *path);
 bool firth_is_folder(const char *path);
+bool firth_is_in_folder(const char *path, const char *folder); /* once links are followed */
 bool firth_is_same_file(const char *path, const char *other);
 
 const char *firth_folder_of(firth_arena *arena, const char *path);

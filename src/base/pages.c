@@ -49,7 +49,8 @@ static void *keep_sweeping(void *data) {
 firth_status firth_fill_file(void *start, size_t size, firth_status (*work)(void *), void *data) {
     sweep s = {{start, size}, false};
     pthread_t sweeper;
-    if (size < SMALLEST_SWEPT || pthread_create(&sweeper, NULL, keep_sweeping, &s) != 0) return work(data);
+    if (size < SMALLEST_SWEPT || pthread_create(&sweeper, NULL, keep_sweeping, &s) != 0)
+        return work(data);
     firth_status status = work(data);
     s.is_over = true;
     pthread_join(sweeper, NULL);

@@ -21,11 +21,18 @@ static firth_status mix_model(const firth_model_file *file, firth_key *key, firt
     return FIRTH_OK;
 }
 
+/* The list of files may come from the cache, so their places have not been checked yet. */
 static firth_status mix_data(firth_arena *arena, const firth_open_model *m, firth_key *key,
                              firth_error *error) {
     const char *folder = firth_folder_of(arena, m->file.path);
-    FIRTH_EACH (name, m->data_files)
-        FIRTH_TRY(firth_mix_file(key, firth_format(arena, "%s/%s", folder, *name), error));
+    FIRTH_EACH (name, m->data_files) {
+        const char *path = firth_format(arena, "%s/%s", folder, *name);
+        if (!firth_is_in_folder(path, folder))
+            return firth_fail(error, firth_in_file(m->file.path), FIRTH_BAD_INPUT,
+                              "the external data \"%s\" is %s", *name,
+                              firth_file_exists(path) ? "outside the model's folder" : "missing");
+        FIRTH_TRY(firth_mix_file(key, path, error));
+    }
     return FIRTH_OK;
 }
 

@@ -71,7 +71,8 @@ typedef struct filling {
 
 static firth_status fill(void *data) {
     const filling *f = data;
-    return firth_prepare_weights(f->program, &f->parts->compiled, f->parts->preparer, f->weights, f->error);
+    return firth_prepare_weights(f->program, &f->parts->compiled, f->parts->preparer, f->weights,
+                                 f->error);
 }
 
 static firth_status write_weights(const firth_c_job *job, const firth_program *program,
@@ -82,7 +83,8 @@ static firth_status write_weights(const firth_c_job *job, const firth_program *p
     firth_arena *while_mapped = firth_child_arena(job->arena);
     void *weights = map_weights(while_mapped, entry->file, &l, PROT_READ | PROT_WRITE);
     if (!weights) return firth_fail_errno(error, entry->draft.path, "map");
-    FIRTH_TRY(firth_fill_file(weights, (size_t)l.weights_size, fill, &(filling){program, p, weights, error}));
+    FIRTH_TRY(firth_fill_file(weights, (size_t)l.weights_size, fill,
+                              &(filling){program, p, weights, error}));
     firth_release(while_mapped);
     return FIRTH_OK;
 }

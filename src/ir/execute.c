@@ -186,9 +186,24 @@ static firth_status store(const machine *m, const firth_node *target, firth_scal
     return FIRTH_OK;
 }
 
+/* Most of what a model does, without the cost of firth_apply. */
+static bool add_or_multiply(const machine *m, const firth_node *node, firth_scalar *value) {
+    bool adds = node->op == FIRTH_ADD;
+    if (!adds && node->op != FIRTH_MULTIPLY) return false;
+    const firth_scalar *a = &m->values[node->inputs[0]->id], *b = &m->values[node->inputs[1]->id];
+    if (node->type == FIRTH_F32) {
+        value->f32 = adds ? a->f32 + b->f32 : a->f32 * b->f32;
+    } else if (node->type == FIRTH_I64) {
+        uint64_t x = (uint64_t)a->integer, y = (uint64_t)b->integer;
+        value->integer = (int64_t)(adds ? x + y : x * y);
+    }
+    return node->type == FIRTH_F32 || node->type == FIRTH_I64;
+}
+
 static firth_status compute(const machine *m, const firth_node *node, firth_scalar *value) {
     if (!firth_is_arithmetic(node) || node->lanes)
         return FAIL(m, "the interpreter cannot run %s", firth_op_name(node->op));
+    if (add_or_multiply(m, node, value)) return FIRTH_OK;
     firth_scalar inputs[3];
     for (int i = 0; i < node->input_count; i++)
         inputs[i] = m->values[node->inputs[i]->id];

@@ -135,6 +135,10 @@ class Cache(ModelTest):
         self.assertTrue(self.compiles(other, want_second))
         one.with_name("data").write_bytes(other.with_name("data").read_bytes())
         self.assertFalse(self.compiles(one, want_second))
+        one.with_name("data").unlink()
+        one.with_name("data").symlink_to(other.with_name("data"))
+        with self.assertRaisesRegex(firth.InputError, "outside the model's folder"):
+            firth.InferenceSession(one)
 
     def test_a_late_build_refuses_changed_data(self):
         proto, _ = dense()

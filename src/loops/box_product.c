@@ -66,7 +66,7 @@ static void order_terms(tiler *t) {
         !firth_divides_by_any(c, t->p.a, indices))
         firth_sort_by_stride(c, t->p.terms, element);
     t->term = firth_position_in(c, t->p.terms);
-    t->depth = firth_count_trips(c, t->p.terms);
+    t->depth = firth_trips_of(c, t->p.terms);
 }
 
 /* An a whose place takes a division for each term is copied first. */
@@ -257,7 +257,7 @@ static void add_tile(const tiler *t, firth_node *first_row, int height, bool may
 
 static firth_node *work_of(const tiler *t, firth_node *rows) {
     firth_code *c = t->code;
-    firth_node *factors[] = {firth_count_trips(c, t->p.batch), rows, t->p.n->end,
+    firth_node *factors[] = {firth_trips_of(c, t->p.batch), rows, t->p.n->end,
                              firth_offset(c, t->depth, CHAINS)};
     firth_node *work = firth_constant(c->pool, FIRTH_F64, (firth_scalar){.f64 = 0.5 / t->lanes});
     for (int i = FIRTH_COUNT(factors) - 1; i >= 0; i--)
@@ -283,7 +283,7 @@ static void add_tasks(const tiler *t, firth_box tasks, firth_node *work, firth_b
             firth_replace(&r, (*loop)->variable, firth_index(c, 0));
         else
             FIRTH_PUSH(c->arena, loops, *loop);
-    firth_node *task = firth_extend_box(c, &own, "task", firth_count_trips(c, loops));
+    firth_node *task = firth_extend_box(c, &own, "task", firth_trips_of(c, loops));
     firth_rewriter digits = firth_new_rewriter(c);
     firth_replace_indices(&digits, loops, task);
     FIRTH_EACH (loop, loops)
@@ -428,7 +428,7 @@ static void add_unpacked(const tiler *t, firth_block *block) {
 void firth_tile_product(firth_box_scheduler s, firth_box box, firth_product_map product,
                         firth_block *block) {
     firth_code *c = s.code;
-    tiler t = {s, c, box.location, product, .rows = firth_count_trips(c, product.rows)};
+    tiler t = {s, c, box.location, product, .rows = firth_trips_of(c, product.rows)};
     choose_tile(&t);
     t.panels = firth_divide_up(c, product.n->end, firth_index(c, t.width));
     order_terms(&t);

@@ -23,7 +23,7 @@ static firth_box collapse(firth_code *c, firth_box box, int count) {
     firth_rewriter r = firth_new_rewriter(c);
     firth_replace_indices(&r, inner,
                           firth_extend_box(c, &box, inner.items[count - 1]->variable->name,
-                                           firth_count_trips(c, inner)));
+                                           firth_trips_of(c, inner)));
     box.loops.items[first]->style = inner.items[count - 1]->style;
     box.body = firth_rewrite_block(&r, box.body);
     return box;

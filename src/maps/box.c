@@ -92,7 +92,7 @@ void firth_replace_indices(firth_rewriter *r, firth_block loops, firth_node *pos
     }
 }
 
-firth_node *firth_count_trips(firth_code *c, firth_block loops) {
+firth_node *firth_trips_of(firth_code *c, firth_block loops) {
     firth_node *count = firth_index(c, 1);
     FIRTH_EACH (loop, loops)
         count = firth_times(c, count, (*loop)->end);

@@ -37,7 +37,7 @@ firth_block firth_instantiate_body(firth_rewriter *r, firth_block body);
 
 /* Makes `r` put the digits of `position` in place of the loops' indices. */
 void firth_replace_indices(firth_rewriter *r, firth_block loops, firth_node *position);
-firth_node *firth_count_trips(firth_code *c, firth_block loops);
+firth_node *firth_trips_of(firth_code *c, firth_block loops);
 
 firth_node *firth_position_in(firth_code *c, firth_block loops); /* of a trip among all */
 

@@ -95,7 +95,7 @@ bool firth_match_product(const firth_maps *m, firth_box box, firth_product_map *
     if (!firth_store_of(box) || !split_body(m->code, box, &one) ||
         firth_type_size(one.sum->type) > 8)
         return false;
-    const firth_node *depth = firth_count_trips(m->code, one.terms);
+    const firth_node *depth = firth_trips_of(m->code, one.terms);
     if (depth->op == FIRTH_CONSTANT && depth->constant.integer < FEWEST_TERMS) return false;
     firth_product_map other = one;
     other.a = one.b;

@@ -47,8 +47,7 @@ firth_variable *firth_define_array(firth_maps *m, const char *name, firth_box bo
                                    firth_node *value, firth_block *block) {
     firth_code *c = m->code;
     /* A packed operand may have more loops than an array can have axes. */
-    firth_node *count = firth_count_trips(c, box.loops),
-               *position = firth_position_in(c, box.loops);
+    firth_node *count = firth_trips_of(c, box.loops), *position = firth_position_in(c, box.loops);
     firth_variable *array = firth_new_buffer(c, name, value->type, 1, &count);
     firth_add_assign(c, &box.body, firth_element(c, array, &position), value);
     firth_block steps = {0};

@@ -234,7 +234,7 @@ static firth_variable *add_point_array(const filter *f, const tiling *t, const c
                                        const firth_step *channels, firth_block *block) {
     firth_code *c = f->code;
     firth_node *extents[] = {
-        firth_count_trips(c, firth_slice(t->box.loops, 0, t->box.loops.count - 1)),
+        firth_trips_of(c, firth_slice(t->box.loops, 0, t->box.loops.count - 1)),
         firth_index(c, (int64_t)f->t.points * f->t.points), firth_offset(c, channels->end, SKEW)};
     firth_variable *array = firth_new_buffer(c, name, f->product.sum->type, 3, extents);
     firth_add_declare(c, block, array);

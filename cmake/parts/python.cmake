@@ -28,7 +28,10 @@ endfunction()
 # With absent.c ahead of the library, the linker takes nothing that needs libclang.
 add_extension(_models src/front/c/absent.c)
 
+# Taking the whole library also reports a name that is defined twice, which an archive would hide.
 add_extension(_sources)
+target_link_options(_sources PRIVATE
+                    LINKER:--whole-archive,$<TARGET_FILE:firth_core>,--no-whole-archive)
 
 add_custom_target(python DEPENDS _models _sources)
 if(SKBUILD)

@@ -119,10 +119,21 @@ static const char *label_of(const firth_request *request) {
     return request->is_interpreted ? "the interpreter" : "firth";
 }
 
-static firth_status interpret(call *c, firth_error *error) {
+static int64_t size_of_file(const char *path) {
     struct stat about;
-    if (c->module->session->model.data_files.count ||
-        (stat(c->file->path, &about) == 0 && about.st_size > LARGE_MODEL))
+    return stat(path, &about) == 0 ? about.st_size : 0;
+}
+
+static bool is_large(const call *c) {
+    int64_t size = size_of_file(c->file->path);
+    const char *folder = firth_folder_of(c->arena, c->file->path);
+    FIRTH_EACH (name, c->module->session->model.data_files)
+        size += size_of_file(firth_format(c->arena, "%s/%s", folder, *name));
+    return size > LARGE_MODEL;
+}
+
+static firth_status interpret(call *c, firth_error *error) {
+    if (is_large(c))
         fprintf(stderr,
                 "%s: note: the interpreter may take minutes on a large model; --expect does "
                 "without it\n",

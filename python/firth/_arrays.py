@@ -75,9 +75,23 @@ def numpy_type(dtype: int) -> np.dtype[Any]:
     return bfloat16() if name == "bfloat16" else np.dtype("float32" if name == "float" else name)
 
 
+def describe(name: bytes) -> str:
+    return f"input '{name.decode(errors='backslashreplace')}'"
+
+
+def export(value: Any, name: bytes) -> object:
+    """A DLPack capsule. PyTorch would export a lazily negated tensor without its sign."""
+    if hasattr(value, "is_neg") and value.is_neg():
+        raise InputError(f"{describe(name)} is negated lazily: pass its resolve_neg()")
+    try:
+        return value.__dlpack__()
+    except BufferError as error:
+        raise InputError(f"{describe(name)} cannot be shared: {error}") from error
+
+
 def convert(value: object, name: bytes, dtype: int) -> Array:
     """Python's numbers and lists take the input's dtype. Anything else keeps its own."""
-    subject = f"input '{name.decode(errors='backslashreplace')}'"
+    subject = describe(name)
     try:
         array = np.asarray(value)
     except ValueError as error:

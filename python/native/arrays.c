@@ -94,7 +94,8 @@ static PyObject *as_array(PyObject *value, const firth_info *input, firth_dtype 
     if (!PyObject_HasAttrString(value, "__dlpack__"))
         return firth_py_call("firth._arrays", "convert",
                              Py_BuildValue("Oyi", value, input->name, input->dtype));
-    PyObject *capsule = PyObject_CallMethod(value, "__dlpack__", NULL);
+    PyObject *capsule =
+        firth_py_call("firth._arrays", "export", Py_BuildValue("Oy", value, input->name));
     PyObject *array = capsule ? view_capsule(capsule, input, dtype) : NULL;
     Py_XDECREF(capsule);
     return array;

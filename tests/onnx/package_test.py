@@ -142,6 +142,13 @@ class Arrays(ModelTest):
         for view in (unaligned, x.astype(">f4"), np.broadcast_to(x, x.shape)):
             assert_same(copy(view), x)
 
+    def test_tensors_that_dlpack_cannot_describe(self):
+        copy, negated = identity(np.float32), OnlyDlpack(floats(2))
+        negated.is_neg = lambda: True
+        self.assertRaisesRegex(firth.InputError, "resolve_neg", copy, negated)
+        swapped = OnlyDlpack(floats(2, dtype=">f4"))
+        self.assertRaisesRegex(firth.InputError, "cannot be shared", copy, swapped)
+
     def test_scalars(self):
         for value in (3, np.int64(3), np.array(3)):
             assert_same(identity(np.int64, [])(value), np.array(3))

@@ -32,11 +32,11 @@ static located find_on(const firth_onnx_node *node, const firth_namespace *space
                        const char *name) {
     const firth_onnx_attribute *attribute = find_named(node->attributes, name);
     if (!attribute || !*attribute->reference) return (located){attribute, space};
-    const firth_frame *frame = space->frame;
-    if (!frame->call) return (located){0};
-    located given = find_on(frame->call, frame->caller, attribute->reference);
+    const firth_expansion *expansion = space->expansion;
+    if (!expansion->call) return (located){0};
+    located given = find_on(expansion->call, expansion->caller, attribute->reference);
     if (given.attribute) return given;
-    return (located){find_named(frame->call->callee->defaults, attribute->reference), space};
+    return (located){find_named(expansion->call->callee->defaults, attribute->reference), space};
 }
 
 static located find(const firth_operation *op, const char *name) {

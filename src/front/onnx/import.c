@@ -222,7 +222,7 @@ firth_status firth_onnx_import(firth_arena *arena, const firth_onnx_model *model
                          .decoder = firth_new_decoder(arena, model),
                          .operators = {.arena = arena},
                          .nodes_left = MOST_REPEATS * model->node_count + SPARE_NODES};
-    firth_namespace space = {&model->graph, NULL, firth_new_frame(arena, model->opset),
+    firth_namespace space = {&model->graph, NULL, firth_new_expansion(arena, model->opset),
                              .tensors = {.arena = arena}};
     firth_onnx_ports declared;
     FIRTH_TRY(firth_list_ports_in(arena, model, &declared, error));

@@ -80,7 +80,7 @@ static bool has_one_meaning(const char *name) {
 firth_status firth_find_operator(firth_operation *op) {
     firth_map *found = &op->visit->importer->operators;
     const char *name = op->visit->node->op_type;
-    int64_t opset = op->visit->space->frame->opset;
+    int64_t opset = op->visit->space->expansion->opset;
     if (!firth_get(found, name)) firth_put(found, name, find_row(name));
     if (!(op->kind = firth_get(found, name)))
         return firth_refuse(op, "%s", why_not_supported(name));

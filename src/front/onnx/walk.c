@@ -3,10 +3,10 @@
 
 #include "front/onnx/op_call.h"
 
-firth_frame *firth_new_frame(firth_arena *arena, int64_t opset) {
-    firth_frame *frame = FIRTH_NEW(arena, firth_frame);
-    *frame = (firth_frame){opset, .labels = {.arena = arena}, .callees = {.arena = arena}};
-    return frame;
+firth_expansion *firth_new_expansion(firth_arena *arena, int64_t opset) {
+    firth_expansion *expansion = FIRTH_NEW(arena, firth_expansion);
+    *expansion = (firth_expansion){opset, .labels = {.arena = arena}, .callees = {.arena = arena}};
+    return expansion;
 }
 
 const firth_tensor *firth_find_tensor(const firth_namespace *space, const char *name) {
@@ -125,18 +125,18 @@ static firth_status lower_inner_graph(firth_operation *op, firth_namespace *spac
     return status;
 }
 
-static firth_frame *frame_for_call(firth_operation *op) {
+static firth_expansion *expansion_for_call(firth_operation *op) {
     const firth_onnx_node *node = op->visit->node;
-    firth_frame *outer = op->visit->space->frame, *frame = firth_get(&outer->callees, node);
-    if (!frame) {
-        frame =
-            firth_new_frame(op->w->arena, node->callee->opset ? node->callee->opset : outer->opset);
-        frame->call = node;
-        frame->outermost_call = outer->outermost_call ? outer->outermost_call : node->label;
-        firth_put(&outer->callees, node, frame);
+    firth_expansion *outer = op->visit->space->expansion, *expansion = firth_get(&outer->callees, node);
+    if (!expansion) {
+        expansion =
+            firth_new_expansion(op->w->arena, node->callee->opset ? node->callee->opset : outer->opset);
+        expansion->call = node;
+        expansion->outermost_call = outer->outermost_call ? outer->outermost_call : node->label;
+        firth_put(&outer->callees, node, expansion);
     }
-    frame->caller = op->visit->space;
-    return frame;
+    expansion->caller = op->visit->space;
+    return expansion;
 }
 
 static firth_status expand_function(firth_operation *op) {
@@ -144,7 +144,7 @@ static firth_status expand_function(firth_operation *op) {
     if (op->input_count > body->inputs.count || op->output_count > body->outputs.count)
         return firth_reject(op, "the function has only %d inputs and %d outputs",
                             body->inputs.count, body->outputs.count);
-    firth_namespace space = {body, .frame = frame_for_call(op)};
+    firth_namespace space = {body, .expansion = expansion_for_call(op)};
     FIRTH_TRY(lower_inner_graph(op, &space, op->input_count, op->inputs));
     for (int i = 0; i < op->output_count; i++)
         op->outputs[i] = firth_find_tensor(&space, body->outputs.items[i]);
@@ -164,7 +164,7 @@ static const firth_tensor *without_changing_elements(firth_writer *w, const firt
 firth_status firth_lower_subgraph(firth_operation *op, const firth_subgraph *subgraph,
                                   const firth_tensor *const *inputs, const firth_tensor **outputs) {
     firth_writer *w = op->w;
-    firth_namespace space = {subgraph->graph, subgraph->space, .frame = subgraph->space->frame};
+    firth_namespace space = {subgraph->graph, subgraph->space, .expansion = subgraph->space->expansion};
     int history = w->facts->history.count;
     firth_learn_index(w);
     firth_status status = lower_inner_graph(op, &space, subgraph->input_count, inputs);
@@ -209,14 +209,14 @@ static firth_status lower_operator(firth_operation *op) {
     return op->kind->lower(op);
 }
 
-static const char *label_in_frame(firth_importer *im, firth_frame *frame,
+static const char *label_in(firth_importer *im, firth_expansion *expansion,
                                   const firth_onnx_node *node) {
     firth_writer *w = &im->w;
-    const char *label = firth_get(&frame->labels, node);
+    const char *label = firth_get(&expansion->labels, node);
     if (label) return label;
-    label = frame->call ? firth_format(w->arena, "%s in %s", node->label, frame->outermost_call)
+    label = expansion->call ? firth_format(w->arena, "%s in %s", node->label, expansion->outermost_call)
                         : node->label;
-    firth_put(&frame->labels, node, label);
+    firth_put(&expansion->labels, node, label);
     if (!node->callee)
         FIRTH_PUSH(w->arena, w->program->nodes,
                    (firth_location){.file = im->model->path, .node = label});
@@ -241,7 +241,7 @@ static firth_status define_outputs(firth_operation *op, firth_namespace *space) 
 static firth_status lower_node(firth_importer *im, firth_namespace *space,
                                const firth_onnx_node *node) {
     firth_writer *w = &im->w;
-    w->location.node = label_in_frame(im, space->frame, node);
+    w->location.node = label_in(im, space->expansion, node);
     w->name = *node->outputs.items[0] ? node->outputs.items[0] : "t";
     w->facts->sources = sources_of_node(w, space, node);
     firth_visit visit = {im, space, .node = node};

@@ -18,19 +18,19 @@ typedef struct firth_importer {
 } firth_importer;
 
 /* The main graph, or the body of a function for one call. */
-typedef struct firth_frame {
+typedef struct firth_expansion {
     int64_t opset;
     const firth_onnx_node *call; /* or NULL */
     const struct firth_namespace *caller;
     const char *outermost_call; /* its label, or NULL */
     firth_map labels, callees;  /* for each node, kept in case it is lowered again */
-} firth_frame;
+} firth_expansion;
 
 /* The values of one graph. */
 typedef struct firth_namespace {
     const firth_onnx_graph *graph;
     const struct firth_namespace *outer;
-    firth_frame *frame;
+    firth_expansion *expansion;
     firth_map tensors;
 } firth_namespace;
 
@@ -41,7 +41,7 @@ typedef struct firth_visit {
     const char *misread, *wanted_kind; /* an attribute of the wrong kind, or NULL */
 } firth_visit;
 
-firth_frame *firth_new_frame(firth_arena *arena, int64_t opset);
+firth_expansion *firth_new_expansion(firth_arena *arena, int64_t opset);
 
 /* With the graph's inputs already in `space`. An initializer gives way to one of those. */
 firth_status firth_lower_graph(firth_importer *im, firth_namespace *space);

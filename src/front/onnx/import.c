@@ -1,4 +1,5 @@
 /* The two ends of a program: its sizes and inputs, and its results. */
+#include "front/onnx/placeholder.h"
 #include "front/onnx/walk.h"
 
 #include <string.h>
@@ -188,6 +189,7 @@ static firth_status add_result(firth_importer *im, const firth_namespace *space,
                           FIRTH_BAD_INPUT, "the result \"%s\" is %s, but is declared as %s",
                           firth_printable(w->arena, declared->name), firth_name_dtype(t->dtype),
                           firth_name_dtype(declared->dtype));
+    FIRTH_TRY(firth_check_real(w, t));
     w->name = declared->name;
     const firth_tensor *stored = store_result(w, t);
     firth_tensor_port port = {declared->name, t->dtype, .rank = t->rank};

@@ -29,6 +29,7 @@ typedef struct firth_tensor {
     firth_node **known;    /* of a small tensor: its elements as expressions, row by row; or NULL */
     const struct firth_tensor **items; /* of a sequence, which has nothing else but a dtype */
     int item_count;
+    firth_node *is_real; /* false where it is a placeholder (placeholder.h); usually NULL */
 } firth_tensor;
 
 typedef struct firth_writer {

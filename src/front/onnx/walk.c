@@ -2,6 +2,9 @@
 #include "front/onnx/walk.h"
 
 #include "front/onnx/op_call.h"
+#include "front/onnx/placeholder.h"
+
+#include <string.h>
 
 firth_expansion *firth_new_expansion(firth_arena *arena, int64_t opset) {
     firth_expansion *expansion = FIRTH_NEW(arena, firth_expansion);
@@ -238,6 +241,16 @@ static firth_status define_outputs(firth_operation *op, firth_namespace *space) 
     return FIRTH_OK;
 }
 
+static firth_status find_inputs(firth_operation *op) {
+    const firth_onnx_node *node = op->visit->node;
+    for (int i = 0; i < op->input_count; i++) {
+        op->inputs[i] = refresh(op->w, firth_find_tensor(op->visit->space, node->inputs.items[i]));
+        if (strcmp(node->op_type, "Identity") != 0 || *node->domain)
+            FIRTH_TRY(firth_check_real(op->w, op->inputs[i]));
+    }
+    return FIRTH_OK;
+}
+
 static firth_status lower_node(firth_importer *im, firth_namespace *space,
                                const firth_onnx_node *node) {
     firth_writer *w = &im->w;
@@ -251,8 +264,7 @@ static firth_status lower_node(firth_importer *im, firth_namespace *space,
         return firth_refuse(&op, "subgraphs are nested too deeply: they expand to too many nodes");
     op.inputs = FIRTH_NEW_ARRAY(w->arena, const firth_tensor *, op.input_count);
     op.outputs = FIRTH_NEW_ARRAY(w->arena, const firth_tensor *, op.output_count);
-    for (int i = 0; i < op.input_count; i++)
-        op.inputs[i] = refresh(w, firth_find_tensor(space, node->inputs.items[i]));
+    FIRTH_TRY(find_inputs(&op));
     firth_status status = node->callee    ? expand_function(&op)
                           : *node->domain ? call_c_function(&op)
                                           : lower_operator(&op);

@@ -185,6 +185,12 @@ class Shapes(ModelTest):
         self.check(proto, *({"a": floats(n, 3), "b": floats(*b)} for n, b in shapes))
         self.refuses(proto, {"a": floats(2, 3), "b": floats(4, 3)}, "(Sub)", "do not broadcast")
 
+    def test_an_assumption_that_cannot_hold_is_given_up(self):
+        nodes = [node("Add", "x three", "a"), node("Squeeze", "x zero", "b")]
+        proto = model(nodes, {"x": symbolic("n")}, "a b", {"three": floats(3), "zero": longs(0)})
+        self.check(proto, {"x": floats(1)})
+        self.refuses(proto, {"x": floats(3)}, "(Squeeze)")
+
     def test_extents_from_data_broadcast(self):
         nodes = [
             node("Slice", "x zero i", "a"),

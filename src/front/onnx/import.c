@@ -121,9 +121,10 @@ static firth_status bind_input(binder *b, firth_tensor_port port, const firth_pr
 
 static void apply_premise(firth_tensor_port *port, const firth_premise *premise) {
     if (!premise || premise->rank < 0) return;
+    for (int axis = 0; axis < premise->rank; axis++)
+        if (premise->extents[axis] != FIRTH_UNKNOWN_EXTENT || port->rank != premise->rank)
+            port->axes[axis] = (firth_axis){premise->extents[axis], -1, NULL};
     port->rank = premise->rank;
-    for (int axis = 0; axis < port->rank; axis++)
-        port->axes[axis] = (firth_axis){premise->extents[axis], -1, NULL};
 }
 
 static firth_status bind_ports(binder *b, firth_tensor_ports ports, bool are_optional,
@@ -203,6 +204,20 @@ static firth_status add_result(firth_importer *im, const firth_namespace *space,
     return FIRTH_OK;
 }
 
+/* What looks like a fault of the model may only follow from an assumption about its sizes. */
+static void doubt_assumptions(firth_importer *im) {
+    bool has_assumed = false;
+    FIRTH_EACH (fault, im->w.program->faults)
+        has_assumed |= fault->is_assumption;
+    FIRTH_EACH (input, im->w.program->inputs) {
+        bool varies = false;
+        for (int axis = 0; axis < input->rank; axis++)
+            varies |= input->axes[axis].size >= 0;
+        if (has_assumed && varies)
+            FIRTH_PUSH(im->w.arena, *im->needs, (firth_need){input->name, false});
+    }
+}
+
 /* The file's name without its extension. */
 static const char *model_name(firth_arena *arena, const char *path) {
     const char *name = firth_base_name(path);
@@ -229,7 +244,9 @@ firth_status firth_onnx_import(firth_arena *arena, const firth_onnx_model *model
     firth_onnx_ports declared;
     FIRTH_TRY(firth_list_ports_in(arena, model, &declared, error));
     FIRTH_TRY(bind_inputs(&im, &declared, &space));
-    FIRTH_TRY(firth_lower_graph(&im, &space));
+    firth_status status = firth_lower_graph(&im, &space);
+    if (status == FIRTH_BAD_INPUT && !needs->count) doubt_assumptions(&im);
+    FIRTH_TRY(status);
     im.w.location = program->location;
     FIRTH_EACH (result, declared.results)
         FIRTH_TRY(add_result(&im, &space, result));

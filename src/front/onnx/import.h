@@ -31,9 +31,9 @@ firth_status firth_onnx_list_files(const firth_onnx_model *model, firth_strings 
  * of these. With `elements`, the input stays among the program's, but is not read. */
 typedef struct firth_premise {
     const char *input;
-    int rank; /* -1 leaves the shape as declared */
-    int64_t extents[FIRTH_MAX_RANK];
-    const void *elements; /* or NULL */
+    int rank;                        /* -1 leaves the shape as declared */
+    int64_t extents[FIRTH_MAX_RANK]; /* and so does FIRTH_UNKNOWN_EXTENT for one axis */
+    const void *elements;            /* or NULL */
 } firth_premise;
 
 /* An input that the model cannot be built without knowing more of. */

@@ -1,11 +1,14 @@
 /* Small maps are run while they are imported, on expressions in place of numbers. So Shape, Gather,
  * Mul and Concat give Reshape the list (batch, 12 * length), and no operator has a case for that.
  *
- * An element is known if it comes out as a short expression over what will not change. Floating
- * data is left alone, since it decides no shape. */
+ * An element is known if it comes out as a short expression over what will not change. Only a
+ * short list of integers may read data, or be known in part, since nothing else is a shape. */
 #include "front/onnx/facts.h"
 
-enum { MOST_WORK = 20000 }; /* nodes and trips, for one map */
+enum {
+    MOST_WORK = 20000, /* nodes and trips, for one map */
+    LONGEST_SIZE_LIST = 2 * FIRTH_MAX_RANK,
+};
 
 typedef struct evaluator {
     firth_writer *w;
@@ -149,13 +152,16 @@ firth_node *firth_own_element(firth_writer *w, const firth_tensor *t, int positi
 
 static bool evaluate_elements(evaluator *e, const firth_tensor *t, firth_block body,
                               firth_node *const *at, firth_node **known) {
-    bool is_floating = firth_is_floating(t->array->type), knows_any = false;
+    bool may_list_sizes = !firth_is_floating(t->array->type) && t->rank <= 1 &&
+                          firth_small_count(t) <= LONGEST_SIZE_LIST;
+    bool knows_any = false;
     for (int i = 0; i < firth_small_count(t); i++) {
         firth_node *own = firth_own_element(e->w, t, i);
         for (int axis = 0; axis < t->array->rank; axis++)
             firth_put(&e->scalars, at[axis]->variable, own->inputs[axis]);
         bool is_known = run_block(e, body);
-        if (is_floating && (!is_known || firth_reads_memory(e->w->code, e->stored))) return false;
+        if (!may_list_sizes && (!is_known || firth_reads_memory(e->w->code, e->stored)))
+            return false;
         known[i] = is_known ? e->stored : own;
         knows_any |= is_known;
     }

@@ -130,10 +130,11 @@ static firth_status lower_inner_graph(firth_operation *op, firth_namespace *spac
 
 static firth_expansion *expansion_for_call(firth_operation *op) {
     const firth_onnx_node *node = op->visit->node;
-    firth_expansion *outer = op->visit->space->expansion, *expansion = firth_get(&outer->callees, node);
+    firth_expansion *outer = op->visit->space->expansion,
+                    *expansion = firth_get(&outer->callees, node);
     if (!expansion) {
-        expansion =
-            firth_new_expansion(op->w->arena, node->callee->opset ? node->callee->opset : outer->opset);
+        expansion = firth_new_expansion(op->w->arena,
+                                        node->callee->opset ? node->callee->opset : outer->opset);
         expansion->call = node;
         expansion->outermost_call = outer->outermost_call ? outer->outermost_call : node->label;
         firth_put(&outer->callees, node, expansion);
@@ -167,7 +168,8 @@ static const firth_tensor *without_changing_elements(firth_writer *w, const firt
 firth_status firth_lower_subgraph(firth_operation *op, const firth_subgraph *subgraph,
                                   const firth_tensor *const *inputs, const firth_tensor **outputs) {
     firth_writer *w = op->w;
-    firth_namespace space = {subgraph->graph, subgraph->space, .expansion = subgraph->space->expansion};
+    firth_namespace space = {subgraph->graph, subgraph->space,
+                             .expansion = subgraph->space->expansion};
     int history = w->facts->history.count;
     firth_learn_index(w);
     firth_status status = lower_inner_graph(op, &space, subgraph->input_count, inputs);
@@ -213,12 +215,13 @@ static firth_status lower_operator(firth_operation *op) {
 }
 
 static const char *label_in(firth_importer *im, firth_expansion *expansion,
-                                  const firth_onnx_node *node) {
+                            const firth_onnx_node *node) {
     firth_writer *w = &im->w;
     const char *label = firth_get(&expansion->labels, node);
     if (label) return label;
-    label = expansion->call ? firth_format(w->arena, "%s in %s", node->label, expansion->outermost_call)
-                        : node->label;
+    label = expansion->call
+                ? firth_format(w->arena, "%s in %s", node->label, expansion->outermost_call)
+                : node->label;
     firth_put(&expansion->labels, node, label);
     if (!node->callee)
         FIRTH_PUSH(w->arena, w->program->nodes,

@@ -5,7 +5,7 @@ import random
 import unittest
 
 import numpy as np
-from support import BOTH, ModelTest, floats, graph, integers, model, node, run_firth
+from support import BOTH, ModelTest, floats, graph, integers, model, node, run_firth, run_reference
 
 F32, I64 = np.float32, np.int64
 FLAG, COUNT, ROW, ROWS = (bool, []), (I64, []), (F32, [1, 3]), (F32, [None, 3])
@@ -43,6 +43,7 @@ class Writer:
             [
                 lambda: add(kind, "Mod", add(None, "Add", pick(kind), pick(ROW)), "seven", fmod=1),
                 lambda: add(kind, "Neg", pick(kind)),
+                lambda: add(ROW, "ScatterElements", pick(ROW), "places", pick(ROW), axis=1),
                 lambda: add(
                     ROW, "Mod", add(None, "ReduceSum", pick(ROWS), "first"), "seven", fmod=1
                 ),
@@ -129,7 +130,7 @@ def random_model(seed):
     writer.rng.choice([writer.branch, writer.loop, writer.scan])()
     writer.write(2)
     outputs = {name: (kind[0], None) for name, kind in writer.values[6:] if kind}
-    return model(writer.nodes, inputs, outputs, CONSTANTS | {"few": [4]})
+    return model(writer.nodes, inputs, outputs, CONSTANTS | {"few": [4], "places": [[2, 0, 1]]})
 
 
 def random_feeds(case):
@@ -183,6 +184,28 @@ class Branches(ModelTest):
         proto = self.squeeze_if([node("ReduceSum", "x", "s"), node("Less", "s zero", "c")])
         self.refuses(proto, {"x": floats(1, 2)}, "(If)", "rank 1 in one branch and 2")
 
+    def test_a_placeholder_may_be_passed_on_but_not_used(self):
+        def choice(condition, result, *sides):
+            graphs = [graph([made], "", {made.output[0]: (F32, None)}) for made in sides]
+            return node("If", condition, result, then_branch=graphs[0], else_branch=graphs[1])
+
+        for real in (node("Neg", "x", "b"), node("Compress", "x mask", "b", axis=1)):
+            nodes = [
+                node("ReduceMin", "x", "least", keepdims=0),
+                node("Less", "least zero", "stop"),
+                choice("stop", "maybe", node("Identity", "zero", "a"), real),
+                choice("skip", "kept", node("Abs", "x", "c"), node("Identity", "maybe", "d")),
+                node("Relu", "kept", "y"),
+            ]
+            inputs = {"x": ROW, "skip": FLAG, "mask": (bool, [3])}
+            proto = model(nodes, inputs, {"y": (F32, None)}, CONSTANTS)
+            good, bad, skipped = (
+                {"x": F32([[x, 2, 3]]), "skip": np.array(skip), "mask": np.array([1, 0, 1], bool)}
+                for x, skip in ((1, False), (-1, False), (-1, True))
+            )
+            self.check(proto, good, skipped, peer=run_reference)
+            self.refuses(proto, bad, "(Relu)", "differ in rank")
+
     def test_only_the_side_that_runs_can_fault(self):
         sides = {
             "then_branch": graph([node("Gather", "x last", "a")], "", {"a": (F32, None)}),
@@ -221,6 +244,24 @@ class Loops(ModelTest):
         self.check(
             proto, *({"count": np.array(n), "x": floats(1, 3)} for n in range(4)), targets=BOTH
         )
+
+    def test_rows_are_set_in_place_unless_the_old_tensor_is_needed(self):
+        for read, is_in_place in (("next", True), ("h", False)):
+            nodes = [
+                node("ReduceSum", "h first", "sum"),
+                node("Reshape", "i cell", "place"),
+                node("ScatterND", "h place sum", "half"),
+                node("ScatterND", "half origin row", "next"),
+                node("ReduceMax", read, "out", keepdims=0),
+            ]
+            results = {"on": FLAG, "next": ROWS, "out": (F32, [])}
+            made = loop("count _ x", "y ys", nodes, {"h": ROWS}, results)
+            constants = CONSTANTS | {"cell": [1, 1], "origin": [[0]]}
+            proto = model([made], {"count": COUNT, "x": ROWS}, "y ys", constants)
+            feeds = {"count": np.array(5), "x": floats(6, 3)}
+            self.check(proto, feeds, targets=BOTH if is_in_place else ["interp"])
+            plan = self.command("show", self.save(proto), "--as", "plan").stdout
+            self.assertEqual("swap" not in plan, is_in_place, plan)
 
     def test_both_axes_grow_while_a_stack_doubles(self):
         any_matrix = (F32, [None, None])

@@ -59,22 +59,28 @@ firth_node *firth_copy_callee_node(firth_code_copier *copier, firth_node *node) 
 
 static firth_block copy_block(firth_code_copier *copier, firth_block block);
 
+static void copy_range(firth_code_copier *copier, const firth_step *loop, firth_step *copy) {
+    copy->begin = copy_size(copier, loop->begin);
+    copy->end = copy_size(copier, loop->end);
+    copy_variable(copier, loop->variable)->typical =
+        firth_typical(copy->begin) / 2 + firth_typical(copy->end) / 2;
+}
+
 static void copy_step(firth_code_copier *copier, const firth_step *step, firth_block *block) {
     firth_code *c = copier->w->code;
+    if (step->kind == FIRTH_STEP_SWAP) {
+        firth_variable *first = copy_variable(copier, step->target->variable);
+        firth_add_swap(c, block, first, copy_variable(copier, step->value->variable));
+        return;
+    }
     firth_step copy = {step->kind, copier->w->location, .stride = step->stride};
+    if (step->kind == FIRTH_STEP_FOR) copy_range(copier, step, &copy);
     if (step->variable) copy.variable = copy_variable(copier, step->variable);
     if (step->target) copy.target = firth_copy_callee_node(copier, step->target);
     if (step->value) copy.value = firth_copy_callee_node(copier, step->value);
-    if (step->kind == FIRTH_STEP_FOR) {
-        copy.begin = copy_size(copier, step->begin);
-        copy.end = copy_size(copier, step->end);
-        copy.variable->typical = firth_typical(copy.begin) / 2 + firth_typical(copy.end) / 2;
-    }
     copy.body = copy_block(copier, step->body);
     copy.other = copy_block(copier, step->other);
-    if (step->kind == FIRTH_STEP_SWAP)
-        firth_add_swap(c, block, copy.target->variable, copy.value->variable);
-    else if (step->kind == FIRTH_STEP_IF && copy.value->op == FIRTH_CONSTANT)
+    if (copy.value && copy.value->op == FIRTH_CONSTANT && step->kind == FIRTH_STEP_IF)
         firth_add_if(c, block, copy.value, copy.body, copy.other);
     else
         firth_add_step(c, block, copy);

@@ -7,6 +7,7 @@ static firth_status read_condition(firth_operation *op, const firth_tensor *t, f
         return firth_reject(op, "the condition is %s, not bool", firth_name_dtype(t->dtype));
     FIRTH_TRY(firth_check_equal(w, firth_size_of(w, t), firth_index(w->code, 1),
                                 "the size of the condition and 1"));
+    FIRTH_TRY(firth_check_real(w, t));
     firth_node *at[FIRTH_MAX_RANK];
     for (int axis = 0; axis < t->rank; axis++)
         at[axis] = firth_index(w->code, 0);
@@ -43,9 +44,40 @@ static firth_status lower_side(firth_operation *op, firth_node *test, side *s) {
     return status;
 }
 
+static bool is_decided_by_inputs(firth_code *c, firth_node *test) {
+    firth_nodes loads = firth_loads(c, test);
+    FIRTH_EACH (load, loads)
+        if ((*load)->variable->role != FIRTH_ARGUMENT) return false;
+    return true;
+}
+
+/* Gives each placeholder among a side's results the shape of the other side's, as far as that is
+ * known outside it. */
+static firth_status shape_placeholders(firth_operation *op, side *s, const side *other,
+                                       int first_variable) {
+    firth_writer *w = op->w;
+    for (int i = 0; i < op->output_count; i++) {
+        const firth_tensor *like = other->results[i];
+        if (!like->rank || !firth_may_be_placeholder(s->results[i])) continue;
+        unsigned local = firth_local_axes(w->code, like, first_variable);
+        firth_node *extents[FIRTH_MAX_RANK];
+        for (int axis = 0; axis < like->rank; axis++)
+            extents[axis] = local >> axis & 1 ? firth_index(w->code, 0) : like->extents[axis];
+        FIRTH_TRY(firth_check_extents(w, like->rank, extents));
+        firth_block *outside = firth_divert(w, &s->steps);
+        const firth_tensor *zeros = firth_new_zeros(w, s->results[i]->dtype, like->rank, extents);
+        s->results[i] = firth_real_only_if(w, zeros, firth_truth(w->code, false));
+        firth_divert(w, outside);
+    }
+    return FIRTH_OK;
+}
+
 static firth_status lower_sides(firth_operation *op, firth_node *test, side sides[2]) {
+    int first_variable = op->w->code->variable_count;
     FIRTH_TRY(lower_side(op, test, &sides[0]));
     FIRTH_TRY(lower_side(op, firth_not(op->w->code, test), &sides[1]));
+    for (int i = 0; i < 2 && !is_decided_by_inputs(op->w->code, test); i++)
+        FIRTH_TRY(shape_placeholders(op, &sides[i], &sides[!i], first_variable));
     for (int i = 0; i < op->output_count; i++) {
         const firth_tensor *a = sides[0].results[i], *b = sides[1].results[i];
         if (a->dtype != b->dtype)
@@ -58,11 +90,18 @@ static firth_status lower_sides(firth_operation *op, firth_node *test, side side
     return FIRTH_OK;
 }
 
-static void finish_side(firth_operation *op, const side *s, const firth_holder *holders) {
+/* One of the node's results. */
+typedef struct merged {
+    firth_holder holder;
+    firth_node *is_real; /* a scalar, if a side may give a placeholder */
+} merged;
+
+static void finish_side(firth_operation *op, const side *s, const merged *results) {
     firth_writer *w = op->w;
     firth_add_steps(w->code, w->block, s->steps);
     for (int i = 0; i < op->output_count; i++) {
-        const firth_holder *h = &holders[i];
+        const firth_holder *h = &results[i].holder;
+        if (s->results[i]->is_real) firth_set(w, results[i].is_real, s->results[i]->is_real);
         firth_holder filled = h->varying ? firth_holder_for(w, s->results[i], h->varying) : *h;
         firth_fill_holder(w, &filled, s->results[i]);
         if (h->varying) firth_trade_holders(w, h, &filled);
@@ -70,31 +109,33 @@ static void finish_side(firth_operation *op, const side *s, const firth_holder *
 }
 
 /* Elements that both sides know alike stay known, for the sake of shape arithmetic. */
-static const firth_tensor *read_merged(firth_writer *w, const firth_holder *h,
-                                       const firth_tensor *a, const firth_tensor *b) {
-    const firth_tensor *merged = firth_read_holder(w, h);
-    if (!a->known || !b->known || !firth_is_same_tensor(a, b)) return merged;
-    firth_tensor *known = firth_duplicate(w->arena, merged, 1, sizeof *merged);
+static const firth_tensor *read_merged(firth_writer *w, const merged *m, const firth_tensor *a,
+                                       const firth_tensor *b) {
+    const firth_tensor *t = firth_read_holder(w, &m->holder);
+    if (m->is_real) return firth_real_only_if(w, t, m->is_real);
+    if (!a->known || !b->known || !firth_is_same_tensor(a, b)) return t;
+    firth_tensor *known = firth_duplicate(w->arena, t, 1, sizeof *t);
     known->known = a->known;
     return known;
 }
 
 static firth_status merge_sides(firth_operation *op, firth_node *test, const side sides[2]) {
     firth_writer *w = op->w;
-    firth_holder *holders = FIRTH_NEW_ARRAY(w->arena, firth_holder, op->output_count);
+    merged *results = FIRTH_NEW_ARRAY(w->arena, merged, op->output_count);
     for (int i = 0; i < op->output_count; i++) {
-        const firth_tensor *a = sides[0].results[i];
-        unsigned varying = firth_differing_axes(a, sides[1].results[i]);
+        const firth_tensor *a = sides[0].results[i], *b = sides[1].results[i];
+        unsigned varying = firth_differing_axes(a, b);
         if (!varying) FIRTH_TRY(firth_check_extents(w, a->rank, a->extents));
-        holders[i] = firth_new_holder(w, a, varying);
+        results[i].holder = firth_new_holder(w, a, varying);
+        if (a->is_real || b->is_real) results[i].is_real = firth_let(w, firth_truth(w->code, true));
     }
     firth_begin_when(w, test);
-    finish_side(op, &sides[0], holders);
+    finish_side(op, &sides[0], results);
     firth_begin_otherwise(w);
-    finish_side(op, &sides[1], holders);
+    finish_side(op, &sides[1], results);
     firth_end(w);
     for (int i = 0; i < op->output_count; i++)
-        op->outputs[i] = read_merged(w, &holders[i], sides[0].results[i], sides[1].results[i]);
+        op->outputs[i] = read_merged(w, &results[i], sides[0].results[i], sides[1].results[i]);
     return FIRTH_OK;
 }
 
@@ -102,9 +143,7 @@ static firth_status merge_sides(firth_operation *op, firth_node *test, const sid
  * The error stays as it is, for where there can be no such build. */
 static void ask_to_decide(firth_operation *op, firth_node *test) {
     firth_writer *w = op->w;
-    firth_nodes loads = firth_loads(w->code, test);
-    FIRTH_EACH (load, loads)
-        if ((*load)->variable->role != FIRTH_ARGUMENT) return;
+    if (!is_decided_by_inputs(w->code, test)) return;
     firth_error *error = w->error;
     int64_t decided;
     w->error = FIRTH_NEW(w->arena, firth_error);

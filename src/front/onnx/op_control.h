@@ -4,6 +4,7 @@
 #define FIRTH_FRONT_ONNX_OP_CONTROL_H
 
 #include "front/onnx/op_support.h"
+#include "front/onnx/placeholder.h"
 
 /* Makes steps go to `block`, and returns where they went before. */
 static inline firth_block *firth_divert(firth_writer *w, firth_block *block) {
@@ -17,6 +18,9 @@ firth_node *firth_let_size(firth_writer *w, firth_node *value);
 
 /* A bit for each axis on which two tensors of one rank may differ. */
 unsigned firth_differing_axes(const firth_tensor *a, const firth_tensor *b);
+
+/* Those whose extents read an array, or a variable whose id is `first_variable` or later. */
+unsigned firth_local_axes(firth_code *c, const firth_tensor *t, int first_variable);
 
 bool firth_is_same_tensor(const firth_tensor *a, const firth_tensor *b);
 
@@ -41,6 +45,11 @@ firth_holder firth_holder_for(firth_writer *w, const firth_tensor *value, unsign
 void firth_trade_holders(firth_writer *w, const firth_holder *h, const firth_holder *spare);
 
 const firth_tensor *firth_read_holder(firth_writer *w, const firth_holder *h);
+
+/* Makes a body that has filled `spare` with an updated copy of `carried` update that itself, if it
+ * can. */
+bool firth_carry_in_place(firth_code *c, firth_block *body, firth_variable *carried,
+                          const firth_variable *spare);
 
 /* Collects a tensor from each trip of a loop, along a new axis. */
 typedef struct firth_stack {

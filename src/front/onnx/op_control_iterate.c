@@ -16,6 +16,7 @@ typedef struct change {
 
 typedef struct findings {
     bool may_stop;
+    int count;
     change carried[];
 } findings;
 
@@ -35,9 +36,10 @@ typedef struct attempt {
 static findings *recall(const firth_iteration *loop) {
     firth_writer *w = loop->op->w;
     findings *found = loop->identity ? firth_get(&w->loops, loop->identity) : NULL;
-    if (found) return found;
+    if (found && found->count == loop->carried_count) return found;
     found =
         firth_allocate(w->arena, 1, sizeof *found + (size_t)loop->carried_count * sizeof(change));
+    found->count = loop->carried_count;
     if (loop->identity) firth_put(&w->loops, loop->identity, found);
     return found;
 }
@@ -133,16 +135,23 @@ static void carry_results(attempt *a) {
         if (h->varying) a->spares[i] = firth_holder_for(a->w, a->results[i], h->varying);
         if (h->storage) firth_fill_holder(a->w, &a->spares[i], a->results[i]);
     }
-    for (int i = 0; i < a->loop->carried_count; i++)
-        if (a->holders[i].storage) firth_trade_holders(a->w, &a->holders[i], &a->spares[i]);
+    for (int i = 0; i < a->loop->carried_count; i++) {
+        const firth_holder *h = &a->holders[i], *spare = &a->spares[i];
+        if (h->storage &&
+            (h->varying || !firth_carry_in_place(a->w->code, a->w->block, h->storage->array,
+                                                 spare->storage->array)))
+            firth_trade_holders(a->w, h, spare);
+    }
 }
 
 static firth_status lower_trip(attempt *a) {
     firth_writer *w = a->w;
     firth_node *goes_on = firth_truth(w->code, true);
-    firth_node *index = a->goes_on ? firth_let_size(w, a->trip.index) : a->trip.index;
+    firth_node *index = a->goes_on ? firth_let_count(w, a->trip.index) : a->trip.index;
     read_carried(a, a->carried);
     FIRTH_TRY(a->loop->lower_trip(a->loop, index, a->carried, a->results, &goes_on));
+    for (int i = 0; i < a->loop->carried_count + a->loop->stacked_count; i++)
+        FIRTH_TRY(firth_check_real(w, a->results[i]));
     for (int i = 0; i < a->loop->carried_count; i++)
         FIRTH_TRY(compare_carried(a, i));
     if (!a->goes_on && !firth_is_constant(goes_on, true)) a->is_refuted = a->found->may_stop = true;
@@ -198,7 +207,7 @@ static firth_status accept(const attempt *a, const firth_tensor **results) {
     firth_add_steps(w->code, w->block, a->prologue);
     firth_add_steps(w->code, w->block, a->steps);
     read_carried(a, results);
-    firth_node *trips = a->goes_on ? firth_let_size(w, a->trip.index) : a->trip.count;
+    firth_node *trips = a->goes_on ? firth_let_count(w, a->trip.index) : a->trip.count;
     for (int i = 0; i < loop->stacked_count; i++)
         results[loop->carried_count + i] = firth_read_stack(w, &a->stacks[i], trips);
     return FIRTH_OK;

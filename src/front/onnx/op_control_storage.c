@@ -18,6 +18,17 @@ unsigned firth_differing_axes(const firth_tensor *a, const firth_tensor *b) {
     return axes;
 }
 
+unsigned firth_local_axes(firth_code *c, const firth_tensor *t, int first_variable) {
+    unsigned axes = 0;
+    for (int axis = 0; axis < t->rank; axis++) {
+        firth_nodes loads = firth_loads(c, t->extents[axis]);
+        FIRTH_EACH (load, loads)
+            if ((*load)->variable->id >= first_variable || (*load)->variable->rank)
+                axes |= 1U << axis;
+    }
+    return axes;
+}
+
 bool firth_is_same_tensor(const firth_tensor *a, const firth_tensor *b) {
     if (a->dtype != b->dtype || a->rank != b->rank || firth_differing_axes(a, b)) return false;
     if (!a->known || !b->known) return a->array == b->array;
@@ -113,17 +124,6 @@ const firth_tensor *firth_read_holder(firth_writer *w, const firth_holder *h) {
 
 /* Stacks. */
 
-static unsigned axes_that_change(firth_code *c, const firth_tensor *t, int first_variable) {
-    unsigned axes = 0;
-    for (int axis = 0; axis < t->rank; axis++) {
-        firth_nodes loads = firth_loads(c, t->extents[axis]);
-        FIRTH_EACH (load, loads)
-            if ((*load)->variable->id >= first_variable || (*load)->variable->rank)
-                axes |= 1U << axis;
-    }
-    return axes;
-}
-
 static firth_node *place_of(firth_code *c, const firth_stack *s, firth_node *trip,
                             firth_node *trips) {
     return s->is_reversed ? firth_minus(c, firth_offset(c, trips, -1), trip) : trip;
@@ -160,7 +160,7 @@ static void append(firth_writer *w, const firth_tensor *flat, firth_node *trip,
 
 static void declare_stack(firth_writer *w, firth_stack *s, firth_trip trip,
                           const firth_tensor *value) {
-    unsigned varying = axes_that_change(w->code, value, trip.first_variable);
+    unsigned varying = firth_local_axes(w->code, value, trip.first_variable);
     firth_block *body = firth_divert(w, trip.prologue);
     s->grows = varying || !trip.count;
     if (s->grows) {

@@ -65,7 +65,8 @@ static firth_status carry_out(const command *c, firth_request *request, firth_er
     FIRTH_TRY(firth_parse_sources(job, error));
     FIRTH_EACH (name, job->options.entries)
         FIRTH_TRY(check_entry(job, *name, error));
-    if (c->perform_on_model) FIRTH_TRY(firth_choose_model(job, &request->model, error));
+    if (!c->perform_on_model) return c->perform(request, error);
+    FIRTH_TRY(firth_choose_model(job, &request->model, error));
     return request->model ? c->perform_on_model(request, error) : c->perform(request, error);
 }
 

@@ -3,7 +3,6 @@
 #include "base/file.h"
 
 #include <dirent.h>
-#include <fcntl.h>
 #include <ftw.h>
 #include <stdlib.h>
 #include <string.h>
@@ -62,12 +61,11 @@ static kept_files sweep(firth_arena *arena, const char *path) {
     if (!folder) return files;
     firth_defer(arena, close_folder, folder);
     for (const struct dirent *item; (item = readdir(folder));) {
+        if (!is_entry(item->d_name) && !is_scratch(item->d_name)) continue;
+        const char *inner = firth_format(arena, "%s/%s", path, item->d_name);
         struct stat about;
-        if ((!is_entry(item->d_name) && !is_scratch(item->d_name)) ||
-            fstatat(dirfd(folder), item->d_name, &about, AT_SYMLINK_NOFOLLOW) != 0)
-            continue;
-        kept_file file = {firth_format(arena, "%s/%s", path, item->d_name), about.st_size,
-                          about.st_mtime};
+        if (lstat(inner, &about) != 0) continue;
+        kept_file file = {inner, about.st_size, about.st_mtime};
         if (is_entry(item->d_name))
             FIRTH_PUSH(arena, files, file);
         else if (time(NULL) - file.used > DAY)

@@ -264,7 +264,7 @@ static firth_status declare(machine *m, const firth_variable *variable) {
     storage *array = &cell_of(m, variable)->array;
     discard(array);
     FIRTH_TRY(measure(m, variable, array));
-    size_t room = (size_t)array->length + 1;
+    size_t room = array->length > 0 ? (size_t)array->length : 1;
     if (array->length >= 0) array->is_written = calloc(room, sizeof(bool));
     if (array->is_written) array->elements = calloc(room, (size_t)firth_type_size(variable->type));
     if (!array->elements) give_up(m, FIRTH_OUT_OF_MEMORY);

@@ -31,7 +31,7 @@ static void state_premises(firth_arena *arena, const making *m, const knowledge 
     firth_variant *v = m->variant;
     *v = (firth_variant){.premised = FIRTH_NEW_ARRAY(arena, int, m->module->inputs.count),
                          .is_exact = m->is_exact};
-    for (int i = 0; i < m->module->inputs.count; i++) {
+    for (int i = 0; m->inputs && i < m->module->inputs.count; i++) {
         if (!known[i]) continue;
         const firth_data *given = &m->inputs[i];
         firth_premise premise = {.input = m->module->inputs.items[i].name,

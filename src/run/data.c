@@ -18,13 +18,6 @@ int64_t firth_data_size(const firth_data *data) {
     return is_empty ? 0 : size;
 }
 
-bool firth_has_shape(const firth_data *data, int rank, const int64_t *extents) {
-    if (data->rank != rank) return false;
-    for (int axis = 0; axis < rank; axis++)
-        if (data->shape[axis] != extents[axis]) return false;
-    return true;
-}
-
 static const char *find_flaw(const firth_data *data) {
     firth_type type = firth_stored_type(data->dtype);
     if (type == FIRTH_VOID) return "has an unknown dtype";

@@ -9,8 +9,6 @@
 /* In bytes. -1 if an extent is negative or the size overflows. */
 int64_t firth_data_size(const firth_data *data);
 
-bool firth_has_shape(const firth_data *data, int rank, const int64_t *extents);
-
 /* That it is a tensor at all: a known dtype, a possible shape, and aligned elements. */
 firth_status firth_check_data(const firth_data *data, const char *name, firth_location where,
                               firth_error *error);

@@ -13,12 +13,12 @@ static int find_input(const firth_module *module, const char *name) {
 
 /* Making a variant */
 
-typedef enum knowledge { NOTHING, PRESENCE, SHAPE, ELEMENTS } knowledge;
+typedef enum knowledge { NOTHING, PRESENCE, PATTERN, SHAPE, ELEMENTS } knowledge;
 
 typedef struct making {
     firth_module *module;
     const firth_data *inputs; /* NULL while the module is loaded */
-    bool is_exact;
+    firth_fit fit;
     firth_variant *variant;
 } making;
 
@@ -27,17 +27,22 @@ static firth_status fail_import(const making *m, const char *input, firth_error 
                       "internal error: the importer asks in vain for the input '%s'", input);
 }
 
+static int64_t pattern_of(int64_t extent) {
+    return extent > 1 ? FIRTH_UNKNOWN_EXTENT : extent;
+}
+
 static void state_premises(firth_arena *arena, const making *m, const knowledge *known) {
     firth_variant *v = m->variant;
     *v = (firth_variant){.premised = FIRTH_NEW_ARRAY(arena, int, m->module->inputs.count),
-                         .is_exact = m->is_exact};
+                         .fit = m->fit};
     for (int i = 0; m->inputs && i < m->module->inputs.count; i++) {
         if (!known[i]) continue;
         const firth_data *given = &m->inputs[i];
         firth_premise premise = {.input = m->module->inputs.items[i].name,
-                                 .rank = known[i] >= SHAPE ? given->rank : -1};
+                                 .rank = known[i] >= PATTERN ? given->rank : -1};
         for (int axis = 0; axis < premise.rank; axis++)
-            premise.extents[axis] = given->shape[axis];
+            premise.extents[axis] =
+                known[i] == PATTERN ? pattern_of(given->shape[axis]) : given->shape[axis];
         if (known[i] == ELEMENTS)
             premise.elements =
                 firth_duplicate(arena, given->elements, (size_t)firth_data_size(given), 1);
@@ -47,13 +52,16 @@ static void state_premises(firth_arena *arena, const making *m, const knowledge 
     }
 }
 
-static firth_status meet_needs(const making *m, knowledge *known, firth_error *error) {
+static firth_status meet_needs(firth_arena *arena, const making *m, knowledge *known,
+                               firth_error *error) {
     const firth_needs *needs = &m->variant->runnable.needs;
+    const knowledge *before =
+        firth_duplicate(arena, known, (size_t)m->module->inputs.count, sizeof *known);
     bool has_learnt = false;
     FIRTH_EACH (need, *needs) {
         int i = find_input(m->module, need->input);
         if (i < 0 || !m->inputs[i].dtype) return fail_import(m, need->input, error);
-        knowledge wanted = need->needs_elements ? ELEMENTS : SHAPE;
+        knowledge wanted = need->needs_elements ? ELEMENTS : before[i] < PATTERN ? PATTERN : SHAPE;
         has_learnt |= known[i] < wanted;
         if (known[i] < wanted) known[i] = wanted;
     }
@@ -69,8 +77,13 @@ static firth_status connect(firth_arena *arena, const making *m, firth_error *er
         if (v->sources[i] < 0) return fail_import(m, program->inputs.items[i].name, error);
     }
     FIRTH_EACH (fault, program->faults)
-        v->has_assumptions |= fault->is_assumption && !v->is_exact;
+        v->has_assumptions |= fault->is_assumption && v->fit != FIRTH_FIT_EXACT;
     return FIRTH_OK;
+}
+
+static knowledge first_knowledge(const making *m, const firth_info *info) {
+    if (m->fit == FIRTH_FIT_ANY) return info->is_optional ? PRESENCE : NOTHING;
+    return m->fit == FIRTH_FIT_PATTERN ? PATTERN : SHAPE;
 }
 
 /* Without inputs, it may leave a variant that has only needs. */
@@ -78,10 +91,7 @@ static firth_status make_variant(firth_arena *arena, void *data, firth_error *er
     making *m = data;
     knowledge *known = FIRTH_NEW_ARRAY(arena, knowledge, m->module->inputs.count);
     for (int i = 0; m->inputs && i < m->module->inputs.count; i++)
-        if (m->inputs[i].dtype)
-            known[i] = m->is_exact                              ? SHAPE
-                       : m->module->inputs.items[i].is_optional ? PRESENCE
-                                                                : NOTHING;
+        if (m->inputs[i].dtype) known[i] = first_knowledge(m, &m->module->inputs.items[i]);
     m->variant = FIRTH_NEW(arena, firth_variant);
     for (firth_arena *attempt = firth_child_arena(arena);; firth_release(attempt)) {
         state_premises(attempt, m, known);
@@ -89,7 +99,7 @@ static firth_status make_variant(firth_arena *arena, void *data, firth_error *er
                                      &m->variant->runnable, error));
         if (!m->variant->runnable.needs.count) return connect(attempt, m, error);
         if (!m->inputs) return FIRTH_OK;
-        FIRTH_TRY(meet_needs(m, known, error));
+        FIRTH_TRY(meet_needs(attempt, m, known, error));
     }
 }
 
@@ -109,20 +119,22 @@ static firth_status add_variant(making m, firth_error *error) {
 /* Choosing one */
 
 static bool holds(const firth_premise *premise, const firth_data *given) {
-    if (!given->dtype) return false;
-    if (premise->rank >= 0 && !firth_has_shape(given, premise->rank, premise->extents))
-        return false;
+    if (!given->dtype || (premise->rank >= 0 && premise->rank != given->rank)) return false;
+    for (int axis = 0; axis < premise->rank; axis++) {
+        int64_t extent = given->shape[axis], stated = premise->extents[axis];
+        if (stated != extent && stated != pattern_of(extent)) return false;
+    }
     size_t size = premise->elements ? (size_t)firth_data_size(given) : 0;
     return !size || memcmp(premise->elements, given->elements, size) == 0;
 }
 
-static const firth_variant *find_variant(const firth_module_call *call, bool is_exact) {
+static const firth_variant *find_variant(const firth_module_call *call, firth_fit fit) {
     const firth_session *session = call->module->session;
     int optional_count = 0;
     for (int i = session->model.ports.inputs.count; i < call->module->inputs.count; i++)
         optional_count += call->inputs[i].dtype != FIRTH_NO_DTYPE;
     for (const firth_variant *v = session->newest; v; v = v->older) {
-        bool serves = v->optional_count == optional_count && (v->is_exact || !is_exact);
+        bool serves = v->optional_count == optional_count && v->fit >= fit;
         for (int i = 0; serves && i < v->premises.count; i++)
             serves = holds(&v->premises.items[i], &call->inputs[v->premised[i]]);
         if (serves) return v;
@@ -130,16 +142,16 @@ static const firth_variant *find_variant(const firth_module_call *call, bool is_
     return NULL;
 }
 
-firth_status firth_choose_variant(const firth_module_call *call, bool is_exact,
+firth_status firth_choose_variant(const firth_module_call *call, firth_fit fit,
                                   const firth_variant **variant) {
-    *variant = find_variant(call, is_exact);
+    *variant = find_variant(call, fit);
     if (*variant) return FIRTH_OK;
     firth_module *module = call->module;
     firth_status status = FIRTH_OK;
     pthread_mutex_lock(&module->process->lock);
-    *variant = find_variant(call, is_exact);
+    *variant = find_variant(call, fit);
     if (!*variant) {
-        status = add_variant((making){module, call->inputs, is_exact, NULL}, call->error);
+        status = add_variant((making){module, call->inputs, fit, NULL}, call->error);
         *variant = module->session->newest;
     }
     pthread_mutex_unlock(&module->process->lock);

@@ -1,7 +1,7 @@
 /* A loaded model, and the variants that it has been built in.
  *
  * Most models have one, which serves every size. More are made as runs call for them: for the
- * values of an input that decide axes, for an optional input that is given, and for exact shapes
+ * values of an input that decide axes, for an optional input that is given, and for closer shapes
  * where the general code had to assume something. */
 #ifndef FIRTH_RUN_SESSION_H
 #define FIRTH_RUN_SESSION_H
@@ -9,6 +9,10 @@
 #include "driver/model_cache.h"
 #include "run/module.h"
 #include "run/workspace.h"
+
+/* How closely a variant is built for the shapes of its inputs. What code assumes of an axis is
+ * nearly always that it is neither 0 nor 1, so the pattern of those axes is tried first. */
+typedef enum firth_fit { FIRTH_FIT_ANY, FIRTH_FIT_PATTERN, FIRTH_FIT_EXACT } firth_fit;
 
 /* Never changes once it is listed. */
 typedef struct firth_variant {
@@ -19,7 +23,8 @@ typedef struct firth_variant {
     int *premised;      /* for each premise, the module's input */
     int *sources;       /* for each of the program's inputs, the module's */
     int optional_count; /* of the optional inputs that it takes as given */
-    bool has_assumptions, is_exact;
+    firth_fit fit;
+    bool has_assumptions;
 } firth_variant;
 
 typedef struct firth_session {
@@ -28,9 +33,8 @@ typedef struct firth_session {
     firth_workspace_pool *workspaces;
 } firth_session;
 
-/* For inputs that have been checked against their infos. With `is_exact` it is built for their very
- * shapes. */
-firth_status firth_choose_variant(const firth_module_call *call, bool is_exact,
+/* For inputs that have been checked against their infos. It has this fit or a closer one. */
+firth_status firth_choose_variant(const firth_module_call *call, firth_fit fit,
                                   const firth_variant **variant);
 
 #endif

@@ -244,8 +244,8 @@ static firth_status compute(run *r) {
 }
 
 /* It succeeds with an outcome other than FIRTH_RAN only if an assumption was broken. */
-static firth_status try_variant(run *r, bool is_exact) {
-    FIRTH_TRY(firth_choose_variant(r->call, is_exact, &r->variant));
+static firth_status try_variant(run *r, firth_fit fit) {
+    FIRTH_TRY(firth_choose_variant(r->call, fit, &r->variant));
     r->program = &r->variant->runnable.program;
     r->threads = r->call->module->session->model.job.options.threads;
     FIRTH_TRY(bind_inputs(r));
@@ -266,8 +266,9 @@ firth_status firth_call_session(const firth_module_call *call) {
     if (!r.workspace)
         return firth_fail(call->error, FIRTH_NOWHERE, FIRTH_NO_MEMORY, "out of memory");
     r.frame = &r.workspace->frame;
-    firth_status status = try_variant(&r, false);
-    if (status == FIRTH_OK && r.outcome != FIRTH_RAN) status = try_variant(&r, true);
+    firth_status status = try_variant(&r, FIRTH_FIT_ANY);
+    while (status == FIRTH_OK && r.outcome != FIRTH_RAN)
+        status = try_variant(&r, (firth_fit)(r.variant->fit + 1));
     firth_put_back_workspace(module->session->workspaces, r.workspace);
     return status;
 }

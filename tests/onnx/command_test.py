@@ -47,7 +47,13 @@ class Calling(CommandTest):
     def test_each_way_to_give_an_input(self):
         np.savez("many.npz", x=X, other=-X)
         np.savez("one.npz", any=X)
-        for words in (["x=x.npy"], ["--inputs", "."], ["--inputs", "many.npz"], ["x=many.npz"], ["x=one.npz"]):
+        for words in (
+            ["x=x.npy"],
+            ["--inputs", "."],
+            ["--inputs", "many.npz"],
+            ["x=many.npz"],
+            ["x=one.npz"],
+        ):
             self.command("run", "net.onnx", *words, *INTERP, "-o", "out")
             assert_close(np.load("out/h.npy"), X @ W)
         self.command("run", "net.onnx", "x=many.npz:other", *INTERP, "-o", "out")
@@ -56,7 +62,9 @@ class Calling(CommandTest):
         assert_close(np.load("out/h.npy"), np.full((5, 4), 0.5, F32) @ W)
 
     def test_the_summary_and_only(self):
-        lines = self.command("run", "net.onnx", "x=x.npy", "--only", "h", *INTERP).stdout.splitlines()
+        lines = self.command(
+            "run", "net.onnx", "x=x.npy", "--only", "h", *INTERP
+        ).stdout.splitlines()
         self.assertEqual(lines[0], "net batch=2")
         self.assertEqual([line[:17] for line in lines[2:]], ["h: float32 (2, 3)"])
 
@@ -114,7 +122,9 @@ class Calling(CommandTest):
         self.assertEqual(self.command("build", "net.onnx", "-o", "net.c").stderr, "")
 
     def test_explain_and_show_speak_of_nodes(self):
-        self.assertIn('net.onnx: node "dense" (MatMul): ', self.command("explain", "net.onnx").stdout)
+        self.assertIn(
+            'net.onnx: node "dense" (MatMul): ', self.command("explain", "net.onnx").stdout
+        )
         self.assertIn("int net_with(", self.command("show", "net.onnx", "--as", "c").stdout)
         for view in ("ir", "dot", "schedule", "plan"):
             self.assertIn("dense", self.command("show", "net.onnx", "--as", view).stdout, view)
@@ -129,8 +139,10 @@ HOST = """
 int main(void) {
     float x[2][4], y[4][3], h[2][3];
     char *workspace = malloc((size_t)net_workspace(2) + 1);
-    if (fread(x, sizeof x, 1, stdin) != 1 || net(-1, x[0], y[0], h[0]) != NET_BAD_ARGUMENT) return 1;
-    if (net_with(workspace + 1, 2, x[0], y[0], h[0]) != NET_OK || other(2, x[0], y[2], NULL)) return 2;
+    if (fread(x, sizeof x, 1, stdin) != 1) return 1;
+    if (net(-1, x[0], y[0], h[0]) != NET_BAD_ARGUMENT) return 1;
+    if (net_with(workspace + 1, 2, x[0], y[0], h[0]) != NET_OK) return 2;
+    if (other(2, x[0], y[2], NULL)) return 2;
     fwrite(y, sizeof y, 1, stdout);
     free(workspace);
 }
@@ -163,7 +175,9 @@ class Building(CommandTest):
         (self.here / "host.c").write_text(HOST)
         self.cc("host.c", "net.c", "other.c", "-o", "host")
         output = subprocess.run(["./host"], input=X.tobytes(), capture_output=True, check=True)
-        assert_close(np.frombuffer(output.stdout, F32).reshape(4, 3), np.tile(np.maximum(X @ W, 0), (2, 1)))
+        assert_close(
+            np.frombuffer(output.stdout, F32).reshape(4, 3), np.tile(np.maximum(X @ W, 0), (2, 1))
+        )
 
     def test_a_library_with_a_fixed_size(self):
         folder = self.here / 'a "b\\'
@@ -197,12 +211,16 @@ class Linking(CommandTest):
         self.command("run", "solver.c", "step.onnx", "x=x.npy", "-o", "out")
         assert_close(np.load("out/y.npy"), SOLVED)
         self.command("check", "solver.c", "step.onnx", "--size", "n=2")
-        self.command("run", "solver.c", "step.onnx", "--entry", "step", "x=x.npy", *INTERP, "-o", "out")
+        self.command(
+            "run", "solver.c", "step.onnx", "--entry", "step", "x=x.npy", *INTERP, "-o", "out"
+        )
         assert_close(np.load("out/h.npy"), X @ W)
 
     def test_both_in_one_file(self):
         self.command("build", "solver.c", "step.onnx", "-o", "both.c")
-        self.cc("-shared", "-fPIC", "-Wl,-Bsymbolic", "-include", "both.h", "both.c", "-o", "both.so")
+        self.cc(
+            "-shared", "-fPIC", "-Wl,-Bsymbolic", "-include", "both.h", "both.c", "-o", "both.so"
+        )
         y = np.zeros((2, 3), F32)
         self.assertEqual(ctypes.CDLL("./both.so").solve(2, address(X), address(y)), 0)
         assert_close(y, SOLVED)
@@ -210,10 +228,14 @@ class Linking(CommandTest):
     def test_a_wrong_prototype(self):
         (self.here / "solver.c").write_text(SOLVER.replace("int64_t batch", "int batch"))
         words = ["run", "solver.c", "step.onnx", "x=x.npy"]
-        self.fails(words, "solver.c:7:", "int step(int64_t size0, const float *input0, float *result0")
+        self.fails(
+            words, "solver.c:7:", "int step(int64_t size0, const float *input0, float *result0"
+        )
 
     def test_a_bundle_for_a_c_function(self):
-        (self.here / "sum.c").write_text("float sum(const float x[2], float a) { return a * x[1]; }")
+        (self.here / "sum.c").write_text(
+            "float sum(const float x[2], float a) { return a * x[1]; }"
+        )
         np.savez("in.npz", x=np.array([1, 2], np.float16), a=3)
         for words in (["--inputs", "in.npz"], ["x=in.npz", "a=in.npz:a"]):
             self.assertIn("= 6", self.command("run", "sum.c", *words, *INTERP).stdout)

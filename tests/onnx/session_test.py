@@ -140,6 +140,14 @@ class Cache(ModelTest):
         with self.assertRaisesRegex(firth.InputError, "outside the model's folder"):
             firth.InferenceSession(one)
 
+    def test_one_build_serves_every_length_that_is_broadcast(self):
+        session = firth.InferenceSession(adder(b=["m"]))
+        for length in (2, 3, 4):
+            self.log.write_text("")
+            a, b = floats(1), floats(length)
+            assert_same(session.run(None, {"a": a, "b": b})[0], a + b)
+            self.assertFalse(length > 2 and self.log.read_text())
+
     def test_a_late_build_refuses_changed_data(self):
         proto, _ = dense()
         proto.graph.input[0].type.tensor_type.ClearField("shape")
@@ -180,7 +188,11 @@ class Cache(ModelTest):
         proto, want = dense()
         path, results = self.save(proto), [self.folder() for _ in range(4)]
         with ThreadPoolExecutor(len(results)) as pool:
-            list(pool.map(lambda out: self.command("run", path, "x=1", "batch=1", "-o", out), results))
+            list(
+                pool.map(
+                    lambda out: self.command("run", path, "x=1", "batch=1", "-o", out), results
+                )
+            )
         for out in results:
             assert_close(np.load(out / "y.npy"), want(np.ones((1, 8), F32)))
         self.assertEqual(sorted(p.suffix for p in self.cache.iterdir()), [".model", ".ports"])

@@ -23,6 +23,8 @@ static const struct {
     {"prune", firth_prune_maps},
     {"weights", firth_hoist_weights}, /* before inlining can mix them with data */
     {"inline", firth_inline_maps},
+    {"split", firth_split_maps},
+    {"pieces", firth_inline_maps},
     {"layout", firth_lay_out_maps},
     {"winograd", firth_apply_winograd},
     {"pad", firth_inline_maps}, /* a transform, unlike a product, can test for borders */

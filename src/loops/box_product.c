@@ -13,12 +13,16 @@ enum {
     MOST_TILE_ROWS = 12,
     CHAINS = 8, /* of multiply-adds that keep a processor busy */
     MOST_CHAINS = 12,
+    UNROLLED = 4,
+    ROUND = 32,          /* terms between prefetches */
     DIRECT_EPILOGUE = 6, /* cycles for an element, above which it is not repeated for each sum */
     ROWS_OF_A_SMALL_BLOCK = 48,
     FEWEST_BLOCK_ROWS = 96,
     MOST_BLOCK_ROWS = 384,
 };
 
+#include <stdlib.h>
+#define X(n, d) (getenv(n) ? atoi(getenv(n)) : (d))
 typedef struct tiler {
     firth_box_scheduler s;
     firth_code *code;
@@ -48,7 +52,7 @@ static void choose_tile(tiler *t) {
         int64_t padded = (columns + width - 1) / width * width;
         double share = (double)columns / (double)(padded > 0 ? padded : 1);
         double merit = share * height * vectors / (height * vectors + 0.5 * (height + vectors));
-        if (height < FEWEST_ROWS || merit <= 1.03 * best) continue;
+        if (height < FEWEST_ROWS || merit <= X("XM", 103) * 0.01 * best) continue;
         best = merit;
         t->vectors = vectors;
         t->height = height;
@@ -146,26 +150,49 @@ static firth_node *hold_offsets(const tiler *t, firth_node *operand, firth_block
     return firth_rewrite(&r, operand);
 }
 
-/* One sum, at the row and column that `r` gives. `b` is its operand, and `ahead` a prefetch. */
-static firth_block one_sum(const tiler *t, firth_rewriter *r, firth_node *a, firth_node *b,
-                           firth_node *ahead) {
+/* A prefetch for each term would cost more than it gains, so each round makes a few. Shorter rounds
+ * would be unrolled early, and gcc then spills the sums. */
+static void unroll_terms(firth_code *c, firth_box *terms, firth_step *prefetch) {
+    firth_step **last = &terms->loops.items[terms->loops.count - 1];
+    firth_step *loop = *last = firth_copy_step(c, *last);
+    if (!prefetch || loop->end->op != FIRTH_CONSTANT || loop->end->constant.integer % ROUND) {
+        loop->style.unroll = UNROLLED;
+        return;
+    }
+    firth_block body = {0};
+    loop->end = firth_index(c, loop->end->constant.integer / ROUND);
+    firth_node *first = firth_scale(c, index_of(c, loop), ROUND);
+    for (int i = 0; i < ROUND; i += X("XP", 4))
+        firth_add_steps(c, &body,
+                        firth_substitute_block(c, firth_single(c, prefetch), loop->variable,
+                                               firth_offset(c, first, i)));
+    firth_step *round = firth_add_for(c, &body, "term", firth_index(c, 0), firth_index(c, ROUND));
+    round->style.unroll = UNROLLED;
+    round->body = firth_substitute_block(c, terms->body, loop->variable,
+                                         firth_plus(c, first, index_of(c, round)));
+    terms->body = body;
+}
+
+/* One sum of the operands `a` and `b`. `ahead` is an address to prefetch, or NULL. */
+static firth_block one_sum(const tiler *t, firth_node *a, firth_node *b, firth_node *ahead) {
     firth_code *c = t->code;
     firth_node *sum = t->p.sum;
-    firth_block steps = {0};
     firth_box terms = {.location = t->location};
     firth_add_steps(c, &terms.loops, t->p.terms);
-    if (ahead)
-        firth_add_step(c, &terms.body, (firth_step){.kind = FIRTH_STEP_EFFECT, .value = ahead});
     firth_add_assign(
         c, &terms.body, sum,
         firth_binary(c->pool, FIRTH_ADD, sum, firth_binary(c->pool, FIRTH_MULTIPLY, a, b)));
+    if (ahead)
+        firth_add_step(c, &terms.body,
+                       (firth_step){.kind = FIRTH_STEP_EFFECT,
+                                    .value = firth_intrinsic(c, "prefetch", FIRTH_VOID, 0,
+                                                             FIRTH_ARGUMENTS(ahead))});
     firth_merge_loops(c, &terms);
-    firth_add_assign(c, &steps, sum, firth_rewrite(r, t->p.initial));
+    firth_step *prefetch = ahead ? terms.body.items[--terms.body.count] : NULL;
+    unroll_terms(c, &terms, prefetch);
+    firth_block steps = {0};
+    firth_add_assign(c, &steps, sum, t->p.initial);
     firth_add_box(c, &steps, terms);
-    firth_block all = firth_all_steps(c, steps);
-    FIRTH_EACH (step, all)
-        if ((*step)->kind == FIRTH_STEP_FOR && !firth_has_loop((*step)->body))
-            (*step)->style.unroll = 4;
     return steps;
 }
 
@@ -241,7 +268,7 @@ static void add_tile(const tiler *t, firth_node *first_row, int height, bool may
     firth_step *across = add_copies(c, &down->body, "column", t->width, t->vectors, true);
     firth_node *column = index_of(c, across);
     firth_rewriter r = at_cell(t, row, firth_plus(c, first, column)), fresh = firth_new_rewriter(c);
-    firth_block steps = one_sum(t, &r, a, in_panel(t, panel, column), ahead);
+    firth_block steps = one_sum(t, a, in_panel(t, panel, column), ahead);
     firth_node *place = firth_plus(c, firth_scale(c, index_of(c, down), t->width), column);
     if (sums)
         firth_add_assign(c, &steps, firth_element(c, sums, &place), t->p.sum);
@@ -306,31 +333,27 @@ static bool b_stays_in_cache(const tiler *t) {
 static int block_tiles(const tiler *t) {
     int64_t rows =
         t->s.maps->cpu.l2_bytes / 2 / (bytes_of(t, t->depth) > 0 ? bytes_of(t, t->depth) : 1);
-    rows = rows < FEWEST_BLOCK_ROWS ? FEWEST_BLOCK_ROWS
-           : rows > MOST_BLOCK_ROWS ? MOST_BLOCK_ROWS
-                                    : rows;
-    if (rows < 2 * FEWEST_BLOCK_ROWS &&
-        bytes_of(t, t->depth) * FEWEST_BLOCK_ROWS > t->s.maps->cpu.l2_bytes)
-        rows = MOST_BLOCK_ROWS;
-    return (int)(b_stays_in_cache(t) ? ROWS_OF_A_SMALL_BLOCK : rows) / t->height;
+    rows = rows < X("XF", 96) ? X("XF", 96) : rows > X("XT", 384) ? X("XT", 384) : rows;
+    return (int)(b_stays_in_cache(t) ? X("XS", 48) : rows) / t->height;
 }
 
 /* While a block's tiles use one panel, each fetches its share of the next. */
-static firth_node *prefetch_for(const tiler *t, firth_node *panel, firth_node *tile,
-                                firth_node *tiles, firth_block *block) {
+static firth_node *add_ahead(const tiler *t, firth_node *panel, firth_step *tiles,
+                             firth_block *before) {
     firth_code *c = t->code;
-    if (!t->p.has_weights || (b_stays_in_cache(t) && !t->p.batch.count)) return NULL;
+    if (X("XN", 0) || !t->p.has_weights || (b_stays_in_cache(t) && !t->p.batch.count)) return NULL;
     firth_node *width = firth_index(c, t->width);
-    firth_node *step = firth_hold(c, block, "step", firth_divide_up(c, width, tiles));
-    firth_node *share = firth_least(c, firth_times(c, tile, step), width);
+    firth_node *step = firth_hold(
+        c, before, "step", firth_divide_up(c, width, firth_minus(c, tiles->end, tiles->begin)));
+    firth_node *share = firth_least(
+        c, firth_times(c, firth_minus(c, index_of(c, tiles), tiles->begin), step), width);
     firth_node *next = firth_plus(
         c, t->start,
         firth_times(c, t->depth,
                     firth_plus(c, firth_scale(c, firth_offset(c, panel, 1), t->width), share)));
-    firth_node *position =
-        firth_plus(c, firth_hold(c, block, "next", next), firth_times(c, t->term, step));
-    return firth_intrinsic(c, "prefetch", FIRTH_VOID, 0,
-                           FIRTH_ARGUMENTS(firth_address(c, t->packed, position)));
+    return firth_address(
+        c, t->packed,
+        firth_plus(c, firth_hold(c, &tiles->body, "next", next), firth_times(c, t->term, step)));
 }
 
 /* The last few tiles are shorter, so that hardly a row is wasted. */
@@ -353,10 +376,9 @@ static void add_many_rows(const tiler *t, firth_block *block) {
         firth_hold(c, &tasks.body, "past_tiles",
                    firth_divide_down(c, firth_times(c, firth_offset(c, which, 1), tiles), blocks));
     full = firth_hold(c, &tasks.body, "full_tiles", full);
-    firth_step *loop = firth_add_for(c, &tasks.body, "tile", begin, end);
-    firth_node *tile = index_of(c, loop);
-    firth_node *ahead = prefetch_for(t, panel, firth_minus(c, tile, begin),
-                                     firth_minus(c, end, begin), &loop->body);
+    firth_step *loop = firth_add_for(c, &(firth_block){0}, "tile", begin, end);
+    firth_node *tile = index_of(c, loop), *ahead = add_ahead(t, panel, loop, &tasks.body);
+    FIRTH_PUSH(c->arena, tasks.body, loop);
     firth_block tall = {0}, shorter = {0};
     if (!firth_is_constant(full, 0))
         add_tile(t, firth_scale(c, tile, t->height), t->height, !is_exact, panel, ahead, &tall);
@@ -402,7 +424,7 @@ static void add_few_rows(const tiler *t, firth_block *block) {
     firth_step *across = add_copies(c, &panels->body, "column", t->width, t->vectors, true);
     firth_node *place =
         firth_plus(c, firth_scale(c, index_of(c, panels), t->width), index_of(c, across));
-    firth_block steps = one_sum(t, &on_row, a, in_panel(t, panel, index_of(c, across)), NULL);
+    firth_block steps = one_sum(t, a, in_panel(t, panel, index_of(c, across)), NULL);
     firth_add_assign(c, &steps, firth_element(c, sums, &place), t->p.sum);
     across->body = firth_instantiate_body(&fresh, steps);
     add_finish(t, row, firth_scale(c, group, (int64_t)count * t->width), count * t->width,
@@ -418,11 +440,20 @@ static void add_unpacked(const tiler *t, firth_block *block) {
     firth_add_steps(c, &tasks.loops, t->p.rows);
     firth_step *across = firth_add_step(c, &tasks.body, *t->p.n);
     across->style.vector = true;
-    firth_rewriter same = firth_new_rewriter(c), fresh = firth_new_rewriter(c);
-    across->body = one_sum(t, &same, t->p.a, t->p.b, NULL);
+    firth_rewriter fresh = firth_new_rewriter(c);
+    across->body = one_sum(t, t->p.a, t->p.b, NULL);
     firth_add_steps(c, &across->body, t->p.epilogue);
     tasks.body = firth_instantiate_body(&fresh, tasks.body);
     add_tasks(t, tasks, work_of(t, firth_scale(c, t->rows, FEWEST_ROWS)), block);
+}
+
+/* Tiles also do for no rows at all. */
+static firth_node *has_few_rows(const tiler *t) {
+    firth_node *fewest = firth_index(t->code, FEWEST_ROWS);
+    FIRTH_EACH (loop, t->p.rows)
+        if (firth_is_constant(firth_at_most(t->code, fewest, (*loop)->end), true))
+            return firth_truth(t->code, false);
+    return firth_less(t->code, t->rows, fewest);
 }
 
 void firth_tile_product(firth_box_scheduler s, firth_box box, firth_product_map product,
@@ -435,7 +466,7 @@ void firth_tile_product(firth_box_scheduler s, firth_box box, firth_product_map 
     t.start = firth_times(c, firth_position_in(c, product.batch),
                           firth_scale(c, firth_times(c, t.panels, t.depth), t.width));
     straighten_a(&t, box, block);
-    firth_node *has_few = firth_less(c, t.rows, firth_index(c, FEWEST_ROWS));
+    firth_node *has_few = has_few_rows(&t);
     firth_block few = {0}, many = {0};
     if (product.has_weights || !firth_is_constant(has_few, true))
         pack_b(&t, product.has_weights ? block : &many);

@@ -65,6 +65,12 @@ firth_variables firth_carried_scalars(firth_code *c, firth_block block);
 /* Settles the quotients and comparisons that the ranges of the loops around them decide. */
 firth_block firth_apply_ranges(firth_code *c, firth_block block);
 
+/* The same, and then puts the values of the box's scalars in place of their names. */
+firth_block firth_simplify_box(firth_code *c, firth_block box);
+
+/* Is that sure, inside the loops? */
+bool firth_is_non_negative(firth_code *c, firth_block loops, firth_node *value);
+
 /* The least (`sign` -1) or greatest (1) value over the loops, or NULL if that is not plain. */
 firth_node *firth_extreme_over(firth_code *c, firth_block loops, firth_node *value, int sign);
 

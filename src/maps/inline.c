@@ -6,8 +6,6 @@
 #include "maps/product.h"
 #include "maps/readers.h"
 
-#include "opt/normalise.h"
-
 enum {
     MOST_STEPS = 200,
     MOST_OPERATIONS = 400,
@@ -80,17 +78,34 @@ static void find_sites(firth_code *c, const firth_variable *array, firth_block b
     }
 }
 
-static bool can_be_epilogue(firth_code *c, firth_box map, firth_box reader, const sites *s) {
-    if (!reader.loops.count || firth_has_loop(reader.body) || s->in_branch ||
-        s->elements.count != 1)
-        return false;
-    firth_node *element = s->elements.items[0];
+static sites sites_in(firth_code *c, firth_box map, firth_step *nest) {
+    sites found = {0};
+    find_sites(c, firth_store_of(map)->target->variable, firth_single(c, nest), (sites){.reads = 1},
+               &found);
+    return found;
+}
+
+static bool reads_each_once(firth_code *c, firth_box map, firth_step *nest) {
+    firth_box reader = firth_open_box(c, nest);
+    sites s = sites_in(c, map, nest);
+    firth_node *element = s.elements.items[0];
     firth_variables indices = firth_indices_of(c, reader.loops);
     FIRTH_EACH (loop, reader.loops)
         if (!firth_is_constant((*loop)->end, 1) &&
             firth_typical_stride(c, element, (*loop)->variable) <= 0)
             return false;
-    return !firth_divides_by_any(c, element, indices) && s->reads <= firth_typical_count(map.loops);
+    return !firth_divides_by_any(c, element, indices) && s.reads <= firth_typical_count(map.loops);
+}
+
+/* A reader that merges the reduction's axes gets loops for each. */
+static bool make_epilogue(firth_code *c, firth_box map, firth_step *nest, const sites *s) {
+    if (!firth_is_box(nest) || firth_has_loop(firth_open_box(c, nest).body) || s->in_branch ||
+        s->elements.count != 1)
+        return false;
+    firth_step *finer = firth_split_digits(c, nest, s->elements.items[0]);
+    if (!reads_each_once(c, map, finer)) return false;
+    *nest = *finer;
+    return true;
 }
 
 static bool suits(firth_maps *m, firth_box map, weight w, firth_reading reading, const sites *s) {
@@ -99,14 +114,15 @@ static bool suits(firth_maps *m, firth_box map, weight w, firth_reading reading,
     if (firth_has_step(nest, FIRTH_STEP_WHILE) || firth_all_steps(c, nest).count > MOST_STEPS ||
         count_operations(c, nest, false) > MOST_OPERATIONS)
         return false;
-    firth_box reader = firth_open_box(c, reading.nest);
-    if (w.has_loops) return !reading.is_deeper && can_be_epilogue(c, map, reader, s);
+    if (w.has_loops) return !reading.is_deeper && make_epilogue(c, map, reading.nest, s);
     if (!w.operations && !w.branches && map.body.count == 1) return true;
     firth_product_map product;
-    if (reading.is_deeper || (s->in_inner_loop && firth_match_product(m, reader, &product)))
+    if (reading.is_deeper ||
+        (s->in_inner_loop && firth_match_product(m, firth_open_box(c, reading.nest), &product)))
         return false;
     /* Padding costs a test, which is seldom made inside the innermost loop. */
     if (!w.operations && w.streams <= 1) return s->elements.count <= MOST_GUARDED_SITES;
+    if (w.branches && w.streams > 1 && (s->in_inner_loop || s->in_branch)) return false;
     return s->reads <= 1.25 * firth_typical_count(map.loops) * s->elements.count;
 }
 
@@ -168,13 +184,8 @@ static firth_block expand(const expander *e, firth_block block) {
 static void inline_into(firth_maps *m, firth_box map, firth_step *nest) {
     firth_code *c = m->code;
     expander e = {c, map, firth_store_of(map)->target};
-    firth_block steps = firth_apply_ranges(c, expand(&e, firth_single(c, nest)));
-    if (firth_is_box(nest)) {
-        firth_map mentions = {.arena = c->arena};
-        firth_count_mentions(c, steps, &mentions, 1);
-        steps = firth_forward(c, steps, &mentions, true);
-    }
-    *nest = *steps.items[0];
+    firth_block steps = expand(&e, firth_single(c, nest));
+    *nest = *(firth_is_box(nest) ? firth_simplify_box : firth_apply_ranges)(c, steps).items[0];
     bool leads = firth_has_loop(map.body) || !nest->location.node;
     firth_location joins = leads ? nest->location : map.location;
     if (leads) nest->location = map.location;
@@ -190,10 +201,10 @@ static bool absorb(firth_maps *m, firth_box map, firth_readings readers) {
     firth_code *c = m->code;
     const firth_variable *array = firth_store_of(map)->target->variable;
     weight w = weigh(c, map);
+    if (w.has_loops && readers.count > 1) return false;
     int count = 0;
     FIRTH_EACH (reading, readers) {
-        sites s = {0};
-        find_sites(c, array, firth_single(c, reading->nest), (sites){.reads = 1}, &s);
+        sites s = sites_in(c, map, reading->nest);
         if (s.elements.count &&
             (bounds_nest(c, reading->nest, array) || !suits(m, map, w, *reading, &s)))
             return false;

@@ -14,7 +14,7 @@ typedef struct arrangement {
 typedef struct arranger {
     firth_maps *maps;
     firth_code *code;
-    firth_map stores, arrangements;
+    firth_map seen, arrangements;
     firth_rewriter permuter;
 } arranger;
 
@@ -81,10 +81,19 @@ static void order_loops(const arranger *a, firth_box *box, bool is_free) {
             if (*loop != product.n) FIRTH_PUSH(c->arena, others, *loop);
         FIRTH_PUSH(c->arena, others, product.n);
         box->loops = others;
-    } else if (is_free || firth_has_loop(box->body)) {
-        const firth_node *model = largest_read(a, *box);
-        if (model) firth_sort_by_stride(c, box->loops, model);
+        return;
     }
+    const firth_node *model =
+        is_free || firth_has_loop(box->body) ? largest_read(a, *box) : firth_store_of(*box)->target;
+    if (model) firth_sort_by_stride(c, box->loops, model);
+}
+
+/* Of the innermost loop that moves the subscript, or -1. */
+static int depth_of(firth_code *c, firth_box box, firth_node *subscript) {
+    int depth = box.loops.count - 1;
+    while (depth >= 0 && !firth_uses(c, subscript, box.loops.items[depth]->variable))
+        depth--;
+    return depth;
 }
 
 static void move_before(int *order, int count, int axis, int place) {
@@ -104,13 +113,9 @@ static void arrange(arranger *a, firth_box box, firth_variable *array) {
     arrangement *own = arrangement_of(a, array);
     int placed = 0;
     for (int loop = -1; loop < box.loops.count; loop++)
-        for (int axis = 0; axis < array->rank; axis++) {
-            const firth_node *subscript = store->target->inputs[axis];
-            if (loop < 0 ? subscript->op != FIRTH_LOAD
-                         : subscript->op == FIRTH_LOAD &&
-                               subscript->variable == box.loops.items[loop]->variable)
+        for (int axis = 0; axis < array->rank; axis++)
+            if (depth_of(a->code, box, store->target->inputs[axis]) == loop)
                 own->order[placed++] = axis;
-        }
     for (int place = array->rank - 1; place >= 0; place--)
         if (own->leaders[own->order[place]])
             move_before(own->order, array->rank, own->leaders[own->order[place]] - 1, place);
@@ -119,6 +124,14 @@ static void arrange(arranger *a, firth_box box, firth_variable *array) {
         array->extents[axis] = old.extents[own->order[axis]];
     own->is_settled = true;
     store->target = permute(&a->permuter, store->target);
+}
+
+/* Only the first step that names an array may arrange it. */
+static void note_as_seen(arranger *a, firth_block steps) {
+    if (steps.items[0]->kind == FIRTH_STEP_DECLARE) return;
+    firth_variables named = firth_named_in(a->code, steps);
+    FIRTH_EACH (variable, named)
+        firth_put(&a->seen, *variable, *variable);
 }
 
 static firth_block lay_out(arranger *a, firth_block block) {
@@ -134,9 +147,12 @@ static firth_block lay_out(arranger *a, firth_block block) {
         }
         firth_box box =
             firth_open_box(c, firth_rewrite_block(&a->permuter, firth_single(c, *each)).items[0]);
-        firth_variable *array = firth_defined_array(c, &a->stores, box);
-        if (box.loops.count) order_loops(a, &box, array != NULL);
-        if (array) arrange(a, box, array);
+        firth_variable *array = box.loops.count ? firth_store_of(box)->target->variable : NULL;
+        bool is_free =
+            array && array->role == FIRTH_TEMPORARY && !array->ring && !firth_get(&a->seen, array);
+        if (array) order_loops(a, &box, is_free);
+        if (is_free) arrange(a, box, array);
+        note_as_seen(a, box.body);
         firth_add_box(c, &result, box);
     }
     return result;
@@ -144,7 +160,7 @@ static firth_block lay_out(arranger *a, firth_block block) {
 
 void firth_lay_out_maps(firth_maps *m) {
     firth_code *c = m->code;
-    arranger a = {m, c, firth_count_stores(c, c->body), {.arena = c->arena}, firth_new_rewriter(c)};
+    arranger a = {m, c, {.arena = c->arena}, {.arena = c->arena}, firth_new_rewriter(c)};
     a.permuter.finish = permute;
     a.permuter.data = &a.arrangements;
     find_merged_axes(&a);

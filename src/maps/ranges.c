@@ -3,9 +3,10 @@
 #include "maps/box.h"
 
 #include "ir/polynomial.h"
+#include "opt/normalise.h"
 
 /* Inside a loop, its count is at least 1. */
-static bool is_non_negative(firth_code *c, firth_block loops, firth_node *value) {
+bool firth_is_non_negative(firth_code *c, firth_block loops, firth_node *value) {
     FIRTH_EACH (loop, loops) {
         if ((*loop)->end->op == FIRTH_CONSTANT || !firth_is_constant((*loop)->begin, 0)) continue;
         const firth_node *excess = firth_minus(c, value, (*loop)->end);
@@ -30,8 +31,8 @@ firth_node *firth_extreme_over(firth_code *c, firth_block loops, firth_node *val
         if (!firth_uses(c, value, loop->variable)) continue;
         firth_node *slope = firth_slope(c, value, loop->variable);
         if (!slope) return NULL;
-        bool rises = is_non_negative(c, loops, slope);
-        if (!rises && !is_non_negative(c, loops, firth_scale(c, slope, -1))) return NULL;
+        bool rises = firth_is_non_negative(c, loops, slope);
+        if (!rises && !firth_is_non_negative(c, loops, firth_scale(c, slope, -1))) return NULL;
         value =
             firth_substitute(c, value, loop->variable,
                              rises == (sign > 0) ? firth_offset(c, loop->end, -1) : loop->begin);
@@ -54,7 +55,7 @@ static bool is_index_arithmetic(firth_code *c, firth_node *node) {
 
 static bool stays_non_negative(firth_code *c, firth_block loops, firth_node *value) {
     firth_node *least = firth_extreme_over(c, loops, value, -1);
-    return least && is_non_negative(c, loops, least);
+    return least && firth_is_non_negative(c, loops, least);
 }
 
 static bool stays_below(firth_code *c, firth_block loops, firth_node *value, firth_node *bound) {
@@ -110,4 +111,11 @@ static firth_block apply_within(firth_code *c, firth_block loops, firth_block bl
 
 firth_block firth_apply_ranges(firth_code *c, firth_block block) {
     return apply_within(c, (firth_block){0}, block);
+}
+
+firth_block firth_simplify_box(firth_code *c, firth_block box) {
+    firth_map mentions = {.arena = c->arena};
+    box = firth_apply_ranges(c, box);
+    firth_count_mentions(c, box, &mentions, 1);
+    return firth_forward(c, box, &mentions, true);
 }

@@ -3,7 +3,6 @@
 #include "maps/maps.h"
 
 #include "ir/polynomial.h"
-#include "opt/normalise.h"
 
 static bool is_one_trip(firth_code *c, const firth_step *step) {
     return step->kind == FIRTH_STEP_FOR &&
@@ -79,10 +78,7 @@ static firth_box tidy(firth_code *c, firth_box box) {
         else
             FIRTH_PUSH(c->arena, tidied.loops, *loop);
     if (!tidied.loops.count) firth_extend_box(c, &tidied, "once", firth_index(c, 1));
-    firth_block body = drop_single_trips(c, firth_rewrite_block(&r, box.body));
-    firth_map mentions = {.arena = c->arena};
-    firth_count_mentions(c, body, &mentions, 1);
-    tidied.body = firth_forward(c, body, &mentions, true);
+    tidied.body = drop_single_trips(c, firth_rewrite_block(&r, box.body));
     return tidied;
 }
 
@@ -98,7 +94,7 @@ static firth_block recognise_in(firth_code *c, const firth_map *mentions, firth_
             if (is_independent(c, mentions, step, box)) {
                 firth_block one = {0};
                 firth_add_box(c, &one, tidy(c, box));
-                step = firth_apply_ranges(c, one).items[0];
+                step = firth_simplify_box(c, one).items[0];
             }
         }
         FIRTH_PUSH(c->arena, result, step);

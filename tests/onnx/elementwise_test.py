@@ -75,7 +75,10 @@ class Arithmetic(ModelTest):
                 np.testing.assert_allclose(got[0], x**exponent, 1e-14)
 
     def test_integer_powers_are_exact(self):
-        base, exponent = np.array([3, -3, 7, 1, -1, -1, 2, 0]), np.array([39, 39, 22, -5, -5, -4, -1, 0])
+        base, exponent = (
+            np.array([3, -3, 7, 1, -1, -1, 2, 0]),
+            np.array([39, 39, 22, -5, -5, -4, -1, 0]),
+        )
         want = np.array([3**39, -(3**39), 7**22, 1, -1, 1, 0, 1])
         self.check_node("Pow", base, exponent, peer=[want], targets=BOTH)
 

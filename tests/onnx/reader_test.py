@@ -34,7 +34,9 @@ def unchecked(nodes, inputs=X, outputs="y", initializers=(), functions=(), opset
 
 def function(name, nodes, inputs="x", outputs="y", opset=21, **more):
     opsets = [helper.make_opsetid("", opset), helper.make_opsetid("local", 1)]
-    return helper.make_function("local", name, inputs.split(), outputs.split(), nodes, opsets, **more)
+    return helper.make_function(
+        "local", name, inputs.split(), outputs.split(), nodes, opsets, **more
+    )
 
 
 def call(callee, inputs="x", outputs="y", **attributes):
@@ -120,7 +122,10 @@ class Graphs(ModelTest):
         hostile = ["*/ x /*", "../up", "??/", 'a"b\\', "two\nlines", "int", "y0", "%s%n", "é"]
         hostile += ["a\0b", "a\0c"]
         nodes = [node("Neg", ["x"], [hostile[0]])]
-        nodes += [node("Exp" if i % 2 else "Neg", [hostile[i]], [name], name=name) for i, name in enumerate(hostile[1:])]
+        nodes += [
+            node("Exp" if i % 2 else "Neg", [hostile[i]], [name], name=name)
+            for i, name in enumerate(hostile[1:])
+        ]
         nodes.append(node("Sub", hostile[-2:], "y"))
         inputs = {"x": (np.float32, ["*/ int\n", "??/"])}
         self.check(model(nodes, inputs, "y"), X, targets=BOTH)
@@ -215,18 +220,34 @@ class Tensors(ModelTest):
 class Functions(ModelTest):
     def test_attributes_pass_through_calls(self):
         default = helper.make_attribute("slope", 0.25)
-        inner = function("Inner", [referring(node("LeakyRelu", "x", "y"), "alpha", "slope")], attribute_protos=[default])
-        outer = function("Outer", [referring(call("Inner"), "slope", "given")], attributes=["given"])
-        plain = function("Plain", [referring(node("LeakyRelu", "x", "y"), "alpha", "a")], attributes=["a"])
-        nodes = [call("Outer", "x", "a", given=0.5), call("Outer", "x", "b"), call("Plain", "x", "c")]
-        want = [np.where(X["x"] < 0, np.float32(slope) * X["x"], X["x"]) for slope in (0.5, 0.25, 0.01)]
+        inner = function(
+            "Inner",
+            [referring(node("LeakyRelu", "x", "y"), "alpha", "slope")],
+            attribute_protos=[default],
+        )
+        outer = function(
+            "Outer", [referring(call("Inner"), "slope", "given")], attributes=["given"]
+        )
+        plain = function(
+            "Plain", [referring(node("LeakyRelu", "x", "y"), "alpha", "a")], attributes=["a"]
+        )
+        nodes = [
+            call("Outer", "x", "a", given=0.5),
+            call("Outer", "x", "b"),
+            call("Plain", "x", "c"),
+        ]
+        want = [
+            np.where(X["x"] < 0, np.float32(slope) * X["x"], X["x"]) for slope in (0.5, 0.25, 0.01)
+        ]
         self.check(unchecked(nodes, X, "a b c", functions=[outer, inner, plain]), X, peer=want)
 
     def test_overloads_and_opsets_of_their_own(self):
         old = function("F", [node("Unsqueeze", "x", "y", axes=[0])], opset=11, overload="old")
         new = function("F", [node("Neg", "x", "y")])
         nodes = [call("F", "x", "a", overload="old"), call("F", "x", "b")]
-        self.check(unchecked(nodes, X, "a b", functions=[old, new]), X, peer=[X["x"][None], -X["x"]])
+        self.check(
+            unchecked(nodes, X, "a b", functions=[old, new]), X, peer=[X["x"][None], -X["x"]]
+        )
 
     def test_inputs_that_are_left_out_stay_absent(self):
         clip = function("F", [node("Clip", "x low high", "y")], "x low high")
@@ -239,7 +260,10 @@ class Functions(ModelTest):
         choice = node("If", "test", "y", else_branch=graph([node("Neg", "x", "r")], "", "r"))
         referring(choice, "then_branch", "body", onnx.AttributeProto.GRAPH)
         callee = function("F", [choice], "x test", attributes=["body"])
-        nodes = [node("Abs", "x", "a"), call("F", "a test", body=graph([node("Neg", "x", "r")], "", "r"))]
+        nodes = [
+            node("Abs", "x", "a"),
+            call("F", "a test", body=graph([node("Neg", "x", "r")], "", "r")),
+        ]
         proto = unchecked(nodes, X | {"test": np.array(True)}, functions=[callee])
         self.check(proto, X | {"test": np.array(True)}, peer=[-X["x"]])
         self.check(proto, X | {"test": np.array(False)}, peer=[-abs(X["x"])])

@@ -80,7 +80,9 @@ class Slices(ModelTest):
         self.check_node("Pad", x, opset=10, pads=[0, 1, 2, 1, 0, -1], value=1.5)
         self.check_node("Squeeze", x, opset=11, axes=[-2])
         self.check_node("Unsqueeze", x, opset=9, axes=[4, 0])
-        self.refuses(model([node("Squeeze", "x", "y", axes=[1])], {"x": x}, "y"), {"x": x}, "opset 13")
+        self.refuses(
+            model([node("Squeeze", "x", "y", axes=[1])], {"x": x}, "y"), {"x": x}, "opset 13"
+        )
 
     def test_split_of_a_symbolic_axis(self):
         nodes = [node("Split", "x", "a b c", num_outputs=3)]
@@ -98,7 +100,9 @@ class Slices(ModelTest):
         inputs = {"a": symbolic(2, "n"), "b": symbolic(2, 0), "c": symbolic(2, "m")}
         proto = model([node("Concat", "a b c " * 40, "y", axis=-1)], inputs, "y")
         shapes = (0, 0), (0, 3), (1, 0), (2, 5)
-        self.check(proto, *({"a": floats(2, n), "b": floats(2, 0), "c": floats(2, m)} for n, m in shapes))
+        self.check(
+            proto, *({"a": floats(2, n), "b": floats(2, 0), "c": floats(2, m)} for n, m in shapes)
+        )
 
     def test_padding_in_each_mode(self):
         inputs = {"x": symbolic("n")}
@@ -162,12 +166,16 @@ class Shapes(ModelTest):
             inputs = {"x": symbolic(*(chance.choice([n, f"n{n}", None]) for n in x.shape))}
             nodes = [node("Reshape", "x shape", "y")]
             assert_same(runner(nodes, inputs, {"shape": longs(*shape)})(x=x), want)
-            assert_same(runner(nodes, inputs | {"shape": longs(*shape)})(x=x, shape=longs(*shape)), want)
+            assert_same(
+                runner(nodes, inputs | {"shape": longs(*shape)})(x=x, shape=longs(*shape)), want
+            )
 
     def test_a_size_of_zero_in_a_new_shape_copies_the_extent(self):
         nodes = [node("Shape", "like", "shape"), node("Reshape", "x shape", "y")]
         proto = model(nodes, {"x": symbolic("a", "b"), "like": symbolic("c", "d")}, "y")
-        self.check(proto, *({"x": floats(2, 6), "like": floats(*s)} for s in [(3, 4), (0, 6), (2, 0)]))
+        self.check(
+            proto, *({"x": floats(2, 6), "like": floats(*s)} for s in [(3, 4), (0, 6), (2, 0)])
+        )
 
     def test_shapes_from_data_are_checked(self):
         for shape in (5, -1), (-1, -1), (-2, -3), (7, 1), (2**62 + 3, 4):
@@ -180,7 +188,9 @@ class Shapes(ModelTest):
                 self.refuses(proto, feeds, f"({operator})", "negative or too large")
 
     def test_symbolic_extents_may_turn_out_to_be_one(self):
-        proto = model([node("Sub", "a b", "y")], {"a": symbolic("n", 3), "b": symbolic("m", "k")}, "y")
+        proto = model(
+            [node("Sub", "a b", "y")], {"a": symbolic("n", 3), "b": symbolic("m", "k")}, "y"
+        )
         shapes = [(4, (4, 3)), (4, (1, 3)), (1, (4, 1)), (0, (1, 3)), (2, (2, 3))]
         self.check(proto, *({"a": floats(n, 3), "b": floats(*b)} for n, b in shapes))
         self.refuses(proto, {"a": floats(2, 3), "b": floats(4, 3)}, "(Sub)", "do not broadcast")
@@ -209,7 +219,9 @@ class Shapes(ModelTest):
         self.check(proto, *({"x": floats(n, 1, m)} for n, m in [(2, 3), (1, 3), (1, 1)]))
 
     def test_axes_from_an_input(self):
-        proto = model([node("Unsqueeze", "x axes", "y")], {"x": symbolic(2, 3), "axes": longs(0)}, "y")
+        proto = model(
+            [node("Unsqueeze", "x axes", "y")], {"x": symbolic(2, 3), "axes": longs(0)}, "y"
+        )
         self.check(proto, *({"x": floats(2, 3), "axes": longs(axis)} for axis in (0, -1, 1)))
 
     def test_a_ninth_axis_is_refused(self):
@@ -298,11 +310,18 @@ class SizeArithmetic(ModelTest):
             nodes.append(node("Max", "v5 k0", "length"))
             proto = self.lengths(nodes, constants)
             proto.graph.output.add(name="all")
-            self.check(proto, *({"x": integers(0, 1, *s, dtype=np.float32)} for s in shapes), peer=run_reference)
+            self.check(
+                proto,
+                *({"x": integers(0, 1, *s, dtype=np.float32)} for s in shapes),
+                peer=run_reference,
+            )
 
     @staticmethod
     def random_step(chance, values, y):
-        a, b, c = chance.choice(values[-3:]), *chance.choices([*values, "k-3", "k-1", "k0", "k1", "k2"], k=2)
+        a, b, c = (
+            chance.choice(values[-3:]),
+            *chance.choices([*values, "k-3", "k-1", "k0", "k1", "k2"], k=2),
+        )
         kind = chance.randrange(5)
         if kind < 2:
             return [node(chance.choice(["Add", "Sub", "Mul", "Min", "Max"]), [a, b], y)]

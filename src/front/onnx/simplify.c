@@ -44,18 +44,30 @@ static bool is_small_divisor(const firth_node *node) {
            node->constant.integer < 1 << 20;
 }
 
-/* (a / k + rest) / m is (a + k rest) / (k m), so a chain of strides keeps one division. */
-static firth_node *join_divisions(firth_writer *w, firth_node *dividend, firth_node *divisor) {
-    firth_polynomial p = firth_polynomial_of(w->code, dividend);
-    bool is_offset_atom = p.count && p.items[0].degree == 1 && p.items[0].coefficient == 1 &&
-                          (p.count == 1 || !p.items[1].degree);
-    firth_node *inner = is_offset_atom ? p.items[0].atoms[0] : NULL;
-    if (!inner || inner->op != FIRTH_FLOOR_DIVIDE || !is_small_divisor(inner->inputs[1]) ||
-        !is_small_divisor(divisor))
-        return firth_divide_down(w->code, dividend, divisor);
-    firth_node *rest = firth_minus(w->code, dividend, inner), *k = inner->inputs[1];
-    dividend = firth_plus(w->code, inner->inputs[0], firth_times(w->code, rest, k));
-    return firth_divide_down(w->code, dividend, firth_times(w->code, k, divisor));
+/* The quotient that is the polynomial's only term beside a constant, or NULL. */
+static firth_node *lone_quotient(firth_code *c, firth_node *sum) {
+    firth_polynomial p = firth_polynomial_of(c, sum);
+    if (!p.count || p.items[0].degree != 1 || p.items[0].coefficient != 1 ||
+        (p.count > 1 && p.items[1].degree))
+        return NULL;
+    firth_node *atom = p.items[0].atoms[0];
+    return atom->op == FIRTH_FLOOR_DIVIDE && is_small_divisor(atom->inputs[1]) ? atom : NULL;
+}
+
+/* Equal extents should be one node however they were reached. So (a / k + rest) / m becomes
+ * (a + k rest) / (k m), and the constant in a dividend is brought below the divisor. */
+static firth_node *divide_by_constant(firth_code *c, firth_node *dividend, firth_node *divisor) {
+    if (!is_small_divisor(divisor)) return firth_divide_down(c, dividend, divisor);
+    firth_node *inner = lone_quotient(c, dividend);
+    if (inner) {
+        firth_node *rest = firth_minus(c, dividend, inner), *k = inner->inputs[1];
+        dividend = firth_plus(c, inner->inputs[0], firth_times(c, rest, k));
+        divisor = firth_times(c, k, divisor);
+    }
+    firth_node *constant = firth_index(c, firth_constant_term(c, dividend));
+    firth_node *whole = firth_divide_down(c, constant, divisor);
+    dividend = firth_minus(c, dividend, firth_times(c, whole, divisor));
+    return firth_plus(c, firth_divide_down(c, dividend, divisor), whole);
 }
 
 /* With `is_positive`, the divisor is taken to be. */
@@ -65,9 +77,8 @@ static firth_node *divide(firth_writer *w, firth_node *a, firth_node *b, bool is
     firth_node *quotient = firth_quotient(c, a, b);
     firth_node *rest = firth_minus(c, a, firth_times(c, quotient, b));
     if (firth_is_constant(rest, 0)) return quotient;
-    if (rest->op == FIRTH_CONSTANT && b->op == FIRTH_CONSTANT)
-        return firth_plus(c, quotient, firth_divide_down(c, rest, b));
-    return join_divisions(w, a, b);
+    if (b->op != FIRTH_CONSTANT) return firth_divide_down(c, a, b);
+    return firth_plus(c, quotient, divide_by_constant(c, rest, b));
 }
 
 static firth_node *simplify_division(firth_writer *w, firth_node *node) {

@@ -6,14 +6,14 @@
 /* Numbered as in ONNX. */
 typedef enum kind {
     REAL = 1,
-    INTEGER,
-    TEXT,
-    TENSOR,
-    GRAPH,
-    REALS,
-    INTEGERS,
-    TEXTS,
-    SPARSE = 11
+    INTEGER = 2,
+    TEXT = 3,
+    TENSOR = 4,
+    GRAPH = 5,
+    REALS = 6,
+    INTEGERS = 7,
+    TEXTS = 8,
+    SPARSE = 11,
 } kind;
 
 /* An attribute and where it was written, after following references. */
@@ -138,8 +138,9 @@ firth_status firth_choice_attribute(firth_operation *op, const char *name, const
 
 firth_status firth_graph_attribute(firth_operation *op, const char *name,
                                    firth_subgraph *subgraph) {
-    if (!find_kind(op, name, GRAPH)) return firth_reject(op, "the attribute %s is missing", name);
     located found = find(op, name);
+    if (!found.attribute || !find_kind(op, name, GRAPH))
+        return firth_reject(op, "the attribute %s is missing", name);
     const firth_onnx_graph *graph = found.attribute->graph;
     int input_count = graph->inputs.count;
     while (input_count && firth_get(&graph->is_initialized, graph->inputs.items[input_count - 1]))

@@ -65,6 +65,9 @@ void firth_add_sources(firth_writer *w, firth_sources *sources, firth_node *valu
 /* Evaluates a finished map, whose innermost loop has this body, to set its tensor's `known`. */
 void firth_evaluate_map(firth_writer *w, firth_tensor *t, firth_block body, firth_node *const *at);
 
+/* As a constant of the stored type. */
+firth_node *firth_table_element(firth_writer *w, const firth_variable *table, int64_t position);
+
 /* The read of a small tensor's array at a row-major position. */
 firth_node *firth_own_element(firth_writer *w, const firth_tensor *t, int position);
 

@@ -22,10 +22,10 @@ typedef struct evaluator {
 /* Every function here gives NULL or false where it cannot tell. */
 static firth_node *evaluate(evaluator *e, firth_node *node);
 
-static int64_t position_of(const firth_variable *array, firth_node *const *subscripts) {
+static int64_t position_of(const firth_node *element) {
     int64_t position = 0;
-    for (int axis = 0; axis < array->rank; axis++) {
-        const firth_node *at = subscripts[axis], *extent = array->extents[axis];
+    for (int axis = 0; axis < element->input_count; axis++) {
+        const firth_node *at = element->inputs[axis], *extent = element->variable->extents[axis];
         if (at->op != FIRTH_CONSTANT || extent->op != FIRTH_CONSTANT || at->constant.integer < 0 ||
             at->constant.integer >= extent->constant.integer)
             return -1;
@@ -34,19 +34,15 @@ static int64_t position_of(const firth_variable *array, firth_node *const *subsc
     return position;
 }
 
-static firth_node *read_element(evaluator *e, firth_variable *array, firth_node *const *at) {
+static firth_node *read_element(evaluator *e, firth_node *element) {
     firth_writer *w = e->w;
-    int64_t position = position_of(array, at);
+    const firth_variable *array = element->variable;
+    int64_t position = position_of(element);
     if (position < 0) return NULL;
-    if (array->table) {
-        const char *element = (const char *)array->table + position * firth_type_size(array->type);
-        return firth_constant(w->pool, array->type, firth_load_scalar(array->type, element));
-    }
+    if (array->table) return firth_table_element(w, array, position);
     const firth_tensor *t = firth_get(&w->facts->tensors, array);
     if (t) return firth_simplified(w, t->known[position]);
-    if (firth_is_floating(array->type)) return NULL;
-    firth_node *element = firth_element(w->code, array, at);
-    return firth_is_settled(w, element) ? element : NULL;
+    return !firth_is_floating(array->type) && firth_is_settled(w, element) ? element : NULL;
 }
 
 static firth_node *read_scalar(evaluator *e, firth_node *scalar) {
@@ -61,8 +57,8 @@ static firth_node *evaluate_inputs(evaluator *e, firth_node *node) {
         if (i == 0 && node->op == FIRTH_SELECT && inputs[0]->op == FIRTH_CONSTANT)
             return evaluate(e, node->inputs[inputs[0]->constant.integer ? 1 : 2]);
     }
-    if (node->op == FIRTH_LOAD) return read_element(e, node->variable, inputs);
-    return firth_simplified_top(e->w, firth_with_inputs(e->w->code, node, inputs));
+    firth_node *value = firth_with_inputs(e->w->code, node, inputs);
+    return node->op == FIRTH_LOAD ? read_element(e, value) : firth_simplified_top(e->w, value);
 }
 
 static firth_node *evaluate(evaluator *e, firth_node *node) {

@@ -239,6 +239,8 @@ static firth_status lower_clip(firth_operation *op) {
     if (op->opset < 11 &&
         (op->input_count > 1 || !(FIRTH_ONLY(op->inputs[0]->dtype) & FIRTH_FLOATS)))
         return firth_reject(op, "before opset 11, the operator takes one input, of floats");
+    if (op->opset >= 11 && (firth_has_attribute(op, "min") || firth_has_attribute(op, "max")))
+        return firth_reject(op, "the bounds are attributes before opset 11, and then inputs");
     for (int i = 1; i < op->input_count; i++) {
         if (!op->inputs[i]) continue;
         FIRTH_TRY(firth_check(

@@ -120,11 +120,8 @@ firth_status firth_fixed_size(firth_operation *op, firth_node *size, int64_t *va
 static firth_node *read_value(firth_writer *w, const firth_tensor *t, int64_t position) {
     firth_node *value = firth_at_flat(w, t, firth_index(w->code, position));
     if (t->array->table && value->op == FIRTH_LOAD &&
-        position < firth_size_of(w, t)->constant.integer) {
-        const char *element =
-            (const char *)t->array->table + position * firth_type_size(value->type);
-        value = firth_constant(w->pool, value->type, firth_load_scalar(value->type, element));
-    }
+        position < firth_size_of(w, t)->constant.integer)
+        value = firth_table_element(w, t->array, position);
     return firth_is_integer(value->type) ? firth_convert(w->pool, FIRTH_I64, value) : value;
 }
 

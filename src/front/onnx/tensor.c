@@ -24,22 +24,23 @@ const firth_tensor *firth_new_tensor(firth_writer *w, firth_dtype dtype, int ran
     return declare_tensor(w, dtype, rank, extents);
 }
 
+firth_node *firth_table_element(firth_writer *w, const firth_variable *table, int64_t position) {
+    const char *element = (const char *)table->table + position * firth_type_size(table->type);
+    return firth_constant(w->pool, table->type, firth_load_scalar(table->type, element));
+}
+
 const firth_tensor *firth_table_tensor(firth_writer *w, firth_dtype dtype, int rank,
                                        const int64_t *extents, const void *elements) {
     firth_node *sizes[FIRTH_MAX_RANK];
     for (int axis = 0; axis < rank; axis++)
         sizes[axis] = firth_index(w->code, extents[axis]);
-    firth_type type = firth_stored_type(dtype);
-    firth_tensor *t = make_tensor(w, dtype, type, rank, sizes);
+    firth_tensor *t = make_tensor(w, dtype, firth_stored_type(dtype), rank, sizes);
     t->array->role = FIRTH_DATA;
     t->array->table = elements;
     int count = firth_small_count(t);
     if (count > 0) t->known = FIRTH_NEW_ARRAY(w->arena, firth_node *, count);
-    for (int i = 0; i < count; i++) {
-        const char *element = (const char *)elements + i * firth_type_size(type);
-        firth_node *stored = firth_constant(w->pool, type, firth_load_scalar(type, element));
-        t->known[i] = firth_from_stored(w, dtype, stored);
-    }
+    for (int i = 0; i < count; i++)
+        t->known[i] = firth_from_stored(w, dtype, firth_table_element(w, t->array, i));
     return t;
 }
 
@@ -123,10 +124,10 @@ static firth_node *known_element(const firth_tensor *t, firth_node *const *subsc
 }
 
 firth_node *firth_at(firth_writer *w, const firth_tensor *t, firth_node *const *subscripts) {
-    firth_node *known = t->known ? known_element(t, subscripts) : NULL;
-    if (known) return known;
     firth_node *origin = firth_index(w->code, 0);
     firth_node *element = firth_element(w->code, t->array, t->rank ? subscripts : &origin);
+    firth_node *known = t->known ? known_element(t, element->inputs) : NULL;
+    if (known) return known;
     bool is_stored = element->type != firth_working_type(t->dtype);
     return is_stored ? firth_from_stored(w, t->dtype, element) : element;
 }

@@ -123,13 +123,6 @@ firth_status firth_read_exact_npy(firth_arena *arena, const char *path, firth_ar
     return firth_parse_npy(&(firth_npy_source){arena, path, read_from_file, &reader}, array, error);
 }
 
-firth_status firth_read_npy(firth_arena *arena, const char *path, firth_array *array,
-                            firth_error *error) {
-    FIRTH_TRY(firth_read_exact_npy(arena, path, array, error));
-    *array = firth_widen_array(arena, array);
-    return FIRTH_OK;
-}
-
 firth_status firth_draft_npy(firth_arena *arena, const char *path, const firth_array *array,
                              firth_draft *draft, firth_error *error) {
     firth_array stored = array->half == FIRTH_BFLOAT16 ? firth_widen_array(arena, array) : *array;

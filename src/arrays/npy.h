@@ -20,10 +20,6 @@ firth_status firth_parse_npy(const firth_npy_source *source, firth_array *array,
 firth_status firth_read_exact_npy(firth_arena *arena, const char *path, firth_array *array,
                                   firth_error *error);
 
-/* The same, but float16 is widened to float32. */
-firth_status firth_read_npy(firth_arena *arena, const char *path, firth_array *array,
-                            firth_error *error);
-
 /* The format has no bfloat16, which is written as float32. */
 firth_status firth_draft_npy(firth_arena *arena, const char *path, const firth_array *array,
                              firth_draft *draft, firth_error *error);

@@ -52,20 +52,46 @@ static firth_node *unshift(firth_rewriter *r, firth_node *node) {
                              (firth_node *[]){firth_minus(r->code, node->inputs[0], shift)});
 }
 
+/* What two positions both add, of the terms that the nest does not change. */
+static firth_node *common_start(firth_code *c, firth_node *a, firth_node *b,
+                                firth_variables changed) {
+    firth_polynomial first = firth_polynomial_of(c, a), second = firth_polynomial_of(c, b);
+    firth_node *start = firth_index(c, 0);
+    FIRTH_EACH (term, first) {
+        firth_term unit = *term;
+        unit.coefficient = 1;
+        firth_node *monomial = firth_term_node(c, &unit);
+        if (term->coefficient < 0 || firth_uses_any(c, monomial, changed) ||
+            firth_reads_memory(c, monomial))
+            continue;
+        FIRTH_EACH (other, second) {
+            unit = *other;
+            unit.coefficient = 1;
+            if (other->coefficient > 0 && firth_term_node(c, &unit) == monomial)
+                start = firth_plus(c, start,
+                                   firth_scale(c, monomial,
+                                               other->coefficient < term->coefficient
+                                                   ? other->coefficient
+                                                   : term->coefficient));
+        }
+    }
+    return start;
+}
+
 /* The steps of an unrolled loop then differ only in their pointers. */
 static void shift_arrays(firth_code *c, nest *n) {
     firth_block all = firth_all_steps(c, n->body);
-    firth_variables declared = firth_declared_in(c, n->body);
+    firth_variables declared = firth_declared_in(c, n->body),
+                    changed = firth_changed_in(c, n->body);
     FIRTH_EACH (step, all) {
         firth_nodes accesses = firth_step_reads(c, *step);
         FIRTH_PUSH(c->arena, accesses, (*step)->target);
         FIRTH_EACH (each, accesses) {
             if (!*each || !(*each)->input_count || firth_is_among(declared, (*each)->variable))
                 continue;
-            firth_node *least = firth_get(&n->shifts, (*each)->variable);
-            firth_node *own = firth_greatest(
-                c, firth_index(c, firth_constant_term(c, (*each)->inputs[0])), firth_index(c, 0));
-            firth_put(&n->shifts, (*each)->variable, least ? firth_least(c, least, own) : own);
+            firth_node *known = firth_get(&n->shifts, (*each)->variable), *own = (*each)->inputs[0];
+            firth_put(&n->shifts, (*each)->variable,
+                      common_start(c, own, known ? known : own, changed));
         }
     }
     firth_rewriter r = firth_new_rewriter(c);

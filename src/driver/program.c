@@ -26,6 +26,7 @@ static const struct {
     {"split", firth_split_maps},
     {"pieces", firth_inline_maps},
     {"layout", firth_lay_out_maps},
+    {"digits", firth_split_reductions}, /* layout has seen which axes they merge */
     {"winograd", firth_apply_winograd},
     {"pad", firth_inline_maps}, /* a transform, unlike a product, can test for borders */
     {"sink", firth_sink_maps},

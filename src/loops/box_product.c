@@ -16,13 +16,10 @@ enum {
     UNROLLED = 4,
     ROUND = 32,          /* terms between prefetches */
     DIRECT_EPILOGUE = 6, /* cycles for an element, above which it is not repeated for each sum */
-    ROWS_OF_A_SMALL_BLOCK = 48,
     FEWEST_BLOCK_ROWS = 96,
     MOST_BLOCK_ROWS = 384,
 };
 
-#include <stdlib.h>
-#define X(n, d) (getenv(n) ? atoi(getenv(n)) : (d))
 typedef struct tiler {
     firth_box_scheduler s;
     firth_code *code;
@@ -52,7 +49,7 @@ static void choose_tile(tiler *t) {
         int64_t padded = (columns + width - 1) / width * width;
         double share = (double)columns / (double)(padded > 0 ? padded : 1);
         double merit = share * height * vectors / (height * vectors + 0.5 * (height + vectors));
-        if (height < FEWEST_ROWS || merit <= X("XM", 103) * 0.01 * best) continue;
+        if (height < FEWEST_ROWS || merit <= 1.03 * best) continue;
         best = merit;
         t->vectors = vectors;
         t->height = height;
@@ -102,7 +99,7 @@ static bool fills_panels(const tiler *t) {
 }
 
 /* The last panel is filled up with copies of the last column, whose sums are dropped. */
-static void pack_b(tiler *t, firth_block *block) {
+static void pack_b(tiler *t, firth_node *is_needed, firth_block *block) {
     firth_code *c = t->code;
     firth_box box = {.location = t->location};
     firth_rewriter r = firth_new_rewriter(c);
@@ -128,7 +125,11 @@ static void pack_b(tiler *t, firth_block *block) {
     }
     firth_block steps = {0};
     t->packed = firth_define_array(t->s.maps, "packed", box, value, &steps);
-    firth_schedule_steps(t->s, steps, block);
+    if (!steps.count) return;
+    firth_block packing = {0};
+    FIRTH_PUSH(c->arena, *block, steps.items[0]);
+    firth_schedule_steps(t->s, firth_slice(steps, 1, steps.count), &packing);
+    firth_add_if(c, block, is_needed, packing, (firth_block){0});
 }
 
 /* Takes what does not change from term to term out of each subscript. */
@@ -142,7 +143,8 @@ static firth_node *hold_offsets(const tiler *t, firth_node *operand, firth_block
         firth_node *moving = firth_index(c, 0), *flat = firth_flat_index(c, *each);
         firth_polynomial sum = firth_polynomial_of(c, flat);
         FIRTH_EACH (term, sum)
-            if (firth_uses_any(c, firth_term_node(c, term), terms))
+            if (firth_uses_any(c, firth_term_node(c, term), terms) ||
+                firth_is_known_at_entry(c, firth_term_node(c, term)))
                 moving = firth_plus(c, moving, firth_term_node(c, term));
         flat = firth_plus(c, firth_hold(c, block, "offset", firth_minus(c, flat, moving)), moving);
         firth_put(&r.done, *each, firth_flat_element(c, (*each)->variable, flat));
@@ -162,7 +164,7 @@ static void unroll_terms(firth_code *c, firth_box *terms, firth_step *prefetch) 
     firth_block body = {0};
     loop->end = firth_index(c, loop->end->constant.integer / ROUND);
     firth_node *first = firth_scale(c, index_of(c, loop), ROUND);
-    for (int i = 0; i < ROUND; i += X("XP", 4))
+    for (int i = 0; i < ROUND; i += UNROLLED)
         firth_add_steps(c, &body,
                         firth_substitute_block(c, firth_single(c, prefetch), loop->variable,
                                                firth_offset(c, first, i)));
@@ -333,15 +335,17 @@ static bool b_stays_in_cache(const tiler *t) {
 static int block_tiles(const tiler *t) {
     int64_t rows =
         t->s.maps->cpu.l2_bytes / 2 / (bytes_of(t, t->depth) > 0 ? bytes_of(t, t->depth) : 1);
-    rows = rows < X("XF", 96) ? X("XF", 96) : rows > X("XT", 384) ? X("XT", 384) : rows;
-    return (int)(b_stays_in_cache(t) ? X("XS", 48) : rows) / t->height;
+    rows = rows < FEWEST_BLOCK_ROWS ? FEWEST_BLOCK_ROWS
+           : rows > MOST_BLOCK_ROWS ? MOST_BLOCK_ROWS
+                                    : rows;
+    return (int)(b_stays_in_cache(t) ? FEWEST_BLOCK_ROWS : rows) / t->height;
 }
 
 /* While a block's tiles use one panel, each fetches its share of the next. */
 static firth_node *add_ahead(const tiler *t, firth_node *panel, firth_step *tiles,
                              firth_block *before) {
     firth_code *c = t->code;
-    if (X("XN", 0) || !t->p.has_weights || (b_stays_in_cache(t) && !t->p.batch.count)) return NULL;
+    if (!t->p.has_weights || (b_stays_in_cache(t) && !t->p.batch.count)) return NULL;
     firth_node *width = firth_index(c, t->width);
     firth_node *step = firth_hold(
         c, before, "step", firth_divide_up(c, width, firth_minus(c, tiles->end, tiles->begin)));
@@ -453,7 +457,7 @@ static firth_node *has_few_rows(const tiler *t) {
     FIRTH_EACH (loop, t->p.rows)
         if (firth_is_constant(firth_at_most(t->code, fewest, (*loop)->end), true))
             return firth_truth(t->code, false);
-    return firth_less(t->code, t->rows, fewest);
+    return firth_less(t->code, t->s.all_rows ? t->s.all_rows : t->rows, fewest);
 }
 
 void firth_tile_product(firth_box_scheduler s, firth_box box, firth_product_map product,
@@ -469,7 +473,8 @@ void firth_tile_product(firth_box_scheduler s, firth_box box, firth_product_map 
     firth_node *has_few = has_few_rows(&t);
     firth_block few = {0}, many = {0};
     if (product.has_weights || !firth_is_constant(has_few, true))
-        pack_b(&t, product.has_weights ? block : &many);
+        pack_b(&t, product.has_weights ? firth_truth(c, true) : firth_not(c, has_few),
+               s.packs ? s.packs : block);
     if (!firth_is_constant(has_few, false))
         (product.has_weights ? add_few_rows : add_unpacked)(&t, &few);
     if (!firth_is_constant(has_few, true)) add_many_rows(&t, &many);

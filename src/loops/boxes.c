@@ -117,8 +117,10 @@ static int vectorise_reductions(firth_box_scheduler s, firth_block block, firth_
     return count;
 }
 
-/* So that a window of h by w neighbours is one run. */
-static firth_block merge_reductions(firth_code *c, firth_block block) {
+/* The loops of a plain reduction walk its array in order, and neighbours in it are one run. */
+static firth_block merge_reductions(firth_box_scheduler s, firth_block block) {
+    firth_code *c = s.code;
+    block = firth_find_reductions(c, block, !s.maps->exact);
     firth_block result = {0};
     FIRTH_EACH (step, block) {
         firth_variables changed = firth_changed_in(c, firth_single(c, *step));
@@ -131,6 +133,10 @@ static firth_block merge_reductions(firth_code *c, firth_block block) {
             FIRTH_PUSH(c->arena, nest.loops, loop);
             nest.body = loop->body;
         }
+        firth_nodes elements = firth_elements_read(c, nest.body);
+        if (nest.loops.count > 1 && elements.count &&
+            only_accumulates(c, nest.loops.items[nest.loops.count - 1], block))
+            firth_sort_by_stride(c, nest.loops, elements.items[0]);
         if (nest.loops.count > 1) firth_merge_loops(c, &nest);
         firth_add_box(c, &result, nest);
     }
@@ -224,7 +230,7 @@ static void add_lanes(firth_code *c, firth_step *loop, firth_block *block) {
 static void schedule_leaf(firth_box_scheduler s, firth_box box, firth_block *block) {
     firth_code *c = s.code;
     firth_step *last = box.loops.items[box.loops.count - 1];
-    firth_block reducing = firth_find_reductions(c, merge_reductions(c, box.body), !s.maps->exact);
+    firth_block reducing = merge_reductions(s, box.body);
     bool is_short = firth_typical_count(firth_single(c, last)) < SHORTEST_REDUCTION_IN_LANES;
     if (vectorise_reductions(s, reducing, reducing, is_short ? NULL : last->variable)) {
         box.body = reducing;
@@ -265,7 +271,9 @@ static void schedule_box(firth_box_scheduler s, firth_step *step, firth_block *b
     if (firth_holds_box(box.body)) {
         firth_block steps = box.body;
         box.body = (firth_block){0};
-        firth_schedule_steps((firth_box_scheduler){s.maps, s.code, true}, steps, &box.body);
+        firth_box_scheduler inner = {s.maps, s.code, .in_threads = true};
+        if (!firth_schedule_by_rows(inner, steps, &box.body))
+            firth_schedule_steps(inner, steps, &box.body);
         firth_add_shared_box(s, box, NULL, block);
     } else if (firth_match_product(s.maps, box, &product)) {
         firth_tile_product(s, box, product, block);
@@ -283,7 +291,7 @@ void firth_schedule_steps(firth_box_scheduler s, firth_block steps, firth_block 
             continue;
         }
         if (firth_has_loop(one)) {
-            one = firth_find_reductions(c, merge_reductions(c, one), !s.maps->exact);
+            one = merge_reductions(s, one);
             vectorise_reductions(s, one, steps, NULL);
         }
         firth_add_steps(c, block, one);
@@ -291,7 +299,7 @@ void firth_schedule_steps(firth_box_scheduler s, firth_block steps, firth_block 
 }
 
 static void schedule_in_plan(firth_maps *m, firth_step *step, firth_block *block) {
-    schedule_box((firth_box_scheduler){m, m->code, false}, step, block);
+    schedule_box((firth_box_scheduler){m, m->code, .in_threads = false}, step, block);
 }
 
 void firth_schedule_boxes(firth_maps *m) {

@@ -12,10 +12,17 @@ typedef struct firth_box_scheduler {
     firth_maps *maps;
     firth_code *code;
     bool in_threads;
+    /* Inside a loop over blocks of rows: what comes before that loop, and the rows of all blocks.
+     */
+    firth_block *packs;
+    firth_node *all_rows;
 } firth_box_scheduler;
 
 /* Adds the boxes, in styled loops, and whatever else the steps are. */
 void firth_schedule_steps(firth_box_scheduler s, firth_block steps, firth_block *block);
+
+/* The same, if the steps can run on a block of rows at a time. */
+bool firth_schedule_by_rows(firth_box_scheduler s, firth_block steps, firth_block *block);
 
 void firth_tile_product(firth_box_scheduler s, firth_box box, firth_product_map product,
                         firth_block *block);

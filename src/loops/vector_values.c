@@ -235,6 +235,18 @@ static firth_node *convert_value(firth_vectoriser *v, const firth_node *node) {
     return firth_blend(v, input, filled(v, node->type, 1), filled(v, node->type, 0));
 }
 
+/* A choice between the two sides of its own test is one instruction on most processors. */
+static firth_node *as_extreme(firth_vectoriser *v, const firth_node *select) {
+    firth_node *const *in = select->inputs;
+    if (select->op != FIRTH_SELECT || in[0]->op != FIRTH_LT || !firth_is_floating(select->type))
+        return NULL;
+    bool is_lesser = in[0]->inputs[0] == in[1];
+    if (in[0]->inputs[!is_lesser] != in[1] || in[0]->inputs[is_lesser] != in[2]) return NULL;
+    firth_node *first = firth_vector_of(v, in[1]);
+    return firth_vector_call(v, is_lesser ? "lesser" : "greater", select->type,
+                             FIRTH_ARGUMENTS(first, firth_vector_of(v, in[2])));
+}
+
 static firth_node *arithmetic(firth_vectoriser *v, firth_node *node) {
     bool divides = node->op == FIRTH_DIVIDE || node->op == FIRTH_REMAINDER;
     if (divides && firth_is_integer(node->type) &&
@@ -244,6 +256,9 @@ static firth_node *arithmetic(firth_vectoriser *v, firth_node *node) {
         (node->op == FIRTH_MATH && !firth_has_vector_form(v->lanes->goal, node)))
         return lane_by_lane(v, node, true);
     if (node->op == FIRTH_CONVERT || node->op == FIRTH_NARROW) return convert_value(v, node);
+
+    firth_node *extreme = as_extreme(v, node);
+    if (extreme) return extreme;
 
     firth_node *first = firth_vector_of(v, node->inputs[0]), *inputs[] = {first, first, first};
     for (int i = 1; i < node->input_count; i++)

@@ -102,7 +102,7 @@ static bool make_epilogue(firth_code *c, firth_box map, firth_step *nest, const 
     if (!firth_is_box(nest) || firth_has_loop(firth_open_box(c, nest).body) || s->in_branch ||
         s->elements.count != 1)
         return false;
-    firth_step *finer = firth_split_digits(c, nest, s->elements.items[0]);
+    firth_step *finer = firth_split_digits(c, nest, s->elements.items[0]->variable);
     if (!reads_each_once(c, map, finer)) return false;
     *nest = *finer;
     return true;

@@ -39,8 +39,11 @@ void firth_inline_maps(firth_maps *m);
 /* Makes a box of each side of a branch on an index. */
 void firth_split_maps(firth_maps *m);
 
-/* The box with two loops in place of each whose index the element divides, or else as it is. */
-firth_step *firth_split_digits(firth_code *c, firth_step *nest, const firth_node *element);
+/* The box with two loops in place of each whose index the array's subscripts divide. */
+firth_step *firth_split_digits(firth_code *c, firth_step *box, const firth_variable *array);
+
+/* The same for the loops of reductions. */
+void firth_split_reductions(firth_maps *m);
 
 /* Chooses the order of each array's axes, and of each map's loops. */
 void firth_lay_out_maps(firth_maps *m);

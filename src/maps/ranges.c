@@ -62,12 +62,37 @@ static bool stays_below(firth_code *c, firth_block loops, firth_node *value, fir
     return stays_non_negative(c, loops, firth_offset(c, firth_minus(c, bound, value), -1));
 }
 
-static firth_node *settle_quotient(firth_code *c, firth_block loops, firth_node *node) {
-    firth_node *divisor = firth_canonical(c, node->inputs[1]);
-    if (divisor->op == FIRTH_CONSTANT && divisor->constant.integer <= 0) return node;
-    firth_node *whole = firth_quotient(c, node->inputs[0], divisor);
-    firth_node *rest = firth_minus(c, node->inputs[0], firth_times(c, whole, divisor));
-    if (stays_non_negative(c, loops, rest) && stays_below(c, loops, rest, divisor)) return whole;
+/* The quotient, if the ranges make it a polynomial. Otherwise NULL. */
+static firth_node *plain_quotient(firth_code *c, firth_block loops, firth_node *dividend,
+                                  firth_node *divisor) {
+    firth_node *whole = firth_quotient(c, dividend, divisor);
+    firth_node *rest = firth_minus(c, dividend, firth_times(c, whole, divisor));
+    firth_node *least = firth_extreme_over(c, loops, rest, -1);
+    if (least && least->op == FIRTH_CONSTANT && divisor->op == FIRTH_CONSTANT) {
+        whole = firth_plus(c, whole, firth_divide_down(c, least, divisor));
+        rest = firth_minus(c, dividend, firth_times(c, whole, divisor));
+    }
+    return stays_non_negative(c, loops, rest) && stays_below(c, loops, rest, divisor) ? whole
+                                                                                      : NULL;
+}
+
+static firth_node *settle_quotient(firth_code *c, firth_block loops, firth_node *dividend,
+                                   firth_node *divisor) {
+    firth_node *plain = plain_quotient(c, loops, dividend, divisor);
+    if (plain) return plain;
+    /* With x < n, (n * g + x) / (4 * n) is g / 4. */
+    FIRTH_EACH (loop, loops) {
+        firth_node *factor = firth_slope(c, dividend, (*loop)->variable);
+        if (!factor || firth_typical(factor) < 2 || !firth_is_non_negative(c, loops, factor))
+            continue;
+        firth_node *other = firth_quotient(c, divisor, factor);
+        plain = firth_times(c, other, factor) == divisor
+                    ? plain_quotient(c, loops, dividend, factor)
+                    : NULL;
+        if (plain) return settle_quotient(c, loops, plain, other);
+    }
+    firth_node *whole = firth_quotient(c, dividend, divisor);
+    firth_node *rest = firth_minus(c, dividend, firth_times(c, whole, divisor));
     if (rest->op == FIRTH_FLOOR_DIVIDE)
         return firth_plus(
             c, whole,
@@ -84,10 +109,35 @@ static firth_node *settle(firth_rewriter *r, firth_node *node) {
     if (left->type != FIRTH_I64 || !is_index_arithmetic(c, left) ||
         !is_index_arithmetic(c, right) || !firth_uses_any(c, node, firth_indices_of(c, loops)))
         return node;
-    if (!compares) return settle_quotient(c, loops, node);
+    if (!compares && right->op == FIRTH_CONSTANT && right->constant.integer <= 0) return node;
+    if (!compares) return settle_quotient(c, loops, left, firth_canonical(c, right));
     firth_node *bound = firth_offset(c, right, node->op == FIRTH_LE);
     if (stays_below(c, loops, left, bound)) return firth_truth(c, true);
     return stays_non_negative(c, loops, firth_minus(c, left, bound)) ? firth_truth(c, false) : node;
+}
+
+/* Adds a narrower copy of each loop whose index the test bounds. */
+static void narrow(firth_code *c, firth_block *loops, firth_node *test) {
+    for (int i = 0; test->op == FIRTH_AND && i < 2; i++)
+        narrow(c, loops, test->inputs[i]);
+    if ((test->op != FIRTH_LT && test->op != FIRTH_LE) || test->inputs[0]->type != FIRTH_I64)
+        return;
+    firth_node *room =
+        firth_offset(c, firth_minus(c, test->inputs[1], test->inputs[0]), -(test->op == FIRTH_LT));
+    for (int i = loops->count - 1; i >= 0 && is_index_arithmetic(c, room); i--) {
+        firth_step loop = *loops->items[i];
+        if (!firth_uses(c, room, loop.variable)) continue;
+        const firth_node *slope = firth_slope(c, room, loop.variable);
+        firth_node *rest = firth_substitute(c, room, loop.variable, firth_index(c, 0));
+        if (!slope || firth_uses_any(c, rest, firth_indices_of(c, *loops))) return;
+        if (firth_is_constant(slope, 1))
+            loop.begin = firth_greatest(c, loop.begin, firth_scale(c, rest, -1));
+        if (firth_is_constant(slope, -1) &&
+            firth_is_non_negative(c, *loops, firth_offset(c, firth_minus(c, loop.end, rest), -1)))
+            loop.end = firth_offset(c, rest, 1);
+        firth_add_step(c, loops, loop);
+        return;
+    }
 }
 
 static firth_block apply_within(firth_code *c, firth_block loops, firth_block block) {
@@ -99,8 +149,9 @@ static firth_block apply_within(firth_code *c, firth_block loops, firth_block bl
         firth_step *step = firth_rewrite_step(&r, *each);
         firth_block inner = firth_slice(loops, 0, loops.count);
         if (step->kind == FIRTH_STEP_FOR) FIRTH_PUSH(c->arena, inner, step);
+        if (step->kind == FIRTH_STEP_IF) narrow(c, &inner, step->value);
         step->body = apply_within(c, inner, step->body);
-        step->other = apply_within(c, inner, step->other);
+        step->other = apply_within(c, loops, step->other);
         if (step->kind == FIRTH_STEP_IF && step->value->op == FIRTH_CONSTANT)
             firth_add_if(c, &result, step->value, step->body, step->other);
         else

@@ -40,6 +40,11 @@ const char *firth_program_pass_name(int index) {
 /* Runs the passes up to `last`, or all of them if it is NULL. */
 static firth_maps run_passes(firth_program *program, const firth_options *options, const char *last,
                              firth_progress progress) {
+    firth_code *c = program->code;
+    firth_variable *threads = firth_new_variable(c, "threads", FIRTH_ARGUMENT, FIRTH_I64);
+    threads->is_size = true;
+    threads->typical = 1;
+    c->threads = firth_value_of(c, threads);
     firth_maps m = firth_start_maps(program->code, &options->cpu, options->exact);
     for (int i = 0; i < FIRTH_COUNT(passes); i++) {
         if (progress.report) progress.report(progress.data, "passes", i, FIRTH_COUNT(passes));
@@ -72,10 +77,6 @@ typedef struct planned {
 static firth_status plan_run(firth_program *program, firth_maps *m, const char *prefix,
                              firth_progress progress, planned *run, firth_error *error) {
     firth_code *c = m->code;
-    firth_variable *threads = firth_new_variable(c, "threads", FIRTH_ARGUMENT, FIRTH_I64);
-    threads->is_size = true;
-    threads->typical = 1;
-    c->threads = firth_value_of(c, threads);
     firth_inline_preparation(m);
     *run = (planned){.kernels = {.arena = c->arena},
                      .weights = firth_lay_out_weights(c, c->body, &m->prepared)};

@@ -406,6 +406,29 @@ static int panels_at_a_time(const tiler *t) {
     return (int)((panels + groups - 1) / groups);
 }
 
+/* In a loop, each thread takes its panels in the opposite order every other trip, so that it starts
+ * on those that are still in its cache. */
+static firth_box back_and_forth(const tiler *t, firth_box groups, firth_node *work) {
+    firth_code *c = t->code;
+    const firth_step *all = groups.loops.items[0];
+    firth_box tasks = {.location = t->location};
+    firth_node *shares = firth_least(c, firth_threads_worth(c, work), all->end),
+               *share = firth_extend_box(c, &tasks, "share", shares);
+    firth_node *size = firth_hold(c, &tasks.body, "size", firth_divide_up(c, all->end, shares));
+    firth_node *begin = firth_times(c, share, size);
+    firth_node *end =
+        firth_hold(c, &tasks.body, "end", firth_least(c, firth_plus(c, begin, size), all->end));
+    firth_step *loop = firth_add_for(c, &tasks.body, "turn", begin, end);
+    firth_node *is_odd =
+        firth_less(c, firth_index(c, 0), firth_modulo(c, t->s.maps->trip, firth_index(c, 2)));
+    firth_node *mirrored =
+        firth_offset(c, firth_minus(c, firth_plus(c, begin, end), index_of(c, loop)), -1);
+    firth_node *group = firth_hold(c, &loop->body, "group",
+                                   firth_select(c->pool, is_odd, mirrored, index_of(c, loop)));
+    firth_add_steps(c, &loop->body, firth_substitute_block(c, groups.body, all->variable, group));
+    return tasks;
+}
+
 static void add_few_rows(const tiler *t, firth_block *block) {
     firth_code *c = t->code;
     int count = panels_at_a_time(t);
@@ -434,7 +457,9 @@ static void add_few_rows(const tiler *t, firth_block *block) {
     add_finish(t, row, firth_scale(c, group, (int64_t)count * t->width), count * t->width,
                is_whole && fills_panels(t), sums, firth_index(c, 0), body);
     /* Such a product waits for its weights, and not for arithmetic. */
-    add_tasks(t, tasks, work_of(t, firth_offset(c, t->rows, 2)), block);
+    firth_node *work = work_of(t, firth_offset(c, t->rows, 2));
+    add_tasks(t, t->s.maps->trip && !t->p.batch.count ? back_and_forth(t, tasks, work) : tasks,
+              work, block);
 }
 
 /* Packing would cost more than a few rows do. */

@@ -8,6 +8,9 @@
 
 enum { SHORTEST_REDUCTION_IN_LANES = 8, LONGEST_UNROLLED = 7 };
 
+/* In cycles. Threads take longer work piece by piece, since one may be slowed meanwhile. */
+enum { LONG_WORK = 2000000 };
+
 /* Arrays that the block declares keep their axes, since lanes may add one. */
 static firth_block flatten(firth_code *c, firth_block block) {
     firth_variables declared = firth_declared_in(c, block);
@@ -59,6 +62,8 @@ void firth_add_shared_box(firth_box_scheduler s, firth_box box, firth_node *work
         firth_step *loop = nest.items[0];
         loop->style.threads = !s.in_threads && !firth_is_constant(loop->end, 1);
         loop->value = loop->style.threads ? work : NULL;
+        loop->style.is_uneven =
+            work && firth_typical(firth_convert(c->pool, FIRTH_I64, work)) > LONG_WORK;
         if (!loop->style.vector) loop->style.copies = 1;
     }
     if (s.in_threads)

@@ -36,8 +36,11 @@ firth_block firth_rewrite_boxes(firth_maps *m, firth_block block, firth_box_rewr
         }
         firth_step *step = firth_add_step(m->code, &result, **each);
         if (!firth_is_plan_control(step)) continue;
+        firth_node *outer = m->trip;
+        if (step->kind == FIRTH_STEP_FOR) m->trip = firth_value_of(m->code, step->variable);
         step->other = firth_rewrite_boxes(m, step->other, rewrite);
         step->body = firth_rewrite_boxes(m, step->body, rewrite);
+        m->trip = outer;
     }
     return result;
 }

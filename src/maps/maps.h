@@ -11,6 +11,7 @@ typedef struct firth_maps {
     firth_code *code;
     firth_cpu cpu;
     bool exact;
+    firth_node *trip;         /* in firth_rewrite_boxes: the index of the plan's loop, or NULL */
     firth_block preparation;  /* runs once, at load */
     firth_map prepared;       /* the arrays that it defines */
     firth_dictionary recipes; /* the same arrays, by how they are made */
@@ -24,7 +25,7 @@ void firth_remark(firth_maps *m, firth_location location, const char *format, ..
 /* Marks the loops of boxes as independent, and drops loops of one trip. */
 void firth_recognise_maps(firth_maps *m);
 
-/* Computes a result in place of the array that it is a copy of. */
+/* Computes a result, or what a loop carries, in place of the array that it is a copy of. */
 void firth_adopt_results(firth_maps *m);
 
 /* Removes the maps that nothing reads. */

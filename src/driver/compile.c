@@ -144,19 +144,36 @@ static void accept(compilation *job, firth_c_region *region, firth_code *code) {
     FIRTH_PUSH(job->arena, job->regions, region);
 }
 
+typedef firth_status optimiser(firth_code *, const firth_goal *, firth_outcome *, firth_error *);
+
+typedef struct attempt {
+    firth_code *code;
+    firth_block source; /* its steps, before they were optimised */
+    firth_outcome outcome;
+} attempt;
+
+static firth_status try_region(compilation *job, firth_arena *arena, const firth_graph *g,
+                               const char *last_pass, optimiser *optimise, const firth_goal *goal,
+                               attempt *made) {
+    *made = (attempt){0};
+    FIRTH_TRY(run_passes(&g, job->options, last_pass, job->error));
+    FIRTH_TRY(firth_normalise(arena, g, &made->code, job->error));
+    made->source = firth_all_steps(made->code, made->code->body);
+    return optimise(made->code, goal, &made->outcome, job->error);
+}
+
 /* Leaves in `obstacle` why smaller regions should be tried instead, or NULL. */
 static firth_status compile_region(compilation *job, firth_arena *arena, firth_c_region *region,
                                    const char **obstacle) {
     const firth_options *options = job->options;
-    const firth_graph *g = region->graph;
-    FIRTH_TRY(run_passes(&g, options, NULL, job->error));
     firth_text schedules = {.arena = arena};
     firth_goal goal = {options->cpu, options->exact, job->schedules ? &schedules : NULL};
-    firth_outcome outcome = {0};
-    firth_code *code;
-    firth_status status = firth_normalise(arena, g, &code, job->error);
-    firth_block source = firth_all_steps(code, code->body);
-    if (status == FIRTH_OK) status = firth_optimise_loops(code, &goal, &outcome, job->error);
+    attempt made;
+    firth_status status =
+        try_region(job, arena, region->graph, "fold", firth_optimise_layers, &goal, &made);
+    if (status == FIRTH_UNSUPPORTED || (status == FIRTH_OK && !made.outcome.gains))
+        status = try_region(job, arena, region->graph, NULL, firth_optimise_loops, &goal, &made);
+    firth_outcome outcome = made.outcome;
     if (status == FIRTH_UNSUPPORTED)
         outcome.obstacle = job->error->message + job->error->reason_offset;
     if (status != FIRTH_OK && status != FIRTH_UNSUPPORTED) return status;
@@ -166,8 +183,9 @@ static firth_status compile_region(compilation *job, firth_arena *arena, firth_c
     }
     bool is_taken = outcome.gains || options->strict;
     FIRTH_EACH (loop, region->loops)
-        report(job, loop->location, is_taken, describe(code, source, loop->location, !is_taken));
-    if (is_taken) accept(job, region, code);
+        report(job, loop->location, is_taken,
+               describe(made.code, made.source, loop->location, !is_taken));
+    if (is_taken) accept(job, region, made.code);
     if (job->schedules && schedules.length)
         firth_print(job->schedules, "# %s\n%s", region->kernel, firth_string(&schedules));
     return FIRTH_OK;

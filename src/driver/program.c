@@ -46,6 +46,7 @@ static firth_maps run_passes(firth_program *program, const firth_options *option
     threads->typical = 1;
     c->threads = firth_value_of(c, threads);
     firth_maps m = firth_start_maps(program->code, &options->cpu, options->exact);
+    m.is_loaded = true;
     for (int i = 0; i < FIRTH_COUNT(passes); i++) {
         if (progress.report) progress.report(progress.data, "passes", i, FIRTH_COUNT(passes));
         passes[i].run(&m);

@@ -13,6 +13,7 @@ enum {
     MOST_TILE_ROWS = 12,
     CHAINS = 8, /* of multiply-adds that keep a processor busy */
     MOST_CHAINS = 12,
+    LIKELY_COLUMNS = 128,
     UNROLLED = 4,
     ROUND = 32,          /* terms between prefetches */
     DIRECT_EPILOGUE = 6, /* cycles for an element, above which it is not repeated for each sum */
@@ -40,7 +41,8 @@ static firth_node *index_of(firth_code *c, const firth_step *loop) {
 static void choose_tile(tiler *t) {
     const firth_cpu *cpu = &t->s.maps->cpu;
     t->lanes = cpu->vector_bytes ? cpu->vector_bytes / firth_type_size(t->p.sum->type) : 1;
-    int64_t columns = firth_typical(t->p.n->end);
+    int64_t columns =
+        t->p.n->end->op == FIRTH_CONSTANT ? t->p.n->end->constant.integer : LIKELY_COLUMNS;
     double best = -1;
     for (int vectors = 1; vectors <= 4; vectors++) {
         int height = (cpu->vector_registers - vectors - 1) / vectors, width = vectors * t->lanes;
@@ -175,8 +177,25 @@ static void unroll_terms(firth_code *c, firth_box *terms, firth_step *prefetch) 
     terms->body = body;
 }
 
+static firth_rewriter at_cell(const tiler *t, firth_node *row, firth_node *column) {
+    firth_rewriter r = firth_new_rewriter(t->code);
+    firth_replace_indices(&r, t->p.rows, row);
+    firth_replace(&r, t->p.n->variable, column);
+    return r;
+}
+
+/* The columns that pad a panel start as the last one does. */
+static firth_node *initial_at(const tiler *t, firth_node *row, firth_node *column) {
+    firth_code *c = t->code;
+    firth_rewriter r = at_cell(
+        t, row,
+        fills_panels(t) ? column : firth_least(c, column, firth_offset(c, t->p.n->end, -1)));
+    return firth_rewrite(&r, t->p.initial);
+}
+
 /* One sum of the operands `a` and `b`. `ahead` is an address to prefetch, or NULL. */
-static firth_block one_sum(const tiler *t, firth_node *a, firth_node *b, firth_node *ahead) {
+static firth_block one_sum(const tiler *t, firth_node *initial, firth_node *a, firth_node *b,
+                           firth_node *ahead) {
     firth_code *c = t->code;
     firth_node *sum = t->p.sum;
     firth_box terms = {.location = t->location};
@@ -193,7 +212,7 @@ static firth_block one_sum(const tiler *t, firth_node *a, firth_node *b, firth_n
     firth_step *prefetch = ahead ? terms.body.items[--terms.body.count] : NULL;
     unroll_terms(c, &terms, prefetch);
     firth_block steps = {0};
-    firth_add_assign(c, &steps, sum, t->p.initial);
+    firth_add_assign(c, &steps, sum, initial);
     firth_add_box(c, &steps, terms);
     return steps;
 }
@@ -203,13 +222,6 @@ static firth_step *add_copies(firth_code *c, firth_block *block, const char *nam
     firth_step *loop = firth_add_for(c, block, name, firth_index(c, 0), firth_index(c, count));
     loop->style = (firth_style){.is_independent = true, .vector = in_lanes, .copies = copies};
     return loop;
-}
-
-static firth_rewriter at_cell(const tiler *t, firth_node *row, firth_node *column) {
-    firth_rewriter r = firth_new_rewriter(t->code);
-    firth_replace_indices(&r, t->p.rows, row);
-    firth_replace(&r, t->p.n->variable, column);
-    return r;
 }
 
 static firth_node *in_panel(const tiler *t, firth_node *panel, firth_node *column) {
@@ -270,7 +282,8 @@ static void add_tile(const tiler *t, firth_node *first_row, int height, bool may
     firth_step *across = add_copies(c, &down->body, "column", t->width, t->vectors, true);
     firth_node *column = index_of(c, across);
     firth_rewriter r = at_cell(t, row, firth_plus(c, first, column)), fresh = firth_new_rewriter(c);
-    firth_block steps = one_sum(t, a, in_panel(t, panel, column), ahead);
+    firth_block steps = one_sum(t, initial_at(t, row, firth_plus(c, first, column)), a,
+                                in_panel(t, panel, column), ahead);
     firth_node *place = firth_plus(c, firth_scale(c, index_of(c, down), t->width), column);
     if (sums)
         firth_add_assign(c, &steps, firth_element(c, sums, &place), t->p.sum);
@@ -451,7 +464,9 @@ static void add_few_rows(const tiler *t, firth_block *block) {
     firth_step *across = add_copies(c, &panels->body, "column", t->width, t->vectors, true);
     firth_node *place =
         firth_plus(c, firth_scale(c, index_of(c, panels), t->width), index_of(c, across));
-    firth_block steps = one_sum(t, a, in_panel(t, panel, index_of(c, across)), NULL);
+    firth_node *initial =
+        initial_at(t, row, firth_plus(c, firth_scale(c, panel, t->width), index_of(c, across)));
+    firth_block steps = one_sum(t, initial, a, in_panel(t, panel, index_of(c, across)), NULL);
     firth_add_assign(c, &steps, firth_element(c, sums, &place), t->p.sum);
     across->body = firth_instantiate_body(&fresh, steps);
     add_finish(t, row, firth_scale(c, group, (int64_t)count * t->width), count * t->width,
@@ -470,7 +485,7 @@ static void add_unpacked(const tiler *t, firth_block *block) {
     firth_step *across = firth_add_step(c, &tasks.body, *t->p.n);
     across->style.vector = true;
     firth_rewriter fresh = firth_new_rewriter(c);
-    across->body = one_sum(t, t->p.a, t->p.b, NULL);
+    across->body = one_sum(t, t->p.initial, t->p.a, t->p.b, NULL);
     firth_add_steps(c, &across->body, t->p.epilogue);
     tasks.body = firth_instantiate_body(&fresh, tasks.body);
     add_tasks(t, tasks, work_of(t, firth_scale(c, t->rows, FEWEST_ROWS)), block);

@@ -239,7 +239,7 @@ static void schedule_leaf(firth_box_scheduler s, firth_box box, firth_block *blo
     bool is_short = firth_typical_count(firth_single(c, last)) < SHORTEST_REDUCTION_IN_LANES;
     if (vectorise_reductions(s, reducing, reducing, is_short ? NULL : last->variable)) {
         box.body = reducing;
-        firth_remark(s.maps, box.location, "vectorised as a reduction");
+        if (box.location.node) firth_remark(s.maps, box.location, "vectorised as a reduction");
         firth_add_shared_box(s, box, NULL, block);
         return;
     }
@@ -250,7 +250,7 @@ static void schedule_leaf(firth_box_scheduler s, firth_box box, firth_block *blo
     last = box.loops.items[box.loops.count - 1] =
         firth_copy_step(c, box.loops.items[box.loops.count - 1]);
     last->style.vector = !firth_is_constant(last->end, 1);
-    if (last->style.vector) firth_remark(s.maps, box.location, "vectorised");
+    if (last->style.vector && box.location.node) firth_remark(s.maps, box.location, "vectorised");
     if (box.loops.count > 1) {
         last->body = box.body;
         box.body = (firth_block){0};

@@ -8,6 +8,13 @@
 /* Makes a group of each box of the plan, for firth_realise. */
 void firth_schedule_boxes(firth_maps *m);
 
+/* Are a region of C's loops all boxes, which hold products that the passes over maps do more for
+ * than the model would? They are marked if so. */
+bool firth_is_layered(firth_maps *m);
+
+/* Runs those passes. The arrays must not overlap, and every loop must have a trip. */
+void firth_schedule_layers(firth_maps *m);
+
 typedef struct firth_box_scheduler {
     firth_maps *maps;
     firth_code *code;

@@ -2,6 +2,7 @@
  * If that fails or gains nothing, the loop stays as it is, and the loops inside it are tried. */
 #include "loops/loops.h"
 
+#include "loops/boxes.h"
 #include "loops/group.h"
 #include "loops/realise.h"
 #include "loops/schedule.h"
@@ -260,12 +261,62 @@ static firth_status require_premises(firth_guards *guards, firth_error *error) {
     return FIRTH_OK;
 }
 
+static firth_status require_basics(firth_guards *guards, firth_error *error) {
+    FIRTH_TRY(fix_sizes(guards->poly, NULL, guards->poly->code->body, error));
+    require_modest_bounds(guards);
+    firth_assume_no_wrap(guards);
+    return require_premises(guards, error);
+}
+
+static firth_guards new_guards(firth_code *c) {
+    return (firth_guards){.tests = {.arena = c->arena},
+                          .inspected = {.arena = c->arena},
+                          .optimise = optimise_inspection};
+}
+
+/* The whole region is one group, but no dependences are needed. */
+static bool guard_layers(const optimiser *o, firth_map *mentions) {
+    firth_code *c = o->code;
+    firth_count_mentions(c, c->body, mentions, 1);
+    firth_poly_restart(o->poly);
+    firth_group group = {o->poly, c, NULL, c->body, .mentions = *mentions};
+    firth_block all = firth_all_steps(c, c->body);
+    FIRTH_EACH (step, all)
+        if ((*step)->kind == FIRTH_STEP_FOR)
+            FIRTH_PUSH(c->arena, group.tests, firth_less(c, (*step)->begin, (*step)->end));
+    firth_nest *nest = firth_model_within(&group, NULL, c->body);
+    return nest && !guard(o, &group, c->body, nest, false) && !firth_poly_failed(o->poly);
+}
+
+firth_status firth_optimise_layers(firth_code *c, const firth_goal *goal, firth_outcome *outcome,
+                                   firth_error *error) {
+    *outcome = (firth_outcome){0};
+    if (!goal->exact) c->body = firth_order_extremes(c, c->body);
+    firth_block source = c->body;
+    firth_maps maps = firth_start_maps(c, &goal->cpu, goal->exact);
+    if (!firth_is_layered(&maps)) return FIRTH_OK;
+    c->body = source;
+
+    firth_map mentions = {.arena = c->arena};
+    firth_guards guards = new_guards(c);
+    FIRTH_TRY(firth_open_poly(c, &guards.poly, error));
+    optimiser o = {c, guards.poly, goal, &guards, outcome, &mentions, false, false};
+    guards.data = &o;
+    FIRTH_TRY(require_basics(&guards, error));
+    if (!guard_layers(&o, &mentions) || !firth_is_layered(&maps)) return FIRTH_OK;
+    firth_schedule_layers(&maps);
+    if (goal->schedules) firth_print(goal->schedules, "# Its layers have no schedule tree.\n");
+    if (!goal->exact && goal->cpu.has_fma) c->body = firth_contract(c, c->body);
+    c->body = firth_realise(c, goal, c->body);
+    c->checks = firth_realise(c, goal, c->checks);
+    outcome->gains = true;
+    return FIRTH_OK;
+}
+
 firth_status firth_optimise_loops(firth_code *c, const firth_goal *goal, firth_outcome *outcome,
                                   firth_error *error) {
     firth_map mentions = {.arena = c->arena};
-    firth_guards guards = {.tests = {.arena = c->arena},
-                           .inspected = {.arena = c->arena},
-                           .optimise = optimise_inspection};
+    firth_guards guards = new_guards(c);
     FIRTH_TRY(firth_open_poly(c, &guards.poly, error));
     optimiser o = {c, guards.poly, goal, &guards, outcome, &mentions, false, false};
     guards.data = &o;
@@ -273,10 +324,7 @@ firth_status firth_optimise_loops(firth_code *c, const firth_goal *goal, firth_o
 
     if (!goal->exact && goal->cpu.has_fma) c->body = firth_contract(c, c->body);
     if (!goal->exact) c->body = firth_order_extremes(c, c->body);
-    FIRTH_TRY(fix_sizes(o.poly, NULL, c->body, error));
-    require_modest_bounds(&guards);
-    firth_assume_no_wrap(&guards);
-    FIRTH_TRY(require_premises(&guards, error));
+    FIRTH_TRY(require_basics(&guards, error));
     firth_count_mentions(c, c->body, &mentions, 1);
     c->body = optimise_block(&o, NULL, c->body);
     c->body = firth_realise(c, goal, c->body);

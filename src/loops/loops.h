@@ -22,4 +22,9 @@ typedef struct firth_outcome {
 firth_status firth_optimise_loops(firth_code *c, const firth_goal *goal, firth_outcome *outcome,
                                   firth_error *error);
 
+/* The same for code that is layers of products and maps, whose small loops are not unrolled. If it
+ * gains nothing, the code is of no further use. */
+firth_status firth_optimise_layers(firth_code *c, const firth_goal *goal, firth_outcome *outcome,
+                                   firth_error *error);
+
 #endif

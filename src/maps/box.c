@@ -33,7 +33,7 @@ firth_box firth_open_box(firth_code *c, firth_step *step) {
 void firth_add_box(firth_code *c, firth_block *block, firth_box box) {
     FIRTH_EACH (each, box.loops) {
         firth_step *loop = firth_add_step(c, block, **each);
-        loop->location = box.location;
+        if (!loop->location.line || each == box.loops.items) loop->location = box.location;
         loop->body = (firth_block){0};
         block = &loop->body;
     }

@@ -186,11 +186,11 @@ static void inline_into(firth_maps *m, firth_box map, firth_step *nest) {
     expander e = {c, map, firth_store_of(map)->target};
     firth_block steps = expand(&e, firth_single(c, nest));
     *nest = *(firth_is_box(nest) ? firth_simplify_box : firth_apply_ranges)(c, steps).items[0];
-    bool leads = firth_has_loop(map.body) || !nest->location.node;
+    bool leads = firth_has_loop(map.body) || (!nest->location.node && !nest->location.line);
     firth_location joins = leads ? nest->location : map.location;
     if (leads) nest->location = map.location;
-    if (joins.node != nest->location.node && nest->location.node)
-        firth_remark(m, joins, "fused with %s", nest->location.node);
+    if (!firth_is_same_place(joins, nest->location))
+        firth_remark(m, joins, "fused with %s", firth_name_place(m, nest->location));
 }
 
 static bool bounds_nest(firth_code *c, const firth_step *nest, const firth_variable *array) {

@@ -13,18 +13,27 @@ firth_maps firth_start_maps(firth_code *c, const firth_cpu *cpu, bool exact) {
 
 void firth_remark(firth_maps *m, firth_location location, const char *format, ...) {
     firth_arena *arena = m->code->arena;
-    if (!location.node) return;
+
     firth_text text = {.arena = arena};
     va_list arguments;
     va_start(arguments, format);
     firth_vprint(&text, format, arguments);
     va_end(arguments);
+    if (!location.node) {
+        firth_add_note(m->code, location, firth_string(&text));
+        return;
+    }
     firth_strings *known = firth_get(&m->remarks, location.node);
     if (!known) known = FIRTH_NEW(arena, firth_strings);
     firth_put(&m->remarks, location.node, known);
     FIRTH_EACH (remark, *known)
         if (strcmp(*remark, firth_string(&text)) == 0) return;
     FIRTH_PUSH(arena, *known, firth_string(&text));
+}
+
+const char *firth_name_place(const firth_maps *m, firth_location location) {
+    return location.node ? location.node
+                         : firth_format(m->code->arena, "the loop at line %d", location.line);
 }
 
 firth_block firth_rewrite_boxes(firth_maps *m, firth_block block, firth_box_rewrite *rewrite) {

@@ -11,7 +11,8 @@ typedef struct firth_maps {
     firth_code *code;
     firth_cpu cpu;
     bool exact;
-    firth_node *trip;         /* in firth_rewrite_boxes: the index of the plan's loop, or NULL */
+    bool is_loaded;   /* as a model is and a region of C is not, so it can have a preparation */
+    firth_node *trip; /* in firth_rewrite_boxes: the index of the plan's loop, or NULL */
     firth_block preparation;  /* runs once, at load */
     firth_map prepared;       /* the arrays that it defines */
     firth_dictionary recipes; /* the same arrays, by how they are made */
@@ -21,6 +22,8 @@ typedef struct firth_maps {
 firth_maps firth_start_maps(firth_code *c, const firth_cpu *cpu, bool exact);
 
 void firth_remark(firth_maps *m, firth_location location, const char *format, ...) FIRTH_PRINTF(3);
+
+const char *firth_name_place(const firth_maps *m, firth_location location);
 
 /* Marks the loops of boxes as independent, and drops loops of one trip. */
 void firth_recognise_maps(firth_maps *m);

@@ -42,29 +42,24 @@ static bool split_body(firth_code *c, firth_box box, firth_product_map *p) {
         else if (i != at)
             FIRTH_PUSH(c->arena, p->epilogue, step);
     }
-    return p->initial && !firth_has_loop(p->epilogue) && p->initial->op == FIRTH_CONSTANT &&
+    return p->initial && !firth_has_loop(p->epilogue) && !firth_uses_any(c, p->initial, scalars) &&
            !firth_uses_any(c, p->a, scalars) && !firth_uses_any(c, p->b, scalars);
 }
 
-/* Packing a window would repeat each element for each place in it. */
+/* Do two loops reach the same elements? Packing such a window would repeat each of them. */
 static bool has_window(firth_code *c, firth_box box, const firth_product_map *p,
                        firth_node *operand) {
-    firth_variables outer = firth_indices_of(c, box.loops), terms = firth_indices_of(c, p->terms);
     firth_nodes loads = firth_loads(c, operand);
     FIRTH_EACH (load, loads)
-        for (int axis = 0; axis < (*load)->input_count; axis++) {
-            firth_node *subscript = (*load)->inputs[axis];
-            if (!firth_uses_any(c, subscript, outer) || !firth_uses_any(c, subscript, terms))
-                continue;
-            double reads = 1;
-            for (int i = 0; i < box.loops.count + p->terms.count; i++) {
-                firth_step **loop = i < box.loops.count ? &box.loops.items[i]
-                                                        : &p->terms.items[i - box.loops.count];
-                if (firth_uses(c, *load, (*loop)->variable))
-                    reads *= firth_typical_count((firth_block){loop, 1, 1});
+        FIRTH_EACH (outer, box.loops)
+            FIRTH_EACH (term, p->terms) {
+                if (!(*load)->input_count) continue;
+                double x = (double)firth_typical_stride(c, *load, (*outer)->variable),
+                       k = (double)firth_typical_stride(c, *load, (*term)->variable);
+                if (x > 0 && k > 0 && x < k * firth_typical_count((firth_block){term, 1, 1}) &&
+                    k < x * firth_typical_count((firth_block){outer, 1, 1}))
+                    return true;
             }
-            if (reads > firth_typical_length((*load)->variable)) return true;
-        }
     return false;
 }
 

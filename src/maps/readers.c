@@ -44,7 +44,8 @@ static const reader *new_reader(walker *w, firth_step *nest, const void *block) 
 }
 
 static bool is_read(const walker *w, const firth_variable *variable) {
-    return firth_get(&w->readers, variable) || variable->role == FIRTH_OUTPUT || variable->ring ||
+    return firth_get(&w->readers, variable) || variable->role == FIRTH_OUTPUT ||
+           variable->role == FIRTH_ARGUMENT || variable->ring ||
            (w->kept && firth_get(w->kept, variable));
 }
 

@@ -50,6 +50,25 @@ static bool has_own_axis(firth_code *c, const firth_node *target, const firth_st
     return is_one_trip(c, loop);
 }
 
+/* As in y[(i * m + j) * n + k], each loop steps over all that the shorter strides reach. */
+static bool has_own_places(firth_code *c, const firth_node *target, firth_box box,
+                           firth_variables changed) {
+    firth_block loops = {0};
+    firth_add_steps(c, &loops, box.loops);
+    firth_sort_by_stride(c, loops, target);
+    firth_node *rest = firth_flat_index(c, target), *reach = firth_index(c, 1);
+    for (int i = loops.count - 1; i >= 0; i--) {
+        const firth_step *loop = loops.items[i];
+        firth_node *stride = firth_slope(c, rest, loop->variable);
+        if (!stride || firth_uses_any(c, stride, changed) ||
+            !firth_is_non_negative(c, loops, firth_minus(c, stride, reach)))
+            return false;
+        reach = firth_plus(c, reach, firth_times(c, stride, firth_offset(c, loop->end, -1)));
+        rest = firth_substitute(c, rest, loop->variable, loop->begin);
+    }
+    return !firth_uses_any(c, rest, changed);
+}
+
 static bool is_independent(firth_code *c, const firth_map *mentions, firth_step *nest,
                            firth_box box) {
     const firth_step *store = firth_store_of(box);
@@ -64,7 +83,8 @@ static bool is_independent(firth_code *c, const firth_map *mentions, firth_step 
             return false;
     }
     FIRTH_EACH (loop, box.loops)
-        if (!has_own_axis(c, store->target, *loop, changed)) return false;
+        if (!has_own_axis(c, store->target, *loop, changed))
+            return has_own_places(c, store->target, box, changed);
     return true;
 }
 

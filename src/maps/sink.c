@@ -122,10 +122,11 @@ static bool absorb(firth_maps *m, firth_box map, firth_readings readers) {
     firth_block shared = find_shared_loops(m, map, nest);
     if (!shared.count || firth_typical_count(shared) < FEWEST_SLICES) return false;
     sink(c, map, shared);
-    if (nest->location.node == map.location.node)
+    if (firth_is_same_place(nest->location, map.location))
         firth_remark(m, map.location, "its passes share their outer loops");
-    else if (nest->location.node)
-        firth_remark(m, map.location, "computed a slice at a time inside %s", nest->location.node);
+    else
+        firth_remark(m, map.location, "computed a slice at a time inside %s",
+                     firth_name_place(m, nest->location));
     return true;
 }
 

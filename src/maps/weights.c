@@ -7,7 +7,7 @@
 enum { MOST_SPREAD = 4, FEW_ELEMENTS = 64 };
 
 bool firth_is_weight(const firth_maps *m, const firth_variable *array) {
-    return array->role == FIRTH_DATA || firth_get(&m->prepared, array);
+    return m->is_loaded && (array->role == FIRTH_DATA || firth_get(&m->prepared, array));
 }
 
 bool firth_reads_only_weights(const firth_maps *m, firth_node *node) {
@@ -21,7 +21,7 @@ static bool is_known_at_load(const firth_maps *m, firth_block steps) {
     firth_variables named = firth_named_in(m->code, steps), own = firth_changed_in(m->code, steps);
     FIRTH_EACH (variable, named)
         if (!firth_is_among(own, *variable) && !firth_is_weight(m, *variable)) return false;
-    return true;
+    return m->is_loaded;
 }
 
 /* Returns `array`, which the steps define, or an earlier one that holds the same. */

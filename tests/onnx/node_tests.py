@@ -32,6 +32,7 @@ RANDOM_DROPOUT = re.compile("test_training_dropout(?!_zero_ratio)")
 
 # Tests whose stored answers are at fault. If they fail, Firth must agree with ONNX Runtime instead.
 DISPUTES = {
+    "test_resize_downsample_scales_.*_align_corners": "the stored answer's corners are not aligned",
     "test_qlinearmatmul_.D_int8": "the stored answer wraps around, and the operator saturates",
     "test_dft_inverse": "the stored answer has 2e-7 for an exact 0, which is beyond its tolerance",
 }

@@ -38,8 +38,6 @@ def any_resize(rng):
     sizes = [rng.choice([m for m in range(1, 15) if m != n]) for n in sides]
     how = [None, F32([1, 1, *scales])] if rng.random() < 0.5 else [None, None, I64([2, 2, *sizes])]
     attributes = {"coordinate_transformation_mode": rng.choice(TRANSFORMS)}
-    if attributes["coordinate_transformation_mode"] == "align_corners":
-        attributes["opset"] = 18
     return [floats(2, 2, *sides), *how], attributes | {
         "constant": range(1, 1 + len(how) * rng.integers(2))
     }
@@ -68,6 +66,13 @@ class Resize(ModelTest):
 
     def test_linear(self):
         self.check_cases(2, lambda _: {"mode": "linear"})
+
+    def test_aligned_corners_meet_when_the_length_is_rounded(self):
+        x = F32([[0, 1, 2, 3, 4]])
+        how = {"mode": "linear", "coordinate_transformation_mode": "align_corners"}
+        for opset in 13, 19:
+            [y] = self.check_node("Resize", x, None, F32([1, 0.7]), opset=opset, **how)
+            self.assertEqual(y.tolist(), [[0, 2, 4]])
 
     def test_cubic(self):
         self.check_cases(

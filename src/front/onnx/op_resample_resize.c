@@ -25,11 +25,10 @@ static firth_node *unless_single(const resizing *r, firth_node *length, firth_no
 
 static firth_node *corner_aligned(const resizing *r, const resized_axis *a, firth_node *x) {
     firth_writer *w = r->w;
-    firth_node *one = number(r, 1), *from = real(r, a->from);
-    firth_node *to = r->has_fractional_length ? firth_mul(w, a->scale, from) : real(r, a->to);
+    firth_node *one = number(r, 1), *from = real(r, a->from), *to = real(r, a->to);
     firth_node *position =
         firth_div(w, firth_mul(w, x, firth_sub(w, from, one)), firth_sub(w, to, one));
-    return unless_single(r, real(r, a->to), position, number(r, 0));
+    return unless_single(r, to, position, number(r, 0));
 }
 
 static firth_node *cropped(const resizing *r, const resized_axis *a, firth_node *x) {

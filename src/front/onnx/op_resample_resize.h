@@ -32,7 +32,6 @@ typedef struct resizing {
     transform transform;
     rounding rounding;
     bool antialiases, excludes_outside;
-    bool has_fractional_length; /* corners are aligned to length * scale before it is rounded */
     double sharpness, outside_value;
     resized_axis axes[FIRTH_MAX_RANK];
 } resizing;

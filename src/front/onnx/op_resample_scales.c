@@ -177,7 +177,6 @@ firth_status firth_lower_resize(firth_operation *op) {
     if (!scales.count == !sizes.count)
         return firth_reject(op, "exactly one of scales and sizes must be given");
     if (r.transform == CROP) FIRTH_TRY(set_region(op, &r, chosen));
-    r.has_fractional_length = scales.count && op->opset >= 19;
     FIRTH_TRY(scales.count ? set_scales(op, &r, chosen, scales) : set_sizes(op, &r, chosen, sizes));
     return firth_resize(op, &r);
 }

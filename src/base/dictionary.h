@@ -2,6 +2,7 @@
 #ifndef FIRTH_BASE_DICTIONARY_H
 #define FIRTH_BASE_DICTIONARY_H
 
+#include "base/file.h"
 #include "base/map.h"
 
 typedef firth_map firth_dictionary;
@@ -10,5 +11,9 @@ void *firth_look_up(const firth_dictionary *dictionary, const char *word); /* NU
 
 /* The word must outlive the dictionary. */
 void firth_enter_word(firth_dictionary *dictionary, const char *word, const void *value);
+
+/* The same for words that may hold NUL. */
+void *firth_look_up_bytes(const firth_dictionary *dictionary, firth_bytes word);
+void firth_enter_bytes(firth_dictionary *dictionary, firth_bytes word, const void *value);
 
 #endif

@@ -38,6 +38,11 @@ firth_node *firth_both(firth_code *c, firth_node *a, firth_node *b);
 firth_node *firth_either(firth_code *c, firth_node *a, firth_node *b);
 firth_node *firth_not(firth_code *c, firth_node *a);
 
+/* What leaves an accumulator unchanged, and the two merged. */
+firth_node *firth_identity(firth_code *c, firth_combiner combiner, firth_type type);
+firth_node *firth_combine(firth_code *c, firth_combiner combiner, firth_node *accumulator,
+                          firth_node *value);
+
 /* The row-major offset of an element in its array. */
 firth_node *firth_flat_index(firth_code *c, const firth_node *element);
 firth_node *firth_element_count(firth_code *c, const firth_variable *array);

@@ -27,9 +27,4 @@ firth_block firth_find_reductions(firth_code *c, firth_block block, bool regroup
 /* Makes reductions of the floating maxima and minima whose treatment of NaN depends on order. */
 firth_block firth_order_extremes(firth_code *c, firth_block block);
 
-/* What leaves an accumulator unchanged, and the two merged. */
-firth_node *firth_identity(firth_code *c, firth_combiner combiner, firth_type type);
-firth_node *firth_combine(firth_code *c, firth_combiner combiner, firth_node *accumulator,
-                          firth_node *value);
-
 #endif

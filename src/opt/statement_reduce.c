@@ -6,8 +6,6 @@
 #include "ir/polynomial.h"
 #include "ir/walk.h"
 
-#include <math.h>
-
 typedef struct matcher {
     firth_code *code;
     firth_node *target;
@@ -151,46 +149,4 @@ firth_block firth_find_reductions(firth_code *c, firth_block block, bool regroup
         copy->other = firth_find_reductions(c, copy->other, regroup_floats);
     }
     return result;
-}
-
-static firth_node *floating_identity(firth_code *c, firth_combiner combiner, firth_type type) {
-    double value = combiner == FIRTH_SUM        ? -0.0
-                   : combiner == FIRTH_PRODUCT  ? 1
-                   : combiner == FIRTH_LEAST    ? INFINITY
-                   : combiner == FIRTH_GREATEST ? -INFINITY
-                                                : NAN;
-    return firth_constant(c->pool, type,
-                          firth_convert_scalar(type, FIRTH_F64, (firth_scalar){.f64 = value}));
-}
-
-firth_node *firth_identity(firth_code *c, firth_combiner combiner, firth_type type) {
-    if (firth_is_floating(type)) return floating_identity(c, combiner, type);
-    int64_t highest = firth_is_signed(type) ? INT64_MAX >> (64 - 8 * firth_type_size(type)) : -1;
-    switch (combiner) {
-    case FIRTH_PRODUCT: return firth_number(c->pool, type, 1);
-    case FIRTH_LEAST: return firth_number(c->pool, type, highest);
-    case FIRTH_GREATEST: return firth_number(c->pool, type, ~highest);
-    case FIRTH_ALL_BITS: return firth_number(c->pool, type, -1);
-    default: return firth_number(c->pool, type, 0);
-    }
-}
-
-firth_node *firth_combine(firth_code *c, firth_combiner combiner, firth_node *accumulator,
-                          firth_node *value) {
-    static const firth_op operations[] = {
-        [FIRTH_SUM] = FIRTH_ADD,      [FIRTH_PRODUCT] = FIRTH_MULTIPLY, [FIRTH_LEAST] = FIRTH_MIN,
-        [FIRTH_GREATEST] = FIRTH_MAX, [FIRTH_ALL_BITS] = FIRTH_AND,     [FIRTH_ANY_BITS] = FIRTH_OR,
-        [FIRTH_ODD_BITS] = FIRTH_XOR,
-    };
-    firth_graph *pool = c->pool;
-    if (combiner == FIRTH_FMIN || combiner == FIRTH_FMAX)
-        return firth_call_math(pool, combiner == FIRTH_FMIN ? FIRTH_MATH_FMIN : FIRTH_MATH_FMAX,
-                               FIRTH_ARGUMENTS(accumulator, value));
-    if (firth_is_floating(value->type) && combiner == FIRTH_LEAST)
-        return firth_select(pool, firth_binary(pool, FIRTH_LT, value, accumulator), value,
-                            accumulator);
-    if (firth_is_floating(value->type) && combiner == FIRTH_GREATEST)
-        return firth_select(pool, firth_binary(pool, FIRTH_LT, accumulator, value), value,
-                            accumulator);
-    return firth_binary(pool, operations[combiner], accumulator, value);
 }

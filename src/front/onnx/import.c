@@ -15,7 +15,7 @@ enum {
 typedef struct binder {
     firth_importer *im;
     firth_writer *w;
-    firth_names names;
+    firth_dictionary names;
     firth_map premises, fixed, is_label, size_numbers; /* by interned name */
     firth_variables arrays;
 } binder;

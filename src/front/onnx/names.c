@@ -1,40 +1,15 @@
 #include "front/onnx/names.h"
 
 #include <string.h>
-#include <xxhash.h>
 
 enum { MOST_SHOWN = 160 };
 
-typedef struct firth_name {
-    firth_bytes bytes;
-    const char *text;
-} entry;
-
-static entry *find(const firth_names *names, firth_bytes bytes) {
-    for (size_t at = XXH3_64bits(bytes.start, bytes.length);; at++) {
-        entry *slot = &names->slots[at & (names->capacity - 1)];
-        if (!slot->text || (slot->bytes.length == bytes.length &&
-                            memcmp(slot->bytes.start, bytes.start, bytes.length) == 0))
-            return slot;
-    }
-}
-
-static void grow(firth_names *names) {
-    firth_names old = *names;
-    names->capacity = old.capacity ? 2 * old.capacity : 64;
-    names->slots = FIRTH_NEW_ARRAY(names->arena, entry, names->capacity);
-    for (size_t i = 0; i < old.capacity; i++)
-        if (old.slots[i].text) *find(names, old.slots[i].bytes) = old.slots[i];
-}
-
-const char *firth_intern(firth_names *names, firth_bytes bytes) {
-    if (2 * names->count >= names->capacity) grow(names);
-    entry *slot = find(names, bytes);
-    if (!slot->text) {
-        *slot = (entry){bytes, firth_name_text(names->arena, bytes)};
-        names->count++;
-    }
-    return slot->text;
+const char *firth_intern(firth_dictionary *names, firth_bytes bytes) {
+    const char *text = firth_look_up_bytes(names, bytes);
+    if (text) return text;
+    text = firth_name_text(names->arena, bytes);
+    firth_enter_bytes(names, bytes, text);
+    return text;
 }
 
 const char *firth_name_text(firth_arena *arena, firth_bytes bytes) {

@@ -2,17 +2,10 @@
 #ifndef FIRTH_FRONT_ONNX_NAMES_H
 #define FIRTH_FRONT_ONNX_NAMES_H
 
-#include "base/file.h"
-
-/* Start one as (firth_names){.arena = arena}. */
-typedef struct firth_names {
-    firth_arena *arena;
-    struct firth_name *slots;
-    size_t count, capacity;
-} firth_names;
+#include "base/dictionary.h"
 
 /* Equal bytes give one pointer, which can key a firth_map. The bytes must outlive the table. */
-const char *firth_intern(firth_names *names, firth_bytes bytes);
+const char *firth_intern(firth_dictionary *names, firth_bytes bytes);
 
 /* The bytes as a string, with the sign U+2400 for each NUL. */
 const char *firth_name_text(firth_arena *arena, firth_bytes bytes);

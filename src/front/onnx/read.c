@@ -8,7 +8,7 @@
 typedef struct reader {
     firth_arena *arena;
     firth_onnx_model *model;
-    firth_names names;
+    firth_dictionary names;
     firth_map functions; /* by function_key */
     firth_error *error;
 } reader;

@@ -78,12 +78,9 @@ firth_node *firth_at_reduced(firth_writer *w, const firth_tensor *reduced, firth
 
 firth_node *firth_empty_total(firth_writer *w, const firth_tensor *t, firth_combiner combiner) {
     firth_type type = firth_working_type(t->dtype);
-    if (combiner == FIRTH_SUM || combiner == FIRTH_PRODUCT)
-        return firth_number(w->pool, type, combiner == FIRTH_PRODUCT);
-    if (firth_is_floating(type))
-        return firth_real(w, t, combiner == FIRTH_LEAST ? INFINITY : -INFINITY);
-    int64_t highest = firth_is_signed(type) ? INT64_MAX >> (64 - 8 * firth_type_size(type)) : -1;
-    return firth_number(w->pool, type, combiner == FIRTH_LEAST ? highest : ~highest);
+    /* The identity of a floating sum is -0, but an empty sum is 0. */
+    return combiner == FIRTH_SUM ? firth_number(w->pool, type, 0)
+                                 : firth_identity(w->code, combiner, type);
 }
 
 const firth_tensor *firth_reduce_from(firth_writer *w, const firth_tensor *t, firth_axes axes,

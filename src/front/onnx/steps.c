@@ -24,26 +24,9 @@ void firth_set(firth_writer *w, firth_node *target, firth_node *value) {
     add_step(w, (firth_step){FIRTH_STEP_ASSIGN, .target = target, .value = value});
 }
 
-static firth_node *combine(firth_graph *pool, firth_combiner combiner, firth_node *total,
-                           firth_node *term) {
-    static const firth_op operations[] = {
-        [FIRTH_SUM] = FIRTH_ADD,      [FIRTH_PRODUCT] = FIRTH_MULTIPLY, [FIRTH_LEAST] = FIRTH_MIN,
-        [FIRTH_GREATEST] = FIRTH_MAX, [FIRTH_ALL_BITS] = FIRTH_AND,     [FIRTH_ANY_BITS] = FIRTH_OR,
-        [FIRTH_ODD_BITS] = FIRTH_XOR,
-    };
-    if (combiner == FIRTH_FMIN || combiner == FIRTH_FMAX)
-        return firth_call_math(pool, combiner == FIRTH_FMIN ? FIRTH_MATH_FMIN : FIRTH_MATH_FMAX,
-                               FIRTH_ARGUMENTS(total, term));
-    if (!firth_is_integer(term->type) && combiner == FIRTH_LEAST)
-        return firth_select(pool, firth_binary(pool, FIRTH_LT, term, total), term, total);
-    if (!firth_is_integer(term->type) && combiner == FIRTH_GREATEST)
-        return firth_select(pool, firth_binary(pool, FIRTH_LT, total, term), term, total);
-    return firth_binary(pool, operations[combiner], total, term);
-}
-
 void firth_accumulate(firth_writer *w, firth_combiner combiner, firth_node *total,
                       firth_node *term) {
-    firth_set(w, total, combine(w->pool, combiner, total, term));
+    firth_set(w, total, firth_combine(w->code, combiner, total, term));
 }
 
 static void open_step(firth_writer *w, firth_step step) {

@@ -14,7 +14,7 @@ typedef struct firth_weights {
 typedef struct firth_decoder {
     firth_arena *arena;
     const firth_onnx_model *model;
-    firth_names paths;
+    firth_dictionary paths;
     firth_map files, decoded; /* so that each is read once */
 } firth_decoder;
 

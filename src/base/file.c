@@ -172,11 +172,18 @@ bool firth_is_folder(const char *path) {
     return stat(path, &about) == 0 && S_ISDIR(about.st_mode);
 }
 
-bool firth_is_in_folder(const char *path, const char *folder) {
-    char inner[PATH_MAX], outer[PATH_MAX];
-    if (!realpath(path, inner) || !realpath(folder, outer)) return false;
+static bool is_in_folder(const char *resolved, const char *folder) {
+    char outer[PATH_MAX];
+    if (!realpath(folder, outer)) return false;
     size_t length = strcmp(outer, "/") == 0 ? 0 : strlen(outer);
-    return strncmp(inner, outer, length) == 0 && inner[length] == '/';
+    return strncmp(resolved, outer, length) == 0 && resolved[length] == '/';
+}
+
+bool firth_is_beside(firth_arena *arena, const char *path, const char *file) {
+    char inner[PATH_MAX], target[PATH_MAX];
+    if (!realpath(path, inner)) return false;
+    return is_in_folder(inner, firth_folder_of(arena, file)) ||
+           (realpath(file, target) && is_in_folder(inner, dirname(target)));
 }
 
 bool firth_is_same_file(const char *path, const char *other) {

@@ -71,8 +71,11 @@ const char *firth_scratch_file(firth_arena *arena, const char *folder, const cha
 
 bool firth_file_exists(const char *path);
 bool firth_is_folder(const char *path);
-bool firth_is_in_folder(const char *path, const char *folder); /* once links are followed */
 bool firth_is_same_file(const char *path, const char *other);
+
+/* Does the path, once links are followed, lie under the folder of `file`, or under the folder of
+ * what `file` links to? Caches of models keep each file as a link into one folder of contents. */
+bool firth_is_beside(firth_arena *arena, const char *path, const char *file);
 
 const char *firth_folder_of(firth_arena *arena, const char *path);
 const char *firth_base_name(const char *path);

@@ -27,7 +27,7 @@ static firth_status mix_data(firth_arena *arena, const firth_open_model *m, firt
     const char *folder = firth_folder_of(arena, m->file.path);
     FIRTH_EACH (name, m->data_files) {
         const char *path = firth_format(arena, "%s/%s", folder, *name);
-        if (!firth_is_in_folder(path, folder))
+        if (!firth_is_beside(arena, path, m->file.path))
             return firth_fail(error, firth_in_file(m->file.path), FIRTH_BAD_INPUT,
                               "the external data \"%s\" is %s", *name,
                               firth_file_exists(path) ? "outside the model's folder" : "missing");

@@ -188,6 +188,13 @@ class Tensors(ModelTest):
                     path = self.external(folder, location=location, **entries)
                     assert_same(run_firth(path, {})[0], want)
 
+    def test_a_model_and_its_data_may_be_links_into_one_folder(self):
+        snapshot, blobs, want = self.folder(), self.folder(), floats(4)
+        (blobs / "2").write_bytes(want.tobytes())
+        (snapshot / "data").symlink_to(blobs / "2")
+        (snapshot / "net.onnx").symlink_to(self.external(blobs, location="data").rename(blobs / "1"))
+        assert_same(run_firth(snapshot / "net.onnx", {})[0], want)
+
     def test_external_data_must_be_a_file_in_the_folder(self):
         outer = self.folder()
         folder = outer / "model"

@@ -55,7 +55,7 @@ struct firth_onnx_function {
 struct firth_onnx_model {
     firth_arena *arena;
     const char *path;
-    const char *folder; /* with links resolved; NULL if the model is not from a file */
+    const char *folder; /* NULL if the model is not from a file */
     bool is_mapped;
     int64_t opset; /* or 0 */
     firth_onnx_graph graph;

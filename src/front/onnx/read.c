@@ -2,7 +2,6 @@
 #include "front/onnx/mapping.h"
 #include "front/onnx/model.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 typedef struct reader {
@@ -199,9 +198,7 @@ firth_status firth_onnx_read(firth_arena *arena, const char *path, const firth_b
         arena, FIRTH_NEW(arena, firth_onnx_model), {.arena = arena}, {.arena = arena}, error};
     *r.model =
         (firth_onnx_model){arena, firth_format(arena, "%s", path), .is_mapped = file.is_mapped};
-    char *folder = bytes ? NULL : realpath(firth_folder_of(arena, path), NULL);
-    firth_defer(arena, free, folder);
-    r.model->folder = folder;
+    r.model->folder = bytes ? NULL : firth_folder_of(arena, path);
     *model = r.model;
     return read_model(&r, message);
 }

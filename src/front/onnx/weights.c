@@ -34,11 +34,6 @@ static const char *resolve(firth_decoder *d, const char *path) {
     return resolved;
 }
 
-static bool is_inside(const char *path, const char *folder) {
-    size_t length = strcmp(folder, "/") == 0 ? 0 : strlen(folder);
-    return strncmp(path, folder, length) == 0 && path[length] == '/';
-}
-
 /* The path is interned. */
 static firth_status locate(firth_decoder *d, const FirthOnnx__Tensor *tensor, const char **path,
                            firth_error *error) {
@@ -53,7 +48,7 @@ static firth_status locate(firth_decoder *d, const FirthOnnx__Tensor *tensor, co
         *name == '/' ? "" : resolve(d, firth_format(d->arena, "%s/%s", folder, name));
     if (!found)
         return reject(error, "cannot find the external data \"%s\": %s", shown, strerror(errno));
-    if (!is_inside(found, folder))
+    if (!firth_is_beside(d->arena, found, d->model->path))
         return reject(error, "the external data \"%s\" is outside the model's folder", shown);
     struct stat about;
     if (stat(found, &about) != 0 || !S_ISREG(about.st_mode))

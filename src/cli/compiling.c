@@ -52,8 +52,8 @@ typedef struct product {
     bool has_c;
 } product;
 
-static firth_status generate(const firth_c_job *job, const char *folder, bool is_for_cc, product *p,
-                             firth_error *error) {
+static firth_status generate(const firth_c_job *job, const char *folder, firth_purpose purpose,
+                             product *p, firth_error *error) {
     firth_options options;
     *p = (product){.declarations.arena = job->arena, .has_c = wants_c(job, &options)};
     FIRTH_EACH (model, job->models) {
@@ -62,7 +62,7 @@ static firth_status generate(const firth_c_job *job, const char *folder, bool is
         const char *name = is_alone && options.prefix ? options.prefix : model->name;
         firth_standalone made;
         FIRTH_TRY(firth_make_standalone(
-            job, model, (firth_standalone_request){name, folder, is_for_cc, !is_alone}, &made,
+            job, model, (firth_standalone_request){name, folder, purpose, !is_alone}, &made,
             error));
         FIRTH_PUSH(job->arena, p->code, made.code);
         firth_print(&p->declarations, "%s\n", made.declarations);
@@ -140,7 +140,7 @@ firth_status firth_perform_build(const firth_request *request, firth_error *erro
     bool is_library = strcmp(firth_extension(path), ".so") == 0;
     FIRTH_TRY(protect_sources(job, path, error));
     product p;
-    FIRTH_TRY(generate(job, folder, is_library, &p, error));
+    FIRTH_TRY(generate(job, folder, is_library ? FIRTH_TO_COMPILE : FIRTH_TO_KEEP, &p, error));
     if (is_library) FIRTH_TRY(compile_library(job, folder, &p, error));
     firth_clear_progress(job->progress);
     firth_draft code, header;
@@ -200,10 +200,8 @@ static firth_status draw(firth_text *text, firth_error *error) {
 }
 
 static firth_status render_code(const firth_c_job *job, firth_text *text, firth_error *error) {
-    firth_cache cache = {0};
-    if (job->models.count) FIRTH_TRY(firth_open_cache(job->arena, &cache, error));
     product p;
-    FIRTH_TRY(generate(job, cache.folder, false, &p, error));
+    FIRTH_TRY(generate(job, NULL, FIRTH_TO_READ, &p, error));
     print_code(text, &p);
     return FIRTH_OK;
 }

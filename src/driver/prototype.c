@@ -1,6 +1,7 @@
 #include "driver/prototype.h"
 
 #include "driver/identifier.h"
+#include "emit/printer.h"
 #include "front/c/syntax.h"
 
 #include <ctype.h>
@@ -82,6 +83,35 @@ static const char *initialiser(firth_arena *arena, parameters all, int first, in
 
 /* Definitions */
 
+static void print_extent_case(firth_printer *p, int result, int axis) {
+    firth_code *c = p->code;
+    firth_node *extent = firth_without_traps(c, c->outputs.items[result]->extents[axis]);
+    firth_begin_function(p, FIRTH_NEW(c->arena, firth_function));
+    firth_line(p, "if (firth_result == %d && firth_axis == %d) {", result, axis);
+    p->indent++;
+    for (int i = 0; i < c->arguments.count; i++)
+        if (firth_uses(c, extent, c->arguments.items[i]))
+            firth_line(p, "const firth_index %s = firth_sizes[%d];",
+                       firth_name_of(p, c->arguments.items[i]), i);
+    firth_print_shared(p, 1, &extent);
+    firth_line(p, "return %s;", firth_c_expression(p, extent));
+    p->indent--;
+    firth_line(p, "}");
+}
+
+void firth_print_extents(firth_text *out, const firth_program *program, const char *prefix) {
+    firth_printer p = {out, program->code, firth_start_plan(program->code), prefix, .indent = 1};
+    firth_print(out,
+                "static long long %s_extent(int firth_result, int firth_axis, const long long "
+                "*firth_sizes) {\n"
+                "    (void)firth_result, (void)firth_axis, (void)firth_sizes;\n",
+                prefix);
+    for (int result = 0; result < program->results.count; result++)
+        for (int axis = 0; axis < program->results.items[result].rank; axis++)
+            print_extent_case(&p, result, axis);
+    firth_print(out, "    return -1;\n}\n\n");
+}
+
 typedef struct definitions {
     firth_text *out;
     const firth_program *program;
@@ -107,6 +137,18 @@ static void print_workspace(const definitions *d) {
                 "    return bytes < 0 ? -1 : bytes + 64; /* with room to align it */\n"
                 "}\n\n",
                 d->prefix, d->threads);
+}
+
+static void print_extent(const definitions *d) {
+    firth_print(
+        d->out, "__INT64_TYPE__ %s_extent(%s) {\n", d->name,
+        spell(d->out->arena, "int result, int axis", d->all, d->program->sizes.count, true));
+    print_sizes(d);
+    firth_print(d->out,
+                "    long long extent = %s_extent(result, axis, sizes);\n"
+                "    return extent < 0 ? -1 : extent;\n"
+                "}\n\n",
+                d->prefix);
 }
 
 static void print_with(const definitions *d) {
@@ -153,6 +195,7 @@ void firth_print_functions(firth_text *out, const firth_program *program, const 
                            const char *prefix, int threads) {
     definitions d = {out, program, name, prefix, threads, list_parameters(out->arena, program)};
     print_workspace(&d);
+    print_extent(&d);
     print_with(&d);
     print_plain(&d);
 }
@@ -162,13 +205,11 @@ void firth_print_functions(firth_text *out, const firth_program *program, const 
 static const char *describe_port(firth_arena *arena, const firth_program *program,
                                  const firth_tensor_port *port) {
     firth_strings extents = {0};
-    for (const firth_axis *a = port->axes; a < port->axes + port->rank; a++) {
-        const char *label = a->size >= 0 ? program->sizes.items[a->size] : a->label;
+    for (const firth_axis *a = port->axes; a < port->axes + port->rank; a++)
         FIRTH_PUSH(arena, extents,
                    a->extent >= 0 ? firth_format(arena, "%" PRId64, a->extent)
-                   : label        ? label
-                                  : "as the model computes");
-    }
+                   : a->size >= 0 ? program->sizes.items[a->size]
+                                  : "computed from the sizes");
     return firth_format(arena, "%s: %s (%s)", port->name, firth_name_dtype(port->dtype),
                         firth_join(arena, extents));
 }
@@ -216,6 +257,10 @@ void firth_print_declarations(firth_text *out, const firth_program *program, con
                 name, spell(arena, NULL, all, all.count, false), name,
                 spell(arena, NULL, all, program->sizes.count, false), name, name,
                 spell(arena, "void *workspace", all, all.count, false));
+    firth_print(out,
+                "\n/* The extent of a result's axis for these sizes, or -1. Both count from 0. */\n"
+                "int64_t %s_extent(%s);\n",
+                name, spell(arena, "int result, int axis", all, program->sizes.count, false));
 }
 
 /* The caller's prototype */

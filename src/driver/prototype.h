@@ -5,7 +5,10 @@
 #include "driver/job.h"
 #include "ir/program.h"
 
-/* The public functions, over the entries of driver/program.h and the array PREFIX_weights. */
+/* PREFIX_extent, which uses the prelude. The program must not have been compiled yet. */
+void firth_print_extents(firth_text *out, const firth_program *program, const char *prefix);
+
+/* The public functions, over that one, the entries of driver/program.h and PREFIX_weights. */
 void firth_print_functions(firth_text *out, const firth_program *program, const char *name,
                            const char *prefix, int threads);
 

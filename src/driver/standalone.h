@@ -3,6 +3,7 @@
  *   int net(int64_t sizes..., const inputs..., outputs...);
  *   int64_t net_workspace(int64_t sizes...);
  *   int net_with(void *workspace, int64_t sizes..., const inputs..., outputs...);
+ *   int64_t net_extent(int result, int axis, int64_t sizes...);
  *
  * Names from the model appear only in comments. */
 #ifndef FIRTH_DRIVER_STANDALONE_H
@@ -10,11 +11,18 @@
 
 #include "driver/job.h"
 
+/* What the code is for decides where its weights are. */
+typedef enum firth_purpose {
+    FIRTH_TO_KEEP,    /* in the code */
+    FIRTH_TO_COMPILE, /* in a scratch file that the code names */
+    FIRTH_TO_READ,    /* nowhere */
+} firth_purpose;
+
 typedef struct firth_standalone_request {
     const char *name;   /* of the first function */
     const char *folder; /* for scratch files, which go with the job's arena */
-    bool is_for_cc;     /* the code names a scratch file for its weights, and is compiled at once */
-    bool shares_file;   /* with other code of Firth's, so it has a prelude of its own */
+    firth_purpose purpose;
+    bool shares_file; /* with other code of Firth's, so it has a prelude of its own */
 } firth_standalone_request;
 
 typedef struct firth_standalone {

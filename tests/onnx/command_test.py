@@ -125,9 +125,18 @@ class Calling(CommandTest):
         self.assertIn(
             'net.onnx: node "dense" (MatMul): ', self.command("explain", "net.onnx").stdout
         )
-        self.assertIn("int net_with(", self.command("show", "net.onnx", "--as", "c").stdout)
         for view in ("ir", "dot", "schedule", "plan"):
             self.assertIn("dense", self.command("show", "net.onnx", "--as", view).stdout, view)
+
+    def test_shown_code_has_no_weights(self):
+        feeds = {"x": floats(1, 500)}
+        self.put(
+            "big.onnx", model([node("MatMul", "x w", "y")], feeds, "y", {"w": floats(500, 999)})
+        )
+        code = self.command("show", "big.onnx", "--as", "c").stdout
+        self.assertIn("int big_with(", code)
+        self.assertIn("weights are left out", code)
+        self.assertLess(len(code), 500 * 999)
 
 
 HOST = """
@@ -189,6 +198,19 @@ class Building(CommandTest):
         library = ctypes.CDLL(str(folder / "net.so"))
         self.assertEqual(library.model_3_d(address(X), address(y), address(h)), 0)
         assert_close(h, X @ W)
+
+    def test_extents_that_the_model_computes(self):
+        nodes = [
+            node("MaxPool", "x", "p", kernel_shape=[3], strides=[2]),
+            node("Flatten", "p", "y"),
+        ]
+        self.put("net.onnx", model(nodes, {"x": (F32, ["result", 5, "axis"])}, "p y"))
+        self.command("build", "net.onnx", "-o", "net.c")
+        self.cc("-shared", "-fPIC", "-include", "net.h", "net.c", "-o", "net.so")
+        extent = ctypes.CDLL("./net.so").net_extent
+        extent.argtypes, extent.restype = [ctypes.c_int] * 2 + [ctypes.c_int64] * 2, ctypes.c_int64
+        shapes = [[extent(result, axis, 7, 10) for axis in range(3)] for result in range(3)]
+        self.assertEqual(shapes, [[7, 5, 4], [7, 20, -1], [-1, -1, -1]])
 
     def test_what_cannot_stand_alone(self):
         self.put("found.onnx", model([node("NonZero", "x", "where")], {"x": X}, "where"))

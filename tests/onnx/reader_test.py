@@ -192,7 +192,9 @@ class Tensors(ModelTest):
         snapshot, blobs, want = self.folder(), self.folder(), floats(4)
         (blobs / "2").write_bytes(want.tobytes())
         (snapshot / "data").symlink_to(blobs / "2")
-        (snapshot / "net.onnx").symlink_to(self.external(blobs, location="data").rename(blobs / "1"))
+        (snapshot / "net.onnx").symlink_to(
+            self.external(blobs, location="data").rename(blobs / "1")
+        )
         assert_same(run_firth(snapshot / "net.onnx", {})[0], want)
 
     def test_external_data_must_be_a_file_in_the_folder(self):

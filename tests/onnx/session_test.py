@@ -1,8 +1,6 @@
 """Loading and running models: sizes, variants, the cache, threads and forks."""
 
 import os
-import subprocess
-import sys
 import time
 import unittest
 from concurrent.futures import ThreadPoolExecutor
@@ -12,7 +10,6 @@ import numpy as np
 import onnx
 from support import (
     BOTH,
-    PACKAGE,
     ModelTest,
     assert_close,
     assert_same,
@@ -242,11 +239,8 @@ class Concurrency(ModelTest):
 
     def test_a_fork_after_openmp_has_started(self):
         path = self.save(dense(width=256)[0])
-        environment = {**os.environ, "PYTHONPATH": str(PACKAGE), "OPENBLAS_NUM_THREADS": "1"}
-        done = subprocess.run(
-            [sys.executable, "-c", FORKING, path], env=environment, capture_output=True, check=False
-        )
-        self.assertEqual(done.returncode, 0, done.stderr.decode())
+        with mock.patch.dict(os.environ, OPENBLAS_NUM_THREADS="1"):
+            self.python("-c", FORKING, path)
 
 
 if __name__ == "__main__":

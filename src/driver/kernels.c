@@ -2,6 +2,7 @@
 
 #include "emit/c.h"
 #include "ir/polynomial.h"
+#include "ir/scratch.h"
 #include "ir/structure.h"
 #include "loops/cost.h"
 #include "loops/realise.h"
@@ -164,7 +165,7 @@ static firth_code *copy_out(firth_arena *arena, const caller *k, const nest *n,
 
 static version print_version(caller *k, firth_code *c, firth_importer *back) {
     const firth_maps *m = k->job->maps;
-    firth_arena *lasting = k->code->arena;
+    firth_arena *lasting = k->known.arena;
     firth_plan *plan = firth_start_plan(c);
     plan->workspace = firth_new_buffer(c, "workspace", FIRTH_U8, 1,
                                        FIRTH_ARGUMENTS(firth_index(c, FIRTH_UNKNOWN_EXTENT)));
@@ -204,7 +205,7 @@ static firth_status compile_fast(caller *k, const nest *n, firth_arena *arena, k
         firth_status status = firth_optimise_loops(c, &goal, &outcome, k->job->error);
         if (status != FIRTH_OK || !outcome.gains)
             return status == FIRTH_UNSUPPORTED ? FIRTH_OK : status;
-        compiled->remark = summarise(k->code->arena, c);
+        compiled->remark = summarise(k->known.arena, c);
     }
     compiled->fast = print_version(k, c, &back);
     return FIRTH_OK;
@@ -212,7 +213,8 @@ static firth_status compile_fast(caller *k, const nest *n, firth_arena *arena, k
 
 static firth_status compile(caller *k, const nest *n, kernel *compiled) {
     firth_arena *scratch = firth_child_arena(k->code->arena);
-    *compiled = (kernel){.variables = n->structure.variables};
+    FIRTH_EACH (variable, n->structure.variables)
+        FIRTH_PUSH(k->known.arena, compiled->variables, *variable);
     bool is_worth_it = n->step->kind == FIRTH_STEP_GROUP ||
                        firth_cost(k->code, NULL, n->body.items[0]) >= LEAST_WORTH_SCHEDULING;
     if (!k->job->are_plain && is_worth_it) FIRTH_TRY(compile_fast(k, n, scratch, compiled));
@@ -265,9 +267,9 @@ static firth_status call_kernel(caller *k, firth_step *step, firth_block *block)
     const char *key = firth_format(c->arena, "%d %s %s", step->kind, n.uses, n.structure.text);
     kernel *callee = firth_look_up(&k->known, key);
     if (!callee) {
-        callee = FIRTH_NEW(c->arena, kernel);
+        callee = FIRTH_NEW(k->known.arena, kernel);
         FIRTH_TRY(compile(k, &n, callee));
-        firth_enter_word(&k->known, key, callee);
+        firth_enter_word(&k->known, firth_format(k->known.arena, "%s", key), callee);
     }
     if (step->kind != FIRTH_STEP_GROUP && !k->job->are_plain)
         firth_remark(k->job->maps, step->location, "%s",
@@ -314,7 +316,11 @@ static firth_status call_in(caller *k, firth_block *block) {
     firth_block result = {0};
     FIRTH_EACH (each, *block) {
         if (is_nest(*each)) {
-            FIRTH_TRY(call_kernel(k, *each, &result));
+            firth_scratch scratch = firth_begin_scratch(k->code);
+            firth_block calls = {0};
+            firth_status status = call_kernel(k, *each, &calls);
+            firth_add_steps(k->code, &result, firth_end_scratch(&scratch, calls));
+            FIRTH_TRY(status);
             continue;
         }
         firth_step *step = firth_add_step(k->code, &result, **each);

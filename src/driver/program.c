@@ -4,6 +4,7 @@
 #include "emit/c.h"
 #include "emit/prelude.h"
 #include "emit/program.h"
+#include "ir/scratch.h"
 #include "loops/boxes.h"
 #include "maps/readers.h"
 
@@ -49,7 +50,9 @@ static firth_maps run_passes(firth_program *program, const firth_options *option
     m.is_loaded = true;
     for (int i = 0; i < FIRTH_COUNT(passes); i++) {
         if (progress.report) progress.report(progress.data, "passes", i, FIRTH_COUNT(passes));
+        firth_scratch scratch = firth_begin_scratch(c);
         passes[i].run(&m);
+        c->body = firth_end_scratch(&scratch, c->body);
         if (last && strcmp(last, passes[i].name) == 0) break;
     }
     return m;

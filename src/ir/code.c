@@ -1,5 +1,6 @@
 #include "ir/code.h"
 
+#include "base/text.h"
 #include "ir/expression.h"
 
 #include <string.h>
@@ -15,7 +16,7 @@ firth_code *firth_new_code(firth_arena *arena, const char *name) {
 }
 
 firth_variable *firth_clone_variable(firth_code *c, const firth_variable *model) {
-    firth_variable *variable = firth_duplicate(c->arena, model, 1, sizeof *model);
+    firth_variable *variable = firth_duplicate(c->pool->arena, model, 1, sizeof *model);
     variable->id = c->variable_count++;
     if (variable->role != FIRTH_INDEX) variable->role = FIRTH_TEMPORARY;
     variable->parameter = NULL;
@@ -153,7 +154,8 @@ static void add_remark(firth_code *c, firth_note added) {
         if (firth_is_same_place(note->location, added.location) &&
             strcmp(note->text, added.text) == 0)
             return;
-    FIRTH_PUSH(c->arena, c->notes, added);
+    added.text = firth_format(c->pool->arena, "%s", added.text);
+    FIRTH_PUSH(c->pool->arena, c->notes, added);
 }
 
 void firth_add_note(firth_code *c, firth_location location, const char *text) {

@@ -1,5 +1,7 @@
 #include "maps/maps.h"
 
+#include "ir/scratch.h"
+
 #include <string.h>
 
 firth_maps firth_start_maps(firth_code *c, const firth_cpu *cpu, bool exact) {
@@ -12,9 +14,9 @@ firth_maps firth_start_maps(firth_code *c, const firth_cpu *cpu, bool exact) {
 }
 
 void firth_remark(firth_maps *m, firth_location location, const char *format, ...) {
-    firth_arena *arena = m->code->arena;
+    firth_arena *arena = m->remarks.arena;
 
-    firth_text text = {.arena = arena};
+    firth_text text = {.arena = m->code->arena};
     va_list arguments;
     va_start(arguments, format);
     firth_vprint(&text, format, arguments);
@@ -28,7 +30,7 @@ void firth_remark(firth_maps *m, firth_location location, const char *format, ..
     firth_put(&m->remarks, location.node, known);
     FIRTH_EACH (remark, *known)
         if (strcmp(*remark, firth_string(&text)) == 0) return;
-    FIRTH_PUSH(arena, *known, firth_string(&text));
+    FIRTH_PUSH(arena, *known, firth_format(arena, "%s", firth_string(&text)));
 }
 
 const char *firth_name_place(const firth_maps *m, firth_location location) {
@@ -40,7 +42,10 @@ firth_block firth_rewrite_boxes(firth_maps *m, firth_block block, firth_box_rewr
     firth_block result = {0};
     FIRTH_EACH (each, block) {
         if (firth_is_box(*each)) {
-            rewrite(m, *each, &result);
+            firth_scratch scratch = firth_begin_scratch(m->code);
+            firth_block steps = {0};
+            rewrite(m, *each, &steps);
+            firth_add_steps(m->code, &result, firth_end_scratch(&scratch, steps));
             continue;
         }
         firth_step *step = firth_add_step(m->code, &result, **each);

@@ -1,5 +1,7 @@
 #include "maps/readers.h"
 
+#include "ir/scratch.h"
+
 typedef struct reader {
     firth_step *nest; /* NULL for a step of the plan itself */
     const void *block;
@@ -66,6 +68,18 @@ static bool can_wait_for(const walker *w, firth_variables named, const reader *r
     return r->nest && r->nest->kind == FIRTH_STEP_FOR;
 }
 
+static bool try_to_absorb(const walker *w, firth_box map, firth_readings readings) {
+    firth_block nests = {0};
+    FIRTH_EACH (reading, readings)
+        FIRTH_PUSH(w->code->arena, nests, reading->nest);
+    firth_scratch scratch = firth_begin_scratch(w->code);
+    bool is_absorbed = w->absorb(w->maps, map, readings);
+    firth_block changed = firth_end_scratch(&scratch, is_absorbed ? nests : (firth_block){0});
+    for (int i = 0; i < changed.count; i++)
+        *nests.items[i] = *changed.items[i];
+    return is_absorbed;
+}
+
 /* True if the map is gone. */
 static bool offer(walker *w, firth_step *step, const void *block) {
     firth_code *c = w->code;
@@ -84,7 +98,7 @@ static bool offer(walker *w, firth_step *step, const void *block) {
             FIRTH_PUSH(c->arena, readings, (firth_reading){(*each)->nest, (*each)->block != block});
         firth_put(&seen, *each, *each);
     }
-    if (!w->absorb(w->maps, map, readings)) return false;
+    if (!try_to_absorb(w, map, readings)) return false;
     FIRTH_EACH (each, readers)
         add_all_reads(w, step, *each);
     firth_put(&w->readers, array, NULL);

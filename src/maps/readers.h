@@ -13,7 +13,7 @@ typedef struct firth_reading {
 typedef FIRTH_LIST(firth_reading) firth_readings;
 
 /* Offered a map whose readers are all nests, at each of which it would give the same values.
- * Returns true if they now compute it themselves. */
+ * Returns true if they now compute it themselves, and otherwise leaves them as they were. */
 typedef bool firth_absorb(firth_maps *m, firth_box map, firth_readings readers);
 
 /* The arrays in `kept`, which may be NULL, are read after the block. */

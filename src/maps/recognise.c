@@ -3,6 +3,7 @@
 #include "maps/maps.h"
 
 #include "ir/polynomial.h"
+#include "ir/scratch.h"
 
 static bool is_one_trip(firth_code *c, const firth_step *step) {
     return step->kind == FIRTH_STEP_FOR &&
@@ -102,6 +103,16 @@ static firth_box tidy(firth_code *c, firth_box box) {
     return tidied;
 }
 
+/* Or the nest as it is. */
+static firth_step *as_box(firth_code *c, const firth_map *mentions, firth_step *nest) {
+    firth_scratch scratch = firth_begin_scratch(c);
+    firth_box box = outer_loops(c, nest);
+    firth_block made = {0};
+    if (is_independent(c, mentions, nest, box)) firth_add_box(c, &made, tidy(c, box));
+    made = firth_end_scratch(&scratch, firth_simplify_box(c, made));
+    return made.count ? made.items[0] : nest;
+}
+
 static firth_block recognise_in(firth_code *c, const firth_map *mentions, firth_block block) {
     firth_block result = {0};
     FIRTH_EACH (each, block) {
@@ -110,12 +121,7 @@ static firth_block recognise_in(firth_code *c, const firth_map *mentions, firth_
             step->body = recognise_in(c, mentions, step->body);
             step->other = recognise_in(c, mentions, step->other);
         } else if (step->kind == FIRTH_STEP_FOR) {
-            firth_box box = outer_loops(c, step);
-            if (is_independent(c, mentions, step, box)) {
-                firth_block one = {0};
-                firth_add_box(c, &one, tidy(c, box));
-                step = firth_simplify_box(c, one).items[0];
-            }
+            step = as_box(c, mentions, step);
         }
         FIRTH_PUSH(c->arena, result, step);
     }

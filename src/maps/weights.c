@@ -2,6 +2,7 @@
  * share one array. A map that only spreads a few values over many stays: it is cheaper inlined. */
 #include "maps/maps.h"
 
+#include "ir/scratch.h"
 #include "ir/structure.h"
 
 enum { MOST_SPREAD = 4, FEW_ELEMENTS = 64 };
@@ -37,9 +38,12 @@ static firth_variable *prepare(firth_maps *m, firth_variable *array, firth_block
         if (firth_is_weight(m, *variable)) firth_print(&recipe, " %d", (*variable)->id);
     firth_variable *same = firth_look_up(&m->recipes, firth_string(&recipe));
     if (same) return same;
-    firth_enter_word(&m->recipes, firth_string(&recipe), array);
+    firth_arena *lasting = m->prepared.arena;
+    firth_enter_word(&m->recipes, firth_format(lasting, "%s", firth_string(&recipe)), array);
     firth_put(&m->prepared, array, array);
-    firth_add_steps(c, &m->preparation, whole);
+    whole = firth_copy_block(lasting, whole);
+    FIRTH_EACH (step, whole)
+        FIRTH_PUSH(lasting, m->preparation, *step);
     return array;
 }
 

@@ -273,7 +273,7 @@ static firth_variable *define_weights(const filter *f, firth_block *block) {
     firth_variable *g = firth_new_buffer(
         c, "g", FIRTH_F64, 2, FIRTH_ARGUMENTS(firth_index(c, MOST_POINTS), firth_index(c, WINDOW)));
     g->role = FIRTH_DATA;
-    g->table = firth_duplicate(c->arena, f->t.weights, 1, sizeof f->t.weights);
+    g->table = firth_duplicate(c->pool->arena, f->t.weights, 1, sizeof f->t.weights);
     firth_box box = {.location = f->location};
     firth_node *points[2], *term = firth_convert(c->pool, FIRTH_F64, f->product.b);
     for (int i = 0; i < 2; i++)

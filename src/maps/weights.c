@@ -18,11 +18,24 @@ bool firth_reads_only_weights(const firth_maps *m, firth_node *node) {
     return firth_reads_memory(m->code, node);
 }
 
+/* A check on weights, such as that indices are in range, must come before what it protects. */
+static bool reads_by_data(firth_code *c, firth_block steps) {
+    firth_variables changed = firth_changed_in(c, steps), scalars = {0};
+    FIRTH_EACH (variable, changed)
+        if ((*variable)->role != FIRTH_INDEX) FIRTH_PUSH(c->arena, scalars, *variable);
+    firth_nodes elements = firth_elements_read(c, steps);
+    FIRTH_EACH (element, elements) {
+        firth_node *position = firth_flat_index(c, *element);
+        if (firth_reads_memory(c, position) || firth_uses_any(c, position, scalars)) return true;
+    }
+    return false;
+}
+
 static bool is_known_at_load(const firth_maps *m, firth_block steps) {
     firth_variables named = firth_named_in(m->code, steps), own = firth_changed_in(m->code, steps);
     FIRTH_EACH (variable, named)
         if (!firth_is_among(own, *variable) && !firth_is_weight(m, *variable)) return false;
-    return m->is_loaded;
+    return m->is_loaded && !reads_by_data(m->code, steps);
 }
 
 /* Returns `array`, which the steps define, or an earlier one that holds the same. */
@@ -92,20 +105,6 @@ static bool try_to_hoist(hoister *h, firth_step *step) {
     return true;
 }
 
-/* A check on weights, such as that indices are in range, must come before what it protects. */
-static bool reads_weights_by_data(firth_code *c, firth_step *step) {
-    firth_block one = firth_single(c, step);
-    firth_variables changed = firth_changed_in(c, one), scalars = {0};
-    FIRTH_EACH (variable, changed)
-        if ((*variable)->role != FIRTH_INDEX) FIRTH_PUSH(c->arena, scalars, *variable);
-    firth_nodes elements = firth_elements_read(c, one);
-    FIRTH_EACH (element, elements) {
-        firth_node *position = firth_flat_index(c, *element);
-        if (firth_reads_memory(c, position) || firth_uses_any(c, position, scalars)) return true;
-    }
-    return false;
-}
-
 static firth_block hoist_from(hoister *h, firth_block block) {
     firth_code *c = h->maps->code;
     firth_block steps = {0}, kept = {0};
@@ -118,8 +117,7 @@ static firth_block hoist_from(hoister *h, firth_block block) {
             continue;
         }
         firth_step *step = firth_rewrite_block(&h->shared, firth_single(c, *each)).items[0];
-        if (!firth_is_box(step) || reads_weights_by_data(c, step) || !try_to_hoist(h, step))
-            FIRTH_PUSH(c->arena, steps, step);
+        if (!firth_is_box(step) || !try_to_hoist(h, step)) FIRTH_PUSH(c->arena, steps, step);
         /* What follows a sure fault need not be safe to run. */
         if (step->kind == FIRTH_STEP_RETURN) break;
     }

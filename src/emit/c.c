@@ -121,7 +121,8 @@ static void print_while(firth_printer *p, scopes *s, const firth_step *loop) {
 
 static void print_if(firth_printer *p, scopes *s, const firth_step *branch) {
     const char *test = alone(p, branch->value);
-    if (branch->body.count == 1 && branch->body.items[0]->kind == FIRTH_STEP_RETURN) {
+    if (!branch->other.count && branch->body.count == 1 &&
+        branch->body.items[0]->kind == FIRTH_STEP_RETURN) {
         firth_line(p, "if (%s) return %s;", test,
                    firth_c_expression(p, branch->body.items[0]->value));
         return;

@@ -18,6 +18,7 @@ typedef struct walker {
     firth_map stores, readers;
     firth_map next_changes; /* the time of each variable's nearest later change */
     int now, loops;
+    int block_end; /* the time of what follows the block that is being walked */
 } walker;
 
 static void add_reader(walker *w, const firth_variable *variable, const reader *added) {
@@ -60,12 +61,13 @@ static bool is_dead(const walker *w, firth_step *step) {
     return true;
 }
 
+/* What the map reads may not last beyond its block, and may differ from trip to trip. */
 static bool can_wait_for(const walker *w, firth_variables named, const reader *r,
                          const void *block) {
     FIRTH_EACH (variable, named)
         if (firth_tally(&w->next_changes, *variable) >= (r->block == block ? r->time : 1))
             return false;
-    return r->nest && r->nest->kind == FIRTH_STEP_FOR;
+    return r->time > w->block_end && r->nest && r->nest->kind == FIRTH_STEP_FOR;
 }
 
 static bool try_to_absorb(const walker *w, firth_box map, firth_readings readings) {
@@ -145,11 +147,13 @@ static bool visit(walker *w, firth_step *step, const void *block) {
 static firth_block walk(walker *w, firth_block block) {
     firth_block result = {0};
     firth_add_steps(w->code, &result, block);
-    int first = result.count;
+    int first = result.count, outer_end = w->block_end;
+    w->block_end = w->now;
     for (int at = block.count - 1; at >= 0; at--) {
         firth_step *step = firth_copy_step(w->code, block.items[at]);
         if (visit(w, step, (const void *)result.items)) result.items[--first] = step;
     }
+    w->block_end = outer_end;
     return firth_slice(result, first, result.count);
 }
 
@@ -158,7 +162,7 @@ firth_block firth_offer_maps(firth_maps *m, firth_block block, const firth_map *
     firth_code *c = m->code;
     walker w = {
         m, c, kept, absorb, firth_count_stores(c, block), {.arena = c->arena}, {.arena = c->arena},
-        0, 0};
+        0, 0, 0};
     return walk(&w, block);
 }
 

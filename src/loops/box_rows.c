@@ -81,6 +81,15 @@ static firth_node *count_from_block(firth_rewriter *r, firth_node *node) {
     return firth_with_inputs(r->code, node, subscripts);
 }
 
+/* Storage is set aside before any block's count is known. */
+static void size_for_most(firth_code *c, firth_block body, firth_node *count, firth_node *most) {
+    firth_variables arrays = firth_declared_in(c, body);
+    FIRTH_EACH (array, arrays)
+        for (int axis = 0; axis < (*array)->rank; axis++)
+            (*array)->extents[axis] =
+                firth_substitute(c, (*array)->extents[axis], count->variable, most);
+}
+
 bool firth_schedule_by_rows(firth_box_scheduler s, firth_block steps, firth_block *block) {
     firth_code *c = s.code;
     chain found = find_chain(s, steps);
@@ -110,6 +119,7 @@ bool firth_schedule_by_rows(firth_box_scheduler s, firth_block steps, firth_bloc
         firth_schedule_steps(s, firth_single(c, box), &loop->body);
         firth_remark(s.maps, box->location, "%d rows at a time", BLOCK_ROWS);
     }
+    size_for_most(c, loop->body, count, most);
     FIRTH_PUSH(c->arena, *block, loop);
     return true;
 }

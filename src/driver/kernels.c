@@ -177,8 +177,10 @@ static version print_version(caller *k, firth_code *c, firth_importer *back) {
     if (plan->buffers.count)
         FIRTH_PUSH(c->arena, plan->functions.items[plan->functions.count - 1]->parameters,
                    plan->workspace);
-    firth_print_plan(k->job->out, plan, entry.name,
-                     !k->job->are_plain && !m->exact && m->cpu.has_fma);
+    firth_text text = {.arena = c->arena};
+    firth_print_plan(&text, plan, entry.name, !k->job->are_plain && !m->exact && m->cpu.has_fma);
+    FIRTH_PUSH(lasting, k->job->out->definitions, firth_format(lasting, "%s", firth_string(&text)));
+    firth_print_prototype(&k->job->out->prototypes, plan);
     firth_node *bytes =
         firth_select(c->pool, plan->is_sane, plan->bytes, firth_index(c, (int64_t)1 << 50));
     return (version){firth_duplicate(lasting, &entry, 1, sizeof entry),

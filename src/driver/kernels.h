@@ -6,9 +6,14 @@
 #include "loops/loops.h"
 #include "maps/maps.h"
 
+typedef struct firth_kernel_texts {
+    firth_strings definitions;
+    firth_text prototypes;
+} firth_kernel_texts;
+
 typedef struct firth_kernels {
     firth_maps *maps;
-    firth_text *out; /* gets the functions */
+    firth_kernel_texts *out;
     const char *prefix;
     bool are_plain; /* compiled as they are written */
     firth_progress progress;

@@ -29,6 +29,7 @@ static const struct {
     {"layout", firth_lay_out_maps},
     {"digits", firth_split_reductions}, /* layout has seen which axes they merge */
     {"winograd", firth_apply_winograd},
+    {"pairs", firth_pair_terms},
     {"pad", firth_inline_maps}, /* a transform, unlike a product, can test for borders */
     {"sink", firth_sink_maps},
     {"schedule", firth_schedule_boxes},
@@ -72,8 +73,15 @@ static firth_notes gather_notes(const firth_program *program, const firth_maps *
     return notes;
 }
 
+static firth_text join(firth_arena *arena, firth_strings texts) {
+    firth_text all = {.arena = arena};
+    FIRTH_EACH (text, texts)
+        firth_append(&all, *text, strlen(*text));
+    return all;
+}
+
 typedef struct planned {
-    firth_text kernels;
+    firth_kernel_texts kernels;
     firth_weights weights;
     firth_plan *plan;
 } planned;
@@ -82,7 +90,7 @@ static firth_status plan_run(firth_program *program, firth_maps *m, const char *
                              firth_progress progress, planned *run, firth_error *error) {
     firth_code *c = m->code;
     firth_inline_preparation(m);
-    *run = (planned){.kernels = {.arena = c->arena},
+    *run = (planned){.kernels.prototypes.arena = c->arena,
                      .weights = firth_lay_out_weights(c, c->body, &m->prepared)};
     FIRTH_TRY(firth_call_kernels(&(firth_kernels){m, &run->kernels, prefix, false, progress, error},
                                  &c->body));
@@ -94,9 +102,10 @@ static firth_status print_preparation(firth_maps *m, const firth_weights *weight
                                       firth_compiled_program *compiled, firth_error *error) {
     static const char prefix[] = "firth_preparation";
     firth_arena *arena = m->code->arena;
-    firth_text code = {.arena = arena}, file = {.arena = arena};
-    FIRTH_TRY(
-        firth_call_kernels(&(firth_kernels){m, &code, prefix, true, {0}, error}, &m->preparation));
+    firth_kernel_texts kernels = {.prototypes.arena = arena};
+    FIRTH_TRY(firth_call_kernels(&(firth_kernels){m, &kernels, prefix, true, {0}, error},
+                                 &m->preparation));
+    firth_text code = join(arena, kernels.definitions), file = {.arena = arena};
     firth_variables tables = {0};
     firth_print_plan(&code,
                      firth_plan_preparation(m->code, m->preparation, weights, prefix, &tables),
@@ -124,11 +133,16 @@ firth_status firth_compile_program(firth_program *program, const firth_options *
     firth_maps m = run_passes(program, options, NULL, progress);
     planned run;
     FIRTH_TRY(plan_run(program, &m, prefix, progress, &run, error));
-    firth_text entries = {.arena = m.code->arena};
-    firth_print_plan(&run.kernels, run.plan, prefix, false);
+    firth_arena *arena = m.code->arena;
+    firth_text entries = {.arena = arena}, steps = entries,
+               kernels = join(arena, run.kernels.definitions);
+    firth_print_plan(&steps, run.plan, prefix, false);
+    firth_append(&kernels, steps.bytes, steps.length);
     firth_print_program_entries(&entries, run.plan, sizes, prefix);
-    *compiled = (firth_compiled_program){firth_string(&run.kernels), firth_string(&entries),
-                                         .notes = gather_notes(program, &m)};
+    *compiled = (firth_compiled_program){
+        firth_string(&kernels), firth_string(&entries), run.kernels.definitions,
+        firth_format(arena, "%s\n%s", firth_string(&run.kernels.prototypes), firth_string(&steps)),
+        .notes = gather_notes(program, &m)};
     return run.weights.size ? print_preparation(&m, &run.weights, compiled, error) : FIRTH_OK;
 }
 

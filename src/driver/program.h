@@ -19,6 +19,10 @@
 typedef struct firth_compiled_program {
     const char *kernels, *entries;
 
+    /* The same kernels in pieces, for compiling side by side. `steps` declares and calls them. */
+    firth_strings pieces;
+    const char *steps;
+
     /* A whole C file, or NULL if there are no weights. It is plain C for any processor, and exports
      *
      *   int firth_prepare(void *weights, const void *const *tables);

@@ -1,8 +1,8 @@
 #include "driver/runnable.h"
 
 #include "base/pages.h"
-#include "driver/cc.h"
 #include "driver/loader.h"
+#include "driver/pieces.h"
 #include "driver/record.h"
 
 #include <sys/mman.h>
@@ -40,9 +40,10 @@ static firth_status compile(const firth_c_job *job, firth_program *program, cons
     FIRTH_TRY(
         firth_compile_program(program, &job->options, "model", job->progress, &p->compiled, error));
     firth_report_stage(job, "running the C compiler");
+    firth_cc_runs shares;
+    FIRTH_TRY(firth_start_pieces(job, &p->compiled, folder, &shares, error));
     firth_cc_run run;
-    FIRTH_TRY(firth_start_cc(job->arena, folder, firth_assemble(job, &p->compiled, exports),
-                             firth_model_flags(job), &run, error));
+    FIRTH_TRY(firth_start_whole(job, &p->compiled, shares, exports, folder, &run, error));
     FIRTH_TRY(firth_build_preparer(job, &p->compiled, folder, &p->preparer, error));
     FIRTH_TRY(firth_finish_cc(&run, error));
     return firth_read_file(job->arena, run.library, &p->library, error);

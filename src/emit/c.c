@@ -275,6 +275,14 @@ void firth_print_plan(firth_text *out, const firth_plan *plan, const char *prefi
         print_function(&p, *f);
 }
 
+void firth_print_prototype(firth_text *out, const firth_plan *plan) {
+    firth_printer printer = {out, plan->code, plan, .indent = 0}, *p = &printer;
+    const firth_function *f = plan->functions.items[plan->functions.count - 1];
+    firth_begin_function(p, f);
+    firth_line(p, "FIRTH_KERNEL %s %s(%s);", f->returns_status ? "int" : "void", f->name,
+               parameters_of(p, f, false));
+}
+
 void firth_print_entry(firth_text *out, const firth_plan *plan, const char *name) {
     firth_printer printer = {out, plan->code, plan, .indent = 0}, *p = &printer;
     const firth_function *run = plan->functions.items[plan->functions.count - 1];

@@ -9,6 +9,9 @@
 void firth_print_plan(firth_text *out, const firth_plan *plan, const char *prefix,
                       bool may_approximate);
 
+/* Declares its last function. */
+void firth_print_prototype(firth_text *out, const firth_plan *plan);
+
 /* The function `name` that the source calls. It declines on a processor that the plan is not for.
  */
 void firth_print_entry(firth_text *out, const firth_plan *plan, const char *name);

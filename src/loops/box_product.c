@@ -43,9 +43,11 @@ static void choose_tile(tiler *t) {
     t->lanes = cpu->vector_bytes ? cpu->vector_bytes / firth_type_size(t->p.sum->type) : 1;
     int64_t columns =
         t->p.n->end->op == FIRTH_CONSTANT ? t->p.n->end->constant.integer : LIKELY_COLUMNS;
+    bool is_fused = firth_is_floating(t->p.sum->type) && cpu->has_fma && !t->s.maps->exact;
     double best = -1;
     for (int vectors = 1; vectors <= 4; vectors++) {
-        int height = (cpu->vector_registers - vectors - 1) / vectors, width = vectors * t->lanes;
+        int height = (cpu->vector_registers - vectors - (is_fused ? 1 : 2)) / vectors,
+            width = vectors * t->lanes;
         if (height > MOST_TILE_ROWS) height = vectors == 1 ? CHAINS : MOST_TILE_ROWS;
         if (height > FEWEST_ROWS) height -= height % 2;
         int64_t padded = (columns + width - 1) / width * width;
@@ -200,9 +202,9 @@ static firth_block one_sum(const tiler *t, firth_node *initial, firth_node *a, f
     firth_node *sum = t->p.sum;
     firth_box terms = {.location = t->location};
     firth_add_steps(c, &terms.loops, t->p.terms);
-    firth_add_assign(
-        c, &terms.body, sum,
-        firth_binary(c->pool, FIRTH_ADD, sum, firth_binary(c->pool, FIRTH_MULTIPLY, a, b)));
+    firth_add_assign(c, &terms.body, sum,
+                     firth_binary(c->pool, FIRTH_ADD, sum,
+                                  firth_with_inputs(c, t->p.term, (firth_node *[]){a, b})));
     if (ahead)
         firth_add_step(c, &terms.body,
                        (firth_step){.kind = FIRTH_STEP_EFFECT,

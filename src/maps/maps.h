@@ -13,6 +13,7 @@ typedef struct firth_maps {
     bool exact;
     bool is_loaded;   /* as a model is and a region of C is not, so it can have a preparation */
     firth_node *trip; /* in firth_rewrite_boxes: the index of the plan's loop, or NULL */
+    const void *data; /* the running pass's own */
     firth_block preparation;  /* runs once, at load */
     firth_map prepared;       /* the arrays that it defines */
     firth_dictionary recipes; /* the same arrays, by how they are made */
@@ -54,6 +55,9 @@ void firth_lay_out_maps(firth_maps *m);
 
 /* Rewrites products over 3 by 3 windows to need fewer multiplications. */
 void firth_apply_winograd(firth_maps *m);
+
+/* Makes products of small integers take two terms at a time. */
+void firth_pair_terms(firth_maps *m);
 
 /* Computes maps a row at a time inside the loops that read them. */
 void firth_sink_maps(firth_maps *m);

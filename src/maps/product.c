@@ -14,9 +14,10 @@ static bool find_terms(firth_code *c, firth_step *loop, firth_variables changed,
     if (loop->kind != FIRTH_STEP_ASSIGN || loop->target->input_count) return false;
     const firth_node *next = loop->value;
     if (next->op != FIRTH_ADD || next->inputs[0] != loop->target ||
-        next->inputs[1]->op != FIRTH_MULTIPLY)
+        (next->inputs[1]->op != FIRTH_MULTIPLY && next->inputs[1]->op != FIRTH_INTRINSIC))
         return false;
     p->sum = loop->target;
+    p->term = next->inputs[1];
     p->a = next->inputs[1]->inputs[0];
     p->b = next->inputs[1]->inputs[1];
     return true;

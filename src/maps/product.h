@@ -11,6 +11,7 @@
 typedef struct firth_product_map {
     firth_block terms; /* the loops over k, from 0 */
     firth_node *sum, *initial, *a, *b;
+    const firth_node *term; /* the multiplication, which may be of pairs */
     firth_block epilogue;
     firth_step *n;
     firth_block rows, batch; /* all the other loops */

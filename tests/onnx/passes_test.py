@@ -4,7 +4,18 @@ import re
 import unittest
 
 import numpy as np
-from support import ModelTest, assert_close, assert_same, firth, floats, graph, model, node
+from support import (
+    ModelTest,
+    assert_close,
+    assert_same,
+    firth,
+    floats,
+    graph,
+    integers,
+    model,
+    node,
+    run_reference,
+)
 
 F = np.float32
 
@@ -134,6 +145,29 @@ class Convolutions(PassTest):
     def test_groups_keep_their_epilogue(self):
         self.prove(self.network(group=4, strides=[2, 2]), *self.images())
         self.assertEqual(sum("divide" in shape for shape in self.arrays("sink").values()), 1)
+
+
+class Integers(PassTest):
+    def test_quantised_terms_go_in_pairs(self):
+        nodes = [
+            node("ConvInteger", "x filters zero", "c", pads=[1] * 4),
+            node("Cast", "c", "bytes", to=2),
+            node("ConvInteger", "bytes mixers zero low", "y", name="mixed", pads=[1] * 4),
+            node("MatMulInteger", "bytes matrix zero low", "z", name="odd"),
+        ]
+        constants = {
+            "filters": integers(-128, 128, 20, 3, 3, 3, dtype=np.int8),
+            "mixers": integers(-128, 128, 35, 20, 3, 3, dtype=np.int8),
+            "matrix": integers(-128, 128, 7, 9, dtype=np.int8),
+            "zero": np.uint8(200),
+            "low": np.int8(-128),
+        }
+        feeds = {"x": integers(0, 256, 2, 3, 5, 7, dtype=np.uint8)}
+        proto = model(nodes, feeds, "y z", constants)
+        self.check(proto, feeds, targets=["cpu"], peer=run_reference)
+        self.path = self.save(proto)
+        self.assertIn("in pairs", self.remark("mixed"))
+        self.assertNotIn("in pairs", self.remark("odd"))
 
 
 class Plans(PassTest):

@@ -21,7 +21,7 @@ static int magnitude(const firth_map *bounds, const firth_node *node) {
         bound = firth_tally(bounds, node->variable) - 1;
     else if (node->op == FIRTH_CONVERT && node->type == FIRTH_I32)
         bound = magnitude(bounds, node->inputs[0]);
-    else if (node->op == FIRTH_SUBTRACT && node->type == FIRTH_I32)
+    else if ((node->op == FIRTH_ADD || node->op == FIRTH_SUBTRACT) && node->type == FIRTH_I32)
         bound = magnitude(bounds, node->inputs[0]) + magnitude(bounds, node->inputs[1]);
     return bound < TOO_LARGE ? (int)bound : TOO_LARGE;
 }

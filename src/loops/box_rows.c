@@ -102,7 +102,7 @@ bool firth_schedule_by_rows(firth_box_scheduler s, firth_block steps, firth_bloc
 
     firth_step *loop = firth_add_for(c, &(firth_block){0}, "rows", firth_index(c, 0),
                                      firth_divide_up(c, rows, most));
-    shrinker shrink = {found.arrays, firth_scale(c, firth_value_of(c, loop->variable), BLOCK_ROWS)};
+    shrinker shrink = {found.arrays, firth_scale(c, firth_index_of(c, loop), BLOCK_ROWS)};
     firth_node *count = firth_hold(c, &loop->body, "count",
                                    firth_least(c, firth_minus(c, rows, shrink.first), most));
     s.packs = block;

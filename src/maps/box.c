@@ -43,7 +43,7 @@ void firth_add_box(firth_code *c, firth_block *block, firth_box box) {
 firth_node *firth_extend_box(firth_code *c, firth_box *box, const char *index, firth_node *count) {
     firth_step *loop = firth_add_for(c, &box->loops, index, firth_index(c, 0), count);
     loop->style.is_independent = true;
-    return firth_value_of(c, loop->variable);
+    return firth_index_of(c, loop);
 }
 
 bool firth_holds_box(firth_block block) {
@@ -65,8 +65,7 @@ bool firth_fills_array(firth_code *c, firth_box box) {
         const firth_node *extent = firth_canonical(c, target->variable->extents[axis]);
         bool is_filled = firth_is_constant(extent, 1) && firth_is_constant(target->inputs[axis], 0);
         FIRTH_EACH (loop, box.loops)
-            is_filled |= (*loop)->end == extent &&
-                         target->inputs[axis] == firth_value_of(c, (*loop)->variable);
+            is_filled |= (*loop)->end == extent && target->inputs[axis] == firth_index_of(c, *loop);
         if (!is_filled) return false;
     }
     return true;
@@ -102,8 +101,7 @@ firth_node *firth_trips_of(firth_code *c, firth_block loops) {
 firth_node *firth_position_in(firth_code *c, firth_block loops) {
     firth_node *position = firth_index(c, 0);
     FIRTH_EACH (loop, loops)
-        position = firth_plus(c, firth_times(c, position, (*loop)->end),
-                              firth_value_of(c, (*loop)->variable));
+        position = firth_plus(c, firth_times(c, position, (*loop)->end), firth_index_of(c, *loop));
     return position;
 }
 

@@ -15,6 +15,10 @@ static inline bool firth_is_box(const firth_step *step) {
     return step->kind == FIRTH_STEP_FOR && step->style.is_independent;
 }
 
+static inline firth_node *firth_index_of(firth_code *c, const firth_step *loop) {
+    return firth_value_of(c, loop->variable);
+}
+
 /* A loop or branch that stays in the plan, around kernels. */
 bool firth_is_plan_control(const firth_step *step);
 

@@ -12,7 +12,7 @@ static firth_node *find_radix(firth_code *c, const firth_step *loop, firth_nodes
             firth_nodes operations = firth_operations(c, (*element)->inputs[axis]);
             FIRTH_EACH (each, operations) {
                 if ((*each)->op != FIRTH_FLOOR_DIVIDE ||
-                    (*each)->inputs[0] != firth_value_of(c, loop->variable))
+                    (*each)->inputs[0] != firth_index_of(c, loop))
                     continue;
                 firth_node *divisor = (*each)->inputs[1],
                            *count = firth_quotient(c, loop->end, divisor);
@@ -42,7 +42,7 @@ static firth_block split_digits(firth_code *c, firth_block block, const firth_va
             firth_step *low = firth_add_for(c, &inner, step->variable->name, step->begin, radix);
             firth_node *index =
                 firth_plus(c, firth_times(c, firth_value_of(c, step->variable), radix),
-                           firth_value_of(c, low->variable));
+                           firth_index_of(c, low));
             low->style = step->style;
             low->body = firth_substitute_block(c, step->body, step->variable, index);
             step->end = firth_quotient(c, step->end, radix);

@@ -58,7 +58,7 @@ static firth_node *pair_at(firth_code *c, firth_node *value, firth_variable *ind
 static firth_step *find_run(firth_code *c, const firth_product_map *p) {
     int last = p->a->input_count - 1;
     FIRTH_EACH (loop, p->terms)
-        if (p->a->inputs[last] == firth_value_of(c, (*loop)->variable) &&
+        if (p->a->inputs[last] == firth_index_of(c, *loop) &&
             (*loop)->end == p->a->variable->extents[last] && (*loop)->end->op == FIRTH_CONSTANT &&
             (*loop)->end->constant.integer % 2 == 0 &&
             firth_typical_stride(c, p->a, (*loop)->variable) == 1)
@@ -94,7 +94,7 @@ static void pair_terms(firth_maps *m, firth_step *step, firth_block *block) {
     if (run) {
         run->end = firth_index(c, run->end->constant.integer / 2);
         firth_variable *paired = add_paired(c, p.a->variable, run->end, step->location, block);
-        firth_node *b = pair_at(c, p.b, run->variable, firth_value_of(c, run->variable));
+        firth_node *b = pair_at(c, p.b, run->variable, firth_index_of(c, run));
         firth_node *term =
             firth_intrinsic(c, "dot_pairs", FIRTH_I32, 0,
                             FIRTH_ARGUMENTS(firth_element(c, paired, p.a->inputs), b));

@@ -44,8 +44,7 @@ static firth_box outer_loops(firth_code *c, firth_step *nest) {
 static bool has_own_axis(firth_code *c, const firth_node *target, const firth_step *loop,
                          firth_variables changed) {
     for (int axis = 0; axis < target->input_count; axis++) {
-        firth_node *offset =
-            firth_minus(c, target->inputs[axis], firth_value_of(c, loop->variable));
+        firth_node *offset = firth_minus(c, target->inputs[axis], firth_index_of(c, loop));
         if (!firth_uses_any(c, offset, changed)) return true;
     }
     return is_one_trip(c, loop);

@@ -33,7 +33,7 @@ static bool reads_own_slice(firth_code *c, const firth_step *loop, const firth_n
     firth_nodes elements = firth_elements_read(c, loop->body);
     FIRTH_EACH (each, elements)
         if ((*each)->variable == target->variable &&
-            (*each)->inputs[axis] != firth_value_of(c, loop->variable))
+            (*each)->inputs[axis] != firth_index_of(c, loop))
             return false;
     return true;
 }

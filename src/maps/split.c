@@ -11,8 +11,8 @@ enum { FEWEST_TRIPS = 32 };
 static firth_node *find_cut(firth_code *c, firth_box box, const firth_step *loop,
                             firth_node *test) {
     if (test->op != FIRTH_LT || test->inputs[0]->type != FIRTH_I64) return NULL;
-    firth_node *cut = firth_minus(
-        c, firth_plus(c, test->inputs[1], firth_value_of(c, loop->variable)), test->inputs[0]);
+    firth_node *cut =
+        firth_minus(c, firth_plus(c, test->inputs[1], firth_index_of(c, loop)), test->inputs[0]);
     firth_block none = {0};
     bool is_inside = !firth_uses_any(c, cut, firth_indices_of(c, box.loops)) &&
                      firth_is_non_negative(c, none, cut) &&

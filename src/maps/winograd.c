@@ -69,8 +69,7 @@ static firth_step *find_place(firth_code *c, const firth_product_map *p, const f
     firth_node *flat = firth_flat_index(c, p->a), *slope = firth_slope(c, flat, offset->variable);
     for (int axis = 0; slope && axis < p->a->input_count; axis++)
         FIRTH_EACH (loop, p->rows) {
-            firth_node *sum = firth_plus(c, firth_value_of(c, (*loop)->variable),
-                                         firth_value_of(c, offset->variable));
+            firth_node *sum = firth_plus(c, firth_index_of(c, *loop), firth_index_of(c, offset));
             if (firth_minus(c, p->a->inputs[axis], sum)->op == FIRTH_CONSTANT &&
                 firth_slope(c, flat, (*loop)->variable) == slope)
                 return *loop;
@@ -191,7 +190,7 @@ static tiling open_tiling(const filter *f, const firth_step *channels) {
 static firth_block *add_pass(const filter *f, tiling *t, int count, firth_node **index) {
     firth_step *loop = firth_add_for(f->code, &t->box.body, "line", firth_index(f->code, 0),
                                      firth_index(f->code, count));
-    *index = firth_value_of(f->code, loop->variable);
+    *index = firth_index_of(f->code, loop);
     return &loop->body;
 }
 
@@ -287,7 +286,7 @@ static firth_variable *define_weights(const filter *f, firth_block *block) {
     for (int i = 0; i < 2; i++) {
         firth_step *loop =
             firth_add_for(c, inner, "offset", firth_index(c, 0), firth_index(c, WINDOW));
-        firth_node *offset = firth_value_of(c, loop->variable);
+        firth_node *offset = firth_index_of(c, loop);
         firth_replace(&r, f->offsets[i]->variable, offset);
         term = firth_binary(c->pool, FIRTH_MULTIPLY, term,
                             firth_element(c, g, FIRTH_ARGUMENTS(points[i], offset)));
@@ -309,7 +308,7 @@ static void add_products(const filter *f, firth_variable *inputs, firth_variable
     firth_node *sum = firth_value_of(c, firth_clone_variable(c, f->product.sum->variable));
     firth_add_assign(c, &box.body, sum, real(c, sum->type, 0));
     firth_step *loop = firth_add_for(c, &box.body, "c", firth_index(c, 0), f->channels->end);
-    firth_node *channel = firth_value_of(c, loop->variable);
+    firth_node *channel = firth_index_of(c, loop);
     firth_node *position = firth_plus(c, firth_times(c, point, f->product.n->end), k);
     position = firth_plus(c, firth_times(c, position, f->channels->end), channel);
     firth_node *term = firth_binary(c->pool, FIRTH_MULTIPLY,

@@ -83,32 +83,36 @@ static const char *initialiser(firth_arena *arena, parameters all, int first, in
 
 /* Definitions */
 
-static void print_extent_case(firth_printer *p, int result, int axis) {
-    firth_code *c = p->code;
-    firth_node *extent = firth_without_traps(c, c->outputs.items[result]->extents[axis]);
-    firth_begin_function(p, FIRTH_NEW(c->arena, firth_function));
-    firth_line(p, "if (firth_result == %d && firth_axis == %d) {", result, axis);
-    p->indent++;
-    for (int i = 0; i < c->arguments.count; i++)
-        if (firth_uses(c, extent, c->arguments.items[i]))
-            firth_line(p, "const firth_index %s = firth_sizes[%d];",
-                       firth_name_of(p, c->arguments.items[i]), i);
-    firth_print_shared(p, 1, &extent);
-    firth_line(p, "return %s;", firth_c_expression(p, extent));
-    p->indent--;
-    firth_line(p, "}");
+static void print_scalar(firth_printer *p, const firth_variable *scalar, const char *value) {
+    firth_line(p, "__attribute__((unused)) const %s %s = %s;",
+               firth_c_type(p->code->arena, scalar->type, 0), firth_name_of(p, scalar), value);
+}
+
+/* The checks that guard its divisions are not made here. */
+static const char *safe_expression(firth_printer *p, firth_node *value) {
+    value = firth_without_traps(p->code, value);
+    firth_print_shared(p, 1, &value);
+    return firth_c_expression(p, value);
 }
 
 void firth_print_extents(firth_text *out, const firth_program *program, const char *prefix) {
-    firth_printer p = {out, program->code, firth_start_plan(program->code), prefix, .indent = 1};
-    firth_print(out,
-                "static long long %s_extent(int firth_result, int firth_axis, const long long "
-                "*firth_sizes) {\n"
-                "    (void)firth_result, (void)firth_axis, (void)firth_sizes;\n",
-                prefix);
-    for (int result = 0; result < program->results.count; result++)
-        for (int axis = 0; axis < program->results.items[result].rank; axis++)
-            print_extent_case(&p, result, axis);
+    firth_code *c = program->code;
+    firth_printer p = {out, c, firth_start_plan(c), prefix, .indent = 1};
+    firth_begin_function(&p, FIRTH_NEW(c->arena, firth_function));
+    const char *result = firth_fresh_name(&p, "result"), *axis = firth_fresh_name(&p, "axis");
+    const char *sizes = firth_fresh_name(&p, "sizes");
+    firth_print(out, "static long long %s_extent(int %s, int %s, const long long *%s) {\n", prefix,
+                result, axis, sizes);
+    firth_line(&p, "(void)%s, (void)%s, (void)%s;", result, axis, sizes);
+    for (int i = 0; i < program->sizes.count; i++)
+        print_scalar(&p, c->arguments.items[i], firth_format(c->arena, "%s[%d]", sizes, i));
+    FIRTH_EACH (step, program->sizing)
+        print_scalar(&p, (*step)->target->variable, safe_expression(&p, (*step)->value));
+    for (int i = 0; i < program->results.count; i++)
+        for (int j = 0; j < program->results.items[i].rank; j++) {
+            const char *extent = safe_expression(&p, c->outputs.items[i]->extents[j]);
+            firth_line(&p, "if (%s == %d && %s == %d) return %s;", result, i, axis, j, extent);
+        }
     firth_print(out, "    return -1;\n}\n\n");
 }
 

@@ -53,6 +53,7 @@ typedef struct firth_program {
     firth_location location;
     firth_strings sizes; /* their names, in order of first appearance */
     firth_tensor_ports inputs, results;
+    firth_block sizing; /* sets, in order, the scalars in extents that the sizes alone decide */
     FIRTH_LIST(firth_fault) faults;
     FIRTH_LIST(firth_location) nodes; /* of the source, in order, for `explain` */
 } firth_program;

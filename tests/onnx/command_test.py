@@ -8,7 +8,7 @@ import subprocess
 import unittest
 
 import numpy as np
-from support import FIRTH, ModelTest, assert_close, assert_same, floats, model, node
+from support import FIRTH, ModelTest, assert_close, assert_same, floats, model, node, run_onnxruntime
 
 F32 = np.float32
 W, X = floats(4, 3), floats(2, 4, seed=1)
@@ -199,16 +199,28 @@ class Building(CommandTest):
         self.assertEqual(library.model_3_d(address(X), address(y), address(h)), 0)
         assert_close(h, X @ W)
 
+    def build_extent(self, proto):
+        """The function net_extent of a model with two sizes."""
+        self.put("net.onnx", proto)
+        self.command("build", "net.onnx", "-o", "net.c")
+        self.cc("-shared", "-fPIC", "-include", "net.h", "net.c", "-o", "net.so")
+        extent = ctypes.CDLL(str(self.here / "net.so")).net_extent
+        extent.argtypes, extent.restype = [ctypes.c_int] * 2 + [ctypes.c_int64] * 2, ctypes.c_int64
+        return extent
+
+    def test_an_extent_with_a_long_formula(self):
+        nodes = [node("Resize", [f"x{i}", "", "scales"], [f"x{i + 1}"]) for i in range(4)]
+        proto = model(nodes, {"x0": (F32, ["h", "w"])}, "x4", {"scales": F32([1.3, 0.7])})
+        extent = self.build_extent(proto)
+        [want] = run_onnxruntime(proto, {"x0": floats(7, 33)})
+        self.assertEqual((extent(0, 0, 7, 33), extent(0, 1, 7, 33)), want.shape)
+
     def test_extents_that_the_model_computes(self):
         nodes = [
             node("MaxPool", "x", "p", kernel_shape=[3], strides=[2]),
             node("Flatten", "p", "y"),
         ]
-        self.put("net.onnx", model(nodes, {"x": (F32, ["result", 5, "axis"])}, "p y"))
-        self.command("build", "net.onnx", "-o", "net.c")
-        self.cc("-shared", "-fPIC", "-include", "net.h", "net.c", "-o", "net.so")
-        extent = ctypes.CDLL("./net.so").net_extent
-        extent.argtypes, extent.restype = [ctypes.c_int] * 2 + [ctypes.c_int64] * 2, ctypes.c_int64
+        extent = self.build_extent(model(nodes, {"x": (F32, ["result", 5, "axis"])}, "p y"))
         shapes = [[extent(result, axis, 7, 10) for axis in range(3)] for result in range(3)]
         self.assertEqual(shapes, [[7, 5, 4], [7, 20, -1], [-1, -1, -1]])
 

@@ -10,7 +10,7 @@ static const firth_range any_value = {INT64_MIN, INT64_MAX};
 firth_facts *firth_new_facts(firth_arena *arena) {
     firth_facts *f = FIRTH_NEW(arena, firth_facts);
     f->settled = f->preferred = f->ranges = f->holders = f->tensors = f->origins = f->stretched =
-        f->lengths = (firth_map){.arena = arena};
+        f->lengths = f->follows_sizes = (firth_map){.arena = arena};
     f->scratch = firth_child_arena(arena);
     return f;
 }
@@ -268,6 +268,14 @@ void firth_learn(firth_writer *w, firth_node *test) {
                     (firth_range){test->op == FIRTH_LT, test->op == FIRTH_EQ ? 0 : INT64_MAX});
 }
 
+bool firth_follows_sizes(firth_writer *w, firth_node *value) {
+    firth_nodes loads = firth_loads(w->code, value);
+    FIRTH_EACH (load, loads)
+        if (!firth_is_known_at_entry(w->code, *load) && !firth_get(&w->facts->follows_sizes, *load))
+            return false;
+    return true;
+}
+
 static firth_node *new_holder(firth_writer *w, firth_node *value) {
     firth_node *holder = firth_let(w, value);
     firth_variable *variable = holder->variable;
@@ -275,6 +283,10 @@ static firth_node *new_holder(firth_writer *w, firth_node *value) {
     firth_add_sources(w, sources, value);
     firth_put(&w->facts->origins, variable, sources);
     firth_settle(w, variable);
+    if (firth_follows_sizes(w, value)) {
+        firth_put(&w->facts->follows_sizes, holder, holder);
+        firth_add_assign(w->code, &w->program->sizing, holder, value);
+    }
     if (value->type != FIRTH_I64) return holder;
     variable->is_size = true;
     variable->typical = firth_reads_memory(w->code, value) ? TYPICAL_HELD : firth_typical(value);

@@ -27,6 +27,7 @@ typedef struct firth_facts {
     firth_map origins;            /* for a variable, its firth_sources */
     const firth_sources *sources; /* of the node that is being lowered */
     firth_map stretched;          /* for an extent, the label of a node where it may be 1 */
+    firth_map follows_sizes;      /* the holders that the program's sizes alone decide */
     firth_map lengths;
     firth_arena *scratch;
 } firth_facts;
@@ -40,6 +41,9 @@ typedef struct firth_range {
 enum { FIRTH_LONG_EXPRESSION = 80 };
 
 firth_facts *firth_new_facts(firth_arena *arena);
+
+/* Do the program's sizes alone decide it? */
+bool firth_follows_sizes(firth_writer *w, firth_node *value);
 
 /* Forgets what was learnt since the history had this length. */
 void firth_forget(firth_writer *w, int length);

@@ -198,7 +198,7 @@ static firth_status add_result(firth_importer *im, const firth_namespace *space,
         firth_node *extent = stored->extents[axis];
         port.axes[axis] =
             result_axis(w, extent, declared->rank == t->rank ? declared->axes[axis].label : NULL);
-        port.is_sized_by_data |= !firth_is_known_at_entry(w->code, extent);
+        port.is_sized_by_data |= !firth_follows_sizes(w, extent);
     }
     FIRTH_PUSH(w->arena, w->program->results, port);
     return FIRTH_OK;

@@ -6,8 +6,7 @@
 
 #include <firth.h>
 
-/* FIRTH_VOID if the number is no dtype. float16 and bfloat16 are stored as the u16 of their bits.
- */
+/* FIRTH_VOID if the number is no dtype. float16 and bfloat16 are stored as u16. */
 firth_type firth_stored_type(firth_dtype dtype);
 
 /* The same, but f32 for those two. */

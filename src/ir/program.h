@@ -28,8 +28,7 @@ enum { FIRTH_RAN, FIRTH_OUT_OF_MEMORY, FIRTH_WRONG_PROCESSOR, FIRTH_FIRST_FAULT 
 typedef struct firth_fault {
     firth_location location;
     const char *text;
-    bool is_assumption; /* the inputs may be valid, and a build for their very sizes would take them
-                         */
+    bool is_assumption; /* the inputs may be valid, so a build for their sizes may take them */
 } firth_fault;
 
 typedef struct firth_axis {

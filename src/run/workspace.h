@@ -22,8 +22,8 @@ typedef struct firth_workspace_pool {
     } slots[FIRTH_POOL_SLOTS];
 } firth_workspace_pool;
 
-/* Its workspaces are freed with the arena. A frame has room for a size for each axis of an input.
- */
+/* Its workspaces are freed with the arena. A frame has room for a size for each axis of
+ * an input. */
 firth_workspace_pool *firth_new_workspace_pool(firth_arena *arena, int input_count,
                                                int result_count);
 

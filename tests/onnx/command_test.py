@@ -8,7 +8,16 @@ import subprocess
 import unittest
 
 import numpy as np
-from support import FIRTH, ModelTest, assert_close, assert_same, floats, model, node, run_onnxruntime
+from support import (
+    FIRTH,
+    ModelTest,
+    assert_close,
+    assert_same,
+    floats,
+    model,
+    node,
+    run_onnxruntime,
+)
 
 F32 = np.float32
 W, X = floats(4, 3), floats(2, 4, seed=1)

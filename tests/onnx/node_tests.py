@@ -73,13 +73,15 @@ def sample(cases):
         yield best
 
 
+def read_tensors(folder, role, ports):
+    paths = (folder / f"test_data_set_0/{role}_{i}.pb" for i in range(len(ports)))
+    arrays = (onnx.numpy_helper.to_array(onnx.load_tensor(path)) for path in paths)
+    return {port.name: array for port, array in zip(ports, arrays, strict=True)}
+
+
 def compare_with_onnxruntime(case, target):
     proto = onnx.load(FOLDER / case.name / "model.onnx")
-    data = FOLDER / case.name / "test_data_set_0"
-    feeds = {
-        port.name: onnx.numpy_helper.to_array(onnx.load_tensor(data / f"input_{i}.pb"))
-        for i, port in enumerate(proto.graph.input)
-    }
+    feeds = read_tensors(FOLDER / case.name, "input", proto.graph.input)
     results = run_firth(proto, feeds, target), run_onnxruntime(proto, feeds)
     for got, want in zip(*results, strict=True):
         assert_close(got, want)

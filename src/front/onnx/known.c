@@ -135,7 +135,8 @@ static bool run_block(evaluator *e, firth_block block) {
     return true;
 }
 
-firth_node *firth_own_element(firth_writer *w, const firth_tensor *t, int position) {
+/* The read of a small tensor's array at a row-major position. */
+static firth_node *own_element(firth_writer *w, const firth_tensor *t, int position) {
     firth_node *subscripts[FIRTH_MAX_RANK];
     int64_t rest = position;
     for (int axis = t->array->rank - 1; axis >= 0; axis--) {
@@ -152,7 +153,7 @@ static bool evaluate_elements(evaluator *e, const firth_tensor *t, firth_block b
                           firth_small_count(t) <= LONGEST_SIZE_LIST;
     bool knows_any = false;
     for (int i = 0; i < firth_small_count(t); i++) {
-        firth_node *own = firth_own_element(e->w, t, i);
+        firth_node *own = own_element(e->w, t, i);
         for (int axis = 0; axis < t->array->rank; axis++)
             firth_put(&e->scalars, at[axis]->variable, own->inputs[axis]);
         bool is_known = run_block(e, body);

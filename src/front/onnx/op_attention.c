@@ -271,8 +271,8 @@ static firth_node *angle_at(firth_operation *op, int index, firth_node *const *a
     return FIRTH_AT(w, table, firth_convert(w->pool, FIRTH_I64, row), pair);
 }
 
-/* One member of a pair of features, turned: the first gets a cos - b sin, the second b cos + a sin.
- */
+/* One member of a pair of features, turned: the first gets a cos - b sin, the second b cos +
+ * a sin. */
 static firth_node *turned(firth_operation *op, const firth_tensor *x, firth_node *const *at,
                           firth_node *pair, firth_node *partner, bool is_second) {
     firth_writer *w = op->w;

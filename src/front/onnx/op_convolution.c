@@ -83,8 +83,8 @@ static firth_status lower_convolution(firth_operation *op) {
     return FIRTH_OK;
 }
 
-/* Adds the share of one of the elements around `position`: a bit of `corner` takes the upper one.
- */
+/* Adds the share of one of the elements around `position`: a bit of `corner` takes the
+ * upper one. */
 static void add_corner(firth_writer *w, const firth_tensor *x, firth_node **at,
                        firth_node *const *position, unsigned corner, firth_node *sum) {
     firth_code *c = w->code;

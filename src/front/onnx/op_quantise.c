@@ -7,8 +7,8 @@
 enum { QUANTA = FIRTH_BYTES | FIRTH_ONLY(FIRTH_INT16) | FIRTH_ONLY(FIRTH_UINT16) };
 enum { WHOLE = -1 }; /* in place of an axis: one value serves the whole tensor */
 
-/* A scale or a zero point. It stretches to the tensor that it is for, or has blocks along `axis`.
- */
+/* A scale or a zero point. It stretches to the tensor that it is for, or has blocks
+ * along `axis`. */
 typedef struct parameter {
     const firth_tensor *values; /* NULL if it is left out */
     int axis;

@@ -9,8 +9,8 @@ typedef struct firth_curve {
     double alpha, beta;
 } firth_curve;
 
-/* Fills in a curve for each name. The node's alphas and betas go, in order, to those that take one.
- */
+/* Fills in a curve for each name. The node's alphas and betas go, in order, to those that
+ * take one. */
 firth_status firth_read_curves(firth_operation *op, firth_strings names, firth_curve *curves);
 
 firth_node *firth_apply_curve(firth_writer *w, const firth_curve *curve, firth_node *x);

@@ -49,8 +49,8 @@ static const firth_tensor *take(firth_writer *w, const firth_tensor *x, const st
     return firth_end_map(w, &y, firth_at(w, x, at));
 }
 
-const firth_tensor *firth_part_of(firth_writer *w, const firth_tensor *x, int axis,
-                                  firth_node *start, firth_node *count) {
+static const firth_tensor *part_of(firth_writer *w, const firth_tensor *x, int axis,
+                                   firth_node *start, firth_node *count) {
     stretch axes[FIRTH_MAX_RANK] = {{0}};
     axes[axis] = (stretch){start, firth_index(w->code, 1), count};
     return take(w, x, axes);
@@ -145,7 +145,7 @@ firth_status firth_split_into(firth_operation *op, int axis, firth_nodes lengths
     FIRTH_TRY(firth_check_equal(w, starts[lengths.count], x->extents[axis],
                                 "the sum of the parts and the extent of the axis"));
     for (int i = 0; i < lengths.count; i++)
-        parts[i] = firth_part_of(w, x, axis, starts[i], lengths.items[i]);
+        parts[i] = part_of(w, x, axis, starts[i], lengths.items[i]);
     return FIRTH_OK;
 }
 

@@ -4,10 +4,6 @@
 
 #include "front/onnx/operator.h"
 
-/* The `count` elements from `start` on one axis. */
-const firth_tensor *firth_part_of(firth_writer *w, const firth_tensor *x, int axis,
-                                  firth_node *start, firth_node *count);
-
 /* Sets the first output to the tensors, end to end on one axis. */
 firth_status firth_concatenate(firth_operation *op, int count, const firth_tensor *const *parts,
                                int64_t axis);

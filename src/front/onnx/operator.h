@@ -100,8 +100,7 @@ firth_strings firth_texts_attribute(firth_operation *op, const char *name);
 firth_status firth_tensor_attribute(firth_operation *op, const char *name, const firth_tensor **t);
 
 /* The position of a text attribute among `choices`, which spaces separate. The first is its
- * default.
- */
+ * default. */
 firth_status firth_choice_attribute(firth_operation *op, const char *name, const char *choices,
                                     int *choice);
 

@@ -1,7 +1,7 @@
 /* Placeholders. For `break` and `continue`, PyTorch writes Ifs in which one side gives a scalar
  * zero for a value that nothing will use, and the other a tensor of any rank. The result takes that
- * rank, with a flag that says whether it is real. Only Identity and If pass it on without a check.
- */
+ * rank, with a flag that says whether it is real. Only Identity and If pass it on without
+ * a check. */
 #ifndef FIRTH_FRONT_ONNX_PLACEHOLDER_H
 #define FIRTH_FRONT_ONNX_PLACEHOLDER_H
 

@@ -132,17 +132,20 @@ firth_node *firth_at(firth_writer *w, const firth_tensor *t, firth_node *const *
     return is_stored ? firth_from_stored(w, t->dtype, element) : element;
 }
 
+firth_node *firth_take_digit(firth_code *c, firth_node **whole, firth_node *divisor) {
+    firth_node *quotient = firth_divide_down(c, *whole, divisor);
+    firth_node *digit = firth_minus(c, *whole, firth_times(c, quotient, divisor));
+    *whole = quotient;
+    return digit;
+}
+
 /* Divides by the array's own extents, so that its flat offset comes back to `position`. */
 static void unflatten(firth_writer *w, const firth_tensor *t, int first, int end,
                       firth_node *position, firth_node **subscripts) {
     while (first < end - 1 && firth_is_constant(t->extents[first], 1))
         subscripts[first++] = firth_index(w->code, 0);
-    for (int axis = end - 1; axis > first; axis--) {
-        firth_node *extent = t->array->extents[axis];
-        firth_node *rows = firth_divide_down(w->code, position, extent);
-        subscripts[axis] = firth_minus(w->code, position, firth_times(w->code, rows, extent));
-        position = rows;
-    }
+    for (int axis = end - 1; axis > first; axis--)
+        subscripts[axis] = firth_take_digit(w->code, &position, t->array->extents[axis]);
     if (first < end) subscripts[first] = position;
 }
 

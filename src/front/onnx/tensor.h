@@ -48,8 +48,7 @@ typedef struct firth_writer {
 
 /* Scalars and control. Each firth_begin_ is closed by firth_end. */
 
-firth_node *firth_let(firth_writer *w,
-                      firth_node *value); /* a new scalar, which may be set again */
+firth_node *firth_let(firth_writer *w, firth_node *value); /* a new scalar; it may be set again */
 void firth_set(firth_writer *w, firth_node *target, firth_node *value); /* a scalar or an element */
 void firth_accumulate(firth_writer *w, firth_combiner combiner, firth_node *total,
                       firth_node *term);
@@ -109,6 +108,9 @@ const firth_tensor *firth_end_map(firth_writer *w, firth_map_writer *map, firth_
 
 firth_node *firth_at(firth_writer *w, const firth_tensor *t, firth_node *const *subscripts);
 #define FIRTH_AT(w, t, ...) firth_at(w, t, (firth_node *const[]){__VA_ARGS__})
+
+/* Returns `*whole` modulo `divisor`, and leaves the quotient there. */
+firth_node *firth_take_digit(firth_code *c, firth_node **whole, firth_node *divisor);
 
 /* The element at a row-major position. */
 firth_node *firth_at_flat(firth_writer *w, const firth_tensor *t, firth_node *position);

@@ -2,13 +2,6 @@
 
 #include <inttypes.h>
 
-firth_node *firth_take_digit(firth_code *c, firth_node **whole, firth_node *divisor) {
-    firth_node *quotient = firth_divide_down(c, *whole, divisor);
-    firth_node *digit = firth_minus(c, *whole, firth_times(c, quotient, divisor));
-    *whole = quotient;
-    return digit;
-}
-
 firth_status firth_read_window_list(firth_operation *op, const char *name, int count, int64_t least,
                                     int64_t *values) {
     firth_integers list = firth_integers_attribute(op, name);

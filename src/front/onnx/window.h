@@ -27,9 +27,6 @@ typedef struct firth_window {
     firth_slide axes[FIRTH_MOST_WINDOW_AXES];
 } firth_window;
 
-/* Returns `*whole` modulo `divisor`, and leaves the quotient there. */
-firth_node *firth_take_digit(firth_code *c, firth_node **whole, firth_node *divisor);
-
 /* Reads `count` numbers that are at least `least`, which is also their default. */
 firth_status firth_read_window_list(firth_operation *op, const char *name, int count, int64_t least,
                                     int64_t *values);

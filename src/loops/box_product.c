@@ -1,6 +1,6 @@
 /* Tiling a product (maps/product.h). b is packed into panels, at load if it is weights, and a is
  * read where it lies. A tile of sums stays in registers over all the terms, and then goes through
- * the epilogue. A few rows would not fill the registers, so they take several panels at a time.
+ * the epilogue. A single row would not fill the registers, so it takes several panels at a time.
  *
  * Every sum takes its terms in one order, whatever tile it is in. */
 #include "loops/tiler.h"
@@ -199,14 +199,15 @@ static firth_box back_and_forth(const firth_tiler *t, firth_box groups, firth_no
     return tasks;
 }
 
-static void add_few_rows(const firth_tiler *t, firth_block *block) {
+static void add_one_row(const firth_tiler *t, firth_block *block) {
     firth_code *c = t->code;
     int count = panels_at_a_time(t);
     firth_box tasks = open_tasks(t);
     firth_node *group =
         firth_extend_box(c, &tasks, "group", firth_divide_up(c, t->panels, firth_index(c, count)));
-    firth_step *rows = firth_add_for(c, &tasks.body, "row", firth_index(c, 0), t->rows);
-    firth_add_wide_tile(t, firth_index_of(c, rows), group, count, &rows->body);
+    firth_block row = {0};
+    firth_add_wide_tile(t, firth_index(c, 0), group, count, &row);
+    firth_add_if(c, &tasks.body, firth_less(c, firth_index(c, 0), t->rows), row, (firth_block){0});
     /* Such a product waits for its weights, and not for arithmetic. */
     firth_node *work = work_of(t, firth_offset(c, t->rows, 2));
     add_tasks(t, t->s.maps->trip && !t->p.batch.count ? back_and_forth(t, tasks, work) : tasks,
@@ -224,7 +225,7 @@ static void add_unpacked(const firth_tiler *t, firth_block *block) {
 
 /* Tiles also do for no rows at all. */
 static firth_node *has_few_rows(const firth_tiler *t) {
-    firth_node *fewest = firth_index(t->code, FEWEST_ROWS);
+    firth_node *fewest = firth_index(t->code, t->p.has_weights ? 2 : FEWEST_ROWS);
     FIRTH_EACH (loop, t->p.rows)
         if (firth_is_constant(firth_at_most(t->code, fewest, (*loop)->end), true))
             return firth_truth(t->code, false);
@@ -247,7 +248,7 @@ void firth_tile_product(firth_box_scheduler s, firth_box box, firth_product_map 
         firth_pack_b(&t, product.has_weights ? firth_truth(c, true) : firth_not(c, has_few),
                      s.packs ? s.packs : block);
     if (!firth_is_constant(has_few, false))
-        (product.has_weights ? add_few_rows : add_unpacked)(&t, &few);
+        (product.has_weights ? add_one_row : add_unpacked)(&t, &few);
     if (!firth_is_constant(has_few, true)) add_many_rows(&t, &many);
     firth_add_if(c, block, has_few, few, many);
     firth_remark(s.maps, box.location, "a product%s%s",

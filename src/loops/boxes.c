@@ -6,7 +6,7 @@
 #include "loops/lanes.h"
 #include "opt/normalise.h"
 
-enum { SHORTEST_REDUCTION_IN_LANES = 8, LONGEST_UNROLLED = 7 };
+enum { SHORTEST_REDUCTION_IN_LANES = 8, LONGEST_UNROLLED = 7, CROSSING_WIDTH = 16 };
 
 /* In cycles. Threads take longer work piece by piece, since one may be slowed meanwhile. */
 enum { LONG_WORK = 2000000 };
@@ -232,6 +232,40 @@ static void add_lanes(firth_code *c, firth_step *loop, firth_block *block) {
     firth_add_if(c, block, f.is_inside, plain, one);
 }
 
+/* The outer loop that walks along an array which the lanes walk across, or -1. */
+static int find_crossing(firth_code *c, firth_box box) {
+    firth_step *last = box.loops.items[box.loops.count - 1];
+    if (firth_has_loop(box.body) || firth_typical_count(firth_single(c, last)) < 2 * CROSSING_WIDTH)
+        return -1;
+    firth_nodes elements = firth_elements_read(c, box.body);
+    FIRTH_EACH (element, elements)
+        for (int i = 0; i < box.loops.count - 1; i++)
+            if (firth_typical_stride(c, *element, last->variable) >= CROSSING_WIDTH &&
+                firth_typical_stride(c, *element, box.loops.items[i]->variable) == 1)
+                return i;
+    return -1;
+}
+
+/* A transposition goes in strips, so that it finishes with each line of the cache that it fetches.
+ */
+static firth_box cut_into_strips(firth_code *c, firth_box box, int crossing) {
+    firth_box strips = {.location = box.location};
+    const firth_step *last = box.loops.items[box.loops.count - 1];
+    for (int i = 0; i < box.loops.count - 1; i++)
+        if (i != crossing) FIRTH_PUSH(c->arena, strips.loops, box.loops.items[i]);
+    firth_node *width = firth_index(c, CROSSING_WIDTH);
+    firth_node *first = firth_times(
+        c, firth_extend_box(c, &strips, "strip", firth_divide_up(c, last->end, width)), width);
+    firth_step *along = firth_add_step(c, &strips.body, *box.loops.items[crossing]);
+    along->style.copies = 1;
+    along->body = (firth_block){0};
+    firth_step *lanes = firth_add_step(c, &along->body, *last);
+    lanes->begin = first;
+    lanes->end = firth_least(c, firth_plus(c, first, width), last->end);
+    lanes->body = box.body;
+    return strips;
+}
+
 static void schedule_leaf(firth_box_scheduler s, firth_box box, firth_block *block) {
     firth_code *c = s.code;
     firth_step *last = box.loops.items[box.loops.count - 1];
@@ -251,7 +285,10 @@ static void schedule_leaf(firth_box_scheduler s, firth_box box, firth_block *blo
         firth_copy_step(c, box.loops.items[box.loops.count - 1]);
     last->style.vector = !firth_is_constant(last->end, 1);
     if (last->style.vector && box.location.node) firth_remark(s.maps, box.location, "vectorised");
-    if (box.loops.count > 1) {
+    int crossing = find_crossing(c, box);
+    if (crossing >= 0) {
+        box = cut_into_strips(c, box, crossing);
+    } else if (box.loops.count > 1) {
         last->body = box.body;
         box.body = (firth_block){0};
         box.loops.count--;

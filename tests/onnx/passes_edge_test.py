@@ -40,5 +40,13 @@ class RowBlocks(ModelTest):
         self.check(model(nodes, feeds, "y", {"shape": [4, 100, 21]}), feeds, targets=COMPILED)
 
 
+class Lanes(ModelTest):
+    def test_positions_against_the_least_integer(self):
+        nodes = [node("Size", "x", "n"), node("Range", "zero n one", "r"), node("Less", "r c", "y")]
+        ports = {"x": (np.float32, ["n"]), "c": (np.int64, [1])}
+        feeds = [{"x": floats(50), "c": np.array([c])} for c in (7, 2**63 - 1, -(2**63))]
+        self.check(model(nodes, ports, "y", {"zero": 0, "one": 1}), *feeds, targets=COMPILED)
+
+
 if __name__ == "__main__":
     unittest.main()

@@ -72,4 +72,7 @@ void firth_evaluate_map(firth_writer *w, firth_tensor *t, firth_block body, firt
 /* As a constant of the stored type. */
 firth_node *firth_table_element(firth_writer *w, const firth_variable *table, int64_t position);
 
+/* firth_simplified for a node whose inputs are already simple. */
+firth_node *firth_simplified_top(firth_writer *w, firth_node *node);
+
 #endif

@@ -6,9 +6,12 @@
 #include "maps/product.h"
 #include "maps/readers.h"
 
+#include <math.h>
+
 enum {
     MOST_STEPS = 200,
     MOST_OPERATIONS = 400,
+    MOST_DIVISIONS = 12,
     CHEAP_OPERATIONS = 2,
     MOST_CHEAP_SITES = 3,
     MOST_GUARDED_SITES = 8
@@ -108,11 +111,45 @@ static bool make_epilogue(firth_code *c, firth_box map, firth_step *nest, const 
     return true;
 }
 
+typedef struct tangle {
+    int divisions;
+    double factor; /* the largest that is constant */
+} tangle;
+
+static void add_subscript(firth_code *c, firth_node *subscript, tangle *worst) {
+    firth_nodes operations = firth_operations(c, subscript);
+    int divisions = 0;
+    FIRTH_EACH (each, operations) {
+        divisions += (*each)->op == FIRTH_FLOOR_DIVIDE;
+        const firth_node *by = (*each)->op == FIRTH_MULTIPLY ? (*each)->inputs[1] : NULL;
+        if (by && by->type == FIRTH_I64 && by->op == FIRTH_CONSTANT)
+            worst->factor = fmax(worst->factor, fabs((double)by->constant.integer));
+    }
+    if (divisions > worst->divisions) worst->divisions = divisions;
+}
+
+static tangle tangle_of(firth_code *c, firth_nodes elements) {
+    tangle worst = {0, 1};
+    FIRTH_EACH (element, elements)
+        for (int axis = 0; axis < (*element)->input_count; axis++)
+            add_subscript(c, (*element)->inputs[axis], &worst);
+    return worst;
+}
+
+/* Reshapes that do not cancel multiply each other's coefficients, which in the end overflow. */
+static bool would_tangle(firth_code *c, firth_box map, const sites *s) {
+    tangle outer = tangle_of(c, s->elements),
+           inner = tangle_of(c, firth_elements_read(c, map.body));
+    return outer.divisions && inner.divisions &&
+           (outer.divisions + inner.divisions > MOST_DIVISIONS ||
+            outer.factor * inner.factor > 0x1p42);
+}
+
 static bool suits(firth_maps *m, firth_box map, weight w, firth_reading reading, const sites *s) {
     firth_code *c = m->code;
     firth_block nest = firth_single(c, reading.nest);
     if (firth_has_step(nest, FIRTH_STEP_WHILE) || firth_all_steps(c, nest).count > MOST_STEPS ||
-        count_operations(c, nest, false) > MOST_OPERATIONS)
+        count_operations(c, nest, false) > MOST_OPERATIONS || would_tangle(c, map, s))
         return false;
     if (w.has_loops) return !reading.is_deeper && make_epilogue(c, map, reading.nest, s);
     if (!w.operations && !w.branches && map.body.count == 1) return true;

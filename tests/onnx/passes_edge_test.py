@@ -26,6 +26,17 @@ class Inlining(ModelTest):
         proto = model(nodes, feeds, "y", {"i": integers(40, 50, 40)})
         self.check(proto, feeds, targets=COMPILED)
 
+    def test_many_reshapes_that_do_not_cancel(self):
+        nodes = []
+        for i in range(30):
+            nodes.append(node("Reshape", f"x{i} shape{i % 3}", f"r{i}"))
+            nodes.append(node("Transpose", f"r{i}", f"x{i + 1}", perm=[2, 0, 1]))
+        shapes = {"shape0": [10, 21, 11], "shape1": [14, 5, 33], "shape2": [22, 15, 7]}
+        feeds = {"x0": floats(6, 35, 11)}
+        proto = model(nodes, feeds, "x30", shapes)
+        self.assertNotRegex(self.command("show", self.save(proto)).stdout, r"\d{13}")
+        self.check(proto, feeds, targets=COMPILED)
+
 
 class RowBlocks(ModelTest):
     def test_an_operand_that_must_be_straightened(self):

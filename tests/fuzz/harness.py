@@ -27,7 +27,16 @@ BUILDS = {
     "quick": ["-O0", "-fopenmp", "-DFIRTH_GRAIN=1"],
 }
 STAGES = ("inter", "exact", "default", "explain")
-EXPLAINED = ("vectorised", "threaded", "jammed", "contraction", "fused", "moved", "as written")
+EXPLAINED = (
+    "vectorised",
+    "threaded",
+    "jammed",
+    "contraction",
+    "tiles",
+    "fused",
+    "moved",
+    "as written",
+)
 
 
 class Failure(Exception):

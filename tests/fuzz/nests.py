@@ -24,8 +24,9 @@ class Nests(Expressions):
         kinds = [self.map] * 7 + [self.total] * 2 + [self.product] * 3 + [self.stencil] * 2
         kinds += [self.in_place_product, self.column_solver, self.window]
         body = []
-        for _ in range(self.pick(1, 1, 1, 2, 2, 3)):
-            body += self.pick(*kinds)()
+        is_layered = self.chance(0.08)
+        for _ in range(1 if is_layered else self.pick(1, 1, 1, 2, 2, 3)):
+            body += self.layers() if is_layered else self.pick(*kinds)()
             self.settled = list(self.case.arrays)
         self.case.body = Code((*self.declarations, *body, f"return {self.returned};\n"))
         return self.case
@@ -252,6 +253,39 @@ class Nests(Expressions):
             value = self.pick(name, real(f"2 * {name} + ", bias), f"MAX({name}, 0) + {target}")
         body = [declaration, k.around([statement(name, operator, term)])]
         return nested(kept, [*body, statement(target, " = ", value)])
+
+    def layer(self, source, sizes, is_last):
+        """One nest that fills an array of these sizes from the last one's, which may be None."""
+        type_, loops = self.real_type(), self.nest(Scope(), sizes)
+        counters = [loop.counter for loop in loops]
+        axes = tuple(Axis((size,)) for size in sizes)
+        result = self.output(type_, axes) if is_last else Array(self.name("t"), type_, axes, False)
+        before = [] if is_last else [statement(f"{type_} {result.at(*axes)}")]
+        scope = Scope(tuple(loops))
+        if source and source.axes == axes and self.chance(0.6):
+            scope = scope.knowing(source.at(*counters), type_)
+            value = real(source.at(*counters), " + ", self.real(scope, type_, 1))
+            return result, before + nested(loops, [statement(result.at(*counters), " = ", value)])
+        k = self.loop(scope, source.axes[-1].sizes[0] if source else self.pick(*SIZES))
+        rows = [*loops[:-1], k]
+        a = source.at(*(loop.counter for loop in rows)) if source else self.operand(type_, *rows)
+        b = self.operand(type_, *loops[: self.pick(0, len(loops) - 2)], k, loops[-1])
+        declaration, name, _ = self.scalar(scope, type_)
+        value = self.pick(name, f"MAX({name}, 0)")
+        body = [declaration, k.around([statement(name, f" += {a} * {b}")])]
+        return result, before + nested(
+            loops, [*body, statement(result.at(*counters), " = ", value)]
+        )
+
+    def layers(self):
+        """A small network over local arrays."""
+        self.case.least_size, self.oddity = 1, 0  # an odd loop would leave elements unset
+        rows = self.pick(["n"], ["steps", "n"])
+        count, source, body = self.pick(1, 2, 3), None, []
+        for number in range(count):
+            source, steps = self.layer(source, [*rows, self.pick("m", "p")], number == count - 1)
+            body += steps
+        return body
 
     def in_place_product(self):
         """Factorisations, triangular solves and triangular products."""

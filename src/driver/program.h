@@ -35,7 +35,7 @@ typedef struct firth_compiled_program {
     firth_notes notes; /* what became of each node, in the source's order */
 } firth_compiled_program;
 
-/* Uses up the program's code. Of the options, it reads cpu, exact and verify. */
+/* Uses up the program's code. Of the options, it reads cpu and exact. */
 firth_status firth_compile_program(firth_program *program, const firth_options *options,
                                    const char *prefix, firth_progress progress,
                                    firth_compiled_program *compiled, firth_error *error);

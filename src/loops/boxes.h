@@ -34,6 +34,13 @@ bool firth_schedule_by_rows(firth_box_scheduler s, firth_block steps, firth_bloc
 void firth_tile_product(firth_box_scheduler s, firth_box box, firth_product_map product,
                         firth_block *block);
 
+/* Does so if they fit lanes better than the loop `rival`, which may be NULL. `around` holds all the
+ * uses of the steps' scalars, or is empty if the steps do. */
+bool firth_put_reductions_in_lanes(firth_box_scheduler s, firth_block *steps, firth_block around,
+                                   firth_step *rival);
+
+void firth_put_box_in_lanes(firth_box_scheduler s, firth_box box, firth_block *block);
+
 /* Adds a box as one loop, which threads may share. `work` is in cycles, or NULL. */
 void firth_add_shared_box(firth_box_scheduler s, firth_box box, firth_node *work,
                           firth_block *block);

@@ -30,6 +30,19 @@ firth_box firth_open_box(firth_code *c, firth_step *step) {
     return box;
 }
 
+firth_box firth_open_nest(firth_code *c, firth_step *step) {
+    firth_box nest = {.body = firth_single(c, step), .location = step->location};
+    firth_variables changed = firth_changed_in(c, nest.body);
+    while (nest.body.count == 1) {
+        const firth_step *loop = nest.body.items[0];
+        if (loop->kind != FIRTH_STEP_FOR || !firth_is_constant(loop->begin, 0) ||
+            firth_uses_any(c, loop->end, changed))
+            break;
+        nest.body = firth_add_step(c, &nest.loops, *loop)->body;
+    }
+    return nest;
+}
+
 void firth_add_box(firth_code *c, firth_block *block, firth_box box) {
     FIRTH_EACH (each, box.loops) {
         firth_step *loop = firth_add_step(c, block, **each);

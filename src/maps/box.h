@@ -23,6 +23,10 @@ static inline firth_node *firth_index_of(firth_code *c, const firth_step *loop) 
 bool firth_is_plan_control(const firth_step *step);
 
 firth_box firth_open_box(firth_code *c, firth_step *step);
+/* The same for any perfect nest of loops from 0 whose counts it does not change. They are copies.
+ */
+firth_box firth_open_nest(firth_code *c, firth_step *step);
+
 void firth_add_box(firth_code *c, firth_block *block, firth_box box);
 
 /* Adds a loop inside the box's others, and returns its index. */

@@ -26,17 +26,10 @@ static firth_block drop_single_trips(firth_code *c, firth_block block) {
 }
 
 static firth_box outer_loops(firth_code *c, firth_step *nest) {
-    firth_variables changed = firth_changed_in(c, firth_single(c, nest));
-    firth_box box = {.body = firth_single(c, nest), .location = nest->location};
-    while (box.body.count == 1) {
-        firth_step *loop = firth_copy_step(c, box.body.items[0]);
-        if (loop->kind != FIRTH_STEP_FOR || !firth_is_constant(loop->begin, 0) ||
-            firth_uses_any(c, loop->end, changed))
-            break;
-        loop->end = firth_canonical(c, loop->end);
-        loop->style.is_independent = true;
-        FIRTH_PUSH(c->arena, box.loops, loop);
-        box.body = loop->body;
+    firth_box box = firth_open_nest(c, nest);
+    FIRTH_EACH (loop, box.loops) {
+        (*loop)->end = firth_canonical(c, (*loop)->end);
+        (*loop)->style.is_independent = true;
     }
     return box;
 }

@@ -2,8 +2,7 @@
  * before any side effect, in which arrays that never live at the same time share a slot. */
 #include "plan/plan.h"
 
-#include "ir/polynomial.h"
-#include "ir/walk.h"
+#include "maps/box.h"
 
 enum { ALIGNMENT = 64, LARGEST_ON_STACK = 2048, STACK_BUDGET = 16384 };
 
@@ -98,15 +97,6 @@ static firth_block find_lives(planner *p, firth_block block) {
     return result;
 }
 
-static bool is_sign_unknown(firth_code *c, firth_node *size) {
-    firth_polynomial sum = firth_polynomial_of(c, size);
-    FIRTH_EACH (term, sum)
-        for (int i = 0; i <= term->degree; i++)
-            if (i < term->degree ? term->atoms[i]->op != FIRTH_LOAD : term->coefficient < 0)
-                return true;
-    return false;
-}
-
 firth_node *firth_has_sane_size(firth_code *c, const firth_variable *array, bool may_be_negative) {
     firth_node *test = firth_truth(c, true),
                *bytes = firth_number(c->pool, FIRTH_F64, firth_type_size(array->type));
@@ -147,7 +137,7 @@ static void add_buffer(planner *p, const life *own, firth_node *bytes, firth_nod
                        firth_block *block) {
     firth_code *c = p->code;
     firth_plan *plan = p->plan;
-    if (plan->workspace && is_sign_unknown(c, bytes))
+    if (plan->workspace && !firth_is_non_negative(c, (firth_block){0}, bytes))
         bytes = firth_greatest(c, bytes, firth_index(c, 0));
     int at = choose_slot(p, own, firth_typical(bytes) % (int64_t)largest_buffer);
     if (!firth_get(&p->held, is_fine)) {

@@ -230,8 +230,9 @@ static void print_statuses(firth_text *out, const firth_program *program, const 
     for (int i = 0; i < program->faults.count; i++) {
         const firth_fault *fault = &program->faults.items[i];
         const char *node = fault->location.node;
-        const char *text =
-            firth_format(out->arena, "%s%s%s", node ? node : "", node ? ": " : "", fault->text);
+        const char *text = firth_format(
+            out->arena, "%s%s%s%s", node ? node : "", node ? ": " : "", fault->text,
+            fault->is_assumption ? "; or these sizes need a build of their own, with --size" : "");
         firth_print(out, "    %s_FAULT_%d = %d, /* %s */\n", upper, FIRTH_FIRST_FAULT + i,
                     FIRTH_FIRST_FAULT + i, firth_comment_text(out->arena, text));
     }

@@ -233,6 +233,12 @@ class Building(CommandTest):
         shapes = [[extent(result, axis, 7, 10) for axis in range(3)] for result in range(3)]
         self.assertEqual(shapes, [[7, 5, 4], [7, 20, -1], [-1, -1, -1]])
 
+    def test_the_header_says_which_faults_another_build_may_avoid(self):
+        inputs = {"a": (F32, ["n"]), "b": (F32, ["m"])}
+        self.put("net.onnx", model([node("Add", "a b", "y")], inputs, "y"))
+        self.command("build", "net.onnx", "-o", "net.c")
+        self.assertRegex((self.here / "net.h").read_text(), r"FAULT_3.*\(Add\).*with --size")
+
     def test_what_cannot_stand_alone(self):
         self.put("found.onnx", model([node("NonZero", "x", "where")], {"x": X}, "where"))
         self.fails(["build", "found.onnx", "-o", "out.c"], "'where' depends on the inputs' values")

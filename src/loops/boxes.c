@@ -15,13 +15,13 @@ static firth_block flatten(firth_code *c, firth_block block) {
 static firth_box collapse(firth_code *c, firth_box box, int count) {
     int first = box.loops.count - count;
     if (count < 2) return box;
+    const firth_step *last = box.loops.items[box.loops.count - 1];
     firth_block inner = firth_slice(box.loops, first, box.loops.count);
     box.loops = firth_slice(box.loops, 0, first);
     firth_rewriter r = firth_new_rewriter(c);
-    firth_replace_indices(&r, inner,
-                          firth_extend_box(c, &box, inner.items[count - 1]->variable->name,
-                                           firth_trips_of(c, inner)));
-    box.loops.items[first]->style = inner.items[count - 1]->style;
+    firth_replace_indices(
+        &r, inner, firth_extend_box(c, &box, last->variable->name, firth_trips_of(c, inner)));
+    box.loops.items[first]->style = last->style;
     box.body = firth_rewrite_block(&r, box.body);
     return box;
 }

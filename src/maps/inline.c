@@ -195,7 +195,7 @@ static firth_node *first_read(const expander *e, const firth_step *step) {
 static firth_block expand(const expander *e, firth_block block) {
     firth_code *c = e->code;
     firth_block result = {0};
-    while (block.count) {
+    while (block.count > 0) {
         firth_node *element = first_read(e, block.items[0]);
         if (!element) {
             firth_step *step = firth_add_step(c, &result, *block.items[0]);

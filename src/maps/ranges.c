@@ -120,7 +120,8 @@ static firth_node *settle(firth_rewriter *r, firth_node *node) {
 static void narrow(firth_code *c, firth_block *loops, firth_node *test) {
     for (int i = 0; test->op == FIRTH_AND && i < 2; i++)
         narrow(c, loops, test->inputs[i]);
-    if ((test->op != FIRTH_LT && test->op != FIRTH_LE) || test->inputs[0]->type != FIRTH_I64)
+    if (!loops->items || (test->op != FIRTH_LT && test->op != FIRTH_LE) ||
+        test->inputs[0]->type != FIRTH_I64)
         return;
     firth_node *room =
         firth_offset(c, firth_minus(c, test->inputs[1], test->inputs[0]), -(test->op == FIRTH_LT));

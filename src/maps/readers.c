@@ -77,7 +77,7 @@ static bool try_to_absorb(const walker *w, firth_box map, firth_readings reading
     firth_scratch scratch = firth_begin_scratch(w->code);
     bool is_absorbed = w->absorb(w->maps, map, readings);
     firth_block changed = firth_end_scratch(&scratch, is_absorbed ? nests : (firth_block){0});
-    for (int i = 0; i < changed.count; i++)
+    for (int i = 0; is_absorbed && i < nests.count; i++)
         *nests.items[i] = *changed.items[i];
     return is_absorbed;
 }

@@ -55,7 +55,7 @@ static firth_block find_shared_loops(const firth_maps *m, firth_box map, firth_s
     firth_code *c = m->code;
     const firth_node *target = firth_store_of(map)->target;
     firth_block shared = {0};
-    for (; map.loops.count && firth_is_box(loop);
+    for (; map.loops.count > 0 && firth_is_box(loop);
          map.loops = firth_slice(map.loops, 1, map.loops.count)) {
         int axis = axis_of(target, map.loops.items[0]), readers;
         if (axis < 0 || loop->end != map.loops.items[0]->end || !firth_holds_box(loop->body) ||

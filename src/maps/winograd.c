@@ -122,8 +122,9 @@ static firth_node *real(firth_code *c, firth_type type, double value) {
                           firth_convert_scalar(type, FIRTH_F64, (firth_scalar){.f64 = value}));
 }
 
+/* An empty sum is NULL. */
 static firth_node *add_term(firth_code *c, firth_node *sum, double factor, firth_node *value) {
-    if (factor == 0) return sum;
+    if (factor == 0 || !value) return sum;
     bool subtracts = sum && factor < 0;
     if (subtracts) factor = -factor;
     if (factor != 1)
@@ -141,7 +142,7 @@ static firth_node *transform_input(const filter *f, int row, firth_node *const *
         if (i % 2 && sign == 0 && factors[i] != 0) sign = factors[i] > 0 ? 1 : -1;
         sums[i % 2] = add_term(f->code, sums[i % 2], factors[i] * (i % 2 ? sign : 1), values[i]);
     }
-    return sums[1] ? add_term(f->code, sums[0], sign, sums[1]) : sums[0];
+    return add_term(f->code, sums[0], sign, sums[1]);
 }
 
 /* Here it is the columns of opposite points that share a sum and a difference. */
@@ -152,7 +153,8 @@ static firth_node *transform_output(const filter *f, int row, firth_node *const 
                                factors[last], values[last]);
     for (int i = 1; i < last; i += 2)
         sum = add_term(f->code, sum, factors[i],
-                       add_term(f->code, values[i], row % 2 ? -1 : 1, values[i + 1]));
+                       firth_binary(f->code->pool, row % 2 ? FIRTH_SUBTRACT : FIRTH_ADD, values[i],
+                                    values[i + 1]));
     return sum;
 }
 
@@ -244,7 +246,7 @@ static firth_variable *add_inputs(const filter *f, firth_block *block) {
     firth_code *c = f->code;
     tiling t = open_tiling(f, f->channels);
     firth_variable *inputs = add_point_array(f, &t, "tiles", f->channels, block);
-    firth_node *line, *values[MOST_POINTS];
+    firth_node *line, *values[MOST_POINTS] = {0};
     firth_block *pass = add_pass(f, &t, f->t.points, &line);
     for (int i = 0; i < f->t.points; i++) {
         values[i] = firth_value_of(c, firth_new_variable(c, "d", FIRTH_TEMPORARY, inputs->type));
@@ -326,7 +328,7 @@ static void add_results(const filter *f, firth_variable *inputs, firth_block *bl
     tiling t = open_tiling(f, p->n);
     firth_variable *products = add_point_array(f, &t, "products", p->n, block);
     add_products(f, inputs, products, block);
-    firth_node *line, *values[MOST_POINTS];
+    firth_node *line, *values[MOST_POINTS] = {0};
     firth_block *pass = add_pass(f, &t, f->t.points, &line);
     for (int i = 0; i < f->t.points; i++)
         values[i] = at_point(f, &t, products, firth_index(c, i), line);

@@ -19,7 +19,7 @@ static void show_steps(firth_printer *p, firth_block block) {
         } else if (step->kind == FIRTH_STEP_SWAP) {
             firth_line(p, "swap %s and %s", firth_name_of(p, step->target->variable),
                        firth_name_of(p, step->value->variable));
-        } else if (first && first->kind == FIRTH_STEP_RETURN) {
+        } else if (first && first->kind == FIRTH_STEP_RETURN && !step->other.count) {
             firth_line(p, "decline if %s", firth_c_expression(p, step->value));
         } else if (first && first->style.threads) {
             firth_line(p, "launch %s on threads (line %d)",

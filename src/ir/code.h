@@ -30,6 +30,7 @@ typedef struct firth_variable {
     struct firth_variable *ring; /* the next of the arrays that swap storage, or NULL */
     bool may_coincide;           /* it may start where another array does, so it is not restrict */
     bool is_size;                /* a bound or a count of Firth's own, which never overflows */
+    bool is_modest;              /* a 64-bit argument that the checks keep within 2^60 of 0 */
     int64_t typical;             /* of an index or a size: a guess at its value */
 } firth_variable;
 

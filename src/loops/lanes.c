@@ -28,12 +28,11 @@ firth_node *firth_as_ramp(const firth_lanes *lanes, firth_node *integer, int64_t
     return wide;
 }
 
-/* Such a value may be so large that a difference from it wraps. */
-static bool reads_wide_data(firth_code *c, firth_node *node) {
+bool firth_reads_wide_data(firth_code *c, firth_node *node) {
     firth_nodes loads = firth_loads(c, node);
     FIRTH_EACH (load, loads) {
         const firth_variable *v = (*load)->variable;
-        if (v->type == FIRTH_I64 && (v->rank || (v->role == FIRTH_TEMPORARY && !v->is_size)))
+        if (v->type == FIRTH_I64 && v->role != FIRTH_INDEX && !v->is_size && !v->is_modest)
             return true;
     }
     return false;
@@ -44,7 +43,7 @@ firth_node *firth_ramp_comparison(const firth_lanes *lanes, firth_node *node, in
     if (node->inputs[0]->type == FIRTH_U64 && (node->op == FIRTH_LT || node->op == FIRTH_LE))
         return NULL;
     firth_code *c = lanes->code;
-    if (reads_wide_data(c, node)) return NULL;
+    if (firth_reads_wide_data(c, node)) return NULL;
     firth_node *difference = firth_minus(c, firth_widen(c, node->inputs[0], NULL),
                                          firth_widen(c, node->inputs[1], NULL));
     difference = firth_as_ramp(lanes, difference, slope);

@@ -214,18 +214,41 @@ static firth_status fix_sizes(firth_poly *p, const firth_scope *scope, firth_blo
     return FIRTH_OK;
 }
 
+static bool reads_an_index(firth_code *c, firth_node *node) {
+    firth_nodes loads = firth_loads(c, node);
+    FIRTH_EACH (load, loads)
+        if ((*load)->variable->role == FIRTH_INDEX) return true;
+    return false;
+}
+
+/* What the step reads to bound a loop, or to compare with an index, which may become a bound. */
+static firth_nodes reads_as_bounds(firth_code *c, const firth_step *step) {
+    if (step->begin) return firth_step_reads(c, step);
+    firth_nodes reads = {0}, operations = step->value ? firth_operations(c, step->value) : reads;
+    FIRTH_EACH (each, operations) {
+        if (!firth_is_comparison(*each) || (*each)->inputs[0]->type != FIRTH_I64 ||
+            firth_reads_memory(c, *each) || !reads_an_index(c, *each))
+            continue;
+        firth_nodes loads = firth_loads(c, *each);
+        FIRTH_EACH (load, loads)
+            FIRTH_PUSH(c->arena, reads, *load);
+    }
+    return reads;
+}
+
 /* Trip counts are computed in i64, which needs some room. */
 static void require_modest_bounds(firth_guards *guards) {
     firth_code *c = guards->poly->code;
     const int64_t limit = (int64_t)1 << 60;
     firth_block all = firth_all_steps(c, c->body);
     FIRTH_EACH (step, all) {
-        firth_nodes reads = (*step)->begin ? firth_step_reads(c, *step) : (firth_nodes){0};
+        firth_nodes reads = reads_as_bounds(c, *step);
         FIRTH_EACH (read, reads) {
             firth_type type = (*read)->type;
             if ((*read)->variable->role != FIRTH_ARGUMENT || (*read)->variable->is_size ||
                 (type != FIRTH_I64 && type != FIRTH_U64))
                 continue;
+            (*read)->variable->is_modest = true;
             firth_node *low = firth_index(c, -limit);
             firth_require(
                 guards, firth_binary(c->pool, FIRTH_LE, *read, firth_number(c->pool, type, limit)));

@@ -144,6 +144,9 @@ firth_block firth_find_reductions(firth_code *c, firth_block block, bool regroup
             bool may_regroup = regroup_floats || !firth_is_floating(copy->target->type);
             copy->combiner =
                 may_regroup && accumulates(&m, copy->value) ? m.combiner : FIRTH_NO_COMBINER;
+            /* A part of a product easily overflows where the whole does not. */
+            if (copy->combiner == FIRTH_PRODUCT && firth_is_floating(copy->target->type))
+                copy->combiner = FIRTH_NO_COMBINER;
         }
         copy->body = firth_find_reductions(c, copy->body, regroup_floats);
         copy->other = firth_find_reductions(c, copy->other, regroup_floats);

@@ -4,6 +4,7 @@
 
 #include "loops/boxes.h"
 #include "loops/group.h"
+#include "loops/lanes.h"
 #include "loops/realise.h"
 #include "loops/schedule.h"
 #include "opt/normalise.h"
@@ -258,6 +259,28 @@ static void require_modest_bounds(firth_guards *guards) {
     }
 }
 
+/* Bounds that are data escape those checks. An empty range may end so far below its beginning that
+ * the trip count wraps, so such a loop is entered only if it has a trip. */
+static firth_block skip_empty_ranges(firth_code *c, firth_block block) {
+    firth_block result = {0};
+    FIRTH_EACH (each, block) {
+        firth_step *step = *each;
+        step->body = skip_empty_ranges(c, step->body);
+        step->other = skip_empty_ranges(c, step->other);
+        firth_node *runs = step->kind == FIRTH_STEP_FOR
+                               ? firth_binary(c->pool, FIRTH_LT, step->begin, step->end)
+                               : NULL;
+        if (runs && firth_reads_wide_data(c, runs)) {
+            firth_block loop = {0};
+            FIRTH_PUSH(c->arena, loop, step);
+            firth_add_if(c, &result, runs, loop, (firth_block){0});
+        } else {
+            FIRTH_PUSH(c->arena, result, step);
+        }
+    }
+    return result;
+}
+
 /* What the front end, or the user, took for granted. */
 static firth_status require_premises(firth_guards *guards, firth_error *error) {
     firth_code *c = guards->poly->code;
@@ -348,6 +371,7 @@ firth_status firth_optimise_loops(firth_code *c, const firth_goal *goal, firth_o
     if (!goal->exact && goal->cpu.has_fma) c->body = firth_contract(c, c->body);
     if (!goal->exact) c->body = firth_order_extremes(c, c->body);
     FIRTH_TRY(require_basics(&guards, error));
+    c->body = skip_empty_ranges(c, c->body);
     firth_count_mentions(c, c->body, &mentions, 1);
     c->body = optimise_block(&o, NULL, c->body);
     c->body = firth_realise(c, goal, c->body);

@@ -82,8 +82,21 @@ static bool is_connective(const firth_node *node) {
     return node->op == FIRTH_NOT || node->op == FIRTH_AND || node->op == FIRTH_OR;
 }
 
-static bool compares_integers(const firth_node *node) {
+/* No check on entry limits such a value, so bounds that isl derived from it could wrap. */
+static bool reads_unchecked_data(firth_code *c, firth_node *node) {
+    firth_nodes loads = firth_loads(c, node);
+    FIRTH_EACH (load, loads) {
+        const firth_variable *v = (*load)->variable;
+        if (firth_type_size(v->type) == 8 && v->role != FIRTH_INDEX && v->role != FIRTH_ARGUMENT &&
+            !v->is_size)
+            return true;
+    }
+    return false;
+}
+
+static bool compares_integers(firth_poly *p, const firth_vocabulary *v, firth_node *node) {
     if (!firth_is_comparison(node)) return false;
+    if (!v->takes_any && reads_unchecked_data(p->code, node)) return false;
     firth_type type = node->inputs[0]->type;
     bool is_ordered = node->op == FIRTH_LT || node->op == FIRTH_LE;
     return firth_is_integer(type) && !(type == FIRTH_U64 && is_ordered);
@@ -91,7 +104,8 @@ static bool compares_integers(const firth_node *node) {
 
 bool firth_is_affine(firth_poly *p, const firth_vocabulary *v, firth_node *node) {
     if (node->type == FIRTH_BOOL) {
-        if (is_connective(node) || compares_integers(node)) return has_affine_inputs(p, v, node);
+        if (is_connective(node) || compares_integers(p, v, node))
+            return has_affine_inputs(p, v, node);
         return is_fixed(p, v, node);
     }
     firth_polynomial sum = firth_polynomial_of(p->code, firth_widen(p->code, node, NULL));
@@ -213,7 +227,7 @@ isl_set *firth_where(firth_poly *p, const firth_vocabulary *v, firth_node *condi
                                            : isl_set_union(left, right));
     }
     if (!firth_is_affine(p, v, condition)) return firth_everywhere(p);
-    if (compares_integers(condition)) return where_compared(p, v, condition, truth);
+    if (compares_integers(p, v, condition)) return where_compared(p, v, condition, truth);
     firth_node *flag = firth_convert(p->code->pool, FIRTH_I64, condition);
     isl_pw_aff *value =
         flag->op == FIRTH_CONSTANT ? number(p, flag->constant.integer) : parameter(p, flag);

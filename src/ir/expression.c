@@ -194,6 +194,20 @@ bool firth_reads_memory(firth_code *c, firth_node *node) {
     return false;
 }
 
+firth_width firth_width_of(firth_code *c, firth_node *node) {
+    firth_width width = FIRTH_MODEST;
+    firth_nodes loads = firth_loads(c, node);
+    FIRTH_EACH (load, loads) {
+        const firth_variable *v = (*load)->variable;
+        if ((v->type != FIRTH_I64 && v->type != FIRTH_U64) || v->role == FIRTH_INDEX ||
+            v->is_size || v->is_modest)
+            continue;
+        if (v->role != FIRTH_ARGUMENT) return FIRTH_WIDE_DATA;
+        width = FIRTH_WIDE_ARGUMENT;
+    }
+    return width;
+}
+
 bool firth_is_known_at_entry(firth_code *c, firth_node *node) {
     firth_nodes loads = firth_loads(c, node);
     FIRTH_EACH (load, loads)

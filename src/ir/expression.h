@@ -54,6 +54,10 @@ bool firth_uses_any(firth_code *c, firth_node *node, firth_variables variables);
 bool firth_reads(firth_code *c, firth_node *node, const firth_node *load);
 bool firth_reads_memory(firth_code *c, firth_node *node);
 
+/* The widest integer that an expression reads. Sums of wide ones may wrap. */
+typedef enum firth_width { FIRTH_MODEST, FIRTH_WIDE_ARGUMENT, FIRTH_WIDE_DATA } firth_width;
+firth_width firth_width_of(firth_code *c, firth_node *node);
+
 /* Is its value known, and safe to compute, on entry? */
 bool firth_is_known_at_entry(firth_code *c, firth_node *node);
 

@@ -69,7 +69,7 @@ static firth_node *simplify(firth_rewriter *r, firth_node *node) {
     firth_type type = node->inputs[0]->type;
     bool is_equality = node->op == FIRTH_EQ || node->op == FIRTH_NE;
     if (!firth_is_integer(type) || (type == FIRTH_U64 && !is_equality)) return node;
-    if (firth_reads_wide_data(c, node)) return node;
+    if (firth_width_of(c, node)) return node;
     if (node->op == FIRTH_REMAINDER) return unwrap(in, node);
     firth_node *difference = firth_minus(c, firth_widen(c, node->inputs[0], NULL),
                                          firth_widen(c, node->inputs[1], NULL));

@@ -28,22 +28,12 @@ firth_node *firth_as_ramp(const firth_lanes *lanes, firth_node *integer, int64_t
     return wide;
 }
 
-bool firth_reads_wide_data(firth_code *c, firth_node *node) {
-    firth_nodes loads = firth_loads(c, node);
-    FIRTH_EACH (load, loads) {
-        const firth_variable *v = (*load)->variable;
-        if (v->type == FIRTH_I64 && v->role != FIRTH_INDEX && !v->is_size && !v->is_modest)
-            return true;
-    }
-    return false;
-}
-
 firth_node *firth_ramp_comparison(const firth_lanes *lanes, firth_node *node, int64_t *slope) {
     if (!firth_is_comparison(node) || !firth_is_integer(node->inputs[0]->type)) return NULL;
     if (node->inputs[0]->type == FIRTH_U64 && (node->op == FIRTH_LT || node->op == FIRTH_LE))
         return NULL;
     firth_code *c = lanes->code;
-    if (firth_reads_wide_data(c, node)) return NULL;
+    if (firth_width_of(c, node)) return NULL;
     firth_node *difference = firth_minus(c, firth_widen(c, node->inputs[0], NULL),
                                          firth_widen(c, node->inputs[1], NULL));
     difference = firth_as_ramp(lanes, difference, slope);

@@ -27,9 +27,6 @@ firth_node *firth_lane_stride(const firth_lanes *lanes, const firth_node *elemen
 /* An integer as an i64 that gains a constant `slope` from lane to lane, or NULL. */
 firth_node *firth_as_ramp(const firth_lanes *lanes, firth_node *integer, int64_t *slope);
 
-/* Does it read a value that may be so large that a difference from it wraps? */
-bool firth_reads_wide_data(firth_code *c, firth_node *node);
-
 /* For a comparison of indices: left - right, if that is a ramp of slope 1 or -1. Else NULL. */
 firth_node *firth_ramp_comparison(const firth_lanes *lanes, firth_node *node, int64_t *slope);
 

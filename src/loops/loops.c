@@ -270,7 +270,7 @@ static firth_block skip_empty_ranges(firth_code *c, firth_block block) {
         firth_node *runs = step->kind == FIRTH_STEP_FOR
                                ? firth_binary(c->pool, FIRTH_LT, step->begin, step->end)
                                : NULL;
-        if (runs && firth_reads_wide_data(c, runs)) {
+        if (runs && firth_width_of(c, runs)) {
             firth_block loop = {0};
             FIRTH_PUSH(c->arena, loop, step);
             firth_add_if(c, &result, runs, loop, (firth_block){0});

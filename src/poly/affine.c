@@ -82,21 +82,10 @@ static bool is_connective(const firth_node *node) {
     return node->op == FIRTH_NOT || node->op == FIRTH_AND || node->op == FIRTH_OR;
 }
 
-/* No check on entry limits such a value, so bounds that isl derived from it could wrap. */
-static bool reads_unchecked_data(firth_code *c, firth_node *node) {
-    firth_nodes loads = firth_loads(c, node);
-    FIRTH_EACH (load, loads) {
-        const firth_variable *v = (*load)->variable;
-        if (firth_type_size(v->type) == 8 && v->role != FIRTH_INDEX && v->role != FIRTH_ARGUMENT &&
-            !v->is_size)
-            return true;
-    }
-    return false;
-}
-
 static bool compares_integers(firth_poly *p, const firth_vocabulary *v, firth_node *node) {
     if (!firth_is_comparison(node)) return false;
-    if (!v->takes_any && reads_unchecked_data(p->code, node)) return false;
+    /* Bounds that isl derived from such data could wrap. */
+    if (!v->takes_any && firth_width_of(p->code, node) == FIRTH_WIDE_DATA) return false;
     firth_type type = node->inputs[0]->type;
     bool is_ordered = node->op == FIRTH_LT || node->op == FIRTH_LE;
     return firth_is_integer(type) && !(type == FIRTH_U64 && is_ordered);

@@ -43,7 +43,7 @@ static char *add_block(firth_arena *arena, size_t size) {
 
 static void *try_allocate(firth_arena *arena, size_t size) {
     if (size + 1 > BLOCK_SIZE / 4) return add_block(arena, size);
-    size = (size / alignof(max_align_t) + 1) * alignof(max_align_t);
+    size = ((size ? size - 1 : 0) / alignof(max_align_t) + 1) * alignof(max_align_t);
     if (size > arena->free_size) {
         char *bytes = add_block(arena, BLOCK_SIZE);
         if (!bytes) return NULL;

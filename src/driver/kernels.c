@@ -336,7 +336,9 @@ static firth_status call_in(caller *k, firth_block *block) {
 firth_status firth_call_kernels(const firth_kernels *kernels, firth_block *steps) {
     firth_code *c = kernels->maps->code;
     caller k = {kernels, c, {.arena = c->arena}, {.arena = c->arena}, 0, 0, 0};
+    firth_scratch scratch = firth_begin_scratch(c);
     firth_count_mentions(c, *steps, &k.mentions, 1);
     survey(&k, *steps);
+    firth_end_scratch(&scratch, (firth_block){0});
     return call_in(&k, steps);
 }

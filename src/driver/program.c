@@ -49,11 +49,13 @@ static firth_maps run_passes(firth_program *program, const firth_options *option
     c->threads = firth_value_of(c, threads);
     firth_maps m = firth_start_maps(program->code, &options->cpu, options->exact);
     m.is_loaded = true;
+    firth_arena *bodies[] = {firth_child_arena(c->arena), firth_child_arena(c->arena)};
     for (int i = 0; i < FIRTH_COUNT(passes); i++) {
         if (progress.report) progress.report(progress.data, "passes", i, FIRTH_COUNT(passes));
         firth_scratch scratch = firth_begin_scratch(c);
         passes[i].run(&m);
-        c->body = firth_end_scratch(&scratch, c->body);
+        c->body = firth_end_scratch_in(&scratch, c->body, bodies[i % 2]);
+        firth_release(bodies[1 - i % 2]);
         if (last && strcmp(last, passes[i].name) == 0) break;
     }
     return m;
@@ -89,11 +91,13 @@ typedef struct planned {
 static firth_status plan_run(firth_program *program, firth_maps *m, const char *prefix,
                              firth_progress progress, planned *run, firth_error *error) {
     firth_code *c = m->code;
+    firth_scratch scratch = firth_begin_scratch(c);
     firth_inline_preparation(m);
-    *run = (planned){.kernels.prototypes.arena = c->arena,
-                     .weights = firth_lay_out_weights(c, c->body, &m->prepared)};
+    m->preparation = firth_end_scratch(&scratch, m->preparation);
+    *run = (planned){.kernels.prototypes.arena = c->arena};
     FIRTH_TRY(firth_call_kernels(&(firth_kernels){m, &run->kernels, prefix, false, progress, error},
                                  &c->body));
+    run->weights = firth_lay_out_weights(c, c->body, &m->prepared);
     run->plan = firth_plan_program(program, &run->weights, prefix);
     return FIRTH_OK;
 }

@@ -61,17 +61,15 @@ static uint64_t hash_value(const firth_node *node, int epoch) {
     return mix(mix(hash, payload_bits(node)), (uint64_t)node->lanes);
 }
 
-static int *bucket_of(const firth_numbering *table, uint64_t hash) {
-    return &table->buckets[hash & (table->bucket_count - 1)];
+static int *bucket_of(const firth_numbering *table, const firth_node *node, int epoch) {
+    return &table->buckets[hash_value(node, epoch) & (table->bucket_count - 1)];
 }
 
 firth_node *firth_find_value(const firth_numbering *table, const firth_node *model, int epoch) {
     if (!table->buckets) return NULL;
-    uint64_t hash = hash_value(model, epoch);
-    for (int at = *bucket_of(table, hash); at;) {
+    for (int at = *bucket_of(table, model, epoch); at;) {
         const firth_numbered *entry = &table->entries.items[at - 1];
-        if (entry->hash == hash && entry->epoch == epoch && same_value(entry->node, model))
-            return entry->node;
+        if (entry->epoch == epoch && same_value(entry->node, model)) return entry->node;
         at = entry->previous;
     }
     return NULL;
@@ -79,7 +77,7 @@ firth_node *firth_find_value(const firth_numbering *table, const firth_node *mod
 
 static void link_entry(firth_numbering *table, int index) {
     firth_numbered *entry = &table->entries.items[index];
-    int *bucket = bucket_of(table, entry->hash);
+    int *bucket = bucket_of(table, entry->node, entry->epoch);
     entry->previous = *bucket;
     *bucket = index + 1;
 }
@@ -91,13 +89,13 @@ void firth_add_value(firth_arena *arena, firth_numbering *table, firth_node *nod
         for (int i = 0; i < table->entries.count; i++)
             link_entry(table, i);
     }
-    FIRTH_PUSH(arena, table->entries, (firth_numbered){node, hash_value(node, epoch), epoch, 0});
+    FIRTH_PUSH(arena, table->entries, (firth_numbered){node, epoch, 0});
     link_entry(table, table->entries.count - 1);
 }
 
 void firth_forget_values(firth_numbering *table, int count) {
     while (table->entries.count > count) {
         const firth_numbered *entry = &table->entries.items[--table->entries.count];
-        *bucket_of(table, entry->hash) = entry->previous;
+        *bucket_of(table, entry->node, entry->epoch) = entry->previous;
     }
 }

@@ -6,7 +6,6 @@
 
 typedef struct firth_numbered {
     firth_node *node;
-    uint64_t hash;
     int epoch;
     int previous; /* in its bucket, counting from 1 */
 } firth_numbered;

@@ -26,8 +26,12 @@ firth_scratch firth_begin_scratch(firth_code *c) {
 }
 
 firth_block firth_end_scratch(const firth_scratch *s, firth_block kept) {
+    return firth_end_scratch_in(s, kept, s->outer);
+}
+
+firth_block firth_end_scratch_in(const firth_scratch *s, firth_block kept, firth_arena *arena) {
     firth_code *c = s->code;
-    kept = firth_copy_block(s->outer, kept);
+    kept = firth_copy_block(arena, kept);
     firth_release(c->arena);
     c->arena = s->outer;
     c->loads = s->loads;

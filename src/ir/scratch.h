@@ -16,6 +16,9 @@ firth_scratch firth_begin_scratch(firth_code *c);
 /* Releases the scratch, and returns a copy of the steps that outlives it. */
 firth_block firth_end_scratch(const firth_scratch *s, firth_block kept);
 
+/* The same, with the copy in `arena`. */
+firth_block firth_end_scratch_in(const firth_scratch *s, firth_block kept, firth_arena *arena);
+
 /* A copy of the steps, and of those inside them, in `arena`. */
 firth_block firth_copy_block(firth_arena *arena, firth_block block);
 

@@ -264,4 +264,5 @@ void firth_inline_preparation(firth_maps *m) {
     firth_maps quiet = *m;
     quiet.remarks = (firth_map){.arena = m->code->arena};
     m->preparation = firth_offer_maps(&quiet, m->preparation, &kept, absorb);
+    m->preparation = firth_delay_maps(m->code, m->preparation, &kept);
 }

@@ -20,7 +20,11 @@ typedef bool firth_absorb(firth_maps *m, firth_box map, firth_readings readers);
 firth_block firth_offer_maps(firth_maps *m, firth_block block, const firth_map *kept,
                              firth_absorb *absorb);
 
-/* The same for the preparation, by inlining. */
+/* Moves each definition in a block of them to just before the first array in `kept` that needs it,
+ * so that few of the others are alive at once. */
+firth_block firth_delay_maps(firth_code *c, firth_block block, const firth_map *kept);
+
+/* Both, for the preparation. */
 void firth_inline_preparation(firth_maps *m);
 
 #endif

@@ -30,9 +30,11 @@ OPERATORS_OUT_OF_SCOPE = re.compile("Bernoulli|Random|ImageDecoder|Optional")
 RANDOM_DROPOUT = re.compile("test_training_dropout(?!_zero_ratio)")
 
 
+# Runtimes give these different answers, so they must be refused.
+AMBIGUOUS = re.compile("test_resize_downsample_scales_.*_align_corners")
+
 # Tests whose stored answers are at fault. If they fail, Firth must agree with ONNX Runtime instead.
 DISPUTES = {
-    "test_resize_downsample_scales_.*_align_corners": "the stored answer's corners are not aligned",
     "test_qlinearmatmul_.D_int8": "the stored answer wraps around, and the operator saturates",
     "test_dft_inverse": "the stored answer has 2e-7 for an exact 0, which is beyond its tolerance",
 }
@@ -155,7 +157,9 @@ def outcomes(cases, target, jobs):
 
 
 def is_expected(case, kind):
-    return kind in ("passed", "disputed") or (kind == "refused" and not case.is_in_scope)
+    if kind == "refused":
+        return not case.is_in_scope or AMBIGUOUS.match(case.name) is not None
+    return kind in ("passed", "disputed")
 
 
 def parse_options():

@@ -4,13 +4,10 @@ at several sizes. A step is kept if the interpreter can run it, so none has to k
     python3 tests/onnx/random_mixtures_test.py FIRST COUNT      runs other seeds
 """
 
-import os
 import random
-import sys
-import unittest
 
 import numpy as np
-from support import assert_close, firth, graph, model, node, run_firth, tensor_type
+from support import assert_close, check_seeds, firth, graph, model, node, run_firth, tensor_type
 
 SEEDS = range(6)
 LENGTHS = (1, 2, 3, 4, 5, 7, 8, 9, 12, 16, 17, 24, 33, 50, 70, 101)
@@ -434,15 +431,5 @@ def check(seed, **options):
             assert_close(got, want, tolerance, f"{port.name} from {x.shape}")
 
 
-class RandomMixtures(unittest.TestCase):
-    def test_seeds(self):
-        os.environ["FIRTH_CFLAGS"] += " -DFIRTH_GRAIN=1"
-        for seed in SEEDS:
-            with self.subTest(seed=seed):
-                check(seed)
-
-
 if __name__ == "__main__":
-    if len(sys.argv) == 3:
-        SEEDS = range(int(sys.argv[1]), int(sys.argv[1]) + int(sys.argv[2]))
-    unittest.main(argv=sys.argv[:1])
+    check_seeds(check, SEEDS)

@@ -5,13 +5,10 @@ neither the batch nor the threads.
 """
 
 import math
-import os
 import random
-import sys
-import unittest
 
 import numpy as np
-from support import assert_close, assert_same, firth, model, node, run_onnxruntime
+from support import assert_close, assert_same, check_seeds, firth, model, node, run_onnxruntime
 
 SEEDS = range(10)
 LENGTHS = (1, 2, 3, 5, 7, 8, 12, 16, 17, 24, 32, 40)
@@ -177,15 +174,5 @@ def check(seed):
         assert_same(nothing, got[:0])
 
 
-class RandomModels(unittest.TestCase):
-    def test_seeds(self):
-        os.environ["FIRTH_CFLAGS"] += " -DFIRTH_GRAIN=1"
-        for seed in SEEDS:
-            with self.subTest(seed=seed):
-                check(seed)
-
-
 if __name__ == "__main__":
-    if len(sys.argv) == 3:
-        SEEDS = range(int(sys.argv[1]), int(sys.argv[1]) + int(sys.argv[2]))
-    unittest.main(argv=sys.argv[:1])
+    check_seeds(check, SEEDS)

@@ -74,6 +74,14 @@ class Resize(ModelTest):
             [y] = self.check_node("Resize", x, None, F32([1, 0.7]), opset=opset, **how)
             self.assertEqual(y.tolist(), [[0, 2, 4]])
 
+    def test_other_producers_must_align_corners_to_a_whole_length(self):
+        how = {"mode": "linear", "coordinate_transformation_mode": "align_corners"}
+        nodes, scales = [node("Resize", "x _ s", "y", **how)], {"s": F32([1, 0.5])}
+        proto = model(nodes, {"x": (F32, [1, "n"])}, "y", scales)
+        proto.producer_name = ""
+        self.check(proto, {"x": floats(1, 6)}, {"x": floats(1, 3)}, targets=BOTH)
+        self.refuses(proto, {"x": floats(1, 7)}, "(Resize)", "give sizes", targets=BOTH)
+
     def test_cubic(self):
         self.check_cases(
             3,

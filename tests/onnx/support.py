@@ -16,6 +16,7 @@ import subprocess
 import sys
 import tempfile
 import unittest
+from functools import partial
 from pathlib import Path
 
 import ml_dtypes
@@ -95,6 +96,7 @@ def model(nodes, inputs, outputs, constants=None, opset=21, functions=()):
     domains = {item.domain for item in (*nodes, *functions)} - {""}
     opsets = [helper.make_opsetid("", opset), *(helper.make_opsetid(d, 1) for d in sorted(domains))]
     made = helper.make_model(main, opset_imports=opsets, functions=functions, ir_version=10)
+    made.producer_name = "pytorch"  # whose meanings are those of the peer, ONNX Runtime
     inferred = onnx.shape_inference.infer_shapes(made).graph.output
     for output, known in zip(made.graph.output, inferred, strict=True):
         if not output.HasField("type") and known.type.tensor_type.elem_type:
@@ -139,6 +141,15 @@ def assert_close(got, want, tolerance=None, what=""):
     # A few huge elements, such as those of a mask, must not excuse errors in the others.
     scale = np.abs(want[np.abs(want) < 1e30]).max(initial=0)
     np.testing.assert_allclose(got, want, tolerance, tolerance * scale, err_msg=what)
+
+
+def check_seeds(check, seeds):
+    """Tests each seed, or those that the command line gives as FIRST COUNT, on eager threads."""
+    if len(sys.argv) == 3:
+        seeds = range(int(sys.argv[1]), int(sys.argv[1]) + int(sys.argv[2]))
+    os.environ["FIRTH_CFLAGS"] += " -DFIRTH_GRAIN=1"
+    tests = (unittest.FunctionTestCase(partial(check, s), description=f"seed {s}") for s in seeds)
+    sys.exit(not unittest.TextTestRunner().run(unittest.TestSuite(tests)).wasSuccessful())
 
 
 class ModelTest(unittest.TestCase):

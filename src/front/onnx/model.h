@@ -57,7 +57,8 @@ struct firth_onnx_model {
     const char *path;
     const char *folder; /* NULL if the model is not from a file */
     bool is_mapped;
-    int64_t opset; /* or 0 */
+    const char *producer; /* the program that wrote it, or "" */
+    int64_t opset;        /* or 0 */
     firth_onnx_graph graph;
     int64_t node_count;                            /* with functions expanded */
     FIRTH_LIST(const FirthOnnx__Tensor *) outside; /* tensors with external data */

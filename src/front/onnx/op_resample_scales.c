@@ -1,7 +1,10 @@
 /* Resize and Upsample in each opset: their modes, and each axis's length and scale. */
 #include "front/onnx/op_resample_resize.h"
 
+#include "front/onnx/walk.h"
+
 #include <math.h>
+#include <string.h>
 
 typedef enum aspect { STRETCH, NOT_LARGER, NOT_SMALLER } aspect;
 
@@ -152,6 +155,28 @@ static firth_status read_modes(firth_operation *op, resizing *r) {
     return FIRTH_OK;
 }
 
+/* ONNX's own evaluator aligns the last corner with a length before it is rounded. PyTorch, like
+ * most runtimes, rounds first. Of other producers, nothing tells which they mean. */
+static firth_status check_corners(firth_operation *op, const resizing *r, chosen_axes chosen) {
+    firth_writer *w = r->w;
+    if (r->transform != ALIGN_CORNERS ||
+        strcmp(op->visit->importer->model->producer, "pytorch") == 0)
+        return FIRTH_OK;
+    for (int i = 0; i < chosen.count; i++) {
+        const resized_axis *a = chosen.of[i];
+        if (a->factor) continue;
+        firth_node *length = firth_mul(w, firth_convert(w->pool, FIRTH_F32, a->scale),
+                                       firth_convert(w->pool, FIRTH_F32, a->from));
+        firth_node *is_whole =
+            firth_binary(w->pool, FIRTH_EQ, length, firth_convert(w->pool, FIRTH_F32, a->to));
+        FIRTH_TRY(firth_check(
+            w, firth_either(w->code, is_whole, firth_less(w->code, a->to, firth_index(w->code, 2))),
+            "align_corners is ambiguous when a scale gives a length that is not whole, and "
+            "runtimes differ; give sizes in place of scales"));
+    }
+    return FIRTH_OK;
+}
+
 firth_status firth_lower_upsample(firth_operation *op) {
     resizing r;
     chosen_axes chosen;
@@ -178,5 +203,6 @@ firth_status firth_lower_resize(firth_operation *op) {
         return firth_reject(op, "exactly one of scales and sizes must be given");
     if (r.transform == CROP) FIRTH_TRY(set_region(op, &r, chosen));
     FIRTH_TRY(scales.count ? set_scales(op, &r, chosen, scales) : set_sizes(op, &r, chosen, sizes));
+    if (scales.count) FIRTH_TRY(check_corners(op, &r, chosen));
     return firth_resize(op, &r);
 }

@@ -178,6 +178,7 @@ static firth_status read_model(reader *r, const FirthOnnx__Model *message) {
     }
     for (size_t i = 0; i < message->n_functions; i++)
         FIRTH_TRY(read_function(r, message->functions[i], &functions[i]));
+    r->model->producer = read_name(r, message->producer);
     r->model->opset = read_opset(r, message->n_opsets, message->opsets);
     if (!message->n_opsets)
         return firth_fail(r->error, firth_in_file(r->model->path), FIRTH_BAD_INPUT,

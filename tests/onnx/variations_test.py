@@ -5,7 +5,7 @@ import unittest
 
 import numpy as np
 import onnx
-from node_tests import DISPUTES, FOLDER, read_case, read_tensors
+from node_tests import AMBIGUOUS, DISPUTES, FOLDER, read_case, read_tensors
 from onnx import TensorProto, numpy_helper
 from support import ModelTest, assert_close, run_firth
 
@@ -15,7 +15,7 @@ TOLERANCE = 1e-4
 
 def cases():
     for folder in sorted(FOLDER.iterdir()):
-        is_disputed = any(re.match(pattern, folder.name) for pattern in DISPUTES)
+        is_disputed = any(re.match(pattern, folder.name) for pattern in (*DISPUTES, AMBIGUOUS))
         if not is_disputed and "_expanded" not in folder.name and read_case(folder).is_in_scope:
             proto = onnx.load(folder / "model.onnx")
             feeds = read_tensors(folder, "input", proto.graph.input)

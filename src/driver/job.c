@@ -22,13 +22,20 @@ static firth_status add_model(firth_c_job *job, const char *path, firth_error *e
 }
 
 firth_status firth_add_source(firth_c_job *job, const char *path, firth_error *error) {
-    const char *extension = firth_extension(path), *reason = "a source must end in .c or .onnx";
+    const char *extension = firth_extension(path),
+               *reason = "a source must end in .c, .onnx or .mlir";
     if (strcmp(extension, ".onnx") == 0) return add_model(job, path, error);
     if (strcmp(extension, ".c") == 0) {
         FIRTH_PUSH(job->arena, job->options.sources.paths, path);
         return FIRTH_OK;
     }
-    if (strcmp(extension, ".mlir") == 0) reason = "networks are not supported by this version";
+    if (strcmp(extension, ".mlir") == 0) {
+        reason = "only one network can be given";
+        if (!job->network) {
+            job->network = path;
+            return FIRTH_OK;
+        }
+    }
     if (strcmp(extension, ".npy") == 0) reason = "an array is given as NAME=FILE";
     return firth_fail(error, firth_in_file(path), FIRTH_UNSUPPORTED, "%s", reason);
 }

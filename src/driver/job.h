@@ -1,4 +1,4 @@
-/* The sources of one compilation, C and models, which are linked by name. */
+/* The sources of one compilation, C, models and a network, which are linked by name. */
 #ifndef FIRTH_DRIVER_JOB_H
 #define FIRTH_DRIVER_JOB_H
 
@@ -19,10 +19,11 @@ typedef struct firth_c_job {
     firth_options options;
     bool is_native; /* options.cpu is this machine's */
     FIRTH_LIST(firth_model_file) models;
+    const char *network; /* the path of the one .mlir source, or NULL */
     firth_progress progress;
 } firth_c_job;
 
-/* Takes a C source or a model, by its extension. */
+/* Takes a C source, a model or a network, by its extension. */
 firth_status firth_add_source(firth_c_job *job, const char *path, firth_error *error);
 
 /* Parses the C sources, if there are any. */

@@ -1,0 +1,11 @@
+# Each tests/dfg/NAME_test.py is one test, found without registration. It counts as skipped if any
+# of its cases is. The test of the Python package is in python.cmake.
+if(Python3_FOUND)
+  file(GLOB network_tests CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} tests/dfg/*_test.py)
+  list(REMOVE_ITEM network_tests tests/dfg/package_test.py)
+  foreach(test IN LISTS network_tests)
+    string(REGEX REPLACE "^tests/(.*)_test\\.py$" "\\1" name ${test})
+    add_program_test(${name} ${test} --verbose)
+    set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION "\nOK \\(skipped=")
+  endforeach()
+endif()

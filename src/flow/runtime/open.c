@@ -1,0 +1,81 @@
+/* A net is one allocation, apart from its tokens and its threads' scratch. */
+#include "flow/runtime/state.h"
+
+enum { FIRTH_NET_LINE = 64 };
+
+/* Without a start it only measures. No two pieces share a line of the cache. */
+typedef struct firth_net_carver {
+    char *start;
+    firth_count used;
+} firth_net_carver;
+
+static void *firth_net_carve(firth_net_carver *c, firth_count count, __SIZE_TYPE__ size) {
+    firth_count at = c->used;
+    at += (firth_count)(-((__UINTPTR_TYPE__)c->start + (__UINTPTR_TYPE__)at) % FIRTH_NET_LINE);
+    c->used = at + count * (firth_count)size;
+    return c->start ? c->start + at : 0;
+}
+
+static firth_net firth_net_lay_out(firth_net_carver *c, const firth_net_plan *plan) {
+    firth_net net = {.plan = plan, .has_closings = 1, .status = FIRTH_NET_WAITS};
+    net.tasks = firth_net_carve(c, plan->actor_count, sizeof(firth_net_task));
+    net.queues = firth_net_carve(c, plan->stream_count, sizeof(firth_net_queue));
+    net.ends = firth_net_carve(c, plan->port_count + plan->result_count, sizeof(firth_net_end));
+    net.list = firth_net_carve(c, plan->actor_count, sizeof(void *));
+    for (int i = 0; i < plan->actor_count; i++) {
+        const firth_net_actor *actor = &plan->actors[i];
+        firth_net_call call = {.data = actor->data};
+        call.tokens = firth_net_carve(c, actor->port_count, sizeof(char *));
+        call.marks = firth_net_carve(
+            c, FIRTH_MARK_PORTS + actor->port_count * FIRTH_MARKS_OF_A_PORT, sizeof(firth_count));
+        call.state = firth_net_carve(c, actor->state_bytes, 1);
+        if (c->start)
+            net.tasks[i] = (firth_net_task){actor, net.ends + actor->first_port, call, -1, 0, 0};
+    }
+    return net;
+}
+
+static void firth_net_attach(firth_net_end *end, _Bool reads) {
+    if (reads) end->next_reader = end->queue->readers;
+    *(reads ? &end->queue->readers : &end->queue->writer) = end;
+}
+
+static void firth_net_connect(firth_net *net, const void *const *tables) {
+    const firth_net_plan *plan = net->plan;
+    for (int i = 0; i < plan->stream_count; i++) {
+        const firth_net_stream *stream = &plan->streams[i];
+        net->queues[i] = (firth_net_queue){
+            .stream = stream, .capacity = stream->capacity, .limit = stream->limit};
+    }
+    for (firth_net_task *task = net->tasks; task < net->tasks + plan->actor_count; task++) {
+        task->call.tables = tables;
+        for (int p = 0; p < task->actor->port_count; p++) {
+            const firth_net_port *port = &plan->ports[task->actor->first_port + p];
+            task->ends[p] = (firth_net_end){
+                .queue = &net->queues[port->stream], .task = task, .rate = port->rate};
+            firth_net_attach(&task->ends[p], firth_net_is_reading(task, p));
+        }
+    }
+    for (int i = 0; i < plan->result_count; i++) {
+        firth_net_result(net, i)->queue = &net->queues[plan->input_count + i];
+        firth_net_attach(firth_net_result(net, i), 1);
+    }
+}
+
+FIRTH_NET firth_net *firth_net_open(const firth_net_plan *plan, const void *const *tables) {
+    firth_net_carver c = {0, sizeof(firth_net)};
+    firth_net_lay_out(&c, plan);
+    firth_net *net = __builtin_calloc(1, (__SIZE_TYPE__)(c.used + FIRTH_NET_LINE));
+    if (!net) return 0;
+    *net = firth_net_lay_out(&(firth_net_carver){(char *)net, sizeof(firth_net)}, plan);
+    firth_net_connect(net, tables);
+    return net;
+}
+
+FIRTH_NET void firth_net_close(firth_net *net) {
+    if (!net) return;
+    for (int i = 0; i < net->plan->stream_count; i++)
+        __builtin_free(net->queues[i].own.tokens);
+    __builtin_free(net->scratch);
+    __builtin_free(net);
+}

@@ -9,16 +9,21 @@ import ctypes
 import json
 import os
 import signal
+import statistics
 import subprocess
 import sys
 import time
+import timeit
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from suite import KERNELS, Array, Data
 
 SETTLING_SECONDS = 0.03
+LEAST_BURSTS, MOST_BURSTS, SECONDS_EACH = 5, 15, 1.5
+
+Name = TypeVar("Name")
 
 
 class WorkerDied(Exception):
@@ -54,6 +59,33 @@ class Worker:
     def close(self) -> None:
         self.process.kill()
         self.process.wait()
+
+
+def take_turns(workers: dict[Name, Worker]) -> dict[Name, float]:
+    """Each one's median answer to "burst"."""
+    samples: dict[Name, list[float]] = {name: [] for name in workers}
+    for bursts in range(1, MOST_BURSTS + 1):
+        for name, worker in workers.items():
+            samples[name].append(worker.ask("burst"))
+        if bursts >= LEAST_BURSTS and max(map(sum, samples.values())) > SECONDS_EACH:
+            break
+    return {name: statistics.median(times) for name, times in samples.items()}
+
+
+def time_burst(timer: timeit.Timer) -> float:
+    """Seconds for one call, once threads that have just been resumed have settled."""
+    calls, settled = 0, time.perf_counter() + SETTLING_SECONDS
+    while time.perf_counter() < settled:
+        timer.timeit(1)
+        calls += 1
+    return timer.timeit(calls) / calls
+
+
+def answer_requests(contestant: object) -> None:
+    """Each request names a method, and its arguments."""
+    for line in sys.stdin:
+        method, *arguments = json.loads(line)
+        print(getattr(contestant, method)(*arguments), flush=True)
 
 
 class KernelWorker(Worker):

@@ -1,7 +1,6 @@
 """One model in one runtime, as a worker. Each request names a method of Contestant."""
 
 import importlib
-import json
 import re
 import sys
 import time
@@ -9,7 +8,7 @@ import timeit
 from pathlib import Path
 
 import numpy as np
-from worker import SETTLING_SECONDS
+from worker import answer_requests, time_burst
 
 from .catalogue import inputs_path, model_path
 
@@ -35,14 +34,8 @@ class Contestant:
         return seconds
 
     def burst(self) -> float:
-        """Seconds for one call, once threads that have just been resumed have settled."""
         names = {"session": self.session, "feeds": self.feeds}
-        timer = timeit.Timer("session.run(None, feeds)", globals=names)
-        calls, settled = 0, time.perf_counter() + SETTLING_SECONDS
-        while time.perf_counter() < settled:
-            timer.timeit(1)
-            calls += 1
-        return timer.timeit(calls) / calls
+        return time_burst(timeit.Timer("session.run(None, feeds)", globals=names))
 
     def peak_bytes(self) -> float:
         """getrusage would count the parent's peak too."""
@@ -51,7 +44,4 @@ class Contestant:
 
 
 if __name__ == "__main__":
-    contestant = Contestant(*sys.argv[1:])
-    for line in sys.stdin:
-        method, *arguments = json.loads(line)
-        print(getattr(contestant, method)(*arguments), flush=True)
+    answer_requests(Contestant(*sys.argv[1:]))

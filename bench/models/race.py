@@ -14,12 +14,11 @@ from pathlib import Path
 import numpy as np
 from report import Report, cell, print_line
 from suite import Array
-from worker import Worker, WorkerDied
+from worker import Worker, WorkerDied, take_turns
 
 from .catalogue import LARGE
 
 RUNTIMES = FIRTH, PEER = "firth", "onnxruntime"
-LEAST_BURSTS, MOST_BURSTS, SECONDS_EACH = 5, 15, 1.5
 
 # Relative to a result's largest element: room for sums in another order, and for Winograd.
 TOLERANCE = 1e-4
@@ -81,15 +80,6 @@ class Race:
         if self.row.error > TOLERANCE:
             self.row.fault = "wrong results"
 
-    def take_turns(self, workers: dict[str, Worker]) -> dict[str, float]:
-        samples: dict[str, list[float]] = {runtime: [] for runtime in workers}
-        for bursts in range(1, MOST_BURSTS + 1):
-            for runtime, worker in workers.items():
-                samples[runtime].append(worker.ask("burst"))
-            if bursts >= LEAST_BURSTS and max(map(sum, samples.values())) > SECONDS_EACH:
-                break
-        return {runtime: statistics.median(times) for runtime, times in samples.items()}
-
     def time(self, threads: int) -> None:
         with ExitStack() as stack:
             workers = {r: stack.enter_context(self.start(r, threads)) for r in RUNTIMES}
@@ -97,7 +87,7 @@ class Race:
                 worker.ask("peak_bytes")  # so that neither still imports while the other loads
             self.load(workers)
             self.check()
-            self.row.seconds[threads] = self.take_turns(workers)
+            self.row.seconds[threads] = take_turns(workers)
             self.row.peak_bytes = {r: worker.ask("peak_bytes") for r, worker in workers.items()}
 
 

@@ -1,0 +1,1 @@
+"""Dataflow networks, beside hand-written loops and RTE-RRTMGP."""

@@ -68,3 +68,13 @@ const char *firth_join(firth_arena *arena, firth_strings strings) {
         firth_print(&text, "%s%s", i ? ", " : "", strings.items[i]);
     return firth_string(&text);
 }
+
+void firth_print_escaped(firth_text *text, const char *bytes, size_t length) {
+    for (size_t i = 0; i < length; i++) {
+        unsigned char c = (unsigned char)bytes[i];
+        const char escape[] = {'\\', (char)('0' + c / 64), (char)('0' + c / 8 % 8),
+                               (char)('0' + c % 8)};
+        bool is_plain = c >= ' ' && c <= '~' && c != '"' && c != '\\' && c != '?';
+        firth_append(text, is_plain ? &bytes[i] : escape, is_plain ? 1 : sizeof escape);
+    }
+}

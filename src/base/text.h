@@ -18,6 +18,9 @@ void firth_append(firth_text *text, const char *bytes, size_t length);
 void firth_print(firth_text *text, const char *format, ...) FIRTH_PRINTF(2);
 void firth_vprint(firth_text *text, const char *format, va_list arguments);
 
+/* Appends bytes as they may stand between the quotes of a string literal in C. */
+void firth_print_escaped(firth_text *text, const char *bytes, size_t length);
+
 /* NUL-terminated, and never NULL. */
 const char *firth_string(const firth_text *text);
 

@@ -5,33 +5,13 @@
 #include "emit/c.h"
 #include "emit/prelude.h"
 #include "ir/show.h"
-#include "ir/verify.h"
+
 #include "ir/walk.h"
 #include "loops/loops.h"
 #include "opt/normalise.h"
 #include "opt/passes.h"
 
 #include <string.h>
-
-static const struct {
-    const char *name;
-    const firth_graph *(*run)(const firth_graph *);
-} passes[] = {
-    {"front", firth_prune},
-    {"inline", firth_inline},
-    {"simplify", firth_simplify}, /* exposes the tests of counted loops */
-    {"forkify", firth_forkify},
-    {"fold", firth_simplify},
-    {"unroll", firth_unroll},
-    {"scalarise", firth_scalarise}, /* unrolling has made the indices constant */
-    {"propagate", firth_simplify},
-    {"reforkify", firth_forkify}, /* bounds may have come out of arrays */
-    {"last", firth_simplify},
-};
-
-const char *firth_pass_name(int index) {
-    return index < FIRTH_COUNT(passes) ? passes[index].name : NULL;
-}
 
 static const firth_graph *specialise(const firth_graph *g, const firth_options *options) {
     for (int i = 0; i < g->parameters.count; i++)
@@ -51,22 +31,11 @@ static const firth_graph *specialise(const firth_graph *g, const firth_options *
 static firth_status run_passes(const firth_graph **g, const firth_options *options,
                                const char *last, firth_error *error) {
     *g = specialise(*g, options);
-    for (int i = 0; i < FIRTH_COUNT(passes); i++) {
-        *g = passes[i].run(*g);
-        if (options->verify) FIRTH_TRY(firth_verify(*g, error));
-        if (last && strcmp(last, passes[i].name) == 0) break;
-    }
-    return FIRTH_OK;
-}
-
-firth_status firth_graph_to_code(firth_arena *arena, const firth_graph *g, firth_code **code,
-                                 firth_error *error) {
-    FIRTH_TRY(run_passes(&g, &(firth_options){0}, NULL, error));
-    return firth_normalise(arena, g, code, error);
+    return firth_run_passes(g, last, options->verify, error);
 }
 
 firth_status firth_measure_reach(const firth_graph *g, firth_reach *reaches, firth_error *error) {
-    FIRTH_TRY(run_passes(&g, &(firth_options){0}, NULL, error));
+    FIRTH_TRY(firth_run_passes(&g, NULL, false, error));
     firth_code *code;
     if (firth_normalise(g->arena, g, &code, error) == FIRTH_OK)
         return firth_find_reaches(code, reaches, error);
@@ -240,8 +209,7 @@ static firth_status compile_functions(compilation *job) {
     return FIRTH_OK;
 }
 
-/* The user's -D must not reach into the kernels' own names. */
-static void print_macro_pragmas(firth_text *out, const firth_options *options, bool hides) {
+void firth_print_macro_pragmas(firth_text *out, const firth_options *options, bool hides) {
     FIRTH_EACH (define, options->sources.defines) {
         int length = (int)strcspn(*define, "=(");
         if ((*define)[0] < 'a' || (*define)[0] > 'z') continue;
@@ -267,9 +235,9 @@ static const char *assemble(compilation *job) {
                         options->threads);
         firth_print(&job->kernels, "/* Entries: these run on any processor. */\n%s",
                     firth_string(&job->entries));
-        print_macro_pragmas(&out, options, true);
+        firth_print_macro_pragmas(&out, options, true);
         firth_print_with_prelude(&out, &options->cpu, firth_string(&job->kernels));
-        print_macro_pragmas(&out, options, false);
+        firth_print_macro_pragmas(&out, options, false);
     }
     firth_c_splice(&out, job->unit, job->regions.count, job->regions.items);
     return firth_string(&out);

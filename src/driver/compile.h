@@ -4,6 +4,7 @@
 
 #include "base/cpu.h"
 #include "front/c/unit.h"
+#include "opt/pipeline.h"
 #include "poly/reach.h"
 
 typedef struct firth_options {
@@ -35,6 +36,9 @@ typedef struct firth_output {
 firth_status firth_compile(firth_arena *arena, firth_c_unit *unit, const firth_options *options,
                            firth_output *output, firth_error *error);
 
+/* The user's -D must not reach into Firth's own names, so code is printed between the two. */
+void firth_print_macro_pragmas(firth_text *out, const firth_options *options, bool hides);
+
 typedef enum firth_view {
     FIRTH_VIEW_IR,
     FIRTH_VIEW_DOT,
@@ -45,13 +49,6 @@ typedef enum firth_view {
 /* Prints a view of each region. `after` names the pass for IR and DOT; NULL is the last. */
 firth_status firth_show(firth_text *out, firth_c_unit *unit, const firth_options *options,
                         firth_view view, const char *after, firth_error *error);
-
-/* The passes that `after` may name, in order; NULL past the last. */
-const char *firth_pass_name(int index);
-
-/* Runs the passes over a front end's graph, and normalises it. */
-firth_status firth_graph_to_code(firth_arena *arena, const firth_graph *g, struct firth_code **code,
-                                 firth_error *error);
 
 /* Fills one reach for each parameter of a front end's graph. */
 firth_status firth_measure_reach(const firth_graph *g, firth_reach *reaches, firth_error *error);

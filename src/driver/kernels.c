@@ -166,17 +166,9 @@ static firth_code *copy_out(firth_arena *arena, const caller *k, const nest *n,
 static version print_version(caller *k, firth_code *c, firth_importer *back) {
     const firth_maps *m = k->job->maps;
     firth_arena *lasting = k->known.arena;
-    firth_plan *plan = firth_start_plan(c);
-    plan->workspace = firth_new_buffer(c, "workspace", FIRTH_U8, 1,
-                                       FIRTH_ARGUMENTS(firth_index(c, FIRTH_UNKNOWN_EXTENT)));
-    plan->workspace->may_coincide = true;
-    firth_put(&plan->in_arena, plan->workspace, plan->workspace);
     firth_function entry = {firth_format(lasting, "%s_kernel%d", k->job->prefix, ++k->count),
                             .returns_status = c->checks.count > 0, .is_optimised = true};
-    firth_finish_plan(plan, entry.name, entry);
-    if (plan->buffers.count)
-        FIRTH_PUSH(c->arena, plan->functions.items[plan->functions.count - 1]->parameters,
-                   plan->workspace);
+    firth_plan *plan = firth_make_kernel_plan(c, entry);
     firth_text text = {.arena = c->arena};
     firth_print_plan(&text, plan, entry.name, !k->job->are_plain && !m->exact && m->cpu.has_fma);
     FIRTH_PUSH(lasting, k->job->out->definitions, firth_format(lasting, "%s", firth_string(&text)));

@@ -11,6 +11,7 @@
 typedef struct storage {
     char *elements;
     bool *is_written; /* for each element; NULL where the elements are not ours */
+    bool is_lent;     /* not ours, but ours to write */
     int64_t extents[FIRTH_MAX_RANK], length;
 } storage;
 
@@ -34,10 +35,11 @@ struct action {
 
 typedef struct machine {
     firth_arena *arena;
-    const firth_program *program;
-    firth_scalar *values; /* by node */
-    int *taped_by;        /* by node: the last tape that it went on */
-    cell *cells;          /* by variable */
+    const firth_code *code;
+    const firth_program *program; /* or NULL */
+    firth_scalar *values;         /* by node */
+    int *taped_by;                /* by node: the last tape that it went on */
+    cell *cells;                  /* by variable */
     int tape_count, outermost;
     bool has_returned;
     int outcome;
@@ -46,7 +48,9 @@ typedef struct machine {
 } machine;
 
 #define FAIL(m, ...)                                                                               \
-    firth_fail((m)->error, (m)->location, FIRTH_INTERNAL_ERROR, "internal error: " __VA_ARGS__)
+    ((m)->program ? firth_fail((m)->error, (m)->location, FIRTH_INTERNAL_ERROR,                    \
+                               "internal error: " __VA_ARGS__)                                     \
+                  : firth_fail((m)->error, (m)->location, FIRTH_BAD_INPUT, __VA_ARGS__))
 
 static cell *cell_of(const machine *m, const firth_variable *variable) {
     return &m->cells[variable->id];
@@ -179,8 +183,10 @@ static firth_status store(const machine *m, const firth_node *target, firth_scal
     }
     int64_t position;
     FIRTH_TRY(locate(m, target, &position));
-    if (!c->array.is_written) return FAIL(m, "%s is not writable", name_of(target->variable));
-    c->array.is_written[position] = true;
+    if (c->array.is_written)
+        c->array.is_written[position] = true;
+    else if (!c->array.is_lent)
+        return FAIL(m, "%s is not writable", name_of(target->variable));
     firth_store_scalar(target->type, c->array.elements + position * firth_type_size(target->type),
                        value);
     return FIRTH_OK;
@@ -235,7 +241,7 @@ static void discard(storage *array) {
 
 static void discard_all(void *data) {
     const machine *m = data;
-    for (int i = 0; i < m->program->code->variable_count; i++)
+    for (int i = 0; i < m->code->variable_count; i++)
         discard(&m->cells[i].array);
 }
 
@@ -245,6 +251,8 @@ static firth_status measure(const machine *m, const firth_variable *variable, st
     array->length = 1;
     for (int axis = 0; axis < variable->rank; axis++) {
         int64_t extent = array->extents[axis] = integer_of(m, variable->extents[axis]);
+        if (array->is_lent && extent == FIRTH_UNKNOWN_EXTENT)
+            extent = array->extents[axis] = INT64_MAX;
         if (extent < 0)
             return FAIL(m, "axis %d of %s has the extent %" PRId64, axis, name_of(variable),
                         extent);
@@ -358,7 +366,7 @@ static firth_status bind_arguments(machine *m, const firth_frame *frame) {
 
 /* Tables get their storage, and temporaries the step after which they lose theirs. */
 static firth_status plan_storage(machine *m, actions body) {
-    for (int i = 0; i < m->program->code->variable_count; i++) {
+    for (int i = 0; i < m->code->variable_count; i++) {
         const firth_variable *variable = m->cells[i].variable;
         if (!variable || !variable->rank) continue;
         if (variable->role == FIRTH_DATA) FIRTH_TRY(borrow(m, variable, variable->table));
@@ -389,25 +397,34 @@ typedef struct call {
     int *outcome;
 } call;
 
-static firth_status execute(firth_arena *arena, void *data, firth_error *error) {
-    const call *c = data;
-    const firth_code *code = c->program->code;
+static machine *new_machine(firth_arena *arena, const firth_code *code, firth_error *error) {
     machine *m = FIRTH_NEW(arena, machine);
     *m = (machine){.arena = arena,
-                   .program = c->program,
+                   .code = code,
                    .values = FIRTH_NEW_ARRAY(arena, firth_scalar, code->pool->nodes.count),
                    .taped_by = FIRTH_NEW_ARRAY(arena, int, code->pool->nodes.count),
                    .cells = FIRTH_NEW_ARRAY(arena, cell, code->variable_count),
-                   .location = c->program->location,
                    .error = error};
     firth_defer(arena, discard_all, m);
-    FIRTH_TRY(bind_arguments(m, c->frame));
-    actions checks = translate(m, code->checks, false), body = translate(m, code->body, true);
+    return m;
+}
+
+static firth_status run_code(machine *m) {
+    actions checks = translate(m, m->code->checks, false), body = translate(m, m->code->body, true);
     FIRTH_TRY(plan_storage(m, body));
     FIRTH_TRY(run_all(m, checks));
-    FIRTH_TRY(run_all(m, body));
+    return run_all(m, body);
+}
+
+static firth_status execute(firth_arena *arena, void *data, firth_error *error) {
+    const call *c = data;
+    machine *m = new_machine(arena, c->program->code, error);
+    m->program = c->program;
+    m->location = c->program->location;
+    FIRTH_TRY(bind_arguments(m, c->frame));
+    FIRTH_TRY(run_code(m));
     *c->outcome = m->outcome;
-    for (int i = 0; i < code->outputs.count && m->outcome == FIRTH_RAN; i++)
+    for (int i = 0; i < m->code->outputs.count && m->outcome == FIRTH_RAN; i++)
         FIRTH_TRY(hand_over(m, c->frame, i));
     return FIRTH_OK;
 }
@@ -415,4 +432,28 @@ static firth_status execute(firth_arena *arena, void *data, firth_error *error) 
 firth_status firth_execute(const firth_program *program, const firth_frame *frame, int *outcome,
                            firth_error *error) {
     return firth_with_arena(execute, &(call){program, frame, outcome}, error);
+}
+
+typedef struct call_in_place {
+    const firth_code *code;
+    void *const *arguments;
+} call_in_place;
+
+static firth_status execute_in_place(firth_arena *arena, void *data, firth_error *error) {
+    const call_in_place *c = data;
+    machine *m = new_machine(arena, c->code, error);
+    for (int i = 0; i < c->code->arguments.count; i++) {
+        const firth_variable *argument = c->code->arguments.items[i];
+        cell_of(m, argument)->array.is_lent = true;
+        FIRTH_TRY(borrow(m, argument, c->arguments[i]));
+    }
+    FIRTH_TRY(run_code(m));
+    return m->outcome == FIRTH_RAN
+               ? FIRTH_OK
+               : firth_fail(error, m->location, FIRTH_NO_MEMORY, "out of memory");
+}
+
+firth_status firth_execute_in_place(const firth_code *code, void *const *arguments,
+                                    firth_error *error) {
+    return firth_with_arena(execute_in_place, &(call_in_place){code, arguments}, error);
 }

@@ -18,4 +18,9 @@ typedef struct firth_frame {
 firth_status firth_execute(const firth_program *program, const firth_frame *frame, int *outcome,
                            firth_error *error);
 
+/* Runs code whose arguments are all arrays, which it may write. An axis of unknown extent is not
+ * checked. A fault is the user's, since the code may hold their C. */
+firth_status firth_execute_in_place(const firth_code *code, void *const *arguments,
+                                    firth_error *error);
+
 #endif

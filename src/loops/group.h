@@ -56,4 +56,12 @@ bool firth_slice_indices(firth_code *c, const firth_variable *array, firth_node 
 /* Takes unsigned and narrow index arithmetic not to wrap, where the checks can test that. */
 void firth_assume_no_wrap(firth_guards *guards);
 
+/* Puts each loop whose bounds are wide data under a test that it has a trip. */
+firth_block firth_skip_empty_ranges(firth_code *c, firth_block block);
+
+/* Schedules the loops of a block for one thread, where arrays never overlap and nothing can be
+ * tested on entry. False if none gains. */
+bool firth_schedule_unguarded(firth_poly *p, const firth_goal *goal, const firth_map *mentions,
+                              const firth_scope *scope, firth_block *block);
+
 #endif

@@ -13,7 +13,7 @@ typedef struct optimiser {
     firth_code *code;
     firth_poly *poly;
     const firth_goal *goal;
-    firth_guards *guards;
+    firth_guards *guards; /* NULL where there is nothing to fall back on */
     firth_outcome *outcome;
     const firth_map *mentions;
     bool is_guarded; /* arrays are known not to overlap here */
@@ -72,11 +72,12 @@ static const char *guard(const optimiser *o, firth_group *group, firth_block sou
     firth_code *c = o->code;
     FIRTH_PUSH(c->arena, group->tests, firth_test_of(nest, group->scope));
     FIRTH_EACH (test, group->tests)
-        if (!firth_is_plausible(*test)) return "a subscript may run past the end of its row";
+        if (!firth_is_plausible(*test) || (!o->guards && !firth_is_constant(*test, true)))
+            return "a subscript may run past the end of its row";
     const char *obstacle = o->is_guarded ? NULL
                                          : firth_require_apart(o->guards, group->scope, source,
                                                                keeps_order ? nest : NULL);
-    if (obstacle || firth_poly_failed(o->poly)) return obstacle;
+    if (obstacle || firth_poly_failed(o->poly) || !o->guards) return obstacle;
     FIRTH_PUSH(c->arena, group->tests, firth_test_of(nest, group->scope));
     FIRTH_EACH (test, group->tests)
         firth_require(o->guards, *test);
@@ -175,6 +176,14 @@ static firth_block optimise_block(const optimiser *o, const firth_scope *scope, 
     return result;
 }
 
+bool firth_schedule_unguarded(firth_poly *p, const firth_goal *goal, const firth_map *mentions,
+                              const firth_scope *scope, firth_block *block) {
+    firth_outcome outcome = {0};
+    optimiser o = {p->code, p, goal, NULL, &outcome, mentions, true, true};
+    *block = optimise_block(&o, scope, *block);
+    return outcome.gains;
+}
+
 /* An inspection only reads, so it needs no guard. */
 static firth_block optimise_inspection(firth_guards *guards, firth_block inspection) {
     optimiser o = *(const optimiser *)guards->data;
@@ -261,12 +270,12 @@ static void require_modest_bounds(firth_guards *guards) {
 
 /* Bounds that are data escape those checks. An empty range may end so far below its beginning that
  * the trip count wraps, so such a loop is entered only if it has a trip. */
-static firth_block skip_empty_ranges(firth_code *c, firth_block block) {
+firth_block firth_skip_empty_ranges(firth_code *c, firth_block block) {
     firth_block result = {0};
     FIRTH_EACH (each, block) {
         firth_step *step = *each;
-        step->body = skip_empty_ranges(c, step->body);
-        step->other = skip_empty_ranges(c, step->other);
+        step->body = firth_skip_empty_ranges(c, step->body);
+        step->other = firth_skip_empty_ranges(c, step->other);
         firth_node *runs = step->kind == FIRTH_STEP_FOR
                                ? firth_binary(c->pool, FIRTH_LT, step->begin, step->end)
                                : NULL;
@@ -371,7 +380,7 @@ firth_status firth_optimise_loops(firth_code *c, const firth_goal *goal, firth_o
     if (!goal->exact && goal->cpu.has_fma) c->body = firth_contract(c, c->body);
     if (!goal->exact) c->body = firth_order_extremes(c, c->body);
     FIRTH_TRY(require_basics(&guards, error));
-    c->body = skip_empty_ranges(c, c->body);
+    c->body = firth_skip_empty_ranges(c, c->body);
     firth_count_mentions(c, c->body, &mentions, 1);
     c->body = optimise_block(&o, NULL, c->body);
     c->body = firth_realise(c, goal, c->body);

@@ -27,4 +27,12 @@ firth_status firth_optimise_loops(firth_code *c, const firth_goal *goal, firth_o
 firth_status firth_optimise_layers(firth_code *c, const firth_goal *goal, firth_outcome *outcome,
                                    firth_error *error);
 
+/* The name of the indices of the loops that fire a network's processes. Its address counts. */
+extern const char firth_firing[];
+
+/* For a network's code, which runs on one thread and has no tests on entry. Its arrays never
+ * overlap. If it `is_stateless`, its firings depend on each other only through reductions. */
+firth_status firth_optimise_firings(firth_code *c, const firth_goal *goal, bool is_stateless,
+                                    firth_error *error);
+
 #endif

@@ -24,6 +24,10 @@ const firth_graph *firth_forkify(const firth_graph *g);
 /* Forks with a few trips, known at build time, become straight code. */
 const firth_graph *firth_unroll(const firth_graph *g);
 
+/* Reads of an array that is only a copy of another go to that other. It needs Forks. C does without
+ * it, since a copy in C is usually there for its layout. */
+const firth_graph *firth_forward_copies(const firth_graph *g);
+
 /* Small allocated arrays that are only indexed by constants become scalars. */
 const firth_graph *firth_scalarise(const firth_graph *g);
 

@@ -142,3 +142,16 @@ firth_plan *firth_make_plan(firth_code *c, const char *prefix) {
         (firth_function){firth_format(c->arena, "%s_run", prefix), .returns_status = true});
     return plan;
 }
+
+firth_plan *firth_make_kernel_plan(firth_code *c, firth_function entry) {
+    firth_plan *plan = firth_start_plan(c);
+    plan->workspace = firth_new_buffer(c, "workspace", FIRTH_U8, 1,
+                                       FIRTH_ARGUMENTS(firth_index(c, FIRTH_UNKNOWN_EXTENT)));
+    plan->workspace->may_coincide = true;
+    firth_put(&plan->in_arena, plan->workspace, plan->workspace);
+    firth_finish_plan(plan, entry.name, entry);
+    if (plan->buffers.count)
+        FIRTH_PUSH(c->arena, plan->functions.items[plan->functions.count - 1]->parameters,
+                   plan->workspace);
+    return plan;
+}

@@ -43,6 +43,9 @@ firth_plan *firth_start_plan(firth_code *c);
 /* Plans the code as functions whose names start with `prefix`. The last is `entry`, completed. */
 void firth_finish_plan(firth_plan *plan, const char *prefix, firth_function entry);
 
+/* Both, for a kernel whose caller lends its arena, as a last argument if it has buffers. */
+firth_plan *firth_make_kernel_plan(firth_code *c, firth_function entry);
+
 /* Both, for a region of C. */
 firth_plan *firth_make_plan(firth_code *c, const char *prefix);
 

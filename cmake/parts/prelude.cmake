@@ -1,16 +1,25 @@
-# Embeds the prelude's templates as an array of lines.
+# Embeds files as an array of lines, firth_NAME_lines.
+function(embed_lines name)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${ARGN})
+  set(lines "")
+  foreach(path IN LISTS ARGN)
+    file(READ ${path} text)
+    string(REGEX REPLACE "([\\\\\"?])" "\\\\\\1" text "${text}")
+    string(REPLACE "\n" "\",\n\"" text "${text}")
+    string(APPEND lines "\"${text}\",\n")
+  endforeach()
+  file(CONFIGURE OUTPUT ${name}_lines.c @ONLY
+       CONTENT "const char *const firth_@name@_lines[] = {\n@lines@0};\n")
+  target_sources(firth_core PRIVATE ${PROJECT_BINARY_DIR}/${name}_lines.c)
+endfunction()
+
 file(GLOB prelude_templates CONFIGURE_DEPENDS src/emit/prelude/*.in)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${prelude_templates})
-set(prelude_lines "")
-foreach(template IN LISTS prelude_templates)
-  file(READ ${template} text)
-  string(REGEX REPLACE "([\\\\\"?])" "\\\\\\1" text "${text}")
-  string(REPLACE "\n" "\",\n\"" text "${text}")
-  string(APPEND prelude_lines "\"${text}\",\n")
-endforeach()
-file(CONFIGURE OUTPUT prelude_lines.c @ONLY
-     CONTENT "const char *const firth_prelude_lines[] = {\n@prelude_lines@0};\n")
-target_sources(firth_core PRIVATE ${PROJECT_BINARY_DIR}/prelude_lines.c)
+embed_lines(prelude ${prelude_templates})
+
+# The headers sort in the order in which they are needed.
+file(GLOB runtime_headers CONFIGURE_DEPENDS src/flow/runtime/*.h)
+file(GLOB runtime_sources CONFIGURE_DEPENDS src/flow/runtime/*.c)
+embed_lines(runtime ${runtime_headers} ${runtime_sources})
 
 # The prelude's tests write C, and compile it with each compiler that is installed.
 add_executable(with_prelude tests/prelude/with_prelude.c)

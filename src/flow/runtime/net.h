@@ -26,7 +26,7 @@ typedef struct firth_net_call {
     char *state, *scratch;
     const void *const *tables;
     firth_count first_round, rounds;
-    int fault;
+    int fault; /* 1 + its number; or -1, with its text in the scratch */
 } firth_net_call;
 
 typedef struct firth_net_name {

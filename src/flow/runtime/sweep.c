@@ -182,7 +182,9 @@ static void firth_net_run(firth_net_task *task, char *scratch) {
 
 static _Bool firth_net_is_faulty(firth_net *net, const firth_net_task *task) {
     if (!task->call.fault || net->status != FIRTH_NET_WAITS) return net->status != FIRTH_NET_WAITS;
-    firth_net_name fault = net->plan->faults[task->call.fault - 1];
+    firth_net_name fault = task->actor->name;
+    fault.text = task->call.scratch;
+    if (task->call.fault > 0) fault = net->plan->faults[task->call.fault - 1];
     firth_net_fail(net, FIRTH_NET_FAULT, fault);
     firth_net_say(net, "%s", fault.text);
     return 1;

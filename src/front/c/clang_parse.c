@@ -188,6 +188,7 @@ static void import_top_level(c_importer *im, CXCursor cursor, int order) {
             !clang_isCursorDefinition(cursor))
             return;
         variable->is_defined = true;
+        FIRTH_PUSH(im->arena, im->unit->globals, variable->name);
         if (variable->type->size < 0) variable->type = firth_c_type_of(im, cursor);
     } else if (cursor.kind == CXCursor_FunctionDecl && clang_isCursorDefinition(cursor) &&
                firth_c_range(im, cursor).file == im->unit->main) {

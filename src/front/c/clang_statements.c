@@ -55,15 +55,13 @@ static c_node *import_initialiser(c_importer *im, CXCursor declaration, c_variab
     return initialiser;
 }
 
-/* Only the initialiser of a constant global is of any use. */
 c_variable *firth_c_import_variable(c_importer *im, CXCursor declaration) {
     c_variable *variable = *firth_c_declaration(im, declaration);
     if (variable) return variable;
     CXCursor definition = clang_getCursorDefinition(declaration);
     if (!clang_Cursor_isNull(definition)) declaration = definition;
     variable = add_variable(im, declaration);
-    if (firth_c_element_type(variable->type)->is_const && !variable->is_system)
-        import_initialiser(im, declaration, variable);
+    if (!variable->is_system) import_initialiser(im, declaration, variable);
     return variable;
 }
 

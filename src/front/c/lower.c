@@ -210,6 +210,21 @@ const c_lowered *firth_c_lower_entry(firth_c_unit *unit, c_definition *function,
     return lower(l);
 }
 
+static void run_linked(c_lowering *l) {
+    run_span(l);
+    if (!l->has_learned) firth_c_describe_link(l);
+}
+
+const c_lowered *firth_c_lower_link(firth_c_unit *unit, c_definition *function,
+                                    firth_c_link *link) {
+    c_lowering *l = new_lowering(unit, function, run_linked, 0);
+    c_span whole = {function, function->body->children, function->body->count, NULL};
+    l->span = &whole;
+    l->is_entry = true;
+    l->link = link;
+    return lower(l);
+}
+
 static void run_closed(c_lowering *l) {
     FIRTH_EACH (parameter, l->root->function->parameters) {
         c_variable *v = *parameter;
@@ -239,6 +254,7 @@ const c_lowered *firth_c_closed_graph(firth_c_unit *unit, c_definition *function
 }
 
 static void fold_item(c_lowering *l, char *bytes, const c_type *type, const c_node *value) {
+    if (type->kind == C_POINTER && l->skips_pointers) return;
     if (type->kind != C_SCALAR) firth_c_refuse(l, "only scalars are folded");
     l->steps = 0;
     firth_node *node = firth_convert(l->g, type->scalar, firth_c_scalar(l, value));
@@ -259,18 +275,29 @@ static void run_initialiser(c_lowering *l) {
     l->bytes = bytes;
 }
 
-const c_image *firth_c_image(firth_c_unit *unit, c_variable *variable, int depth) {
-    if (variable->is_image_sought) return variable->image;
-    variable->is_image_sought = true;
-    const c_type *type = variable->type;
-    if (!variable->initialiser || !firth_c_element_type(type)->is_const || type->size <= 0 ||
-        type->size > MAX_IMAGE_SIZE || firth_c_element_type(type)->kind == C_POINTER)
-        return NULL;
+static const c_image *fold_initialiser(firth_c_unit *unit, c_variable *variable, int depth,
+                                       bool skips_pointers) {
+    if (variable->type->size <= 0 || variable->type->size > MAX_IMAGE_SIZE) return NULL;
     c_lowering *l = new_lowering(unit, NULL, run_initialiser, depth);
     l->constant = variable;
     l->is_closed = true;
+    l->skips_pointers = skips_pointers;
     const c_lowered *lowered = lower(l);
     if (!lowered->graph) return NULL;
     c_image image = {l->bytes, lowered};
-    return variable->image = firth_duplicate(unit->arena, &image, 1, sizeof image);
+    return firth_duplicate(unit->arena, &image, 1, sizeof image);
+}
+
+const c_image *firth_c_image(firth_c_unit *unit, c_variable *variable, int depth) {
+    if (variable->is_image_sought) return variable->image;
+    variable->is_image_sought = true;
+    const c_type *element = firth_c_element_type(variable->type);
+    if (!variable->initialiser || !element->is_const || element->kind == C_POINTER) return NULL;
+    return variable->image = fold_initialiser(unit, variable, depth, false);
+}
+
+const char *firth_c_initial_bytes(firth_c_unit *unit, c_variable *variable) {
+    if (variable->initial) return variable->initial;
+    const c_image *image = fold_initialiser(unit, variable, 0, true);
+    return variable->initial = image ? image->bytes : NULL;
 }

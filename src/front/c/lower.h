@@ -2,6 +2,7 @@
 #ifndef FIRTH_FRONT_C_LOWER_H
 #define FIRTH_FRONT_C_LOWER_H
 
+#include "front/c/link.h"
 #include "front/c/syntax.h"
 
 /* Consecutive statements of one function. */
@@ -53,6 +54,12 @@ const c_lowered *firth_c_lower_span(firth_c_unit *unit, const c_span *span);
 /* A whole function, with nothing assumed to be NULL or to overlap. */
 const c_lowered *firth_c_lower_entry(firth_c_unit *unit, c_definition *function, int count,
                                      const c_dense_slot *slots);
+
+/* The same, with the parameters that it needs, which are described in `link`. */
+const c_lowered *firth_c_lower_link(firth_c_unit *unit, c_definition *function, firth_c_link *link);
+
+/* What a global or a static local starts as, but for its pointers. NULL if that is not known. */
+const char *firth_c_initial_bytes(firth_c_unit *unit, c_variable *variable);
 
 /* The bytes of a variable that is const and has a constant initialiser. */
 typedef struct c_image {

@@ -262,7 +262,9 @@ static void swap_slots(c_lowering *l, c_object *a, c_object *b) {
     swap_cells(l, &a->tenant, &b->tenant);
 }
 
-static bool can_trade(const c_object *object) {
+/* The caller of a linked function must know which array it gets back. */
+static bool can_trade(const c_lowering *l, const c_object *object) {
+    if (l->link && object->storage != C_LOCAL) return false;
     return object->type && object->type->kind == C_ARRAY && object->storage != C_TABLE &&
            firth_c_element_type(object->type)->kind != C_POINTER;
 }
@@ -270,7 +272,7 @@ static bool can_trade(const c_object *object) {
 /* The objects that the moves lead through, if they lead back to `start`. */
 static c_objects find_cycle(c_lowering *l, c_moves moves, c_object *start) {
     c_objects cycle = {0};
-    for (c_object *at = start; at && can_trade(at) && cycle.count < moves.count;) {
+    for (c_object *at = start; at && can_trade(l, at) && cycle.count < moves.count;) {
         FIRTH_PUSH(l->arena, cycle, at);
         c_object *next = NULL;
         FIRTH_EACH (move, moves)

@@ -146,6 +146,11 @@ c_value firth_c_call_library(c_lowering *l, const c_node *node) {
     call c = {l, plain_name(node->callee->name), node};
     c_value result = {0};
     if (firth_c_call_memory(l, c.name, node, &result)) return result;
+    if (l->link && (is(&c, "__assert_fail", 4) || is(&c, "abort", 0) || is(&c, "exit", 1))) {
+        firth_c_fail(l, node->count > 1 ? "an assertion failed"
+                                        : "a C function tried to end the program");
+        return result;
+    }
     if (is(&c, "assume_aligned", 2) && c.name != node->callee->name)
         return firth_c_value(l, node->children[0]);
     if (c.name != node->callee->name &&

@@ -57,6 +57,7 @@ c_object *firth_c_member_object(c_lowering *l, c_object *owner, int index) {
         c_object *member = owner->members[index] = new_member(l, owner, index);
         member->parent = owner;
         member->variable = owner->variable;
+        firth_c_link_object(l, member);
     }
     return owner->members[index];
 }

@@ -38,10 +38,11 @@ static c_storage outer_storage(const c_lowering *l, const c_variable *variable) 
 
 static c_object *new_outer(c_lowering *l, c_variable *variable, const c_image *image) {
     if (!image && l->is_closed) firth_c_refuse(l, "`%s` is not a constant", variable->name);
-    if (!image && variable->function && variable->is_static &&
+    bool needs_name = !image && !l->link;
+    if (needs_name && variable->function && variable->is_static &&
         (l->is_entry || !is_visible(l, variable)))
         firth_c_refuse(l, "`%s` is a static local; make it a global, or const", variable->name);
-    if (!image && !is_visible(l, variable))
+    if (needs_name && !is_visible(l, variable))
         firth_c_refuse(l,
                        "the global `%s` is hidden or not yet declared in `%s`; declare it earlier, "
                        "under a name of its own",
@@ -50,7 +51,7 @@ static c_object *new_outer(c_lowering *l, c_variable *variable, const c_image *i
                                           variable->type, variable->name);
     object->variable = variable;
     if (image) object->bytes = image->bytes;
-    return object;
+    return firth_c_link_object(l, object);
 }
 
 static bool is_inner(const c_lowering *l, const c_variable *variable) {
@@ -116,7 +117,7 @@ static firth_node *bind(c_lowering *l, c_cell *cell, const char *text, int rank,
                         firth_node *const *shape) {
     firth_parameter parameter = {.name = cell->name, .type = cell->type, .rank = rank};
     if (cell->object) firth_c_guard(l, cell->object);
-    bool is_ready = (!l->is_entry || claim_slot(l, cell)) && l->is_starting;
+    bool is_ready = (!l->is_entry || l->link || claim_slot(l, cell)) && l->is_starting;
     if (!is_ready) return stand_in(l, parameter, shape);
     if (cell->object && cell->object->variable) l->g->here = cell->object->variable->location;
     FIRTH_PUSH(l->arena, l->out.arguments, text);
@@ -231,11 +232,13 @@ static c_object *new_pointee(c_lowering *l, c_object *holder) {
     }
     c_object *pointee = firth_c_new_object(l, C_MEMORY, type, text);
     pointee->holder = holder;
-    return pointee;
+    return firth_c_link_object(l, pointee);
 }
 
 static const c_pointer *open_pointer(c_lowering *l, c_object *holder) {
     if (holder->storage == C_TABLE) firth_c_refuse(l, "`%s` is always NULL", holder->text);
+    const c_node *target = firth_c_first_target(l, holder);
+    if (target) return firth_c_to_keep(l, firth_c_pointer(l, target));
     if (!holder->pointee) holder->pointee = new_pointee(l, holder);
     const c_pointer *p = firth_c_place_of(l, holder->pointee);
     if (p->target->kind == C_ARRAY) p = firth_c_first_element(l, p);
@@ -257,17 +260,16 @@ static firth_node *open_scalar(c_lowering *l, c_object *object) {
     return object->first_value = object->backing ? firth_read(l->g, array, &zero) : array;
 }
 
-/* In an entry a view holds one field, so its table is gathered from the structs. */
-static const void *table_bytes(c_lowering *l, const c_cell *view) {
+const void *firth_c_gather_field(c_lowering *l, const c_cell *view, const char *bytes) {
     const c_object *array = view->object;
     const c_type *record = firth_c_element_type(array->type);
-    if (!l->is_entry || record->kind != C_STRUCT) return array->bytes;
+    if (!l->is_entry || record->kind != C_STRUCT) return bytes;
     int64_t count = array->type->size / record->size;
     int64_t size = firth_c_find_field(record, view->key, NULL)->size;
-    char *bytes = firth_allocate(l->arena, (size_t)count, (size_t)size);
+    char *fields = firth_allocate(l->arena, (size_t)count, (size_t)size);
     for (int64_t i = 0; i < count; i++)
-        memcpy(bytes + i * size, array->bytes + i * record->size + view->key, (size_t)size);
-    return bytes;
+        memcpy(fields + i * size, bytes + i * record->size + view->key, (size_t)size);
+    return fields;
 }
 
 static firth_node *open_view(c_lowering *l, c_cell *view) {
@@ -277,7 +279,8 @@ static firth_node *open_view(c_lowering *l, c_cell *view) {
     int64_t extents[FIRTH_MAX_RANK];
     for (int axis = 0; axis < rank; axis++)
         extents[axis] = shape[axis]->constant.integer;
-    firth_node *table = firth_table(l->g, view->type, rank, extents, table_bytes(l, view));
+    firth_node *table = firth_table(l->g, view->type, rank, extents,
+                                    firth_c_gather_field(l, view, view->object->bytes));
     table->name = view->name;
     return table;
 }
@@ -295,7 +298,7 @@ static c_value first_value(c_lowering *l, c_cell *cell) {
 void firth_c_open_outer(c_lowering *l, c_cell *cell) {
     firth_location here = l->g->here;
     const c_node *node = l->node;
-    cell->parameter = 0;
+    cell->parameter = cell->result = 0;
     firth_c_declare(l, cell, first_value(l, cell));
     cell->home = l->top;
     if (!cell->is_listed) FIRTH_PUSH(l->facts, l->outer_cells, cell);

@@ -116,7 +116,7 @@ static _Noreturn void index_structs(c_lowering *l, c_object *holder) {
 
 static void step_off_single(c_lowering *l, const c_pointer *p) {
     for (int i = 0; i < p->objects.count; i++)
-        if (p->objects.items[i]->holder && !l->is_entry)
+        if (p->objects.items[i]->holder && (!l->is_entry || l->link))
             index_structs(l, p->objects.items[i]->holder);
     firth_c_refuse(l, "a pointer to `%s` is used as an array", p->objects.items[0]->text);
 }

@@ -247,7 +247,7 @@ void firth_c_finish_graph(c_lowering *l) {
         if ((*cell)->role == C_VIEW && !(*cell)->object->group && !(*cell)->is_written) continue;
         if ((*cell)->role == C_CONTENT && (*cell)->object->backing) write_back(l, *cell);
         FIRTH_PUSH(l->arena, written, *cell);
-        add_result(l, &values, (*cell)->value.node);
+        (*cell)->result = 1 + add_result(l, &values, (*cell)->value.node);
     }
     return_traded(l, &values);
     if (l->is_entry) check_entry(l, written);

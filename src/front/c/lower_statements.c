@@ -60,7 +60,7 @@ static void lower_declaration(c_lowering *l, const c_node *node) {
             firth_c_value(l, node->children[i]);
         return;
     }
-    if (firth_c_image(l->unit, variable, l->depth)) return;
+    if (firth_c_image(l->unit, variable, l->depth) || (variable->is_static && l->link)) return;
     if (variable->is_static)
         firth_c_refuse(l, "`%s` is a static local; declare it before the loop, or const",
                        variable->name);

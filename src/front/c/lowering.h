@@ -69,6 +69,7 @@ typedef struct c_cell {
     c_scope *home;
     int mark, change; /* for gathering changes */
     int parameter;    /* 1 + its index in this pass, or 0 */
+    int result;       /* 1 + its place in the Return, or 0 */
     bool is_listed;   /* in `outer_cells` */
     bool is_written;  /* of a view */
 } c_cell;
@@ -163,7 +164,9 @@ struct c_lowering {
     c_variable *constant; /* whose initialiser is being folded, into `bytes` */
     char *bytes;
     bool is_closed; /* nothing may come from outside */
-    bool is_entry;
+    bool is_entry, skips_pointers;
+    firth_c_link *link; /* of an entry that has no slots */
+    c_variable failure; /* stands for its FIRTH_C_FAULT */
     int slot_count;
     const c_dense_slot *slots;
     c_cell **slot_cells;
@@ -297,6 +300,18 @@ void firth_c_open_outer(c_lowering *l, c_cell *cell);
 firth_node *firth_c_ask(c_lowering *l, firth_type type, const char *expression);
 const char *firth_c_address_text(c_lowering *l, const c_object *object);
 void firth_c_guard(c_lowering *l, c_object *object); /* tests the pointers on the way to it */
+
+/* In an entry a view holds one field, which is gathered here from the bytes of the structs. */
+const void *firth_c_gather_field(c_lowering *l, const c_cell *view, const char *bytes);
+
+/* link.c: the first two do nothing unless the function is being linked. */
+
+c_object *firth_c_link_object(c_lowering *l, c_object *object); /* of a new outer object */
+
+/* What a global pointer's initialiser points it at, or NULL. */
+const c_node *firth_c_first_target(c_lowering *l, c_object *holder);
+void firth_c_fail(c_lowering *l, const char *text); /* notes a fault, and returns from every call */
+void firth_c_describe_link(c_lowering *l);
 
 /* lower_hoisting.c: reads that the caller makes ahead of the region. */
 

@@ -200,3 +200,9 @@ firth_c_functions firth_c_list_functions(const firth_c_unit *unit) {
 firth_strings firth_c_list_files(const firth_c_unit *unit) {
     return unit->paths;
 }
+
+bool firth_c_defines(const firth_c_unit *unit, const char *name) {
+    FIRTH_EACH (function, unit->functions)
+        if (strcmp(function->name, name) == 0) return true;
+    return firth_has_string(unit->globals, name);
+}

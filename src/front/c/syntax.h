@@ -5,7 +5,8 @@
  *   lower.h              statements -> a graph, or a refusal
  *   regions              which statements
  *   splice, guards       the text that calls a kernel
- *   entry, harness       a function as `firth run` sees it */
+ *   entry, harness       a function as `firth run` sees it
+ *   link                 a function as a network calls it */
 #ifndef FIRTH_FRONT_C_SYNTAX_H
 #define FIRTH_FRONT_C_SYNTAX_H
 
@@ -188,6 +189,8 @@ struct c_variable {
 
     const struct c_image *image; /* see firth_c_image */
     bool is_image_sought;
+    const char *initial; /* see firth_c_initial_bytes */
+    bool is_flat;        /* linked functions give its arrays one axis */
 };
 
 typedef FIRTH_LIST(c_variable *) c_variables;
@@ -227,6 +230,7 @@ struct firth_c_unit {
     c_ranges expansions; /* of macros in `text`: outermost only, in order */
     FIRTH_LIST(c_definition *) definitions;
     firth_c_functions functions;
+    firth_strings globals; /* those that it defines */
     firth_strings exports; /* declarations with external linkage, for the header */
     firth_strings type_declarations, standard_headers;
 };

@@ -1,0 +1,131 @@
+/* Stores across forks, loops and branches. */
+#include "front/dfg/lowering.h"
+
+firth_node *firth_dfg_flatten(dfg_lowering *l, int rank, const int64_t *extents,
+                              firth_node *const *index) {
+    firth_node *flat = firth_dfg_index(l, 0);
+    for (int axis = 0; axis < rank; axis++) {
+        flat = firth_binary(l->g, FIRTH_MULTIPLY, flat, firth_dfg_index(l, extents[axis]));
+        flat = firth_binary(l->g, FIRTH_ADD, flat, index[axis]);
+    }
+    return flat;
+}
+
+/* An axis of one element needs no fork. */
+dfg_nest firth_dfg_open_nest(dfg_lowering *l, int rank, const int64_t *extents,
+                             dfg_store *written) {
+    dfg_nest nest = {rank, .stores = {written, l->fault, l->has_faulted}};
+    int count = l->is_rehearsal || l->needs->has_faults ? FIRTH_COUNT(nest.stores) : 1;
+    for (int axis = 0; axis < rank; axis++) {
+        nest.index[axis] = firth_dfg_index(l, 0);
+        if (extents[axis] == 1) continue;
+        nest.index[axis] =
+            firth_begin_fork(l->g, nest.index[axis], firth_dfg_index(l, extents[axis]));
+        for (int i = 0; i < count; i++)
+            nest.carried[axis][i] = nest.stores[i]->version =
+                firth_carry(l->g, nest.stores[i]->version);
+    }
+    nest.flat = firth_dfg_flatten(l, rank, extents, nest.index);
+    return nest;
+}
+
+void firth_dfg_close_nest(dfg_lowering *l, const dfg_nest *nest) {
+    for (int axis = nest->rank - 1; axis >= 0; axis--) {
+        firth_node *const *carried = nest->carried[axis];
+        for (int i = 0; i < FIRTH_COUNT(nest->stores) && carried[i]; i++) {
+            firth_set_next(carried[i], nest->stores[i]->version);
+            nest->stores[i]->version = carried[i];
+        }
+        if (carried[0]) firth_end_fork(l->g);
+    }
+}
+
+dfg_versions firth_dfg_save(dfg_lowering *l) {
+    dfg_versions versions = {l->listed.count,
+                             FIRTH_NEW_ARRAY(l->arena, firth_node *, l->listed.count)};
+    for (int i = 0; i < versions.count; i++)
+        versions.nodes[i] = l->listed.items[i]->version;
+    return versions;
+}
+
+void firth_dfg_restore(dfg_lowering *l, dfg_versions versions) {
+    firth_dfg_unlist(l, versions.count);
+    for (int i = 0; i < versions.count; i++)
+        l->listed.items[i]->version = versions.nodes[i];
+}
+
+/* The passes drop those that the loop turns out not to change. */
+dfg_versions firth_dfg_carry_all(dfg_lowering *l) {
+    FIRTH_EACH (store, l->listed)
+        (*store)->version = firth_carry(l->g, (*store)->version);
+    return firth_dfg_save(l);
+}
+
+void firth_dfg_set_all_next(dfg_lowering *l, dfg_versions carried) {
+    for (int i = 0; i < carried.count; i++)
+        firth_set_next(carried.nodes[i], l->listed.items[i]->version);
+}
+
+dfg_versions firth_dfg_open_if(dfg_lowering *l, firth_node *condition) {
+    firth_begin_if(l->g, condition);
+    l->depth++;
+    return firth_dfg_save(l);
+}
+
+void firth_dfg_open_else(dfg_lowering *l, dfg_versions *branch) {
+    firth_dfg_unlist(l, branch->count);
+    dfg_versions when_true = firth_dfg_save(l);
+    firth_dfg_restore(l, *branch);
+    *branch = when_true;
+    firth_begin_else(l->g);
+}
+
+void firth_dfg_close_if(dfg_lowering *l, dfg_versions branch) {
+    firth_dfg_unlist(l, branch.count);
+    firth_end_if(l->g);
+    l->depth--;
+    for (int i = 0; i < branch.count; i++)
+        l->listed.items[i]->version = firth_phi(l->g, branch.nodes[i], l->listed.items[i]->version);
+}
+
+/* Places. Each keeps one array for good, so that no Phi chooses between arrays. */
+
+dfg_binding firth_dfg_binding_of(dfg_place place) {
+    if (!place.store->length) return (dfg_binding){.scalar = place.store->version};
+    return (dfg_binding){.store = place.store, .is_owner = place.is_owner};
+}
+
+/* A memref's elements may move to another store only if nothing else could tell. */
+static void check_move(dfg_lowering *l, const dfg_op *last, int index, dfg_place to,
+                       bool leaves_a_place) {
+    const dfg_binding *from = firth_dfg_operand(l, last, index);
+    bool is_alone = from->is_owner && (leaves_a_place || from->store->depth >= l->depth);
+    for (int i = 0; i < last->operands.count; i++)
+        is_alone &= i == index || firth_dfg_operand(l, last, i)->store != from->store;
+    if (is_alone && to.is_owner && !to.store->has_aliases && !from->store->has_aliases) return;
+    firth_dfg_obstruct(l, last->mentions.items[index], FIRTH_UNSUPPORTED,
+                       "which memref this is would be known only at run time, while it has another "
+                       "name too; copy its elements with memref.copy instead");
+}
+
+void firth_dfg_assign(dfg_lowering *l, const dfg_place *places, const dfg_op *last, int first) {
+    int count = last ? last->operands.count - first : 0;
+    dfg_binding *values = FIRTH_NEW_ARRAY(l->arena, dfg_binding, count);
+    firth_map is_place = {.arena = l->arena};
+    for (int i = 0; i < count; i++)
+        firth_put(&is_place, places[i].store, l);
+    for (int i = 0; i < count; i++) {
+        const dfg_value *value = last->operands.items[first + i];
+        values[i] = l->bindings[value->id];
+        if (!values[i].store || values[i].store == places[i].store) continue;
+        bool leaves_a_place = firth_get(&is_place, values[i].store);
+        if (value->type->kind == DFG_MEMREF)
+            check_move(l, last, first + i, places[i], leaves_a_place);
+        if (leaves_a_place) values[i] = firth_dfg_owner(firth_dfg_clone(l, value));
+    }
+    for (int i = 0; i < count; i++)
+        if (!places[i].store->length)
+            places[i].store->version = values[i].scalar;
+        else if (!places[i].store->is_constant)
+            firth_dfg_copy(l, places[i].store, &values[i]);
+}

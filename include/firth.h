@@ -1,4 +1,5 @@
-/* Firth's C API: load an ONNX model or a C function, look at its inputs and results, and run it.
+/* Firth's C API: load an ONNX model, a C function or a dataflow network, look at its inputs and
+ * results, and run it.
  *
  * Nothing here aborts, exits or prints, or changes a setting of the process. A call that fails
  * returns a status and describes the failure in `error`, which may be NULL.
@@ -25,6 +26,10 @@ typedef enum firth_status {
     FIRTH_NO_MEMORY,
     FIRTH_SYSTEM_ERROR, /* a file, a process or a library failed */
     FIRTH_INTERNAL_ERROR,
+
+    /* A network has finished and given its results, and the message says what it could not use. */
+    FIRTH_LEFT_OVER, /* a warning: every result is whole */
+    FIRTH_MID_ROUND, /* an error: the results are those of the whole rounds */
 } firth_status;
 
 enum { FIRTH_MESSAGE_SIZE = 4096 };
@@ -91,13 +96,14 @@ typedef struct firth_progress {
 /* Start from all zeros. Everything is copied, except that progress.data must outlive the module: a
  * model whose inputs' values decide its axes is compiled when it runs. */
 typedef struct firth_config {
-    const char *const *sources; /* paths of .onnx and .c files, which are linked by name */
+    const char *const *sources; /* paths of .onnx, .mlir and .c files, linked by name */
     int source_count;
     const void *model; /* the bytes of one more ONNX model, without external data; or NULL */
     size_t model_size;
 
     /* A C function, or a model by its file's name without ".onnx". NULL is the one model if there
-     * is one that no C function calls, and otherwise the function that is clearly the main one. */
+     * is one that no C function calls, and otherwise the function that is clearly the main one.
+     * With a network it names the top, and NULL is the file's own. */
     const char *entry;
 
     const char *const *includes; /* folders, as for -I */
@@ -112,6 +118,10 @@ typedef struct firth_config {
     int threads;     /* the most to use; 0 is OpenMP's choice */
     bool exact;      /* keep the source's arithmetic */
     firth_progress progress;
+
+    bool keeps_queues; /* no part of a network is fused */
+    int64_t capacity;  /* of every channel between processes, which is then kept; or 0 */
+    int64_t tokens;    /* the most to take of each of a network's results, or 0 for all */
 } firth_config;
 
 /* Compiles the entry, or finds it in the cache. */
@@ -131,18 +141,23 @@ typedef struct firth_info {
     const char *labels[FIRTH_MAX_RANK]; /* the names of such axes, or NULL */
     bool is_optional; /* an input with an initializer, or one of C that may be inferred or zero */
     bool is_written;  /* an input of a C function that is also a result, of the same name */
+    bool is_table;    /* an input of a network that is a global of its C sources, and no stream */
+    bool is_endless;  /* a result of a network that neither its inputs nor `tokens` can end */
+    int64_t round;    /* a stream's tokens in one round of a network with fixed rates, or 0 */
 } firth_info;
 
 /* A model's optional inputs follow its others. A C function's inputs are its parameters, their
- * fields ("m.nx") and its globals; its results are those that it writes, and last "return". The
+ * fields ("m.nx") and its globals; its results are those that it writes, and last "return". A
+ * network's inputs are its streams, whose first axis counts tokens, and then its tables. The
  * infos live as long as the module, and are NULL for an index out of range. */
 int firth_input_count(const firth_module *module);
 int firth_result_count(const firth_module *module);
 const firth_info *firth_input_info(const firth_module *module, int index);
 const firth_info *firth_result_info(const firth_module *module, int index);
 
-/* Is the entry a model, and not a C function? */
+/* An entry that is neither is a C function. */
 bool firth_is_model(const firth_module *module);
+bool firth_is_network(const firth_module *module);
 
 /* Running */
 
@@ -155,7 +170,10 @@ bool firth_is_model(const firth_module *module);
  * A model never writes its inputs. A C function runs in this process and on the caller's arrays,
  * so a result that was given as an input is that very array. Its sizes are inferred from the
  * shapes of arrays, an array that it only writes starts as zeros unless it is given, and a scalar
- * may have any dtype that holds its value. */
+ * may have any dtype that holds its value.
+ *
+ * A network starts afresh and runs over whole streams. An input's last axes are its token's shape,
+ * and any before them count tokens. FIRTH_LEFT_OVER and FIRTH_MID_ROUND come with results. */
 firth_status firth_run(firth_module *module, const firth_data *inputs, firth_data *results,
                        firth_error *error);
 
@@ -166,6 +184,37 @@ firth_status firth_shape_results(firth_module *module, const firth_data *inputs,
 
 /* Frees the elements of a result that `is_allocated`. */
 void firth_free(void *elements);
+
+/* Flows: a network that keeps its state while tokens are pushed and pulled. Flows are independent
+ * of each other, and each is for one thread at a time. None may outlive its module.
+ *
+ * No call waits for another. Once the network has finished or failed, each returns how it did. */
+
+typedef struct firth_flow firth_flow;
+
+/* Takes one firth_data for each input, or NULL for none, and looks only at those of tables. Their
+ * elements are not copied, and must stay as they are until the flow is closed. */
+firth_status firth_open_flow(firth_module *module, const firth_data *inputs, firth_flow **flow,
+                             firth_error *error);
+
+/* Takes NULL too. Tokens that are still inside are dropped. */
+void firth_close_flow(firth_flow *flow);
+
+/* Takes all of the tokens, which are shaped as for firth_run, and holds those that must wait. */
+firth_status firth_push(firth_flow *flow, int input, const firth_data *tokens, firth_error *error);
+firth_status firth_end_input(firth_flow *flow, int input, firth_error *error);
+
+/* Gives up to `room` tokens, and fewer only if the result is over or needs more input. `count` is
+ * set whatever the status. */
+firth_status firth_pull(firth_flow *flow, int result, void *tokens, int64_t room, int64_t *count,
+                        firth_error *error);
+
+/* The input to push or end next so that the least is held. -1 if a result should be pulled
+ * instead, or if the network has finished. */
+int firth_awaited_input(const firth_flow *flow);
+
+/* Has the last of its tokens been pulled? */
+bool firth_is_result_over(const firth_flow *flow, int result);
 
 const char *firth_version(void); /* "0.1.0" */
 

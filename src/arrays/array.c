@@ -54,6 +54,18 @@ void firth_normalise_bools(firth_array *array) {
         array->elements[i] = (char)(array->elements[i] != 0);
 }
 
+void firth_swap_bytes(firth_array *array) {
+    int size = firth_type_size(array->type);
+    for (int64_t i = 0, count = firth_array_length(array); i < count; i++) {
+        char *element = array->elements + i * size;
+        for (int low = 0, high = size - 1; low < high; low++, high--) {
+            char byte = element[low];
+            element[low] = element[high];
+            element[high] = byte;
+        }
+    }
+}
+
 int64_t firth_array_length(const firth_array *array) {
     return firth_count_elements(&array->shape);
 }

@@ -35,6 +35,8 @@ firth_array firth_widen_array(firth_arena *arena, const firth_array *array);
 /* Files take any nonzero byte as true; C allows only 1. Leaves other types alone. */
 void firth_normalise_bools(firth_array *array);
 
+void firth_swap_bytes(firth_array *array); /* of each element */
+
 int64_t firth_array_length(const firth_array *array);
 size_t firth_array_size(const firth_array *array); /* in bytes */
 bool firth_is_all_zero(const firth_array *array);

@@ -1,7 +1,5 @@
 #include "arrays/npy.h"
 
-#include "arrays/npy_header.h"
-
 #include <string.h>
 
 static const char magic[] = "\x93NUMPY";
@@ -46,16 +44,48 @@ static firth_status read_header(const firth_npy_source *source, firth_npy_header
         return firth_fail(error, firth_in_file(source->path), FIRTH_BAD_INPUT,
                           "the .npy header is damaged: it claims to be over 1 MiB long");
     FIRTH_TRY(read_exactly(source, (size_t)size, "the header", &text, error));
-    return firth_parse_npy_header(&text, source->path, header, error);
+    FIRTH_TRY(firth_parse_npy_header(&text, source->path, header, error));
+    if (firth_count_elements(&header->shape) >= 0) return FIRTH_OK;
+    return firth_fail(error, firth_in_file(source->path), FIRTH_BAD_INPUT,
+                      "the shape %s is impossibly large",
+                      firth_format_shape(source->arena, &header->shape));
+}
+
+bool firth_starts_as_npy(firth_bytes start) {
+    return start.length >= MAGIC_SIZE && memcmp(start.start, magic, MAGIC_SIZE) == 0;
+}
+
+size_t firth_npy_header_lacks(firth_bytes start) {
+    if (start.length < MAGIC_SIZE)
+        return !start.length || !memcmp(start.start, magic, start.length);
+    if (!firth_starts_as_npy(start)) return 0;
+    bool is_short = start.length == MAGIC_SIZE || start.start[MAGIC_SIZE] == 1;
+    size_t before = MAGIC_SIZE + 2 + (is_short ? 2 : 4);
+    if (start.length < before) return before - start.length;
+    int64_t size =
+        firth_load_scalar(is_short ? FIRTH_U16 : FIRTH_U32, start.start + MAGIC_SIZE + 2).integer;
+    return size > LONGEST_HEADER ? 0 : before + (size_t)size - start.length;
+}
+
+static firth_status read_from_memory(const firth_npy_source *source, size_t limit,
+                                     firth_text *bytes, firth_error *error) {
+    (void)error;
+    firth_bytes *rest = source->stream;
+    *bytes = (firth_text){.arena = source->arena};
+    firth_append(bytes, rest->start, limit < rest->length ? limit : rest->length);
+    *rest = (firth_bytes){rest->start + bytes->length, rest->length - bytes->length};
+    return FIRTH_OK;
+}
+
+firth_status firth_parse_npy_start(firth_arena *arena, const char *path, firth_bytes start,
+                                   firth_npy_header *header, firth_error *error) {
+    return read_header(&(firth_npy_source){arena, path, read_from_memory, &start}, header, error);
 }
 
 static firth_status read_data(const firth_npy_source *source, const firth_npy_header *header,
                               firth_text *data, firth_error *error) {
     const char *shape = firth_format_shape(source->arena, &header->shape);
     int64_t count = firth_count_elements(&header->shape);
-    if (count < 0)
-        return firth_fail(error, firth_in_file(source->path), FIRTH_BAD_INPUT,
-                          "the shape %s is impossibly large", shape);
     const char *what = firth_format(source->arena, "the data of shape %s", shape);
     FIRTH_TRY(
         read_exactly(source, (size_t)(count * firth_type_size(header->type)), what, data, error));
@@ -65,16 +95,6 @@ static firth_status read_data(const firth_npy_source *source, const firth_npy_he
     if (!rest.length) return FIRTH_OK;
     return firth_fail(error, firth_in_file(source->path), FIRTH_BAD_INPUT,
                       "there are extra bytes after %s", what);
-}
-
-static void swap_bytes(firth_text *data, int size) {
-    for (char *element = data->bytes; element < data->bytes + data->length; element += size) {
-        for (int low = 0, high = size - 1; low < high; low++, high--) {
-            char byte = element[low];
-            element[low] = element[high];
-            element[high] = byte;
-        }
-    }
 }
 
 static firth_array to_row_major(firth_arena *arena, const firth_array *columns) {
@@ -103,8 +123,8 @@ firth_status firth_parse_npy(const firth_npy_source *source, firth_array *array,
     FIRTH_TRY(read_header(source, &header, error));
     FIRTH_TRY(read_data(source, &header, &data, error));
 
-    if (header.is_big_endian) swap_bytes(&data, firth_type_size(header.type));
     *array = (firth_array){header.type, header.shape, data.bytes, header.half};
+    if (header.is_big_endian) firth_swap_bytes(array);
     firth_normalise_bools(array);
     if (header.is_fortran_order && header.shape.rank > 1)
         *array = to_row_major(source->arena, array);
@@ -123,22 +143,25 @@ firth_status firth_read_exact_npy(firth_arena *arena, const char *path, firth_ar
     return firth_parse_npy(&(firth_npy_source){arena, path, read_from_file, &reader}, array, error);
 }
 
+firth_bytes firth_npy_start(firth_arena *arena, const firth_array *array, size_t least_size) {
+    enum { LENGTH_AT = MAGIC_SIZE + 2, HEADER_AT = LENGTH_AT + 2 };
+    firth_text start = {.arena = arena};
+    firth_append(&start, magic, MAGIC_SIZE);
+    firth_append(&start, "\1\0\0", HEADER_AT - MAGIC_SIZE);
+    firth_print_npy_header(&start, array);
+    size_t size = (start.length / DATA_ALIGNMENT + 1) * DATA_ALIGNMENT;
+    if (size < least_size) size = least_size;
+    firth_print(&start, "%*s\n", (int)(size - start.length - 1), "");
+    firth_store_scalar(FIRTH_U16, start.bytes + LENGTH_AT,
+                       (firth_scalar){.integer = (int64_t)size - HEADER_AT});
+    return (firth_bytes){start.bytes, start.length};
+}
+
 firth_status firth_draft_npy(firth_arena *arena, const char *path, const firth_array *array,
                              firth_draft *draft, firth_error *error) {
     firth_array stored = array->half == FIRTH_BFLOAT16 ? firth_widen_array(arena, array) : *array;
-    firth_text header = {.arena = arena};
-    firth_print_npy_header(&header, &stored);
-    unsigned char version_and_length[4] = {1, 0};
-    size_t used = MAGIC_SIZE + sizeof version_and_length + header.length;
-    firth_print(&header, "%*s\n", (int)(DATA_ALIGNMENT - 1 - used % DATA_ALIGNMENT), "");
-    firth_store_scalar(FIRTH_U16, version_and_length + 2,
-                       (firth_scalar){.integer = (int64_t)header.length});
-    firth_bytes parts[] = {
-        {magic, MAGIC_SIZE},
-        {(const char *)version_and_length, sizeof version_and_length},
-        {header.bytes, header.length},
-        {stored.elements, firth_array_size(&stored)},
-    };
+    firth_bytes parts[] = {firth_npy_start(arena, &stored, 0),
+                           {stored.elements, firth_array_size(&stored)}};
     return firth_draft_file(arena, path, FIRTH_COUNT(parts), parts, draft, error);
 }
 

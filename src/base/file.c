@@ -106,33 +106,49 @@ const char *firth_scratch_file(firth_arena *arena, const char *folder, const cha
     return path;
 }
 
-static bool write_parts(const char *path, int count, const firth_bytes *parts) {
-    FILE *stream = fopen(path, "wbe");
-    if (!stream) return false;
-    bool is_written = true;
-    for (int i = 0; i < count && is_written; i++)
-        is_written = !parts[i].length || fwrite(parts[i].start, parts[i].length, 1, stream) == 1;
-    return fclose(stream) == 0 && is_written;
-}
-
-firth_status firth_draft_file(firth_arena *arena, const char *path, int count,
-                              const firth_bytes *parts, firth_draft *draft, firth_error *error) {
+/* Sets `mode` to that of the file that the draft is to replace, if there is one. */
+static firth_status place_draft(firth_arena *arena, const char *path, firth_draft *draft,
+                                mode_t *mode, firth_error *error) {
     *draft = (firth_draft){.path = path};
+    if (firth_is_special_file(path)) return FIRTH_OK;
     struct stat old;
     bool exists = stat(path, &old) == 0;
-    if (exists && !S_ISREG(old.st_mode))
-        return write_parts(path, count, parts) ? FIRTH_OK : firth_fail_errno(error, path, "write");
-
     char resolved[PATH_MAX];
     if (exists && realpath(path, resolved)) draft->path = copy_string(arena, resolved);
+    if (exists) *mode = old.st_mode;
     const char *folder;
     if (firth_scratch_folder(arena, firth_folder_of(arena, draft->path), &folder, error))
         return firth_fail_errno(error, path, "write");
     draft->temporary = firth_scratch_file(arena, folder, "draft");
-    if (!write_parts(draft->temporary, count, parts) ||
-        (exists && chmod(draft->temporary, old.st_mode & 0777) != 0))
-        return firth_fail_errno(error, path, "write");
     return FIRTH_OK;
+}
+
+static firth_status start_draft(firth_arena *arena, const char *path, firth_draft *draft,
+                                FILE **stream, firth_error *error) {
+    mode_t mode = 0;
+    FIRTH_TRY(place_draft(arena, path, draft, &mode, error));
+    *stream = fopen(draft->temporary ? draft->temporary : path, "wbe");
+    if (*stream && (!mode || fchmod(fileno(*stream), mode & 0777) == 0)) return FIRTH_OK;
+    firth_describe_errno(error, path, "write");
+    if (*stream) fclose(*stream);
+    return FIRTH_SYSTEM_ERROR;
+}
+
+firth_status firth_open_draft(firth_arena *arena, const char *path, firth_draft *draft,
+                              FILE **stream, firth_error *error) {
+    FIRTH_TRY(start_draft(arena, path, draft, stream, error));
+    firth_defer(arena, close_stream, *stream);
+    return FIRTH_OK;
+}
+
+firth_status firth_draft_file(firth_arena *arena, const char *path, int count,
+                              const firth_bytes *parts, firth_draft *draft, firth_error *error) {
+    FILE *stream;
+    FIRTH_TRY(start_draft(arena, path, draft, &stream, error));
+    bool is_written = true;
+    for (int i = 0; i < count && is_written; i++)
+        is_written = !parts[i].length || fwrite(parts[i].start, parts[i].length, 1, stream) == 1;
+    return fclose(stream) == 0 && is_written ? FIRTH_OK : firth_fail_errno(error, path, "write");
 }
 
 firth_status firth_publish(const firth_draft *draft, firth_error *error) {
@@ -170,6 +186,11 @@ bool firth_file_exists(const char *path) {
 bool firth_is_folder(const char *path) {
     struct stat about;
     return stat(path, &about) == 0 && S_ISDIR(about.st_mode);
+}
+
+bool firth_is_special_file(const char *path) {
+    struct stat about;
+    return stat(path, &about) == 0 && !S_ISREG(about.st_mode);
 }
 
 static bool is_in_folder(const char *resolved, const char *folder) {

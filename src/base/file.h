@@ -56,6 +56,10 @@ firth_status firth_draft_file(firth_arena *arena, const char *path, int count,
                               const firth_bytes *parts, firth_draft *draft, firth_error *error);
 firth_status firth_publish(const firth_draft *draft, firth_error *error);
 
+/* A draft that is written bit by bit. The stream is closed with the arena. */
+firth_status firth_open_draft(firth_arena *arena, const char *path, firth_draft *draft,
+                              FILE **stream, firth_error *error);
+
 /* Drafts and publishes. */
 firth_status firth_write_file(firth_arena *arena, const char *path, int count,
                               const firth_bytes *parts, firth_error *error);
@@ -71,6 +75,7 @@ const char *firth_scratch_file(firth_arena *arena, const char *folder, const cha
 
 bool firth_file_exists(const char *path);
 bool firth_is_folder(const char *path);
+bool firth_is_special_file(const char *path); /* it exists, and is not a regular file */
 bool firth_is_same_file(const char *path, const char *other);
 
 /* Does the path, once links are followed, lie under the folder of `file`, or under the folder of

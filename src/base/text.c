@@ -78,3 +78,13 @@ void firth_print_escaped(firth_text *text, const char *bytes, size_t length) {
         firth_append(text, is_plain ? &bytes[i] : escape, is_plain ? 1 : sizeof escape);
     }
 }
+
+firth_strings firth_split(firth_arena *arena, const char *list) {
+    firth_strings words = {0};
+    do {
+        int length = (int)strcspn(list, ",");
+        FIRTH_PUSH(arena, words, firth_format(arena, "%.*s", length, list));
+        list += length;
+    } while (*list++);
+    return words;
+}

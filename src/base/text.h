@@ -29,5 +29,6 @@ const char *firth_format(firth_arena *arena, const char *format, ...) FIRTH_PRIN
 
 bool firth_has_string(firth_strings strings, const char *string);
 const char *firth_join(firth_arena *arena, firth_strings strings); /* "a, b, c" */
+firth_strings firth_split(firth_arena *arena, const char *list);   /* at each comma */
 
 #endif

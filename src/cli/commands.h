@@ -8,6 +8,7 @@ typedef firth_status firth_perform(const firth_request *request, firth_error *er
 
 firth_perform firth_perform_build, firth_perform_explain, firth_perform_show;
 firth_perform firth_perform_run, firth_perform_check, firth_perform_bench;
-firth_perform firth_run_model, firth_check_model, firth_bench_model;
+firth_perform firth_run_model, firth_check_module, firth_bench_module;
+firth_perform firth_run_network, firth_check_or_bench_network;
 
 #endif

@@ -3,6 +3,7 @@
 #include "cli/commands.h"
 #include "cli/progress.h"
 #include "driver/model.h"
+#include "driver/network.h"
 #include "driver/standalone.h"
 
 #include <ctype.h>
@@ -31,6 +32,7 @@ static firth_strings files_read(const firth_c_job *job) {
         FIRTH_PUSH(job->arena, files, *file);
     FIRTH_EACH (model, job->models)
         FIRTH_PUSH(job->arena, files, model->path);
+    if (job->network) FIRTH_PUSH(job->arena, files, job->network);
     return files;
 }
 
@@ -173,8 +175,17 @@ static firth_status explain_model(const firth_c_job *job, const firth_model_file
     return FIRTH_OK;
 }
 
+static firth_status explain_network(const firth_request *request, firth_error *error) {
+    firth_text text = {.arena = request->job.arena};
+    firth_status status = firth_explain_network(&text, &request->job, request->network, error);
+    firth_clear_progress(request->job.progress);
+    fputs(firth_string(&text), stdout);
+    return status;
+}
+
 firth_status firth_perform_explain(const firth_request *request, firth_error *error) {
     const firth_c_job *job = &request->job;
+    if (request->network) return explain_network(request, error);
     FIRTH_EACH (model, job->models)
         if (wants_model(job, model)) FIRTH_TRY(explain_model(job, model, error));
     firth_options options;
@@ -210,6 +221,7 @@ static firth_status render_code(const firth_c_job *job, firth_text *text, firth_
 static firth_status render_view(const firth_request *request, firth_view view, firth_text *text,
                                 firth_error *error) {
     const firth_c_job *job = &request->job;
+    if (request->network) return firth_show_network(text, job, request->network, view, error);
     FIRTH_EACH (model, job->models) {
         if (!wants_model(job, model)) continue;
         firth_program program;

@@ -1,5 +1,7 @@
 #include "cli/commands.h"
 #include "cli/progress.h"
+#include "cli/report.h"
+#include "driver/network.h"
 #include "run/c_program.h"
 
 #include <signal.h>
@@ -11,30 +13,32 @@ enum { EXIT_USAGE = 2 };
 typedef struct command {
     const char *name;
     firth_verb verb;
-    firth_perform *perform, *perform_on_model; /* the second is NULL unless it calls an entry */
+    firth_perform *perform;
+    firth_perform *perform_on_model, *perform_on_network; /* NULL unless it calls an entry */
     const char *summary, *operands;
 } command;
 
 #define BINDINGS "[NAME=VALUE | NAME=FILE]..."
 
 static const command commands[] = {
-    {"build", FIRTH_BUILD, firth_perform_build, NULL,
+    {"build", FIRTH_BUILD, firth_perform_build, NULL, NULL,
      "Write fast C that replaces the sources, or a shared library.", "-o OUT.c|OUT.so"},
-    {"run", FIRTH_RUN, firth_perform_run, firth_run_model,
-     "Call a function or a model on numbers and arrays.", BINDINGS},
-    {"check", FIRTH_CHECK, firth_perform_check, firth_check_model,
-     "Compare with the C compiler, or for a model the interpreter, making up missing inputs.",
+    {"run", FIRTH_RUN, firth_perform_run, firth_run_model, firth_run_network,
+     "Call a function, a model or a network on numbers, arrays and streams.", BINDINGS},
+    {"check", FIRTH_CHECK, firth_perform_check, firth_check_module, firth_check_or_bench_network,
+     "Compare C with the C compiler, and all else with the interpreter, making up missing inputs.",
      BINDINGS},
-    {"bench", FIRTH_BENCH, firth_perform_bench, firth_bench_model,
-     "Time a model, or check a function and time it beside cc -O3 -march=native.", BINDINGS},
-    {"explain", FIRTH_EXPLAIN, firth_perform_explain, NULL,
-     "Say what was done with each loop or node, or why not and what would help.", ""},
-    {"show", FIRTH_SHOW, firth_perform_show, NULL,
+    {"bench", FIRTH_BENCH, firth_perform_bench, firth_bench_module, firth_check_or_bench_network,
+     "Time a model or a network, or check a function and time it beside cc -O3 -march=native.",
+     BINDINGS},
+    {"explain", FIRTH_EXPLAIN, firth_perform_explain, NULL, NULL,
+     "Say what was done with each loop, node or process, or why not and what would help.", ""},
+    {"show", FIRTH_SHOW, firth_perform_show, NULL, NULL,
      "Print the graph, the schedule, the plan or the code.", "[--as VIEW]"},
 };
 
 static void print_overview(FILE *out) {
-    fputs("Firth compiles plain C loops and ONNX models into fast, vectorised, threaded C.\n\n"
+    fputs("Firth compiles plain C loops, ONNX models and dataflow networks into fast C.\n\n"
           "usage: firth COMMAND SOURCE... [OPTION]...\n\n",
           out);
     for (int i = 0; i < FIRTH_COUNT(commands); i++)
@@ -57,12 +61,26 @@ static firth_status check_entry(const firth_c_job *job, const char *name, firth_
     return firth_fail_entry(job, name, error);
 }
 
+static firth_status carry_out_on_network(const command *c, firth_request *request,
+                                         firth_error *error) {
+    FIRTH_TRY(firth_read_network(&request->job, &request->network, error));
+    if (request->network)
+        return (c->perform_on_network ? c->perform_on_network : c->perform)(request, error);
+    if (!(c->verb & (FIRTH_EXPLAIN | FIRTH_SHOW | FIRTH_CHECK)) || request->expect)
+        return firth_fail_without_top(&request->job, error);
+    fprintf(c->verb == FIRTH_SHOW ? stderr : stdout,
+            "%s: the file is sound, but has no top that joins processes into a network\n",
+            request->job.network);
+    return FIRTH_OK;
+}
+
 static firth_status carry_out(const command *c, firth_request *request, firth_error *error) {
     firth_c_job *job = &request->job;
     job->progress = firth_begin_progress(job->arena);
     FIRTH_EACH (path, request->sources)
         FIRTH_TRY(firth_add_source(job, *path, error));
     FIRTH_TRY(firth_parse_sources(job, error));
+    if (job->network) return carry_out_on_network(c, request, error);
     FIRTH_EACH (name, job->options.entries)
         FIRTH_TRY(check_entry(job, *name, error));
     if (!c->perform_on_model) return c->perform(request, error);
@@ -87,8 +105,7 @@ static firth_status perform(firth_arena *arena, void *data, firth_error *error) 
         print_help(call->command);
     else
         FIRTH_TRY(carry_out(call->command, &request, error));
-    if (fflush(stdout) == 0 && !ferror(stdout)) return FIRTH_OK;
-    return firth_fail_errno(error, NULL, "write to standard output");
+    return firth_flush_output(error);
 }
 
 static int run_command(const command *c, int count, char **words) {

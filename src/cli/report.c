@@ -1,13 +1,12 @@
 #include "cli/report.h"
 
+#include "base/file.h"
 #include "run/data.h"
 
 #include <inttypes.h>
 #include <jansson.h>
 #include <math.h>
-#include <stdio.h>
-
-enum { SHOWN_ELEMENTS = 6 };
+#include <string.h>
 
 static bool is_scalar_input(const firth_value *value) {
     return !value->port->rank && value->origin != FIRTH_ZEROS && value->origin != FIRTH_UNBOUND;
@@ -44,44 +43,46 @@ void firth_warn_of_guesses(const firth_values *values) {
     }
 }
 
-static void print_heading(firth_arena *arena, const firth_result_array *result) {
-    printf("%s: %s", result->name, firth_array_type_name(result->array));
-    if (result->array->shape.rank) printf(" %s", firth_format_shape(arena, &result->array->shape));
+firth_status firth_warn_of_tokens(firth_status status, bool is_strict, const firth_error *error) {
+    if (status != FIRTH_LEFT_OVER || is_strict) return status;
+    fflush(stdout);
+    fprintf(stderr, "%.*swarning: %s\n", error->reason_offset - (int)strlen("error: "),
+            error->message, error->message + error->reason_offset);
+    return FIRTH_OK;
 }
 
-static void print_statistics(const firth_array *array) {
-    long double least = INFINITY, most = -INFINITY, sum = 0;
-    int64_t count = firth_array_length(array), nans = 0;
-    for (int64_t i = 0; i < count; i++) {
-        long double value = firth_get_real(array, i);
-        if (value < least) least = value;
-        if (value > most) most = value;
-        if (isnan(value))
-            nans++;
-        else
-            sum += value;
-    }
-    if (nans < count) printf(", min %Lg, mean %Lg, max %Lg", least, sum / (count - nans), most);
-    if (nans) printf(", %" PRId64 " NaN", nans);
+static void print_heading(FILE *out, firth_arena *arena, const char *name,
+                          const firth_array *array) {
+    fprintf(out, "%s: %s", name, firth_array_type_name(array));
+    if (array->shape.rank) fprintf(out, " %s", firth_format_shape(arena, &array->shape));
 }
 
-static void print_elements(firth_arena *arena, const firth_array *array) {
-    int64_t count = firth_array_length(array);
-    printf(" = [");
-    for (int64_t i = 0; i < count && i < SHOWN_ELEMENTS; i++)
-        printf("%s%s", i ? ", " : "", firth_format_element(arena, array, i));
-    printf("%s]", count > SHOWN_ELEMENTS ? ", ..." : "");
-    if (count > SHOWN_ELEMENTS) print_statistics(array);
+static void print_statistics(FILE *out, const firth_summary *s) {
+    if (s->nans < s->count)
+        fprintf(out, ", min %Lg, mean %Lg, max %Lg", s->least, s->sum / (s->count - s->nans),
+                s->most);
+    if (s->nans) fprintf(out, ", %" PRId64 " NaN", s->nans);
+}
+
+void firth_print_summary(FILE *out, firth_arena *arena, const char *name, const firth_array *array,
+                         const firth_summary *summary) {
+    firth_array first = *array;
+    first.elements = (char *)summary->first;
+    print_heading(out, arena, name, array);
+    fputs(array->shape.rank ? " = [" : " = ", out);
+    for (int64_t i = 0; i < summary->count && i < FIRTH_FIRST_ELEMENTS; i++)
+        fprintf(out, "%s%s", i ? ", " : "", firth_format_element(arena, &first, i));
+    bool is_cut = summary->count > FIRTH_FIRST_ELEMENTS;
+    if (array->shape.rank) fputs(is_cut ? ", ...]" : "]", out);
+    if (is_cut) print_statistics(out, summary);
+    fputc('\n', out);
 }
 
 void firth_print_results(firth_arena *arena, const firth_results *results) {
     FIRTH_EACH (result, *results) {
-        print_heading(arena, result);
-        if (result->array->shape.rank)
-            print_elements(arena, result->array);
-        else
-            printf(" = %s", firth_format_element(arena, result->array, 0));
-        printf("\n");
+        firth_summary summary = {0};
+        firth_summarise(&summary, result->array);
+        firth_print_summary(stdout, arena, result->name, result->array, &summary);
     }
     if (!results->count) puts("There are no results.");
 }
@@ -99,7 +100,7 @@ static void print_comparison(firth_arena *arena, const firth_result_array *resul
 
 void firth_print_comparisons(firth_arena *arena, const firth_results *results) {
     FIRTH_EACH (result, *results) {
-        print_heading(arena, result);
+        print_heading(stdout, arena, result->name, result->array);
         if (result->expected)
             print_comparison(arena, result);
         else
@@ -119,12 +120,19 @@ static double speed_up(const firth_timing *timings) {
     return timings[1].median / fmax(timings[0].median, 1e-9);
 }
 
+static double tokens_per_second(const firth_callee *callee, const firth_timing *timing) {
+    return (double)callee->tokens / fmax(timing->median, 1e-9);
+}
+
 void firth_print_timings(firth_arena *arena, int count, const firth_callee *callees,
                          const firth_timing *timings) {
     for (int i = 0; i < count; i++)
         printf("%-22s %11s  (median of %d; least %s)\n", callees[i].label,
                format_time(arena, timings[i].median), timings[i].runs,
                format_time(arena, timings[i].least));
+    if (callees->tokens)
+        printf("%.4g million tokens a second, in the longest stream\n",
+               1e-6 * tokens_per_second(callees, timings));
     if (count > 1) printf("speed-up: %.2fx\n", speed_up(timings));
 }
 
@@ -143,6 +151,11 @@ firth_status firth_print_timings_as_json(const firth_values *values, int count,
                                 json_integer(firth_get_element(&value->array, 0).integer));
     json_t *report = json_pack("{ss so so}", "entry", values->signature->name, "sizes", sizes,
                                "firth", timing_as_json(&callees[0], &timings[0]));
+    if (callees->tokens) {
+        json_object_set_new(report, "tokens", json_integer(callees->tokens));
+        json_object_set_new(report, "tokens_per_second",
+                            json_real(tokens_per_second(callees, timings)));
+    }
     if (count > 1) {
         json_object_set_new(report, "cc", timing_as_json(&callees[1], &timings[1]));
         json_object_set_new(report, "speedup", json_real(speed_up(timings)));
@@ -152,4 +165,9 @@ firth_status firth_print_timings_as_json(const firth_values *values, int count,
     if (failure) return firth_fail(error, FIRTH_NOWHERE, FIRTH_SYSTEM_ERROR, "cannot write JSON");
     printf("\n");
     return FIRTH_OK;
+}
+
+firth_status firth_flush_output(firth_error *error) {
+    if (fflush(stdout) == 0 && !ferror(stdout)) return FIRTH_OK;
+    return firth_fail_errno(error, NULL, "write to standard output");
 }

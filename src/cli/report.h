@@ -2,14 +2,24 @@
 #ifndef FIRTH_CLI_REPORT_H
 #define FIRTH_CLI_REPORT_H
 
+#include "arrays/summary.h"
 #include "run/invoke.h"
 #include "run/results.h"
+
+#include <stdio.h>
 
 /* The scalars' values, and which inputs were inferred or made up. */
 void firth_print_call(const firth_values *values);
 
 /* On standard error: arrays that start as zeros although they might be read. */
 void firth_warn_of_guesses(const firth_values *values);
+
+/* Makes FIRTH_LEFT_OVER a warning, unless it is to be an error. Any other status passes through. */
+firth_status firth_warn_of_tokens(firth_status status, bool is_strict, const firth_error *error);
+
+/* The array gives only its type and shape. */
+void firth_print_summary(FILE *out, firth_arena *arena, const char *name, const firth_array *array,
+                         const firth_summary *summary);
 
 void firth_print_results(firth_arena *arena, const firth_results *results);
 void firth_print_comparisons(firth_arena *arena, const firth_results *results);
@@ -20,5 +30,8 @@ void firth_print_timings(firth_arena *arena, int count, const firth_callee *call
 firth_status firth_print_timings_as_json(const firth_values *values, int count,
                                          const firth_callee *callees, const firth_timing *timings,
                                          firth_error *error);
+
+/* Fails if anything that was printed could not be written. */
+firth_status firth_flush_output(firth_error *error);
 
 #endif

@@ -34,6 +34,9 @@ enum {
     CPU,
     TARGET,
     NAME,
+    QUEUES,
+    CAPACITY,
+    TOKENS,
     UNSUPPORTED,
 };
 
@@ -48,12 +51,16 @@ typedef struct flag {
 static const flag flags[] = {
     {'o', "-o", "FILE", FIRTH_BUILD, "OUT.c or OUT.so; OUT.h is written beside it"},
     {'o', "-o", "DIR", CALLING, "write each result to DIR/NAME.npy"},
+    {'o', "-o", "NAME=FILE", FIRTH_RUN,
+     "write a network's result to FILE as it comes: raw unless FILE is .npy"},
+    {'o', "-o", "-", FIRTH_RUN, "write a network's one result to standard output, raw"},
     {'o', "-o", "FILE", FIRTH_SHOW, "write to FILE, not to standard output"},
     {ENTRY, "--entry", "F", PRINTING,
-     "only this function or model; may be repeated (default: all)"},
-    {ENTRY, "--entry", "F", CALLING, "the function or model to call (default: the root)"},
+     "only this function, model or top; may be repeated (default: all)"},
+    {ENTRY, "--entry", "F", CALLING, "the function, model or top to call (default: the root)"},
     {INPUTS, "--inputs", "DIR", CALLING,
      "bind inputs from DIR/NAME.npy, or from a .npz or .safetensors file"},
+    {INPUTS, "--inputs", "DIR", FIRTH_BUILD, "embed a network's tables, from DIR/NAME.npy"},
     {ONLY, "--only", "NAME,...", CALLING, "only these results"},
     {EXPECT, "--expect", "DIR", COMPARING,
      "compare with DIR/NAME.npy, or with a .npz or .safetensors file"},
@@ -63,7 +70,10 @@ static const flag flags[] = {
     {AS, "--as", "VIEW", FIRTH_SHOW, "ir (the default), dot, svg, schedule, plan or c"},
     {AFTER, "--after", "PASS", FIRTH_SHOW, "the graph after this pass (default: the last)"},
     {EXACT, "--exact", NULL, ALL, "keep the source's arithmetic, bit for bit"},
-    {STRICT, "--strict", NULL, ALL, "a loop left as written is an error"},
+    {STRICT, "--strict", NULL, ALL, "a loop left as written, or a token left unused, is an error"},
+    {QUEUES, "--queues", NULL, ALL, "keep every channel of a network as a queue"},
+    {CAPACITY, "--capacity", "N", ALL, "as --queues, and each holds N tokens"},
+    {TOKENS, "--tokens", "N", CALLING, "take at most N tokens of each of a network's results"},
     {SIZE, "--size", "NAME=N", ALL,
      "build for this value of an integer or an axis; may be repeated"},
     {THREADS, "--threads", "N", ALL, "use N threads (default: as many as OpenMP offers)"},
@@ -71,7 +81,7 @@ static const flag flags[] = {
     {TARGET, "--target", "TARGET", CALLING, "cpu (the default), or interp for the interpreter"},
     {TARGET, "--target", "cpu", PRINTING, "what the code runs on"},
     {NAME, "--name", "PREFIX", ALL,
-     "start the names of kernels, or of a lone model's entries, with PREFIX"},
+     "start the names of kernels, or of a lone model's or network's entries, with PREFIX"},
     {'I', "-I", "DIR", ALL, "search DIR for headers"},
     {'D', "-D", "NAME[=VALUE]", ALL, "define a macro"},
     {'h', "--help", NULL, ALL, "print this help"},
@@ -141,6 +151,12 @@ static firth_status take_threads(firth_request *r, const char *text, firth_error
     return FIRTH_OK;
 }
 
+static firth_status take_count(const char *option, const char *text, int64_t *count,
+                               firth_error *error) {
+    if (parse_integer(text, count) && *count > 0) return FIRTH_OK;
+    return REFUSE(error, "%s takes a whole number of 1 or more, not '%s'", option, text);
+}
+
 static firth_status take_tolerance(const char *text, double *tolerance, firth_error *error) {
     char *end;
     *tolerance = strtod(text, &end);
@@ -164,14 +180,15 @@ static firth_status take_target(firth_request *r, const char *name, firth_error 
     return REFUSE(error, "--target takes cpu or interp, not '%s'", name);
 }
 
-static bool has_model(const firth_request *r) {
+static bool has_source(const firth_request *r, const char *extension) {
     FIRTH_EACH (path, r->sources)
-        if (strcmp(firth_extension(*path), ".onnx") == 0) return true;
+        if (strcmp(firth_extension(*path), extension) == 0) return true;
     return false;
 }
 
 static firth_status check_pass(const firth_request *r, firth_error *error) {
-    const char *(*name_of)(int) = has_model(r) ? firth_program_pass_name : firth_pass_name;
+    const char *(*name_of)(int) =
+        has_source(r, ".onnx") ? firth_program_pass_name : firth_pass_name;
     firth_strings passes = {0};
     for (int i = 0; name_of(i); i++)
         FIRTH_PUSH(r->job.arena, passes, name_of(i));
@@ -181,18 +198,19 @@ static firth_status check_pass(const firth_request *r, firth_error *error) {
 }
 
 static void take_names(firth_arena *arena, firth_strings *names, const char *list) {
-    do {
-        int length = (int)strcspn(list, ",");
-        FIRTH_PUSH(arena, *names, firth_format(arena, "%.*s", length, list));
-        list += length;
-    } while (*list++);
+    firth_strings words = firth_split(arena, list);
+    FIRTH_EACH (word, words)
+        FIRTH_PUSH(arena, *names, *word);
 }
 
 static firth_status take_option(firth_request *r, int id, const char *value, firth_error *error) {
     firth_arena *arena = r->job.arena;
     firth_options *o = &r->job.options;
     switch (id) {
-    case 'o': r->output = value; break;
+    case 'o':
+        r->output = value;
+        FIRTH_PUSH(arena, r->outputs, value);
+        break;
     case 'h': r->wants_help = true; break;
     case 'I': FIRTH_PUSH(arena, o->sources.includes, value); break;
     case 'D':
@@ -211,6 +229,11 @@ static firth_status take_option(firth_request *r, int id, const char *value, fir
     case AFTER: r->after = value; break;
     case EXACT: o->exact = r->strictness.is_exact = true; break;
     case STRICT: o->strict = true; break;
+    case QUEUES: o->keeps_queues = true; break;
+    case CAPACITY:
+        o->keeps_queues = true;
+        return take_count("--capacity", value, &o->capacity, error);
+    case TOKENS: return take_count("--tokens", value, &r->tokens, error);
     case SIZE: return take_size(r, value, error);
     case THREADS: return take_threads(r, value, error);
     case CPU: return take_cpu(r, value, error);
@@ -226,18 +249,19 @@ static firth_status take_option(firth_request *r, int id, const char *value, fir
 
 static void take_operand(firth_request *r, const char *word) {
     firth_arena *arena = r->job.arena;
-    bool is_source = IS_ONE_OF(firth_extension(word), ".c", ".onnx") && firth_file_exists(word);
+    bool is_source =
+        IS_ONE_OF(firth_extension(word), ".c", ".onnx", ".mlir") && firth_file_exists(word);
     if ((r->verb & CALLING) && strchr(word, '=') && !is_source)
         FIRTH_PUSH(arena, r->inputs.bindings, split_binding(arena, word));
     else
         FIRTH_PUSH(arena, r->sources, word);
 }
 
-/* The row for this command if there is one, and otherwise any. */
+/* The first row for this command if there is one, and otherwise any. */
 static const flag *find_option(int id, firth_verb verb) {
     const flag *found = NULL;
     for (const flag *o = flags; o < flags + FIRTH_COUNT(flags); o++)
-        if (o->id == id && (!found || o->verbs & (int)verb)) found = o;
+        if (o->id == id && (!found || !(found->verbs & (int)verb))) found = o;
     return found;
 }
 
@@ -274,12 +298,28 @@ static firth_status check_output(const char *output, firth_error *error) {
     return REFUSE(error, "the output must end in .c or .so, unlike '%s'", output);
 }
 
+static firth_status check_network_options(const firth_request *r, firth_error *error) {
+    const firth_options *o = &r->job.options;
+    if (has_source(r, ".mlir")) {
+        if (o->entries.count > 1) return REFUSE(error, "a network has only one --entry");
+        const char *option = r->after ? "--after" : o->sizes.count ? "--size" : NULL;
+        return option ? REFUSE(error, "%s is not for networks", option) : FIRTH_OK;
+    }
+    const char *option = o->capacity                                  ? "--capacity"
+                         : o->keeps_queues                            ? "--queues"
+                         : r->tokens                                  ? "--tokens"
+                         : r->verb == FIRTH_BUILD && r->inputs.folder ? "--inputs, under 'build',"
+                                                                      : NULL;
+    return option ? REFUSE(error, "%s is only for networks", option) : FIRTH_OK;
+}
+
 static firth_status check_request(const firth_request *r, firth_error *error) {
     if (!r->sources.count) return REFUSE(error, "no source file is given");
     if ((r->verb & CALLING) && r->job.options.entries.count > 1)
         return REFUSE(error, "only one --entry can be called");
     if (!IS_ONE_OF(r->view, "ir", "dot", "svg", "schedule", "plan", "c"))
         return REFUSE(error, "--as takes ir, dot, svg, schedule, plan or c, not '%s'", r->view);
+    FIRTH_TRY(check_network_options(r, error));
     if (r->after) FIRTH_TRY(check_pass(r, error));
     if (r->after && !IS_ONE_OF(r->view, "ir", "dot", "svg"))
         return REFUSE(error, "--after goes with --as ir, dot or svg");

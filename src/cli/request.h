@@ -3,6 +3,7 @@
 #define FIRTH_CLI_REQUEST_H
 
 #include "driver/library.h"
+#include "ir/network.h"
 #include "run/bind.h"
 #include "run/results.h"
 
@@ -21,8 +22,10 @@ typedef struct firth_request {
     firth_strings sources;
     firth_c_job job;
     const firth_model_file *model; /* the entry to call, unless that is a C function */
+    const firth_network *network;  /* the top of the job's network, if it has one */
     firth_inputs inputs;
-    firth_strings only;
+    firth_strings only, outputs;
+    int64_t tokens; /* the most to take of each of a network's results, or 0 */
     firth_strictness strictness;
     const char *output, *expect, *view, *after; /* NULL if not given */
     bool is_interpreted, wants_json, wants_help;

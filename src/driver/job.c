@@ -42,6 +42,9 @@ firth_status firth_add_source(firth_c_job *job, const char *path, firth_error *e
 
 firth_status firth_parse_sources(firth_c_job *job, firth_error *error) {
     job->unit = NULL;
+    if (job->network && job->models.count)
+        return firth_fail(error, firth_in_file(job->models.items[0].path), FIRTH_UNSUPPORTED,
+                          "a model cannot be given together with a network");
     if (!job->options.sources.paths.count) return FIRTH_OK;
     return firth_c_parse(job->arena, &job->options.sources, &job->unit, error);
 }
@@ -105,6 +108,12 @@ firth_status firth_choose_model(const firth_c_job *job, const firth_model_file *
     }
     if (*model || job->unit) return FIRTH_OK;
     return firth_fail(error, FIRTH_NOWHERE, FIRTH_BAD_INPUT, "no source is given");
+}
+
+firth_status firth_fail_without_top(const firth_c_job *job, firth_error *error) {
+    return firth_fail(error, firth_in_file(job->network), FIRTH_BAD_INPUT,
+                      "there is nothing to run: no func.func or dfg.region joins processes into a "
+                      "network");
 }
 
 bool firth_wants_verifier(void) {

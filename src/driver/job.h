@@ -43,6 +43,8 @@ firth_status firth_choose_model(const firth_c_job *job, const firth_model_file *
 /* For a job without C sources, which has no model of that name. */
 firth_status firth_fail_entry(const firth_c_job *job, const char *name, firth_error *error);
 
+firth_status firth_fail_without_top(const firth_c_job *job, firth_error *error);
+
 bool firth_wants_verifier(void); /* FIRTH_VERIFY=1 */
 
 firth_status firth_require_cpu(const firth_cpu *cpu, firth_error *error);

@@ -1,5 +1,5 @@
-/* The functions of <firth.h>. */
-#include "run/module.h"
+/* The functions of <firth.h>, but for those of flows. */
+#include "run/network_module.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -45,9 +45,13 @@ static firth_status take_options(firth_c_job *job, const firth_config *config, f
                       config->threads);
     if (config->target != FIRTH_TARGET_CPU && config->target != FIRTH_TARGET_INTERPRETER)
         return REFUSE(error, "there is no target %d", (int)config->target);
+    if (config->capacity < 0 || config->tokens < 0)
+        return REFUSE(error, "%s cannot be negative", config->tokens < 0 ? "tokens" : "capacity");
     job->is_native = strcmp(cpu, "native") == 0;
     o->threads = config->threads;
     o->exact = config->exact;
+    o->keeps_queues = config->keeps_queues || config->capacity;
+    o->capacity = config->capacity;
     o->verify = firth_wants_verifier();
     if (config->entry)
         FIRTH_PUSH(job->arena, o->entries, firth_copy_string(job->arena, config->entry));
@@ -66,16 +70,25 @@ typedef struct loading {
     firth_module *module;
 } loading;
 
+static firth_status load_network(const firth_c_job *job, const loading *l, firth_error *error) {
+    const firth_network *network;
+    FIRTH_TRY(firth_read_network(job, &network, error));
+    FIRTH_TRY(firth_open_network_module(job, network, l->config->tokens, l->module, error));
+    return firth_build_network_module(job, l->config->target == FIRTH_TARGET_INTERPRETER, l->module,
+                                      error);
+}
+
 static firth_status load(firth_arena *arena, void *data, firth_error *error) {
     loading *l = data;
     firth_c_job job = {.arena = arena, .progress = l->config->progress};
     FIRTH_TRY(take_options(&job, l->config, error));
     FIRTH_TRY(take_sources(&job, l->config, error));
     FIRTH_TRY(firth_parse_sources(&job, error));
+    l->module = FIRTH_NEW(arena, firth_module);
+    if (job.network) return load_network(&job, l, error);
+
     const firth_model_file *model;
     FIRTH_TRY(firth_choose_model(&job, &model, error));
-
-    l->module = FIRTH_NEW(arena, firth_module);
     bool is_interpreted = l->config->target == FIRTH_TARGET_INTERPRETER;
     if (!model) return firth_open_c_module(&job, is_interpreted, l->module, error);
     FIRTH_TRY(firth_open_session(&job, model, is_interpreted, l->module, error));
@@ -122,6 +135,10 @@ bool firth_is_model(const firth_module *module) {
     return module && module->session;
 }
 
+bool firth_is_network(const firth_module *module) {
+    return module && module->network;
+}
+
 /* Running */
 
 static firth_status dispatch(firth_module_call call) {
@@ -131,6 +148,7 @@ static firth_status dispatch(firth_module_call call) {
     if (!module) return REFUSE(call.error, "the module is NULL");
     if ((module->inputs.count && !call.inputs) || (module->results.count && !call.results))
         return REFUSE(call.error, "the inputs or the results are NULL");
+    if (module->network) return firth_call_network(&call);
     return module->session ? firth_call_session(&call) : firth_call_c_module(&call);
 }
 

@@ -36,6 +36,11 @@ static bool parse_number(const char *text, firth_type type, long double *number)
     return true;
 }
 
+bool firth_is_number(const char *text) {
+    long double number;
+    return parse_number(text, FIRTH_LONG_DOUBLE, &number);
+}
+
 static firth_status set_number(firth_arena *arena, firth_value *value, long double number,
                                const char *text, firth_error *error) {
     const firth_port *port = value->port;
@@ -76,8 +81,8 @@ static firth_status bind_array(firth_arena *arena, firth_value *value, firth_arr
     return firth_check_rank(arena, value, error);
 }
 
-static firth_status bind_found(firth_arena *arena, firth_value *value,
-                               const firth_found_array *found, firth_error *error) {
+firth_status firth_bind_found(firth_arena *arena, firth_value *value,
+                              const firth_found_array *found, firth_error *error) {
     return bind_array(arena, value, firth_widen_array(arena, &found->array), found->source, error);
 }
 
@@ -94,7 +99,7 @@ firth_status firth_bind_text(firth_arena *arena, firth_value *value, const char 
                           "'%s', given for %s, is neither a number nor a file", text, port->name);
     firth_found_array found;
     FIRTH_TRY(firth_read_named(arena, text, port->name, &found, error));
-    return bind_found(arena, value, &found, error);
+    return firth_bind_found(arena, value, &found, error);
 }
 
 static firth_status bind_named(firth_values *values, const firth_inputs *inputs,
@@ -128,7 +133,7 @@ static firth_status bind_collection(firth_values *values, const char *path, firt
         if (value->origin != FIRTH_UNBOUND) continue;
         firth_found_array found;
         FIRTH_TRY(firth_look_in(&collection, value->port->name, &found, error));
-        if (found.source) FIRTH_TRY(bind_found(values->arena, value, &found, error));
+        if (found.source) FIRTH_TRY(firth_bind_found(values->arena, value, &found, error));
     }
     return FIRTH_OK;
 }

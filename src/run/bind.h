@@ -2,6 +2,7 @@
 #ifndef FIRTH_RUN_BIND_H
 #define FIRTH_RUN_BIND_H
 
+#include "run/files.h"
 #include "run/invent.h"
 
 typedef struct firth_binding {
@@ -26,6 +27,10 @@ firth_values firth_unbound_values(firth_arena *arena, const firth_signature *sig
 /* Binds a number, or else the array that the text names (run/files.h). */
 firth_status firth_bind_text(firth_arena *arena, firth_value *value, const char *text,
                              firth_error *error);
+
+firth_status firth_bind_found(firth_arena *arena, firth_value *value,
+                              const firth_found_array *found, firth_error *error);
+bool firth_is_number(const char *text);
 
 /* That an array of this shape could be made for the port. */
 firth_status firth_check_room(firth_arena *arena, const firth_port *port, const firth_shape *shape,

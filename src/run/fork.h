@@ -19,6 +19,11 @@ typedef struct firth_process_state {
 firth_status firth_watch_process(firth_arena *arena, firth_process_state **state,
                                  firth_error *error);
 
+/* For the child of a process that is known not to have used OpenMP. */
+static inline void firth_trust_pool(firth_process_state *state) {
+    state->is_original = true;
+}
+
 bool firth_is_first_thread(void);
 
 static inline bool firth_may_have_stale_pool(const firth_process_state *state) {

@@ -195,3 +195,12 @@ void firth_invent_tensor(firth_array *array, int seed) {
         firth_set_real(array, i, is_real ? 2 * uniform - 1 : !i || uniform < 0.75);
     }
 }
+
+void firth_invent_tokens(firth_values *values, int port, bool may_index) {
+    firth_array *array = &values->items[port].array;
+    uint64_t seed = (uint64_t)port << 32;
+    if (firth_is_floating(array->type))
+        fill_reals(array, may_index, seed);
+    else
+        fill_integers(values, array, may_index ? 2 : 0, seed);
+}

@@ -21,4 +21,7 @@ void firth_invent_elements(firth_values *values, const firth_traits *traits);
  * that stands alone is 1. */
 void firth_invent_tensor(firth_array *array, int seed);
 
+/* For a network. Tokens that may decide an index are positive, or 0 or 1 if they are integers. */
+void firth_invent_tokens(firth_values *values, int port, bool may_index);
+
 #endif

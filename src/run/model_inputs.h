@@ -7,6 +7,7 @@
 /* The extents that are made up for axes that nothing else decides. */
 typedef struct firth_guesses {
     int64_t first_axis, other_axes;
+    int64_t elements; /* in a network's longest stream, roughly */
 } firth_guesses;
 
 /* The values are the named axes, then the inputs, then placeholders for the results. */

@@ -1,4 +1,4 @@
-/* What stands behind the public API: a module is a model's session or a C function. */
+/* What stands behind the public API: a module is a model's session, a C function or a network. */
 #ifndef FIRTH_RUN_MODULE_H
 #define FIRTH_RUN_MODULE_H
 
@@ -12,8 +12,9 @@ struct firth_module {
     firth_infos inputs, results;
     firth_location location;
     firth_process_state *process;
-    struct firth_session *session; /* one of these two is NULL */
+    struct firth_session *session; /* all but one of these three are NULL */
     struct firth_c_module *function;
+    struct firth_network_module *network;
 };
 
 /* One call of firth_run or firth_shape_results. */
@@ -36,5 +37,6 @@ firth_status firth_build_session(firth_arena *arena, firth_module *module, firth
 
 firth_status firth_call_session(const firth_module_call *call);
 firth_status firth_call_c_module(const firth_module_call *call);
+firth_status firth_call_network(const firth_module_call *call);
 
 #endif

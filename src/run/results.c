@@ -3,6 +3,8 @@
 #include "arrays/npy.h"
 #include "run/bind.h"
 #include "run/files.h"
+#include "run/network_module.h"
+#include "run/tokens.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -43,6 +45,28 @@ firth_status firth_select_results(const firth_values *values, const firth_array 
     return FIRTH_OK;
 }
 
+firth_status firth_select_module_results(const firth_values *values, const firth_module *module,
+                                         int first, firth_strings only, firth_results *results,
+                                         firth_error *error) {
+    firth_strings names = {0};
+    *results = (firth_results){0};
+    FIRTH_EACH (info, module->results) {
+        firth_result_array result = {.port = first + names.count, .name = info->name};
+        if (module->network)
+            result.token = &module->network->source->results.items[names.count].form;
+        bool is_wanted = !only.count || firth_has_string(only, info->name);
+        if (is_wanted && !firth_has_string(names, info->name))
+            FIRTH_PUSH(values->arena, *results, result);
+        FIRTH_PUSH(values->arena, names, info->name);
+    }
+    FIRTH_EACH (name, only)
+        if (!firth_has_string(names, *name))
+            return firth_fail(error, module->location, FIRTH_BAD_INPUT,
+                              "%s has no result named '%s'; it has %s", values->signature->name,
+                              *name, names.count ? firth_join(values->arena, names) : "none");
+    return FIRTH_OK;
+}
+
 firth_status firth_save_results(firth_arena *arena, const firth_results *results,
                                 const char *folder, firth_error *error) {
     FIRTH_TRY(firth_make_folder(arena, folder, error));
@@ -56,17 +80,25 @@ firth_status firth_save_results(firth_arena *arena, const firth_results *results
     return FIRTH_OK;
 }
 
+static bool fits_result(const firth_values *values, const firth_result_array *result,
+                        const firth_shape *expected) {
+    const firth_shape *shape = &result->array->shape;
+    if (result->token) return firth_tokens_in(result->token, expected) == shape->extents[0];
+    bool is_flat =
+        values->items[result->port].port->rank <= 1 && (shape->rank <= 1 || expected->rank <= 1);
+    return is_flat ? firth_count_elements(expected) == firth_count_elements(shape)
+                   : firth_is_same_shape(expected, shape);
+}
+
 static firth_status expect(const firth_values *values, firth_result_array *result,
                            const firth_found_array *found, firth_error *error) {
     firth_arena *arena = values->arena;
-    const firth_array *expected = firth_duplicate(arena, &found->array, 1, sizeof found->array);
+    firth_array *expected = firth_duplicate(arena, &found->array, 1, sizeof found->array);
+    if (result->token && firth_holds_tokens(result->token, expected))
+        expected->type = result->token->type;
     result->expected = expected;
     const firth_shape *shape = &result->array->shape;
-    bool is_flat = values->items[result->port].port->rank <= 1 &&
-                   (shape->rank <= 1 || expected->shape.rank <= 1);
-    if (is_flat ? firth_array_length(expected) == firth_count_elements(shape)
-                : firth_is_same_shape(&expected->shape, shape))
-        return FIRTH_OK;
+    if (fits_result(values, result, &expected->shape)) return FIRTH_OK;
     return firth_fail(error, firth_in_file(found->source), FIRTH_BAD_INPUT,
                       "it has the shape %s, but the result %s has the shape %s",
                       firth_format_shape(arena, &expected->shape), result->name,

@@ -11,6 +11,7 @@ typedef struct firth_result_array {
     const firth_array *array;
     const firth_array *expected; /* NULL until one is known */
     firth_comparison comparison;
+    const struct firth_form *token; /* of a network's result, or NULL */
 } firth_result_array;
 
 typedef FIRTH_LIST(firth_result_array) firth_results;
@@ -20,6 +21,11 @@ typedef FIRTH_LIST(firth_result_array) firth_results;
 firth_status firth_select_results(const firth_values *values, const firth_array *after,
                                   const firth_array *reference, firth_strings only,
                                   firth_results *results, firth_error *error);
+
+/* Those of a module's results that `only` names, or else all. The first has the port `first`. */
+firth_status firth_select_module_results(const firth_values *values, const firth_module *module,
+                                         int first, firth_strings only, firth_results *results,
+                                         firth_error *error);
 
 /* Writes FOLDER/NAME.npy for each. None appears before all are ready. */
 firth_status firth_save_results(firth_arena *arena, const firth_results *results,

@@ -1,17 +1,18 @@
-/* run, check and bench, when the entry is a model. */
+/* run, check and bench on a model, and check and bench on a network, whose streams are then whole
+ * arrays. */
 #include "cli/commands.h"
 #include "cli/progress.h"
 #include "cli/report.h"
 #include "run/data.h"
-#include "run/model_inputs.h"
+#include "run/network_inputs.h"
 #include "run/session.h"
 
 #include <sys/stat.h>
 
 enum { LARGE_MODEL = 8 << 20 };
 
-static const firth_guesses checking = {.first_axis = 2, .other_axes = 33};
-static const firth_guesses timing = {.first_axis = 1, .other_axes = 128};
+static const firth_guesses checking = {.first_axis = 2, .other_axes = 33, .elements = 5040};
+static const firth_guesses timing = {.first_axis = 1, .other_axes = 128, .elements = 5040 << 9};
 
 typedef struct call {
     const firth_request *request;
@@ -20,6 +21,8 @@ typedef struct call {
     firth_module *module;
     firth_model_values bound;
     firth_results results;
+    int64_t tokens; /* the most to take of each of a network's results, or 0 */
+    const struct outputs *first;
 } call;
 
 /* The results of one run. */
@@ -44,10 +47,11 @@ static outputs *new_outputs(const call *c, firth_module *module) {
     return o;
 }
 
-static firth_status run_once(void *data, int index, firth_error *error) {
+static firth_status run_again(void *data, int index, firth_error *error) {
     (void)index;
     const outputs *o = data;
-    return firth_run(o->module, o->call->bound.inputs, o->items, error);
+    firth_status status = firth_run(o->module, o->call->bound.inputs, o->items, error);
+    return status == FIRTH_LEFT_OVER ? FIRTH_OK : status;
 }
 
 static firth_status open_module(const call *c, bool is_interpreted, firth_module **module,
@@ -55,54 +59,66 @@ static firth_status open_module(const call *c, bool is_interpreted, firth_module
     const firth_c_job *job = &c->request->job;
     if (!is_interpreted) FIRTH_TRY(firth_require_cpu(&job->options.cpu, error));
     *module = FIRTH_NEW(c->arena, firth_module);
-    return firth_open_session(job, c->file, is_interpreted, *module, error);
-}
-
-static firth_status select_results(call *c, firth_error *error) {
-    firth_strings names = {0}, only = c->request->only;
-    FIRTH_EACH (info, c->module->results) {
-        firth_result_array result = {.port = c->bound.first_result + names.count,
-                                     .name = info->name};
-        bool is_wanted = !only.count || firth_has_string(only, info->name);
-        if (is_wanted && !firth_has_string(names, info->name))
-            FIRTH_PUSH(c->arena, c->results, result);
-        FIRTH_PUSH(c->arena, names, info->name);
-    }
-    FIRTH_EACH (name, only)
-        if (!firth_has_string(names, *name))
-            return firth_fail(error, c->module->location, FIRTH_BAD_INPUT,
-                              "%s has no result named '%s'; it has %s", c->file->name, *name,
-                              firth_join(c->arena, names));
+    if (c->file) return firth_open_session(job, c->file, is_interpreted, *module, error);
+    FIRTH_TRY(firth_open_network_module(job, c->request->network, c->tokens, *module, error));
+    firth_trust_pool((*module)->process);
     return FIRTH_OK;
 }
 
-/* Whatever the user can have got wrong is found before the model is compiled. */
-static firth_status prepare(call *c, const firth_request *request, const firth_guesses *guesses,
-                            firth_error *error) {
-    *c = (call){.request = request, .file = request->model, .arena = request->job.arena};
-    FIRTH_TRY(open_module(c, request->is_interpreted, &c->module, error));
-    FIRTH_TRY(firth_bind_model(c->arena, c->module, c->file->name, &request->inputs,
-                               request->expect ? NULL : guesses, &c->bound, error));
+static firth_status select_results(call *c, firth_error *error) {
+    return firth_select_module_results(&c->bound.values, c->module, c->bound.first_result,
+                                       c->request->only, &c->results, error);
+}
+
+static firth_status prepare_model(call *c, const firth_guesses *guesses, firth_error *error) {
+    FIRTH_TRY(firth_bind_model(c->arena, c->module, c->file->name, &c->request->inputs, guesses,
+                               &c->bound, error));
     FIRTH_TRY(select_results(c, error));
     return firth_build_session(c->arena, c->module, error);
 }
 
+static firth_status prepare_network(call *c, const firth_guesses *guesses, firth_error *error) {
+    const firth_request *request = c->request;
+    firth_inlet *inlets;
+    FIRTH_TRY(firth_bind_network(c->arena, request->network, &request->inputs, guesses, &c->bound,
+                                 &inlets, error));
+    FIRTH_TRY(select_results(c, error));
+    FIRTH_TRY(firth_build_network_module(&request->job, request->is_interpreted, c->module, error));
+    FIRTH_EACH (info, c->module->results)
+        if (info->is_endless && guesses) c->tokens = guesses->elements;
+    firth_limit_results(c->module, c->tokens);
+    return firth_gather_streams(c->module, inlets, guesses, &c->bound, error);
+}
+
+/* Whatever the user can have got wrong is found before the compiler starts. */
+static firth_status prepare(call *c, const firth_request *request, const firth_guesses *guesses,
+                            firth_error *error) {
+    *c = (call){request, request->model, request->job.arena, .tokens = request->tokens};
+    FIRTH_TRY(open_module(c, request->is_interpreted, &c->module, error));
+    if (request->expect) guesses = NULL;
+    return c->file ? prepare_model(c, guesses, error) : prepare_network(c, guesses, error);
+}
+
 static firth_status compute(call *c, firth_module *module, bool is_expected, firth_error *error) {
     outputs *o = new_outputs(c, module);
-    FIRTH_TRY(run_once(o, 0, error));
+    firth_status status = firth_run(module, c->bound.inputs, o->items, error);
     firth_clear_progress(c->request->job.progress);
+    if (!firth_gives_results(status)) return status;
+    if (!is_expected) c->first = o;
     FIRTH_EACH (result, c->results) {
         firth_array *array = FIRTH_NEW(c->arena, firth_array);
         *array = firth_array_of(&o->items[result->port - c->bound.first_result]);
         *(is_expected ? &result->expected : &result->array) = array;
     }
-    return FIRTH_OK;
+    return status;
 }
 
 static firth_status get_results(call *c, firth_error *error) {
-    FIRTH_TRY(compute(c, c->module, false, error));
+    firth_status status = compute(c, c->module, false, error);
     const char *folder = c->request->output;
-    return folder ? firth_save_results(c->arena, &c->results, folder, error) : FIRTH_OK;
+    if (folder && firth_gives_results(status))
+        FIRTH_TRY(firth_save_results(c->arena, &c->results, folder, error));
+    return firth_warn_of_tokens(status, c->request->job.options.strict, error);
 }
 
 firth_status firth_run_model(const firth_request *request, firth_error *error) {
@@ -133,14 +149,16 @@ static bool is_large(const call *c) {
 }
 
 static firth_status interpret(call *c, firth_error *error) {
-    if (is_large(c))
+    if (c->file && is_large(c))
         fprintf(stderr,
                 "%s: note: the interpreter may take minutes on a large model; --expect does "
                 "without it\n",
                 c->file->path);
     firth_module *plain;
     FIRTH_TRY(open_module(c, true, &plain, error));
-    FIRTH_TRY(compute(c, plain, true, error));
+    if (!c->file) FIRTH_TRY(firth_build_network_module(&c->request->job, true, plain, error));
+    firth_status status = compute(c, plain, true, error);
+    if (status != FIRTH_OK && status != FIRTH_LEFT_OVER) return status;
     FIRTH_EACH (result, c->results)
         if (!firth_is_same_shape(&result->array->shape, &result->expected->shape))
             return firth_fail(error, plain->location, FIRTH_BAD_INPUT,
@@ -163,7 +181,7 @@ static firth_status compare(call *c, firth_error *error) {
     return status;
 }
 
-firth_status firth_check_model(const firth_request *request, firth_error *error) {
+firth_status firth_check_module(const firth_request *request, firth_error *error) {
     call c;
     FIRTH_TRY(prepare(&c, request, &checking, error));
     firth_clear_progress(request->job.progress);
@@ -172,16 +190,40 @@ firth_status firth_check_model(const firth_request *request, firth_error *error)
     return compare(&c, error);
 }
 
-firth_status firth_bench_model(const firth_request *request, firth_error *error) {
+static int64_t longest_stream(const call *c) {
+    int64_t most = 0;
+    for (int i = 0; i < c->request->network->inputs.count; i++)
+        if (c->bound.inputs[i].shape[0] > most) most = c->bound.inputs[i].shape[0];
+    for (int i = 0; i < c->module->results.count; i++)
+        if (c->first->items[i].shape[0] > most) most = c->first->items[i].shape[0];
+    return most;
+}
+
+/* A network is timed on storage that is already there, as the loops that it stands for would be. */
+static outputs *storage_of(const call *c) {
+    outputs *o = new_outputs(c, c->module);
+    for (int i = 0; i < c->module->results.count; i++) {
+        o->items[i] = c->first->items[i];
+        o->items[i].is_allocated = false;
+    }
+    return o;
+}
+
+static void keep_outputs(void *data) {
+    (void)data;
+}
+
+firth_status firth_bench_module(const firth_request *request, firth_error *error) {
     call c;
     FIRTH_TRY(prepare(&c, request, &timing, error));
     firth_clear_progress(request->job.progress);
     if (!request->wants_json) firth_print_call(&c.bound.values);
     FIRTH_TRY(get_results(&c, error));
     if (request->expect) FIRTH_TRY(compare(&c, error));
-    firth_callee callee = {.label = label_of(request)};
+    firth_callee callee = {.label = label_of(request), .tokens = c.file ? 0 : longest_stream(&c)};
     firth_timing time;
-    firth_race race = {1, clear_outputs, run_once, new_outputs(&c, c.module)};
+    firth_race race = {1, c.file ? clear_outputs : keep_outputs, run_again,
+                       c.file ? new_outputs(&c, c.module) : storage_of(&c)};
     FIRTH_TRY(firth_time_race(c.arena, &race, &time, error));
     if (request->wants_json)
         return firth_print_timings_as_json(&c.bound.values, 1, &callee, &time, error);

@@ -12,6 +12,9 @@
 firth_status firth_read_network(const firth_c_job *job, const firth_network **network,
                                 firth_error *error);
 
+/* FIRTH_OK if it has none. */
+firth_status firth_fail_obstacle(const firth_network *network, firth_error *error);
+
 /* What is known of a stream of the host's before anything runs. */
 typedef struct firth_pace {
     int64_t round;   /* its tokens in a round, or 0 unless the whole network has fixed rates */

@@ -20,6 +20,4 @@ firth_status firth_begin_production(const firth_c_job *job, const firth_network 
 firth_status firth_plan_production(const firth_c_job *job, firth_production *p, const char *prefix,
                                    firth_error *error);
 
-firth_status firth_fail_obstacle(const firth_network *network, firth_error *error);
-
 #endif

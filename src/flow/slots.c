@@ -112,10 +112,14 @@ firth_slot *firth_fault_slot(firth_slots *s) {
 }
 
 firth_slot *firth_table_slot(firth_slots *s, const firth_member *m, int table) {
-    int number = m->habit->behaviour->tables.items[table];
-    const firth_label *label = &s->phase->network->tables.items[number].label;
-    return slot_for(s, (firth_slot){.binding = {FIRTH_BIND_TABLE, number, 0}}, label->name,
-                    label->form.rank ? label->form : (firth_form){label->form.type, 1, {1}});
+    const firth_behaviour *b = m->habit->behaviour;
+    const firth_node *array = b->trip->parameters.items[firth_table_at(b, table)].node;
+    firth_form form = {.type = array->type, .rank = array->rank};
+    for (int axis = 0; axis < form.rank; axis++)
+        form.extents[axis] = array->inputs[axis]->constant.integer;
+    int number = b->tables.items[table];
+    return slot_for(s, (firth_slot){.binding = {FIRTH_BIND_TABLE, number, 0}},
+                    s->phase->network->tables.items[number].label.name, form);
 }
 
 firth_slot *firth_cell_slot(firth_slots *s, const firth_member *m, int cell, bool is_written) {

@@ -6,7 +6,7 @@
  *   for each port, inputs first    tokens[?][width], then bool turns[?]
  *   i32 fault[1]
  *   each cell of the state         [length]
- *   each table that it reads       its extents, or [1] for a scalar
+ *   each table that it reads       in any shape, but the same in every graph
  *
  * Their Return has no scalars, and gives every parameter but input tokens and tables, in order.
  *

@@ -204,6 +204,10 @@ void firth_close_flow(firth_flow *flow);
 firth_status firth_push(firth_flow *flow, int input, const firth_data *tokens, firth_error *error);
 firth_status firth_end_input(firth_flow *flow, int input, firth_error *error);
 
+/* Would firth_push take these tokens? For a caller that must push to several inputs or to none. */
+firth_status firth_check_push(const firth_flow *flow, int input, const firth_data *tokens,
+                              firth_error *error);
+
 /* Gives up to `room` tokens, and fewer only if the result is over or needs more input. `count` is
  * set whatever the status. */
 firth_status firth_pull(firth_flow *flow, int result, void *tokens, int64_t room, int64_t *count,

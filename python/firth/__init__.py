@@ -1,20 +1,30 @@
-"""Compiles ONNX models and C functions, and runs them on NumPy and DLPack arrays."""
+"""Compiles ONNX models, C functions and networks, and runs them on NumPy and DLPack arrays."""
 
 import importlib
 from types import ModuleType
 
 from ._arrays import Port, Results
-from ._errors import Error, InputError, InternalError, ResourceError, UnsupportedError
+from ._errors import (
+    Error,
+    InputError,
+    InternalError,
+    LeftOverWarning,
+    ResourceError,
+    UnsupportedError,
+)
+from ._flow import Flow
 from ._function import Function, compile
 from ._models import version as __version__
 from ._session import InferenceSession, SessionOptions
 
 __all__ = [
     "Error",
+    "Flow",
     "Function",
     "InferenceSession",
     "InputError",
     "InternalError",
+    "LeftOverWarning",
     "Port",
     "ResourceError",
     "Results",

@@ -55,6 +55,13 @@ class Results(tuple[Array, ...]):
         results.names = names
         return results
 
+    @classmethod
+    def or_only(cls, names: Sequence[str], arrays: Sequence[Array]) -> Any:
+        """A lone array stands for itself, and None for no array."""
+        if len(arrays) > 1:
+            return cls.of(names, arrays)
+        return arrays[0] if arrays else None
+
     def __getitem__(self, key: Any) -> Any:
         if isinstance(key, str):
             return dict(zip(self.names, self, strict=True))[key]

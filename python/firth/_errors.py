@@ -1,8 +1,23 @@
 """The exceptions, and the statuses of firth.h that they stand for."""
 
+import warnings
+from typing import Any
+
+Outcome = tuple[int, str]  # a status, and its message
+
+LEFT_OVER = 6
+
 
 class Error(Exception):
     """The base of Firth's exceptions."""
+
+    results: Any = None  # what a network gave before it failed, as the call would have returned it
+
+
+class LeftOverWarning(UserWarning):
+    """A network has finished with whole results, but without using all of its tokens."""
+
+    results: Any = None  # for where warnings are raised as errors
 
 
 class InputError(Error, ValueError):
@@ -22,5 +37,17 @@ class InternalError(Error):
 
 
 def from_status(status: int, message: str) -> Error:
-    kinds = InputError, UnsupportedError, ResourceError, ResourceError, InternalError
-    return kinds[status - 1](message.removeprefix("error: "))
+    kinds = {2: UnsupportedError, 3: ResourceError, 4: ResourceError, 5: InternalError}
+    return kinds.get(status, InputError)(message.removeprefix("error: "))
+
+
+def report(status: int, message: str, results: Any, stacklevel: int) -> None:
+    """Warns or raises, as the status of a network asks."""
+    if status == LEFT_OVER:
+        warning = LeftOverWarning(message.replace("error: ", "", 1))
+        warning.results = results
+        warnings.warn(warning, stacklevel=stacklevel)
+    elif status:
+        error = from_status(status, message)
+        error.results = results
+        raise error

@@ -1,26 +1,30 @@
-"""Models and C functions as Python functions."""
+"""Models, C functions and networks as Python functions."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 from . import _models
 from ._arrays import Results, ports
+from ._errors import InputError, report
+from ._flow import Flow, Stream, name_arguments
 from ._options import Config, Path, Source, Target, configure
 
 
-def load(config: Config) -> _models.Module:
+def extension_for(config: Config) -> tuple[type[_models.Module], type[_models.Flow]]:
     if not any(path.endswith(b".c") for path in config.sources):
-        return _models.Module(*config)
+        return _models.Module, _models.Flow
     from . import _sources  # which loads libclang and LLVM
 
-    return _sources.Module(*config)
+    return _sources.Module, _sources.Flow
 
 
 class Function:
     """What `compile` gives. Any number of threads may call it at once."""
 
     def __init__(self, config: Config) -> None:
-        self._module = load(config)
+        module_type, self._flow_type = extension_for(config)
+        self._module = module_type(*config)
+        self._network = self._module._describe_network()
         self.inputs, self.outputs = map(ports, self._module._describe())
         self._input_names = [port.name for port in self.inputs]
         self._output_names = [port.name for port in self.outputs]
@@ -30,15 +34,31 @@ class Function:
 
         Gives the only output, `Results` if there are several, or None if there are none.
         """
-        if len(arguments) > len(self._input_names):
-            raise TypeError(f"too many arguments: the inputs are {self._input_names}")
-        feeds = dict(zip(self._input_names, arguments, strict=False))
-        if twice := feeds.keys() & named.keys():
-            raise TypeError(f"input {min(twice)!r} is given twice")
-        results = self._module.run(None, feeds | named)
-        if len(results) > 1:
-            return Results.of(self._output_names, results)
-        return results[0] if results else None
+        feeds = name_arguments(self._input_names, arguments, named)
+        if self._network is None:
+            return Results.or_only(self._output_names, self._module.run(None, feeds))
+        arrays, outcome = self._module._run_network(feeds)
+        results = Results.or_only(self._output_names, arrays)
+        if outcome:
+            report(*outcome, results, stacklevel=3)
+        return results
+
+    def open(self, /, **tables: object) -> Flow:
+        """Starts a flow of a network. The tables must not change until it is closed."""
+        if self._network is None:
+            raise InputError("only a network has flows")
+        stream_count, endless = self._network
+        names = self._input_names[stream_count:]
+        if strangers := tables.keys() - names:
+            raise InputError(f"there is no table named {min(strangers)!r}; the tables are {names}")
+        values = (None,) * stream_count + tuple(map(tables.get, names))
+        streams = [
+            Stream(name, dtype, tuple(int(n) for n in shape or () if n is not None), is_endless)
+            for (name, dtype, shape, _), is_endless in zip(
+                self._module._describe()[1], endless, strict=True
+            )
+        ]
+        return Flow(self._flow_type(self._module, values), self.inputs[:stream_count], streams)
 
 
 def compile(
@@ -51,8 +71,11 @@ def compile(
     target: Target = "cpu",
     cpu: str | None = None,
     exact: bool = False,
+    queues: bool = False,
+    capacity: int = 0,
+    tokens: int = 0,
 ) -> Function:
-    """Compiles a model or a C function from .onnx and .c files, which are linked by name."""
+    """Compiles a model, a C function or a network. Its sources are linked by name."""
     config = configure(
         sources,
         entry=entry,
@@ -64,4 +87,4 @@ def compile(
         threads=threads,
         exact=exact,
     )
-    return Function(config)
+    return Function(config._replace(queues=queues, capacity=capacity, tokens=tokens))

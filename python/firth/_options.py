@@ -28,6 +28,9 @@ class Config(NamedTuple):
     cpu: str | None
     threads: int
     exact: bool
+    queues: bool = False
+    capacity: int = 0
+    tokens: int = 0
 
 
 def serialise(model: object) -> bytes:

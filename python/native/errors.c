@@ -18,10 +18,13 @@ static PyObject *raise_from(PyObject *arguments) {
     return NULL;
 }
 
-PyObject *firth_py_raise(firth_status status, const firth_error *error) {
+PyObject *firth_py_message(const firth_error *error) {
     const char *text = error->message;
-    PyObject *message = PyUnicode_DecodeUTF8(text, (Py_ssize_t)strlen(text), "backslashreplace");
-    return raise_from(Py_BuildValue("iN", status, message));
+    return PyUnicode_DecodeUTF8(text, (Py_ssize_t)strlen(text), "backslashreplace");
+}
+
+PyObject *firth_py_raise(firth_status status, const firth_error *error) {
+    return raise_from(Py_BuildValue("iN", status, firth_py_message(error)));
 }
 
 PyObject *firth_py_refuse(const char *format, ...) {

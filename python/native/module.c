@@ -48,6 +48,21 @@ static PyObject *describe(PyObject *object, PyObject *Py_UNUSED(nothing)) {
                          describe_all(self->module, firth_result_info, self->result_count));
 }
 
+/* None unless it is a network. Otherwise how many inputs are streams, and which results are
+ * endless.
+ */
+static PyObject *describe_network(PyObject *object, PyObject *Py_UNUSED(nothing)) {
+    const firth_py_module *self = (const firth_py_module *)object;
+    if (!firth_is_network(self->module)) Py_RETURN_NONE;
+    int streams = 0;
+    for (int i = 0; i < self->input_count; i++)
+        streams += !firth_input_info(self->module, i)->is_table;
+    PyObject *endless = PyList_New(0);
+    for (int i = 0; endless && i < self->result_count; i++)
+        append(&endless, PyBool_FromLong(firth_result_info(self->module, i)->is_endless));
+    return Py_BuildValue("iN", streams, endless);
+}
+
 static PyObject *index_names(const firth_module *module, info_getter *info_at, int count) {
     PyObject *indices = PyDict_New();
     for (int i = 0; indices && i < count; i++) {
@@ -125,14 +140,19 @@ static int initialise(PyObject *self, PyObject *arguments, PyObject *Py_UNUSED(k
     firth_config config = {0};
     PyObject *sources, *includes, *defines, *sizes, *tuple = (PyObject *)&PyTuple_Type;
     Py_ssize_t model_size;
-    int interprets, exact;
-    if (!PyArg_ParseTuple(arguments, "O!z#zO!O!O!pzip", tuple, &sources, &config.model, &model_size,
-                          &config.entry, tuple, &includes, tuple, &defines, tuple, &sizes,
-                          &interprets, &config.cpu, &config.threads, &exact))
+    int interprets, exact, keeps_queues;
+    long long capacity, tokens;
+    if (!PyArg_ParseTuple(arguments, "O!z#zO!O!O!pzippLL", tuple, &sources, &config.model,
+                          &model_size, &config.entry, tuple, &includes, tuple, &defines, tuple,
+                          &sizes, &interprets, &config.cpu, &config.threads, &exact, &keeps_queues,
+                          &capacity, &tokens))
         return -1;
     config.model_size = (size_t)model_size;
     config.target = interprets ? FIRTH_TARGET_INTERPRETER : FIRTH_TARGET_CPU;
     config.exact = exact;
+    config.keeps_queues = keeps_queues;
+    config.capacity = capacity;
+    config.tokens = tokens;
     return load_listed((firth_py_module *)self, &config, sources, includes, defines, sizes) ? 0
                                                                                             : -1;
 }
@@ -152,7 +172,9 @@ static const PyMethodDef methods[] = {
     {"run", (PyCFunction)(void (*)(void))firth_py_run, METH_FASTCALL | METH_KEYWORDS,
      "run($self, output_names, input_feed, run_options=None)\n--\n\n"
      "Gives a list of the named outputs, or of all for None, from inputs given by name."},
+    {"_run_network", firth_py_run_network, METH_O, NULL},
     {"_describe", describe, METH_NOARGS, NULL},
+    {"_describe_network", describe_network, METH_NOARGS, NULL},
     {0},
 };
 
@@ -171,9 +193,12 @@ PyMODINIT_FUNC JOIN(PyInit_, FIRTH_EXTENSION)(void) {
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = FULL_NAME, .m_size = -1};
     import_array();
     PyObject *module = PyModule_Create(&definition), *type = module ? make_type() : NULL;
-    if (!type || PyModule_AddObjectRef(module, "Module", type) < 0 ||
+    PyObject *flow_type = type ? firth_py_flow_type(module, FULL_NAME ".Flow") : NULL;
+    if (!flow_type || PyModule_AddObjectRef(module, "Module", type) < 0 ||
+        PyModule_AddObjectRef(module, "Flow", flow_type) < 0 ||
         PyModule_AddStringConstant(module, "version", firth_version()) < 0)
         Py_CLEAR(module);
+    Py_XDECREF(flow_type);
     Py_XDECREF(type);
     return module;
 }

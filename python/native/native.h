@@ -23,6 +23,8 @@ typedef struct firth_py_module {
     PyObject *inputs, *results; /* dictionaries from names to indices */
 } firth_py_module;
 
+PyObject *firth_py_message(const firth_error *error);
+
 /* Raises the firth.Error that stands for the status. Both give NULL. */
 PyObject *firth_py_raise(firth_status status, const firth_error *error);
 PyObject *firth_py_refuse(const char *format, ...); /* as for PyUnicode_FromFormat */
@@ -39,5 +41,11 @@ PyObject *firth_py_adopt(firth_data *result);
 
 PyObject *firth_py_run(PyObject *self, PyObject *const *arguments, Py_ssize_t count,
                        PyObject *keywords);
+
+/* Module._run_network, which takes only the feeds. It gives the results, and None or else a
+ * status and its message. */
+PyObject *firth_py_run_network(PyObject *self, PyObject *feeds);
+
+PyObject *firth_py_flow_type(PyObject *module, const char *name);
 
 #endif

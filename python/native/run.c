@@ -9,6 +9,7 @@ typedef struct call {
     const firth_py_module *self;
     firth_data *data;
     PyArrayObject **arrays;
+    PyObject **remark; /* gets a status that comes with results, and its message; or is NULL */
 } call;
 
 static int index_of(PyObject *indices, PyObject *name, const char *role) {
@@ -43,8 +44,11 @@ static bool compute(const call *c) {
     firth_status status =
         firth_run(c->self->module, c->data, c->data + c->self->input_count, &error);
     PyEval_RestoreThread(thread);
-    if (status != FIRTH_OK) firth_py_raise(status, &error);
-    return status == FIRTH_OK;
+    if (status == FIRTH_OK) return true;
+    if (!c->remark || (status != FIRTH_LEFT_OVER && status != FIRTH_MID_ROUND))
+        return firth_py_raise(status, &error);
+    *c->remark = Py_BuildValue("iN", status, firth_py_message(&error));
+    return *c->remark;
 }
 
 /* The array that a C function was given for a result. */
@@ -105,16 +109,17 @@ static PyObject *run_with(const call *c, PyObject *names, PyObject *feeds) {
     return finish(c, bind_all(c, feeds) && compute(c) ? list_results(c, names) : NULL);
 }
 
-static PyObject *run(const firth_py_module *self, PyObject *names, PyObject *feeds) {
+static PyObject *run(const firth_py_module *self, PyObject *names, PyObject *feeds,
+                     PyObject **remark) {
     size_t ports = (size_t)self->input_count + (size_t)self->result_count;
     if (ports <= FEW_PORTS) {
         firth_data data[FEW_PORTS];
         PyArrayObject *arrays[FEW_PORTS] = {0};
         memset(data, 0, ports * sizeof *data);
-        return run_with(&(call){self, data, arrays}, names, feeds);
+        return run_with(&(call){self, data, arrays, remark}, names, feeds);
     }
     call c = {self, PyMem_Calloc(ports, sizeof(firth_data)),
-              (PyArrayObject **)PyMem_Calloc(ports, sizeof(void *))};
+              (PyArrayObject **)PyMem_Calloc(ports, sizeof(void *)), remark};
     PyObject *results = c.data && c.arrays ? run_with(&c, names, feeds) : PyErr_NoMemory();
     PyMem_Free(c.data);
     PyMem_Free((void *)c.arrays);
@@ -133,7 +138,7 @@ static PyObject *run_as_given(const firth_py_module *self, PyObject *names, PyOb
                                ? Py_NewRef(feeds)
                                : PyObject_CallOneArg((PyObject *)&PyDict_Type, feeds);
     PyObject *results =
-        dictionary ? run(self, PyTuple_GET_SIZE(tuple) ? tuple : NULL, dictionary) : NULL;
+        dictionary ? run(self, PyTuple_GET_SIZE(tuple) ? tuple : NULL, dictionary, NULL) : NULL;
     Py_XDECREF(dictionary);
     Py_DECREF(tuple);
     return results;
@@ -165,4 +170,13 @@ PyObject *firth_py_run(PyObject *self, PyObject *const *arguments, Py_ssize_t co
         return PyErr_Format(PyExc_TypeError, "expected run(output_names, input_feed)");
     if (!module->module) return firth_py_refuse("nothing is loaded");
     return run_as_given(module, sorted[0], sorted[1]);
+}
+
+PyObject *firth_py_run_network(PyObject *self, PyObject *feeds) {
+    if (!PyDict_Check(feeds)) return PyErr_Format(PyExc_TypeError, "expected a dictionary");
+    PyObject *remark = NULL, *results = run((const firth_py_module *)self, NULL, feeds, &remark);
+    PyObject *both = results ? PyTuple_Pack(2, results, remark ? remark : Py_None) : NULL;
+    Py_XDECREF(remark);
+    Py_XDECREF(results);
+    return both;
 }

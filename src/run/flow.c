@@ -165,15 +165,27 @@ static firth_status check_index(const firth_flow *flow, bool is_input, int index
     return REFUSE(error, "%s has no %s %d", network->name, is_input ? "input" : "result", index);
 }
 
+static firth_status count_pushed(const firth_flow *flow, int input, const firth_data *tokens,
+                                 int64_t *count, firth_error *error) {
+    FIRTH_TRY(check_index(flow, true, input, error));
+    FIRTH_TRY(firth_count_given(flow->module, input, tokens, count, error));
+    if (!flow->passages[input].is_over) return FIRTH_OK;
+    return REFUSE(error, "the input '%s' has been ended",
+                  network_of(flow)->inputs.items[input].name);
+}
+
+firth_status firth_check_push(const firth_flow *flow, int input, const firth_data *tokens,
+                              firth_error *error) {
+    firth_error ignored;
+    int64_t count;
+    return count_pushed(flow, input, tokens, &count, error ? error : &ignored);
+}
+
 firth_status firth_push(firth_flow *flow, int input, const firth_data *tokens, firth_error *error) {
     firth_error ignored;
     if (!error) error = &ignored;
     int64_t count;
-    FIRTH_TRY(check_index(flow, true, input, error));
-    FIRTH_TRY(firth_count_given(flow->module, input, tokens, &count, error));
-    if (flow->passages[input].is_over)
-        return REFUSE(error, "the input '%s' has been ended",
-                      network_of(flow)->inputs.items[input].name);
+    FIRTH_TRY(count_pushed(flow, input, tokens, &count, error));
     flow->exchanges[input] = (firth_net_exchange){.tokens = tokens->elements, .count = count};
     return firth_advance_flow(flow, error);
 }

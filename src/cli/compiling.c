@@ -2,9 +2,10 @@
 #include "base/process.h"
 #include "cli/commands.h"
 #include "cli/progress.h"
+#include "cli/report.h"
 #include "driver/model.h"
-#include "driver/network.h"
-#include "driver/standalone.h"
+#include "driver/network_standalone.h"
+#include "run/network_inputs.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -26,36 +27,33 @@ static bool wants_c(const firth_c_job *job, firth_options *options) {
     return job->unit && (options->entries.count || !job->options.entries.count);
 }
 
-static firth_strings files_read(const firth_c_job *job) {
-    firth_strings files = {0}, c_files = job->unit ? firth_c_list_files(job->unit) : files;
-    FIRTH_EACH (file, c_files)
-        FIRTH_PUSH(job->arena, files, *file);
-    FIRTH_EACH (model, job->models)
-        FIRTH_PUSH(job->arena, files, model->path);
-    if (job->network) FIRTH_PUSH(job->arena, files, job->network);
-    return files;
-}
-
-static firth_status protect_sources(const firth_c_job *job, const char *path, firth_error *error) {
-    firth_strings files = files_read(job);
-    FIRTH_EACH (file, files)
-        if (firth_is_same_file(*file, path))
-            return firth_fail(error, firth_in_file(path), FIRTH_BAD_INPUT,
-                              "the output would overwrite a source; choose another name");
-    return FIRTH_OK;
-}
-
 /* build */
 
-/* The models come first, where the macros of the C sources cannot reach them. */
+/* Models and networks come first, where the macros of the C sources cannot reach them. */
 typedef struct product {
     FIRTH_LIST(firth_bytes) code;
-    firth_text declarations; /* of the models */
+    firth_text declarations; /* of those */
     bool has_c;
 } product;
 
-static firth_status generate(const firth_c_job *job, const char *folder, firth_purpose purpose,
-                             product *p, firth_error *error) {
+static firth_status generate_network(const firth_request *request, product *p, firth_error *error) {
+    const firth_c_job *job = &request->job;
+    const firth_network *network = request->network;
+    firth_bytes *tables = FIRTH_NEW_ARRAY(job->arena, firth_bytes, network->tables.count);
+    if (request->inputs.folder)
+        FIRTH_TRY(firth_find_tables(job->arena, network, request->inputs.folder, tables, error));
+    firth_standalone made;
+    FIRTH_TRY(firth_make_standalone_network(job, network, tables, &made, error));
+    *p = (product){.declarations.arena = job->arena, .has_c = job->unit};
+    FIRTH_PUSH(job->arena, p->code, made.code);
+    firth_print(&p->declarations, "%s\n", made.declarations);
+    return FIRTH_OK;
+}
+
+static firth_status generate(const firth_request *request, const char *folder,
+                             firth_purpose purpose, product *p, firth_error *error) {
+    if (request->network) return generate_network(request, p, error);
+    const firth_c_job *job = &request->job;
     firth_options options;
     *p = (product){.declarations.arena = job->arena, .has_c = wants_c(job, &options)};
     FIRTH_EACH (model, job->models) {
@@ -83,7 +81,7 @@ static void print_code(firth_text *out, const product *p) {
 
 /* Ours would replace the user's header, or be found before it when the output is compiled. */
 static bool would_hide_header(const firth_c_job *job, const char *header) {
-    firth_strings files = files_read(job);
+    firth_strings files = firth_files_read(job);
     FIRTH_EACH (file, files) {
         if (firth_is_same_file(*file, header)) return true;
         bool is_system = strstr(*file, "/usr/include/") || strstr(*file, "/usr/lib/");
@@ -100,10 +98,10 @@ static const char *include_guard(firth_arena *arena, const char *header) {
     return firth_string(&guard);
 }
 
-static void print_model_header(firth_text *out, const char *declarations, const char *guard) {
+static void print_entries(firth_text *out, const char *declarations, const char *guard) {
     firth_print(
         out,
-        "#ifndef %s_MODELS\n#define %s_MODELS\n\n#include <stdbool.h>\n#include <stdint.h>\n\n"
+        "#ifndef %s_ENTRIES\n#define %s_ENTRIES\n\n#include <stdbool.h>\n#include <stdint.h>\n\n"
         "#ifdef __cplusplus\nextern \"C\" {\n#endif\n\n%s#ifdef __cplusplus\n}\n#endif\n\n#endif\n",
         guard, guard, declarations);
 }
@@ -121,7 +119,7 @@ static firth_status draft_header(const firth_c_job *job, const product *p, const
     }
     firth_text text = {.arena = job->arena};
     const char *guard = include_guard(job->arena, path);
-    if (p->declarations.length) print_model_header(&text, firth_string(&p->declarations), guard);
+    if (p->declarations.length) print_entries(&text, firth_string(&p->declarations), guard);
     if (p->has_c) firth_c_print_header(&text, job->unit, guard);
     return firth_draft_file(job->arena, path, 1, &(firth_bytes){text.bytes, text.length}, draft,
                             error);
@@ -140,9 +138,9 @@ firth_status firth_perform_build(const firth_request *request, firth_error *erro
     const firth_c_job *job = &request->job;
     const char *path = request->output, *folder = firth_folder_of(job->arena, path);
     bool is_library = strcmp(firth_extension(path), ".so") == 0;
-    FIRTH_TRY(protect_sources(job, path, error));
+    FIRTH_TRY(firth_protect_sources(job, path, error));
     product p;
-    FIRTH_TRY(generate(job, folder, is_library ? FIRTH_TO_COMPILE : FIRTH_TO_KEEP, &p, error));
+    FIRTH_TRY(generate(request, folder, is_library ? FIRTH_TO_COMPILE : FIRTH_TO_KEEP, &p, error));
     if (is_library) FIRTH_TRY(compile_library(job, folder, &p, error));
     firth_clear_progress(job->progress);
     firth_draft code, header;
@@ -180,6 +178,8 @@ static firth_status explain_network(const firth_request *request, firth_error *e
     firth_status status = firth_explain_network(&text, &request->job, request->network, error);
     firth_clear_progress(request->job.progress);
     fputs(firth_string(&text), stdout);
+    const firth_error *obstacle = request->network->obstacle;
+    if (obstacle && status == FIRTH_OK) firth_print_softly(stdout, "note: it cannot run", obstacle);
     return status;
 }
 
@@ -210,9 +210,10 @@ static firth_status draw(firth_text *text, firth_error *error) {
     return firth_run_command(text->arena, &dot, text, error);
 }
 
-static firth_status render_code(const firth_c_job *job, firth_text *text, firth_error *error) {
+static firth_status render_code(const firth_request *request, firth_text *text,
+                                firth_error *error) {
     product p;
-    FIRTH_TRY(generate(job, NULL, FIRTH_TO_READ, &p, error));
+    FIRTH_TRY(generate(request, NULL, FIRTH_TO_READ, &p, error));
     print_code(text, &p);
     return FIRTH_OK;
 }
@@ -235,7 +236,7 @@ static firth_status render_view(const firth_request *request, firth_view view, f
 
 static firth_status render(const firth_request *request, firth_text *text, firth_error *error) {
     const char *name = request->view;
-    if (strcmp(name, "c") == 0) return render_code(&request->job, text, error);
+    if (strcmp(name, "c") == 0) return render_code(request, text, error);
     firth_view view = strcmp(name, "ir") == 0         ? FIRTH_VIEW_IR
                       : strcmp(name, "schedule") == 0 ? FIRTH_VIEW_SCHEDULE
                       : strcmp(name, "plan") == 0     ? FIRTH_VIEW_PLAN
@@ -245,7 +246,7 @@ static firth_status render(const firth_request *request, firth_text *text, firth
 }
 
 firth_status firth_perform_show(const firth_request *request, firth_error *error) {
-    if (request->output) FIRTH_TRY(protect_sources(&request->job, request->output, error));
+    if (request->output) FIRTH_TRY(firth_protect_sources(&request->job, request->output, error));
     firth_text text = {.arena = request->job.arena};
     FIRTH_TRY(render(request, &text, error));
     firth_clear_progress(request->job.progress);

@@ -101,6 +101,7 @@ static firth_status prepare(call *c, const firth_request *request, const firth_g
 
 static firth_status compute(call *c, firth_module *module, bool is_expected, firth_error *error) {
     outputs *o = new_outputs(c, module);
+    fflush(stdout); /* in case it crashes */
     firth_status status = firth_run(module, c->bound.inputs, o->items, error);
     firth_clear_progress(c->request->job.progress);
     if (!firth_gives_results(status)) return status;

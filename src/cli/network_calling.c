@@ -12,10 +12,11 @@
 #include <signal.h>
 #include <string.h>
 
-static firth_status isolate(const firth_request *request, firth_arena_work *work, void *data,
-                            firth_error *error) {
+static firth_status isolate(const firth_request *request, firth_isolated task, firth_error *error) {
     firth_clear_progress(request->job.progress);
-    firth_isolated task = {work, data, request->network->name, request->network->location, false};
+    task.name = request->network->name;
+    task.location = request->network->location;
+    task.advice = "Do the indices fit the tables? --target interp checks each one";
     return firth_isolate(request->job.arena, &task, error);
 }
 
@@ -48,7 +49,7 @@ static firth_status send_to(const call *c, int result, const char *path, firth_e
                           c->module.results.items[i].name, c->module.results.items[result].name,
                           path);
     c->paths[result] = path;
-    return FIRTH_OK;
+    return firth_protect_sources(&c->request->job, path, error);
 }
 
 static bool names_stream(const char *path) {
@@ -145,8 +146,9 @@ firth_status firth_run_network(const firth_request *request, firth_error *error)
                                           request->only, &c.results, error));
     FIRTH_TRY(choose_outlets(&c, error));
     FIRTH_TRY(firth_build_network_module(job, request->is_interpreted, &c.module, error));
+    firth_isolated task = {flow_through, &c, .interruptions = firth_defer_interruptions(c.arena)};
     FIRTH_TRY(open_outlets(&c, error));
-    return isolate(request, flow_through, &c, error);
+    return isolate(request, task, error);
 }
 
 /* check and bench, which take whole streams as a model takes tensors */
@@ -161,5 +163,5 @@ static firth_status call_on_arrays(firth_arena *arena, void *data, firth_error *
 
 firth_status firth_check_or_bench_network(const firth_request *request, firth_error *error) {
     firth_request copy = *request;
-    return isolate(request, call_on_arrays, &copy, error);
+    return isolate(request, (firth_isolated){.work = call_on_arrays, .data = &copy}, error);
 }

@@ -43,11 +43,15 @@ void firth_warn_of_guesses(const firth_values *values) {
     }
 }
 
+void firth_print_softly(FILE *out, const char *kind, const firth_error *error) {
+    fprintf(out, "%.*s%s: %s\n", error->reason_offset - (int)strlen("error: "), error->message,
+            kind, error->message + error->reason_offset);
+}
+
 firth_status firth_warn_of_tokens(firth_status status, bool is_strict, const firth_error *error) {
     if (status != FIRTH_LEFT_OVER || is_strict) return status;
     fflush(stdout);
-    fprintf(stderr, "%.*swarning: %s\n", error->reason_offset - (int)strlen("error: "),
-            error->message, error->message + error->reason_offset);
+    firth_print_softly(stderr, "warning", error);
     return FIRTH_OK;
 }
 

@@ -14,6 +14,9 @@ void firth_print_call(const firth_values *values);
 /* On standard error: arrays that start as zeros although they might be read. */
 void firth_warn_of_guesses(const firth_values *values);
 
+/* With `kind` in place of the word "error". */
+void firth_print_softly(FILE *out, const char *kind, const firth_error *error);
+
 /* Makes FIRTH_LEFT_OVER a warning, unless it is to be an error. Any other status passes through. */
 firth_status firth_warn_of_tokens(firth_status status, bool is_strict, const firth_error *error);
 

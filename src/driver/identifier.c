@@ -34,13 +34,13 @@ static bool is_taken(firth_arena *arena, const char *name) {
            strncmp(name, "omp_", 4) == 0;
 }
 
-const char *firth_function_name(firth_arena *arena, const char *text) {
+const char *firth_function_name(firth_arena *arena, const char *kind, const char *text) {
     firth_text plain = {.arena = arena};
     for (; *text; text++)
         firth_append(&plain, is_plain(*text) ? text : "_", 1);
     const char *name = firth_string(&plain);
     bool starts_well = is_plain(*name) && *name > '9';
-    return starts_well && !is_taken(arena, name) ? name : firth_format(arena, "model_%s", name);
+    return starts_well && !is_taken(arena, name) ? name : firth_format(arena, "%s_%s", kind, name);
 }
 
 const char *firth_comment_text(firth_arena *arena, const char *text) {

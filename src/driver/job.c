@@ -12,7 +12,7 @@ static int stem_length(const char *path) {
 
 static firth_status add_model(firth_c_job *job, const char *path, firth_error *error) {
     const char *stem = firth_format(job->arena, "%.*s", stem_length(path), firth_base_name(path));
-    firth_model_file model = {.path = path, .name = firth_function_name(job->arena, stem)};
+    firth_model_file model = {.path = path, .name = firth_function_name(job->arena, "model", stem)};
     const firth_model_file *namesake = firth_find_model(job, model.name);
     if (namesake)
         return firth_fail(error, firth_in_file(path), FIRTH_BAD_INPUT,
@@ -114,6 +114,25 @@ firth_status firth_fail_without_top(const firth_c_job *job, firth_error *error) 
     return firth_fail(error, firth_in_file(job->network), FIRTH_BAD_INPUT,
                       "there is nothing to run: no func.func or dfg.region joins processes into a "
                       "network");
+}
+
+firth_strings firth_files_read(const firth_c_job *job) {
+    firth_strings files = {0}, c_files = job->unit ? firth_c_list_files(job->unit) : files;
+    FIRTH_EACH (file, c_files)
+        FIRTH_PUSH(job->arena, files, *file);
+    FIRTH_EACH (model, job->models)
+        FIRTH_PUSH(job->arena, files, model->path);
+    if (job->network) FIRTH_PUSH(job->arena, files, job->network);
+    return files;
+}
+
+firth_status firth_protect_sources(const firth_c_job *job, const char *path, firth_error *error) {
+    firth_strings files = firth_files_read(job);
+    FIRTH_EACH (file, files)
+        if (firth_is_same_file(*file, path))
+            return firth_fail(error, firth_in_file(path), FIRTH_BAD_INPUT,
+                              "the output would overwrite a source; choose another name");
+    return FIRTH_OK;
 }
 
 bool firth_wants_verifier(void) {

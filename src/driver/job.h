@@ -45,6 +45,11 @@ firth_status firth_fail_entry(const firth_c_job *job, const char *name, firth_er
 
 firth_status firth_fail_without_top(const firth_c_job *job, firth_error *error);
 
+firth_strings firth_files_read(const firth_c_job *job); /* the sources, and their headers */
+
+/* Fails if writing to the path would overwrite one of those. */
+firth_status firth_protect_sources(const firth_c_job *job, const char *path, firth_error *error);
+
 bool firth_wants_verifier(void); /* FIRTH_VERIFY=1 */
 
 firth_status firth_require_cpu(const firth_cpu *cpu, firth_error *error);

@@ -8,8 +8,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { BAD_ARGUMENT = -1 };
-
 /* A definition may stand before the user's source, so it includes no header. */
 static const struct {
     const char *declared, *defined;
@@ -26,6 +24,10 @@ static const struct {
     [FIRTH_F32] = {"float", "float"},
     [FIRTH_F64] = {"double", "double"},
 };
+
+const char *firth_spell_type(firth_type type, bool is_definition) {
+    return is_definition ? spellings[type].defined : spellings[type].declared;
+}
 
 typedef struct parameter {
     firth_type type;
@@ -61,7 +63,7 @@ static const char *spell(firth_arena *arena, const char *first, parameters all, 
     if (first) FIRTH_PUSH(arena, words, first);
     for (int i = 0; i < count; i++) {
         const parameter *p = &all.items[i];
-        const char *type = is_definition ? spellings[p->type].defined : spellings[p->type].declared;
+        const char *type = firth_spell_type(p->type, is_definition);
         FIRTH_PUSH(arena, words,
                    firth_format(arena, "%s%s%s%s", p->before, type, p->after, p->name));
     }
@@ -129,7 +131,7 @@ static void print_sizes(const definitions *d) {
     firth_print(d->out, "    const long long sizes[] = {%s};\n",
                 initialiser(d->out->arena, d->all, 0, count));
     for (int i = 0; i < count; i++)
-        firth_print(d->out, "    if (size%d < 0) return %d;\n", i, BAD_ARGUMENT);
+        firth_print(d->out, "    if (size%d < 0) return %d;\n", i, FIRTH_BAD_ARGUMENT);
 }
 
 static void print_workspace(const definitions *d) {
@@ -170,7 +172,7 @@ static void print_with(const definitions *d) {
         "    long long extents[%d][8];\n"
         "    char *aligned = (char *)workspace + (-(__UINTPTR_TYPE__)workspace & 63);\n"
         "    int status = %s_run(%s_weights, aligned, %d, sizes, inputs, results, extents);\n",
-        BAD_ARGUMENT, initialiser(arena, d->all, sizes, inputs),
+        FIRTH_BAD_ARGUMENT, initialiser(arena, d->all, sizes, inputs),
         initialiser(arena, d->all, sizes + inputs, results), results ? results : 1, d->prefix,
         d->prefix, d->threads);
     for (int i = 0; i < results; i++)
@@ -182,7 +184,7 @@ static void print_plain(const definitions *d) {
     firth_arena *arena = d->out->arena;
     firth_print(d->out, "int %s(%s) {\n", d->name, spell(arena, NULL, d->all, d->all.count, true));
     for (int i = 0; i < d->program->sizes.count; i++)
-        firth_print(d->out, "    if (size%d < 0) return %d;\n", i, BAD_ARGUMENT);
+        firth_print(d->out, "    if (size%d < 0) return %d;\n", i, FIRTH_BAD_ARGUMENT);
     firth_print(d->out,
                 "    long long bytes = %s_workspace(%s);\n"
                 "    void *workspace = bytes < 0 ? 0 : __builtin_malloc((__SIZE_TYPE__)bytes);\n"
@@ -223,7 +225,7 @@ static void print_statuses(firth_text *out, const firth_program *program, const 
     for (char *c = upper; *c; c++)
         *c = (char)toupper((unsigned char)*c);
     firth_print(out, "enum {\n    %s_BAD_ARGUMENT = %d, /* a negative size, or no workspace */\n",
-                upper, BAD_ARGUMENT);
+                upper, FIRTH_BAD_ARGUMENT);
     firth_print(out, "    %s_OK = %d,\n", upper, FIRTH_RAN);
     firth_print(out, "    %s_OUT_OF_MEMORY = %d,\n", upper, FIRTH_OUT_OF_MEMORY);
     firth_print(out, "    %s_WRONG_PROCESSOR = %d,\n", upper, FIRTH_WRONG_PROCESSOR);

@@ -5,6 +5,11 @@
 #include "driver/job.h"
 #include "ir/program.h"
 
+enum { FIRTH_BAD_ARGUMENT = -1 };
+
+/* As a header has it, or as a definition does, which includes no header. */
+const char *firth_spell_type(firth_type type, bool is_definition);
+
 /* PREFIX_extent, which uses the prelude. The program must not have been compiled yet. */
 void firth_print_extents(firth_text *out, const firth_program *program, const char *prefix);
 

@@ -8,33 +8,22 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { ALIGNMENT = 64, LINE_LENGTH = 96 };
+enum { ALIGNMENT = 64, LINE_BYTES = 24 };
 
 /* Weights. As numbers in an initialiser they would take the C compiler twenty times as long. */
 
 static void print_literal(firth_text *out, firth_bytes weights) {
-    char line[LINE_LENGTH + 8];
-    int used = 0;
-    for (size_t i = 0; i < weights.length; i++) {
-        unsigned char c = (unsigned char)weights.start[i];
-        if (c >= ' ' && c <= '~' && c != '"' && c != '\\' && c != '?') {
-            line[used++] = (char)c;
-        } else {
-            const char escape[] = {'\\', (char)('0' + c / 64), (char)('0' + c / 8 % 8),
-                                   (char)('0' + c % 8)};
-            memcpy(line + used, escape, sizeof escape);
-            used += sizeof escape;
-        }
-        if (used < LINE_LENGTH && i + 1 < weights.length) continue;
-        firth_print(out, "\n\"%.*s\"", used, line);
-        used = 0;
+    for (size_t i = 0; i < weights.length; i += LINE_BYTES) {
+        firth_append(out, "\n\"", 2);
+        size_t left = weights.length - i;
+        firth_print_escaped(out, weights.start + i, left < LINE_BYTES ? left : LINE_BYTES);
+        firth_append(out, "\"", 1);
     }
 }
 
-static void embed(firth_text *out, const char *prefix, firth_bytes weights) {
-    firth_print(out, "static const char %s_weights[] __attribute__((aligned(%d))) = \"\"", prefix,
-                ALIGNMENT);
-    print_literal(out, weights);
+void firth_embed(firth_text *out, const char *declaration, firth_bytes bytes) {
+    firth_print(out, "%s[] __attribute__((aligned(%d))) = \"\"", declaration, ALIGNMENT);
+    print_literal(out, bytes);
     firth_print(out, ";\n\n");
 }
 
@@ -84,7 +73,7 @@ static firth_status print_weights(firth_text *out, const firth_c_job *job,
     FIRTH_TRY(make_weights(job, program, compiled, request.folder, &weights, error));
     if (request.purpose == FIRTH_TO_COMPILE)
         return include_file(out, prefix, weights, request.folder, error);
-    embed(out, prefix, weights);
+    firth_embed(out, firth_format(job->arena, "static const char %s_weights", prefix), weights);
     return FIRTH_OK;
 }
 

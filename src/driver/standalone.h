@@ -35,6 +35,9 @@ firth_status firth_make_standalone(const firth_c_job *job, const firth_model_fil
                                    firth_standalone_request request, firth_standalone *standalone,
                                    firth_error *error);
 
+/* Defines an array of char that holds the bytes. The declaration is like "static char name". */
+void firth_embed(firth_text *out, const char *declaration, firth_bytes bytes);
+
 /* Adds what links the C sources with the models that they call, as libraries in the cache. */
 firth_status firth_link_models(const firth_c_job *job, firth_strings *flags, firth_error *error);
 

@@ -112,7 +112,9 @@ firth_status firth_invoke(const firth_values *values, const firth_callee *callee
     const firth_signature *signature = values->signature;
     const char *name = firth_format(arena, "%s, built by %s,", signature->name, callee->label);
     return firth_isolate(
-        arena, &(firth_isolated){invoke_here, &job, name, signature->location, is_quiet}, error);
+        arena,
+        &(firth_isolated){invoke_here, &job, name, signature->location, .is_quiet = is_quiet},
+        error);
 }
 
 /* Timing */
@@ -169,7 +171,7 @@ firth_status firth_time_calls(const firth_values *values, int count, const firth
     FIRTH_TRY(firth_share(values->arena, size, &shared, error));
     race r = {.values = values, .count = count, .callees = callees, .timings = shared};
     firth_isolated task = {race_here, &r, values->signature->name, values->signature->location,
-                           true};
+                           .is_quiet = true};
     FIRTH_TRY(firth_isolate(values->arena, &task, error));
     memcpy(timings, shared, size);
     return FIRTH_OK;

@@ -8,6 +8,7 @@
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 enum { MARGIN = 16 << 20 };
@@ -28,8 +29,49 @@ typedef struct outcome {
     firth_error error;
 } outcome;
 
+/* Signals */
+
+struct firth_interruptions {
+    sigset_t watched, old_mask;
+};
+
+static void let_through(void *data) {
+    sigprocmask(SIG_SETMASK, &((firth_interruptions *)data)->old_mask, NULL);
+}
+
+firth_interruptions *firth_defer_interruptions(firth_arena *arena) {
+    static const int endings[] = {SIGHUP, SIGINT, SIGTERM};
+    firth_interruptions *made = FIRTH_NEW(arena, firth_interruptions);
+    sigprocmask(SIG_BLOCK, NULL, &made->old_mask);
+    sigemptyset(&made->watched);
+    sigaddset(&made->watched, SIGCHLD);
+    for (int i = 0; i < FIRTH_COUNT(endings); i++) {
+        struct sigaction action;
+        sigaction(endings[i], NULL, &action);
+        if (action.sa_handler != SIG_IGN && !sigismember(&made->old_mask, endings[i]))
+            sigaddset(&made->watched, endings[i]);
+    }
+    firth_defer(arena, let_through, made);
+    return made;
+}
+
+/* Until the child has ended, or has been killed. It is left to be waited for. */
+static void watch(const firth_interruptions *interruptions, pid_t child) {
+    siginfo_t about = {0};
+    int number = SIGCHLD;
+    while (number == SIGCHLD &&
+           waitid(P_PID, (id_t)child, &about, WEXITED | WNOHANG | WNOWAIT) == 0 && !about.si_pid)
+        sigwait(&interruptions->watched, &number);
+    if (number == SIGCHLD) return;
+    kill(child, SIGKILL);
+    raise(number);
+}
+
+/* Running */
+
 static _Noreturn void be_child(const firth_isolated *task, outcome *result) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (task->interruptions) let_through(task->interruptions);
     if (task->is_quiet && !freopen("/dev/null", "w", stdout))
         result->status = firth_fail_errno(&result->error, "/dev/null", "open");
     else
@@ -44,16 +86,18 @@ firth_status firth_isolate(firth_arena *arena, const firth_isolated *task, firth
     FIRTH_TRY(firth_share(arena, sizeof(outcome), &shared, error));
     outcome *result = shared;
     fflush(NULL);
+    if (task->interruptions) sigprocmask(SIG_BLOCK, &task->interruptions->watched, NULL);
     pid_t child = fork();
     if (child < 0) return firth_fail_errno(error, NULL, "start a process");
     if (child == 0) be_child(task, result);
+    if (task->interruptions) watch(task->interruptions, child);
 
     const char *ending;
     FIRTH_TRY(firth_wait(arena, child, &ending, error));
     if (!result->has_returned)
-        return firth_fail(error, task->location, FIRTH_BAD_INPUT,
-                          "%s did not return: it %s. Do the sizes and indices fit the arrays?",
-                          task->name, ending ? ending : "exited with status 0");
+        return firth_fail(error, task->location, FIRTH_BAD_INPUT, "%s did not return: it %s. %s",
+                          task->name, ending ? ending : "exited with status 0",
+                          task->advice ? task->advice : "Do the sizes and indices fit the arrays?");
     if (result->status != FIRTH_OK) *error = result->error;
     return result->status;
 }

@@ -10,12 +10,19 @@
  * and starts less than a page after others. */
 firth_status firth_share(firth_arena *arena, size_t size, void **memory, firth_error *error);
 
+/* For a task that may be stopped by Ctrl-C. Such a signal then ends it at once, but ends this
+ * process only after the arena has cleaned up what was made since this call. */
+typedef struct firth_interruptions firth_interruptions;
+firth_interruptions *firth_defer_interruptions(firth_arena *arena);
+
 typedef struct firth_isolated {
     firth_arena_work *work;
     void *data;
     const char *name; /* of the code, for the error if it never returns */
     firth_location location;
-    bool is_quiet; /* its standard output is discarded */
+    bool is_quiet;                      /* its standard output is discarded */
+    const char *advice;                 /* for after a crash, or NULL */
+    firth_interruptions *interruptions; /* or NULL */
 } firth_isolated;
 
 /* The caller must have no other threads. */

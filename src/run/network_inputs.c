@@ -228,7 +228,8 @@ firth_status firth_bind_network(firth_arena *arena, const firth_network *network
 
 firth_status firth_find_tables(firth_arena *arena, const firth_network *network, const char *folder,
                                firth_bytes *tables, firth_error *error) {
-    binder b = {arena, network, FIRTH_NEW(arena, firth_model_values), NULL, error};
+    binder b = {arena, network, FIRTH_NEW(arena, firth_model_values),
+                FIRTH_NEW_ARRAY(arena, firth_inlet, network->inputs.count), error};
     declare(&b);
     FIRTH_TRY(bind_collection(&b, folder, network->inputs.count));
     for (int i = 0; i < network->tables.count; i++) {

@@ -1,0 +1,41 @@
+/* A network as C that stands alone, followed by its C sources. For a top called `top` it defines
+ *
+ *   int top(int64_t rounds, const inputs..., results...);      if the rates are fixed
+ *   top_open, top_push, top_end, top_pull, top_awaited, top_is_over, top_message and top_close */
+#ifndef FIRTH_DRIVER_NETWORK_STANDALONE_H
+#define FIRTH_DRIVER_NETWORK_STANDALONE_H
+
+#include "driver/network.h"
+#include "driver/standalone.h"
+
+/* `tables` has the elements of each one that is to be embedded, and no start for the others. */
+firth_status firth_make_standalone_network(const firth_c_job *job, const firth_network *network,
+                                           const firth_bytes *tables, firth_standalone *standalone,
+                                           firth_error *error);
+
+/* What the code and its declarations are both made from. */
+typedef struct firth_built_network {
+    const firth_network *network;
+    firth_compiled_network compiled;
+    const firth_bytes *tables;
+    const char *name;
+} firth_built_network;
+
+/* The entries' statuses, beside those that they share with models. */
+enum {
+    FIRTH_BUILT_LEFT_OVER = FIRTH_FIRST_FAULT,
+    FIRTH_BUILT_MID_ROUND,
+    FIRTH_BUILT_DEADLOCK,
+    FIRTH_BUILT_FAULT,
+};
+
+void firth_declare_network(firth_text *out, const firth_built_network *built);
+
+/* Prints the text with the name for each '@', and the same in capitals for each '$'. */
+void firth_print_named(firth_text *out, const char *text, const char *name);
+
+/* "int64_t rounds, const float *input0, float *result0" */
+const char *firth_network_parameters(firth_arena *arena, const firth_network *network,
+                                     bool is_definition);
+
+#endif

@@ -71,7 +71,7 @@ class UsageTest(ProgramTest):
         ):
             self.assert_fails(line.split(), "not supported", status=2)
         self.assert_fails(["run", "net.onnx"], "net.onnx: error: ", "cannot open")
-        self.assert_fails(["run", "net.mlir"], "net.mlir: error: ", "not supported")
+        self.assert_fails(["run", "net.mlir"], "net.mlir: error: ", "cannot open")
 
     def test_faults_in_sources(self):
         self.write("broken.c", "void f(int n) {\n    n = ;\n}\n")

@@ -184,6 +184,112 @@ static void a_c_function_runs_in_place(void **state) {
     firth_unload(module);
 }
 
+/* `sums` gives the running sum after every second token, and `positives` is a filter. */
+static const char network[] = "dfg.process @sum inputs(%x: i32) outputs(%y: i32) {\n"
+                              "  %sum = arith.constant 0 : i32\n"
+                              "  dfg.loop inputs(%x: i32) outputs(%y: i32) iter_args(%sum: i32) {\n"
+                              "    %a = dfg.pull %x : i32\n"
+                              "    %b = dfg.pull %x : i32\n"
+                              "    %both = arith.addi %a, %b : i32\n"
+                              "    %next = arith.addi %sum, %both : i32\n"
+                              "    dfg.push(%next) %y : i32\n"
+                              "    dfg.yield %next : i32\n"
+                              "  }\n"
+                              "}\n"
+                              "dfg.process @keep inputs(%x: i32) outputs(%y: i32) {\n"
+                              "  %zero = arith.constant 0 : i32\n"
+                              "  dfg.loop inputs(%x: i32) outputs(%y: i32) {\n"
+                              "    %a = dfg.pull %x : i32\n"
+                              "    %is_kept = arith.cmpi sgt, %a, %zero : i32\n"
+                              "    scf.if %is_kept { dfg.push(%a) %y : i32 }\n"
+                              "  }\n"
+                              "}\n"
+#define TOP(name, process)                                                                         \
+    "dfg.region @" name " inputs(%x: i32) outputs(%y: i32) {\n"                                    \
+    "  %x_tx, %x_rx = dfg.channel() : i32\n"                                                       \
+    "  %y_tx, %y_rx = dfg.channel() : i32\n"                                                       \
+    "  dfg.connect.input %x, %x_tx : i32\n"                                                        \
+    "  dfg.instantiate @" process " inputs(%x_rx) outputs(%y_tx) : (i32) -> (i32)\n"               \
+    "  dfg.connect.output %y, %y_rx : i32\n"                                                       \
+    "}\n"
+    TOP("sums", "sum") TOP("positives", "keep");
+
+static const int32_t tokens[] = {1, 2, -3, 4, 5};
+
+static firth_module *load_network(void **state, const char *top, firth_target target) {
+    char path[256];
+    snprintf(path, sizeof path, "%s/net.mlir", (const char *)*state);
+    FILE *file = fopen(path, "w");
+    assert_true(file && fputs(network, file) >= 0 && fclose(file) == 0);
+    const char *paths[] = {path};
+    return load(
+        (firth_config){.sources = paths, .source_count = 1, .entry = top, .target = target});
+}
+
+static firth_data some_tokens(int first, int64_t count) {
+    return (firth_data){FIRTH_INT32, 1, {count}, .elements = (void *)(tokens + first)};
+}
+
+static void fixed_rates_tell_the_shapes(void **state) {
+    firth_module *module = load_network(state, "sums", FIRTH_TARGET_CPU);
+    assert_true(firth_is_network(module) && !firth_is_model(module));
+    assert_true(firth_input_info(module, 0)->round == 2 &&
+                firth_result_info(module, 0)->round == 1);
+    firth_data input = some_tokens(0, 4), result;
+    assert_int_equal(firth_shape_results(module, &input, &result, NULL), FIRTH_OK);
+    assert_true(result.dtype == FIRTH_INT32 && result.rank == 1 && result.shape[0] == 2);
+    int32_t y[2];
+    result.elements = y;
+    assert_int_equal(firth_run(module, &input, &result, NULL), FIRTH_OK);
+    assert_true(y[0] == 3 && y[1] == 4 && !result.is_allocated);
+    assert_refused(module, some_tokens(0, 2), result, "its storage");
+
+    input = some_tokens(0, 3), result = (firth_data){0};
+    assert_int_equal(firth_run(module, &input, &result, NULL), FIRTH_MID_ROUND);
+    assert_true(result.shape[0] == 1 && *(int32_t *)result.elements == 3);
+    firth_free(result.elements);
+    firth_unload(module);
+}
+
+static void other_rates_must_fit_the_storage(void **state) {
+    firth_module *module = load_network(state, "positives", FIRTH_TARGET_INTERPRETER);
+    int32_t y[5];
+    firth_data input = some_tokens(0, 5), result;
+    assert_int_equal(firth_shape_results(module, &input, &result, NULL), FIRTH_OK);
+    assert_int_equal(result.shape[0], FIRTH_UNKNOWN_EXTENT);
+    result = (firth_data){FIRTH_INT32, 1, {4}, .elements = y};
+    assert_int_equal(firth_run(module, &input, &result, NULL), FIRTH_OK);
+    assert_int_equal(y[2], 4);
+    assert_refused(module, input, (firth_data){FIRTH_INT32, 1, {3}, .elements = y}, "its storage");
+    assert_refused(module, input, (firth_data){FIRTH_INT32, 1, {5}, .elements = y}, "its storage");
+    firth_unload(module);
+}
+
+static void a_flow_keeps_its_state(void **state) {
+    firth_module *module = load_network(state, "sums", FIRTH_TARGET_INTERPRETER);
+    firth_flow *flow;
+    assert_int_equal(firth_open_flow(module, NULL, &flow, NULL), FIRTH_OK);
+    int32_t y[2];
+    int64_t count;
+    for (int i = 0; i < 5; i++) {
+        firth_data one = some_tokens(i, 1);
+        assert_int_equal(firth_awaited_input(flow), 0);
+        assert_int_equal(firth_push(flow, 0, &one, NULL), FIRTH_OK);
+        assert_int_equal(firth_pull(flow, 0, y, 2, &count, NULL), FIRTH_OK);
+        assert_int_equal(count, i % 2);
+        assert_true(!count || *y == (i == 1 ? 3 : 4));
+    }
+    assert_int_equal(firth_push(flow, 1, NULL, NULL), FIRTH_BAD_INPUT);
+    assert_int_equal(firth_pull(flow, 0, NULL, 1, &count, NULL), FIRTH_BAD_INPUT);
+    assert_false(firth_is_result_over(flow, 0));
+    firth_error error;
+    assert_int_equal(firth_end_input(flow, 0, &error), FIRTH_MID_ROUND);
+    assert_non_null(strstr(error.message, "net.mlir:"));
+    assert_true(firth_is_result_over(flow, 0) && firth_awaited_input(flow) == -1);
+    firth_close_flow(flow);
+    firth_unload(module);
+}
+
 static int make_cache(void **state) {
     static char folder[] = P_tmpdir "/firth-api-XXXXXX";
     *state = folder;
@@ -207,6 +313,9 @@ int main(void) {
         cmocka_unit_test(a_failed_load_leaves_no_module),
         cmocka_unit_test(only_a_compilation_reports_progress),
         cmocka_unit_test(a_c_function_runs_in_place),
+        cmocka_unit_test(fixed_rates_tell_the_shapes),
+        cmocka_unit_test(other_rates_must_fit_the_storage),
+        cmocka_unit_test(a_flow_keeps_its_state),
     };
     return cmocka_run_group_tests(tests, make_cache, remove_cache);
 }

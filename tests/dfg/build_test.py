@@ -120,6 +120,7 @@ class BuildTest(NetworkTest):
         self.assertIn("grid: float[4][2], is embedded", (self.folder / "lookup.h").read_text())
         library = ctypes.CDLL(str(self.folder / "lookup.so"))
         x, z = np.int32([3, 0]), np.zeros(2, np.float32)
+        self.assertEqual(library.lookup(ctypes.c_int64(2), x.ctypes, z.ctypes), 0)
         self.assert_same(z, np.float32([114, 102]))
 
     def test_the_shown_code_is_the_built_code(self):

@@ -41,6 +41,8 @@ static int index_of(const call *c, const firth_result_array *result) {
 }
 
 static firth_status send_to(const call *c, int result, const char *path, firth_error *error) {
+    if (!*path)
+        return REFUSE(c, error, "-o %s= names no file", c->module.results.items[result].name);
     for (int i = 0; i < c->module.results.count; i++)
         if (c->paths[i] && i != result &&
             (strcmp(c->paths[i], path) == 0 || firth_is_same_file(c->paths[i], path)) &&

@@ -24,10 +24,7 @@ static firth_info describe(const firth_label *label, bool is_table) {
 firth_status firth_open_network_module(const firth_c_job *job, const firth_network *network,
                                        int64_t tokens, firth_module *module, firth_error *error) {
     if (!network) return firth_fail_without_top(job, error);
-    if (network->obstacle) {
-        *error = *network->obstacle;
-        return network->obstacle_status;
-    }
+    FIRTH_TRY(firth_fail_obstacle(network, error));
     module->network = FIRTH_NEW(job->arena, firth_network_module);
     *module->network = (firth_network_module){network, .threads = job->options.threads};
     module->location = network->location;

@@ -17,10 +17,10 @@ enum { PATIENCE = 20 };
 static const double spooling_rate = 2e8;
 
 typedef struct stream {
-    int64_t piece; /* tokens */
-    int64_t lead;  /* of an input: the tokens fed since it was last needed */
-    bool is_fruitful;
-    char *room; /* of a result */
+    int64_t piece;    /* tokens */
+    int64_t lead;     /* of an input: the tokens fed since it was last needed */
+    bool is_fruitful; /* results have come of those */
+    char *room;       /* of a result */
 } stream;
 
 typedef struct pump {
@@ -91,7 +91,7 @@ static firth_status advance(pump *p) {
         p->has_given |= given > 0;
         p->has_filled |= given == p->streams[i].piece;
     }
-    if (p->fed_early >= 0) p->streams[p->fed_early].is_fruitful = p->has_given;
+    if (p->fed_early >= 0) p->streams[p->fed_early].is_fruitful |= p->has_given;
     p->fed_early = -1;
     return status;
 }
@@ -112,6 +112,11 @@ static firth_status take(const pump *p, int input, int64_t most, bool *is_fed) {
     return FIRTH_OK;
 }
 
+static void forget_lead(stream *s) {
+    s->lead = 0;
+    s->is_fruitful = false;
+}
+
 /* With equally many rounds of every input in one call, the runtime need not copy any. */
 static firth_status keep_abreast(const pump *p, int leader) {
     if (!p->paces[leader].round) return FIRTH_OK;
@@ -122,7 +127,7 @@ static firth_status keep_abreast(const pump *p, int leader) {
         if (i == leader || behind <= 0 || p->inlets[i].has_ended) continue;
         bool is_fed;
         stream *s = &p->streams[i];
-        s->lead = 0;
+        forget_lead(s);
         FIRTH_TRY(take(p, i, behind < s->piece ? behind : s->piece, &is_fed));
     }
     return FIRTH_OK;
@@ -135,7 +140,8 @@ static double silence(const pump *p) {
 /* `is_watched` tells whether more of it would be welcome now. */
 static firth_status serve_early(pump *p, int input, bool *is_fed, bool *is_watched) {
     stream *s = &p->streams[input];
-    if (s->lead < s->piece || (s->is_fruitful && silence(p) > 0)) {
+    if (s->lead >= s->piece && s->is_fruitful && silence(p) > 0) forget_lead(s);
+    if (s->lead < s->piece) {
         FIRTH_TRY(take(p, input, s->piece, is_fed));
         s->lead += p->flow->exchanges[input].count;
         if (*is_fed) p->fed_early = input;
@@ -173,7 +179,8 @@ static firth_status feed(pump *p, int awaited) {
     for (bool has_news = false; !has_news;) {
         FIRTH_TRY(take(p, awaited, p->streams[awaited].piece, &has_news));
         if (has_news) {
-            p->streams[awaited].lead = p->spooled = 0;
+            forget_lead(&p->streams[awaited]);
+            p->spooled = 0;
             p->dry_since = 0;
             p->insists = false;
             return keep_abreast(p, awaited);

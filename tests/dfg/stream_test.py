@@ -104,6 +104,7 @@ class FormatTest(StreamTest):
         for wrong, phrase in (
             ("-o -", "--only NAME"),
             ("-o w=- -o total=-", "cannot both"),
+            ("-o w=", "names no file"),
             ("-o typo=t.raw", "no result named 'typo'"),
         ):
             self.assertIn(
@@ -134,10 +135,12 @@ class PipeTest(StreamTest):
         for busy, result in (("x", "u"), ("y", "z")):
             silent = "y" if busy == "x" else "x"
             words = f"{busy}=-", *self.fifos(silent), "--only", result, "-o", "-"
-            process = self.launch(APART, *INTERPRETED, *words)
+            process = self.launch(APART, *words)
             with self.open_fifo(silent):
-                os.write(process.stdin.fileno(), np.int32(7).tobytes())
-                self.assertEqual(process.stdout.read(4), np.int32(7).tobytes())
+                for _ in range(4):  # more in all than one piece
+                    process.stdin.write(np.int32([7] + [0] * 80_000).tobytes())
+                    process.stdin.flush()
+                    self.assertEqual(process.stdout.read(4), np.int32(7).tobytes())
             self.conclude(process)
 
     def test_one_writer_fills_the_pipes_in_either_order(self):
@@ -174,6 +177,8 @@ class PipeTest(StreamTest):
 class MemoryTest(StreamTest):
     def peak(self, network, millions, *words):
         """In megabytes, with that many tokens piped to x."""
+        # AddressSanitizer would hold on to what is freed.
+        self.environment["ASAN_OPTIONS"] = os.getenv("ASAN_OPTIONS", "") + ":quarantine_size_mb=0"
         launcher = sys.executable, "-S", "-c", PEAK
         process = self.launch(network, "x=-", *words, launcher=launcher)
         ones = np.ones(10**6, np.int32).tobytes()

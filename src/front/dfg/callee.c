@@ -55,8 +55,7 @@ static const char *spell_prototype(dfg_lowering *l, const dfg_definition *f) {
 
 static bool mismatch(dfg_lowering *l, const dfg_definition *f, firth_location where,
                      const char *complaint) {
-    firth_dfg_obstruct(
-        l, where, FIRTH_BAD_INPUT,
+    firth_dfg_obstruct(l->m, where, FIRTH_BAD_INPUT,
         "the C function `%s` does not have the type of `@%s` (%s): %s; expected:\n    %s", f->name,
         f->name, firth_dfg_place(l->m, f->location), complaint, spell_prototype(l, f));
     return false;
@@ -165,7 +164,7 @@ static bool link_function(dfg_lowering *l, const dfg_definition *f, firth_c_link
         if (firth_dfg_check_opaque(l, f->location, parameter_at(f, i)->type)) return false;
     const firth_c_function *function = find_function(l, f->name);
     if (!function) {
-        firth_dfg_obstruct(l, f->location, FIRTH_BAD_INPUT,
+        firth_dfg_obstruct(l->m, f->location, FIRTH_BAD_INPUT,
                            "`@%s` has no body, and the C function is missing; give a .c source "
                            "that defines:\n    %s",
                            f->name, spell_prototype(l, f));
@@ -174,7 +173,7 @@ static bool link_function(dfg_lowering *l, const dfg_definition *f, firth_c_link
     *link = firth_c_link_function(l->source->unit, function);
     if (!check_signature(l, f, link)) return false;
     if (link->graph) return check_reach(l, f, link);
-    firth_dfg_obstruct(l, link->refusal_location, FIRTH_UNSUPPORTED,
+    firth_dfg_obstruct(l->m, link->refusal_location, FIRTH_UNSUPPORTED,
                        "a network cannot call `%s`: %s", f->name, link->refusal);
     return false;
 }

@@ -90,8 +90,7 @@ static bool check_overlap(const call *c) {
         for (int k = 0; inputs[i].result >= 0 && c->arguments[i].home && k < c->link->inputs.count;
              k++) {
             if (k == i || c->arguments[k].home != c->arguments[i].home) continue;
-            firth_dfg_obstruct(
-                c->l, c->op->location, FIRTH_UNSUPPORTED,
+            firth_dfg_obstruct(c->l->m, c->op->location, FIRTH_UNSUPPORTED,
                 "`%s` is given one memref as both `%s` and `%s`, and writes it; pass a copy",
                 c->op->target->name, inputs[i].name, inputs[k].name);
             return false;

@@ -15,13 +15,13 @@ firth_node *firth_dfg_flatten(dfg_lowering *l, int rank, const int64_t *extents,
 dfg_nest firth_dfg_open_nest(dfg_lowering *l, int rank, const int64_t *extents,
                              dfg_store *written) {
     dfg_nest nest = {rank, .stores = {written, l->fault, l->has_faulted}};
-    int count = l->is_rehearsal || l->needs->has_faults ? FIRTH_COUNT(nest.stores) : 1;
+
     for (int axis = 0; axis < rank; axis++) {
         nest.index[axis] = firth_dfg_index(l, 0);
         if (extents[axis] == 1) continue;
         nest.index[axis] =
             firth_begin_fork(l->g, nest.index[axis], firth_dfg_index(l, extents[axis]));
-        for (int i = 0; i < count; i++)
+        for (int i = 0; i < FIRTH_COUNT(nest.stores); i++)
             nest.carried[axis][i] = nest.stores[i]->version =
                 firth_carry(l->g, nest.stores[i]->version);
     }
@@ -103,7 +103,7 @@ static void check_move(dfg_lowering *l, const dfg_op *last, int index, dfg_place
     for (int i = 0; i < last->operands.count; i++)
         is_alone &= i == index || firth_dfg_operand(l, last, i)->store != from->store;
     if (is_alone && to.is_owner && !to.store->has_aliases && !from->store->has_aliases) return;
-    firth_dfg_obstruct(l, last->mentions.items[index], FIRTH_UNSUPPORTED,
+    firth_dfg_obstruct(l->m, last->mentions.items[index], FIRTH_UNSUPPORTED,
                        "which memref this is would be known only at run time, while it has another "
                        "name too; copy its elements with memref.copy instead");
 }

@@ -36,6 +36,7 @@ typedef struct elaboration {
     FIRTH_LIST(const dfg_definition *) definitions;
     firth_dictionary names;
     int steps;
+    bool has_opaque_tokens;
 } elaboration;
 
 /* One instance of a region. */
@@ -136,6 +137,7 @@ static void add_channel(elaboration *e, const scope *s, const dfg_op *op) {
     wire *w =
         new_wire(e, sender, firth_format(e->m->arena, "%s%.*s", s->prefix, length, sender->name));
     w->declaration = op;
+    e->has_opaque_tokens |= sender->type->is_opaque;
     e->wires[sender->id] = e->wires[op->results.items[1]->id] = w;
 }
 
@@ -260,6 +262,11 @@ static void walk(elaboration *e, const scope *s) {
             pull(e, op);
         else if (joins(op) && !is_constant_push(e, op))
             join(e, op);
+        else if (op->target && !(op->results.count && op->results.items[0]->uses.count))
+            firth_dfg_refuse(e->m, op->location,
+                             "this would never run, since `@%s` only joins processes; put it "
+                             "before the dfg.loop of one",
+                             s->definition->name);
         check_uses(e, s, op->results);
     }
     prime_channels(e, s);
@@ -308,20 +315,35 @@ static void run_alone(elaboration *e, const dfg_definition *d) {
     }
 }
 
-static void check_connected(elaboration *e, const wire *w) {
-    if (w->sent.line && w->received.line) return;
+/* A network with opaque tokens is only ever explained and drawn, which a loose end need not stop. */
+static void report_loose_end(elaboration *e, wire *w) {
+    bool sends = !w->sent.line;
+    dfg_value *end = w->declaration->results.items[!sends];
+    const char *reason =
+        firth_format(e->m->arena, "`%%%s` is not connected: this channel has no %s", end->name,
+                     sends ? "sender" : "receiver");
+    if (!e->has_opaque_tokens) firth_dfg_refuse(e->m, end->location, "%s", reason);
+    firth_dfg_obstruct(e->m, end->location, FIRTH_BAD_INPUT, "%s", reason);
+    dfg_definition *d = FIRTH_NEW(e->m->arena, dfg_definition);
+    *d = (dfg_definition){DFG_PROCESS, "unconnected", .location = end->location};
+    dfg_values *ports = sends ? &d->outputs : &d->inputs;
+    FIRTH_PUSH(e->m->arena, *ports, end);
+    firth_dfg_call_namesake(e->m, d);
+    attach(e, d, (firth_end){add_process(e, d, "", end->location), 0}, w);
+    *(sends ? &w->sent : &w->received) = end->location;
+}
+
+static void check_connected(elaboration *e, wire *w) {
     const dfg_value *end = w->value;
-    if (w->declaration) {
-        end = w->declaration->results.items[w->sent.line != 0];
-        firth_dfg_refuse(e->m, end->location, "`%%%s` is not connected: this channel has no %s",
-                         end->name, w->sent.line ? "receiver" : "sender");
-    }
+    while (w->declaration && !(w->sent.line && w->received.line))
+        report_loose_end(e, w);
     if (!w->sent.line)
         firth_dfg_refuse(e->m, end->location,
                          "the output `%%%s` is not connected: it has no sender", end->name);
-    firth_dfg_refuse(e->m, end->location,
-                     "`%%%s` is not connected: it is never used, so its tokens would be lost",
-                     end->name);
+    if (!w->received.line)
+        firth_dfg_refuse(e->m, end->location,
+                         "`%%%s` is not connected: it is never used, so its tokens would be lost",
+                         end->name);
 }
 
 /* Channels. */

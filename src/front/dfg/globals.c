@@ -58,7 +58,7 @@ static void add_table(dfg_lowering *l, dfg_global *global) {
                          spell_type(l->m->arena, &about->form)};
     FIRTH_EACH (input, l->network->inputs)
         if (strcmp(input->name, about->name) == 0)
-            firth_dfg_obstruct(l, about->location, FIRTH_BAD_INPUT,
+            firth_dfg_obstruct(l->m, about->location, FIRTH_BAD_INPUT,
                                "the table `%s` has the name of an input of `@%s` (%s); rename one",
                                about->name, l->network->name,
                                firth_dfg_place(l->m, input->location));
@@ -71,8 +71,7 @@ void firth_dfg_settle_globals(dfg_lowering *l, const firth_instance *process, df
     FIRTH_EACH (each, globals) {
         dfg_global *global = *each;
         if (global->is_written && global->user)
-            firth_dfg_obstruct(
-                l, global->about.location, FIRTH_BAD_INPUT,
+            firth_dfg_obstruct(l->m, global->about.location, FIRTH_BAD_INPUT,
                 "`%s` is written, and both %s (%s) and %s (%s) use it, but processes "
                 "share nothing; give each its own, or carry it with iter_args",
                 global->about.name, global->user->name,

@@ -6,14 +6,32 @@
 
 enum { LONGEST_FILE = 1 << 28 };
 
-void firth_dfg_refuse(dfg_module *m, firth_location where, const char *format, ...) {
+static void describe(dfg_module *m, firth_error *error, firth_location where, const char *format,
+                     va_list arguments) {
     firth_text reason = {.arena = m->arena};
+    firth_vprint(&reason, format, arguments);
+    firth_describe(error, where, "%s", firth_string(&reason));
+}
+
+void firth_dfg_refuse(dfg_module *m, firth_location where, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    firth_vprint(&reason, format, arguments);
+    describe(m, m->error, where, format, arguments);
     va_end(arguments);
-    m->status = firth_fail(m->error, where, FIRTH_BAD_INPUT, "%s", firth_string(&reason));
+    m->status = FIRTH_BAD_INPUT;
     longjmp(m->leave, 1);
+}
+
+void firth_dfg_obstruct(dfg_module *m, firth_location where, firth_status status,
+                        const char *format, ...) {
+    if (m->network->obstacle) return;
+    firth_error *obstacle = FIRTH_NEW(m->arena, firth_error);
+    va_list arguments;
+    va_start(arguments, format);
+    describe(m, obstacle, where, format, arguments);
+    va_end(arguments);
+    m->network->obstacle = obstacle;
+    m->network->obstacle_status = status;
 }
 
 const char *firth_dfg_place(dfg_module *m, firth_location where) {
@@ -67,7 +85,7 @@ static const firth_network *import(dfg_module *m, const firth_dfg_source *source
     firth_dfg_parse_module(m, source->path, (firth_bytes){firth_string(text), text->length});
     const dfg_definition *top = find_top(m, source);
     if (!top) return NULL;
-    firth_network *network = FIRTH_NEW(m->arena, firth_network);
+    firth_network *network = m->network = FIRTH_NEW(m->arena, firth_network);
     firth_dfg_lower(m, source, network, firth_dfg_elaborate(m, top, network));
     return network;
 }

@@ -96,8 +96,6 @@ void firth_dfg_settle_globals(dfg_lowering *l, const firth_instance *process, df
 /* values.c */
 
 void firth_dfg_lower_ops(dfg_lowering *l, const dfg_region *region);
-void firth_dfg_obstruct(dfg_lowering *l, firth_location where, firth_status status,
-                        const char *format, ...) FIRTH_PRINTF(4);
 bool firth_dfg_check_opaque(dfg_lowering *l, firth_location where, const dfg_type *type);
 
 static inline dfg_binding *firth_dfg_operand(dfg_lowering *l, const dfg_op *op, int index) {

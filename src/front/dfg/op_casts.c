@@ -67,7 +67,7 @@ static void lower_unrealized(dfg_lowering *l, const dfg_op *op) {
             return;
         }
     }
-    firth_dfg_obstruct(l, op->location, FIRTH_UNSUPPORTED,
+    firth_dfg_obstruct(l->m, op->location, FIRTH_UNSUPPORTED,
                        "%s has a meaning only between integers of one width", op->name);
     firth_dfg_give_stand_ins(l, op);
 }

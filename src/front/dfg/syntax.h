@@ -178,12 +178,18 @@ typedef struct dfg_module {
     firth_dictionary types, symbols, rules;
     FIRTH_LIST(dfg_definition *) definitions;
     int value_count, op_count;
+    firth_network *network; /* once the top is known */
 } dfg_module;
 
 /* import.c */
 
 _Noreturn void firth_dfg_refuse(dfg_module *m, firth_location where, const char *format, ...)
     FIRTH_PRINTF(3);
+
+/* Notes why the network cannot run, unless that is known, and goes on. */
+void firth_dfg_obstruct(dfg_module *m, firth_location where, firth_status status,
+                        const char *format, ...) FIRTH_PRINTF(4);
+
 const char *firth_dfg_place(dfg_module *m, firth_location where);            /* "file:line:col" */
 const char *firth_dfg_count(dfg_module *m, int64_t count, const char *noun); /* "2 inputs" */
 

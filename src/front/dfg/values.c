@@ -3,23 +3,9 @@
 
 enum { MOST_STEPS = 4000000, MOST_NODES = 2000000, MOST_NESTING = 2 * DFG_MOST_DEPTH };
 
-void firth_dfg_obstruct(dfg_lowering *l, firth_location where, firth_status status,
-                        const char *format, ...) {
-    if (l->network->obstacle) return;
-    firth_text reason = {.arena = l->arena};
-    va_list arguments;
-    va_start(arguments, format);
-    firth_vprint(&reason, format, arguments);
-    va_end(arguments);
-    firth_error *obstacle = FIRTH_NEW(l->m->arena, firth_error);
-    l->network->obstacle_status = firth_fail(obstacle, where, status, "%s", firth_string(&reason));
-    l->network->obstacle = obstacle;
-}
-
 bool firth_dfg_check_opaque(dfg_lowering *l, firth_location where, const dfg_type *type) {
     if (type->is_opaque)
-        firth_dfg_obstruct(
-            l, where, FIRTH_UNSUPPORTED,
+        firth_dfg_obstruct(l->m, where, FIRTH_UNSUPPORTED,
             "values of the type %s are not supported; use i1, i8 to i64, index, f32, "
             "f64, or arrays of them with static shapes",
             type->name);
@@ -39,7 +25,7 @@ static void lower_op(dfg_lowering *l, const dfg_op *op) {
         firth_dfg_refuse(l->m, op->location,
                          "the network is too large with its functions expanded");
     if (!op->rule)
-        firth_dfg_obstruct(l, op->location, FIRTH_UNSUPPORTED,
+        firth_dfg_obstruct(l->m, op->location, FIRTH_UNSUPPORTED,
                            "the operation `%s` is not supported; call a C function instead",
                            op->name);
     bool is_opaque = has_opaque(l, op, op->results) || has_opaque(l, op, op->operands);

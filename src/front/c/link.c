@@ -115,6 +115,7 @@ static void describe_global(c_lowering *l, const c_cell *cell, firth_c_input *in
     const firth_node *node = l->g->parameters.items[cell->parameter - 1].node;
     input->kind = FIRTH_C_GLOBAL;
     input->identity = origin;
+    input->is_pointer = object->holder;
     input->form.type = cell->type;
     add_axes(&input->form, object->type);
     if (field) add_axes(&input->form, field);

@@ -31,6 +31,7 @@ typedef struct firth_c_input {
     firth_form stored;   /* the same elements as the graph indexes them; a scalar is one */
     const void *initial; /* NULL without an initialiser */
     const char *address; /* C for its first element; NULL if the elements are not adjacent */
+    bool is_pointer;     /* it is the array that a pointer of this name points at */
     bool is_private;     /* only the sources can give it a value */
 } firth_c_input;
 

@@ -55,7 +55,8 @@ static const char *spell_prototype(dfg_lowering *l, const dfg_definition *f) {
 
 static bool mismatch(dfg_lowering *l, const dfg_definition *f, firth_location where,
                      const char *complaint) {
-    firth_dfg_obstruct(l->m, where, FIRTH_BAD_INPUT,
+    firth_dfg_obstruct(
+        l->m, where, FIRTH_BAD_INPUT,
         "the C function `%s` does not have the type of `@%s` (%s): %s; expected:\n    %s", f->name,
         f->name, firth_dfg_place(l->m, f->location), complaint, spell_prototype(l, f));
     return false;

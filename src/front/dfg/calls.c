@@ -90,7 +90,8 @@ static bool check_overlap(const call *c) {
         for (int k = 0; inputs[i].result >= 0 && c->arguments[i].home && k < c->link->inputs.count;
              k++) {
             if (k == i || c->arguments[k].home != c->arguments[i].home) continue;
-            firth_dfg_obstruct(c->l->m, c->op->location, FIRTH_UNSUPPORTED,
+            firth_dfg_obstruct(
+                c->l->m, c->op->location, FIRTH_UNSUPPORTED,
                 "`%s` is given one memref as both `%s` and `%s`, and writes it; pass a copy",
                 c->op->target->name, inputs[i].name, inputs[k].name);
             return false;
@@ -103,11 +104,11 @@ static void raise_faults(const call *c, dfg_store *failed) {
     firth_node *number =
         firth_dfg_get(c->l, &(dfg_binding){.store = failed}, firth_dfg_index(c->l, 0));
     for (int i = 0; i < c->link->faults.count; i++) {
-        g->here = c->link->faults.items[i].location;
+        const firth_fault *fault = &c->link->faults.items[i];
         firth_dfg_raise(c->l, firth_binary(g, FIRTH_EQ, number, firth_number(g, FIRTH_I32, i + 1)),
-                        c->link->faults.items[i].text);
+                        firth_format(c->l->arena, "%s, at %s", fault->text,
+                                     firth_dfg_place(c->l->m, fault->location)));
     }
-    g->here = c->op->location;
 }
 
 static void take_back(const call *c, int index) {

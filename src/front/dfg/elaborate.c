@@ -315,7 +315,8 @@ static void run_alone(elaboration *e, const dfg_definition *d) {
     }
 }
 
-/* A network with opaque tokens is only ever explained and drawn, which a loose end need not stop. */
+/* A network with opaque tokens is only ever explained and drawn, which a loose end need not stop.
+ */
 static void report_loose_end(elaboration *e, wire *w) {
     bool sends = !w->sent.line;
     dfg_value *end = w->declaration->results.items[!sends];

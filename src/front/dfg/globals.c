@@ -43,10 +43,14 @@ dfg_store *firth_dfg_global_store(dfg_lowering *l, dfg_global *global) {
     return store;
 }
 
-static const char *spell_type(firth_arena *arena, const firth_form *form) {
+static const char *spell_type(firth_arena *arena, const firth_c_input *about) {
     firth_text text = {.arena = arena};
-    firth_print(&text, "%s", firth_c_type_name(form->type));
-    for (int axis = 0; axis < form->rank; axis++)
+    const firth_form *form = &about->form;
+    firth_print(&text, "%s%s", firth_c_type_name(form->type),
+                !about->is_pointer ? ""
+                : form->rank > 1   ? " (*)"
+                                   : " *");
+    for (int axis = about->is_pointer; axis < form->rank; axis++)
         firth_print(&text, form->extents[axis] < 0 ? "[]" : "[%lld]",
                     (long long)form->extents[axis]);
     return firth_string(&text);
@@ -54,8 +58,7 @@ static const char *spell_type(firth_arena *arena, const firth_form *form) {
 
 static void add_table(dfg_lowering *l, dfg_global *global) {
     const firth_c_input *about = &global->about;
-    firth_label label = {about->name, about->location, about->form,
-                         spell_type(l->m->arena, &about->form)};
+    firth_label label = {about->name, about->location, about->form, spell_type(l->m->arena, about)};
     FIRTH_EACH (input, l->network->inputs)
         if (strcmp(input->name, about->name) == 0)
             firth_dfg_obstruct(l->m, about->location, FIRTH_BAD_INPUT,
@@ -71,7 +74,8 @@ void firth_dfg_settle_globals(dfg_lowering *l, const firth_instance *process, df
     FIRTH_EACH (each, globals) {
         dfg_global *global = *each;
         if (global->is_written && global->user)
-            firth_dfg_obstruct(l->m, global->about.location, FIRTH_BAD_INPUT,
+            firth_dfg_obstruct(
+                l->m, global->about.location, FIRTH_BAD_INPUT,
                 "`%s` is written, and both %s (%s) and %s (%s) use it, but processes "
                 "share nothing; give each its own, or carry it with iter_args",
                 global->about.name, global->user->name,

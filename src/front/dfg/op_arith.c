@@ -311,7 +311,8 @@ static void check_select(dfg_parser *p, dfg_op *op) {
 
 static firth_node *selection(const dfg_terms *t) {
     if (firth_dfg_result_type(t->op, 0)->kind == DFG_MEMREF)
-        firth_dfg_obstruct(t->l->m, t->op->location, FIRTH_UNSUPPORTED,
+        firth_dfg_obstruct(
+            t->l->m, t->op->location, FIRTH_UNSUPPORTED,
             "a choice between memrefs is not supported; use each in a side of scf.if");
     return firth_select(t->g, t->x[0], t->x[1], t->x[2]);
 }

@@ -37,8 +37,7 @@ static void check_alike(dfg_parser *p, const dfg_op *op, const dfg_type *from, c
                         bool fits) {
     firth_dfg_check_kind(p, op, from, op->rule->from);
     firth_dfg_check_kind(p, op, to, op->rule->from);
-    firth_dfg_require(p, op,
-                      from->element == to->element && (fits || from->is_opaque || to->is_opaque),
+    firth_dfg_require(p, op, from->item == to->item && (fits || from->is_opaque || to->is_opaque),
                       "cannot make %s of %s", to->name, from->name);
 }
 
@@ -76,14 +75,15 @@ static void parse_dim(dfg_parser *p, dfg_op *op) {
     firth_dfg_check_operand(p, op, 1, index);
     const dfg_type *array = firth_dfg_operand_type(op, 0);
     firth_dfg_check_kind(p, op, array, op->rule->from);
-    firth_dfg_require(p, op, array->form.rank, "needs an axis, but %s has none", array->name);
+    firth_dfg_require(p, op, firth_dfg_own_rank(array), "needs an axis, but %s has none",
+                      array->name);
     firth_dfg_add_result(p->m, op, index);
 }
 
 static void lower_dim(dfg_lowering *l, const dfg_op *op) {
     const dfg_type *array = firth_dfg_operand_type(op, 0);
-    firth_node *axis =
-        firth_dfg_subscript(l, firth_dfg_operand(l, op, 1)->scalar, array->form.rank, array);
+    firth_node *axis = firth_dfg_subscript(l, firth_dfg_operand(l, op, 1)->scalar,
+                                           firth_dfg_own_rank(array), array);
     dfg_binding extents = {
         .store = firth_dfg_table(l, FIRTH_I64, array->form.rank, array->form.extents)};
     *firth_dfg_result(l, op, 0) = (dfg_binding){.scalar = firth_dfg_get(l, &extents, axis)};

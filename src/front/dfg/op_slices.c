@@ -43,8 +43,7 @@ static void check_window(dfg_parser *p, const dfg_op *op, const dfg_type *array,
     firth_dfg_check_kind(p, op, array, op->rule->from);
     bool fits = window->element == array->element && window->form.rank <= array->form.rank &&
                 (!(window->kind & DFG_SHAPED) || window->kind == DFG_VECTOR);
-    firth_dfg_require(p, op, fits || window == array->element, "cannot find %s in %s", window->name,
-                      array->name);
+    firth_dfg_require(p, op, fits, "cannot find %s in %s", window->name, array->name);
     for (int axis = 0; axis < array->form.rank && !array->is_opaque; axis++) {
         int64_t start = axis < op->numbers.count ? op->numbers.items[axis] : 0;
         int64_t room = array->form.extents[axis] - window_extent(array, window, axis);
@@ -55,16 +54,17 @@ static void check_window(dfg_parser *p, const dfg_op *op, const dfg_type *array,
 
 static void check_subscripts(dfg_parser *p, const dfg_op *op, const dfg_type *array) {
     firth_dfg_check_kind(p, op, array, op->rule->from);
-    if (op->numbers.count != array->form.rank)
+    if (op->numbers.count != firth_dfg_own_rank(array))
         firth_dfg_require(p, op, false, "needs %s for %s",
-                          firth_dfg_count(p->m, array->form.rank, "subscript"), array->name);
+                          firth_dfg_count(p->m, firth_dfg_own_rank(array), "subscript"),
+                          array->name);
 }
 
 /* What the position leaves of the array. */
 static const dfg_type *remainder_of(dfg_parser *p, const dfg_op *op, const dfg_type *array) {
     int left = array->form.rank - op->numbers.count;
     firth_dfg_require(p, op, left >= 0, "has too many subscripts for %s", array->name);
-    if (!left) return array->element;
+    if (left == array->item->form.rank) return array->item;
     return firth_dfg_shaped_type(p->m, op->location, DFG_VECTOR, array->element, left,
                                  array->form.extents + op->numbers.count);
 }
@@ -105,7 +105,7 @@ static void parse_insert(dfg_parser *p, dfg_op *op) {
     firth_dfg_expect(p, op->rule->from == DFG_TENSOR ? "into" : ",");
     firth_dfg_parse_operand(p, op);
     parse_position(p, op);
-    const dfg_type *array = firth_dfg_parse_tail(p, op), *part = array->element;
+    const dfg_type *array = firth_dfg_parse_tail(p, op), *part = array->item;
     if (firth_dfg_accept(p, "into")) {
         part = array;
         array = firth_dfg_parse_type(p);

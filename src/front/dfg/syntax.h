@@ -47,12 +47,17 @@ typedef struct dfg_type {
     bool is_signless;               /* iN or index */
     bool is_opaque;                 /* nothing can be computed with it; a byte stands in */
     const struct dfg_type *element; /* itself, unless it is shaped */
-    firth_form form;
+    const struct dfg_type *item;    /* what subscripts select: the element, or a vector of them */
+    firth_form form;                /* with the item's axes */
     int64_t length;
 } dfg_type;
 
 typedef FIRTH_LIST(const dfg_type *) dfg_types;
 typedef FIRTH_LIST(int64_t) dfg_numbers;
+
+static inline int firth_dfg_own_rank(const dfg_type *type) {
+    return type->form.rank - type->item->form.rank;
+}
 
 static inline bool firth_dfg_is_array(const dfg_type *type) {
     return (type->kind & DFG_SHAPED) && !type->is_opaque;

@@ -25,7 +25,7 @@ static const dfg_type *intern(dfg_module *m, dfg_type model) {
     dfg_type *type = firth_look_up(&m->types, model.name);
     if (type) return type;
     type = firth_duplicate(m->arena, &model, 1, sizeof model);
-    if (!type->element) type->element = type;
+    if (!type->element) type->element = type->item = type;
     if (!type->length) type->length = 1;
     if (type->form.type == FIRTH_VOID) type->is_opaque = true;
     if (type->is_opaque) type->form.type = FIRTH_U8;
@@ -69,38 +69,52 @@ const dfg_type *firth_dfg_named_type(dfg_module *m, const char *name) {
     return width ? intern(m, (dfg_type){DFG_FLOAT, name, width, .form.type = scalar}) : NULL;
 }
 
-static const dfg_type *make_shaped(dfg_module *m, firth_location where, dfg_type type,
-                                   const char *layout) {
-    firth_text name = {.arena = m->arena};
-    firth_print(&name, "%s<",
-                type.kind == DFG_VECTOR   ? "vector"
-                : type.kind == DFG_TENSOR ? "tensor"
-                                          : "memref");
-    type.length = 1;
-    type.is_opaque = *layout || type.element->is_opaque || !(type.element->kind & DFG_NUMBER);
-    for (int axis = 0; axis < type.form.rank; axis++) {
-        int64_t extent = type.form.extents[axis];
-        firth_print(&name, extent < 0 ? "?x" : "%" PRId64 "x", extent);
-        type.is_opaque |= extent < 1;
-        if (extent > DFG_MOST_ELEMENTS / type.length)
-            firth_dfg_refuse(m, where, "this type has more than %d elements", DFG_MOST_ELEMENTS);
-        if (extent > 0) type.length *= extent;
-    }
-    firth_print(&name, "%s%s>", type.element->name, layout);
-    type.name = firth_string(&name);
-    type.form.type = type.element->form.type;
-    return intern(m, type);
-}
-
 static void check_rank(dfg_module *m, firth_location where, int rank) {
     if (rank >= FIRTH_MAX_RANK)
         firth_dfg_refuse(m, where, "this type has more than %d axes", FIRTH_MAX_RANK - 1);
 }
 
+static const char *spell_shaped(dfg_module *m, const dfg_type *type, const char *layout) {
+    firth_text name = {.arena = m->arena};
+    firth_print(&name, "%s<",
+                type->kind == DFG_VECTOR   ? "vector"
+                : type->kind == DFG_TENSOR ? "tensor"
+                                           : "memref");
+    for (int axis = 0; axis < type->form.rank; axis++)
+        firth_print(&name, type->form.extents[axis] < 0 ? "?x" : "%" PRId64 "x",
+                    type->form.extents[axis]);
+    firth_print(&name, "%s%s>", type->item->name, layout);
+    return firth_string(&name);
+}
+
+/* `type` has its kind, its item and its own axes. */
+static const dfg_type *make_shaped(dfg_module *m, firth_location where, dfg_type type,
+                                   const char *layout) {
+    const dfg_type *item = type.item;
+    if (item->kind & DFG_SHAPED && (item->kind != DFG_VECTOR || type.kind == DFG_VECTOR))
+        firth_dfg_refuse(m, where, "this type cannot hold %s", item->name);
+    check_rank(m, where, type.form.rank + item->form.rank);
+    type.name = spell_shaped(m, &type, layout);
+    type.element = item->element;
+    type.form.type = item->form.type;
+    type.is_opaque = *layout || item->is_opaque;
+    for (int axis = 0; axis < item->form.rank; axis++)
+        type.form.extents[type.form.rank++] = item->form.extents[axis];
+    type.length = 1;
+    for (int axis = 0; axis < type.form.rank; axis++) {
+        int64_t extent = type.form.extents[axis];
+        if (extent > DFG_MOST_ELEMENTS / type.length)
+            firth_dfg_refuse(m, where, "this type has more than %d elements", DFG_MOST_ELEMENTS);
+        type.is_opaque |= extent < 1;
+        if (extent > 0) type.length *= extent;
+    }
+    return intern(m, type);
+}
+
 const dfg_type *firth_dfg_shaped_type(dfg_module *m, firth_location where, dfg_kind kind,
                                       const dfg_type *element, int rank, const int64_t *extents) {
     check_rank(m, where, rank);
-    dfg_type type = {kind, .element = element, .form.rank = rank};
+    dfg_type type = {kind, .item = element, .form.rank = rank};
     for (int axis = 0; axis < rank; axis++)
         type.form.extents[axis] = extents[axis];
     return make_shaped(m, where, type, "");
@@ -145,7 +159,7 @@ static const dfg_type *parse_shaped(dfg_parser *p, firth_location where, dfg_kin
         check_rank(p->m, where, type.form.rank + 1);
         type.form.extents[type.form.rank++] = extent;
     }
-    type.element = firth_dfg_parse_type(p);
+    type.item = firth_dfg_parse_type(p);
     firth_text layout = {.arena = p->arena};
     while (firth_dfg_has_item(p, 1, ">"))
         firth_print(&layout, ", %s", firth_dfg_parse_attribute(p)->text);

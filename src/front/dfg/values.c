@@ -5,7 +5,8 @@ enum { MOST_STEPS = 4000000, MOST_NODES = 2000000, MOST_NESTING = 2 * DFG_MOST_D
 
 bool firth_dfg_check_opaque(dfg_lowering *l, firth_location where, const dfg_type *type) {
     if (type->is_opaque)
-        firth_dfg_obstruct(l->m, where, FIRTH_UNSUPPORTED,
+        firth_dfg_obstruct(
+            l->m, where, FIRTH_UNSUPPORTED,
             "values of the type %s are not supported; use i1, i8 to i64, index, f32, "
             "f64, or arrays of them with static shapes",
             type->name);

@@ -12,6 +12,8 @@ from worker import answer_requests, time_burst
 from .cases import JOBS, Arrays, Build, Job
 from .rte_rrtmgp import Kernels
 
+PIECES = 8
+
 
 def aligned(array: Array) -> Array:
     """A copy that starts a line of the cache."""
@@ -19,6 +21,15 @@ def aligned(array: Array) -> Array:
     copy = np.ndarray(array.shape, array.dtype, room, -room.ctypes.data % 64)
     copy[...] = array
     return copy
+
+
+def room_of(array: Array) -> tuple[ctypes.c_void_p, ctypes.c_int64]:
+    return ctypes.c_void_p(array.ctypes.data), ctypes.c_int64(len(array))
+
+
+def insist(status: int) -> None:
+    if status:
+        sys.exit(status)
 
 
 class Function:
@@ -54,12 +65,33 @@ class FixedNetwork(Function):
         self.function = library["network"]
 
     def run(self) -> None:
-        if status := self.function(*self.arguments):
-            sys.exit(status)
+        insist(self.function(*self.arguments))
 
 
-class StreamedNetwork(FixedNetwork):
-    pass
+class StreamedNetwork(Function):
+    """A new flow for each run. It has one input, which it gets in pieces."""
+
+    def __init__(self, job: Job, build: Build, given: Arrays, library: ctypes.CDLL) -> None:
+        super().__init__(job, build, given)
+        self.library, self.flow = library, ctypes.c_void_p()
+        self.pieces = [room_of(piece) for piece in np.split(self.inputs[0], PIECES)]
+
+    def pull(self) -> None:
+        count = ctypes.c_int64()
+        for k, output in enumerate(self.outputs):
+            room = room_of(output[self.count :])
+            insist(self.library.network_pull(self.flow, k, *room, ctypes.byref(count)))
+        self.count += count.value
+
+    def run(self) -> None:
+        self.count = 0
+        insist(self.library.network_open(ctypes.byref(self.flow)))
+        for piece in self.pieces:
+            insist(self.library.network_push(self.flow, 0, *piece))
+            self.pull()
+        insist(self.library.network_end(self.flow, 0))
+        self.pull()
+        self.library.network_close(self.flow)
 
 
 def entrant(job: Job, name: str, folder: Path) -> Kernels | Loops | FixedNetwork | StreamedNetwork:

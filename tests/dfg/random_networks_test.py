@@ -32,11 +32,22 @@ def suggested_capacities(message):
     return {name: int(capacity) for capacity, name in pairs}
 
 
+def fixed_parts(network):
+    """With the host in the place of every other process, and long inputs."""
+    network = copy.deepcopy(network)
+    network.processes = [p for p in network.processes if p.has_fixed_rates]
+    sent = [c for p in network.processes for c in p.outputs.values()]
+    received = [c for p in network.processes for c in p.inputs.values()]
+    network.results = [c for c in sent if c not in received]
+    for channel in set(received) - set(sent):
+        channel.source = channel.name
+        network.inputs[channel.name] = np.zeros((1000, WIDTH) if channel.is_vector else 1000, int)
+    return network
+
+
 def stalls(network):
-    """Where rates are fixed, a deadlock is reported even if the inputs are too short to meet it."""
-    longer = copy.copy(network)
-    longer.inputs = {k: np.resize(a, (3000, *a.shape[1:])) for k, a in network.inputs.items()}
-    return simulate(longer).is_deadlocked
+    """Where rates are fixed, a deadlock is reported even if too few tokens come to meet it."""
+    return simulate(network).is_deadlocked or simulate(fixed_parts(network)).is_deadlocked
 
 
 class RandomNetwork(NetworkTest):
@@ -84,7 +95,7 @@ class RandomNetwork(NetworkTest):
         status, results, errors = self.attempt(sources.mlir(), inputs, *way, c=sources.c)
         self.assertIn(status, (0, 1), errors)
         if re.search("deadlock|capacity|never fire", errors):
-            self.assertTrue(status and (fate.is_deadlocked or stalls(network)), errors)
+            self.assertTrue(status and stalls(network), errors)
             self.compare(sources, results, simulate(network, is_bounded=False).results, False)
             self.check_stall(network, way, errors, cures)
             return

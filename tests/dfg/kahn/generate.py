@@ -133,6 +133,7 @@ class Generator:
     def process(self, kind, body, inputs, outputs, **counts):
         """With the tokens that each port moves in a trip, it has fixed rates."""
         process = Process(f"{kind}{len(self.network.processes)}", body, inputs, outputs)
+        process.has_fixed_rates = bool(counts)
         self.network.processes.append(process)
         if not counts:
             for channel in outputs.values():
@@ -190,12 +191,13 @@ class Generator:
         self.offer(*outputs.values())
 
     def add_join(self):
-        a, b, y = self.take(), self.take(), self.channel()
+        a, b = self.take(), self.take()
         counts = {port: self.count() for port in "aby"}
         if self.clocks[a] is self.clocks[b]:
             counts["a"], counts["b"] = (self.rate(a) / self.rate(b)).as_integer_ratio()
         if max(counts.values()) > 16:
             return self.offer(a, b)
+        y = self.channel()
         self.compute({"a": a, "b": b}, {"y": y}, counts)
         return self.offer(y)
 

@@ -39,6 +39,7 @@ class Process:
     body: str
     inputs: dict[str, Channel]
     outputs: dict[str, Channel]
+    has_fixed_rates: bool = False
 
 
 @dataclass

@@ -29,6 +29,10 @@ void order(number a, number b, number *least, number *most) {{
 """
 
 
+def channels_of(process):
+    return [*process.inputs.values(), *process.outputs.values()]
+
+
 class Sources:
     """The seed chooses the type of the numbers, the spelling, and the order of the instances."""
 
@@ -40,7 +44,8 @@ class Sources:
         self.c = C_FUNCTIONS.format(c_type, ", ".join(map(str, TABLE)))
         self.is_newer = choices.random() < 0.6
         self.instances = choices.sample(network.processes, len(network.processes))
-        self.embedded = [p for p in self.instances if self.is_newer and choices.random() < 0.2]
+        chosen = [p for p in self.instances if self.is_newer and choices.random() < 0.3]
+        self.embedded = [p for p in chosen if all((c.capacity or 3) > 2 for c in channels_of(p))]
         self.results = [f"out{k}" for k in range(len(network.results))]
 
     def value(self, name, channel):
@@ -74,9 +79,8 @@ class Sources:
         return "\n".join([*lines, "}", ""])
 
     def wrapper(self, process):
-        """A region around one process."""
-        ports = process.inputs | process.outputs
-        lines = [self.channel(channel, channel.capacity) for channel in ports.values()]
+        """A region around one process. It holds one place of each of its channels."""
+        lines = [self.channel(channel, 1) for channel in channels_of(process)]
         lines.append(self.use("instantiate", process.name, process))
         return self.region(
             f"{process.name}_region", process.inputs.items(), process.outputs.items(), lines
@@ -91,7 +95,9 @@ class Sources:
         return "\n".join([*lines, f"return {typed(results)}", "}", ""])
 
     def top(self):
-        lines = [self.channel(channel, channel.capacity) for channel in self.network.channels]
+        inside = [channel for process in self.embedded for channel in channels_of(process)]
+        channels = self.network.channels
+        lines = [self.channel(c, c.capacity and c.capacity - inside.count(c)) for c in channels]
         for process in self.instances:
             verb, suffix = ("embed", "_region") if process in self.embedded else ("instantiate", "")
             lines.append(self.use(verb, process.name + suffix, process))

@@ -53,7 +53,7 @@ class Generator:
         self.reserved = []  # what the next step must take
         self.is_tight = self.chance(0.4)
         self.steps = self.FIXED if self.chance(0.45) else self.FIXED + self.DYNAMIC
-        self.rounds = self.random.choice([0, 1, 2, 3, 5, 9, 17, 40, 40, 150])
+        self.rounds = self.random.choice([0, 1, 2, 3, 5, 9, 17, 40, 40, 150, 150, 9000])
         self.is_ragged = self.chance(0.15)
         self.new_input()
 
@@ -190,16 +190,15 @@ class Generator:
         self.compute({"a": self.take()}, outputs, {port: self.count() for port in "ayz"})
         self.offer(*outputs.values())
 
+    def join_counts(self, a, b):
+        if self.clocks[a] is not self.clocks[b]:
+            return {"a": self.count(), "b": self.count()}
+        return dict(zip("ab", (self.rate(a) / self.rate(b)).as_integer_ratio(), strict=True))
+
     def add_join(self):
-        a, b = self.take(), self.take()
-        counts = {port: self.count() for port in "aby"}
-        if self.clocks[a] is self.clocks[b]:
-            counts["a"], counts["b"] = (self.rate(a) / self.rate(b)).as_integer_ratio()
-        if max(counts.values()) > 16:
-            return self.offer(a, b)
-        y = self.channel()
-        self.compute({"a": a, "b": b}, {"y": y}, counts)
-        return self.offer(y)
+        a, b, y = self.take(), self.take(), self.channel()
+        self.compute({"a": a, "b": b}, {"y": y}, self.join_counts(a, b) | {"y": self.count()})
+        self.offer(y)
 
     def fork(self, a):
         outputs = {port: self.like(a) for port in "yz"}
@@ -233,6 +232,28 @@ class Generator:
         self.stage(
             "reorder", forever(*pulls("a", taken), *pushes), a, self.like(a), a=taken, y=given
         )
+
+    def add_shuffle(self):
+        """Copies from two streams to two others."""
+        a, b = self.fork(self.take()) if self.chance(0.3) else (self.take(), self.take())
+        counts = self.join_counts(a, b) | {"y": self.count(), "z": self.count()}
+        body, outputs = pulls("a", counts["a"]) + pulls("b", counts["b"]), {}
+        for port, model in zip("yz", self.random.sample([a, b], 2), strict=True):
+            outputs[port] = self.like(model)
+            ports = [p for p, c in (("a", a), ("b", b)) if c.is_vector == model.is_vector]
+            held = [f"{p}{k}" for p in ports for k in range(counts[p])]
+            body += [f"yield '{port}', {self.operand(held)}" for _ in range(counts[port])]
+        self.process("shuffle", forever(*body), {"a": a, "b": b}, outputs, **counts)
+        self.offer(*outputs.values())
+
+    def add_spread(self):
+        """Repeats each token, beside its number among the repeats."""
+        a, count = self.take(), self.between(1, 9)
+        outputs = {"y": self.like(a), "z": self.channel(False)}
+        loop = f"for k in range({count}):", ["yield 'y', x", "yield 'z', k"]
+        body = forever("x = yield 'a'", *loop)
+        self.process("spread", body, {"a": a}, outputs, a=1, y=count, z=count)
+        self.offer(*outputs.values())
 
     def add_block(self):
         """Repeats, transposes, reverses or rotates a block that it holds in memory."""
@@ -399,6 +420,7 @@ class Generator:
     FIXED = (
         *(add_map, add_join, add_fork, add_diamond) * 2,
         *(add_sort, add_reorder, add_block, add_window, add_total, add_histogram),
+        *(add_shuffle, add_spread, add_shuffle, add_spread),
         *(add_reorder, add_block, add_delay, add_feedback, add_counter, add_sink),
     )
     DYNAMIC = (
@@ -409,7 +431,7 @@ class Generator:
     def tokens(self, channel):
         """Whole rounds, unless the network is to be ragged."""
         length = min(int(self.rate(channel) * self.clocks[channel].round()), 10 * LONGEST_ROUND)
-        count = length * min(self.rounds, 1 + 3 * LONGEST_ROUND // length)
+        count = length * min(self.rounds, 1 + max(self.rounds, 3 * LONGEST_ROUND) // length)
         count += self.between(0, 2) * self.is_ragged
         shape = (count, WIDTH) if channel.is_vector else count
         return np.random.default_rng(self.between(0, 999)).integers(0, 256, shape)

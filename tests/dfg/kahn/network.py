@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 WIDTH = 3
+TURN = 100  # the most steps of one process in a row
 TABLE = [3, 1, 4, 1, 5, 9, 2, 6]
 
 # What bodies may call. The last two are C functions in the network that Firth gets.
@@ -136,7 +137,12 @@ class Simulation:
         has_moved = True
         while has_moved:
             self.end_the_useless()
-            has_moved = any([self.step(process) for process in list(self.requests)])  # noqa: C419
+            has_moved = False
+            for process in list(self.requests):
+                for _ in range(TURN):
+                    if process not in self.requests or not self.step(process):
+                        break
+                    has_moved = True
         results = [list(self.queues.pop(channel)) for channel in self.network.results]
         unused = {
             channel for channel, queue in self.queues.items() if queue and not channel.is_endless

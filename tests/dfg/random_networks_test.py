@@ -73,8 +73,8 @@ class RandomNetwork(NetworkTest):
                 got, want[: None if is_whole else len(got)], name, strict=True
             )
 
-    def check_remarks(self, fate, errors):
-        if not fate.unused and not fate.has_broken_trip:
+    def check_remarks(self, network, fate, errors):
+        if not (network.is_ragged or fate.unused or fate.has_broken_trip):
             self.assertEqual(errors, "", "every token was used")
         if any(channel.source for channel in fate.unused):
             self.assertRegex(errors, "unused|mid-round", "an input was dropped in silence")
@@ -102,7 +102,7 @@ class RandomNetwork(NetworkTest):
         self.assertEqual(status, "mid-round" in errors, errors)
         self.assertFalse(fate.is_deadlocked and not status, "a deadlock went unreported")
         self.compare(sources, results, fate.results, is_whole=not status)
-        self.check_remarks(fate, errors)
+        self.check_remarks(network, fate, errors)
 
     def failure(self, steps, way):
         network = generate(self.seed, steps)

@@ -54,7 +54,7 @@ class Generator:
         self.is_tight = self.chance(0.4)
         self.steps = self.FIXED if self.chance(0.45) else self.FIXED + self.DYNAMIC
         self.rounds = self.random.choice([0, 1, 2, 3, 5, 9, 17, 40, 40, 150, 150, 9000])
-        self.is_ragged = self.chance(0.15)
+        self.network.is_ragged = self.chance(0.15)
         self.new_input()
 
     # Choices
@@ -432,7 +432,7 @@ class Generator:
         """Whole rounds, unless the network is to be ragged."""
         length = min(int(self.rate(channel) * self.clocks[channel].round()), 10 * LONGEST_ROUND)
         count = length * min(self.rounds, 1 + max(self.rounds, 3 * LONGEST_ROUND) // length)
-        count += self.between(0, 2) * self.is_ragged
+        count += self.between(0, 2) * self.network.is_ragged
         shape = (count, WIDTH) if channel.is_vector else count
         return np.random.default_rng(self.between(0, 999)).integers(0, 256, shape)
 

@@ -49,6 +49,7 @@ class Network:
     channels: list[Channel] = field(default_factory=list)
     processes: list[Process] = field(default_factory=list)
     results: list[Channel] = field(default_factory=list)
+    is_ragged: bool = False  # its inputs may end in mid-round
 
     def is_inner(self, channel):
         return not channel.source and channel not in self.results

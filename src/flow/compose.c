@@ -247,21 +247,25 @@ static firth_slot_loop begin_firings(composer *c, firth_node *count) {
     return loop;
 }
 
+/* The same place in neighbouring rounds is likely to need the same part of a large table. So if
+ * order is free, the rounds go inside the outermost digit, while that part is in the cache. */
 static void fire_all(composer *c, firth_node *rounds) {
     firth_walk *w = &c->walk;
     firth_slot_loop loops[FIRTH_MOST_DIGITS + 1];
     if (!w->count)
         rounds = firth_binary(c->graph, FIRTH_MULTIPLY, rounds, number(c, c->stage->firings));
-    loops[w->count] = begin_firings(c, rounds);
-    w->round = loops[w->count].index;
-    for (int i = w->count - 1; i >= 0; i--) {
-        loops[i] = begin_firings(c, number(c, w->units[i + 1] / w->units[i]));
-        w->digits[i] = loops[i].index;
+    int round_depth = w->count > 1 && c->slots.routine->is_stateless &&
+                      firth_reads_large_tables(c->slots.phase->network, c->stage);
+    for (int depth = 0, digit = w->count; depth <= w->count; depth++) {
+        digit -= depth != round_depth;
+        loops[depth] = begin_firings(
+            c, depth == round_depth ? rounds : number(c, w->units[digit + 1] / w->units[digit]));
+        *(depth == round_depth ? &w->round : &w->digits[digit]) = loops[depth].index;
     }
     FIRTH_EACH (m, c->stage->members)
         fire(c, *m);
-    for (int i = 0; i <= w->count; i++)
-        firth_end_slot_loop(&c->slots, loops[i]);
+    for (int depth = w->count; depth >= 0; depth--)
+        firth_end_slot_loop(&c->slots, loops[depth]);
 }
 
 static composer new_composer(firth_arena *arena, const firth_phase *phase,

@@ -15,6 +15,9 @@ typedef struct firth_phase {
     int64_t block, state_bytes, scratch_bytes;
 } firth_phase;
 
+/* Or tables of unknown size. */
+bool firth_reads_large_tables(const firth_network *network, const firth_stage *stage);
+
 /* Decides the block, and where the phase's state and its arrays between stages are. */
 void firth_lay_out_phase(firth_arena *arena, firth_phase *phase);
 

@@ -4,9 +4,14 @@
 #include "opt/passes.h"
 #include "opt/pipeline.h"
 
+#include <math.h>
+
 enum {
     BLOCK_BYTES = 16384, /* between stages, which should stay in the first cache */
-    LONGEST_BLOCK = 1 << 20,
+    BLOCK_BYTES_WITH_TABLES = 128 << 10,
+    BLOCK_CYCLES = 200000, /* so that threads have blocks to share */
+    FEWEST_ROUNDS_WITH_TABLES = 32,
+    LARGE_TABLE = 256 << 10,
     WIDEST_TURNED = 8,
     LONGEST_IN_REGISTERS = 16,
     RING_HEAD = 64, /* bytes before a ring, for the position of its oldest token */
@@ -39,6 +44,30 @@ static void lay_out_state(firth_arena *arena, firth_phase *phase, firth_member *
                            b->state.items[i].length * firth_type_size(b->state.items[i].type));
 }
 
+bool firth_reads_large_tables(const firth_network *network, const firth_stage *stage) {
+    FIRTH_EACH (m, stage->members)
+        for (int i = 0; (*m)->habit && i < (*m)->habit->behaviour->tables.count; i++) {
+            int64_t bytes = firth_token_bytes(
+                &network->tables.items[(*m)->habit->behaviour->tables.items[i]].label);
+            if (bytes < 0 || bytes > LARGE_TABLE) return true;
+        }
+    return false;
+}
+
+static int64_t choose_block(const firth_phase *phase, int64_t bytes) {
+    double cost = 1;
+    bool has_tables = false;
+    for (int i = phase->first; i < phase->end; i++) {
+        cost += phase->stages[i].cost;
+        has_tables |= firth_reads_large_tables(phase->network, &phase->stages[i]);
+    }
+    double by_time = fmax(BLOCK_CYCLES / cost, has_tables ? FEWEST_ROUNDS_WITH_TABLES : 1);
+    double by_space =
+        (has_tables ? BLOCK_BYTES_WITH_TABLES : BLOCK_BYTES) / fmax((double)bytes, 1e-3);
+    int64_t block = (int64_t)fmax(fmin(by_time, by_space), 1);
+    return block > 16 ? block - block % 16 : block;
+}
+
 void firth_lay_out_phase(firth_arena *arena, firth_phase *phase) {
     firth_supplies stored = {0};
     int64_t bytes = 0;
@@ -51,8 +80,7 @@ void firth_lay_out_phase(firth_arena *arena, firth_phase *phase) {
         }
     FIRTH_EACH (supply, stored)
         bytes += (*supply)->count * firth_token_bytes((*supply)->label);
-    phase->block = !bytes ? LONGEST_BLOCK : bytes < BLOCK_BYTES ? BLOCK_BYTES / bytes : 1;
-    if (phase->block > 16) phase->block -= phase->block % 16;
+    phase->block = choose_block(phase, bytes);
     FIRTH_EACH (supply, stored)
         (*supply)->scratch_at =
             firth_add_room(&phase->scratch_bytes,
@@ -223,5 +251,6 @@ firth_status firth_end_routine(firth_slots *s, firth_error *error) {
     firth_return(s->graph, 0, written.count, written.items);
     const firth_graph *g = s->graph;
     FIRTH_TRY(firth_run_passes(&g, "fold", false, error));
-    return firth_graph_to_code(g->arena, firth_forward_copies(g), &s->routine->code, error);
+    return firth_graph_to_code(g->arena, firth_unroll_nests(firth_forward_copies(g)),
+                               &s->routine->code, error);
 }

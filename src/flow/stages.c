@@ -142,11 +142,14 @@ static void place(stager *s, members circle, bool is_cycle) {
     for (; at < s->made.stages.count; at++, is_direct = false) {
         const firth_stage *stage = &s->made.stages.items[at];
         if (stage->firings == wanted.firings && stage->members.count < MOST_MEMBERS &&
-            (stage->kind == wanted.kind || (is_cheap && is_direct)))
+            (stage->kind == wanted.kind ||
+             (is_direct && (is_cheap || (stage->kind == FIRTH_STAGE_OF_SCALARS &&
+                                         wanted.kind == FIRTH_STAGE_OF_LOOPS)))))
             break;
     }
     if (at == s->made.stages.count) FIRTH_PUSH(s->arena, s->made.stages, wanted);
     firth_stage *stage = &s->made.stages.items[at];
+    if (wanted.kind > stage->kind) stage->kind = wanted.kind;
     FIRTH_EACH (m, circle) {
         (*m)->stage = at;
         stage->cost += cost_of(*m) * (double)stage->firings;

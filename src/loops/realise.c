@@ -3,7 +3,7 @@
 #include "ir/polynomial.h"
 #include "loops/cost.h"
 
-enum { JAMMED_COPIES = 4, CHUNK_GRAIN = 16 };
+enum { JAMMED_COPIES = 4, CHUNK_GRAIN = 16, VECTORS_OF_A_SHORT_LOOP = 2 };
 
 typedef struct realiser {
     firth_code *code;
@@ -22,6 +22,13 @@ static double body_cost(firth_code *c, const firth_lanes *lanes, firth_block bod
     return cost;
 }
 
+/* All its trips fit in registers at once, and share what is the same for each. */
+static bool is_short(const firth_lanes *lanes, const firth_step *loop) {
+    const firth_node *trips = firth_minus(lanes->code, loop->end, loop->begin);
+    return firth_is_constant(trips, lanes->count) ||
+           firth_is_constant(trips, (int64_t)VECTORS_OF_A_SHORT_LOOP * lanes->count);
+}
+
 /* Enough independent chains to fill the pipelines, and few enough for the registers. */
 static int vector_copies(realiser r, const firth_lanes *lanes, const firth_step *loop) {
     if (loop->style.copies) return loop->style.copies;
@@ -33,7 +40,7 @@ static int vector_copies(realiser r, const firth_lanes *lanes, const firth_step 
             cycles += firth_cost(r.code, lanes, *step) * lanes->count;
     int copies = cycles <= 5 ? 4 : cycles <= 14 ? 2 : 1;
     if (firth_has_loop(loop->body)) {
-        copies = cycles <= 8 ? 4 : cycles <= 80 ? 2 : 1;
+        copies = cycles <= 8 ? 4 : cycles <= 80 || is_short(lanes, loop) ? 2 : 1;
     } else if (!firth_find_accumulators(r.code, loop->body).count) {
         copies = r.is_jammed || cycles > 4 ? 1 : 2;
     } else if (r.is_jammed && copies > 2) {
@@ -63,7 +70,7 @@ static bool add_vectors(realiser r, const firth_step *loop, firth_block *block) 
     firth_code *c = r.code;
     firth_lanes lanes = lanes_of(r, loop);
     if (lanes.count < 2) return false;
-    if (loop->style.strips && firth_has_loop(loop->body)) {
+    if (loop->style.strips && firth_has_loop(loop->body) && !is_short(&lanes, loop)) {
         firth_add_note(c, loop->location, "moved inwards in strips");
         realise_loop(r, firth_sink_strips(c, &lanes, loop), block);
         return true;

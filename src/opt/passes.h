@@ -24,6 +24,9 @@ const firth_graph *firth_forkify(const firth_graph *g);
 /* Forks with a few trips, known at build time, become straight code. */
 const firth_graph *firth_unroll(const firth_graph *g);
 
+/* The same for the shortest forks around others too, whose trips are not going to be reordered. */
+const firth_graph *firth_unroll_nests(const firth_graph *g);
+
 /* Reads of an array that is only a copy of another go to that other. It needs Forks. C does without
  * it, since a copy in C is usually there for its layout. */
 const firth_graph *firth_forward_copies(const firth_graph *g);

@@ -7,7 +7,7 @@
 #include "opt/rebuild.h"
 #include "opt/storage.h"
 
-enum { MOST_TRIPS = 8, MOST_NODES = 400 };
+enum { MOST_TRIPS = 8, MOST_NODES = 400, MOST_TRIPS_OF_A_NEST = 4 };
 
 /* By id. */
 typedef struct facts {
@@ -72,17 +72,20 @@ static void find_wanted(const firth_rebuild *r, facts *f) {
     }
 }
 
-static bool should_unroll(const firth_rebuild *r, const facts *f, const firth_construct *fork) {
+static bool should_unroll(const firth_rebuild *r, const facts *f, const firth_construct *fork,
+                          bool takes_nests) {
     const facts *own = &f[fork->head->id];
     int trips = count_trips(r, fork->head);
     if (trips < 0 || trips > MOST_TRIPS) return false;
     if (trips <= 1) return true;
     firth_span body = fork->parts[FIRTH_BODY];
     if (f[body.end].earlier_work - f[body.first].earlier_work > MOST_NODES / trips) return false;
-    return !own->holds_fork || (own->is_wanted && !own->holds_chosen);
+    return !own->holds_fork ||
+           ((own->is_wanted || (takes_nests && trips <= MOST_TRIPS_OF_A_NEST)) &&
+            !own->holds_chosen);
 }
 
-static void choose_forks(firth_rebuild *r) {
+static void choose(firth_rebuild *r, bool takes_nests) {
     int count = r->from->nodes.count;
     facts *f = r->hooks.data = FIRTH_NEW_ARRAY(r->scratch, facts, count);
     find_wanted(r, f);
@@ -93,11 +96,19 @@ static void choose_forks(firth_rebuild *r) {
     for (int id = count - 1; id >= 0; id--) {
         if (!firth_is_live(r, id) || !firth_is_head(firth_old_node(r, id))) continue;
         const firth_construct *c = r->outline.owner[id];
-        f[id].is_chosen = c->kind == FIRTH_IS_FORK && should_unroll(r, f, c);
+        f[id].is_chosen = c->kind == FIRTH_IS_FORK && should_unroll(r, f, c, takes_nests);
         if (!c->parent) continue;
         f[c->parent->head->id].holds_fork |= f[id].holds_fork || c->kind == FIRTH_IS_FORK;
         f[c->parent->head->id].holds_chosen |= f[id].holds_chosen || f[id].is_chosen;
     }
+}
+
+static void choose_forks(firth_rebuild *r) {
+    choose(r, false);
+}
+
+static void choose_nests(firth_rebuild *r) {
+    choose(r, true);
 }
 
 static bool unroll_fork(firth_rebuild *r, const firth_construct *c) {
@@ -116,4 +127,8 @@ static bool unroll_fork(firth_rebuild *r, const firth_construct *c) {
 
 const firth_graph *firth_unroll(const firth_graph *g) {
     return firth_rewrite_fully(g, (firth_hooks){.prepare = choose_forks, .construct = unroll_fork});
+}
+
+const firth_graph *firth_unroll_nests(const firth_graph *g) {
+    return firth_rewrite_fully(g, (firth_hooks){.prepare = choose_nests, .construct = unroll_fork});
 }

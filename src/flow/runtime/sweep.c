@@ -219,8 +219,10 @@ static void firth_net_run_alone(firth_net *net, firth_net_task *task) {
         firth_net_run(task, firth_net_scratch(net, 0));
         return;
     }
-    firth_count shares =
-        firth_net_least(rounds, (firth_count)threads * FIRTH_NET_SHARES_OF_A_THREAD);
+    /* Whole blocks if there are enough, and equally many for each thread. */
+    firth_count each = firth_net_least((rounds - 1) / task->actor->block / threads + 1,
+                                       FIRTH_NET_SHARES_OF_A_THREAD);
+    firth_count shares = firth_net_least(rounds, each * threads);
     firth_net_share(&(firth_net_job){net, firth_net_run_share, task, shares, 0}, threads);
 }
 

@@ -57,6 +57,11 @@ class Machines(NetworkTest):
         self.warns(text, {"x": tokens(1, 2)}, [8, 10])
         self.refuses(text, {"x": tokens(1, -20, 5)}, "`positive` waits", "no capacity would free")
 
+    def test_a_circle_that_the_result_turns_out_not_to_need_is_no_deadlock(self):
+        bursts = ("bursts", "x", "a b"), ("add", "a b", "c")
+        text = network("x w", "y", *bursts, ("add", "w c", "d"), ("first", "d", "y"), a=2)
+        self.warns(text, {"x": tokens(1, 9), "w": tokens(5)}, [6], "unused", ways=BOTH)
+
     def test_tokens_that_are_left_are_counted(self):
         pairs = network("x", "y", ("positive", "x", "a"), ("pairs", "a", "y"))
         self.warns(pairs, {"x": tokens(1, -1, 2, 3, 4)}, [3, 7], ways=EVERY_WAY)

@@ -30,7 +30,8 @@ static firth_net firth_net_lay_out(firth_net_carver *c, const firth_net_plan *pl
             c, FIRTH_MARK_PORTS + actor->port_count * FIRTH_MARKS_OF_A_PORT, sizeof(firth_count));
         call.state = firth_net_carve(c, actor->state_bytes, 1);
         if (c->start)
-            net.tasks[i] = (firth_net_task){actor, net.ends + actor->first_port, call, -1, 0, 0};
+            net.tasks[i] = (firth_net_task){
+                .actor = actor, .ends = net.ends + actor->first_port, .call = call, .awaited = -1};
     }
     return net;
 }

@@ -24,17 +24,38 @@ static firth_net_task *firth_net_blocker(const firth_net_task *task) {
     return slowest ? slowest->task : 0;
 }
 
-/* A task on such a circle, or 0. */
-static firth_net_task *firth_net_find_circle(const firth_net *net) {
-    int count = net->plan->actor_count;
+/* Lists a task of each such circle, and gives their number. */
+static int firth_net_list_circles(const firth_net *net) {
+    int count = net->plan->actor_count, found = 0;
     for (int i = 0; i < count; i++)
         net->tasks[i].visit = 0;
     for (int i = 0; i < count; i++) {
         firth_net_task *task = net->tasks[i].has_ended ? 0 : &net->tasks[i];
         for (; task && !task->visit; task = firth_net_blocker(task))
             task->visit = i + 1;
-        if (task && task->visit == i + 1) return task;
+        if (task && task->visit == i + 1) net->list[found++] = task;
     }
+    return found;
+}
+
+/* More input may yet end what needs a circle, and so the circle too. It is a deadlock once the
+ * tasks that need it are all stuck themselves. Gives a task on one that is, or 0. */
+static firth_net_task *firth_net_find_deadlock(firth_net *net) {
+    firth_net_task *past = net->tasks + net->plan->actor_count;
+    for (firth_net_task *task = net->tasks; task < past; task++)
+        task->is_counted = !task->has_ended;
+    for (_Bool has_changed = 1; has_changed;) {
+        has_changed = 0;
+        firth_net_visit_needed(net);
+        for (firth_net_task *task = net->tasks; task < past; task++) {
+            const firth_net_task *blocker = task->is_counted ? firth_net_blocker(task) : 0;
+            if (!task->is_counted || (task->visit && blocker && blocker->is_counted)) continue;
+            task->is_counted = 0;
+            has_changed = 1;
+        }
+    }
+    for (int i = 0, count = firth_net_list_circles(net); i < count; i++)
+        if (net->list[i]->is_counted) return net->list[i];
     return 0;
 }
 
@@ -43,9 +64,11 @@ static _Bool firth_net_is_raised(const firth_net_queue *q) {
 }
 
 /* Of the full channels that the waits from `first` lead through, the best one to enlarge, or 0. */
-static firth_net_queue *firth_net_tightest(const firth_net_task *first, _Bool within_limit) {
+static firth_net_queue *firth_net_tightest(const firth_net *net, const firth_net_task *first,
+                                           _Bool within_limit) {
     firth_net_queue *best = 0;
-    for (const firth_net_task *task = first; task;) {
+    const firth_net_task *task = first;
+    for (int steps = 0; task && steps < net->plan->actor_count; steps++) {
         firth_net_queue *q = firth_net_awaited(task);
         if (firth_net_wants_room(task) && (q->capacity < q->limit || !within_limit) &&
             (!best || firth_net_is_raised(q) ||
@@ -62,12 +85,15 @@ static _Bool firth_net_grow(firth_net_queue *q) {
     return q != 0;
 }
 
-/* Gives a task on a circle that growing cannot break, or 0. */
+/* Gives a task in a deadlock that growing cannot break, or 0. */
 static firth_net_task *firth_net_run_to_a_halt(firth_net *net) {
     for (;;) {
         firth_net_sweep(net);
-        firth_net_task *stuck = net->status == FIRTH_NET_WAITS ? firth_net_find_circle(net) : 0;
-        if (!stuck || !firth_net_grow(firth_net_tightest(stuck, 1))) return stuck;
+        int count = net->status == FIRTH_NET_WAITS ? firth_net_list_circles(net) : 0;
+        _Bool has_grown = 0;
+        for (int i = 0; i < count; i++)
+            has_grown |= firth_net_grow(firth_net_tightest(net, net->list[i], 1));
+        if (!has_grown) return count ? firth_net_find_deadlock(net) : 0;
     }
 }
 
@@ -99,7 +125,7 @@ static _Bool firth_net_drop_results(const firth_net *net) {
 /* Runs on through the tokens at hand, with one more place wherever one is lacking. */
 static _Bool firth_net_try_capacities(firth_net *net, firth_net_task *stuck) {
     for (int trials = 0, drainings = 0; trials < FIRTH_NET_MOST_TRIALS; trials++) {
-        firth_net_queue *q = stuck ? firth_net_tightest(stuck, 0) : 0;
+        firth_net_queue *q = stuck ? firth_net_tightest(net, stuck, 0) : 0;
         if (q) q->capacity = ++q->limit;
         if (stuck && !q) return 0;
         if (!stuck && (!firth_net_drop_results(net) || ++drainings > FIRTH_NET_MOST_DRAININGS))
@@ -147,7 +173,7 @@ static _Bool firth_net_has_cure(firth_net *net, firth_net_task *stuck) {
 }
 
 static void firth_net_report_deadlock(firth_net *net, firth_net_task *stuck) {
-    const firth_net_queue *full = firth_net_tightest(stuck, 0);
+    const firth_net_queue *full = firth_net_tightest(net, stuck, 0);
     if (full && !full->stream->is_bounded) {
         firth_net_run_out(net, full);
         return;
@@ -171,7 +197,7 @@ FIRTH_NET void firth_net_settle(firth_net *net) {
 
 FIRTH_NET _Bool firth_net_grow_for(firth_net *net, const firth_net_queue *result) {
     return net->status == FIRTH_NET_WAITS && !result->is_closed &&
-           firth_net_grow(firth_net_tightest(result->writer->task, 1));
+           firth_net_grow(firth_net_tightest(net, result->writer->task, 1));
 }
 
 /* Feeding an input that has a backlog, for the sake of its fastest reader, comes last. */

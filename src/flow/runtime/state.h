@@ -36,7 +36,8 @@ struct firth_net_task {
     firth_net_end *ends;
     firth_net_call call;
     int awaited; /* the port that stopped it, or -1 before it has run */
-    int visit;   /* scratch for walks over the tasks */
+    int visit;   /* these two are scratch, for walks over the tasks */
+    _Bool is_counted;
     _Bool has_ended;
 };
 
@@ -86,6 +87,11 @@ static inline firth_count firth_net_backlog(const firth_net_queue *q) {
 FIRTH_NET _Bool firth_net_reserve(firth_net_queue *q, firth_count backlog, firth_count more);
 FIRTH_NET void firth_net_lend(firth_net_queue *q, void *tokens, firth_count count);
 FIRTH_NET _Bool firth_net_reclaim(firth_net_queue *q);
+
+/* ending.c. The second sets `visit` on the needed tasks, as if only the counted ones were there. */
+FIRTH_NET void firth_net_end_task(firth_net *net, firth_net_task *task);
+FIRTH_NET void firth_net_visit_needed(firth_net *net);
+FIRTH_NET void firth_net_end_unneeded(firth_net *net);
 
 /* sweep.c: runs the tasks until none can go on, or the status is a failure. */
 FIRTH_NET void firth_net_sweep(firth_net *net);

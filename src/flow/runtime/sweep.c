@@ -49,42 +49,6 @@ static int firth_net_threads_worth(const firth_net *net, double work, firth_coun
     return threads < (double)most ? (int)threads : (int)most;
 }
 
-/* Ending */
-
-static void firth_net_end_task(firth_net *net, firth_net_task *task) {
-    task->has_ended = net->has_closings = 1;
-    for (int p = 0; p < task->actor->port_count; p++)
-        *(firth_net_is_reading(task, p) ? &task->ends[p].is_closed
-                                        : &task->ends[p].queue->is_closed) = 1;
-}
-
-static void firth_net_need(firth_net *net, const firth_net_end *writer, int *count) {
-    if (!writer || writer->task->has_ended || writer->task->visit) return;
-    writer->task->visit = 1;
-    net->list[(*count)++] = writer->task;
-}
-
-/* A task is needed if its tokens can reach a result, or a sink that some input can end. */
-static void firth_net_end_unneeded(firth_net *net) {
-    firth_net_task *past = net->tasks + net->plan->actor_count;
-    int count = 0;
-    for (firth_net_task *task = net->tasks; task < past; task++) {
-        const firth_net_actor *actor = task->actor;
-        task->visit = 0;
-        if (actor->input_count == actor->port_count && !actor->is_endless)
-            firth_net_need(net, &(firth_net_end){.task = task}, &count);
-    }
-    for (int i = 0; i < net->plan->result_count; i++)
-        if (!firth_net_result(net, i)->is_closed)
-            firth_net_need(net, firth_net_result(net, i)->queue->writer, &count);
-    for (int i = 0; i < count; i++)
-        for (int p = 0; p < net->list[i]->actor->input_count; p++)
-            firth_net_need(net, net->list[i]->ends[p].queue->writer, &count);
-    for (firth_net_task *task = net->tasks; task < past; task++)
-        if (!task->visit && !task->has_ended) firth_net_end_task(net, task);
-    net->has_closings = 0;
-}
-
 /* One task's turn */
 
 static firth_count firth_net_movable(const firth_net_task *task, int port) {

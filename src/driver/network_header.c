@@ -119,7 +119,8 @@ static void print_tables(firth_text *out, const firth_built_network *b) {
                     b->tables[i].start ? "is embedded, and the network reads that copy"
                     : table->initial   ? "has an initial value"
                                        : "must be filled by the host");
-        if (!b->tables[i].start && !table->initial && table->label.form.extents[0] < 0 && table->least_length > 1)
+        if (!b->tables[i].start && !table->initial && table->label.form.extents[0] < 0 &&
+            table->least_length > 1)
             firth_print(out, ", with at least %" PRId64 " elements", table->least_length);
         firth_print(out, "\n");
     }

@@ -174,15 +174,19 @@ static void define_if_extern(firth_text *out, const firth_c_job *job, const firt
                              const char *copy) {
     const char *name =
         firth_format(out->arena, "%.*s", (int)strcspn(table->name, ".-["), table->name);
+    const char *alias =
+        firth_format(out->arena, "__attribute__((__weak__, __alias__(\"%s\")))", copy);
     if (firth_c_defines(job->unit, name)) return;
-    if (strcmp(name, table->name) != 0 || (table->form.rank && table->form.extents[0] < 0))
+    if (strcmp(name, table->name) != 0)
         firth_print(out, "extern __typeof__(%s) %s __attribute__((__weak__));\n", name, name);
     else if (strchr(table->type, '*'))
         firth_print(out, "__attribute__((__weak__)) __typeof__(%s) %s = (void *)%s;\n", name, name,
                     copy);
+    else if (table->form.rank && table->form.extents[0] < 0)
+        firth_print(out, "extern __typeof__(*%s) %s[sizeof %s / sizeof *%s] %s;\n", name, name,
+                    copy, name, alias);
     else
-        firth_print(out, "extern __typeof__(%s) %s __attribute__((__weak__, __alias__(\"%s\")));\n",
-                    name, name, copy);
+        firth_print(out, "extern __typeof__(%s) %s %s;\n", name, name, alias);
 }
 
 /* A field of an array of structs is not dense where it lies, so the network needs a copy. */

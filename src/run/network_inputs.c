@@ -31,7 +31,8 @@ static void add_port(const binder *b, const firth_label *label, int rank, bool i
 static void declare(const binder *b) {
     const firth_network *network = b->network;
     firth_model_values *m = b->bound;
-    *m = (firth_model_values){.signature = {network->name, network->location}};
+    m->signature = (firth_signature){.name = network->name, .location = network->location};
+    m->first_input = 0;
     FIRTH_EACH (input, network->inputs)
         add_port(b, input, input->form.rank + 1, false);
     FIRTH_EACH (table, network->tables)

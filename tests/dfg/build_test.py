@@ -116,12 +116,24 @@ class BuildTest(NetworkTest):
         self.environment["FIRTH_CFLAGS"] = "-O1"  # Python has no sanitizer to lend it
         self.save("tables", **TABLES, x=integers(3))
         source = LOOK.replace("const float *shifts", "extern const float *shifts")
+        source = source.replace("grid[4][2]", "grid[][2]")
         self.firth("build", *self.sources(LOOKUP, source), "--inputs", "tables", "-o", "lookup.so")
-        self.assertIn("grid: float[4][2], is embedded", (self.folder / "lookup.h").read_text())
+        self.assertIn("grid: float[][2], is embedded", (self.folder / "lookup.h").read_text())
         library = ctypes.CDLL(str(self.folder / "lookup.so"))
         x, z = np.int32([3, 0]), np.zeros(2, np.float32)
         self.assertEqual(library.lookup(ctypes.c_int64(2), x.ctypes, z.ctypes), 0)
         self.assert_same(z, np.float32([114, 102]))
+        library.look.restype = ctypes.c_float
+        self.assertEqual(library.look(1), 106)
+
+    def test_a_field_of_many_structs_must_be_embedded(self):
+        source = "struct { int j; float k; } bands[4];\nfloat look(int i) { return bands[i].k; }\n"
+        words = "build", *self.sources(LOOKUP, source), "-o", "out.c"
+        self.assert_fails(words, "net.c:1:", "bands.k", "--inputs")
+        self.firth(*words, "--inputs", ".", status=1)
+        self.save(**{"bands.k": np.ones(4, np.float32)})
+        self.firth(*words, "--inputs", ".")
+        self.assertIn("bands.k: float[4], is embedded", (self.folder / "out.h").read_text())
 
     def test_the_shown_code_is_the_built_code(self):
         self.firth("build", *self.sources(MIXER), "-o", "mixer.c")

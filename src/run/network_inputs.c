@@ -170,7 +170,7 @@ static bool is_bound(const binder *b, int index) {
 }
 
 static firth_status bind_member(const binder *b, const firth_collection *collection, int index) {
-    const char *name = b->bound->signature.ports.items[index].name;
+    const char *name = b->bound->values.items[index].port->name;
     bool is_stream = index < b->network->inputs.count;
     if (is_stream && collection->is_folder) {
         const char *path = firth_npy_path(b->arena, collection->bundle.path, name);

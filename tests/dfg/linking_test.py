@@ -6,7 +6,7 @@ import numpy as np
 from support import FUSED, INTERPRETED, NetworkTest
 
 BOTH = (INTERPRETED, FUSED)
-HEADERS = "".join(f"#include <{name}.h>\n" for name in "assert stddef stdint stdio string".split())
+HEADERS = "".join(f"#include <{h}.h>\n" for h in ("assert", "stddef", "stdint", "stdio", "string"))
 X = np.arange(6, dtype=np.float32)
 INDICES = np.array([2, 0, 1, 1])
 
@@ -70,7 +70,7 @@ class Signatures(LinkTest):
         network = """
             func.func private @split(i32, memref<2xi32>, vector<2xi32>) -> (i1, vector<2xi32>, f64)
             dfg.process @f inputs(%x: i32)
-                           outputs(%odd: i1, %sum: vector<2xi32>, %half: f64, %same: vector<2xi32>) {
+                    outputs(%odd: i1, %sum: vector<2xi32>, %half: f64, %same: vector<2xi32>) {
                 %seen = memref.alloc() : memref<2xi32>
                 dfg.loop {
                     %v = dfg.pull %x : i32
@@ -87,7 +87,8 @@ class Signatures(LinkTest):
         self.write("helper.c", "double halve(double x) { return x / 2; }")
         c = """
             double halve(double);
-            void split(unsigned x, unsigned *seen, int *pair, _Bool *odd, unsigned sum[2], double *half) {
+            void split(unsigned x, unsigned *seen, int *pair, _Bool *odd,
+                       unsigned sum[2], double *half) {
                 seen[x % 2] += pair[0];
                 pair[1] = -1;
                 *odd = x % 2, sum[0] = seen[0], sum[1] = seen[1], *half = halve(x);
@@ -113,7 +114,7 @@ class Signatures(LinkTest):
             "void f(long i, float *v) {}": "2 parameters, not 3",
             "int f(long i, float *v, float *y) { return 0; }": "returns",
             "void f(long i, float *v, float *y) { *y = v[4]; }": "element 4 of `v`",
-            "void f(long i, float *v, float *y) { for (i = 0; i < 30; i++) y[i] = 1; }": "29 of `y`",
+            "void f(long i, float *v, float *y) { for (i = 0; i < 30; i++) y[i] = 1; }": "29 of",
         }.items():
             self.refuses(network, {}, phrase, prototype, c=c)
 

@@ -328,6 +328,16 @@ class Arrays(OperationTest):
         f.add("vector.constant_mask [1] : vector<2xi1>", np.tile([True, False], (5, 1)))
         f.add(row + f"%r$ = vector.outerproduct %u, %a$ : {V}, {R}", u[..., None] * m[:, :1])
         f.add(f"vector.outerproduct %u, %x, %v : {V}, f32", u * x[:, None] + v)
+        for text, expected in [
+            (f"%m, %a$, %z$ : {M}, {R} into vector<3xf32>", np.einsum("nij,nj->ni", m, m[:, 0])),
+            (f"%m, %a$, %x : {M}, {R} into f32", np.einsum("nij,nj->n", m, m[:, 0]) + x),
+        ]:
+            axes = "i, j", "j", "i" * (expected.ndim - 1)
+            maps = ", ".join(f"affine_map<(i, j) -> ({each})>" for each in axes)
+            zeros = "%z$ = arith.constant dense<0.0> : vector<3xf32>\n"
+            f.add(
+                f"{row}{zeros}%r$ = vector.contract {{indexing_maps = [{maps}]}} {text}", expected
+            )
         for kind, reduce in ("add", np.sum), ("mul", np.prod), ("maximumf", np.max):
             f.add(f"vector.reduction <{kind}>, %u : {V} into f32", reduce(u, 1))
         f.add(f"vector.reduction <minnumf>, %u, %x : {V} into f32", np.minimum(u.min(1), x))
@@ -382,6 +392,25 @@ class Arrays(OperationTest):
         memref.store %v$, %b$[%i] : {B}
         %r$ = memref.load %b$[%c1] : {B}"""
         f.add(text, m[:, 1] * (i == 1)[:, None])
+        lanes = f"""%k$ = vector.create_mask %i : vector<4xi1>
+        %o$ = arith.constant dense<[5, -1, 99, 99]> : vector<4xi32>
+        %v$ = vector.splat %x : {R}
+        """
+        chosen, rest = np.arange(4) < i[:, None], f"vector<4xi1>, {R}"
+        text = f"%r$ = vector.maskedload %m[%c2, %c2], %k$, %v$ : {M}, {rest} into {R}"
+        f.add(lanes + text, np.where(chosen, m[:, 2, [2, 3, 0, 0]], x[:, None]))
+        scattered = f"[%c1, %c0][%o$], %k$, %v$ : {M}, vector<4xi32>, {rest}"
+        text = f"%r$ = vector.gather %m{scattered} into {R}"
+        f.add(lanes + text, np.where(chosen, m.reshape(5, 12)[:, [9, 3, 0, 0]], x[:, None]))
+        marked = np.zeros((5, 12), np.float32)
+        marked[:, [9, 3]] = marked[:, [10, 11]] = chosen[:, :2] * x[:, None]
+        text = f"""%r$ = memref.alloc() : {M}
+        vector.scatter %r${scattered}
+        vector.maskedstore %r$[%c2, %c2], %k$, %v$ : {M}, {rest}"""
+        f.add(lanes + text, marked.reshape(m.shape), M)
+        text = f"""%s$ = tensor.extract_slice %t[1, 0] [1, 2] [1, 1] : {T} to tensor<2xf32>
+        %r$ = tensor.insert_slice %s$ into %t[%c0, 0] [1, 2] [1, 1] : tensor<2xf32> into {T}"""
+        f.add(text, t[:, [1, 1]], T)
         f.add(f"arith.addf %t, %t : {T}", t + t, T)
         f.add(f"tensor.extract %t[%c1, %c0] : {T}", t[:, 1, 0])
         corner = np.zeros_like(t)
@@ -416,7 +445,8 @@ class Control(OperationTest):
             np.int32([2 * sum(range(-2, end, 3)) for end in n]),
         )
         f.add(
-            """%r$, %b$ = scf.for %i = %c0 to %x step %c1 iter_args(%a = %c1, %b = %c2) -> (index, index) {
+            """%r$, %b$ = scf.for %i = %c0 to %x step %c1
+                    iter_args(%a = %c1, %b = %c2) -> (index, index) {
                 %t = arith.addi %a, %b : index
                 scf.yield %b, %t : index, index
             }""",
@@ -478,7 +508,8 @@ class Control(OperationTest):
         }}
         %r$ = arith.subf %a$, %b$ : {V}"""
         f.add(own + choice, np.where(c[:, None], first - u, u - first))
-        swap = f"""%a$, %b$ = scf.for %i = %c0 to %c3 step %c1 iter_args(%a = %w$, %b = %v) -> ({V}, {V}) {{
+        swap = f"""%a$, %b$ = scf.for %i = %c0 to %c3 step %c1
+                iter_args(%a = %w$, %b = %v) -> ({V}, {V}) {{
             %n = vector.insert %x, %a[%i] : f32 into {V}
             scf.yield %b, %n : {V}, {V}
         }}
@@ -558,6 +589,111 @@ class Control(OperationTest):
             z.append(total)
         total = 'memref.global "private" @total : memref<f32> = dense<100.0>'
         self.process(body, {"x": x}, {"y": np.float32(y), "z": np.float32(z)}, total)
+
+
+class Ownership(OperationTest):
+    """Random nests of updates, whose vectors share storage wherever that cannot be seen."""
+
+    V = "vector<3xi32>"
+    BOUNDS = "".join(f"%c{i} = arith.constant {i} : index\n" for i in range(3))
+
+    def fresh(self):
+        self.count += 1
+        return f"%t{self.count}"
+
+    def pick(self, names):
+        return names[-1 - min(self.random.geometric(0.5) - 1, len(names) - 1)]
+
+    def block(self, names, depth):
+        """Its text, and a model that takes the values of names and gives those that it yields."""
+        names, lines, steps = list(names), [], []
+        for _ in range(self.random.integers(4)):
+            made, text, step = self.statement(names, depth)
+            lines.append(f"{', '.join(made)} = {text}")
+            steps.append((made, step))
+            names += made[-2:]
+        given = [self.pick(names) for _ in range(2)]
+
+        def model(values):
+            values = dict(values)
+            for made, step in steps:
+                values.update(zip(made, step(values), strict=True))
+            return [values[name] for name in given]
+
+        return "\n".join(lines), f"{', '.join(given)} : {self.V}, {self.V}", model
+
+    def statement(self, names, depth):
+        V, pair = self.V, f"({self.V}, {self.V})"
+        a, b, kind = self.pick(names), self.pick(names), self.random.integers(7 if depth else 3)
+        made, x, y = [self.fresh(), self.fresh()], self.fresh(), self.fresh()
+        if kind == 0:
+            return made[:1], f"arith.addi {a}, {b} : {V}", lambda v: [v[a] + v[b]]
+        if kind < 3:
+            at = self.random.integers(3)
+            text = f"vector.insert %x, {a}[{at}] : i32 into {V}"
+            return made[:1], text, lambda v: [np.where(np.arange(3) == at, v["%x"], v[a])]
+        if kind == 3:
+            sides = [self.block(names, depth - 1) for _ in range(2)]
+            then, otherwise = (f"{{\n{text}\nscf.yield {given}\n}}" for text, given, _ in sides)
+            text = f"scf.if %c -> {pair} {then} else {otherwise}"
+            return made, text, lambda v: sides[not v["%c"]][2](v)
+        body, given, model = self.block([x, y] if kind == 4 else [*names, x, y], depth - 1)
+
+        def step(v, trips=2):
+            values = v[a], v[b]
+            for _ in range(trips):
+                values = model(v | {x: values[0], y: values[1]})
+            return values
+
+        if kind == 4:
+            head = f"@g{x[1:]}({x}: {V}, {y}: {V}, %x: i32, %c: i1) -> {pair}"
+            self.functions.append(f"func.func {head} {{\n{self.BOUNDS}{body}\nreturn {given}\n}}")
+            text = f"func.call @g{x[1:]}({a}, {b}, %x, %c) : ({V}, {V}, i32, i1) -> {pair}"
+            return made, text, lambda v: step(v, 1)
+        i, start = self.fresh(), f"{x} = {a}, {y} = {b}"
+        if kind == 5:
+            text = f"scf.for {i} = %c0 to %c2 step %c1 iter_args({start}) -> {pair}"
+            return made, f"{text} {{\n{body}\nscf.yield {given}\n}}", step
+        text = f"""scf.while ({i} = %c0, {start}) : (index, {V}, {V}) -> (index, {V}, {V}) {{
+            {body}
+            {i}.more = arith.cmpi slt, {i}, %c1 : index
+            scf.condition({i}.more) {i}, {given.replace(":", ": index,")}
+        }} do {{
+        ^bb0({i}: index, {x}: {V}, {y}: {V}):
+            scf.yield %c1, {x}, {y} : index, {V}, {V}
+        }}"""
+        return [self.fresh(), *made], text, lambda v: [None, *step(v)]
+
+    def case(self, ways):
+        V, x, u = self.V, np.arange(100, 105, dtype=np.int32), self.small(3, dtype=np.int32)
+        self.count = 0
+        while self.count < 40:
+            self.count, self.functions = 0, []
+            body, given, model = self.block(["%k", "%u", "%p", "%q"], 3)
+        state, rows = [np.int32([1, 2, 3])] * 2, []
+        for scalar, vector in zip(x, u, strict=True):
+            values = {"%x": scalar, "%c": scalar % 2, "%k": np.int32([1, 2, 3]), "%u": vector}
+            rows.append(state[0] + 3 * state[1])
+            state = model(values | {"%p": state[0], "%q": state[1]})
+        text = f"""%k = arith.constant dense<[1, 2, 3]> : {V}
+        %three = arith.constant dense<3> : {V}
+        dfg.loop iter_args(%p = %k, %q = %k) {{
+            %x = dfg.pull %xs : i32
+            %u = dfg.pull %us : {V}
+            %c = arith.trunci %x : i32 to i1
+            %scaled = arith.muli %q, %three : {V}
+            %seen = arith.addi %p, %scaled : {V}
+            dfg.push(%seen) %y : {V}
+            {body}
+            dfg.yield {given}
+        }}"""
+        preamble = "\n".join(self.functions)
+        self.process(text, {"xs": x, "us": u}, {"y": np.int32(rows)}, preamble, ways)
+
+    def test_against_a_model(self):
+        for number in range(20):
+            with self.subTest(number):
+                self.case(BOTH if number % 10 == 0 else [INTERPRETED])
 
 
 class Faults(OperationTest):

@@ -68,7 +68,11 @@ static void parse_untyped(dfg_parser *p, dfg_attribute *a) {
         parse_sigil(p, a);
     } else if (firth_dfg_accept(p, "[")) {
         parse_list(p, a, "]");
-    } else if (first == '{' || first == '(') {
+    } else if (first == '{') {
+        dfg_op holder = {0};
+        firth_dfg_parse_attributes(p, &holder);
+        a->items = holder.attributes;
+    } else if (first == '(') {
         a->text = firth_dfg_skip_brackets(p);
         if (firth_dfg_accept(p, "->")) firth_dfg_parse_result_types(p);
     } else {
@@ -102,7 +106,7 @@ void firth_dfg_parse_attributes(dfg_parser *p, dfg_op *op) {
 
 const dfg_attribute *firth_dfg_find_attribute(const dfg_op *op, const char *key) {
     FIRTH_EACH (attribute, op->attributes)
-        if (strcmp((*attribute)->key, key) == 0) return *attribute;
+        if ((*attribute)->key && strcmp((*attribute)->key, key) == 0) return *attribute;
     return NULL;
 }
 

@@ -81,7 +81,7 @@ static void add_state(dfg_lowering *l, process *p) {
             firth_put(&l->stores, *global, add_parameter(l, p, about->name, about->stored));
     }
     if (!p->needs.has_stand_ins) return;
-    l->unknowns = cell_store(p, cell)->version;
+    l->unknowns = cell_store(p, cell);
 }
 
 static void open_graph(dfg_lowering *l, process *p, const char *part) {

@@ -68,7 +68,7 @@ struct dfg_lowering {
     dfg_stores listed;
     dfg_port *ports;
     dfg_store *fault, *has_faulted;
-    firth_node *unknowns;
+    dfg_store *unknowns;
     firth_map stores; /* by global */
     int depth, nesting, stand_ins;
 };

@@ -124,6 +124,23 @@ static void lower_reduction(dfg_lowering *l, const dfg_op *op) {
 
 /* Products. */
 
+static void read_kind(dfg_parser *p, dfg_op *op, const dfg_type *type) {
+    const dfg_attribute *attribute = firth_dfg_find_attribute(op, "kind");
+    const char *kind = attribute ? attribute->text : "add", *bracket = strchr(kind, '<');
+    if (bracket) kind = firth_format(p->arena, "%.*s", (int)strcspn(bracket + 1, ">"), bracket + 1);
+    op->combiner = find_combiner(p, op, kind, type);
+}
+
+/* x[0] * x[1], combined with x[2] if there is one. */
+static firth_node *accumulate(dfg_lowering *l, const dfg_op *op, firth_node *const *x) {
+    if (x[2] && strcmp(op->combiner->name, "arith.addf") == 0)
+        return firth_call_math(l->g, FIRTH_MATH_FMA, x);
+    const dfg_rule *times =
+        firth_look_up(&l->m->rules, firth_is_floating(x[0]->type) ? "arith.mulf" : "arith.muli");
+    firth_node *product = firth_dfg_apply(l, op, times, x[0], x[1]);
+    return x[2] ? firth_dfg_apply(l, op, op->combiner, x[2], product) : product;
+}
+
 static void parse_outer_product(dfg_parser *p, dfg_op *op) {
     firth_dfg_parse_exactly(p, op, 2);
     if (firth_dfg_accept(p, ",")) firth_dfg_parse_operand(p, op);
@@ -138,34 +155,105 @@ static void parse_outer_product(dfg_parser *p, dfg_op *op) {
         firth_dfg_shaped_type(p->m, op->location, DFG_VECTOR, a->element, 1 + b->form.rank,
                               (int64_t[]){a->form.extents[0], b->form.extents[0]});
     if (op->operands.count > 2) firth_dfg_check_operand(p, op, 2, type);
-    const dfg_attribute *kind = firth_dfg_find_attribute(op, "kind");
-    const char *name = kind ? strchr(kind->text, '<') : "<add>";
-    op->combiner = find_combiner(
-        p, op,
-        name ? firth_format(p->arena, "%.*s", (int)strcspn(name + 1, ">"), name + 1) : kind->text,
-        a);
+    read_kind(p, op, a);
     firth_dfg_add_result(p->m, op, type);
 }
 
 static void lower_outer_product(dfg_lowering *l, const dfg_op *op) {
     const dfg_type *type = firth_dfg_result_type(op, 0);
-    const dfg_rule *times =
-        firth_look_up(&l->m->rules, type->element->kind == DFG_FLOAT ? "arith.mulf" : "arith.muli");
     dfg_store *store = firth_dfg_store_for(l, op->results.items[0]);
     dfg_nest nest = firth_dfg_open_nest(l, type->form.rank, type->form.extents, store);
     firth_node *x[3] = {0}, *const index[] = {nest.index[0], nest.index[1], nest.flat};
     for (int i = 0; i < op->operands.count; i++)
         x[i] = firth_dfg_get(l, firth_dfg_operand(l, op, i), index[i]);
-    bool is_fused = x[2] && strcmp(op->combiner->name, "arith.addf") == 0;
-    firth_node *value = is_fused ? firth_call_math(l->g, FIRTH_MATH_FMA, x)
-                                 : firth_dfg_apply(l, op, times, x[0], x[1]);
-    if (x[2] && !is_fused) value = firth_dfg_apply(l, op, op->combiner, value, x[2]);
-    firth_dfg_put(l, store, nest.flat, value);
+    firth_dfg_put(l, store, nest.flat, accumulate(l, op, x));
     firth_dfg_close_nest(l, &nest);
     *firth_dfg_result(l, op, 0) = firth_dfg_owner(store);
 }
 
+/* A contraction's numbers are the loop that runs along each axis of each operand in turn. */
+
+/* Which of the names in `(a,b,c)` the one at `name` is, or -1. */
+static int find_loop(const char *loops, const char *name) {
+    size_t length = strcspn(name, ",)");
+    for (int loop = 0; *loops && *loops != ')'; loop++) {
+        size_t own = strcspn(++loops, ",)");
+        if (own == length && strncmp(loops, name, length) == 0) return loop;
+        loops += own;
+    }
+    return -1;
+}
+
+static void read_map(dfg_parser *p, dfg_op *op, const char *map, const firth_form *form,
+                     int64_t *extents) {
+    const char *loops = strchr(map, '('), *name = strstr(map, ")->(");
+    int axis = 0;
+    firth_dfg_require(p, op, loops && name, "needs an affine_map for each operand");
+    for (name += 3; axis < form->rank && *name && *name != ')';
+         axis++, name += strcspn(name, ",)")) {
+        int loop = find_loop(loops, ++name);
+        firth_dfg_require(p, op, loop >= 0 && loop < FIRTH_MAX_RANK,
+                          "takes maps that only list loops, of at most %d", FIRTH_MAX_RANK);
+        firth_dfg_require(p, op, !extents[loop] || extents[loop] == form->extents[axis],
+                          "has axes of two extents in loop %d", loop);
+        extents[loop] = form->extents[axis];
+        FIRTH_PUSH(p->arena, op->numbers, loop);
+    }
+    firth_dfg_require(p, op, axis == form->rank && strncmp(name + !axis, ")", 1) == 0,
+                      "has a map that does not fit its operand");
+}
+
+static void parse_contraction(dfg_parser *p, dfg_op *op) {
+    if (*p->at == '#')
+        op->attributes = firth_dfg_parse_attribute(p)->items;
+    else
+        firth_dfg_parse_attributes(p, op);
+    firth_dfg_parse_exactly(p, op, 3);
+    firth_dfg_check_operand(p, op, 0, firth_dfg_parse_tail(p, op));
+    firth_dfg_check_operand(p, op, 1, firth_dfg_parse_type_after(p, ","));
+    const dfg_type *type =
+        firth_dfg_add_result(p->m, op, firth_dfg_parse_type_after(p, "into"))->type;
+    firth_dfg_check_operand(p, op, 2, type);
+    read_kind(p, op, type);
+    const dfg_attribute *maps = firth_dfg_find_attribute(op, "indexing_maps");
+    firth_dfg_require(p, op, maps && maps->items.count == 3, "needs three indexing_maps");
+    int64_t *extents = FIRTH_NEW_ARRAY(p->arena, int64_t, FIRTH_MAX_RANK);
+    for (int i = 0; i < 3; i++) {
+        const dfg_type *own = firth_dfg_operand_type(op, i);
+        firth_dfg_check_kind(p, op, own, i < 2 ? DFG_VECTOR : DFG_VECTOR | DFG_NUMBER);
+        firth_dfg_check_elements(p, op, own, type->element->kind);
+        read_map(p, op, maps->items.items[i]->text, &own->form, extents);
+    }
+    for (int loop = 0; loop < FIRTH_MAX_RANK; loop++)
+        if (!extents[loop]) extents[loop] = 1;
+    op->elements = extents;
+}
+
+/* Narrower factors are widened to the result's type first. */
+static void lower_contraction(dfg_lowering *l, const dfg_op *op) {
+    dfg_store *store = firth_dfg_take(l, op, 2);
+    dfg_nest nest = firth_dfg_open_nest(l, FIRTH_MAX_RANK, op->elements, store);
+    const int64_t *loop = op->numbers.items;
+    firth_node *x[3], *flat = NULL, *index[FIRTH_MAX_RANK];
+    for (int i = 0; i < 3; i++) {
+        const firth_form *form = &firth_dfg_operand_type(op, i)->form;
+        for (int axis = 0; axis < form->rank; axis++)
+            index[axis] = nest.index[*loop++];
+        flat = firth_dfg_flatten(l, form->rank, form->extents, index);
+        x[i] = firth_dfg_get(
+            l, i < 2 ? firth_dfg_operand(l, op, i) : &(dfg_binding){.store = store}, flat);
+        x[i] = firth_convert(l->g, store->type, x[i]);
+    }
+    firth_dfg_put(l, store, flat, accumulate(l, op, x));
+    firth_dfg_close_nest(l, &nest);
+    dfg_binding *result = firth_dfg_result(l, op, 0);
+    *result = firth_dfg_owner(store);
+    if (!firth_dfg_is_array(firth_dfg_result_type(op, 0)))
+        *result = (dfg_binding){.scalar = firth_dfg_get(l, result, firth_dfg_index(l, 0))};
+}
+
 const dfg_rule firth_dfg_reduction_rules[] = {
+    {"vector.contract", parse_contraction, lower_contraction, .flags = 0},
     {"vector.reduction", parse_reduction, lower_reduction, .flags = 0},
     {"vector.multi_reduction", parse_multiple, lower_reduction, .flags = 0},
     {"vector.outerproduct", parse_outer_product, lower_outer_product, .flags = 0},

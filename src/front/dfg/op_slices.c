@@ -42,7 +42,7 @@ static void check_window(dfg_parser *p, const dfg_op *op, const dfg_type *array,
                          const dfg_type *window) {
     firth_dfg_check_kind(p, op, array, op->rule->from);
     bool fits = window->element == array->element && window->form.rank <= array->form.rank &&
-                (!(window->kind & DFG_SHAPED) || window->kind == DFG_VECTOR);
+                (window->kind == array->kind || !(window->kind & (DFG_TENSOR | DFG_MEMREF)));
     firth_dfg_require(p, op, fits, "cannot find %s in %s", window->name, array->name);
     for (int axis = 0; axis < array->form.rank && !array->is_opaque; axis++) {
         int64_t start = axis < op->numbers.count ? op->numbers.items[axis] : 0;
@@ -73,7 +73,10 @@ static void check_part(dfg_parser *p, const dfg_op *op, const dfg_type *array,
                        const dfg_type *part) {
     const dfg_type *wanted = remainder_of(p, op, array);
     check_window(p, op, array, part);
-    firth_dfg_require(p, op, part->form.rank == wanted->form.rank && part->length == wanted->length,
+    firth_dfg_require(p, op,
+                      part->form.rank == wanted->form.rank &&
+                          (part == wanted || part->kind == DFG_VECTOR) &&
+                          part->length == wanted->length,
                       "has %s at this position, not %s", wanted->name, part->name);
 }
 
@@ -197,6 +200,39 @@ static void parse_insert_slice(dfg_parser *p, dfg_op *op) {
     add_update(p, op);
 }
 
+/* `[offsets] [sizes] [strides] : T keyword U`. Sizes of 1 may lead that the slice's type lacks. */
+static const dfg_type *parse_box(dfg_parser *p, dfg_op *op, const char *keyword) {
+    int last = op->operands.count - 1;
+    parse_position(p, op);
+    dfg_numbers sizes = firth_dfg_parse_integers(p), strides = firth_dfg_parse_integers(p);
+    firth_dfg_check_operand(p, op, 0, firth_dfg_parse_tail(p, op));
+    const dfg_type *second = firth_dfg_parse_type_after(p, keyword);
+    if (last) firth_dfg_check_operand(p, op, 1, second);
+    const dfg_type *array = firth_dfg_operand_type(op, last),
+                   *slice = last ? firth_dfg_operand_type(op, 0) : second;
+    check_subscripts(p, op, array);
+    check_window(p, op, array, slice);
+    bool fits = sizes.count == array->form.rank && strides.count == sizes.count;
+    for (int axis = 0; fits && axis < sizes.count; axis++)
+        fits = sizes.items[axis] == window_extent(array, slice, axis) && strides.items[axis] == 1;
+    firth_dfg_require(p, op, fits, "needs strides of 1, and sizes that end in the extents of %s",
+                      slice->name);
+    return second;
+}
+
+static void parse_extract_box(dfg_parser *p, dfg_op *op) {
+    firth_dfg_parse_operand(p, op);
+    firth_dfg_add_result(p->m, op, parse_box(p, op, "to"));
+}
+
+static void parse_insert_box(dfg_parser *p, dfg_op *op) {
+    firth_dfg_parse_operand(p, op);
+    firth_dfg_expect(p, "into");
+    firth_dfg_parse_operand(p, op);
+    parse_box(p, op, "into");
+    add_update(p, op);
+}
+
 /* Meaning. */
 
 typedef struct window {
@@ -292,6 +328,7 @@ const dfg_rule firth_dfg_slice_rules[] = {
     {"vector.transfer_read", parse_load, lower_extract, .code = MAY_OVERHANG,
      .from = DFG_MEMREF | DFG_TENSOR},
     {"tensor.extract", parse_extract, lower_extract, .from = DFG_TENSOR},
+    {"tensor.extract_slice", parse_extract_box, lower_extract, .from = DFG_TENSOR},
     {"memref.load", parse_extract, lower_extract, .from = DFG_MEMREF},
 
     {"vector.insert", parse_insert, lower_insert, .from = DFG_VECTOR},
@@ -301,6 +338,7 @@ const dfg_rule firth_dfg_slice_rules[] = {
     {"vector.transfer_write", parse_store, lower_insert, .code = MAY_OVERHANG,
      .from = DFG_MEMREF | DFG_TENSOR},
     {"tensor.insert", parse_insert, lower_insert, .from = DFG_TENSOR},
+    {"tensor.insert_slice", parse_insert_box, lower_insert, .from = DFG_TENSOR},
     {"memref.store", parse_insert, lower_insert, .from = DFG_MEMREF},
     {0},
 };

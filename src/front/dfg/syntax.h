@@ -252,7 +252,8 @@ firth_label firth_dfg_label(const dfg_value *value);
 /* op_*.c: each table ends with a rule that has no name. */
 
 extern const dfg_rule firth_dfg_arith_rules[], firth_dfg_cast_rules[], firth_dfg_dfg_rules[],
-    firth_dfg_func_rules[], firth_dfg_math_rules[], firth_dfg_memory_rules[], firth_dfg_scf_rules[],
-    firth_dfg_slice_rules[], firth_dfg_vector_rules[], firth_dfg_reduction_rules[];
+    firth_dfg_func_rules[], firth_dfg_mask_rules[], firth_dfg_math_rules[],
+    firth_dfg_memory_rules[], firth_dfg_scf_rules[], firth_dfg_slice_rules[],
+    firth_dfg_vector_rules[], firth_dfg_reduction_rules[];
 
 #endif

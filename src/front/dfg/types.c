@@ -97,7 +97,7 @@ static const dfg_type *make_shaped(dfg_module *m, firth_location where, dfg_type
     type.name = spell_shaped(m, &type, layout);
     type.element = item->element;
     type.form.type = item->form.type;
-    type.is_opaque = *layout || item->is_opaque;
+    type.is_opaque = item->is_opaque || strstr(layout, "strided<") || strstr(layout, "affine_map<");
     for (int axis = 0; axis < item->form.rank; axis++)
         type.form.extents[type.form.rank++] = item->form.extents[axis];
     type.length = 1;

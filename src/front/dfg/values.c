@@ -90,9 +90,8 @@ static firth_node *unknown(dfg_lowering *l, firth_type type) {
         firth_node *zero = firth_dfg_index(l, 0);
         return firth_read(l->g, firth_new_array(l->g, type, 1, &zero), &zero);
     }
-    firth_node *index =
-        firth_dfg_index(l, l->stand_ins++ % l->unknowns->inputs[0]->constant.integer);
-    return firth_convert(l->g, type, firth_read(l->g, l->unknowns, &index));
+    firth_node *index = firth_dfg_index(l, l->stand_ins++ % l->unknowns->length);
+    return firth_convert(l->g, type, firth_read(l->g, l->unknowns->version, &index));
 }
 
 dfg_binding firth_dfg_stand_in(dfg_lowering *l, const dfg_value *value) {

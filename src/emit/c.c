@@ -113,7 +113,8 @@ static void print_while(firth_printer *p, scopes *s, const firth_step *loop) {
     firth_line(p, "for (;;) {");
     print_inside(p, s, loop->other);
     p->indent++;
-    firth_line(p, "if (%s) break;", alone(p, firth_not(p->code, loop->value)));
+    if (!firth_is_constant(loop->value, true))
+        firth_line(p, "if (%s) break;", alone(p, firth_not(p->code, loop->value)));
     p->indent--;
     print_inside(p, s, loop->body);
     firth_line(p, "}");

@@ -13,6 +13,10 @@
 #include "flow/runtime/net.h"
 #include "ir/structure.h"
 
+/* Each wait must store the counts that are in scalars, so a long machine leaves them in its marks.
+ */
+enum { MOST_STORED_COUNTS = 400 };
+
 typedef struct builder {
     const firth_behaviour *behaviour;
     firth_code *code;
@@ -25,6 +29,8 @@ typedef struct builder {
     firth_variable *shelves[FIRTH_TYPE_COUNT]; /* arrays of such elements */
     int shelved[FIRTH_TYPE_COUNT];
     int turn_count;
+    firth_map counts;   /* the scalar that stands in for a mark */
+    firth_block stores; /* of those scalars */
 } builder;
 
 static firth_variable *add_argument(builder *b, firth_variable *array, firth_binding binding) {
@@ -53,7 +59,9 @@ static firth_node *mark(const builder *b, int index) {
 }
 
 static firth_node *port_mark(const builder *b, int port, int which) {
-    return mark(b, FIRTH_MARK_PORTS + port * FIRTH_MARKS_OF_A_PORT + which);
+    firth_node *element = mark(b, FIRTH_MARK_PORTS + port * FIRTH_MARKS_OF_A_PORT + which),
+               *scalar = firth_get(&b->counts, element);
+    return scalar ? scalar : element;
 }
 
 /* Taking over the behaviour's code */
@@ -246,6 +254,7 @@ static void add_turn(builder *b, int port, firth_block *block) {
     firth_node *moved = port_mark(b, port, FIRTH_MARK_MOVED),
                *held = port_mark(b, port, FIRTH_MARK_HELD);
     firth_block waiting = {0};
+    firth_add_steps(c, &waiting, b->stores);
     firth_add_assign(c, &waiting, mark(b, FIRTH_MARK_PLACE), firth_index(c, ++b->turn_count));
     firth_add_assign(c, &waiting, mark(b, FIRTH_MARK_AWAITED), firth_index(c, port));
     firth_add_step(c, &waiting,
@@ -317,6 +326,23 @@ static firth_block resumable(builder *b, firth_block steps) {
 
 /* The whole */
 
+static void take_count(builder *b, int port, int which, const char *name) {
+    firth_node *element = port_mark(b, port, which),
+               *scalar = add_scalar(b->code, &b->code->body, name, element);
+    scalar->variable->is_size = true;
+    firth_put(&b->counts, element, scalar);
+    firth_add_assign(b->code, &b->stores, element, scalar);
+}
+
+static void take_counts(builder *b, firth_block steps) {
+    const firth_behaviour *about = b->behaviour;
+    if ((int64_t)count_turns(b, steps) * about->ports.count > MOST_STORED_COUNTS) return;
+    for (int port = 0; port < about->ports.count; port++) {
+        take_count(b, port, FIRTH_MARK_MOVED, "moved");
+        if (port < about->input_count) take_count(b, port, FIRTH_MARK_HELD, "held");
+    }
+}
+
 static firth_block without_declarations_of_state(firth_code *c, firth_block block) {
     firth_block result = {0};
     FIRTH_EACH (step, block) {
@@ -331,8 +357,12 @@ static firth_block without_declarations_of_state(firth_code *c, firth_block bloc
 
 firth_routine *firth_make_machine(firth_arena *arena, const firth_habit *h, int64_t *state_bytes) {
     firth_code *c = firth_new_code(arena, h->behaviour->name);
-    builder b = {h->behaviour, c, FIRTH_NEW(arena, firth_routine), .mentions = {.arena = arena},
-                 .homes = {.arena = arena}};
+    builder b = {h->behaviour,
+                 c,
+                 FIRTH_NEW(arena, firth_routine),
+                 .mentions = {.arena = arena},
+                 .homes = {.arena = arena},
+                 .counts = {.arena = arena}};
     *b.routine = (firth_routine){.title = h->behaviour->name, .code = c};
     b.marks = add_argument(&b, new_row(&b, "marks", FIRTH_I64),
                            (firth_binding){.kind = FIRTH_BIND_MARKS});
@@ -344,12 +374,14 @@ firth_routine *firth_make_machine(firth_arena *arena, const firth_habit *h, int6
         firth_step *loop = firth_add_step(
             c, &steps, (firth_step){FIRTH_STEP_WHILE, .value = firth_truth(c, true)});
         loop->body = import(&b, h->trip, parameters);
-        add_settling(&b, &loop->body);
     }
     steps = hold_control(&b, steps);
     firth_count_mentions(c, steps, &b.mentions, 1);
     b.place = add_scalar(c, &c->body, "place", mark(&b, FIRTH_MARK_PLACE))->variable;
+    take_counts(&b, steps);
     firth_add_steps(c, &c->body, without_declarations_of_state(c, resumable(&b, steps)));
+    if (h->trip) add_settling(&b, &c->body.items[c->body.count - 1]->body);
+    firth_add_steps(c, &c->body, b.stores);
     firth_add_assign(c, &c->body, mark(&b, FIRTH_MARK_AWAITED), firth_index(c, -1));
     for (int type = 0; type < FIRTH_TYPE_COUNT; type++)
         if (b.shelves[type]) put_in_state(&b, b.shelves[type], b.shelved[type]);

@@ -64,7 +64,7 @@ class Machines(NetworkTest):
 
     def test_tokens_that_are_left_are_counted(self):
         pairs = network("x", "y", ("positive", "x", "a"), ("pairs", "a", "y"))
-        self.warns(pairs, {"x": tokens(1, -1, 2, 3, 4)}, [3, 7], ways=EVERY_WAY)
+        self.warns(pairs, {"x": tokens(1, -1, 2, 3, 4, -1)}, [3, 7], ways=EVERY_WAY)
         self.warns(pairs, {"x": tokens(1, -1, 2, 3)}, [3], "1 token of `a` unused", ways=EVERY_WAY)
         once = network("x", "y", ("first", "x", "y"))
         self.warns(once, {"x": tokens(5, 6, 7)}, [5], "2 tokens of `x` unused", "runs once")

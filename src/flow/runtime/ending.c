@@ -4,9 +4,12 @@
 
 FIRTH_NET void firth_net_end_task(firth_net *net, firth_net_task *task) {
     task->has_ended = net->has_closings = 1;
-    for (int p = 0; p < task->actor->port_count; p++)
-        *(firth_net_is_reading(task, p) ? &task->ends[p].is_closed
-                                        : &task->ends[p].queue->is_closed) = 1;
+    for (int p = 0; p < task->actor->input_count; p++) {
+        task->ends[p].is_closed = 1;
+        firth_net_consume(&task->ends[p], 0);
+    }
+    for (int p = task->actor->input_count; p < task->actor->port_count; p++)
+        task->ends[p].queue->is_closed = 1;
 }
 
 static void firth_net_need(firth_net *net, firth_net_task *task, int *count) {

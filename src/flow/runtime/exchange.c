@@ -21,7 +21,7 @@ static void firth_net_take(firth_net *net, firth_net_queue *q, const firth_net_e
     if (!x->count) return;
     if (!backlog) {
         firth_net_lend(q, x->tokens, x->count);
-    } else if (firth_net_reserve(q, backlog, x->count)) {
+    } else if (firth_net_reserve(q, x->count)) {
         __builtin_memcpy(firth_net_token(q, q->sent), x->tokens,
                          (__SIZE_TYPE__)(x->count * q->stream->token_bytes));
     } else {
@@ -57,7 +57,7 @@ static _Bool firth_net_give(firth_net_end *end, firth_net_exchange *x) {
         __builtin_memcpy(firth_net_room(q, x), firth_net_token(q, end->taken),
                          (__SIZE_TYPE__)(count * q->stream->token_bytes));
     }
-    end->taken += count;
+    firth_net_consume(end, count);
     x->given += count;
     return count > 0;
 }
@@ -92,6 +92,7 @@ static _Bool firth_net_is_drained(const firth_net_end *result) {
 static void firth_net_cut(firth_net *net, firth_net_end *result) {
     if (result->is_closed || (result->queue->is_closed && firth_net_is_drained(result))) return;
     result->is_closed = net->has_closings = net->is_cut_short = 1;
+    firth_net_consume(result, 0);
     firth_net_settle(net);
 }
 

@@ -52,8 +52,11 @@ static void firth_net_connect(firth_net *net, const void *const *tables) {
         task->call.tables = tables;
         for (int p = 0; p < task->actor->port_count; p++) {
             const firth_net_port *port = &plan->ports[task->actor->first_port + p];
-            task->ends[p] = (firth_net_end){
-                .queue = &net->queues[port->stream], .task = task, .rate = port->rate};
+            task->ends[p] = (firth_net_end){.queue = &net->queues[port->stream],
+                                            .task = task,
+                                            .rate = port->rate,
+                                            .marks = task->call.marks + FIRTH_MARK_PORTS +
+                                                     (firth_count)p * FIRTH_MARKS_OF_A_PORT};
             firth_net_attach(&task->ends[p], firth_net_is_reading(task, p));
         }
     }

@@ -69,7 +69,7 @@ static void firth_net_say_why(firth_net *net, const firth_net_task *task) {
 static void firth_net_check_port(firth_net *net, const firth_net_task *task, int p) {
     const firth_net_port *port = &net->plan->ports[task->actor->first_port + p];
     const firth_net_queue *q = task->ends[p].queue;
-    firth_count left = q->sent - task->ends[p].taken + firth_net_marks(task, p)[FIRTH_MARK_HELD];
+    firth_count left = q->sent - task->ends[p].taken + task->ends[p].marks[FIRTH_MARK_HELD];
     if (port->spare < 0 || left <= port->spare) return;
     if (net->status == FIRTH_NET_LEFT_OVER)
         firth_net_say(net, "; ");

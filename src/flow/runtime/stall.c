@@ -117,7 +117,7 @@ static _Bool firth_net_drop_results(const firth_net *net) {
     for (int i = 0; i < net->plan->result_count; i++) {
         firth_net_end *end = firth_net_result(net, i);
         had_any |= end->taken < end->queue->sent;
-        end->taken = end->queue->sent;
+        firth_net_consume(end, end->queue->sent - end->taken);
     }
     return had_any;
 }

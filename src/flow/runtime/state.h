@@ -11,6 +11,7 @@ typedef struct firth_net_end {
     struct firth_net_queue *queue;
     firth_net_task *task; /* 0 for the host */
     firth_count rate, taken;
+    firth_count *marks; /* its own, of the task's */
     struct firth_net_end *next_reader;
     _Bool is_closed;
 } firth_net_end;
@@ -27,6 +28,7 @@ typedef struct firth_net_queue {
     firth_net_storage storage, own; /* they differ while the host lends its memory */
     firth_count first;              /* the token at the start of the storage */
     firth_count sent, capacity, limit;
+    firth_count oldest; /* that a reader has yet to take; past all, if there is no reader */
     firth_net_end *writer, *readers; /* an input has no writer */
     _Bool is_closed;
 } firth_net_queue;
@@ -49,6 +51,7 @@ struct firth_net {
     firth_net_task **list; /* scratch, with room for all tasks */
     char *scratch;
     int scratch_threads, threads;
+    _Bool is_pipelined; /* the plan is, and has the threads */
     _Bool has_closings; /* since the tasks that nothing needs were last ended */
     _Bool is_cut_short; /* by the host, which so knows that tokens are left */
     firth_net_status status;
@@ -67,26 +70,33 @@ static inline _Bool firth_net_is_reading(const firth_net_task *task, int port) {
     return port < task->actor->input_count;
 }
 
-static inline firth_count *firth_net_marks(const firth_net_task *task, int port) {
-    return task->call.marks + FIRTH_MARK_PORTS + (firth_count)port * FIRTH_MARKS_OF_A_PORT;
-}
-
 static inline char *firth_net_token(const firth_net_queue *q, firth_count number) {
     return q->storage.tokens + (number - q->first) * q->stream->token_bytes;
 }
 
-/* How many tokens some reader has yet to take. */
 static inline firth_count firth_net_backlog(const firth_net_queue *q) {
-    firth_count oldest = q->sent;
-    for (const firth_net_end *reader = q->readers; reader; reader = reader->next_reader)
-        if (!reader->is_closed && reader->taken < oldest) oldest = reader->taken;
-    return q->sent - oldest;
+    return q->sent - firth_net_least(q->oldest, q->sent);
+}
+
+/* Also called, with no tokens, when the reader has closed. */
+static inline void firth_net_consume(firth_net_end *reader, firth_count count) {
+    firth_count oldest = __LONG_LONG_MAX__;
+    reader->taken += count;
+    for (const firth_net_end *end = reader->queue->readers; end; end = end->next_reader)
+        if (!end->is_closed && end->taken < oldest) oldest = end->taken;
+    reader->queue->oldest = oldest;
 }
 
 /* queue.c. Those that give a truth give 0 if memory runs out. */
-FIRTH_NET _Bool firth_net_reserve(firth_net_queue *q, firth_count backlog, firth_count more);
+FIRTH_NET _Bool firth_net_rehouse(firth_net_queue *q, firth_count more);
 FIRTH_NET void firth_net_lend(firth_net_queue *q, void *tokens, firth_count count);
 FIRTH_NET _Bool firth_net_reclaim(firth_net_queue *q);
+
+/* Makes room for more tokens after those that were sent. */
+static inline _Bool firth_net_reserve(firth_net_queue *q, firth_count more) {
+    if (q->oldest >= q->sent) q->first = q->sent;
+    return q->sent - q->first + more <= q->storage.size || firth_net_rehouse(q, more);
+}
 
 /* ending.c. The second sets `visit` on the needed tasks, as if only the counted ones were there. */
 FIRTH_NET void firth_net_end_task(firth_net *net, firth_net_task *task);

@@ -49,71 +49,69 @@ static int firth_net_threads_worth(const firth_net *net, double work, firth_coun
     return threads < (double)most ? (int)threads : (int)most;
 }
 
-/* One task's turn */
+/* One task's turn. With small channels, this is most of the time that a network takes. */
 
-static firth_count firth_net_movable(const firth_net_task *task, int port) {
+static inline firth_count firth_net_space(const firth_net *net, const firth_net_end *writer) {
+    const firth_net_queue *q = writer->queue;
+    firth_count space = q->capacity - firth_net_backlog(q), half = q->capacity >> 1;
+    /* In a pipeline, half a channel is filled while the other half is read. */
+    return net->is_pipelined && half >= writer->rate ? firth_net_least(space, half) : space;
+}
+
+/* Ends the task if it is to pull from a channel that will never have enough. */
+static inline firth_count firth_net_movable(firth_net *net, firth_net_task *task, int port) {
     const firth_net_end *end = &task->ends[port];
-    return firth_net_is_reading(task, port) ? end->queue->sent - end->taken
-                                            : end->queue->capacity - firth_net_backlog(end->queue);
+    if (!firth_net_is_reading(task, port)) return firth_net_space(net, end);
+    firth_count count = end->queue->sent - end->taken;
+    if (count < end->rate && end->queue->is_closed) firth_net_end_task(net, task);
+    return count;
 }
 
-/* In a pipeline, half a channel is filled while the other half is read. */
-static firth_count firth_net_allowed(const firth_net *net, const firth_net_task *task, int port) {
-    firth_count movable = firth_net_movable(task, port);
-    if (!net->plan->is_pipelined || net->threads < 2 || firth_net_is_reading(task, port))
-        return movable;
-    firth_count half = task->ends[port].queue->capacity / 2;
-    return half < task->ends[port].rate ? movable : firth_net_least(movable, half);
-}
-
-static _Bool firth_net_is_spent(const firth_net_task *task, int port) {
-    return firth_net_is_reading(task, port) && task->ends[port].queue->is_closed &&
-           firth_net_movable(task, port) < task->ends[port].rate;
-}
-
-/* The rounds that a fused part can run, or the tokens that a machine can move where it waits. If
- * that is none, the task is left waiting on a port, or ended. */
-static firth_count firth_net_measure(firth_net *net, firth_net_task *task) {
-    if (task->has_ended) return 0;
-    _Bool is_machine = !task->actor->block;
-    if (is_machine && task->awaited < 0) return 1;
-    int first = is_machine ? task->awaited : 0;
+static firth_count firth_net_count_rounds(firth_net *net, firth_net_task *task) {
     firth_count most = __LONG_LONG_MAX__;
-    for (int p = first; p < (is_machine ? first + 1 : task->actor->port_count); p++) {
-        firth_count count = firth_net_allowed(net, task, p);
-        if (!is_machine) count /= task->ends[p].rate;
+    for (int p = 0; p < task->actor->port_count; p++) {
+        firth_count count = firth_net_movable(net, task, p) / task->ends[p].rate;
         if (count < most) task->awaited = p;
         most = firth_net_least(most, count);
-        if (!count && firth_net_is_spent(task, p)) firth_net_end_task(net, task);
     }
     return most;
 }
 
-/* This may move tokens, so it comes before any view of them is taken. */
-static _Bool firth_net_make_room(firth_net *net, firth_net_task *task, firth_count rounds) {
-    task->call.rounds = rounds;
-    for (int p = task->actor->input_count; p < task->actor->port_count; p++) {
-        firth_net_queue *q = task->ends[p].queue;
-        firth_count room =
-            task->actor->block ? rounds * task->ends[p].rate : firth_net_allowed(net, task, p);
-        firth_net_marks(task, p)[FIRTH_MARK_LIMIT] = room;
-        if (firth_net_reserve(q, firth_net_backlog(q), room)) continue;
-        firth_net_run_out(net, q);
-        return 0;
+/* The rounds that a fused part can run, or the tokens that a machine can move where it waits. If
+ * that is none, the task is left waiting on a port, or ended. */
+static inline firth_count firth_net_measure(firth_net *net, firth_net_task *task) {
+    if (task->has_ended) return 0;
+    if (task->actor->block) return firth_net_count_rounds(net, task);
+    return task->awaited < 0 ? 1 : firth_net_movable(net, task, task->awaited);
+}
+
+/* This may move tokens, so it comes before any view of them as inputs. */
+static inline _Bool firth_net_view_outputs(firth_net *net, firth_net_task *task) {
+    const firth_net_actor *actor = task->actor;
+    for (int p = actor->input_count; p < actor->port_count; p++) {
+        const firth_net_end *end = &task->ends[p];
+        firth_net_queue *q = end->queue;
+        firth_count moved = actor->block ? task->call.rounds * end->rate : 0,
+                    room = moved ? moved : firth_net_space(net, end);
+        if (!firth_net_reserve(q, room)) {
+            firth_net_run_out(net, q);
+            return 0;
+        }
+        task->call.tokens[p] = firth_net_token(q, q->sent);
+        end->marks[FIRTH_MARK_LIMIT] = room;
+        end->marks[FIRTH_MARK_MOVED] = moved;
     }
     return 1;
 }
 
-static void firth_net_view(firth_net_task *task) {
-    for (int p = 0; p < task->actor->port_count; p++) {
+static inline void firth_net_view_inputs(firth_net_task *task) {
+    const firth_net_actor *actor = task->actor;
+    for (int p = 0; p < actor->input_count; p++) {
         const firth_net_end *end = &task->ends[p];
-        firth_count *marks = firth_net_marks(task, p);
-        _Bool reads = firth_net_is_reading(task, p);
-        if (reads) marks[FIRTH_MARK_LIMIT] = end->queue->sent - end->taken;
-        marks[FIRTH_MARK_MOVED] = task->actor->block ? task->call.rounds * end->rate : 0;
-        if (marks[FIRTH_MARK_LIMIT])
-            task->call.tokens[p] =
-                firth_net_token(end->queue, reads ? end->taken : end->queue->sent);
+        firth_count count = end->queue->sent - end->taken;
+        if (count) task->call.tokens[p] = firth_net_token(end->queue, end->taken);
+        end->marks[FIRTH_MARK_LIMIT] = count;
+        end->marks[FIRTH_MARK_MOVED] = actor->block ? task->call.rounds * end->rate : 0;
     }
 }
 
@@ -136,7 +134,7 @@ static void firth_net_run_rounds(firth_net_task *task, firth_count first, firth_
             break;
 }
 
-static void firth_net_run(firth_net_task *task, char *scratch) {
+static inline void firth_net_run(firth_net_task *task, char *scratch) {
     task->call.scratch = scratch;
     if (task->actor->block)
         firth_net_run_rounds(task, 0, task->call.rounds, scratch);
@@ -144,24 +142,27 @@ static void firth_net_run(firth_net_task *task, char *scratch) {
         task->actor->run(&task->call);
 }
 
-static _Bool firth_net_is_faulty(firth_net *net, const firth_net_task *task) {
-    if (!task->call.fault || net->status != FIRTH_NET_WAITS) return net->status != FIRTH_NET_WAITS;
+static void firth_net_report_fault(firth_net *net, const firth_net_task *task) {
     firth_net_name fault = task->actor->name;
     fault.text = task->call.scratch;
     if (task->call.fault > 0) fault = net->plan->faults[task->call.fault - 1];
+    if (net->status != FIRTH_NET_WAITS) return;
     firth_net_fail(net, FIRTH_NET_FAULT, fault);
     firth_net_say(net, "%s", fault.text);
-    return 1;
 }
 
-static void firth_net_commit(firth_net *net, firth_net_task *task) {
-    if (firth_net_is_faulty(net, task)) return;
-    for (int p = 0; p < task->actor->port_count; p++) {
-        firth_net_end *end = &task->ends[p];
-        *(firth_net_is_reading(task, p) ? &end->taken : &end->queue->sent) +=
-            firth_net_marks(task, p)[FIRTH_MARK_MOVED];
+static inline void firth_net_commit(firth_net *net, firth_net_task *task) {
+    const firth_net_actor *actor = task->actor;
+    if (task->call.fault) {
+        firth_net_report_fault(net, task);
+        return;
     }
-    if (task->actor->block) return;
+    firth_net_end *end = task->ends;
+    for (; end < task->ends + actor->input_count; end++)
+        firth_net_consume(end, end->marks[FIRTH_MARK_MOVED]);
+    for (; end < task->ends + actor->port_count; end++)
+        end->queue->sent += end->marks[FIRTH_MARK_MOVED];
+    if (actor->block) return;
     task->awaited = (int)task->call.marks[FIRTH_MARK_AWAITED];
     if (task->awaited < 0) firth_net_end_task(net, task);
 }
@@ -174,7 +175,7 @@ static void firth_net_run_share(const firth_net_job *job, firth_count share, cha
                          scratch);
 }
 
-static void firth_net_run_alone(firth_net *net, firth_net_task *task) {
+static inline void firth_net_run_alone(firth_net *net, firth_net_task *task) {
     firth_count rounds = task->call.rounds;
     int threads = task->actor->is_stateless && net->threads > 1
                       ? firth_net_threads_worth(net, task->actor->cost * (double)rounds, rounds)
@@ -196,9 +197,9 @@ static _Bool firth_net_sweep_in_turn(firth_net *net, _Bool is_backwards) {
     for (int i = 0, count = net->plan->actor_count; i < count && net->status == FIRTH_NET_WAITS;
          i++) {
         firth_net_task *task = &net->tasks[is_backwards ? count - 1 - i : i];
-        firth_count rounds = firth_net_measure(net, task);
-        if (!rounds || !firth_net_make_room(net, task, rounds)) continue;
-        firth_net_view(task);
+        task->call.rounds = firth_net_measure(net, task);
+        if (!task->call.rounds || !firth_net_view_outputs(net, task)) continue;
+        firth_net_view_inputs(task);
         firth_net_run_alone(net, task);
         firth_net_commit(net, task);
         has_run = 1;
@@ -228,9 +229,9 @@ static _Bool firth_net_sweep_pipeline(firth_net *net) {
     if (threads < 2 || (net->list[0]->actor->is_stateless && most * net->threads > 1.5 * total))
         return firth_net_sweep_in_turn(net, 1);
     for (int i = 0; i < count; i++)
-        if (!firth_net_make_room(net, net->list[i], net->list[i]->call.rounds)) return 0;
+        if (!firth_net_view_outputs(net, net->list[i])) return 0;
     for (int i = 0; i < count; i++)
-        firth_net_view(net->list[i]);
+        firth_net_view_inputs(net->list[i]);
     firth_net_share(&(firth_net_job){net, firth_net_run_listed, 0, count, 0}, threads);
     for (int i = 0; i < count; i++)
         firth_net_commit(net, net->list[i]);
@@ -247,15 +248,16 @@ static void firth_net_prepare(firth_net *net) {
         firth_net_task *task = &net->tasks[i];
         task->call.scratch = firth_net_scratch(net, 0);
         if (task->actor->start) task->actor->start(&task->call);
-        if (firth_net_is_faulty(net, task)) return;
+        if (task->call.fault) firth_net_report_fault(net, task);
     }
 }
 
 FIRTH_NET void firth_net_sweep(firth_net *net) {
     if (net->scratch_threads < net->threads) firth_net_prepare(net);
-    _Bool is_pipelined = net->plan->is_pipelined && net->threads > 1;
+    net->is_pipelined = net->plan->is_pipelined && net->threads > 1;
     for (_Bool has_run = 1; (has_run || net->has_closings) && net->status == FIRTH_NET_WAITS;) {
         if (net->has_closings) firth_net_end_unneeded(net);
-        has_run = is_pipelined ? firth_net_sweep_pipeline(net) : firth_net_sweep_in_turn(net, 0);
+        has_run =
+            net->is_pipelined ? firth_net_sweep_pipeline(net) : firth_net_sweep_in_turn(net, 0);
     }
 }

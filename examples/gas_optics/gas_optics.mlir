@@ -30,7 +30,7 @@ dfg.operator @locate inputs(%T: f32, %p: f32) outputs(%nodes: !Nodes, %weights: 
   dfg.output %j, %f : !Nodes, !Weights
 }
 
-// Takes a column, and gives it again for each band. It only moves tokens, so it costs nothing.
+// Takes a column, and gives it again for each band.
 dfg.process @each_band
     inputs(%nodes: !Nodes, %weights: !Weights, %n_d: f32, %r_gas: !Gases)
     outputs(%bands: index, %all_nodes: !Nodes, %all_weights: !Weights, %all_n_d: f32,

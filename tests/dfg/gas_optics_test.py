@@ -80,15 +80,20 @@ class PublishedNetwork(NetworkTest):
     def test_fused(self):
         self.check_depths(*FUSED)
 
+    def check_machines(self, *way):
+        # With sanitizers, the C compiler would take minutes over these 26 machines.
+        self.environment["FIRTH_CFLAGS"] = "-O1"
+        self.check_depths(*way)
+
     def test_queues(self):
-        self.check_depths(*QUEUED)
+        self.check_machines(*QUEUED)
 
     def test_queues_of_one_token(self):
-        self.check_depths("--capacity", "1")
+        self.check_machines("--capacity", "1")
 
     def test_the_type_error_as_published(self):
         options = "--inputs", self.data
-        self.refuses(self.data / "taumol.mlir", {}, "taumol.mlir:29", c=OPERATORS, options=options)
+        self.refuses(self.data / "taumol.mlir", {}, "taumol.mlir:2912:", c=OPERATORS, options=options)
 
 
 if __name__ == "__main__":

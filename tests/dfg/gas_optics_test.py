@@ -93,7 +93,9 @@ class PublishedNetwork(NetworkTest):
 
     def test_the_type_error_as_published(self):
         options = "--inputs", self.data
-        self.refuses(self.data / "taumol.mlir", {}, "taumol.mlir:2912:", c=OPERATORS, options=options)
+        self.refuses(
+            self.data / "taumol.mlir", {}, "taumol.mlir:2909:", c=OPERATORS, options=options
+        )
 
 
 if __name__ == "__main__":

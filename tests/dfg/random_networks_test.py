@@ -124,7 +124,7 @@ def cases(words):
     if len(words) == 2:
         first, count = map(int, words)
         return [RandomNetwork(seed, ALL_WAYS) for seed in range(first, first + count)]
-    return [RandomNetwork(seed, ALL_WAYS if seed < 4 else [INTERPRETED]) for seed in range(24)]
+    return [RandomNetwork(seed, [INTERPRETED] if seed % 9 else ALL_WAYS) for seed in range(24)]
 
 
 if __name__ == "__main__":

@@ -47,6 +47,9 @@ firth_status firth_study(firth_arena *arena, const firth_behaviour *b, const fir
 /* Fills in what is known only of fixed habits. */
 void firth_trace_turns(firth_arena *arena, firth_habit *h);
 
+/* Steps in the code of its trip that do the same as that, and are shorter if they can be. */
+firth_block firth_reroll(const firth_habit *h);
+
 /* The port whose turn the step takes, or -1. */
 int firth_turn_of(const firth_behaviour *b, const firth_code *c, const firth_step *step);
 bool firth_takes_turns(const firth_behaviour *b, const firth_code *c, firth_block block);

@@ -99,14 +99,15 @@ static firth_variables add_parameters(builder *b, const firth_code *model) {
     return parameters;
 }
 
-static firth_block import(builder *b, firth_code *from, firth_variables parameters) {
+static firth_block import(builder *b, firth_code *from, firth_block steps,
+                          firth_variables parameters) {
     firth_importer im = firth_new_importer(b->code);
     for (int i = 0; i < parameters.count; i++)
         firth_put(&im.variables, from->arguments.items[i], parameters.items[i]);
-    firth_variables named = firth_named_in(from, from->body);
+    firth_variables named = firth_named_in(from, steps);
     FIRTH_EACH (variable, named)
         if (!firth_get(&im.variables, *variable)) copy_variable(&im, *variable);
-    return firth_import_block(&im, from->body);
+    return firth_import_block(&im, steps);
 }
 
 static int turn_of(const builder *b, const firth_step *step) {
@@ -369,11 +370,12 @@ firth_routine *firth_make_machine(firth_arena *arena, const firth_habit *h, int6
     firth_variables parameters = h->trip || h->start
                                      ? add_parameters(&b, h->trip ? h->trip : h->start)
                                      : (firth_variables){0};
-    firth_block steps = h->start ? import(&b, h->start, parameters) : (firth_block){0};
+    firth_block steps =
+        h->start ? import(&b, h->start, h->start->body, parameters) : (firth_block){0};
     if (h->trip) {
         firth_step *loop = firth_add_step(
             c, &steps, (firth_step){FIRTH_STEP_WHILE, .value = firth_truth(c, true)});
-        loop->body = import(&b, h->trip, parameters);
+        loop->body = import(&b, h->trip, firth_reroll(h), parameters);
     }
     steps = hold_control(&b, steps);
     firth_count_mentions(c, steps, &b.mentions, 1);

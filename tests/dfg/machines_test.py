@@ -40,6 +40,11 @@ class Machines(NetworkTest):
         self.check(network("x", "y", *BURSTS, a=11, b=1), given, expected)
         self.refuses(network("x", "y", *BURSTS, a=10, b=1), given, "deadlock")
 
+    def test_a_long_reordering_keeps_the_order_of_its_turns(self):
+        text = network("x", "y", ("fork", "x", "a b"), ("mirror", "a b", "y"), a=1, b=1)
+        x = np.arange(36, dtype=np.int32)
+        self.check(text, {"x": x}, {"y": x.reshape(3, 12)[:, ::-1].ravel()}, ways=EVERY_WAY)
+
     def test_an_unbounded_channel_grows(self):
         n = 100_000
         expected = {"y": n + np.arange(n, dtype=np.int32)}

@@ -5,6 +5,7 @@
 gives a region whose channels are the names that are not its ports, with the given capacities.
 """
 
+LONG_MIRROR = " ".join([*(f"x{n}<a y{n}<b" for n in range(12)), *(f"x{11 - n}>o" for n in range(12))])
 BEHAVIOURS = {
     # name: inputs, outputs, what comes before its loop, and its trip
     "copy": ("a", "o", "", "x<a x>o"),
@@ -13,6 +14,7 @@ BEHAVIOURS = {
     "thrice": ("a", "o", "", "x<a x>o x>o x>o"),
     "reverse": ("a", "o", "", "x<a y<a z<a z>o y>o x>o"),
     "shuffle": ("a", "o", "", "v<a w<a x<a y<a z<a x>o v>o z>o y>o w>o"),
+    "mirror": ("a b", "o", "", LONG_MIRROR),
     "pairs": ("a", "o", "", "x<a y<a z=x+y z>o"),
     "add": ("a b", "o", "", "x<a y<b z=x+y z>o"),
     "square": ("a", "o", "", "x<a y=x*x y>o"),

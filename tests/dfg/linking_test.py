@@ -129,10 +129,21 @@ class Signatures(LinkTest):
             network = side_by_side({"x": "f32"}, f="f32")
             self.refuses(network, {}, "net.c:6:", "cannot call `f`", phrase, c=c)
 
+    def test_library_functions_that_store(self):
+        c = """#define _GNU_SOURCE
+            #include <math.h>
+            void f(float x, float y[4]) {
+                y[0] = modff(x, &y[1]);
+                sincosf(0 * y[0], y + 2, y + 3);
+            }"""
+        x = np.float32([-2.5, 3, 0.25, np.inf])
+        expected = {"f": np.float32([[*np.modf(each), 0, 1] for each in x])}
+        self.check(side_by_side({"x": "f32"}, f="vector<4xf32>"), {"x": x}, expected, c=c)
+
     def test_an_assertion_is_a_fault(self):
         c = f"""{HEADERS}static const float table[3] = {{5, 6, 7}};
             static float at(long i) {{
-                assert(i >= 0 && i < 3);
+                assert(i >= 0 && i < 3 && "a band");
                 return table[i];
             }}
             float f(long i) {{ return at(i) + at(0); }}"""

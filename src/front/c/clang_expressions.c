@@ -91,6 +91,12 @@ static c_node *import_literal(c_importer *im, CXCursor cursor) {
     return evaluate(im, cursor, node) ? node : refuse(node, "this constant has an unusual type");
 }
 
+static c_node *import_string(c_importer *im, CXCursor cursor) {
+    c_node *node = firth_c_unknown(im, cursor, "a string is not supported");
+    node->is_string = true;
+    return node;
+}
+
 /* Its operand is kept for the sake of the variables that it names. */
 static c_node *import_size(c_importer *im, CXCursor cursor) {
     c_node *node = compose(im, C_CONSTANT, cursor);
@@ -299,7 +305,7 @@ static c_node *import_by_kind(c_importer *im, CXCursor cursor) {
     case CXCursor_CallExpr: return import_call(im, cursor);
     case CXCursor_CompoundLiteralExpr: return import_compound_literal(im, cursor);
     case CXCursor_StmtExpr: return compose(im, C_BRACED, cursor);
-    case CXCursor_StringLiteral: return firth_c_unknown(im, cursor, "a string is not supported");
+    case CXCursor_StringLiteral: return import_string(im, cursor);
     case CXCursor_GenericSelectionExpr:
         return firth_c_unknown(im, cursor, "_Generic is not supported; name the choice directly");
     default: return firth_c_unknown(im, cursor, "this kind of expression is not supported");

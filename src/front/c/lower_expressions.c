@@ -208,7 +208,15 @@ static firth_node *condition_by_op(c_lowering *l, const c_node *node) {
     return firth_binary(l->g, FIRTH_NE, value.node, firth_number(l->g, value.node->type, 0));
 }
 
+/* As in assert(n > 0 && "why"). */
+static bool is_string(const c_node *node) {
+    while (node->op == C_CAST && node->is_implicit)
+        node = node->children[0];
+    return node->is_string;
+}
+
 firth_node *firth_c_condition(c_lowering *l, const c_node *node) {
+    if (is_string(node)) return firth_number(l->g, FIRTH_BOOL, true);
     firth_c_enter(l, node);
     firth_node *result = condition_by_op(l, node);
     l->depth--;

@@ -118,6 +118,24 @@ static firth_node *lower_integer(const call *c) {
     return firth_binary(g, FIRTH_MAX, x, firth_unary(g, FIRTH_NEGATE, x));
 }
 
+static void store_through(const call *c, int index, firth_math function, firth_node *x) {
+    const c_pointer *place = firth_c_pointer(c->l, c->node->children[index]);
+    firth_c_store(c->l, place, (c_value){.node = firth_call_math(c->l->g, function, &x)});
+}
+
+/* The fraction has the sign of x, and that of an infinity is 0. */
+static firth_node *lower_fraction(const call *c) {
+    if (!takes_real(c) || !is_family(c, "modf", 2)) return NULL;
+    firth_graph *g = c->l->g;
+    firth_node *x = argument(c, 0);
+    store_through(c, 1, FIRTH_MATH_TRUNC, x);
+    firth_node *whole = firth_call_math(g, FIRTH_MATH_TRUNC, &x),
+               *is_whole = firth_binary(g, FIRTH_EQ, x, whole);
+    firth_node *rest =
+        firth_select(g, is_whole, real(c, x->type, 0), firth_binary(g, FIRTH_SUBTRACT, x, whole));
+    return firth_call_math(g, FIRTH_MATH_COPYSIGN, (firth_node *[]){rest, x});
+}
+
 static _Noreturn void refuse_call(c_lowering *l, const char *name) {
     if (strstr(name, "printf") || strstr(name, "put") || strstr(name, "scanf") ||
         strcmp(name, "fwrite") == 0 || strcmp(name, "fread") == 0 || strcmp(name, "fflush") == 0)
@@ -141,14 +159,20 @@ static const char *plain_name(const char *name) {
 }
 
 c_value firth_c_call_library(c_lowering *l, const c_node *node) {
-    static firth_node *(*const kinds[])(const call *) = {lower_math, lower_rounding, lower_class,
-                                                         lower_order, lower_integer};
+    static firth_node *(*const kinds[])(const call *) = {
+        lower_math, lower_rounding, lower_class, lower_order, lower_integer, lower_fraction};
     call c = {l, plain_name(node->callee->name), node};
     c_value result = {0};
     if (firth_c_call_memory(l, c.name, node, &result)) return result;
     if (l->link && (is(&c, "__assert_fail", 4) || is(&c, "abort", 0) || is(&c, "exit", 1))) {
         firth_c_fail(l, node->count > 1 ? "an assertion failed"
                                         : "a C function tried to end the program");
+        return result;
+    }
+    if (is_family(&c, "sincos", 3) && takes_real(&c)) {
+        firth_node *angle = argument(&c, 0);
+        store_through(&c, 1, FIRTH_MATH_SIN, angle);
+        store_through(&c, 2, FIRTH_MATH_COS, angle);
         return result;
     }
     if (is(&c, "assume_aligned", 2) && c.name != node->callee->name)

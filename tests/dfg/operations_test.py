@@ -538,6 +538,54 @@ class Control(OperationTest):
         f.add(own + repeat, np.hstack([np.stack([x, -x, x], 1), u[:, 3:]]))
         self.verify(f)
 
+    def test_parallel_loops(self):
+        m = self.small(3, 4)
+        M, T = "memref<3x4xf32>", "memref<4x3xf32>"
+        f = Operator(types={"m": M}, m=m)
+        text = f"""%r$ = memref.alloc() : {T}
+        scf.forall (%i, %j) in (3, %c4) {{
+            %v = memref.load %m[%i, %j] : {M}
+            memref.store %v, %r$[%j, %i] : {T}
+        }}"""
+        f.add(text, m.transpose(0, 2, 1), T)
+        text = f"""%one$ = arith.constant 1.0 : f32
+        %r$ = scf.parallel (%i, %j) = (%c1, %c0) to (%c3, %c4) step (%c1, %c2)
+                init (%one$) -> f32 {{
+            %v = memref.load %m[%i, %j] : {M}
+            scf.reduce(%v : f32) {{
+            ^bb0(%a: f32, %b: f32):
+                %s = arith.addf %a, %b : f32
+                scf.reduce.return %s : f32
+            }}
+        }}"""
+        f.add(text, 1 + m[:, 1:, ::2].sum((1, 2)))
+        self.verify(f)
+
+    def test_subviews(self):
+        m, i = self.small(3, 4), np.arange(5) % 2
+        M, S = "memref<3x4xf32>", "memref<2x2xf32, strided<[4, 2], offset: ?>>"
+        C, A = "memref<2xf32, strided<[4], offset: ?>>", "memref<2x4xf32, strided<[4, 1]>>"
+        B = "memref<2x4xf32, strided<[4, 1], offset: 4>>"
+        body = f"""
+            %kept = memref.alloc() : {M}
+            %upper = memref.subview %kept[0, 0] [2, 4] [1, 1] : {M} to {A}
+            dfg.loop {{
+                %v = dfg.pull %m : vector<3x4xf32>
+                %k = dfg.pull %i : i64
+                %at = arith.index_cast %k : i64 to index
+                %lower = memref.subview %kept[1, 0] [2, 4] [1, 1] : {M} to {B}
+                memref.copy %upper, %lower : {A} to {B}
+                %row = vector.extract %v[0] : vector<4xf32> from vector<3x4xf32>
+                vector.store %row, %upper[%c0, %c0] : {A}, vector<4xf32>
+                %some = memref.subview %kept[1, %at] [2, 2] [1, 2] : {M} to {S}
+                %column = memref.subview %some[0, 1] [2, 1] [1, 1] : {S} to {C}
+                %r = vector.load %column[%c0] : {C}, vector<2xf32>
+                dfg.push(%r) %y : vector<2xf32>
+            }}"""
+        rows = np.vstack([0 * m[:2, 0], m[:, 0]])
+        y = np.array([rows[[n + 1, n], 2 + i[n]] for n in range(5)])
+        self.process(body, {"m": m, "i": i}, {"y": y})
+
     def test_buffers_that_swap(self):
         m = self.small(12)
         M = "memref<12xf32>"
@@ -706,7 +754,7 @@ class Faults(OperationTest):
             "%r = vector.extract %v[%p] : index from vector<2xindex>": "it must be 0 to 1",
             "%r = math.ipowi %x, %m : index": "0 is raised to a negative power",
             "%r = scf.for %i = %c1 to %most step %x iter_args(%s = %x) -> index "
-            "{ scf.yield %i : index }": "the step of scf.for is not positive",
+            "{ scf.yield %i : index }": "the step of this loop is not positive",
         }
         for line, phrase in cases.items():
             network = f"""dfg.operator @f inputs(%x: index) outputs(%y: index) {{

@@ -11,7 +11,8 @@ enum { UNKNOWNS = 256, NO_CELL = -1 };
 /* A value from before the loop that the loop uses, as the rehearsal left it. */
 typedef struct kept {
     const dfg_value *value;
-    dfg_binding found;
+    dfg_binding found; /* of a view: its base */
+    const dfg_store *view;
     int cell;
     bool is_first, is_shared; /* of the memrefs that are one store */
 } kept;
@@ -114,16 +115,20 @@ static int carried_count(const process *p) {
     return p->loop ? p->loop->operands.count : 0;
 }
 
+static void keep(dfg_lowering *l, process *p, const dfg_value *value) {
+    kept k = {value, l->bindings[value->id], l->bindings[value->id].store, .cell = NO_CELL};
+    k.found.store = firth_dfg_base(k.found.store);
+    FIRTH_PUSH(l->m->arena, p->kept, k);
+}
+
 static void find_kept(dfg_lowering *l, process *p) {
     FIRTH_EACH (value, p->loop->operands)
-        FIRTH_PUSH(l->m->arena, p->kept,
-                   (kept){*value, l->bindings[(*value)->id], .cell = NO_CELL});
+        keep(l, p, *value);
     FIRTH_EACH (op, p->before.ops)
         FIRTH_EACH (result, (*op)->results) {
             dfg_ops uses = (*result)->uses;
             if (uses.count && uses.items[uses.count - 1]->position > p->loop->position)
-                FIRTH_PUSH(l->m->arena, p->kept,
-                           (kept){*result, l->bindings[(*result)->id], .cell = NO_CELL});
+                keep(l, p, *result);
         }
 }
 
@@ -155,7 +160,10 @@ static void place_kept(dfg_lowering *l, process *p, int index, firth_map *firsts
     const char *name =
         is_carried ? p->loop->regions.items[0]->arguments.items[index]->name : k->value->name;
     bool is_array = firth_dfg_is_array(type) && (is_carried || k->found.store);
-    k->cell = add_cell(l, p, name, type->form.type, is_array ? type->length : 1);
+    k->cell = add_cell(l, p, name, type->form.type,
+                       is_memref  ? k->found.store->length
+                       : is_array ? type->length
+                                  : 1);
     k->is_first = true;
 }
 
@@ -173,7 +181,7 @@ static void lay_out_state(dfg_lowering *l, process *p) {
     if (p->needs.has_stand_ins) add_cell(l, p, "unknown", FIRTH_I64, UNKNOWNS);
 }
 
-static dfg_binding recall(dfg_lowering *l, const process *p, int index) {
+static dfg_binding recall_base(dfg_lowering *l, const process *p, int index) {
     const kept *k = &p->kept.items[index];
     const dfg_store *store = k->found.store;
     if (k->cell != NO_CELL) {
@@ -187,6 +195,12 @@ static dfg_binding recall(dfg_lowering *l, const process *p, int index) {
     if (store->global) return (dfg_binding){.store = firth_dfg_global_store(l, store->global)};
     return (dfg_binding){.store =
                              firth_dfg_table(l, store->type, store->length, store->version->table)};
+}
+
+static dfg_binding recall(dfg_lowering *l, const process *p, int index) {
+    dfg_binding base = recall_base(l, p, index);
+    dfg_store *store = firth_dfg_view_like(l, p->kept.items[index].view, base.store);
+    return store == base.store ? base : (dfg_binding){.store = store};
 }
 
 /* In the rehearsal, a value that has a cell is any value. */
@@ -225,9 +239,11 @@ static const firth_graph *lower_start(dfg_lowering *l, process *p) {
             &(dfg_binding){.store = firth_dfg_table(l, cell->type, cell->length, initial)});
     }
     firth_dfg_lower_ops(l, &p->before);
-    FIRTH_EACH (k, p->kept)
-        if (k->is_first && !is_zero(&l->bindings[k->value->id]))
-            firth_dfg_copy(l, cell_store(p, k->cell), &l->bindings[k->value->id]);
+    FIRTH_EACH (k, p->kept) {
+        dfg_binding value = l->bindings[k->value->id];
+        value.store = firth_dfg_base(value.store);
+        if (k->is_first && !is_zero(&value)) firth_dfg_copy(l, cell_store(p, k->cell), &value);
+    }
     return changes_anything(p) ? close_graph(l, p) : NULL;
 }
 

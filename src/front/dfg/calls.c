@@ -63,7 +63,7 @@ static firth_node *lend_formal(const call *c, int index) {
     if (!parameter->rank) return firth_convert(l->g, parameter->type, given->scalar);
     dfg_store *lent = given->store,
               *home = result >= 0 || value->type->kind == DFG_MEMREF ? lent : NULL;
-    if (!lent || lent->type != parameter->type || (!home && input->result >= 0)) {
+    if (!lent || lent->view || lent->type != parameter->type || (!home && input->result >= 0)) {
         lent = firth_dfg_new_store(l, parameter->type, value->type->length, value->name);
         firth_dfg_copy(l, lent, given);
     }
@@ -89,7 +89,9 @@ static bool check_overlap(const call *c) {
     for (int i = 0; i < c->link->inputs.count; i++)
         for (int k = 0; inputs[i].result >= 0 && c->arguments[i].home && k < c->link->inputs.count;
              k++) {
-            if (k == i || c->arguments[k].home != c->arguments[i].home) continue;
+            if (k == i ||
+                firth_dfg_base(c->arguments[k].home) != firth_dfg_base(c->arguments[i].home))
+                continue;
             firth_dfg_obstruct(
                 c->l->m, c->op->location, FIRTH_UNSUPPORTED,
                 "`%s` is given one memref as both `%s` and `%s`, and writes it; pass a copy",

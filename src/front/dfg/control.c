@@ -14,7 +14,7 @@ firth_node *firth_dfg_flatten(dfg_lowering *l, int rank, const int64_t *extents,
 /* An axis of one element needs no fork. */
 dfg_nest firth_dfg_open_nest(dfg_lowering *l, int rank, const int64_t *extents,
                              dfg_store *written) {
-    dfg_nest nest = {rank, .stores = {written, l->fault, l->has_faulted}};
+    dfg_nest nest = {rank, .stores = {firth_dfg_base(written), l->fault, l->has_faulted}};
 
     for (int axis = 0; axis < rank; axis++) {
         nest.index[axis] = firth_dfg_index(l, 0);
@@ -64,6 +64,46 @@ dfg_versions firth_dfg_carry_all(dfg_lowering *l) {
 void firth_dfg_set_all_next(dfg_lowering *l, dfg_versions carried) {
     for (int i = 0; i < carried.count; i++)
         firth_set_next(carried.nodes[i], l->listed.items[i]->version);
+}
+
+/* None if the step is at fault. The distance is unsigned, so that it cannot overflow. */
+static firth_node *count_trips(dfg_lowering *l, firth_node *begin, firth_node *end,
+                               firth_node *step) {
+    firth_graph *g = l->g;
+    firth_node *unit = firth_number(g, step->type, 1), *one = firth_number(g, FIRTH_U64, 1);
+    firth_node *runs = firth_binary(g, FIRTH_LT, begin, end);
+    if (firth_dfg_range(step).low < 1) {
+        firth_node *is_bad = firth_binary(g, FIRTH_LT, step, unit);
+        firth_dfg_raise(l, is_bad, "the step of this loop is not positive");
+        runs = firth_binary(g, FIRTH_AND, runs, firth_unary(g, FIRTH_NOT, is_bad));
+        step = firth_binary(g, FIRTH_MAX, step, unit);
+    }
+    end = firth_dfg_unsigned(g, end);
+    firth_node *last = firth_binary(g, FIRTH_SUBTRACT, end, firth_dfg_unsigned(g, begin));
+    last = firth_binary(g, FIRTH_SUBTRACT, last, one);
+    last = firth_binary(g, FIRTH_DIVIDE, last, firth_dfg_unsigned(g, step));
+    firth_node *trips = firth_convert(g, FIRTH_I64, firth_binary(g, FIRTH_ADD, last, one));
+    return firth_select(g, runs, trips, firth_dfg_index(l, 0));
+}
+
+firth_node *firth_dfg_open_for(dfg_lowering *l, firth_node *begin, firth_node *end,
+                               firth_node *step, dfg_versions *carried) {
+    firth_graph *g = l->g;
+    bool is_plain = firth_is_constant(step, 1) && step->type == FIRTH_I64;
+    if (!is_plain) end = count_trips(l, begin, end, step);
+    firth_node *index = firth_begin_fork(g, is_plain ? begin : firth_dfg_index(l, 0), end);
+    *carried = firth_dfg_carry_all(l);
+    l->depth++;
+    if (is_plain) return index;
+    index = firth_binary(g, FIRTH_MULTIPLY, firth_convert(g, step->type, index), step);
+    return firth_binary(g, FIRTH_ADD, begin, index);
+}
+
+void firth_dfg_close_for(dfg_lowering *l, dfg_versions carried) {
+    l->depth--;
+    firth_dfg_set_all_next(l, carried);
+    firth_end_fork(l->g);
+    firth_dfg_restore(l, carried);
 }
 
 dfg_versions firth_dfg_open_if(dfg_lowering *l, firth_node *condition) {
@@ -126,6 +166,6 @@ void firth_dfg_assign(dfg_lowering *l, const dfg_place *places, const dfg_op *la
     for (int i = 0; i < count; i++)
         if (!places[i].store->length)
             places[i].store->version = values[i].scalar;
-        else if (!places[i].store->is_constant)
+        else if (!firth_dfg_base(places[i].store)->is_constant)
             firth_dfg_copy(l, places[i].store, &values[i]);
 }

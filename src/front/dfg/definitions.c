@@ -98,7 +98,7 @@ static dfg_definition *parse_ports(dfg_parser *p, dfg_sort sort) {
 static void parse_body(dfg_parser *p, dfg_definition *d) {
     d->body = FIRTH_NEW(p->arena, dfg_region);
     firth_dfg_parse_region(p, d->body, false);
-    if (d->body->last) firth_dfg_require(p, d->body->last, false, "has no place here");
+    if (d->body->last) firth_dfg_complain(p, d->body->last, "has no place here");
 }
 
 static void parse_process(dfg_parser *p) {
@@ -234,19 +234,20 @@ static void parse_definition(dfg_parser *p) {
 
 /* Symbols. */
 
-static void check_match(dfg_parser *p, const dfg_op *op, dfg_values declared, dfg_value **given,
-                        int count, const char *noun) {
+static void check_match(dfg_parser *p, const dfg_op *op, dfg_values declared, dfg_values given,
+                        int first, int end, const char *noun) {
+    int count = end - first;
     const dfg_definition *target = op->target;
     if (count != declared.count)
         firth_dfg_refuse(p->m, op->location, "`@%s` has %s (%s), but this has %d", target->name,
                          firth_dfg_count(p->m, declared.count, noun),
                          firth_dfg_place(p->m, target->location), count);
     for (int i = 0; i < count; i++)
-        if (given[i]->type != declared.items[i]->type)
+        if (given.items[first + i]->type != declared.items[i]->type)
             firth_dfg_refuse(p->m, op->location, "%s %d of `@%s` is %s (%s), but here it is %s",
                              noun, i + 1, target->name, declared.items[i]->type->name,
                              firth_dfg_place(p->m, declared.items[i]->location),
-                             given[i]->type->name);
+                             given.items[first + i]->type->name);
 }
 
 static void resolve(dfg_parser *p, dfg_op *op) {
@@ -254,20 +255,19 @@ static void resolve(dfg_parser *p, dfg_op *op) {
     if (!target) firth_dfg_refuse(p->m, op->location, "`@%s` is not defined", op->text);
     firth_dfg_require(p, op, (int)target->sort == op->rule->code, "needs %s, but `@%s` is %s",
                       sort_names[op->rule->code], op->text, sort_names[target->sort]);
-    dfg_value **operands = op->operands.items;
+
     if (target->sort == DFG_GLOBAL) {
         firth_dfg_require(p, op, target->type == op->results.items[0]->type,
                           "needs the type of `@%s`, which is %s", op->text, target->type->name);
     } else if (target->sort == DFG_FUNCTION) {
         firth_dfg_require(p, op, !target->is_network, "cannot call `@%s`, which holds channels",
                           op->text);
-        check_match(p, op, target->inputs, operands, op->operands.count, "argument");
-        check_match(p, op, target->outputs, op->results.items, op->results.count, "result");
+        check_match(p, op, target->inputs, op->operands, 0, op->operands.count, "argument");
+        check_match(p, op, target->outputs, op->results, 0, op->results.count, "result");
     } else {
         target->is_embedded = true;
-        check_match(p, op, target->inputs, operands, op->code, "input");
-        check_match(p, op, target->outputs, operands ? operands + op->code : NULL,
-                    op->operands.count - op->code, "output");
+        check_match(p, op, target->inputs, op->operands, 0, op->code, "input");
+        check_match(p, op, target->outputs, op->operands, op->code, op->operands.count, "output");
     }
 }
 

@@ -370,7 +370,7 @@ static void trace(elaboration *e, reader *r) {
     FIRTH_PUSH(e->m->arena, w->readers, r);
 }
 
-static void connect(elaboration *e, firth_end sender, const reader *r) {
+static void add_flat_channel(elaboration *e, firth_end sender, const reader *r) {
     firth_network *network = e->network;
     firth_channel channel = {firth_dfg_label(r->namesake->value), r->capacity, sender, r->end};
     channel.label.name = r->namesake->name;
@@ -392,9 +392,9 @@ static void copy_to(elaboration *e, const wire *source, reader *const *readers, 
         firth_dfg_new_copier(e->m, "copy", value->location, new_port(e, value, "in", DFG_RECEIVER),
                              outputs, (dfg_ops){0});
     int process = add_process(e, d, "", value->location);
-    connect(e, source->source, &(reader){.end = {process, 0}, .namesake = source});
+    add_flat_channel(e, source->source, &(reader){.end = {process, 0}, .namesake = source});
     for (int i = 0; i < count; i++)
-        connect(e, (firth_end){process, 1 + i}, readers[i]);
+        add_flat_channel(e, (firth_end){process, 1 + i}, readers[i]);
 }
 
 static void connect_source(elaboration *e, const wire *w) {
@@ -407,7 +407,7 @@ static void connect_source(elaboration *e, const wire *w) {
         if (is_input && (*r)->end.process == FIRTH_HOST)
             copy_to(e, w, r, 1);
         else
-            connect(e, w->source, *r);
+            add_flat_channel(e, w->source, *r);
 }
 
 const dfg_definition **firth_dfg_elaborate(dfg_module *m, const dfg_definition *top,

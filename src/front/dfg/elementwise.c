@@ -17,8 +17,8 @@ void firth_dfg_parse_conversion(dfg_parser *p, dfg_op *op) {
 
 void firth_dfg_check_counts(dfg_parser *p, const dfg_op *op, int operands, int results) {
     if (op->operands.count == operands && op->results.count == results) return;
-    firth_dfg_require(p, op, false, "has %s and %s", firth_dfg_count(p->m, operands, "operand"),
-                      firth_dfg_count(p->m, results, "result"));
+    firth_dfg_complain(p, op, "has %s and %s", firth_dfg_count(p->m, operands, "operand"),
+                       firth_dfg_count(p->m, results, "result"));
 }
 
 void firth_dfg_check_elements(dfg_parser *p, const dfg_op *op, const dfg_type *type,

@@ -47,7 +47,8 @@ static void enter_rules(dfg_module *m) {
         firth_dfg_arith_rules,  firth_dfg_cast_rules,      firth_dfg_dfg_rules,
         firth_dfg_func_rules,   firth_dfg_math_rules,      firth_dfg_memory_rules,
         firth_dfg_scf_rules,    firth_dfg_reduction_rules, firth_dfg_slice_rules,
-        firth_dfg_vector_rules, firth_dfg_mask_rules,
+        firth_dfg_vector_rules, firth_dfg_mask_rules,      firth_dfg_parallel_rules,
+        firth_dfg_view_rules,
     };
     for (int i = 0; i < FIRTH_COUNT(tables); i++)
         for (const dfg_rule *rule = tables[i]; rule->name; rule++)

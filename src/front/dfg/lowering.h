@@ -25,6 +25,15 @@ typedef struct dfg_global {
 
 typedef FIRTH_LIST(dfg_global *) dfg_globals;
 
+/* Which elements of another store a subview has, in row-major order. */
+typedef struct dfg_view {
+    struct dfg_store *viewed;
+    firth_node *offset;
+    int rank, depth; /* of views of views */
+    int64_t sizes[FIRTH_MAX_RANK], strides[FIRTH_MAX_RANK];
+    firth_location location;
+} dfg_view;
+
 typedef struct dfg_store {
     firth_node *version;
     firth_type type;
@@ -32,6 +41,7 @@ typedef struct dfg_store {
     int depth;      /* of the branches and loops that it was made in */
     bool is_listed, is_constant, has_aliases;
     dfg_global *global;
+    const dfg_view *view; /* with one, it has no version */
 } dfg_store;
 
 typedef FIRTH_LIST(dfg_store *) dfg_stores;
@@ -175,6 +185,11 @@ void firth_dfg_restore(dfg_lowering *l, dfg_versions versions);
 dfg_versions firth_dfg_carry_all(dfg_lowering *l);
 void firth_dfg_set_all_next(dfg_lowering *l, dfg_versions carried);
 
+/* Gives the index, which is an i64 or a u64 as the bounds are. */
+firth_node *firth_dfg_open_for(dfg_lowering *l, firth_node *begin, firth_node *end,
+                               firth_node *step, dfg_versions *carried);
+void firth_dfg_close_for(dfg_lowering *l, dfg_versions carried);
+
 dfg_versions firth_dfg_open_if(dfg_lowering *l, firth_node *condition);
 void firth_dfg_open_else(dfg_lowering *l, dfg_versions *branch);
 void firth_dfg_close_if(dfg_lowering *l, dfg_versions branch);
@@ -189,6 +204,19 @@ dfg_binding firth_dfg_binding_of(dfg_place place);
 
 /* Moves the operands from `first` on into their places, all at once. */
 void firth_dfg_assign(dfg_lowering *l, const dfg_place *places, const dfg_op *last, int first);
+
+/* views.c */
+
+dfg_store *firth_dfg_base(dfg_store *store); /* itself, unless it is a view */
+firth_node *firth_dfg_place_in_base(dfg_lowering *l, const dfg_store *store, firth_node *flat);
+
+/* What is to `base` as `model`, which is from another graph, is to its own. */
+dfg_store *firth_dfg_view_like(dfg_lowering *l, const dfg_store *model, dfg_store *base);
+
+/* op_slices.c */
+
+/* One of the operation's numbers, or 0 past them. A dynamic one takes the next operand. */
+firth_node *firth_dfg_start_on(dfg_lowering *l, const dfg_op *op, int axis, int *operand);
 
 /* faults.c */
 

@@ -17,8 +17,7 @@ static void check_cast(dfg_parser *p, dfg_op *op) {
     if (code & OF_INDEX && from->element->kind == to->element->kind)
         complaint = "goes between index and an integer";
     if (!firth_dfg_same_shape(from, to)) complaint = "must keep the shape";
-    if (complaint)
-        firth_dfg_require(p, op, false, "%s, not %s to %s", complaint, from->name, to->name);
+    if (complaint) firth_dfg_complain(p, op, "%s, not %s to %s", complaint, from->name, to->name);
 }
 
 static firth_node *from_integer(const dfg_terms *t) {

@@ -46,7 +46,7 @@ static void parse_copy(dfg_parser *p, dfg_op *op) {
     const dfg_type *from = firth_dfg_parse_tail(p, op), *to = firth_dfg_parse_type_after(p, "to");
     firth_dfg_check_operand(p, op, 0, from);
     firth_dfg_check_operand(p, op, 1, to);
-    check_alike(p, op, from, to, from == to);
+    check_alike(p, op, from, to, firth_dfg_same_shape(from, to));
 }
 
 static void lower_copy(dfg_lowering *l, const dfg_op *op) {
@@ -63,7 +63,8 @@ static void parse_reshape(dfg_parser *p, dfg_op *op) {
     if (!firth_dfg_accept(p, "into")) firth_dfg_expect(p, "to");
     const dfg_type *to = firth_dfg_parse_type(p);
     firth_dfg_check_operand(p, op, 0, from);
-    check_alike(p, op, from, to, regroups ? from->length == to->length : from == to);
+    check_alike(p, op, from, to,
+                regroups ? from->length == to->length : firth_dfg_same_shape(from, to));
     firth_dfg_add_result(p->m, op, to);
 }
 

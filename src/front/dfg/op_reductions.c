@@ -163,9 +163,10 @@ static void lower_outer_product(dfg_lowering *l, const dfg_op *op) {
     const dfg_type *type = firth_dfg_result_type(op, 0);
     dfg_store *store = firth_dfg_store_for(l, op->results.items[0]);
     dfg_nest nest = firth_dfg_open_nest(l, type->form.rank, type->form.extents, store);
-    firth_node *x[3] = {0}, *const index[] = {nest.index[0], nest.index[1], nest.flat};
-    for (int i = 0; i < op->operands.count; i++)
-        x[i] = firth_dfg_get(l, firth_dfg_operand(l, op, i), index[i]);
+    firth_node *x[3] = {0};
+    for (int i = 0; i < 2; i++)
+        x[i] = firth_dfg_get(l, firth_dfg_operand(l, op, i), nest.index[i]);
+    if (op->operands.count > 2) x[2] = firth_dfg_get(l, firth_dfg_operand(l, op, 2), nest.flat);
     firth_dfg_put(l, store, nest.flat, accumulate(l, op, x));
     firth_dfg_close_nest(l, &nest);
     *firth_dfg_result(l, op, 0) = firth_dfg_owner(store);

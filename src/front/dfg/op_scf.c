@@ -28,7 +28,7 @@ static void parse_carried(dfg_parser *p, dfg_op *op, dfg_region *region) {
 }
 
 static dfg_place listed_place(dfg_lowering *l, dfg_store *store, bool is_owner) {
-    if (!store->is_constant) firth_dfg_list(l, store);
+    if (!firth_dfg_base(store)->is_constant) firth_dfg_list(l, firth_dfg_base(store));
     return (dfg_place){store, is_owner};
 }
 
@@ -107,52 +107,22 @@ static firth_node *bound(dfg_lowering *l, const dfg_op *op, int index) {
     return x->type == FIRTH_U64 ? x : firth_convert(l->g, FIRTH_I64, x);
 }
 
-/* None if the step is at fault. The distance is unsigned, so that it cannot overflow. */
-static firth_node *count_trips(dfg_lowering *l, firth_node *begin, firth_node *end,
-                               firth_node *step) {
-    firth_graph *g = l->g;
-    firth_node *unit = firth_number(g, step->type, 1), *one = firth_number(g, FIRTH_U64, 1);
-    firth_node *runs = firth_binary(g, FIRTH_LT, begin, end);
-    if (firth_dfg_range(step).low < 1) {
-        firth_node *is_bad = firth_binary(g, FIRTH_LT, step, unit);
-        firth_dfg_raise(l, is_bad, "the step of scf.for is not positive");
-        runs = firth_binary(g, FIRTH_AND, runs, firth_unary(g, FIRTH_NOT, is_bad));
-        step = firth_binary(g, FIRTH_MAX, step, unit);
-    }
-    end = firth_dfg_unsigned(g, end);
-    firth_node *last = firth_binary(g, FIRTH_SUBTRACT, end, firth_dfg_unsigned(g, begin));
-    last = firth_binary(g, FIRTH_SUBTRACT, last, one);
-    last = firth_binary(g, FIRTH_DIVIDE, last, firth_dfg_unsigned(g, step));
-    firth_node *trips = firth_convert(g, FIRTH_I64, firth_binary(g, FIRTH_ADD, last, one));
-    return firth_select(g, runs, trips, firth_dfg_index(l, 0));
-}
-
 static void lower_for(dfg_lowering *l, const dfg_op *op) {
     firth_graph *g = l->g;
     const dfg_region *body = op->regions.items[0];
     int listed = l->listed.count;
     dfg_place *places = enter_loop(l, op, FIRST_CARRIED);
     firth_node *begin = bound(l, op, 0), *end = bound(l, op, 1), *step = bound(l, op, 2);
-    bool is_plain = firth_is_constant(step, 1) && step->type == FIRTH_I64;
-    if (!is_plain) end = count_trips(l, begin, end, step);
-    firth_node *index = firth_begin_fork(g, is_plain ? begin : firth_dfg_index(l, 0), end);
-    dfg_versions carried = firth_dfg_carry_all(l);
-    if (!is_plain) {
-        index = firth_binary(g, FIRTH_MULTIPLY, firth_convert(g, step->type, index), step);
-        index = firth_binary(g, FIRTH_ADD, begin, index);
-    }
+    dfg_versions carried;
+    firth_node *index = firth_dfg_open_for(l, begin, end, step, &carried);
     firth_type type = body->arguments.items[0]->type->form.type;
     bool keeps_value = !op->code && firth_is_signed(type);
     l->bindings[body->arguments.items[0]->id] =
         (dfg_binding){.scalar = (keeps_value ? firth_narrow : firth_dfg_wrap)(g, type, index)};
     bind_all(l, body->arguments, 1, places);
-    l->depth++;
     firth_dfg_lower_ops(l, body);
     firth_dfg_assign(l, places, body->last, 0);
-    l->depth--;
-    firth_dfg_set_all_next(l, carried);
-    firth_end_fork(g);
-    firth_dfg_restore(l, carried);
+    firth_dfg_close_for(l, carried);
     leave(l, op, places, listed);
 }
 
@@ -169,6 +139,7 @@ static void parse_while(dfg_parser *p, dfg_op *op) {
     firth_dfg_check_last(p, header, "scf.condition", 1, op->results);
     firth_dfg_expect(p, "do");
     dfg_region *body = firth_dfg_add_region(p->m, op, true);
+    body->names_arguments = true;
     firth_dfg_parse_region(p, body, false);
     bool fits = body->arguments.count == op->results.count;
     for (int i = 0; fits && i < op->results.count; i++)

@@ -18,7 +18,7 @@ static int64_t window_extent(const dfg_type *array, const dfg_type *window, int 
 
 /* Syntax. */
 
-static void parse_position(dfg_parser *p, dfg_op *op) {
+void firth_dfg_parse_position(dfg_parser *p, dfg_op *op) {
     op->code = op->operands.count;
     firth_dfg_expect(p, "[");
     while (firth_dfg_has_item(p, op->numbers.count, "]")) {
@@ -55,9 +55,9 @@ static void check_window(dfg_parser *p, const dfg_op *op, const dfg_type *array,
 static void check_subscripts(dfg_parser *p, const dfg_op *op, const dfg_type *array) {
     firth_dfg_check_kind(p, op, array, op->rule->from);
     if (op->numbers.count != firth_dfg_own_rank(array))
-        firth_dfg_require(p, op, false, "needs %s for %s",
-                          firth_dfg_count(p->m, firth_dfg_own_rank(array), "subscript"),
-                          array->name);
+        firth_dfg_complain(p, op, "needs %s for %s",
+                           firth_dfg_count(p->m, firth_dfg_own_rank(array), "subscript"),
+                           array->name);
 }
 
 /* What the position leaves of the array. */
@@ -89,7 +89,7 @@ static void add_update(dfg_parser *p, dfg_op *op) {
 /* `%a[...] : A`, or `%a[...] : T from A` */
 static void parse_extract(dfg_parser *p, dfg_op *op) {
     firth_dfg_parse_operand(p, op);
-    parse_position(p, op);
+    firth_dfg_parse_position(p, op);
     const dfg_type *array = firth_dfg_parse_tail(p, op), *part = NULL;
     if (firth_dfg_accept(p, "from")) {
         part = array;
@@ -107,7 +107,7 @@ static void parse_insert(dfg_parser *p, dfg_op *op) {
     firth_dfg_parse_operand(p, op);
     firth_dfg_expect(p, op->rule->from == DFG_TENSOR ? "into" : ",");
     firth_dfg_parse_operand(p, op);
-    parse_position(p, op);
+    firth_dfg_parse_position(p, op);
     const dfg_type *array = firth_dfg_parse_tail(p, op), *part = array->item;
     if (firth_dfg_accept(p, "into")) {
         part = array;
@@ -131,7 +131,7 @@ static void check_transfer(dfg_parser *p, const dfg_op *op, const dfg_type *arra
 
 static void parse_load(dfg_parser *p, dfg_op *op) {
     firth_dfg_parse_operand(p, op);
-    parse_position(p, op);
+    firth_dfg_parse_position(p, op);
     if (op->rule->code == MAY_OVERHANG) {
         firth_dfg_expect(p, ",");
         firth_dfg_parse_operand(p, op);
@@ -148,7 +148,7 @@ static void parse_load(dfg_parser *p, dfg_op *op) {
 
 static void parse_store(dfg_parser *p, dfg_op *op) {
     firth_dfg_parse_exactly(p, op, 2);
-    parse_position(p, op);
+    firth_dfg_parse_position(p, op);
     firth_dfg_require(p, op, *p->at != ',', "is not supported with a mask");
     int first = op->rule->code != MAY_OVERHANG;
     firth_dfg_check_operand(p, op, first, firth_dfg_parse_tail(p, op));
@@ -203,7 +203,7 @@ static void parse_insert_slice(dfg_parser *p, dfg_op *op) {
 /* `[offsets] [sizes] [strides] : T keyword U`. Sizes of 1 may lead that the slice's type lacks. */
 static const dfg_type *parse_box(dfg_parser *p, dfg_op *op, const char *keyword) {
     int last = op->operands.count - 1;
-    parse_position(p, op);
+    firth_dfg_parse_position(p, op);
     dfg_numbers sizes = firth_dfg_parse_integers(p), strides = firth_dfg_parse_integers(p);
     firth_dfg_check_operand(p, op, 0, firth_dfg_parse_tail(p, op));
     const dfg_type *second = firth_dfg_parse_type_after(p, keyword);
@@ -235,6 +235,12 @@ static void parse_insert_box(dfg_parser *p, dfg_op *op) {
 
 /* Meaning. */
 
+firth_node *firth_dfg_start_on(dfg_lowering *l, const dfg_op *op, int axis, int *operand) {
+    int64_t number = axis < op->numbers.count ? op->numbers.items[axis] : 0;
+    return number == DFG_DYNAMIC ? firth_dfg_operand(l, op, (*operand)++)->scalar
+                                 : firth_dfg_index(l, number);
+}
+
 typedef struct window {
     const dfg_type *array, *type;
     firth_node *start[FIRTH_MAX_RANK];
@@ -254,10 +260,8 @@ static window find_window(dfg_lowering *l, const dfg_op *op, const dfg_type *arr
     window w = {.array = array, .type = type};
     int operand = op->code;
     for (int axis = 0; axis < array->form.rank; axis++) {
-        int64_t number = axis < op->numbers.count ? op->numbers.items[axis] : 0;
         int64_t starts = array->form.extents[axis] - window_extent(array, type, axis) + 1;
-        firth_node *start = number == DFG_DYNAMIC ? firth_dfg_operand(l, op, operand++)->scalar
-                                                  : firth_dfg_index(l, number);
+        firth_node *start = firth_dfg_start_on(l, op, axis, &operand);
         dfg_range range = firth_dfg_range(start);
         w.overhangs[axis] =
             starts < 1 || (may_overhang(op, axis - array->form.rank + type->form.rank) &&
@@ -314,7 +318,8 @@ static void lower_insert(dfg_lowering *l, const dfg_op *op) {
     firth_node *is_inside, *flat = locate(l, &w, &nest, &is_inside);
     firth_node *value = firth_dfg_get(l, firth_dfg_operand(l, op, 0), nest.flat);
     if (!firth_is_constant(is_inside, true))
-        value = firth_select(l->g, is_inside, value, firth_read(l->g, store->version, &flat));
+        value = firth_select(l->g, is_inside, value,
+                             firth_dfg_get(l, &(dfg_binding){.store = store}, flat));
     firth_dfg_put(l, store, flat, value);
     firth_dfg_close_nest(l, &nest);
     if (op->results.count) *firth_dfg_result(l, op, 0) = firth_dfg_owner(store);

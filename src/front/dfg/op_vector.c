@@ -41,8 +41,8 @@ static void parse_from_elements(dfg_parser *p, dfg_op *op) {
     const dfg_type *type = add_shaped_result(p, op, firth_dfg_parse_tail(p, op));
     int64_t count = op->rule->arity ? 1 : type->length;
     if (op->operands.count != count && !type->is_opaque)
-        firth_dfg_require(p, op, false, "needs %s for %s", firth_dfg_count(p->m, count, "operand"),
-                          type->name);
+        firth_dfg_complain(p, op, "needs %s for %s", firth_dfg_count(p->m, count, "operand"),
+                           type->name);
     for (int i = 0; i < op->operands.count; i++)
         firth_dfg_check_operand(p, op, i, type->element);
 }

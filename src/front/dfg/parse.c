@@ -116,8 +116,7 @@ void firth_dfg_parse_typed_operands(dfg_parser *p, dfg_op *op) {
 
 /* Checks. */
 
-void firth_dfg_require(dfg_parser *p, const dfg_op *op, bool holds, const char *format, ...) {
-    if (holds) return;
+void firth_dfg_complain(dfg_parser *p, const dfg_op *op, const char *format, ...) {
     firth_text complaint = {.arena = p->arena};
     va_list arguments;
     va_start(arguments, format);
@@ -137,9 +136,8 @@ void firth_dfg_check_operand(dfg_parser *p, const dfg_op *op, int index, const d
 void firth_dfg_check_operands(dfg_parser *p, const dfg_op *op, int first, int end,
                               dfg_types types) {
     if (end - first != types.count)
-        firth_dfg_require(p, op, false, "lists %s for %s",
-                          firth_dfg_count(p->m, types.count, "type"),
-                          firth_dfg_count(p->m, end - first, "operand"));
+        firth_dfg_complain(p, op, "lists %s for %s", firth_dfg_count(p->m, types.count, "type"),
+                           firth_dfg_count(p->m, end - first, "operand"));
     for (int i = 0; i < types.count; i++)
         firth_dfg_check_operand(p, op, first + i, types.items[i]);
 }
@@ -151,14 +149,14 @@ void firth_dfg_check_kind(dfg_parser *p, const dfg_op *op, const dfg_type *type,
     firth_text wanted = {.arena = p->arena};
     for (int i = 0; i < FIRTH_COUNT(names); i++)
         if (kinds & 1U << i) firth_print(&wanted, "%s%s", wanted.length ? " or " : "", names[i]);
-    firth_dfg_require(p, op, false, "needs %s, not %s", firth_string(&wanted), type->name);
+    firth_dfg_complain(p, op, "needs %s, not %s", firth_string(&wanted), type->name);
 }
 
 void firth_dfg_check_given(dfg_parser *p, const dfg_op *op, int first, dfg_values wanted) {
     int count = op->operands.count - first;
     if (count != wanted.count)
-        firth_dfg_require(p, op, false, "gives %s, but must give %d",
-                          firth_dfg_count(p->m, count, "value"), wanted.count);
+        firth_dfg_complain(p, op, "gives %s, but must give %d",
+                           firth_dfg_count(p->m, count, "value"), wanted.count);
     for (int i = 0; i < count; i++) {
         const dfg_value *given = op->operands.items[first + i], *declared = wanted.items[i];
         if (given->type == declared->type) continue;
@@ -206,9 +204,9 @@ static void name_results(dfg_parser *p, dfg_op *op, dfg_names names) {
     FIRTH_EACH (name, names)
         count += name->count;
     if (count && count != op->results.count)
-        firth_dfg_require(p, op, false, "has %s, but is given %s",
-                          firth_dfg_count(p->m, op->results.count, "result"),
-                          firth_dfg_count(p->m, count, "name"));
+        firth_dfg_complain(p, op, "has %s, but is given %s",
+                           firth_dfg_count(p->m, op->results.count, "result"),
+                           firth_dfg_count(p->m, count, "name"));
     dfg_value **next = op->results.items;
     FIRTH_EACH (name, names) {
         name->values = next;
@@ -259,7 +257,7 @@ static void parse_op(dfg_parser *p) {
     firth_dfg_skip_location(p);
     name_results(p, op, names);
     if (op->rule && op->rule->flags & DFG_ENDS && *p->at && *p->at != '}')
-        firth_dfg_require(p, op, false, "must be the last operation of its region");
+        firth_dfg_complain(p, op, "must be the last operation of its region");
 }
 
 static void parse_label(dfg_parser *p, dfg_region *region) {
@@ -270,8 +268,8 @@ static void parse_label(dfg_parser *p, dfg_region *region) {
         while (firth_dfg_has_item(p, region->arguments.count - known, ")"))
             FIRTH_PUSH(p->arena, region->arguments, firth_dfg_parse_argument(p));
     firth_dfg_expect(p, ":");
-    bool is_body_of_while = region->loop == region && region->owner->regions.count == 2;
-    if (known != region->arguments.count && !is_body_of_while)
+
+    if (known != region->arguments.count && !region->names_arguments)
         firth_dfg_refuse(p->m, location, "this block takes no arguments");
 }
 

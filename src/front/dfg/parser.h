@@ -89,8 +89,12 @@ void firth_dfg_parse_typed_operands(dfg_parser *p, dfg_op *op);
 /* The region's arguments may shadow other names if they come from `iter_args(%name: T)`. */
 void firth_dfg_parse_region(dfg_parser *p, dfg_region *region, bool may_shadow);
 
-void firth_dfg_require(dfg_parser *p, const dfg_op *op, bool holds, const char *format, ...)
-    FIRTH_PRINTF(4);
+/* The error starts with the operation's name. */
+_Noreturn void firth_dfg_complain(dfg_parser *p, const dfg_op *op, const char *format, ...)
+    FIRTH_PRINTF(3);
+#define firth_dfg_require(p, op, holds, ...)                                                       \
+    ((holds) ? (void)0 : firth_dfg_complain(p, op, __VA_ARGS__))
+
 void firth_dfg_check_operand(dfg_parser *p, const dfg_op *op, int index, const dfg_type *type);
 void firth_dfg_check_operands(dfg_parser *p, const dfg_op *op, int first, int end, dfg_types types);
 void firth_dfg_check_kind(dfg_parser *p, const dfg_op *op, const dfg_type *type, dfg_kind kinds);
@@ -101,6 +105,11 @@ void firth_dfg_check_last(dfg_parser *p, const dfg_region *region, const char *n
 
 /* That the operands from `first` on are like `wanted`, which are declared elsewhere. */
 void firth_dfg_check_given(dfg_parser *p, const dfg_op *op, int first, dfg_values wanted);
+
+/* op_slices.c */
+
+/* `[1, %i]`, into the numbers. The code becomes the place of the first subscript. */
+void firth_dfg_parse_position(dfg_parser *p, dfg_op *op);
 
 /* elementwise.c */
 

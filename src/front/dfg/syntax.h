@@ -155,6 +155,7 @@ struct dfg_region {
     const dfg_region *loop; /* the innermost that repeats, or NULL */
     dfg_op *last;           /* its terminator, which is not among `ops`, or NULL */
     firth_location end;
+    bool names_arguments; /* in its label, ^bb0(...) */
 };
 
 typedef enum dfg_sort { DFG_FUNCTION, DFG_PROCESS, DFG_REGION, DFG_GLOBAL } dfg_sort;
@@ -253,7 +254,8 @@ firth_label firth_dfg_label(const dfg_value *value);
 
 extern const dfg_rule firth_dfg_arith_rules[], firth_dfg_cast_rules[], firth_dfg_dfg_rules[],
     firth_dfg_func_rules[], firth_dfg_mask_rules[], firth_dfg_math_rules[],
-    firth_dfg_memory_rules[], firth_dfg_scf_rules[], firth_dfg_slice_rules[],
-    firth_dfg_vector_rules[], firth_dfg_reduction_rules[];
+    firth_dfg_memory_rules[], firth_dfg_parallel_rules[], firth_dfg_scf_rules[],
+    firth_dfg_slice_rules[], firth_dfg_vector_rules[], firth_dfg_view_rules[],
+    firth_dfg_reduction_rules[];
 
 #endif

@@ -87,7 +87,7 @@ static const char *spell_shaped(dfg_module *m, const dfg_type *type, const char 
     return firth_string(&name);
 }
 
-/* `type` has its kind, its item and its own axes. */
+/* `type` has its kind, its item and its own axes. No operation can see a layout. */
 static const dfg_type *make_shaped(dfg_module *m, firth_location where, dfg_type type,
                                    const char *layout) {
     const dfg_type *item = type.item;
@@ -97,7 +97,7 @@ static const dfg_type *make_shaped(dfg_module *m, firth_location where, dfg_type
     type.name = spell_shaped(m, &type, layout);
     type.element = item->element;
     type.form.type = item->form.type;
-    type.is_opaque = item->is_opaque || strstr(layout, "strided<") || strstr(layout, "affine_map<");
+    type.is_opaque = item->is_opaque;
     for (int axis = 0; axis < item->form.rank; axis++)
         type.form.extents[type.form.rank++] = item->form.extents[axis];
     type.length = 1;

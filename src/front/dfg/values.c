@@ -85,7 +85,7 @@ void firth_dfg_unlist(dfg_lowering *l, int kept) {
 
 /* Each is another element, so that no two are taken to be equal. */
 static firth_node *unknown(dfg_lowering *l, firth_type type) {
-    l->needs->has_stand_ins = true;
+    l->needs->has_stand_ins |= l->is_rehearsal;
     if (!l->unknowns) {
         firth_node *zero = firth_dfg_index(l, 0);
         return firth_read(l->g, firth_new_array(l->g, type, 1, &zero), &zero);
@@ -105,7 +105,7 @@ dfg_binding firth_dfg_stand_in(dfg_lowering *l, const dfg_value *value) {
 void firth_dfg_give_stand_ins(dfg_lowering *l, const dfg_op *op) {
     FIRTH_EACH (operand, op->operands) {
         dfg_store *store = l->bindings[(*operand)->id].store;
-        if ((*operand)->type->kind == DFG_MEMREF && store && !store->is_constant)
+        if ((*operand)->type->kind == DFG_MEMREF && store && !firth_dfg_base(store)->is_constant)
             firth_dfg_copy(l, store, &(dfg_binding){.scalar = unknown(l, store->type)});
     }
     FIRTH_EACH (result, op->results)
@@ -115,22 +115,33 @@ void firth_dfg_give_stand_ins(dfg_lowering *l, const dfg_op *op) {
 /* Elements. */
 
 firth_node *firth_dfg_get(dfg_lowering *l, const dfg_binding *array, firth_node *flat) {
-    return array->store ? firth_read(l->g, array->store->version, &flat) : array->scalar;
+    if (!array->store) return array->scalar;
+    flat = firth_dfg_place_in_base(l, array->store, flat);
+    return firth_read(l->g, firth_dfg_base(array->store)->version, &flat);
 }
 
 void firth_dfg_note_write(dfg_lowering *l, dfg_store *store) {
+    store = firth_dfg_base(store);
     if (store->is_constant) firth_dfg_refuse(l->m, l->g->here, "this writes to a constant global");
     if (store->global) store->global->is_written = true;
 }
 
 void firth_dfg_put(dfg_lowering *l, dfg_store *store, firth_node *flat, firth_node *value) {
     firth_dfg_note_write(l, store);
+    flat = firth_dfg_place_in_base(l, store, flat);
+    store = firth_dfg_base(store);
     store->version =
         firth_write(l->g, store->version, &flat, firth_convert(l->g, store->type, value));
 }
 
 void firth_dfg_copy(dfg_lowering *l, dfg_store *to, const dfg_binding *from) {
     if (from->store == to) return;
+    dfg_binding spare;
+    if (firth_dfg_base(from->store) == firth_dfg_base(to)) {
+        spare = firth_dfg_owner(firth_dfg_new_store(l, to->type, to->length, NULL));
+        firth_dfg_copy(l, spare.store, from);
+        from = &spare;
+    }
     dfg_nest nest = firth_dfg_open_nest(l, 1, &to->length, to);
     firth_dfg_put(l, to, nest.flat, firth_dfg_get(l, from, nest.flat));
     firth_dfg_close_nest(l, &nest);

@@ -129,6 +129,11 @@ class Signatures(LinkTest):
             network = side_by_side({"x": "f32"}, f="f32")
             self.refuses(network, {}, "net.c:6:", "cannot call `f`", phrase, c=c)
 
+    def test_a_function_in_a_header(self):
+        self.write("operators.h", "static inline REAL f(REAL x) { return 2 * x; }")
+        c = '#define REAL float\n#include "operators.h"'
+        self.check(side_by_side({"x": "f32"}, f="f32"), {"x": X}, {"f": 2 * X}, c=c)
+
     def test_library_functions_that_store(self):
         c = """#define _GNU_SOURCE
             #include <math.h>

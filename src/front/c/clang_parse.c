@@ -191,10 +191,19 @@ static void import_top_level(c_importer *im, CXCursor cursor, int order) {
         FIRTH_PUSH(im->arena, im->unit->globals, variable->name);
         if (variable->type->size < 0) variable->type = firth_c_type_of(im, cursor);
     } else if (cursor.kind == CXCursor_FunctionDecl && clang_isCursorDefinition(cursor) &&
-               firth_c_range(im, cursor).file == im->unit->main) {
+               firth_c_range(im, cursor).file) {
         c_definition *function = firth_c_import_function(im, cursor);
-        function->order = order;
-        FIRTH_PUSH(im->arena, im->unit->functions, (firth_c_function){.definition = function});
+        bool is_included = firth_c_range(im, cursor).file != im->unit->main;
+        firth_c_functions *list = is_included ? &im->unit->included : &im->unit->functions;
+        if (!is_included) function->order = order;
+        FIRTH_PUSH(im->arena, *list, (firth_c_function){.definition = function});
+    }
+}
+
+static void describe_functions(firth_c_functions functions) {
+    FIRTH_EACH (function, functions) {
+        c_definition *d = function->definition;
+        *function = (firth_c_function){d->name, d->location, d->is_static, d->has_loops, d};
     }
 }
 
@@ -205,10 +214,8 @@ static void analyse(firth_c_unit *unit) {
         firth_c_find_liveness(unit, *function);
         firth_c_check_pragmas(unit, *function);
     }
-    FIRTH_EACH (function, unit->functions) {
-        c_definition *d = function->definition;
-        *function = (firth_c_function){d->name, d->location, d->is_static, d->has_loops, d};
-    }
+    describe_functions(unit->functions);
+    describe_functions(unit->included);
 }
 
 static firth_status read_unit(parse *p) {

@@ -201,8 +201,14 @@ firth_strings firth_c_list_files(const firth_c_unit *unit) {
     return unit->paths;
 }
 
+const firth_c_function *firth_c_find_function(const firth_c_unit *unit, const char *name) {
+    const firth_c_functions lists[] = {unit->functions, unit->included};
+    for (int i = 0; i < FIRTH_COUNT(lists); i++)
+        FIRTH_EACH (function, lists[i])
+            if (strcmp(function->name, name) == 0) return function;
+    return NULL;
+}
+
 bool firth_c_defines(const firth_c_unit *unit, const char *name) {
-    FIRTH_EACH (function, unit->functions)
-        if (strcmp(function->name, name) == 0) return true;
-    return firth_has_string(unit->globals, name);
+    return firth_c_find_function(unit, name) || firth_has_string(unit->globals, name);
 }

@@ -229,9 +229,9 @@ struct firth_c_unit {
     c_map macros, undefined_macros;
     c_ranges expansions; /* of macros in `text`: outermost only, in order */
     FIRTH_LIST(c_definition *) definitions;
-    firth_c_functions functions;
-    firth_strings globals; /* those that it defines */
-    firth_strings exports; /* declarations with external linkage, for the header */
+    firth_c_functions functions, included; /* of the sources, and of their own headers */
+    firth_strings globals;                 /* those that it defines */
+    firth_strings exports;                 /* declarations with external linkage, for the header */
     firth_strings type_declarations, standard_headers;
 };
 

@@ -55,6 +55,9 @@ firth_status firth_c_parse(firth_arena *arena, const firth_c_sources *sources, f
 /* The functions that the sources themselves define, in order. */
 firth_c_functions firth_c_list_functions(const firth_c_unit *unit);
 
+/* One that the sources define, or a header of the user's. NULL if there is none. */
+const firth_c_function *firth_c_find_function(const firth_c_unit *unit, const char *name);
+
 /* Do the sources define a function or a global of this name? */
 bool firth_c_defines(const firth_c_unit *unit, const char *name);
 

@@ -152,18 +152,11 @@ static bool check_reach(dfg_lowering *l, const dfg_definition *f, const firth_c_
     return true;
 }
 
-static const firth_c_function *find_function(const dfg_lowering *l, const char *name) {
-    if (!l->source->unit) return NULL;
-    firth_c_functions functions = firth_c_list_functions(l->source->unit);
-    FIRTH_EACH (function, functions)
-        if (strcmp(function->name, name) == 0) return function;
-    return NULL;
-}
-
 static bool link_function(dfg_lowering *l, const dfg_definition *f, firth_c_link *link) {
     for (int i = 0; i < f->inputs.count + f->outputs.count; i++)
         if (firth_dfg_check_opaque(l, f->location, parameter_at(f, i)->type)) return false;
-    const firth_c_function *function = find_function(l, f->name);
+    const firth_c_function *function =
+        l->source->unit ? firth_c_find_function(l->source->unit, f->name) : NULL;
     if (!function) {
         firth_dfg_obstruct(l->m, f->location, FIRTH_BAD_INPUT,
                            "`@%s` has no body, and the C function is missing; give a .c source "

@@ -49,14 +49,15 @@ firth_status firth_study(firth_arena *arena, const firth_behaviour *b, const fir
     *habit = h;
     FIRTH_TRY(prepare(arena, h, b->start, &h->start, error));
     FIRTH_TRY(prepare(arena, h, b->trip, &h->trip, error));
-    if (h->trip && !firth_takes_turns(b, h->trip, h->trip->body))
-        return firth_fail(error, b->location, FIRTH_BAD_INPUT,
-                          "the loop of `%s` neither pulls nor pushes, so it would never end",
-                          b->name);
     firth_code *busiest = h->trip ? h->trip : h->start;
     if (!busiest) return FIRTH_OK;
     FIRTH_EACH (step, busiest->body)
         h->cost += firth_cost(busiest, NULL, *step);
     firth_trace_turns(arena, h);
+    if (h->trip &&
+        (h->is_fixed ? !h->trip_turns.count : !firth_takes_turns(b, h->trip, h->trip->body)))
+        return firth_fail(error, b->location, FIRTH_BAD_INPUT,
+                          "the loop of `%s` neither pulls nor pushes, so it would never end",
+                          b->name);
     return FIRTH_OK;
 }

@@ -32,10 +32,14 @@ typedef struct tracer {
     firth_trace *trace;
     bool *reads_old; /* for each cell */
     bool has_pulled, has_stored;
-    firth_map takes_turns; /* 1 or 2, for each step that has been asked */
+    firth_map summaries; /* by step */
 } tracer;
 
 static const value unknown = {.kind = UNKNOWN};
+
+static value number(firth_type type, firth_scalar scalar) {
+    return firth_is_floating(type) ? unknown : (value){.kind = NUMBER, .integer = scalar.integer};
+}
 
 static value evaluate(tracer *t, const firth_node *node);
 
@@ -53,16 +57,16 @@ static int64_t length_of(const firth_variable *v) {
     return length <= LONGEST_ARRAY ? length : 0;
 }
 
-/* Leaves out the axes before `first`. -1 if it is not known, or outside the array. */
+/* Leaves out the axes before `first`. -1 if it is not known, or outside the array. Every subscript
+ * is evaluated even so, since any of them may read the state. */
 static int64_t position_of(tracer *t, const firth_node *element, int first) {
     int64_t position = 0;
     for (int axis = first; axis < element->input_count; axis++) {
         value index = evaluate(t, element->inputs[axis]);
         const firth_node *extent = element->variable->extents[axis];
-        if (index.kind != NUMBER || extent->op != FIRTH_CONSTANT || index.integer < 0 ||
-            index.integer >= extent->constant.integer)
-            return -1;
-        position = position * extent->constant.integer + index.integer;
+        bool is_known = position >= 0 && index.kind == NUMBER && extent->op == FIRTH_CONSTANT &&
+                        index.integer >= 0 && index.integer < extent->constant.integer;
+        position = is_known ? position * extent->constant.integer + index.integer : -1;
     }
     return position;
 }
@@ -98,16 +102,15 @@ static value load(tracer *t, const firth_node *node) {
     int64_t position = position_of(t, node, port >= 0);
     note_read(t, v, position);
     if (position < 0) return unknown;
+    if (port >= t->behaviour->input_count) return unknown;
     if (port >= 0)
         return (value){COPY, port, {(t->counts[port] - 1) * width_of(t, port) + position}};
-    if (v->role == FIRTH_DATA && !firth_is_floating(v->type))
-        return (value){NUMBER,
-                       0,
-                       {firth_load_scalar(v->type, (const char *)v->table +
-                                                       position * firth_type_size(v->type))
-                            .integer}};
-    return t->contents[v->id] && t->contents[v->id][position].kind ? t->contents[v->id][position]
-                                                                   : unknown;
+    if (v->role == FIRTH_DATA) {
+        const char *element = (const char *)v->table + position * firth_type_size(v->type);
+        return number(v->type, firth_load_scalar(v->type, element));
+    }
+    const value *contents = t->contents[v->id];
+    return contents && contents[position].kind != UNTOUCHED ? contents[position] : unknown;
 }
 
 /* An element that only may have been written stays UNTOUCHED, which reads as unknown too. */
@@ -118,7 +121,7 @@ static void forget(tracer *t, const firth_variable *v) {
     value *contents = t->contents[v->id];
     int64_t length = contents ? length_of(v) : 0;
     for (int64_t i = 0; i < length; i++)
-        if (contents[i].kind) contents[i] = unknown;
+        if (contents[i].kind != UNTOUCHED) contents[i] = unknown;
     t->steps += (int)(length / 16);
 }
 
@@ -155,23 +158,20 @@ static void store(tracer *t, const firth_node *target, value stored) {
 
 static value compute(tracer *t, const firth_node *node) {
     firth_scalar numbers[3], result;
-    value inputs[3];
-    bool is_known = !firth_is_floating(node->type);
+    value inputs[3] = {unknown, unknown, unknown};
+    bool is_known = true;
     for (int i = 0; i < node->input_count; i++) {
         inputs[i] = evaluate(t, node->inputs[i]);
         numbers[i].integer = inputs[i].integer;
         is_known &= inputs[i].kind == NUMBER;
     }
-    if (node->op == FIRTH_SELECT && node->input_count == 3 && inputs[0].kind == NUMBER)
+    if (node->op == FIRTH_SELECT && inputs[0].kind == NUMBER)
         return inputs[inputs[0].integer ? 1 : 2];
-    return is_known && firth_apply(node, numbers, &result) ? (value){NUMBER, 0, {result.integer}}
-                                                           : unknown;
+    return is_known && firth_apply(node, numbers, &result) ? number(node->type, result) : unknown;
 }
 
 static value evaluate(tracer *t, const firth_node *node) {
-    if (node->op == FIRTH_CONSTANT)
-        return firth_is_floating(node->type) ? unknown
-                                             : (value){NUMBER, 0, {node->constant.integer}};
+    if (node->op == FIRTH_CONSTANT) return number(node->type, node->constant);
     if (t->stamps[node->id] != t->steps) {
         t->values[node->id] = node->op == FIRTH_LOAD      ? load(t, node)
                               : firth_is_arithmetic(node) ? compute(t, node)
@@ -185,29 +185,31 @@ static value evaluate(tracer *t, const firth_node *node) {
 
 static bool follow_block(tracer *t, firth_block block);
 
-static bool takes_turns(tracer *t, firth_step *step) {
-    if (!firth_tally(&t->takes_turns, step))
-        firth_add_tally(&t->takes_turns, step,
-                        1 + firth_takes_turns(t->behaviour, t->code, (firth_block){&step, 1, 1}));
-    return firth_tally(&t->takes_turns, step) == 2;
+typedef struct summary {
+    firth_variables named, changed;
+    bool takes_turns;
+} summary;
+
+static const summary *summary_of(tracer *t, firth_step *step) {
+    summary *s = firth_get(&t->summaries, step);
+    if (s) return s;
+    firth_block one = firth_single(t->code, step);
+    s = FIRTH_NEW(t->arena, summary);
+    *s = (summary){firth_named_in(t->code, one), firth_changed_in(t->code, one),
+                   firth_takes_turns(t->behaviour, t->code, one)};
+    firth_put(&t->summaries, step, s);
+    return s;
 }
 
-typedef struct effects {
-    firth_variables named, changed;
-} effects;
+static bool takes_turns(tracer *t, firth_step *step) {
+    return summary_of(t, step)->takes_turns;
+}
 
 static void skip(tracer *t, firth_step *step) {
-    effects *e = firth_get(&t->takes_turns, &step->body);
-    if (!e) {
-        firth_block one = firth_single(t->code, step);
-        e = firth_duplicate(
-            t->arena, &(effects){firth_named_in(t->code, one), firth_changed_in(t->code, one)}, 1,
-            sizeof *e);
-        firth_put(&t->takes_turns, &step->body, e);
-    }
-    FIRTH_EACH (variable, e->named)
+    const summary *s = summary_of(t, step);
+    FIRTH_EACH (variable, s->named)
         note_read(t, *variable, -1);
-    FIRTH_EACH (variable, e->changed)
+    FIRTH_EACH (variable, s->changed)
         forget(t, *variable);
 }
 
@@ -254,18 +256,18 @@ static bool follow_both(tracer *t, firth_step *branch) {
     return is_fixed || give_up(t, branch);
 }
 
-static bool has_time_for(tracer *t, firth_step *loop) {
-    return t->steps < (takes_turns(t, loop) ? MOST_STEPS : MOST_IDLE_STEPS);
+static int budget_of(tracer *t, firth_step *loop) {
+    return takes_turns(t, loop) ? MOST_STEPS : MOST_IDLE_STEPS;
 }
 
 static bool follow_for(tracer *t, firth_step *loop) {
     value begin = evaluate(t, loop->begin), end = evaluate(t, loop->end);
     if (begin.kind != NUMBER || end.kind != NUMBER) return give_up(t, loop);
-    double trips = (double)end.integer - (double)begin.integer;
-    if (trips > (takes_turns(t, loop) ? MOST_STEPS : MOST_IDLE_STEPS)) return give_up(t, loop);
+    int budget = budget_of(t, loop);
+    if ((double)end.integer - (double)begin.integer > budget) return give_up(t, loop);
     firth_node *index = firth_value_of(t->code, loop->variable);
     for (value i = begin; i.integer < end.integer; i.integer++, t->steps++) {
-        if (!has_time_for(t, loop)) return give_up(t, loop);
+        if (t->steps >= budget) return give_up(t, loop);
         store(t, index, i);
         if (!follow_block(t, loop->body)) return false;
     }
@@ -273,7 +275,7 @@ static bool follow_for(tracer *t, firth_step *loop) {
 }
 
 static bool follow_while(tracer *t, firth_step *loop) {
-    while (has_time_for(t, loop) && !firth_is_constant(loop->value, true)) {
+    while (t->steps < budget_of(t, loop) && !firth_is_constant(loop->value, true)) {
         if (!follow_block(t, loop->other)) return false;
         t->steps++;
         value goes_on = evaluate(t, loop->value);
@@ -340,7 +342,7 @@ static bool trace_code(firth_arena *arena, firth_habit *h, firth_code *c, firth_
                 .counts = FIRTH_NEW_ARRAY(scratch, int64_t, b->ports.count),
                 .trace = trace,
                 .reads_old = FIRTH_NEW_ARRAY(scratch, bool, b->state.count),
-                .takes_turns = {.arena = scratch}};
+                .summaries = {.arena = scratch}};
     for (int port = 0; port < b->ports.count; port++)
         h->ports[port] = (firth_port_habit){.at_start = h->ports[port].at_start, .is_early = true};
     bool is_fixed = follow_block(&t, c->body);

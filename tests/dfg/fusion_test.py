@@ -38,6 +38,15 @@ dfg.region @top inputs(%x: f32) outputs(%y: f32) {
 }"""
 WAVE = "#include <math.h>\nfloat wave(float x) { return sinf(x / 64) * expf(cosf(x / 8)); }\n"
 
+AUTOMATON = """
+static const int outputs[3][3] = {{1, 2, 3}, {4, 5, 6}, {7, 8, 9}};
+int step(int x) {
+    static int history[40];
+    int y = outputs[x][history[0]];
+    history[0] = x;
+    return y;
+}"""
+
 
 class Fusion(NetworkTest):
     def setUp(self):
@@ -84,6 +93,12 @@ class Fusion(NetworkTest):
         once = 7 + np.cumsum(x + after([1, 2, 3], x[:-3]), dtype=np.int32)
         self.check(text, {"x": x}, {"y": 7 + np.cumsum(once, dtype=np.int32)}, ways=EVERY_WAY)
         self.assertNotIn("state machine", self.explain(text))
+
+    def test_state_that_is_read_only_as_a_subscript_is_kept(self):
+        text = "dfg.operator @step inputs(%x: i32) outputs(%y: i32)"
+        symbols = x % 3
+        expected = {"y": 3 * symbols + after([0], symbols[:-1]) + 1}
+        self.check(text, {"x": symbols}, expected, "--entry", "step", c=AUTOMATON, ways=[FUSED])
 
     def test_what_could_tell_rounds_from_turns_is_kept(self):
         text = network(

@@ -49,6 +49,10 @@ firth_status firth_begin_production(const firth_c_job *job, const firth_network 
                               error);
 }
 
+static int64_t in_whole_lines(int64_t bytes) {
+    return (bytes + 63) / 64 * 64;
+}
+
 static firth_status plan_routine(const firth_c_job *job, firth_production *p,
                                  firth_routine *routine, const char *name, firth_error *error) {
     firth_code *c = routine->code;
@@ -62,8 +66,8 @@ static firth_status plan_routine(const firth_c_job *job, firth_production *p,
         return firth_fail(error, p->rates.network->location, FIRTH_UNSUPPORTED,
                           "`%s` uses an array whose size is not a constant, or is too large",
                           routine->title);
-    int64_t end = routine->scratch_at = (routine->scratch_at + 63) / 64 * 64;
-    end += plan->bytes->constant.integer;
+    routine->scratch_at = in_whole_lines(routine->scratch_at);
+    int64_t end = in_whole_lines(routine->scratch_at + plan->bytes->constant.integer);
     if (end > p->cast.plan.scratch_bytes) p->cast.plan.scratch_bytes = end;
     return FIRTH_OK;
 }

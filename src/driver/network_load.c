@@ -1,5 +1,4 @@
-/* A network that runs in this process: a library from the cache, or machines for the interpreter.
- */
+/* A network that runs in this process: a library from the cache, or interpreted machines. */
 #include "driver/network_steps.h"
 
 #include "driver/cc.h"

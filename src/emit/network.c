@@ -20,8 +20,9 @@ static void print_argument(firth_text *out, firth_binding b) {
     switch (b.kind) {
     case FIRTH_BIND_ROUNDS: firth_print(out, "call->rounds"); break;
     case FIRTH_BIND_PORT:
-        firth_print(out, "(call->tokens[%" PRId64 "] + call->first_round * %" PRId64 ")", b.at,
-                    b.round_bytes);
+        firth_print(out, "(call->tokens[%" PRId64 "]", b.at);
+        if (b.round_bytes) firth_print(out, " + call->first_round * %" PRId64, b.round_bytes);
+        firth_print(out, ")");
         break;
     case FIRTH_BIND_TABLE: firth_print(out, "call->tables[%" PRId64 "]", b.at); break;
     case FIRTH_BIND_STATE: firth_print(out, "(call->state + %" PRId64 ")", b.at); break;
@@ -58,7 +59,7 @@ static const char *print_script(firth_text *out, const firth_script *script, con
     return firth_format(out->arena, "%s, %s", start, name);
 }
 
-/* Tables. Each ends with zeros, so that none is empty. */
+/* Tables */
 
 static void print_name(firth_text *out, firth_net_name name) {
     firth_print(out, "{\"");
@@ -66,21 +67,19 @@ static void print_name(firth_text *out, firth_net_name name) {
     firth_print(out, "\", %d, %d}", name.line, name.column);
 }
 
-static void begin_table(firth_text *out, const char *type, const char *prefix, const char *name,
-                        int count) {
+/* C has no empty arrays, so one without entries gets a blank, which names `field`. */
+static void begin_table(firth_text *out, const char *type, const char *field, const char *prefix,
+                        const char *name, int count) {
     firth_print(out, "static const firth_net_%s %s_%s[%d] = {\n", type, prefix, name,
                 count ? count : 1);
-    if (!count)
-        firth_print(out, "    {.%s = 0},\n",
-                    strcmp(type, "name") == 0   ? "text"
-                    : strcmp(type, "port") == 0 ? "stream"
-                                                : "name.text");
+    if (!count) firth_print(out, "    {.%s = 0},\n", field);
 }
 
 static void print_actors(firth_text *out, const firth_net_plan *plan, const firth_map *functions,
                          const char *prefix) {
-    begin_table(out, "actor", prefix, "actors", plan->actor_count);
-    for (const firth_net_actor *a = plan->actors; a < plan->actors + plan->actor_count; a++) {
+    begin_table(out, "actor", "block", prefix, "actors", plan->actor_count);
+    for (int i = 0; i < plan->actor_count; i++) {
+        const firth_net_actor *a = &plan->actors[i];
         firth_print(out, "    {");
         print_name(out, a->name);
         firth_print(out, ", %s, 0, %d, %d, %d, %lld, %lld, %s, %d, %d},\n",
@@ -94,15 +93,17 @@ static void print_actors(firth_text *out, const firth_net_plan *plan, const firt
 }
 
 static void print_wiring(firth_text *out, const firth_net_plan *plan, const char *prefix) {
-    begin_table(out, "port", prefix, "ports", plan->port_count);
-    for (const firth_net_port *p = plan->ports; p < plan->ports + plan->port_count; p++) {
+    begin_table(out, "port", "rate", prefix, "ports", plan->port_count);
+    for (int i = 0; i < plan->port_count; i++) {
+        const firth_net_port *p = &plan->ports[i];
         firth_print(out, "    {");
         print_name(out, p->channel);
         firth_print(out, ", %d, %lld, %lld},\n", p->stream, p->rate, p->spare);
     }
     firth_print(out, "};\n\n");
-    begin_table(out, "stream", prefix, "streams", plan->stream_count);
-    for (const firth_net_stream *s = plan->streams; s < plan->streams + plan->stream_count; s++) {
+    begin_table(out, "stream", "limit", prefix, "streams", plan->stream_count);
+    for (int i = 0; i < plan->stream_count; i++) {
+        const firth_net_stream *s = &plan->streams[i];
         firth_print(out, "    {");
         print_name(out, s->name);
         firth_print(out, ", %lld, %lld, %lld, %d, %lld, %d},\n", s->token_bytes, s->capacity,
@@ -122,7 +123,7 @@ void firth_print_cast(firth_text *out, const firth_cast *cast, const firth_map *
                                    firth_format(out->arena, "%s_actor%d", prefix, i + 1)));
     print_actors(out, plan, &functions, prefix);
     print_wiring(out, plan, prefix);
-    begin_table(out, "name", prefix, "faults", cast->fault_count);
+    begin_table(out, "name", "text", prefix, "faults", cast->fault_count);
     for (int i = 0; i < cast->fault_count; i++) {
         firth_print(out, "    ");
         print_name(out, plan->faults[i]);

@@ -31,9 +31,14 @@ static firth_net_name name_of(const char *text, firth_location location) {
     return (firth_net_name){text, location.line, location.column};
 }
 
+static void add_routine(director *d, firth_routines *calls, firth_routine *routine) {
+    FIRTH_PUSH(d->arena, *calls, routine);
+    FIRTH_PUSH(d->arena, d->cast->routines, routine);
+}
+
 /* Streams */
 
-/* Its capacity is the limit's, until those that may have more get it. */
+/* A free stream may hold more than its limit, and has no capacity until all are sized. */
 static int add_stream(director *d, const firth_label *label, int64_t limit, bool is_free) {
     FIRTH_PUSH(d->arena, d->streams,
                (firth_net_stream){name_of(label->name, label->location), firth_token_bytes(label),
@@ -86,8 +91,8 @@ static void add_port(director *d, const firth_channel *channel, int64_t rate, bo
 static void size_streams(director *d) {
     int64_t *needs = FIRTH_NEW_ARRAY(d->arena, int64_t, d->streams.count);
     FIRTH_EACH (actor, d->actors)
-        for (const firth_net_port *port = d->ports.items + actor->first_port;
-             port < d->ports.items + actor->first_port + actor->port_count; port++) {
+        for (int p = 0; p < actor->port_count; p++) {
+            const firth_net_port *port = &d->ports.items[actor->first_port + p];
             bool is_small = port->rate * d->streams.items[port->stream].token_bytes <
                             ALL_ROOMY_BYTES / ROUNDS_FOR_THREADS;
             needs[port->stream] +=
@@ -114,8 +119,7 @@ static void add_machine(director *d, int process) {
     if (!model) {
         int64_t state_bytes, tokens = 1;
         firth_script *script = FIRTH_NEW(d->arena, firth_script);
-        FIRTH_PUSH(d->arena, script->run, firth_make_machine(d->arena, h, &state_bytes));
-        FIRTH_PUSH(d->arena, d->cast->routines, script->run.items[0]);
+        add_routine(d, &script->run, firth_make_machine(d->arena, h, &state_bytes));
         for (int port = 0; h->is_fixed && port < b->ports.count; port++)
             if (h->ports[port].rate > tokens) tokens = h->ports[port].rate;
         model = FIRTH_NEW(d->arena, firth_net_actor);
@@ -187,15 +191,13 @@ static void add_outputs(director *d, firth_phase *phase, firth_supplies supplies
 static firth_status write_script(director *d, const firth_phase *phase, firth_net_actor *actor) {
     firth_script *script = FIRTH_NEW(d->arena, firth_script);
     actor->data = script;
-    for (firth_stage *stage = phase->stages + phase->first; stage < phase->stages + phase->end;
-         stage++) {
+    for (int i = phase->first; i < phase->end; i++) {
+        firth_stage *stage = &phase->stages[i];
         firth_routine *start, *run;
         FIRTH_TRY(firth_compose_start(d->arena, phase, stage, &start, d->error));
         FIRTH_TRY(firth_compose_stage(d->arena, phase, stage, &run, d->error));
-        if (start) FIRTH_PUSH(d->arena, script->start, start);
-        if (start) FIRTH_PUSH(d->arena, d->cast->routines, start);
-        FIRTH_PUSH(d->arena, script->run, run);
-        FIRTH_PUSH(d->arena, d->cast->routines, run);
+        if (start) add_routine(d, &script->start, start);
+        add_routine(d, &script->run, run);
         stage->routine = run;
         actor->is_stateless &= run->is_stateless;
         actor->cost += fmin(stage->cost, 1e12) / 2; /* the costs are those of scalar code */
@@ -251,8 +253,8 @@ static bool is_worth_a_pipeline(const director *d) {
     int busy = 0;
     FIRTH_EACH (actor, d->actors) {
         int64_t most = 1, room = INT64_MAX;
-        for (const firth_net_port *port = d->ports.items + actor->first_port;
-             port < d->ports.items + actor->first_port + actor->port_count; port++) {
+        for (int p = 0; p < actor->port_count; p++) {
+            const firth_net_port *port = &d->ports.items[actor->first_port + p];
             int64_t rounds = d->streams.items[port->stream].capacity / port->rate;
             if (port->rate > most) most = port->rate;
             if (rounds < room) room = rounds;

@@ -31,13 +31,13 @@ static firth_node *number(const composer *c, int64_t value) {
     return firth_number(c->graph, FIRTH_I64, value);
 }
 
+/* `k` places after `first`, where both are less than the length. */
 static firth_node *ring_position(const composer *c, firth_node *first, firth_node *k,
-                                 int64_t length, int64_t most) {
+                                 int64_t length) {
     firth_graph *g = c->graph;
     firth_node *sum = firth_binary(g, FIRTH_ADD, first, k), *end = number(c, length);
     if (length == 1) return number(c, 0);
     if (firth_is_constant(k, 0)) return first;
-    if (most > length) return firth_binary(g, FIRTH_REMAINDER, sum, end);
     return firth_select(g, firth_binary(g, FIRTH_LT, sum, end), sum,
                         firth_binary(g, FIRTH_SUBTRACT, sum, end));
 }
@@ -47,7 +47,7 @@ static void locate(const composer *c, stretch s, int64_t count, firth_node *k, f
     if (s.feed)
         k = firth_token_position(&c->walk, s.feed, count, k);
     else if (s.ring)
-        k = ring_position(c, s.first, k, s.ring, count);
+        k = ring_position(c, s.first, k, s.ring);
     else if (s.first)
         k = firth_binary(c->graph, FIRTH_ADD, s.first, k);
     at[s.slot->is_turned] = k;
@@ -90,8 +90,7 @@ static stretch ring_of(composer *c, const firth_member *m, int port) {
                          firth_read(c->graph, firth_oldest_slot(&c->slots, m, port)->now, &zero)};
 }
 
-/* The tokens that come out of a port's ring in this firing. `pushed` is needed if it has too few.
- */
+/* What comes out of a port's ring in this firing. `pushed` is needed if it holds too few. */
 static firth_node *peek(composer *c, const firth_member *m, int port, firth_node *pushed) {
     int64_t rate = firth_rate_of(m, port), delay = firth_delay_of(m, port);
     if (!delay) return pushed;
@@ -114,13 +113,12 @@ static void refill(composer *c, const firth_member *m, int port, firth_node *pus
     firth_slot *oldest = firth_oldest_slot(&c->slots, m, port);
     firth_node *zero = number(c, 0);
     oldest->now = firth_write(c->graph, oldest->now, &zero,
-                              ring_position(c, ring.first, number(c, count), delay, count));
+                              ring_position(c, ring.first, number(c, count), delay));
 }
 
 /* Calls */
 
-/* The slot that a parameter of a member's graph stands for, or NULL if it is private to the call.
- */
+/* The slot for a parameter of a member's graph, or NULL if that is private to the call. */
 static firth_slot *slot_of(composer *c, const firth_member *m, int parameter, bool is_start) {
     const firth_behaviour *b = m->habit->behaviour;
     int cell = parameter - firth_cell_at(b, 0), port = parameter / 2;

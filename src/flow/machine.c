@@ -6,15 +6,14 @@
  *     if (moved == limit) { marks[PLACE] = 2; marks[AWAITED] = port; return; }
  *     place = 0; moved++; [what follows]
  *
- * The code between turns is in segments. Whatever more than one of them names lives in the state.
- */
+ * The code between turns is in segments. What more than one of them names lives in the state.
+ * No turn is taken after a fault, so the tokens that a machine has pushed are all valid. */
 #include "flow/routine.h"
 
 #include "flow/runtime/net.h"
 #include "ir/structure.h"
 
-/* Each wait must store the counts that are in scalars, so a long machine leaves them in its marks.
- */
+/* Each wait stores the counts that are in scalars, so a long machine leaves them in its marks. */
 enum { MOST_STORED_COUNTS = 400 };
 
 typedef struct builder {
@@ -23,6 +22,7 @@ typedef struct builder {
     firth_routine *routine;
     int64_t state_bytes;
     firth_variable *marks, *place;
+    firth_node *has_faulted;
     firth_variables turns; /* they stand in for the ports' while the code is rearranged */
     firth_map mentions;
     firth_map homes; /* the element that keeps a scalar; an array itself */
@@ -260,9 +260,10 @@ static void add_turn(builder *b, int port, firth_block *block) {
     firth_add_assign(c, &waiting, mark(b, FIRTH_MARK_AWAITED), firth_index(c, port));
     firth_add_step(c, &waiting,
                    (firth_step){FIRTH_STEP_RETURN, .value = firth_number(c->pool, FIRTH_I32, 0)});
-    firth_add_if(c, block,
-                 firth_binary(c->pool, FIRTH_EQ, moved, port_mark(b, port, FIRTH_MARK_LIMIT)),
-                 waiting, (firth_block){0});
+    firth_node *is_at_limit =
+        firth_binary(c->pool, FIRTH_EQ, moved, port_mark(b, port, FIRTH_MARK_LIMIT));
+    firth_add_if(c, block, firth_binary(c->pool, FIRTH_OR, is_at_limit, b->has_faulted), waiting,
+                 (firth_block){0});
     firth_add_assign(c, block, firth_value_of(c, b->place), firth_index(c, 0));
     firth_add_assign(c, block, moved, firth_offset(c, moved, 1));
     if (port < b->behaviour->input_count)
@@ -356,6 +357,25 @@ static firth_block without_declarations_of_state(firth_code *c, firth_block bloc
     return result;
 }
 
+/* The start, and then the trip in a loop without end. */
+static firth_block import_behaviour(builder *b, const firth_habit *h) {
+    firth_code *c = b->code;
+    firth_block steps = {0};
+    if (!h->start && !h->trip) return steps;
+    firth_variables parameters = add_parameters(b, h->trip ? h->trip : h->start);
+    firth_node *fault =
+        firth_flat_element(c, parameters.items[firth_fault_at(h->behaviour)], firth_index(c, 0));
+    b->has_faulted =
+        h->may_fault ? firth_binary(c->pool, FIRTH_NE, fault, firth_number(c->pool, FIRTH_I32, 0))
+                     : firth_truth(c, false);
+    if (h->start) steps = import(b, h->start, h->start->body, parameters);
+    if (h->trip)
+        firth_add_step(c, &steps,
+                       (firth_step){FIRTH_STEP_WHILE, .value = firth_truth(c, true),
+                                    .body = import(b, h->trip, firth_reroll(h), parameters)});
+    return steps;
+}
+
 firth_routine *firth_make_machine(firth_arena *arena, const firth_habit *h, int64_t *state_bytes) {
     firth_code *c = firth_new_code(arena, h->behaviour->name);
     builder b = {h->behaviour,
@@ -367,17 +387,7 @@ firth_routine *firth_make_machine(firth_arena *arena, const firth_habit *h, int6
     *b.routine = (firth_routine){.title = h->behaviour->name, .code = c};
     b.marks = add_argument(&b, new_row(&b, "marks", FIRTH_I64),
                            (firth_binding){.kind = FIRTH_BIND_MARKS});
-    firth_variables parameters = h->trip || h->start
-                                     ? add_parameters(&b, h->trip ? h->trip : h->start)
-                                     : (firth_variables){0};
-    firth_block steps =
-        h->start ? import(&b, h->start, h->start->body, parameters) : (firth_block){0};
-    if (h->trip) {
-        firth_step *loop = firth_add_step(
-            c, &steps, (firth_step){FIRTH_STEP_WHILE, .value = firth_truth(c, true)});
-        loop->body = import(&b, h->trip, firth_reroll(h), parameters);
-    }
-    steps = hold_control(&b, steps);
+    firth_block steps = hold_control(&b, import_behaviour(&b, h));
     firth_count_mentions(c, steps, &b.mentions, 1);
     b.place = add_scalar(c, &c->body, "place", mark(&b, FIRTH_MARK_PLACE))->variable;
     take_counts(&b, steps);

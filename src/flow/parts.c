@@ -38,9 +38,10 @@ static int place_in(const finder *f, firth_numbers set, firth_end end) {
     return place < set.count && set.items[place] == end.process ? place : -1;
 }
 
-typedef bool channel_test(const firth_rates *r, const firth_channel *channel);
+/* Which channels keep their two ends together, besides those on cycles. */
+typedef enum binding { NO_CHANNELS, TIGHT_CHANNELS, ALL_CHANNELS } binding;
 
-static firth_digraph graph_of(finder *f, firth_numbers set, channel_test *goes_both_ways) {
+static firth_digraph graph_of(finder *f, firth_numbers set, binding binds) {
     firth_digraph g = {.arena = f->arena, .count = set.count};
     take_up(f, set);
     for (int to = 0; to < set.count; to++)
@@ -49,14 +50,15 @@ static firth_digraph graph_of(finder *f, firth_numbers set, channel_test *goes_b
             int from = place_in(f, set, channel->sender);
             if (from < 0) continue;
             FIRTH_PUSH(f->arena, g.arcs, (firth_arc){from, to});
-            if (goes_both_ways && goes_both_ways(f->rates, channel))
+            if (binds == ALL_CHANNELS ||
+                (binds == TIGHT_CHANNELS && !f->rates->is_free[firth_number_of(f->rates, channel)]))
                 FIRTH_PUSH(f->arena, g.arcs, (firth_arc){to, from});
         }
     return g;
 }
 
-static firth_circles split(finder *f, firth_numbers set, channel_test *keeps_together) {
-    firth_digraph g = graph_of(f, set, keeps_together);
+static firth_circles split(finder *f, firth_numbers set, binding binds) {
+    firth_digraph g = graph_of(f, set, binds);
     firth_clusters clusters = firth_find_circles(&g);
     FIRTH_EACH (cluster, clusters.sets)
         FIRTH_EACH (vertex, *cluster)
@@ -92,8 +94,10 @@ static bool order_circle(finder *f, firth_numbers circle) {
                 if (can_fire(f, circle, fired, circle.items[i], may_borrow)) next = i;
         if (next < 0) return false;
         int process = circle.items[next];
-        f->places[circle.items[next] = circle.items[fired]] = next;
-        f->places[circle.items[fired] = process] = fired;
+        circle.items[next] = circle.items[fired];
+        circle.items[fired] = process;
+        f->places[circle.items[next]] = next;
+        f->places[process] = fired;
     }
     return true;
 }
@@ -121,8 +125,7 @@ static bool gives_any(finder *f, firth_numbers outward) {
     return false;
 }
 
-/* Streams that end in mid-round are an error for a closed island, so they need not be considered.
- */
+/* A closed island is spared the last test: for it, streams that end in mid-round are an error. */
 static const char *why_not_in_rounds(finder *f, const firth_fusion *part, bool is_closed) {
     const firth_rates *r = f->rates;
     firth_numbers inward = border_of(f, part->processes, true),
@@ -150,7 +153,7 @@ static const char *why_not_in_rounds(finder *f, const firth_fusion *part, bool i
 
 /* NULL if it cannot be one, and its processes then have the reason. */
 static firth_fusion *try_fusion(finder *f, firth_numbers set, bool is_closed) {
-    firth_fusion part = {set, split(f, set, NULL), 0};
+    firth_fusion part = {set, split(f, set, NO_CHANNELS), 0};
     FIRTH_EACH (process, set)
         part.rounds = firth_common_divisor(part.rounds, f->rates->repeats[*process]);
     const char *reason = NULL;
@@ -195,26 +198,25 @@ static void add_unit(finder *f, firth_numbers unit) {
     if (!best) adopt(f, try_fusion(f, unit, false));
 }
 
-static bool is_any(const firth_rates *r, const firth_channel *channel) {
-    return r && channel;
-}
-
-static bool is_tight(const firth_rates *r, const firth_channel *channel) {
-    return !r->is_free[firth_number_of(r, channel)];
+/* Such a fault counts only if a later token is wanted, and a part could not tell which are later.
+ */
+static bool may_fault_ahead(const firth_rates *r, int process) {
+    return r->is_endless[process] && r->habits[process]->may_fault;
 }
 
 static void fuse_island(finder *f, const firth_island *island) {
     firth_fusion *whole = island->is_closed ? try_fusion(f, island->processes, true) : NULL;
     adopt(f, whole);
+    if (whole) return;
     firth_numbers regular = {0};
     FIRTH_EACH (process, island->processes)
-        if (!whole && firth_is_regular(f->rates->habits[*process]))
+        if (firth_is_regular(f->rates->habits[*process]) && !may_fault_ahead(f->rates, *process))
             FIRTH_PUSH(f->arena, regular, *process);
-    firth_circles groups = split(f, regular, is_any);
+    firth_circles groups = split(f, regular, ALL_CHANNELS);
     FIRTH_EACH (group, groups) {
         whole = try_fusion(f, *group, false);
         adopt(f, whole);
-        firth_circles units = whole ? (firth_circles){0} : split(f, *group, is_tight);
+        firth_circles units = whole ? (firth_circles){0} : split(f, *group, TIGHT_CHANNELS);
         FIRTH_EACH (unit, units)
             add_unit(f, *unit);
     }
@@ -227,6 +229,7 @@ static const char *first_reason(const finder *f, int process, bool keeps_queues)
         return firth_format(f->arena, "its rates depend on data, at line %d", h->irregularity.line);
     if (!h->trip) return "it has no dfg.loop, and runs once";
     if (keeps_queues) return "every channel is to be kept";
+    if (may_fault_ahead(f->rates, process)) return "it might fault on tokens that nothing needs";
     return firth_is_regular(h) ? "its round is too long"
                                : "it pulls before its loop, or its loop leaves a port out";
 }

@@ -37,7 +37,7 @@ static inline int64_t firth_add_room(int64_t *size, int64_t bytes) {
     return at;
 }
 
-/* One process as a state machine.  */
+/* One process as a state machine. */
 firth_routine *firth_make_machine(firth_arena *arena, const firth_habit *h, int64_t *state_bytes);
 
 #endif

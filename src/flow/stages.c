@@ -236,8 +236,7 @@ static void add_exit(stager *s, const firth_channel *channel) {
 
 /* Phases */
 
-/* Threads can share the rounds of a phase that has no state, so a costly run of such stages is one.
- */
+/* Threads can share the rounds of a phase without state, so a costly run of such stages is one. */
 static void find_phases(firth_staging *made) {
     firth_stage *stages = made->stages.items;
     double total = 0;

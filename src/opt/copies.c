@@ -26,7 +26,8 @@ static void find_facts(firth_rebuild *r) {
         if (!firth_is_live(r, node->id) || (node->op != FIRTH_WRITE && !firth_is_merge(node)))
             continue;
         for (int i = 0; i < node->input_count; i++)
-            if (node->inputs[i]->rank) FIRTH_PUSH(r->scratch, f->heirs[firth_input(r, node, i)->id], *each);
+            if (node->inputs[i]->rank)
+                FIRTH_PUSH(r->scratch, f->heirs[firth_input(r, node, i)->id], *each);
     }
 }
 
@@ -40,7 +41,8 @@ static bool stays(const firth_rebuild *r, const copy *c, const firth_node *array
     const firth_node *origin = only_origin(r, array);
     FIRTH_EACH (heir, ((const facts *)r->hooks.data)->heirs[array->id])
         if (firth_is_within((firth_span){c->span.first, c->use->id}, *heir)) return false;
-    return origin && (origin->op != FIRTH_PARAMETER || r->from->parameters.items[origin->index].is_restrict);
+    return origin &&
+           (origin->op != FIRTH_PARAMETER || r->from->parameters.items[origin->index].is_restrict);
 }
 
 static int axis_of(const copy *c, const firth_node *node) {
@@ -51,7 +53,8 @@ static int axis_of(const copy *c, const firth_node *node) {
 
 static bool is_repeatable(const firth_rebuild *r, const copy *c, const firth_node *node,
                           int *budget) {
-    if (node->rank) return node->op == FIRTH_TABLE || (node->id < c->span.first && stays(r, c, node));
+    if (node->rank)
+        return node->op == FIRTH_TABLE || (node->id < c->span.first && stays(r, c, node));
     if (node->op == FIRTH_CONSTANT || node->id < c->span.first || axis_of(c, node) >= 0)
         return true;
     if (--*budget < 0 || (node->op != FIRTH_READ && (!firth_is_arithmetic(node) || node->control)))
@@ -97,7 +100,8 @@ static bool match_copy(const firth_rebuild *r, const firth_node *use, copy *c) {
 
 static firth_node *repeat(firth_rebuild *r, const copy *c, const firth_node *node) {
     int axis = axis_of(c, node);
-    if (axis >= 0) return firth_convert(r->to, FIRTH_I64, firth_mapped(r, c->use->inputs[1 + axis]));
+    if (axis >= 0)
+        return firth_convert(r->to, FIRTH_I64, firth_mapped(r, c->use->inputs[1 + axis]));
     if (node->op == FIRTH_CONSTANT || node->id < c->span.first) return firth_mapped(r, node);
     firth_node *inputs[FIRTH_MAX_RANK + 1];
     for (int i = 0; i < node->input_count; i++)
@@ -107,8 +111,7 @@ static firth_node *repeat(firth_rebuild *r, const copy *c, const firth_node *nod
 
 static bool forward_read(firth_rebuild *r, const firth_node *node) {
     copy c;
-    if (node->op != FIRTH_READ || !match_copy(r, node, &c))
-        return false;
+    if (node->op != FIRTH_READ || !match_copy(r, node, &c)) return false;
     r->map[node->id] = repeat(r, &c, c.read);
     return r->changed = true;
 }

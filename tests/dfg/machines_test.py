@@ -82,6 +82,18 @@ class Machines(NetworkTest):
         text = network("x", "y", ("sevens", "", "a"), ("skip", "x", "b"), ("add", "a b", "y"))
         self.warns(text, {"x": tokens(1, 2, 3)}, [9, 10], ways=BOTH)
 
+    def test_a_token_that_never_found_room_counts_as_unused(self):
+        text = network("x", "y", ("twice", "x", "a"), ("first", "a", "y"))
+        ways = INTERPRETED, (*INTERPRETED, "--capacity", "1")
+        self.warns(text, {"x": tokens(5)}, [5], "1 token of `a` unused", ways=ways)
+
+    def test_a_generators_fault_counts_only_if_its_token_is_wanted(self):
+        stages = ("shares", "", "a"), ("positive", "x", "b"), ("add", "b a", "y")
+        text = network("x", "y", *stages)
+        self.warns(text, {"x": tokens(1, 1, 1)}, [3, 4, 7], ways=BOTH)
+        for way in BOTH:
+            self.refuses(text, {"x": tokens(1, 1, 1, 1)}, "division by zero", options=way)
+
 
 if __name__ == "__main__":
     unittest.main()

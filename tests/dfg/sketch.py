@@ -36,6 +36,17 @@ WRITTEN_OUT = {
         %x = dfg.pull %a : i32
         dfg.yield %x : i32
       }}""",
+    # 6/3, 6/2, 6/1, and then a fault.
+    "shares": """() outputs(%o: i32) {
+      %one = arith.constant 1 : i32
+      %n = arith.constant 3 : i32
+      %six = arith.constant 6 : i32
+      dfg.loop iter_args(%n: i32) {
+        %share = arith.divsi %six, %n : i32
+        dfg.push(%share) %o : i32
+        %fewer = arith.subi %n, %one : i32
+        dfg.yield %fewer : i32
+      }}""",
     "positive": """(%a: i32) outputs(%o: i32) {
       %zero = arith.constant 0 : i32
       dfg.loop inputs(%a: i32) {

@@ -41,7 +41,10 @@ FIRTH_NET void firth_net_end_unneeded(firth_net *net) {
     for (firth_net_task *task = net->tasks; task < past; task++)
         task->is_counted = !task->has_ended;
     firth_net_visit_needed(net);
-    for (firth_net_task *task = net->tasks; task < past; task++)
-        if (task->is_counted && !task->visit) firth_net_end_task(net, task);
+    for (firth_net_task *task = net->tasks; task < past; task++) {
+        if (!task->is_counted || task->visit) continue;
+        task->is_dismissed = 1;
+        firth_net_end_task(net, task);
+    }
     net->has_closings = 0;
 }

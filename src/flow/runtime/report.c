@@ -24,6 +24,15 @@ FIRTH_NET void firth_net_run_out(firth_net *net, const firth_net_queue *q) {
                       q->stream->name.text, firth_net_backlog(q));
 }
 
+FIRTH_NET void firth_net_report_fault(firth_net *net, const firth_net_task *task) {
+    if (net->status != FIRTH_NET_WAITS) return;
+    firth_net_name fault = task->actor->name;
+    fault.text = task->call.scratch;
+    if (task->call.fault > 0) fault = net->plan->faults[task->call.fault - 1];
+    firth_net_fail(net, FIRTH_NET_FAULT, fault);
+    firth_net_say(net, "%s", fault.text);
+}
+
 static const char *firth_net_plural(firth_count count) {
     return count == 1 ? "" : "s";
 }
@@ -62,22 +71,30 @@ static void firth_net_say_why(firth_net *net, const firth_net_task *task) {
         }
     }
     firth_net_say(net, "%s",
-                  task->call.marks[FIRTH_MARK_AWAITED] < 0 ? "it has no dfg.loop, and runs once"
-                                                           : "nothing took its tokens any more");
+                  task->is_dismissed ? "nothing took its tokens any more"
+                                     : "it has no dfg.loop, and runs once");
+}
+
+/* Was its writer dismissed while it waited to push? More room would have let that token through. */
+static _Bool firth_net_has_token_in_hand(const firth_net_queue *q) {
+    const firth_net_task *task = q->writer ? q->writer->task : 0;
+    return task && !task->actor->block && task->awaited == q->writer - task->ends;
 }
 
 static void firth_net_check_port(firth_net *net, const firth_net_task *task, int p) {
     const firth_net_port *port = &net->plan->ports[task->actor->first_port + p];
     const firth_net_queue *q = task->ends[p].queue;
-    firth_count left = q->sent - task->ends[p].taken + task->ends[p].marks[FIRTH_MARK_HELD];
+    firth_count left = q->sent - task->ends[p].taken + task->ends[p].marks[FIRTH_MARK_HELD] +
+                       firth_net_has_token_in_hand(q);
+    _Bool is_whole = q->is_closed && !(q->writer && q->writer->task->is_dismissed);
     if (port->spare < 0 || left <= port->spare) return;
     if (net->status == FIRTH_NET_LEFT_OVER)
         firth_net_say(net, "; ");
     else
         firth_net_fail(net, FIRTH_NET_LEFT_OVER, port->channel);
     firth_net_say(net, "`%s` ended with %s%lld token%s of `%s` unused, since ",
-                  task->actor->name.text, q->is_closed ? "" : "at least ", left,
-                  firth_net_plural(left), port->channel.text);
+                  task->actor->name.text, is_whole ? "" : "at least ", left, firth_net_plural(left),
+                  port->channel.text);
     firth_net_say_why(net, task);
 }
 

@@ -1,6 +1,6 @@
 /* When nothing can run, each task waits for one other, or for the host. A circle of such waits is a
  * deadlock, unless one of them is for room in a channel that may grow. Growing only then keeps
- * memory bounded wherever it can be (Parks's rule). */
+ * memory bounded wherever it can be (Parks's rule). A task that has faulted waits for itself. */
 #include "flow/runtime/state.h"
 
 /* How far a deadlock is followed, to find the capacities that would free it. */
@@ -11,12 +11,13 @@ static firth_net_queue *firth_net_awaited(const firth_net_task *task) {
 }
 
 static _Bool firth_net_wants_room(const firth_net_task *task) {
-    return !firth_net_is_reading(task, task->awaited);
+    return !task->call.fault && !firth_net_is_reading(task, task->awaited);
 }
 
 /* 0 for the host. */
 static firth_net_task *firth_net_blocker(const firth_net_task *task) {
     const firth_net_queue *q = firth_net_awaited(task);
+    if (task->call.fault) return task->ends->task;
     if (!firth_net_wants_room(task)) return q->writer ? q->writer->task : 0;
     const firth_net_end *slowest = 0;
     for (const firth_net_end *reader = q->readers; reader; reader = reader->next_reader)
@@ -60,7 +61,7 @@ static firth_net_task *firth_net_find_deadlock(firth_net *net) {
 }
 
 static _Bool firth_net_is_raised(const firth_net_queue *q) {
-    return q->limit > q->stream->limit;
+    return q->stream->is_bounded && q->limit > q->stream->limit;
 }
 
 /* Of the full channels that the waits from `first` lead through, the best one to enlarge, or 0. */
@@ -131,7 +132,7 @@ static _Bool firth_net_try_capacities(firth_net *net, firth_net_task *stuck) {
         if (!stuck && (!firth_net_drop_results(net) || ++drainings > FIRTH_NET_MOST_DRAININGS))
             return 1;
         stuck = firth_net_run_to_a_halt(net);
-        if (net->status != FIRTH_NET_WAITS) return 1;
+        if (net->status != FIRTH_NET_WAITS || (stuck && stuck->call.fault)) return 1;
     }
     return 0;
 }
@@ -160,6 +161,7 @@ static _Bool firth_net_has_cure(firth_net *net, firth_net_task *stuck) {
         kept[i].end = *firth_net_result(net, i);
         results[i].storage = results[i].own = (firth_net_storage){0, 0};
         results[i].capacity = results[i].stream->capacity;
+        results[i].limit = results[i].stream->limit;
     }
     firth_net_drop_results(net);
     _Bool has_cure = firth_net_try_capacities(net, stuck);
@@ -192,7 +194,10 @@ static void firth_net_report_deadlock(firth_net *net, firth_net_task *stuck) {
 
 FIRTH_NET void firth_net_settle(firth_net *net) {
     firth_net_task *stuck = firth_net_run_to_a_halt(net);
-    if (stuck) firth_net_report_deadlock(net, stuck);
+    if (stuck && stuck->call.fault)
+        firth_net_report_fault(net, stuck);
+    else if (stuck)
+        firth_net_report_deadlock(net, stuck);
 }
 
 FIRTH_NET _Bool firth_net_grow_for(firth_net *net, const firth_net_queue *result) {
@@ -206,7 +211,8 @@ FIRTH_NET int firth_net_choose_input(const firth_net *net) {
     firth_count least = 0;
     for (int i = 0; i < net->plan->actor_count; i++) {
         const firth_net_task *task = &net->tasks[i];
-        const firth_net_queue *q = task->has_ended ? 0 : firth_net_awaited(task);
+        const firth_net_queue *q =
+            task->has_ended || task->call.fault ? 0 : firth_net_awaited(task);
         if (!q || q->writer) continue;
         firth_count bytes = firth_net_backlog(q) * q->stream->token_bytes;
         if (best && least <= bytes) continue;

@@ -40,7 +40,7 @@ struct firth_net_task {
     int awaited; /* the port that stopped it, or -1 before it has run */
     int visit;   /* these two are scratch, for walks over the tasks */
     _Bool is_counted;
-    _Bool has_ended;
+    _Bool has_ended, is_dismissed; /* the second, if that was because nothing needed it */
 };
 
 struct firth_net {
@@ -116,6 +116,7 @@ FIRTH_NET void firth_net_fail(firth_net *net, firth_net_status status, firth_net
 FIRTH_NET void firth_net_say(firth_net *net, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 FIRTH_NET void firth_net_run_out(firth_net *net, const firth_net_queue *q);
+FIRTH_NET void firth_net_report_fault(firth_net *net, const firth_net_task *task);
 FIRTH_NET void firth_net_conclude(firth_net *net); /* once every task has ended */
 
 #endif

@@ -80,7 +80,7 @@ static firth_count firth_net_count_rounds(firth_net *net, firth_net_task *task) 
 /* The rounds that a fused part can run, or the tokens that a machine can move where it waits. If
  * that is none, the task is left waiting on a port, or ended. */
 static inline firth_count firth_net_measure(firth_net *net, firth_net_task *task) {
-    if (task->has_ended) return 0;
+    if (task->has_ended || task->call.fault) return 0;
     if (task->actor->block) return firth_net_count_rounds(net, task);
     return task->awaited < 0 ? 1 : firth_net_movable(net, task, task->awaited);
 }
@@ -142,18 +142,14 @@ static inline void firth_net_run(firth_net_task *task, char *scratch) {
         task->actor->run(&task->call);
 }
 
-static void firth_net_report_fault(firth_net *net, const firth_net_task *task) {
-    firth_net_name fault = task->actor->name;
-    fault.text = task->call.scratch;
-    if (task->call.fault > 0) fault = net->plan->faults[task->call.fault - 1];
-    if (net->status != FIRTH_NET_WAITS) return;
-    firth_net_fail(net, FIRTH_NET_FAULT, fault);
-    firth_net_say(net, "%s", fault.text);
+/* An endless machine runs ahead of what is asked of it, so its fault waits to be needed. */
+static inline _Bool firth_net_holds_fault_back(const firth_net_task *task) {
+    return task->call.fault > 0 && task->actor->is_endless && !task->actor->block;
 }
 
 static inline void firth_net_commit(firth_net *net, firth_net_task *task) {
     const firth_net_actor *actor = task->actor;
-    if (task->call.fault) {
+    if (task->call.fault && !firth_net_holds_fault_back(task)) {
         firth_net_report_fault(net, task);
         return;
     }

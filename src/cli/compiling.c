@@ -40,8 +40,7 @@ static firth_status generate_network(const firth_request *request, product *p, f
     const firth_c_job *job = &request->job;
     const firth_network *network = request->network;
     firth_bytes *tables = FIRTH_NEW_ARRAY(job->arena, firth_bytes, network->tables.count);
-    if (request->inputs.folder)
-        FIRTH_TRY(firth_find_tables(job->arena, network, request->inputs.folder, tables, error));
+    FIRTH_TRY(firth_find_tables(job->arena, network, request->inputs.folders, tables, error));
     firth_standalone made;
     FIRTH_TRY(firth_make_standalone_network(job, network, tables, &made, error));
     *p = (product){.declarations.arena = job->arena, .has_c = job->unit};

@@ -82,6 +82,7 @@ static firth_status prepare_network(call *c, const firth_guesses *guesses, firth
     firth_inlet *inlets;
     FIRTH_TRY(firth_bind_network(c->arena, request->network, &request->inputs, guesses, &c->bound,
                                  &inlets, error));
+    firth_warn_of_tables(request->network, &c->bound.values);
     FIRTH_TRY(select_results(c, error));
     FIRTH_TRY(firth_build_network_module(&request->job, request->is_interpreted, c->module, error));
     FIRTH_EACH (info, c->module->results)

@@ -56,8 +56,8 @@ static firth_status send_to(const call *c, int result, const char *path, firth_e
 
 static bool names_stream(const char *path) {
     if (firth_is_folder(path)) return false;
-    return strcmp(path, "-") == 0 || firth_is_raw_name(path) || strcmp(path, "/dev/stdout") == 0 ||
-           firth_is_special_file(path);
+    return strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0 || firth_is_raw_name(path) ||
+           strcmp(firth_extension(path), ".npy") == 0 || firth_is_special_file(path);
 }
 
 static firth_status take_output(call *c, const char *text, firth_error *error) {
@@ -144,6 +144,7 @@ firth_status firth_run_network(const firth_request *request, firth_error *error)
     FIRTH_TRY(firth_open_network_module(job, request->network, request->tokens, &c.module, error));
     FIRTH_TRY(firth_bind_network(c.arena, request->network, &request->inputs, false, &c.bound,
                                  &c.inlets, error));
+    firth_warn_of_tables(request->network, &c.bound.values);
     FIRTH_TRY(firth_select_module_results(&c.bound.values, &c.module, c.bound.first_result,
                                           request->only, &c.results, error));
     FIRTH_TRY(choose_outlets(&c, error));

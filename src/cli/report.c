@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "run/data.h"
+#include "run/tokens.h"
 
 #include <inttypes.h>
 #include <jansson.h>
@@ -46,6 +47,25 @@ void firth_warn_of_guesses(const firth_values *values) {
 void firth_print_softly(FILE *out, const char *kind, const firth_error *error) {
     fprintf(out, "%.*s%s: %s\n", error->reason_offset - (int)strlen("error: "), error->message,
             kind, error->message + error->reason_offset);
+}
+
+void firth_warn_of_tables(const firth_network *network, const firth_values *values) {
+    const firth_value *value = values->items + network->inputs.count;
+    FIRTH_EACH (table, network->tables) {
+        const firth_label *label = &table->label;
+        if (value++->origin != FIRTH_UNBOUND || !label->form.rank) continue;
+        firth_array initial =
+            firth_array_of_tokens(&(firth_form){.type = label->form.type},
+                                  firth_form_length(&label->form), (void *)table->initial);
+        if (!firth_is_all_zero(&initial)) continue;
+        firth_error warning;
+        firth_describe(
+            &warning, label->location,
+            "the table %s was never given, and holds only zeros; give %s=FILE, or %s=0 if "
+            "that is meant",
+            label->name, label->name, label->name);
+        firth_print_softly(stderr, "warning", &warning);
+    }
 }
 
 firth_status firth_warn_of_tokens(firth_status status, bool is_strict, const firth_error *error) {

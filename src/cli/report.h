@@ -3,6 +3,7 @@
 #define FIRTH_CLI_REPORT_H
 
 #include "arrays/summary.h"
+#include "ir/network.h"
 #include "run/invoke.h"
 #include "run/results.h"
 
@@ -13,6 +14,9 @@ void firth_print_call(const firth_values *values);
 
 /* On standard error: arrays that start as zeros although they might be read. */
 void firth_warn_of_guesses(const firth_values *values);
+
+/* On standard error: arrays that were never given, and whose initialiser is a mere {0}. */
+void firth_warn_of_tables(const firth_network *network, const firth_values *values);
 
 /* With `kind` in place of the word "error". */
 void firth_print_softly(FILE *out, const char *kind, const firth_error *error);

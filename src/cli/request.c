@@ -203,6 +203,14 @@ static void take_names(firth_arena *arena, firth_strings *names, const char *lis
         FIRTH_PUSH(arena, *names, *word);
 }
 
+/* So that a later option overrides an earlier one. */
+static void put_first(firth_arena *arena, firth_strings *list, const char *value) {
+    FIRTH_PUSH(arena, *list, value);
+    for (int i = list->count - 1; i > 0; i--)
+        list->items[i] = list->items[i - 1];
+    list->items[0] = value;
+}
+
 static firth_status take_option(firth_request *r, int id, const char *value, firth_error *error) {
     firth_arena *arena = r->job.arena;
     firth_options *o = &r->job.options;
@@ -220,7 +228,7 @@ static firth_status take_option(firth_request *r, int id, const char *value, fir
         break;
     case ENTRY: FIRTH_PUSH(arena, o->entries, value); break;
     case ONLY: take_names(arena, &r->only, value); break;
-    case INPUTS: r->inputs.folder = value; break;
+    case INPUTS: put_first(arena, &r->inputs.folders, value); break;
     case EXPECT: r->expect = value; break;
     case RTOL: return take_tolerance(value, &r->strictness.relative, error);
     case ATOL: return take_tolerance(value, &r->strictness.absolute, error);
@@ -305,11 +313,12 @@ static firth_status check_network_options(const firth_request *r, firth_error *e
         const char *option = r->after ? "--after" : o->sizes.count ? "--size" : NULL;
         return option ? REFUSE(error, "%s is not for networks", option) : FIRTH_OK;
     }
-    const char *option = o->capacity                                  ? "--capacity"
-                         : o->keeps_queues                            ? "--queues"
-                         : r->tokens                                  ? "--tokens"
-                         : r->verb == FIRTH_BUILD && r->inputs.folder ? "--inputs, under 'build',"
-                                                                      : NULL;
+    const char *option = o->capacity       ? "--capacity"
+                         : o->keeps_queues ? "--queues"
+                         : r->tokens       ? "--tokens"
+                         : r->verb == FIRTH_BUILD && r->inputs.folders.count
+                             ? "--inputs, under 'build',"
+                             : NULL;
     return option ? REFUSE(error, "%s is only for networks", option) : FIRTH_OK;
 }
 

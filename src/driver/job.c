@@ -46,6 +46,7 @@ firth_status firth_parse_sources(firth_c_job *job, firth_error *error) {
         return firth_fail(error, firth_in_file(job->models.items[0].path), FIRTH_UNSUPPORTED,
                           "a model cannot be given together with a network");
     if (!job->options.sources.paths.count) return FIRTH_OK;
+    job->options.sources.are_linked = job->network;
     return firth_c_parse(job->arena, &job->options.sources, &job->unit, error);
 }
 

@@ -268,7 +268,8 @@ firth_status firth_bind(firth_arena *arena, const firth_signature *signature,
                         const firth_inputs *inputs, firth_values *values, firth_error *error) {
     *values = firth_unbound_values(arena, signature);
     FIRTH_TRY(bind_named(values, inputs, error));
-    if (inputs->folder) FIRTH_TRY(bind_collection(values, inputs->folder, error));
+    FIRTH_EACH (folder, inputs->folders)
+        FIRTH_TRY(bind_collection(values, *folder, error));
     bind_initial(values, false);
     FIRTH_TRY(firth_infer_sizes(values, error));
     if (inputs->effort) return invent_the_rest(values, inputs, error);

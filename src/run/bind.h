@@ -13,7 +13,7 @@ typedef struct firth_binding {
 
 typedef struct firth_inputs {
     FIRTH_LIST(firth_binding) bindings;
-    const char *folder;         /* or bundle, that binds each port without a binding; or NULL */
+    firth_strings folders;      /* or bundles; a port without a binding is sought in each in turn */
     const firth_effort *effort; /* NULL: an input that is missing is an error, and not made up */
     bool leaves_zeros_unmade;   /* an array of FIRTH_ZEROS gets a shape, but no elements */
 } firth_inputs;

@@ -194,7 +194,8 @@ firth_status firth_bind_model(firth_arena *arena, const firth_module *module, co
     declare(&b, name);
     FIRTH_EACH (binding, inputs->bindings)
         if (!is_repeated(inputs, binding)) FIRTH_TRY(bind_one(&b, binding));
-    if (inputs->folder) FIRTH_TRY(bind_collection(&b, inputs->folder));
+    FIRTH_EACH (folder, inputs->folders)
+        FIRTH_TRY(bind_collection(&b, *folder));
     for (int i = 0; i < module->inputs.count; i++)
         FIRTH_TRY(infer_axes(&b, &module->inputs.items[i], input_value(&b, i)));
     for (int i = 0; i < module->inputs.count; i++) {

@@ -35,8 +35,8 @@ static void declare(const binder *b) {
     m->first_input = 0;
     FIRTH_EACH (input, network->inputs)
         add_port(b, input, input->form.rank + 1, false);
-    FIRTH_EACH (table, network->tables)
-        add_port(b, &table->label, table->label.form.rank, false);
+    FIRTH_EACH (table, network->tables) /* flat, since firth_check_table judges the shape */
+        add_port(b, &table->label, table->label.form.rank > 0, false);
     m->first_result = m->signature.ports.count;
     FIRTH_EACH (result, network->results)
         add_port(b, result, result->form.rank + 1, true);
@@ -126,8 +126,21 @@ static firth_status take_table(const binder *b, int index, firth_found_array fou
     return firth_check_table(table_at(b, index), &value->array, found.source, b->error);
 }
 
+/* The elements, in row-major order. */
+static firth_status parse_table(const binder *b, int index, const char *text) {
+    firth_label label = table_at(b, index)->label;
+    firth_form whole = label.form;
+    label.form.rank--;
+    memcpy(label.form.extents, whole.extents + 1, sizeof whole.extents - sizeof *whole.extents);
+    firth_found_array found = {0};
+    FIRTH_TRY(parse_tokens(b, &label, text, &found.array));
+    return take_table(b, index, found);
+}
+
 static firth_status bind_table(const binder *b, int index, const char *text) {
     const firth_label *label = &table_at(b, index)->label;
+    if (label->form.rank && strchr(text, ',') && !firth_names_file(b->arena, text))
+        return parse_table(b, index, text);
     firth_value *value = &b->bound->values.items[index];
     FIRTH_TRY(firth_bind_text(b->arena, value, text, b->error));
     if (value->origin != FIRTH_FILLED)
@@ -169,6 +182,20 @@ static bool is_bound(const binder *b, int index) {
     return b->bound->values.items[index].origin != FIRTH_UNBOUND;
 }
 
+static const char *last_part(const char *name) {
+    return strrchr(name, '.') ? strrchr(name, '.') + 1 : name;
+}
+
+/* `tables.k` may be given as `k`, if it must be given and nothing else could be meant. */
+static const char *short_name(const binder *b, int index) {
+    const char *name = table_at(b, index)->label.name, *field = last_part(name);
+    if (field == name || table_at(b, index)->initial) return NULL;
+    for (int i = 0; i < b->bound->signature.ports.count; i++)
+        if (i != index && strcmp(last_part(b->bound->signature.ports.items[i].name), field) == 0)
+            return NULL;
+    return field;
+}
+
 static firth_status bind_member(const binder *b, const firth_collection *collection, int index) {
     const char *name = b->bound->values.items[index].port->name;
     bool is_stream = index < b->network->inputs.count;
@@ -178,6 +205,8 @@ static firth_status bind_member(const binder *b, const firth_collection *collect
     }
     firth_found_array found;
     FIRTH_TRY(firth_look_in(collection, name, &found, b->error));
+    if (!found.source && !is_stream && short_name(b, index))
+        FIRTH_TRY(firth_look_in(collection, short_name(b, index), &found, b->error));
     if (!found.source) return FIRTH_OK;
     if (!is_stream) return take_table(b, index, found);
     return firth_inlet_over(&b->network->inputs.items[index], &found, &b->inlets[index], b->error);
@@ -217,7 +246,8 @@ firth_status firth_bind_network(firth_arena *arena, const firth_network *network
     binder b = {arena, network, bound, *inlets, error};
     declare(&b);
     FIRTH_TRY(bind_named(&b, inputs));
-    if (inputs->folder) FIRTH_TRY(bind_collection(&b, inputs->folder, 0));
+    FIRTH_EACH (folder, inputs->folders)
+        FIRTH_TRY(bind_collection(&b, *folder, 0));
     for (int i = 0; i < network->inputs.count && !may_lack_streams; i++) {
         const firth_label *label = &network->inputs.items[i];
         if (!is_bound(&b, i))
@@ -227,12 +257,13 @@ firth_status firth_bind_network(firth_arena *arena, const firth_network *network
     return require_tables(&b);
 }
 
-firth_status firth_find_tables(firth_arena *arena, const firth_network *network, const char *folder,
-                               firth_bytes *tables, firth_error *error) {
+firth_status firth_find_tables(firth_arena *arena, const firth_network *network,
+                               firth_strings folders, firth_bytes *tables, firth_error *error) {
     binder b = {arena, network, FIRTH_NEW(arena, firth_model_values),
                 FIRTH_NEW_ARRAY(arena, firth_inlet, network->inputs.count), error};
     declare(&b);
-    FIRTH_TRY(bind_collection(&b, folder, network->inputs.count));
+    FIRTH_EACH (folder, folders)
+        FIRTH_TRY(bind_collection(&b, *folder, network->inputs.count));
     for (int i = 0; i < network->tables.count; i++) {
         const firth_value *value = &b.bound->values.items[network->inputs.count + i];
         if (value->origin == FIRTH_GIVEN)

@@ -18,8 +18,8 @@ firth_status firth_gather_streams(const firth_module *module, firth_inlet *inlet
                                   const firth_guesses *guesses, firth_model_values *bound,
                                   firth_error *error);
 
-/* The elements of each table that the folder or bundle has, and no start for the others. */
-firth_status firth_find_tables(firth_arena *arena, const firth_network *network, const char *folder,
-                               firth_bytes *tables, firth_error *error);
+/* The elements of each table that a folder or bundle has, and no start for the others. */
+firth_status firth_find_tables(firth_arena *arena, const firth_network *network,
+                               firth_strings folders, firth_bytes *tables, firth_error *error);
 
 #endif

@@ -60,15 +60,17 @@ firth_status firth_count_tokens(const firth_label *stream, const firth_array *ar
                   stream->name, stream->type, show_form(token).text, show_array(array).text);
 }
 
-/* As for the arrays of a C function, a table with one axis is flat, and takes any shape. */
+/* Each axis of the table is whole axes of the array, so [6][4] takes (2, 3, 4) but not (4, 6). */
 static bool fits_table(const firth_form *form, const firth_shape *shape) {
-    int64_t length = firth_count_elements(shape);
-    if (form->rank < 2)
-        return (form->rank && form->extents[0] < 0) || length == firth_form_length(form);
-    bool fits = shape->rank == form->rank;
-    for (int axis = 0; fits && axis < form->rank; axis++)
-        fits = form->extents[axis] < 0 || form->extents[axis] == shape->extents[axis];
-    return fits;
+    firth_shape rest = *shape;
+    for (int axis = form->rank - 1; axis > 0; axis--) {
+        int64_t merged = 1;
+        while (merged < form->extents[axis] && rest.rank)
+            if (__builtin_mul_overflow(merged, rest.extents[--rest.rank], &merged)) return false;
+        if (merged != form->extents[axis]) return false;
+    }
+    int64_t first = form->rank ? form->extents[0] : 1;
+    return first < 0 || firth_count_elements(&rest) == first;
 }
 
 firth_status firth_check_table(const firth_lookup *table, const firth_array *array,

@@ -158,6 +158,43 @@ class Signatures(LinkTest):
             inputs = {"i": np.array([1, 2**40])}
             self.refuses(network, inputs, "net.c:8:", "assertion failed", c=c, options=way)
 
+    def test_last_words_before_an_exit_are_a_fault(self):
+        c = f"""{HEADERS}#include <stdlib.h>
+            static void die(const char *why) {{ fputs(why, stderr); exit(1); }}
+            float f(long i) {{
+                if (i > 2) {{ fprintf(stderr, "%ld is too large", i); abort(); }}
+                if (i < 0) die("negative");
+                return 2 * i;
+            }}"""
+        network = side_by_side({"i": "index"}, f="f32")
+        self.check(network, {"i": INDICES}, {"f": np.float32(2 * INDICES)}, c=c)
+        for i, place in {3: "net.c:9:", -1: "net.c:10:"}.items():
+            self.refuses(network, {"i": np.array([1, i])}, place, "tried to end", c=c)
+
+    def test_grids_of_pointers_and_copied_bits(self):
+        c = """
+            float k[4][3][2];
+            void grid(long i, float y[2]) {
+                const float *corner[2][2];
+                for (int d = 0; d < 2; d++)
+                    for (int h = 0; h < 2; h++) corner[d][h] = k[i + d][h];
+                for (int g = 0; g < 2; g++) y[g] = corner[g][1 - g][g] + corner[i / 2][i % 2][0];
+            }
+            float bits(long i) {
+                float x = i + 1;
+                uint32_t u;
+                memcpy(&u, &x, sizeof u);
+                u += 1 << 23;
+                memcpy(&x, &u, sizeof x);
+                return x;
+            }
+        """
+        k, i = np.arange(24, dtype=np.float32).reshape(4, 3, 2) ** 2, INDICES
+        grid = np.stack([k[i, 1, 0], k[i + 1, 0, 1]], 1) + k[i + i // 2, i % 2, :1]
+        network = side_by_side({"i": "index"}, grid="vector<2xf32>", bits="f32")
+        expected = {"grid": grid, "bits": np.float32(2 * i + 2)}
+        self.check(network, {"i": i, "k": k}, expected, c=HEADERS + c, ways=BOTH)
+
 
 class Globals(LinkTest):
     def test_tables_of_every_kind(self):
@@ -209,6 +246,40 @@ class Globals(LinkTest):
         network = side_by_side({"i": "index"}, by_rows="f32", flatly="f32")
         expected = {"by_rows": k[INDICES, 1, 0], "flatly": k[INDICES, 1, 1]}
         self.check(network, {"i": INDICES, "k": k}, expected, c=c, ways=BOTH)
+
+    def test_a_table_may_merge_the_axes_of_its_array(self):
+        network = side_by_side({"i": "index"}, f="f32")
+        k = np.arange(24, dtype=np.float32).reshape(3, 2, 4)
+        inputs, expected = {"i": INDICES, "k": k}, {"f": k[INDICES, 1, 1]}
+        for table, element in {
+            "k[3][8]": "k[i][5]",
+            "(*k)[4]": "k[2 * i + 1][1]",
+            "(*k)[3][2][4]": "(*k)[i][1][1]",
+        }.items():
+            c = f"float {table}; float f(long i) {{ return {element}; }}"
+            self.check(network, inputs, expected, c=c)
+        for table in "k[4][6]", "k[2][3][4]", "k[5][4]", "(*k)[2]":
+            c = f"float {table}; float f(long i) {{ return sizeof k[0] * *(float *)k[i]; }}"
+            self.refuses(network, inputs, "the table k has the shape", "(3, 2, 4)", c=c)
+
+    def test_ways_to_give_a_table(self):
+        network, i = side_by_side({"i": "index"}, f="f32"), {"i": INDICES}
+        c = "struct { float k[3][1]; } t; float f(long i) { return t.k[i][0]; }"
+        expected = {"f": np.float32(INDICES + 4)}
+        self.check(network, i, expected, "t.k=4,5,6", c=c)
+        self.save("early", i=INDICES, k=np.float32([1, 1, 1]))
+        self.save("late", k=np.float32([4, 5, 6]))
+        self.check(network, {}, expected, "--inputs", "early", "--inputs", "late", c=c)
+        twins = "struct { float k[3]; } t, u; float f(long i) { return t.k[i] + u.k[i]; }"
+        self.refuses(network, i, "t.k was never given", c=twins, options=("--inputs", "late"))
+
+    def test_a_placeholder_that_is_never_given_is_pointed_out(self):
+        network = side_by_side({"i": "index"}, f="f32")
+        c = "float k[3] = {0}; float f(long i) { return k[i]; }"
+        for words, warnings in {(): 1, ("k=0",): 0}.items():
+            outcome = self.attempt(network, {"i": INDICES}, *words, *INTERPRETED, c=c)
+            self.assertEqual(outcome.status, 0)
+            self.assertEqual(outcome.errors.count("warning: the table k was never"), warnings)
 
     def test_what_is_written_is_state(self):
         c = """

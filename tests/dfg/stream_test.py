@@ -103,6 +103,7 @@ class FormatTest(StreamTest):
         self.assertEqual((output, errors[:17]), (w.tobytes(), "total: int32 (4,)"))
         for wrong, phrase in (
             ("-o -", "--only NAME"),
+            ("-o w.npy", "--only NAME"),
             ("-o w=- -o total=-", "cannot both"),
             ("-o w=", "names no file"),
             ("-o typo=t.raw", "no result named 'typo'"),

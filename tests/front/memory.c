@@ -92,5 +92,6 @@ void partly_allocated_in_a_branch(int n, double *x) {
 }
 
 void partly_bits(int n, const float *x, unsigned *y) {
-    for (int i = 0; i < n; i++) memcpy(&y[i], &x[i], 4); // refused: cast to a type
+    for (int i = 0; i < n; i++) memcpy(&y[i], &x[i], 4);
+    for (int i = 0; i < n / 2; i++) memcpy(&y[i], &x[i], 8); // refused: cast to a type
 }

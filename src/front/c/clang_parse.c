@@ -250,6 +250,7 @@ firth_status firth_c_parse(firth_arena *arena, const firth_c_sources *sources, f
     p.im = (c_importer){.unit = *unit,
                         .arena = arena,
                         .scratch = scratch,
+                        .wants_initialisers = sources->are_linked,
                         .files.arena = scratch,
                         .strings.arena = scratch,
                         .declarations.arena = scratch};

@@ -61,7 +61,8 @@ c_variable *firth_c_import_variable(c_importer *im, CXCursor declaration) {
     CXCursor definition = clang_getCursorDefinition(declaration);
     if (!clang_Cursor_isNull(definition)) declaration = definition;
     variable = add_variable(im, declaration);
-    if (!variable->is_system) import_initialiser(im, declaration, variable);
+    bool is_wanted = im->wants_initialisers || firth_c_element_type(variable->type)->is_const;
+    if (is_wanted && !variable->is_system) import_initialiser(im, declaration, variable);
     return variable;
 }
 

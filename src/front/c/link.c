@@ -67,22 +67,6 @@ const c_node *firth_c_first_target(c_lowering *l, c_object *holder) {
     return target && !firth_c_is_zero(target) ? target : NULL;
 }
 
-void firth_c_fail(c_lowering *l, const char *text) {
-    firth_fault fault = {.location = l->g->here, .text = text};
-    int number = 0;
-    while (number < l->link->faults.count &&
-           !firth_is_same_place(l->link->faults.items[number].location, fault.location))
-        number++;
-    if (number == l->link->faults.count) FIRTH_PUSH(l->unit->arena, l->link->faults, fault);
-    l->failure.name = "failure";
-    l->failure.type = firth_c_scalar_type(FIRTH_I32);
-    l->failure.is_static = true;
-    firth_c_store(l, firth_c_place_of(l, firth_c_variable_object(l, &l->failure)),
-                  (c_value){.node = firth_number(l->g, FIRTH_I32, number + 1)});
-    for (const c_frame *frame = l->frame; frame; frame = frame->caller)
-        firth_c_set_flag(l, (c_cell *)&frame->returned, true);
-}
-
 /* Globals. */
 
 static const char *user_name(c_lowering *l, const char *text) {

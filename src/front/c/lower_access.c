@@ -93,7 +93,7 @@ static void access_pointer(c_lowering *l, c_object *holder, const access *a) {
 /* The elements of a short array of pointers are objects, and an index is a choice among them. */
 static void access_list(c_lowering *l, c_object *list, const access *a) {
     firth_node *index = a->place->index[0] ? a->place->index[0] : firth_number(l->g, FIRTH_I64, 0);
-    int count = (int)list->type->length, opened = 0;
+    int count = firth_c_listed_pointers(list), opened = 0;
     for (int i = 0; i < count; i++) {
         firth_node *is_it = firth_binary(l->g, FIRTH_EQ, index, firth_number(l->g, index->type, i));
         bool is_certain = i == count - 1 || firth_is_constant(is_it, true);
@@ -118,7 +118,7 @@ static void access_object(c_lowering *l, c_object *object, void *data) {
         firth_c_set(l, a->result, (c_value){.node = value});
     } else if (!firth_c_axes(object)) {
         access_pointer(l, object, a);
-    } else if (firth_c_is_pointer_list(object->type) && !object->holder) {
+    } else if (firth_c_listed_pointers(object) && !object->holder) {
         access_list(l, object, a);
     } else {
         access_pointer(l, firth_c_outer_element(l, object, a->place), a);

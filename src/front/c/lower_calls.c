@@ -65,6 +65,7 @@ static c_value call_closed(c_lowering *l, const c_lowered *callee, const c_value
 /* C leaves the order of arguments open; this is gcc's on x86-64. */
 c_value firth_c_call(c_lowering *l, const c_node *call) {
     c_definition *callee = call->callee;
+    if (call->type->kind == C_VOID && firth_c_try_failure(l, call)) return (c_value){0};
     if (!callee->body) return firth_c_call_library(l, call);
     if (callee->is_variadic)
         firth_c_refuse(l, "`%s` takes a variable number of arguments", callee->name);

@@ -176,12 +176,24 @@ static const c_pointer *lower_memset(c_lowering *l, const c_node *call) {
     return start;
 }
 
+/* As in memcpy(&bits, &x, sizeof x). */
+static bool is_pun(const c_type *to, const c_type *from, const firth_node *bytes) {
+    return to->kind == C_SCALAR && from->kind == C_SCALAR && to->size == from->size &&
+           firth_is_floating(to->scalar) != firth_is_floating(from->scalar) &&
+           firth_is_constant(bytes, to->size);
+}
+
 static const c_pointer *lower_copy(c_lowering *l, const c_node *call, bool may_overlap) {
     firth_node *bytes = size_argument(l, call, 2);
     const c_pointer *from = widest_view(l, firth_c_pointer(l, call->children[1]), bytes);
     const c_pointer *start = firth_c_pointer(l, call->children[0]),
                     *to = widest_view(l, start, bytes);
     if (firth_c_is_nowhere(to) || firth_c_is_nowhere(from)) return start;
+    if (is_pun(to->target, from->target, bytes)) {
+        firth_node *bits = firth_bitcast(l->g, to->target->scalar, firth_c_load(l, from).node);
+        firth_c_store(l, to, (c_value){.node = bits});
+        return start;
+    }
     if (firth_c_rank(from->target) > firth_c_rank(to->target))
         to = firth_c_reshape(l, to, from->target, from->shape);
     else

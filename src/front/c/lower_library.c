@@ -164,11 +164,6 @@ c_value firth_c_call_library(c_lowering *l, const c_node *node) {
     call c = {l, plain_name(node->callee->name), node};
     c_value result = {0};
     if (firth_c_call_memory(l, c.name, node, &result)) return result;
-    if (l->link && (is(&c, "__assert_fail", 4) || is(&c, "abort", 0) || is(&c, "exit", 1))) {
-        firth_c_fail(l, node->count > 1 ? "an assertion failed"
-                                        : "a C function tried to end the program");
-        return result;
-    }
     if (is_family(&c, "sincos", 3) && takes_real(&c)) {
         firth_node *angle = argument(&c, 0);
         store_through(&c, 1, FIRTH_MATH_SIN, angle);

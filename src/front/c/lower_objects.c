@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-enum { MAX_LISTED_POINTERS = 8 };
+enum { MAX_LOCAL_POINTERS = 16, MAX_OUTER_POINTERS = 8 };
 
 c_object *firth_c_new_object(c_lowering *l, c_storage storage, const c_type *type,
                              const char *text) {
@@ -25,19 +25,23 @@ c_object *firth_c_local(c_lowering *l, const void *origin, const c_type *type, c
     return *known;
 }
 
-bool firth_c_is_pointer_list(const c_type *type) {
-    return type->kind == C_ARRAY && type->target->kind == C_POINTER && type->length > 0 &&
-           type->length <= MAX_LISTED_POINTERS;
+int firth_c_listed_pointers(const c_object *object) {
+    const c_type *type = object->type, *element = firth_c_element_type(type);
+    if (type->kind != C_ARRAY || element->kind != C_POINTER || type->size <= 0) return 0;
+    bool is_local = object->storage == C_LOCAL;
+    int64_t count = type->size / element->size;
+    if (!is_local && firth_c_rank(type) > 1) return 0;
+    return count <= (is_local ? MAX_LOCAL_POINTERS : MAX_OUTER_POINTERS) ? (int)count : 0;
 }
 
-static int member_count(const c_type *type) {
-    if (type->kind == C_STRUCT) return type->record->fields.count;
-    return firth_c_is_pointer_list(type) ? (int)type->length : 0;
+static int member_count(const c_object *object) {
+    const c_type *type = object->type;
+    return type->kind == C_STRUCT ? type->record->fields.count : firth_c_listed_pointers(object);
 }
 
 static c_object *new_member(c_lowering *l, c_object *owner, int index) {
     if (owner->type->kind == C_ARRAY)
-        return firth_c_new_object(l, owner->storage, owner->type->target,
+        return firth_c_new_object(l, owner->storage, firth_c_element_type(owner->type),
                                   firth_format(l->facts, "%s[%d]", owner->text, index));
     const c_field *field = &owner->type->record->fields.items[index];
     const char *text = owner->holder
@@ -52,7 +56,7 @@ static c_object *new_member(c_lowering *l, c_object *owner, int index) {
 
 c_object *firth_c_member_object(c_lowering *l, c_object *owner, int index) {
     if (!owner->members)
-        owner->members = FIRTH_NEW_ARRAY(l->facts, c_object *, member_count(owner->type));
+        owner->members = FIRTH_NEW_ARRAY(l->facts, c_object *, member_count(owner));
     if (!owner->members[index]) {
         c_object *member = owner->members[index] = new_member(l, owner, index);
         member->parent = owner;
@@ -156,8 +160,9 @@ static c_pointer *new_place(c_lowering *l, c_object *object, firth_node *const *
 }
 
 static void create_array(c_lowering *l, c_object *array, firth_node *const *shape) {
-    if (firth_c_element_type(array->type)->kind == C_POINTER &&
-        !firth_c_is_pointer_list(array->type))
+    bool holds_pointers = firth_c_element_type(array->type)->kind == C_POINTER;
+    array->is_flat |= holds_pointers;
+    if (holds_pointers && !firth_c_listed_pointers(array))
         firth_c_refuse(l, "`%s` is an array of pointers; use one array with two indices",
                        array->text);
     firth_c_declare(l, &array->content, (c_value){.pointer = new_place(l, array, shape)});
@@ -182,7 +187,7 @@ void firth_c_create(c_lowering *l, c_object *object, firth_node *const *shape) {
                         (c_value){.pointer = firth_c_no_pointer(l, type->target, measured, false)});
     else
         firth_c_declare(l, &object->content, (c_value){0});
-    for (int i = 0; i < member_count(type); i++)
+    for (int i = 0; i < member_count(object); i++)
         firth_c_create(l, firth_c_member_object(l, object, i), NULL);
 }
 

@@ -47,6 +47,7 @@ void firth_c_run(c_lowering *l, c_node *const *statements, int count) {
     int opened = 0;
     for (int i = 0; i < count; i++) {
         if (is_span) l->statement = i;
+        if (firth_c_is_last_word(l, statements + i, count - i)) continue;
         if (i == 0 || stay(l, &opened) || statements[i]->has_label || statements[i]->op == C_CASE)
             lower_statement(l, statements[i]);
     }

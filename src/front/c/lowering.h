@@ -280,7 +280,7 @@ c_object *firth_c_local(c_lowering *l, const void *origin, const c_type *type, c
 c_object *firth_c_member_object(c_lowering *l, c_object *owner, int index);
 c_object *firth_c_root(c_object *object);
 int firth_c_axes(const c_object *object);
-bool firth_c_is_pointer_list(const c_type *type); /* an array whose elements are objects */
+int firth_c_listed_pointers(const c_object *object); /* 0 unless its elements are objects */
 const c_type *firth_c_array_of(c_lowering *l, const c_type *element, int64_t length);
 void firth_c_measure(c_lowering *l, const c_type *type, firth_node **shape);
 void firth_c_create(c_lowering *l, c_object *object, firth_node *const *shape);
@@ -310,8 +310,15 @@ c_object *firth_c_link_object(c_lowering *l, c_object *object); /* of a new oute
 
 /* What a global pointer's initialiser points it at, or NULL. */
 const c_node *firth_c_first_target(c_lowering *l, c_object *holder);
-void firth_c_fail(c_lowering *l, const char *text); /* notes a fault, and returns from every call */
 void firth_c_describe_link(c_lowering *l);
+
+/* lower_failure.c: both are false unless the function is being linked. */
+
+/* Raises a fault in place of a call that is sure to end the program. */
+bool firth_c_try_failure(c_lowering *l, const c_node *call);
+
+/* Is the first statement a call of the library's, on the way straight to such an end? */
+bool firth_c_is_last_word(const c_lowering *l, c_node *const *statements, int count);
 
 /* lower_hoisting.c: reads that the caller makes ahead of the region. */
 

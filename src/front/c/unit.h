@@ -12,6 +12,7 @@ typedef struct firth_c_sources {
     firth_strings paths;    /* read as one translation unit, in order */
     firth_strings includes; /* -I */
     firth_strings defines;  /* -D, as NAME or NAME=VALUE */
+    bool are_linked;        /* a network calls them, and needs every global's initial value */
 } firth_c_sources;
 
 typedef struct firth_c_function {

@@ -168,6 +168,10 @@ static const char *copy_of(const firth_built_network *b, firth_arena *arena, int
     return firth_format(arena, "firth_%s_table%d", b->name, table);
 }
 
+static bool is_of_c(const firth_built_network *b, const firth_lookup *table) {
+    return strcmp(table->label.location.file, b->network->location.file) != 0;
+}
+
 /* The sources' own functions need the globals that nothing else defines. A struct is only kept from
  * failing the link. */
 static void define_if_extern(firth_text *out, const firth_c_job *job, const firth_label *table,
@@ -189,7 +193,7 @@ static void define_if_extern(firth_text *out, const firth_c_job *job, const firt
         firth_print(out, "extern __typeof__(%s) %s %s;\n", name, name, alias);
 }
 
-/* A field of an array of structs is not dense where it lies, so the network needs a copy. */
+/* The network needs a copy of a table that has no address. */
 static firth_status copy_scattered(firth_arena *arena, firth_built_network *b, firth_error *error) {
     int count = b->network->tables.count;
     firth_bytes *tables = firth_duplicate(arena, b->tables, (size_t)count, sizeof *tables);
@@ -201,9 +205,10 @@ static firth_status copy_scattered(firth_arena *arena, firth_built_network *b, f
         if (!table->initial)
             return firth_fail(
                 error, table->label.location, FIRTH_UNSUPPORTED,
-                "the table %s is spread over an array of structs, where built code "
-                "cannot read it; embed it with --inputs, or make it an array of its own",
-                table->label.name);
+                "the table %s is %s, where built code cannot read it; embed it with --inputs, "
+                "or make it a C array of its own",
+                table->label.name,
+                is_of_c(b, table) ? "spread over an array of structs" : "a memref.global");
         tables[i] = (firth_bytes){table->initial,
                                   (size_t)(firth_form_length(form) * firth_type_size(form->type))};
     }
@@ -217,7 +222,7 @@ static void print_table_finder(firth_text *out, const firth_c_job *job,
     int count = b->network->tables.count;
     firth_print(out, "\n#line 1 \"<tables>\"\n");
     for (int i = 0; i < count; i++)
-        if (b->tables[i].start)
+        if (b->tables[i].start && is_of_c(b, &tables[i]))
             define_if_extern(out, job, &tables[i].label, copy_of(b, out->arena, i));
     firth_print(out, "static int %s_code_find_tables(const void **firth_tables) {\n", b->name);
     for (int i = 0; i < count; i++)

@@ -281,6 +281,23 @@ class Globals(LinkTest):
             self.assertEqual(outcome.status, 0)
             self.assertEqual(outcome.errors.count("warning: the table k was never"), warnings)
 
+    def test_a_memref_without_a_value_is_a_table(self):
+        network = """
+            memref.global "private" constant @k : memref<3x2xf32>
+            dfg.operator @f inputs(%i: index) outputs(%y: f32) {
+                %k = memref.get_global @k : memref<3x2xf32>
+                %one = arith.constant 1 : index
+                %v = memref.load %k[%i, %one] : memref<3x2xf32>
+                dfg.output %v : f32
+            }
+        """
+        k, entry = X.reshape(3, 2), ("--entry", "f")
+        self.check(network, {"i": INDICES, "k": k}, {"y": k[INDICES, 1]}, *entry, ways=BOTH)
+        self.refuses(network, {"i": INDICES}, "k was never given", options=entry)
+        build = "build", "net.mlir", *entry, "-o", "out.c"
+        self.assert_fails(build, "is a memref.global")
+        self.firth(*build, "--inputs", "inputs")
+
     def test_what_is_written_is_state(self):
         c = """
             float running(float x) { static float sum = 100; return sum += x; }

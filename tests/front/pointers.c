@@ -127,6 +127,13 @@ void partly_rows_of_pointers(int n, int m, double *x) {
         for (int j = 0; j < m; j++) a[i][j] += a[i - 1][j];
 }
 
+void grid_of_pointers(int n, const double *x, double *y) {
+    for (int i = 0; i < n; i++) {
+        const double *corner[2][2] = {{x, x + 1}, {x + i, y}};
+        for (int k = 0; k < 4; k++) y[i] += corner[k / 2][k % 2][k];
+    }
+}
+
 void set_on_an_earlier_trip(int n, const int *a, double *x) {
     double *previous = NULL;
     for (int i = 0; i < n; i++) {

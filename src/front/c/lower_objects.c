@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-enum { MAX_LOCAL_POINTERS = 16, MAX_OUTER_POINTERS = 8 };
+enum { MAX_LISTED_POINTERS = 8 };
 
 c_object *firth_c_new_object(c_lowering *l, c_storage storage, const c_type *type,
                              const char *text) {
@@ -28,10 +28,9 @@ c_object *firth_c_local(c_lowering *l, const void *origin, const c_type *type, c
 int firth_c_listed_pointers(const c_object *object) {
     const c_type *type = object->type, *element = firth_c_element_type(type);
     if (type->kind != C_ARRAY || element->kind != C_POINTER || type->size <= 0) return 0;
-    bool is_local = object->storage == C_LOCAL;
     int64_t count = type->size / element->size;
-    if (!is_local && firth_c_rank(type) > 1) return 0;
-    return count <= (is_local ? MAX_LOCAL_POINTERS : MAX_OUTER_POINTERS) ? (int)count : 0;
+    if (object->storage != C_LOCAL && firth_c_rank(type) > 1) return 0;
+    return count <= MAX_LISTED_POINTERS ? (int)count : 0;
 }
 
 static int member_count(const c_object *object) {

@@ -171,8 +171,8 @@ static void parse_global(dfg_parser *p) {
     d->type = firth_dfg_parse_type_after(p, ":");
     if (d->type->kind != DFG_MEMREF)
         firth_dfg_refuse(p->m, d->location, "a global is a memref, not %s", d->type->name);
-    firth_dfg_expect(p, "=");
-    if (!firth_dfg_accept(p, "uninitialized")) d->initial = firth_dfg_parse_attribute(p);
+    if (firth_dfg_accept(p, "=") && !firth_dfg_accept(p, "uninitialized"))
+        d->initial = firth_dfg_parse_attribute(p);
     if (d->initial && !d->type->is_opaque)
         firth_dfg_elements_of(p->m, d->initial, d->type, &is_uniform);
     if (has_body(p)) firth_dfg_parse_attributes(p, NULL);

@@ -111,9 +111,14 @@ static const void *initial_of(dfg_module *m, const dfg_definition *d) {
 
 static void lower_get_global(dfg_lowering *l, const dfg_op *op) {
     const dfg_definition *d = op->target;
-    firth_form form = {d->type->form.type, 1, {d->type->length}};
-    firth_c_input about = {FIRTH_C_GLOBAL, d->name,        d->location,       .identity = d,
-                           .form = form,   .stored = form, .is_private = true};
+    firth_form flat = {d->type->form.type, 1, {d->type->length}};
+    firth_c_input about = {FIRTH_C_GLOBAL,
+                           d->name,
+                           d->location,
+                           .identity = d,
+                           .form = d->type->form,
+                           .stored = flat,
+                           .is_private = d->initial};
     dfg_global *global = firth_dfg_find_global(l, &about);
     if (!global->about.initial) global->about.initial = initial_of(l->m, d);
     dfg_store *store = firth_dfg_global_store(l, global);

@@ -16,7 +16,8 @@ static firth_status isolate(const firth_request *request, firth_isolated task, f
     firth_clear_progress(request->job.progress);
     task.name = request->network->name;
     task.location = request->network->location;
-    task.advice = "Do the indices fit the tables, and is no divisor 0? --target interp checks each one";
+    task.advice =
+        "Do the indices fit the tables, and is no divisor 0? --target interp checks each one";
     return firth_isolate(request->job.arena, &task, error);
 }
 

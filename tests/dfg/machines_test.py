@@ -67,6 +67,12 @@ class Machines(NetworkTest):
         text = network("x w", "y", *bursts, ("add", "w c", "d"), ("first", "d", "y"), a=2)
         self.warns(text, {"x": tokens(1, 9), "w": tokens(5)}, [6], "unused", ways=BOTH)
 
+    def test_a_fused_part_is_not_stuck_while_another_of_its_inputs_may_close(self):
+        bursts = ("bursts", "x", "a b"), ("add", "a b", "c")
+        part = ("positive", "w", "v"), ("add_last_first", "c v", "d"), ("square", "d", "y")
+        text = network("x w", "y", *bursts, *part, a=2)
+        self.warns(text, {"x": tokens(1, 9), "w": tokens(5)}, [36], "unused", ways=EVERY_WAY)
+
     def test_tokens_that_are_left_are_counted(self):
         pairs = network("x", "y", ("positive", "x", "a"), ("pairs", "a", "y"))
         self.warns(pairs, {"x": tokens(1, -1, 2, 3, 4, -1)}, [3, 7], ways=EVERY_WAY)

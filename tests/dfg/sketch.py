@@ -5,7 +5,9 @@
 gives a region whose channels are the names that are not its ports, with the given capacities.
 """
 
-LONG_MIRROR = " ".join([*(f"x{n}<a y{n}<b" for n in range(12)), *(f"x{11 - n}>o" for n in range(12))])
+LONG_MIRROR = " ".join(
+    [*(f"x{n}<a y{n}<b" for n in range(12)), *(f"x{11 - n}>o" for n in range(12))]
+)
 BEHAVIOURS = {
     # name: inputs, outputs, what comes before its loop, and its trip
     "copy": ("a", "o", "", "x<a x>o"),
@@ -17,6 +19,7 @@ BEHAVIOURS = {
     "mirror": ("a b", "o", "", LONG_MIRROR),
     "pairs": ("a", "o", "", "x<a y<a z=x+y z>o"),
     "add": ("a b", "o", "", "x<a y<b z=x+y z>o"),
+    "add_last_first": ("a b", "o", "", "y<b x<a z=x+y z>o"),
     "square": ("a", "o", "", "x<a y=x*x y>o"),
     "ratio": ("a b", "o", "", "x<a y<b z=x/y z>o"),
     "delay": ("a", "o", "c7>o", "x<a x>o"),

@@ -39,6 +39,16 @@ static int firth_net_list_circles(const firth_net *net) {
     return found;
 }
 
+/* A fused part ends if any input that lacks a round closes, so it waits on one that still may. */
+static void firth_net_await_free_input(firth_net_task *task) {
+    for (int p = 0; task->actor->block && p < task->actor->input_count; p++) {
+        const firth_net_queue *q = task->ends[p].queue;
+        if (q->sent - task->ends[p].taken < task->ends[p].rate &&
+            !(q->writer && q->writer->task->is_counted))
+            task->awaited = p;
+    }
+}
+
 /* More input may yet end what needs a circle, and so the circle too. It is a deadlock once the
  * tasks that need it are all stuck themselves. Gives a task on one that is, or 0. */
 static firth_net_task *firth_net_find_deadlock(firth_net *net) {
@@ -49,8 +59,10 @@ static firth_net_task *firth_net_find_deadlock(firth_net *net) {
         has_changed = 0;
         firth_net_visit_needed(net);
         for (firth_net_task *task = net->tasks; task < past; task++) {
-            const firth_net_task *blocker = task->is_counted ? firth_net_blocker(task) : 0;
-            if (!task->is_counted || (task->visit && blocker && blocker->is_counted)) continue;
+            if (!task->is_counted) continue;
+            firth_net_await_free_input(task);
+            const firth_net_task *blocker = firth_net_blocker(task);
+            if (task->visit && blocker && blocker->is_counted) continue;
             task->is_counted = 0;
             has_changed = 1;
         }

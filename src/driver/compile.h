@@ -3,6 +3,7 @@
 #define FIRTH_DRIVER_COMPILE_H
 
 #include "base/cpu.h"
+#include "diff/derivative.h"
 #include "front/c/unit.h"
 #include "opt/pipeline.h"
 #include "poly/reach.h"
@@ -19,6 +20,8 @@ typedef struct firth_options {
     bool keeps_queues;  /* no part of a network is fused */
     int64_t capacity;   /* of every channel between processes, which is then kept; or 0 */
     bool verify;        /* run the verifier after each pass */
+    firth_derivative derivative;
+    firth_strings extents; /* of C arrays, as NAME=EXPRESSION */
 } firth_options;
 
 typedef struct firth_loop_report {

@@ -31,6 +31,7 @@ typedef struct firth_variable {
     bool may_coincide;           /* it may start where another array does, so it is not restrict */
     bool is_size;                /* a bound or a count of Firth's own, which never overflows */
     bool is_modest;              /* a 64-bit argument that the checks keep within 2^60 of 0 */
+    bool is_passive;             /* no derivative passes through it, so its name must be kept */
     int64_t typical;             /* of an index or a size: a guess at its value */
 } firth_variable;
 
@@ -56,6 +57,7 @@ typedef struct firth_style {
     bool reduces;
     firth_variables accumulated; /* the arrays whose fixed elements are such accumulators */
     bool threads;
+    bool is_kernel; /* in a program: compiled whole, even if it declares arrays */
     bool is_uneven; /* trips differ in cost */
     bool vector;    /* a trip in each lane */
     bool strips;    /* with `vector`: moved inside its inner loops, a strip at a time */
@@ -96,6 +98,7 @@ struct firth_step {
     firth_combiner combiner; /* of an assignment that accumulates, and may be regrouped */
     firth_block body, other;
     const struct firth_function *callee;
+    const struct firth_external *external; /* in place of a callee, in a program */
     firth_nodes arguments;
 };
 

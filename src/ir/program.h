@@ -1,8 +1,9 @@
 /* A program: code that maps whole tensors to tensors, and has no source to fall back on.
  *
- * Its arguments are i64 sizes and then its inputs, which it never writes and which overlap nothing
- * that it writes. Its outputs are arrays. Like a temporary, each is declared once, before it is
- * written. An array has at least one axis, so a tensor of rank 0 is an array of one element.
+ * Its arguments are i64 sizes and then its inputs, which overlap nothing that it writes. A model
+ * never writes them, but a C function's may also be results, and may swap. Its outputs are arrays.
+ * Like a temporary, each is declared once, before it is written. An array has at least one axis, so
+ * a tensor of rank 0 is an array of one element.
  *
  * Most work is done by maps, which passes can inline, lay out and tile. A map is
  *
@@ -37,13 +38,25 @@ typedef struct firth_axis {
     const char *label; /* of an unknown extent, or NULL */
 } firth_axis;
 
+/* A seed is a derivative that the caller gives. */
+typedef enum firth_port_role { FIRTH_PRIMAL, FIRTH_SEED, FIRTH_DERIVATIVE } firth_port_role;
+
 typedef struct firth_tensor_port {
     const char *name;
     firth_dtype dtype;
     int rank;
     firth_axis axes[FIRTH_MAX_RANK];
     bool is_sized_by_data; /* a result whose shape the sizes alone do not give */
+    bool is_written;       /* an input that is a result too */
+    firth_port_role role;
+    const char *of; /* the port or weight that it is the seed or derivative of */
 } firth_tensor_port;
+
+/* A table that a derivative may be taken for. None of its values has been folded into the code. */
+typedef struct firth_weight {
+    firth_tensor_port port;
+    firth_variable *table;
+} firth_weight;
 
 typedef FIRTH_LIST(firth_tensor_port) firth_tensor_ports;
 
@@ -52,6 +65,7 @@ typedef struct firth_program {
     firth_location location;
     firth_strings sizes; /* their names, in order of first appearance */
     firth_tensor_ports inputs, results;
+    FIRTH_LIST(firth_weight) weights;
     firth_block sizing; /* sets, in order, the scalars in extents that the sizes alone decide */
     FIRTH_LIST(firth_fault) faults;
     FIRTH_LIST(firth_location) nodes; /* of the source, in order, for `explain` */

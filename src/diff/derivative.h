@@ -12,7 +12,7 @@ typedef struct firth_derivative {
     int64_t tape_budget;              /* in bytes; 0 for none */
 } firth_derivative;
 
-static inline bool firth_is_wanted(const firth_derivative *d) {
+static inline bool firth_has_derivative(const firth_derivative *d) {
     return d->vjp.count || d->jvp.count || d->jacobian.count;
 }
 

@@ -1,0 +1,41 @@
+/* A C function as a program, which is what a derivative is taken of.
+ *
+ * Its integer scalars are the sizes, and its other slots the inputs, under the slots' names. A
+ * floating scalar, or an integer that the function changes, is an input of rank 0. */
+#ifndef FIRTH_DRIVER_C_SUBJECT_H
+#define FIRTH_DRIVER_C_SUBJECT_H
+
+#include "driver/job.h"
+#include "front/c/entry.h"
+#include "ir/program.h"
+
+/* What the caller gives for a size: the slot's value, or the number of elements that it has. */
+typedef struct firth_size_source {
+    int slot;
+    bool is_length;
+} firth_size_source;
+
+/* What is known of the elements of an array. The nodes are the code's, over its sizes. */
+typedef struct firth_c_input {
+    int slot;
+    firth_node *length; /* in elements; NULL if it is not known */
+    bool is_read;
+} firth_c_input;
+
+typedef struct firth_c_subject {
+    firth_program *program;
+    firth_c_entry entry;
+    FIRTH_LIST(firth_size_source) sizes; /* one for each of the program's */
+    FIRTH_LIST(firth_c_input) inputs;    /* likewise */
+
+    /* C that the program's external calls need: the first before its code, and the second after
+     * the sources, which must then be in the same file. Both are "" if it makes none. */
+    const char *declarations, *definitions;
+} firth_c_subject;
+
+/* With `knows_lengths`, the caller can say how long each array is, so a length that cannot be
+ * inferred is one more size. Of the options, it reads sizes, extents and derivative. */
+firth_status firth_make_c_subject(const firth_c_job *job, const firth_c_function *function,
+                                  bool knows_lengths, firth_c_subject *subject, firth_error *error);
+
+#endif

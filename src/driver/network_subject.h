@@ -1,0 +1,23 @@
+/* A network with fixed rates as a program, which is what a derivative is taken of.
+ *
+ * Its one size is `rounds`. Its inputs are the streams and then the tables, and its results are the
+ * network's, under their names. A stream has the shape [tokens, token's shape...], with as many
+ * tokens as its pace gives. Like the built `top(rounds, ...)`, it runs from the start. */
+#ifndef FIRTH_DRIVER_NETWORK_SUBJECT_H
+#define FIRTH_DRIVER_NETWORK_SUBJECT_H
+
+#include "driver/network.h"
+
+typedef struct firth_network_subject {
+    firth_program *program;
+    const firth_pace *paces; /* for each input stream, and then each result */
+} firth_network_subject;
+
+/* `lengths` is NULL, or has for each table its elements, or -1. It matters only for a pointer,
+ * whose first extent is otherwise that of `--extent`, or stays FIRTH_UNKNOWN_EXTENT. Fails with the
+ * network's obstacle, and at a process that keeps it from running in whole rounds. */
+firth_status firth_make_network_subject(const firth_c_job *job, const firth_network *network,
+                                        const int64_t *lengths, firth_network_subject *subject,
+                                        firth_error *error);
+
+#endif

@@ -1,5 +1,6 @@
 #include "cli/request.h"
 
+#include "driver/derived.h"
 #include "driver/program.h"
 
 #include <ctype.h>
@@ -37,6 +38,11 @@ enum {
     QUEUES,
     CAPACITY,
     TOKENS,
+    VJP,
+    JVP,
+    JACOBIAN,
+    TAPE_BUDGET,
+    EXTENT,
     UNSUPPORTED,
 };
 
@@ -62,6 +68,15 @@ static const flag flags[] = {
      "bind inputs from DIR/NAME.npy, or from a .npz or .safetensors file"},
     {INPUTS, "--inputs", "DIR", FIRTH_BUILD, "embed a network's tables, from DIR/NAME.npy"},
     {ONLY, "--only", "NAME,...", CALLING, "only these results"},
+    {ONLY, "--only", "NAME,...", PRINTING, "only these results count for a derivative"},
+    {VJP, "--vjp", "NAME,...", ALL, "add the gradients for these inputs or weights (reverse mode)"},
+    {JVP, "--jvp", "NAME,...", ALL,
+     "add the results' derivatives along these (forward mode); of the gradients, with --vjp"},
+    {JACOBIAN, "--jacobian", "NAME,...", ALL, "add each row's Jacobian for these inputs"},
+    {TAPE_BUDGET, "--tape-budget", "BYTES", ALL,
+     "the most that a gradient may store, as 4096, 64K, 256M or 2G"},
+    {EXTENT, "--extent", "NAME=EXPR", ALL,
+     "the length of a C array, for a derivative; may be repeated"},
     {EXPECT, "--expect", "DIR", COMPARING,
      "compare with DIR/NAME.npy, or with a .npz or .safetensors file"},
     {RTOL, "--rtol", "R", COMPARING, "relative tolerance (default: by type)"},
@@ -85,9 +100,6 @@ static const flag flags[] = {
     {'I', "-I", "DIR", ALL, "search DIR for headers"},
     {'D', "-D", "NAME[=VALUE]", ALL, "define a macro"},
     {'h', "--help", NULL, ALL, "print this help"},
-    {UNSUPPORTED, "--vjp", NULL, 0, NULL},
-    {UNSUPPORTED, "--jvp", NULL, 0, NULL},
-    {UNSUPPORTED, "--extent", NULL, 0, NULL},
     {UNSUPPORTED, "--fortran", NULL, 0, NULL},
     {UNSUPPORTED, "--schedule", NULL, 0, NULL},
     {UNSUPPORTED, "--trace", NULL, 0, NULL},
@@ -98,7 +110,7 @@ static const flag flags[] = {
 void firth_print_options(firth_verb verb) {
     for (const flag *o = flags; o < flags + FIRTH_COUNT(flags); o++)
         if (o->verbs & (int)verb)
-            printf("  %s %-*s %s\n", o->name, 17 - (int)strlen(o->name), o->value ? o->value : "",
+            printf("  %s %-*s %s\n", o->name, 19 - (int)strlen(o->name), o->value ? o->value : "",
                    o->help);
 }
 
@@ -188,7 +200,9 @@ static bool has_source(const firth_request *r, const char *extension) {
 
 static firth_status check_pass(const firth_request *r, firth_error *error) {
     const char *(*name_of)(int) =
-        has_source(r, ".onnx") ? firth_program_pass_name : firth_pass_name;
+        has_source(r, ".onnx") || firth_has_derivative(&r->job.options.derivative)
+            ? firth_program_pass_name
+            : firth_pass_name;
     firth_strings passes = {0};
     for (int i = 0; name_of(i); i++)
         FIRTH_PUSH(r->job.arena, passes, name_of(i));
@@ -200,7 +214,12 @@ static firth_status check_pass(const firth_request *r, firth_error *error) {
 static void take_names(firth_arena *arena, firth_strings *names, const char *list) {
     firth_strings words = firth_split(arena, list);
     FIRTH_EACH (word, words)
-        FIRTH_PUSH(arena, *names, *word);
+        if (!firth_has_string(*names, *word)) FIRTH_PUSH(arena, *names, *word);
+}
+
+static firth_status take_budget(const char *text, int64_t *bytes, firth_error *error) {
+    if (firth_parse_bytes(text, bytes)) return FIRTH_OK;
+    return REFUSE(error, "--tape-budget takes bytes, as 4096, 64K, 256M or 2G, not '%s'", text);
 }
 
 /* So that a later option overrides an earlier one. */
@@ -228,6 +247,11 @@ static firth_status take_option(firth_request *r, int id, const char *value, fir
         break;
     case ENTRY: FIRTH_PUSH(arena, o->entries, value); break;
     case ONLY: take_names(arena, &r->only, value); break;
+    case VJP: take_names(arena, &o->derivative.vjp, value); break;
+    case JVP: take_names(arena, &o->derivative.jvp, value); break;
+    case JACOBIAN: take_names(arena, &o->derivative.jacobian, value); break;
+    case TAPE_BUDGET: return take_budget(value, &o->derivative.tape_budget, error);
+    case EXTENT: FIRTH_PUSH(arena, o->extents, value); break;
     case INPUTS: put_first(arena, &r->inputs.folders, value); break;
     case EXPECT: r->expect = value; break;
     case RTOL: return take_tolerance(value, &r->strictness.relative, error);
@@ -310,7 +334,9 @@ static firth_status check_network_options(const firth_request *r, firth_error *e
     const firth_options *o = &r->job.options;
     if (has_source(r, ".mlir")) {
         if (o->entries.count > 1) return REFUSE(error, "a network has only one --entry");
-        const char *option = r->after ? "--after" : o->sizes.count ? "--size" : NULL;
+        const char *option = r->after && !firth_has_derivative(&o->derivative) ? "--after"
+                             : o->sizes.count                                  ? "--size"
+                                                                               : NULL;
         return option ? REFUSE(error, "%s is not for networks", option) : FIRTH_OK;
     }
     const char *option = o->capacity       ? "--capacity"
@@ -329,6 +355,9 @@ static firth_status check_request(const firth_request *r, firth_error *error) {
     if (!IS_ONE_OF(r->view, "ir", "dot", "svg", "schedule", "plan", "c"))
         return REFUSE(error, "--as takes ir, dot, svg, schedule, plan or c, not '%s'", r->view);
     FIRTH_TRY(check_network_options(r, error));
+    FIRTH_TRY(firth_check_derivative(&r->job.options, "--", error));
+    if (r->only.count && (r->verb & PRINTING) && !firth_has_derivative(&r->job.options.derivative))
+        return REFUSE(error, "--only is for run, check and bench, or for a derivative");
     if (r->after) FIRTH_TRY(check_pass(r, error));
     if (r->after && !IS_ONE_OF(r->view, "ir", "dot", "svg"))
         return REFUSE(error, "--after goes with --as ir, dot or svg");
@@ -355,5 +384,6 @@ firth_status firth_parse_request(firth_arena *arena, firth_verb verb, int count,
     }
     for (int at = optind; at < count; at++) /* those after "--" */
         FIRTH_PUSH(arena, r->sources, words[at]);
+    if (firth_has_derivative(&r->job.options.derivative)) r->job.options.derivative.only = r->only;
     return check_request(r, error);
 }

@@ -73,7 +73,15 @@ firth_key firth_mix_options(firth_arena *arena, firth_key key, const firth_optio
                 o->threads, o->exact, o->strict, o->verify, o->prefix ? o->prefix : "");
     FIRTH_EACH (size, o->sizes)
         firth_print(&text, " %s=%" PRId64, size->name, size->value);
-    return firth_mix_all(firth_mix(key, firth_string(&text)), o->entries);
+    const firth_derivative *d = &o->derivative;
+    firth_print(&text, " %" PRId64 " %d", d->tape_budget, d->checks_seeds);
+    const firth_strings lists[] = {o->entries,  o->extents, d->vjp,    d->jvp,
+                                   d->jacobian, d->only,    d->uniform};
+    for (int i = 0; i < FIRTH_COUNT(lists); i++) {
+        firth_print(&text, " %d", lists[i].count);
+        key = firth_mix_all(key, lists[i]);
+    }
+    return firth_mix(key, firth_string(&text));
 }
 
 firth_status firth_callable_library(const firth_c_job *job, const firth_cache *cache, firth_key key,

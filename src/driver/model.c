@@ -2,6 +2,7 @@
 
 #include "driver/c_functions.h"
 #include "driver/cc.h"
+#include "driver/derived.h"
 #include "driver/loader.h"
 #include "emit/prelude.h"
 
@@ -59,6 +60,30 @@ static firth_onnx_request make_request(const firth_c_job *job, firth_premises pr
     return request;
 }
 
+firth_status firth_find_weights(const firth_c_job *job, const firth_model_file *file,
+                                const firth_onnx_model *model, firth_onnx_weights *weights,
+                                firth_error *error) {
+    firth_strings entries = job->options.entries;
+    bool is_entry = !firth_find_call(job, file) ||
+                    (entries.count == 1 && firth_find_model(job, entries.items[0]));
+    return firth_onnx_find_weights(job->arena, model,
+                                   firth_varied_names(job->arena, &job->options.derivative),
+                                   file->name, is_entry, weights, error);
+}
+
+/* Its elements would be folded into the code, and its derivative would be zero. */
+static firth_status check_needs(const firth_c_job *job, const firth_model_file *file,
+                                firth_needs needs, firth_error *error) {
+    firth_strings varied = firth_varied_names(job->arena, &job->options.derivative);
+    FIRTH_EACH (need, needs)
+        if (need->needs_elements && firth_has_string(varied, need->input))
+            return firth_fail(error, firth_in_file(file->path), FIRTH_UNSUPPORTED,
+                              "the code depends on the values of the input '%s', so no derivative "
+                              "can be taken for it",
+                              need->input);
+    return FIRTH_OK;
+}
+
 firth_status firth_import_model(const firth_c_job *job, const firth_model_file *file,
                                 firth_premises premises, firth_program *program, firth_needs *needs,
                                 firth_error *error) {
@@ -66,6 +91,7 @@ firth_status firth_import_model(const firth_c_job *job, const firth_model_file *
     const firth_onnx_model *model;
     FIRTH_TRY(firth_read_model(job->arena, file, &model, error));
     firth_onnx_request request = make_request(job, premises);
+    FIRTH_TRY(firth_find_weights(job, file, model, &request.weights, error));
     firth_error cause;
     *needs = (firth_needs){0};
     firth_status status = firth_onnx_import(job->arena, model, &request, program, needs, &cause);
@@ -74,7 +100,7 @@ firth_status firth_import_model(const firth_c_job *job, const firth_model_file *
         return FIRTH_OK;
     }
     *program = (firth_program){0};
-    if (needs->count) return FIRTH_OK;
+    if (needs->count) return check_needs(job, file, *needs, error);
     *error = cause;
     return status;
 }

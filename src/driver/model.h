@@ -18,7 +18,14 @@ firth_status firth_read_model(firth_arena *arena, const firth_model_file *file,
 firth_status firth_check_sizes(const firth_c_job *job, const firth_model_file *file,
                                const firth_onnx_ports *ports, firth_error *error);
 
-/* If premises are missing, it succeeds with `needs` in place of a program. */
+/* The weights that the job's derivative names. If C calls the model, a name starts with the
+ * model's. */
+firth_status firth_find_weights(const firth_c_job *job, const firth_model_file *file,
+                                const firth_onnx_model *model, firth_onnx_weights *weights,
+                                firth_error *error);
+
+/* Those weights are left unfolded. If premises are missing, it succeeds with `needs` in place of a
+ * program. */
 firth_status firth_import_model(const firth_c_job *job, const firth_model_file *file,
                                 firth_premises premises, firth_program *program, firth_needs *needs,
                                 firth_error *error);

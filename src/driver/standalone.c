@@ -155,6 +155,7 @@ static firth_status link_model(firth_c_job job, const firth_model_file *file, fi
     firth_arena *arena = job.arena;
     const char *name = file->name, *wrapped = firth_format(arena, "__wrap_%s", name);
     job.options.sizes.count = 0;
+    job.options.derivative = (firth_derivative){0};
     firth_open_model model;
     firth_key key;
     FIRTH_TRY(firth_begin_model(&job, file, false, &model, error));

@@ -64,8 +64,8 @@ class UsageTest(ProgramTest):
             "train scale.c",
             "cc scale.c",
             "build scale.c -o out.cu",
-            "build scale.c -o out.c --vjp x",
-            "build scale.c -o out.c --vjp=x",
+            "build scale.c -o out.c --trace x",
+            "build scale.c -o out.c --trace=x",
             "build scale.c -o out.c --fortran",
             "run scale.c --target cuda",
         ):

@@ -1,6 +1,6 @@
 /* The two ends of a program: its sizes and inputs, and its results. */
 #include "front/onnx/placeholder.h"
-#include "front/onnx/walk.h"
+#include "front/onnx/varied.h"
 
 #include <string.h>
 
@@ -244,12 +244,14 @@ firth_status firth_onnx_import(firth_arena *arena, const firth_onnx_model *model
     firth_onnx_ports declared;
     FIRTH_TRY(firth_list_ports_in(arena, model, &declared, error));
     FIRTH_TRY(bind_inputs(&im, &declared, &space));
+    firth_bind_weights(&im, &space);
     firth_status status = firth_lower_graph(&im, &space);
     if (status == FIRTH_BAD_INPUT && !needs->count) doubt_assumptions(&im);
     FIRTH_TRY(status);
     im.w.location = program->location;
     FIRTH_EACH (result, declared.results)
         FIRTH_TRY(add_result(&im, &space, result));
+    firth_fill_weights(&im);
     *needs = (firth_needs){0};
     return FIRTH_OK;
 }

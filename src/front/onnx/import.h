@@ -54,7 +54,26 @@ typedef struct firth_onnx_size {
 typedef firth_status firth_find_function(void *data, const char *name, firth_code **code,
                                          firth_error *error);
 
+/* An initializer of the main graph, or all its floating ones as one flat array, for a derivative to
+ * be taken for. It is float32 or float64. */
+typedef struct firth_onnx_weight {
+    firth_tensor_port port;
+    const void *elements;
+    bool is_flat;
+    FIRTH_LIST(struct firth_weight_part) parts;
+} firth_onnx_weight;
+
+typedef FIRTH_LIST(firth_onnx_weight) firth_onnx_weights;
+
+/* Those of the names that mean weights of this model: OWNER.W and OWNER.weights, and W and weights
+ * too if it is the entry. Their elements are copies, in the arena. */
+firth_status firth_onnx_find_weights(firth_arena *arena, const firth_onnx_model *model,
+                                     firth_strings names, const char *owner, bool is_entry,
+                                     firth_onnx_weights *weights, firth_error *error);
+bool firth_holds_initializer(const firth_onnx_weight *weight, const char *name);
+
 typedef struct firth_onnx_request {
+    firth_onnx_weights weights; /* of this very model; they become the program's */
     FIRTH_LIST(firth_premise) premises;
     FIRTH_LIST(firth_onnx_size) sizes;  /* symbolic axes to fix */
     firth_find_function *find_function; /* or NULL */

@@ -75,8 +75,9 @@ firth_status firth_start_cc(firth_arena *arena, const char *folder, const char *
     const char *place;
     FIRTH_TRY(firth_scratch_folder(arena, folder, &place, error));
     const char *source = firth_scratch_file(arena, place, "firth-output.c");
-    firth_bytes text = firth_bytes_of(code);
-    FIRTH_TRY(firth_write_file(arena, source, 1, &text, error));
+    /* Around an `asm`, gcc gives the assembler the file's path without escaping its quotes. */
+    firth_bytes parts[] = {firth_bytes_of("#line 1 \"firth-output.c\"\n"), firth_bytes_of(code)};
+    FIRTH_TRY(firth_write_file(arena, source, FIRTH_COUNT(parts), parts, error));
 
     firth_command cc = start_command(arena);
     *run = (firth_cc_run){cc.words.items[0], firth_scratch_file(arena, place, "firth-output.so"),

@@ -131,7 +131,6 @@ static void find_spare(trial *t, firth_rates *r) {
 static firth_status try_island(firth_game *game, firth_rates *r, const firth_island *island,
                                firth_error *error) {
     trial t = {.game = game, .island = island};
-    FIRTH_LIST(int64_t) given = {0}, ones = {0};
     FIRTH_EACH (process, island->processes)
         for (int port = 0; port < r->habits[*process]->behaviour->input_count; port++) {
             const firth_channel *channel = firth_channel_at(r, *process, port);
@@ -140,18 +139,22 @@ static firth_status try_island(firth_game *game, firth_rates *r, const firth_isl
                 !firth_rate_at(r, channel->receiver))
                 continue;
             FIRTH_PUSH(r->arena, t.channels, firth_number_of(r, channel));
-            FIRTH_PUSH(r->arena, given, firth_capacity_of(r, channel));
-            FIRTH_PUSH(r->arena, ones, 1);
         }
+    int64_t *given = FIRTH_NEW_ARRAY(r->arena, int64_t, t.channels.count),
+            *ones = FIRTH_NEW_ARRAY(r->arena, int64_t, t.channels.count);
+    for (int i = 0; i < t.channels.count; i++) {
+        given[i] = firth_capacity_of(r, &r->network->channels.items[t.channels.items[i]]);
+        ones[i] = 1;
+    }
     FIRTH_TRY(check_cycles(&t, error));
     find_spare(&t, r);
-    const int64_t *least = least_above(&t, ones.items);
+    const int64_t *least = least_above(&t, ones);
     bool are_enough = true;
     for (int i = 0; i < t.channels.count; i++) {
         r->least[t.channels.items[i]] = least[i];
-        are_enough &= !given.items[i] || given.items[i] >= least[i];
+        are_enough &= !given[i] || given[i] >= least[i];
     }
-    return are_enough ? FIRTH_OK : check_capacities(&t, given.items, error);
+    return are_enough ? FIRTH_OK : check_capacities(&t, given, error);
 }
 
 firth_status firth_find_capacities(firth_rates *r, firth_error *error) {

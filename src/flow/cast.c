@@ -157,9 +157,8 @@ static bool is_read_in(const firth_phase *phase, const firth_supply *supply) {
 
 static void add_passage(director *d, firth_phase *phase, firth_supply *supply) {
     if (supply->stream < 0) supply->stream = add_stream(d, supply->label, 0, true);
-    FIRTH_PUSH(
-        d->arena, d->ports,
-        (firth_net_port){d->streams.items[supply->stream].name, supply->stream, supply->count, -1});
+    firth_net_name name = name_of(supply->label->name, supply->label->location);
+    FIRTH_PUSH(d->arena, d->ports, (firth_net_port){name, supply->stream, supply->count, -1});
     FIRTH_PUSH(d->arena, phase->ports, supply);
 }
 

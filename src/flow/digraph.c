@@ -51,11 +51,11 @@ static void search_from(search *s, int root, int number) {
 static firth_clusters search_all(search *s, const firth_numbers *roots) {
     const firth_digraph *g = s->g;
     firth_clusters found = {.of = FIRTH_NEW_ARRAY(g->arena, int, g->count)};
+    found.sets.items = FIRTH_NEW_ARRAY(g->arena, firth_numbers, g->count);
+    found.sets.capacity = g->count;
     for (int i = 0; i < g->count; i++) {
         int root = roots ? roots->items[g->count - 1 - i] : i;
-        if (s->root[root]) continue;
-        FIRTH_PUSH(g->arena, found.sets, (firth_numbers){0});
-        search_from(s, root, found.sets.count);
+        if (!s->root[root]) search_from(s, root, ++found.sets.count);
     }
     for (int i = 0; i < g->count; i++) {
         found.of[i] = s->root[i] - 1;

@@ -1,5 +1,6 @@
 #include "flow/habit.h"
 
+#include "ir/structure.h"
 #include "loops/cost.h"
 #include "opt/pipeline.h"
 
@@ -23,6 +24,17 @@ bool firth_takes_turns(const firth_behaviour *b, const firth_code *c, firth_bloc
             firth_takes_turns(b, c, (*step)->other))
             return true;
     return false;
+}
+
+firth_block firth_import_steps(firth_code *c, firth_code *from, firth_block steps,
+                               firth_variable *const *arguments) {
+    firth_importer im = firth_new_importer(c);
+    for (int i = 0; i < from->arguments.count; i++)
+        firth_put(&im.variables, from->arguments.items[i], arguments[i]);
+    firth_variables named = firth_named_in(from, steps);
+    FIRTH_EACH (variable, named)
+        if (!firth_get(&im.variables, *variable)) firth_import_variable(&im, *variable);
+    return firth_import_block(&im, steps);
 }
 
 bool firth_has_state(const firth_habit *h) {

@@ -57,6 +57,11 @@ bool firth_takes_turns(const firth_behaviour *b, const firth_code *c, firth_bloc
 /* Which parameter of the behaviour's graphs it is, or -1. */
 int firth_parameter_of(const firth_code *c, const firth_variable *variable);
 
+/* Steps of the code `from` in `c`, with these for its arguments and new variables for its others.
+ */
+firth_block firth_import_steps(firth_code *c, firth_code *from, firth_block steps,
+                               firth_variable *const *arguments);
+
 bool firth_has_state(const firth_habit *h);
 
 #endif

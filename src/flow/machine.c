@@ -66,21 +66,13 @@ static firth_node *port_mark(const builder *b, int port, int which) {
 
 /* Taking over the behaviour's code */
 
-static firth_variable *copy_variable(firth_importer *im, const firth_variable *variable) {
-    firth_variable *copy = firth_clone_variable(im->code, variable);
-    if (variable->role == FIRTH_DATA) copy->role = FIRTH_DATA;
-    for (int axis = 0; axis < copy->rank; axis++)
-        copy->extents[axis] = firth_import_expression(im, copy->extents[axis]);
-    firth_put(&im->variables, variable, copy);
-    return copy;
-}
-
-static firth_variables add_parameters(builder *b, const firth_code *model) {
+static firth_variable **add_parameters(builder *b, const firth_code *model) {
     const firth_behaviour *about = b->behaviour;
     firth_importer im = firth_new_importer(b->code);
-    firth_variables parameters = {0};
+    firth_variable **parameters =
+        FIRTH_NEW_ARRAY(b->code->arena, firth_variable *, model->arguments.count);
     for (int i = 0; i < model->arguments.count; i++) {
-        firth_variable *array = copy_variable(&im, model->arguments.items[i]);
+        firth_variable *array = firth_import_variable(&im, model->arguments.items[i]);
         int cell = i - firth_cell_at(about, 0);
         if (cell >= about->state.count)
             add_argument(b, array,
@@ -94,20 +86,9 @@ static firth_variables add_parameters(builder *b, const firth_code *model) {
             add_argument(b, array, (firth_binding){FIRTH_BIND_PORT, i / 2, 0});
         else
             FIRTH_PUSH(b->code->arena, b->turns, array);
-        FIRTH_PUSH(b->code->arena, parameters, array);
+        parameters[i] = array;
     }
     return parameters;
-}
-
-static firth_block import(builder *b, firth_code *from, firth_block steps,
-                          firth_variables parameters) {
-    firth_importer im = firth_new_importer(b->code);
-    for (int i = 0; i < parameters.count; i++)
-        firth_put(&im.variables, from->arguments.items[i], parameters.items[i]);
-    firth_variables named = firth_named_in(from, steps);
-    FIRTH_EACH (variable, named)
-        if (!firth_get(&im.variables, *variable)) copy_variable(&im, *variable);
-    return firth_import_block(&im, steps);
 }
 
 static int turn_of(const builder *b, const firth_step *step) {
@@ -272,7 +253,7 @@ static void add_turn(builder *b, int port, firth_block *block) {
         add_settling(b, block);
 }
 
-static firth_block resumable(builder *b, firth_block block);
+static firth_block resumable(builder *b, firth_block steps);
 
 /* Runs the steps unless the machine is on its way to a turn that has no number yet. */
 static void add_unless_later(const builder *b, firth_block steps, firth_block *block) {
@@ -315,9 +296,9 @@ static void add_stretches(builder *b, firth_block steps, const int *starts, int 
 
 static firth_block resumable(builder *b, firth_block steps) {
     firth_numbers starts = {0};
-    for (int i = 0; i <= steps.count; i++)
-        if (i == steps.count || count_turns(b, firth_slice(steps, i, i + 1)))
-            FIRTH_PUSH(b->code->arena, starts, i);
+    for (int i = 0; i < steps.count; i++)
+        if (count_turns(b, firth_slice(steps, i, i + 1))) FIRTH_PUSH(b->code->arena, starts, i);
+    FIRTH_PUSH(b->code->arena, starts, steps.count);
     firth_block first = {0}, block = {0};
     add_segment(b, firth_slice(steps, 0, starts.items[0]), &first);
     if (starts.count < 2) return first;
@@ -362,17 +343,18 @@ static firth_block import_behaviour(builder *b, const firth_habit *h) {
     firth_code *c = b->code;
     firth_block steps = {0};
     if (!h->start && !h->trip) return steps;
-    firth_variables parameters = add_parameters(b, h->trip ? h->trip : h->start);
+    firth_variable **parameters = add_parameters(b, h->trip ? h->trip : h->start);
     firth_node *fault =
-        firth_flat_element(c, parameters.items[firth_fault_at(h->behaviour)], firth_index(c, 0));
+        firth_flat_element(c, parameters[firth_fault_at(h->behaviour)], firth_index(c, 0));
     b->has_faulted =
         h->may_fault ? firth_binary(c->pool, FIRTH_NE, fault, firth_number(c->pool, FIRTH_I32, 0))
                      : firth_truth(c, false);
-    if (h->start) steps = import(b, h->start, h->start->body, parameters);
+    if (h->start) steps = firth_import_steps(c, h->start, h->start->body, parameters);
     if (h->trip)
-        firth_add_step(c, &steps,
-                       (firth_step){FIRTH_STEP_WHILE, .value = firth_truth(c, true),
-                                    .body = import(b, h->trip, firth_reroll(h), parameters)});
+        firth_add_step(
+            c, &steps,
+            (firth_step){FIRTH_STEP_WHILE, .value = firth_truth(c, true),
+                         .body = firth_import_steps(c, h->trip, firth_reroll(h), parameters)});
     return steps;
 }
 

@@ -58,6 +58,7 @@ static firth_digraph graph_of(finder *f, firth_numbers set, binding binds) {
 }
 
 static firth_circles split(finder *f, firth_numbers set, binding binds) {
+    if (!set.count) return (firth_circles){0};
     firth_digraph g = graph_of(f, set, binds);
     firth_clusters clusters = firth_find_circles(&g);
     FIRTH_EACH (cluster, clusters.sets)
@@ -153,7 +154,7 @@ static const char *why_not_in_rounds(finder *f, const firth_fusion *part, bool i
 
 /* NULL if it cannot be one, and its processes then have the reason. */
 static firth_fusion *try_fusion(finder *f, firth_numbers set, bool is_closed) {
-    firth_fusion part = {set, split(f, set, NO_CHANNELS), 0};
+    firth_fusion part = {set, split(f, set, NO_CHANNELS), f->rates->repeats[set.items[0]]};
     FIRTH_EACH (process, set)
         part.rounds = firth_common_divisor(part.rounds, f->rates->repeats[*process]);
     const char *reason = NULL;

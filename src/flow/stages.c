@@ -134,22 +134,29 @@ static int first_ready(members circle, bool *is_direct) {
     return first;
 }
 
-static void place(stager *s, members circle, bool is_cycle) {
+static firth_stage *choose_stage(stager *s, members circle, bool is_cycle) {
     firth_stage wanted = {.kind = kind_of(circle, is_cycle), .firings = circle.items[0]->firings};
     bool is_direct,
         is_cheap = wanted.kind != FIRTH_STAGE_WITH_STATE && cost_of(circle.items[0]) < CHEAP_FIRING;
-    int at = first_ready(circle, &is_direct);
-    for (; at < s->made.stages.count; at++, is_direct = false) {
-        const firth_stage *stage = &s->made.stages.items[at];
+    int first = first_ready(circle, &is_direct);
+    FIRTH_EACH (stage, s->made.stages) {
+        if (stage < s->made.stages.items + first) continue;
         if (stage->firings == wanted.firings && stage->members.count < MOST_MEMBERS &&
             (stage->kind == wanted.kind ||
              (is_direct && (is_cheap || (stage->kind == FIRTH_STAGE_OF_SCALARS &&
-                                         wanted.kind == FIRTH_STAGE_OF_LOOPS)))))
-            break;
+                                         wanted.kind == FIRTH_STAGE_OF_LOOPS))))) {
+            if (wanted.kind > stage->kind) stage->kind = wanted.kind;
+            return stage;
+        }
+        is_direct = false;
     }
-    if (at == s->made.stages.count) FIRTH_PUSH(s->arena, s->made.stages, wanted);
-    firth_stage *stage = &s->made.stages.items[at];
-    if (wanted.kind > stage->kind) stage->kind = wanted.kind;
+    FIRTH_PUSH(s->arena, s->made.stages, wanted);
+    return &s->made.stages.items[s->made.stages.count - 1];
+}
+
+static void place(stager *s, members circle, bool is_cycle) {
+    firth_stage *stage = choose_stage(s, circle, is_cycle);
+    int at = (int)(stage - s->made.stages.items);
     FIRTH_EACH (m, circle) {
         (*m)->stage = at;
         stage->cost += cost_of(*m) * (double)stage->firings;
@@ -208,11 +215,12 @@ static void add_circle(stager *s, firth_numbers processes) {
     const firth_rates *r = s->rates;
     bool is_cycle = processes.count > 1 || feeds_itself(r, processes.items[0]),
          is_needed = is_cycle;
-    members circle = {0};
-    FIRTH_EACH (process, processes) {
-        firth_member *m =
-            new_member(s, *process, r->habits[*process], r->repeats[*process] / s->part->rounds);
-        FIRTH_PUSH(s->arena, circle, m);
+    members circle = {FIRTH_NEW_ARRAY(s->arena, firth_member *, processes.count), processes.count,
+                      processes.count};
+    for (int i = 0; i < circle.count; i++) {
+        int process = processes.items[i];
+        firth_member *m = circle.items[i] =
+            new_member(s, process, r->habits[process], r->repeats[process] / s->part->rounds);
         if (!is_cycle) find_feeds(s, m);
         is_needed |= add_outputs(s, m, !is_cycle) || m->habit->may_fault;
     }

@@ -113,3 +113,12 @@ firth_block firth_import_block(firth_importer *im, firth_block block) {
     }
     return result;
 }
+
+firth_variable *firth_import_variable(firth_importer *im, const firth_variable *variable) {
+    firth_variable *copy = firth_clone_variable(im->code, variable);
+    if (variable->role == FIRTH_DATA) copy->role = FIRTH_DATA;
+    for (int axis = 0; axis < copy->rank; axis++)
+        copy->extents[axis] = firth_import_expression(im, copy->extents[axis]);
+    firth_put(&im->variables, variable, copy);
+    return copy;
+}

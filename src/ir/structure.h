@@ -22,6 +22,9 @@ typedef struct firth_importer {
 } firth_importer;
 
 firth_importer firth_new_importer(firth_code *c);
+
+/* Gives the variable a new counterpart, which is a temporary unless it is a table. */
+firth_variable *firth_import_variable(firth_importer *im, const firth_variable *variable);
 firth_node *firth_import_expression(firth_importer *im, firth_node *node);
 firth_block firth_import_block(firth_importer *im, firth_block block);
 

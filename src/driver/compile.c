@@ -13,7 +13,7 @@
 
 #include <string.h>
 
-static const firth_graph *specialise(const firth_graph *g, const firth_options *options) {
+const firth_graph *firth_fix_sizes(const firth_graph *g, const firth_options *options) {
     for (int i = 0; i < g->parameters.count; i++)
         FIRTH_EACH (size, options->sizes) {
             const firth_parameter *parameter = &g->parameters.items[i];
@@ -30,7 +30,7 @@ static const firth_graph *specialise(const firth_graph *g, const firth_options *
 /* Runs the passes up to `last`, or all of them if it is NULL. */
 static firth_status run_passes(const firth_graph **g, const firth_options *options,
                                const char *last, firth_error *error) {
-    *g = specialise(*g, options);
+    *g = firth_fix_sizes(*g, options);
     return firth_run_passes(g, last, options->verify, error);
 }
 

@@ -53,6 +53,9 @@ typedef enum firth_view {
 firth_status firth_show(firth_text *out, firth_c_unit *unit, const firth_options *options,
                         firth_view view, const char *after, firth_error *error);
 
+/* Takes the integer parameters that the options' sizes name to have those values. */
+const firth_graph *firth_fix_sizes(const firth_graph *g, const firth_options *options);
+
 /* Fills one reach for each parameter of a front end's graph. */
 firth_status firth_measure_reach(const firth_graph *g, firth_reach *reaches, firth_error *error);
 

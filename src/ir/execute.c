@@ -251,7 +251,7 @@ static firth_status measure(const machine *m, const firth_variable *variable, st
     array->length = 1;
     for (int axis = 0; axis < variable->rank; axis++) {
         int64_t extent = array->extents[axis] = integer_of(m, variable->extents[axis]);
-        if (array->is_lent && extent == FIRTH_UNKNOWN_EXTENT)
+        if (variable->role == FIRTH_ARGUMENT && extent == FIRTH_UNKNOWN_EXTENT)
             extent = array->extents[axis] = INT64_MAX;
         if (extent < 0)
             return FAIL(m, "axis %d of %s has the extent %" PRId64, axis, name_of(variable),
@@ -355,6 +355,7 @@ static firth_status bind_arguments(machine *m, const firth_frame *frame) {
     for (int i = 0; i < code->arguments.count; i++) {
         const firth_variable *argument = code->arguments.items[i];
         if (i >= size_count) {
+            cell_of(m, argument)->array.is_lent = m->program->inputs.items[i - size_count].is_written;
             FIRTH_TRY(borrow(m, argument, frame->inputs[i - size_count]));
             continue;
         }

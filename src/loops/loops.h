@@ -27,6 +27,9 @@ firth_status firth_optimise_loops(firth_code *c, const firth_goal *goal, firth_o
 firth_status firth_optimise_layers(firth_code *c, const firth_goal *goal, firth_outcome *outcome,
                                    firth_error *error);
 
+/* Takes unsigned and narrow index arithmetic not to wrap, where the checks can test that. */
+firth_status firth_straighten_indices(firth_code *c, firth_error *error);
+
 /* The name of the indices of the loops that fire a network's processes. Its address counts. */
 extern const char firth_firing[];
 

@@ -68,3 +68,10 @@ void firth_assume_no_wrap(firth_guards *guards) {
     firth_code *c = guards->poly->code;
     c->body = assume_in((assumer){guards, NULL}, c->body);
 }
+
+firth_status firth_straighten_indices(firth_code *c, firth_error *error) {
+    firth_guards guards = {.tests = {.arena = c->arena}};
+    FIRTH_TRY(firth_open_poly(c, &guards.poly, error));
+    firth_assume_no_wrap(&guards);
+    return FIRTH_OK;
+}

@@ -49,6 +49,7 @@ static firth_status cannot_bind(const describer *d, const part *p, const char *w
 static int add_slot(describer *d, const part *p, const c_type *shape, bool is_const) {
     const c_type *element = firth_c_element_type(shape);
     firth_c_slot slot = {.name = p->name,
+                         .text = p->text,
                          .location = p->location,
                          .type = element->scalar,
                          .rank = firth_c_rank(shape),
@@ -125,6 +126,7 @@ static const c_type *with_element(const describer *d, const c_type *shape, const
 static void describe_column(describer *d, structs *all, const part *p) {
     int i = add_slot(d, p, with_element(d, all->shape, p->type),
                      p->is_fixed || (p->type->kind == C_SCALAR && !p->may_change));
+    d->entry->slots.items[i].is_column = true;
     long long size = p->type->size, width = size / firth_c_element_type(p->type)->size;
     const char *given = firth_format(d->arena, "firth_lengths[%d] / %lld", i, width);
     const char *each =

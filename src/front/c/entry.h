@@ -7,6 +7,7 @@
 /* A parameter, a field of one, or a mutable global that the function or its helpers use. */
 typedef struct firth_c_slot {
     const char *name; /* "n", "m.nx", "m.u", "p.x" for the x of each struct in an array p */
+    const char *text; /* as C has it: "m->u", "p[].x" */
     firth_location location;
     firth_type type;
     int rank; /* 0 for a scalar, 1 for a bare pointer */
@@ -15,6 +16,7 @@ typedef struct firth_c_slot {
     firth_node *extents[FIRTH_MAX_RANK];
     bool is_const;    /* the function cannot change what the caller sees of it */
     bool has_default; /* a global, which keeps its initial value unless it is bound */
+    bool is_column;   /* a field of each struct in an array */
 } firth_c_slot;
 
 typedef struct firth_c_entry {

@@ -1,0 +1,13 @@
+/* The lengths of a C function's arrays, and the tests on entry that they rest on. */
+#ifndef FIRTH_DRIVER_C_LENGTHS_H
+#define FIRTH_DRIVER_C_LENGTHS_H
+
+#include "driver/c_subject.h"
+
+/* The subject has its sizes and inputs, but the code's arguments are still one for each slot. This
+ * gives arrays their extents, and adds to `tests`. Sizes for actual lengths go to `more_sizes`. */
+firth_status firth_settle_lengths(const firth_c_job *job, firth_c_subject *subject,
+                                  bool knows_lengths, firth_variables *more_sizes,
+                                  firth_block *tests, firth_error *error);
+
+#endif

@@ -1,0 +1,208 @@
+/* The cases of a footprint are tried on sample arguments, and one that always wins is taken. That
+ * is only a guess at the formula, so callers test it against the footprint when they run. */
+#include "poly/lengths.h"
+
+#include "ir/evaluate.h"
+#include "poly/axes.h"
+#include "poly/counters.h"
+#include "poly/footprint.h"
+
+enum { SAMPLES = 96, SMALL_COUNT = 4, AMPLE_COUNT = 64 };
+
+typedef struct sampler {
+    firth_code *code;
+    firth_variables counts;
+    int least_count, sample;
+} sampler;
+
+static bool sample_leaf(const firth_node *leaf, void *data, firth_scalar *value) {
+    static const int64_t counts[] = {0, 0, 1, 37, 1000, 4099}, others[] = {-1000, -1, 0, 1, 2, 3, 999};
+    const sampler *s = data;
+    if (leaf->op != FIRTH_LOAD) return false;
+    uint64_t mixed = ((uint64_t)s->sample * 1021 + (uint64_t)leaf->variable->id) * 0x9e3779b97f4a7c15u;
+    mixed = (mixed ^ mixed >> 29) * 0xbf58476d1ce4e5b9u >> 40;
+    int64_t chosen = firth_is_among(s->counts, leaf->variable)
+                         ? s->least_count + counts[mixed % FIRTH_COUNT(counts)]
+                         : others[mixed % FIRTH_COUNT(others)];
+    *value = firth_convert_scalar(leaf->type, FIRTH_I64, (firth_scalar){.integer = chosen});
+    return true;
+}
+
+static bool usually_holds(sampler s, firth_node *test) {
+    for (s.sample = 0; s.sample < SAMPLES; s.sample++) {
+        firth_scalar holds;
+        if (!firth_evaluate(test, sample_leaf, &s, &holds) || !holds.integer) return false;
+    }
+    return true;
+}
+
+static firth_node *take_usual_case(firth_rewriter *r, firth_node *node) {
+    const sampler *s = r->data;
+    firth_code *c = r->code;
+    firth_node **in = node->inputs;
+    if (node->type != FIRTH_I64) return node;
+    if (node->op == FIRTH_SELECT && usually_holds(*s, in[0])) return in[1];
+    if (node->op == FIRTH_SELECT && usually_holds(*s, firth_not(c, in[0]))) return in[2];
+    for (int i = 0; i < 2 && (node->op == FIRTH_MIN || node->op == FIRTH_MAX); i++)
+        if (usually_holds(*s, firth_binary(c->pool, FIRTH_LE, in[i], in[!i])))
+            return in[node->op == FIRTH_MIN ? i : !i];
+    return node;
+}
+
+static firth_node *usual_case(sampler s, firth_node *value) {
+    firth_rewriter r = firth_new_rewriter(s.code);
+    r.finish = take_usual_case;
+    r.data = &s;
+    return firth_canonical(s.code, firth_rewrite(&r, value));
+}
+
+/* The ranges' ends, each once, with the condition under which any of them is reached. */
+static firth_footprint distinct_ends(sampler s, const firth_footprint *footprint) {
+    firth_code *c = s.code;
+    firth_footprint ends = {0};
+    FIRTH_EACH (range, footprint->ranges) {
+        firth_range added = {range->is_reached, .high = usual_case(s, range->high)}, *same = NULL;
+        FIRTH_EACH (known, ends.ranges)
+            if (known->high == added.high) same = known;
+        if (same)
+            same->is_reached = firth_either(c, same->is_reached, added.is_reached);
+        else
+            FIRTH_PUSH(c->arena, ends.ranges, added);
+    }
+    return ends;
+}
+
+static firth_node *usual_end(sampler s, const firth_footprint *footprint, bool is_whole) {
+    firth_code *c = s.code;
+    firth_footprint ends = distinct_ends(s, footprint);
+    sampler ample = {c, s.counts, AMPLE_COUNT, 0};
+    firth_node *sure = NULL, *zero = firth_index(c, 0);
+    FIRTH_EACH (range, ends.ranges) {
+        if (!usually_holds(ample, range->is_reached) && !(is_whole && ends.ranges.count == 1))
+            continue;
+        firth_node *end = firth_offset(c, range->high, 1);
+        sure = sure ? usual_case(s, firth_greatest(c, sure, end)) : end;
+        range->is_reached = NULL;
+    }
+    firth_node *length = sure ? sure : zero;
+    FIRTH_EACH (range, ends.ranges) {
+        firth_node *end = firth_offset(c, range->high, 1);
+        if (range->is_reached && !(sure && usually_holds(s, firth_at_most(c, end, sure))))
+            length = firth_greatest(c, length, firth_select(c->pool, range->is_reached, end, zero));
+    }
+    return length;
+}
+
+static bool has_only_gains(firth_code *c, firth_node *value) {
+    firth_polynomial sum = firth_polynomial_of(c, value);
+    FIRTH_EACH (term, sum)
+        if (term->coefficient < 0) return false;
+    return true;
+}
+
+/* A stencil leaves out the corner of its grid, which still belongs to it. */
+static firth_node *in_whole_rows(firth_code *c, const firth_footprint *footprint, firth_node *end) {
+    if (!footprint->elements.count) return end;
+    firth_axes axes = firth_find_axes(c, footprint->elements, firth_changed_in(c, c->body));
+    firth_node *row = firth_index(c, 1);
+    for (int axis = 1; axis < axes.rank; axis++)
+        row = firth_times(c, row, axes.extents[axis]);
+    if (!firth_is_known_at_entry(c, row)) return end;
+    if (row->op == FIRTH_CONSTANT) {
+        int64_t width = row->constant.integer;
+        int64_t missing = width > 0 ? (width - firth_constant_term(c, end) % width) % width : 0;
+        return 4 * missing < width ? firth_offset(c, end, missing) : end;
+    }
+    firth_node *whole = firth_times(c, firth_quotient(c, end, row), row);
+    return has_only_gains(c, firth_minus(c, whole, end)) ? whole : end;
+}
+
+/* A bound that only the type of an index gives says nothing of the array. */
+static bool is_bound_of_a_type(firth_code *c, firth_node *length, bool is_loose) {
+    firth_nodes operations = firth_operations(c, length);
+    FIRTH_EACH (each, operations)
+        if ((*each)->op == FIRTH_CONSTANT &&
+            (*each)->constant.integer >= (is_loose ? INT8_MAX : INT32_MAX))
+            return true;
+    return false;
+}
+
+static firth_length length_of(sampler s, firth_footprints all, firth_variable *array,
+                              bool is_whole) {
+    firth_code *c = s.code;
+    firth_footprint footprint = firth_merge_ring(c, all, array);
+    firth_length length = {footprint.is_read, footprint.is_written, !footprint.unbounded,
+                           .first = firth_first_of(c, &footprint),
+                           .end = firth_end_of(c, &footprint)};
+    const firth_variable *member = array;
+    do {
+        FIRTH_EACH (own, all)
+            if (own->array == member) length.is_certain &= own->is_exact;
+        member = member->ring;
+    } while (member && member != array);
+    if (footprint.unbounded) return length;
+    firth_node *usual = in_whole_rows(c, &footprint, usual_end(s, &footprint, is_whole));
+    if (!is_bound_of_a_type(c, usual, footprint.is_loose)) length.usual = usual;
+    return length;
+}
+
+static bool is_scalar_argument(const firth_node *node) {
+    return node->op == FIRTH_LOAD && node->variable->role == FIRTH_ARGUMENT && !node->input_count;
+}
+
+/* In n - 1, n * m and (n + 1) / 2 they are counts. In hi - lo or n + shift they may be anything. */
+static void add_counts(firth_code *c, firth_node *amount, firth_variables *counts) {
+    firth_polynomial sum = firth_polynomial_of(c, amount);
+    const firth_term *only = NULL;
+    FIRTH_EACH (term, sum) {
+        if (!term->degree || !firth_is_known_at_entry(c, firth_term_node(c, term))) continue;
+        if (only || term->coefficient < 0) return;
+        only = term;
+    }
+    for (int i = 0; only && i < only->degree; i++) {
+        firth_node *atom = only->atoms[i];
+        if (is_scalar_argument(atom)) firth_include(c, counts, atom->variable);
+        if (atom->op == FIRTH_FLOOR_DIVIDE || atom->op == FIRTH_DIVIDE)
+            add_counts(c, atom->inputs[0], counts);
+    }
+}
+
+static firth_variables find_counts(firth_code *c) {
+    firth_variables counts = {0};
+    firth_block all = firth_all_steps(c, c->body);
+    FIRTH_EACH (step, all)
+        if ((*step)->kind == FIRTH_STEP_FOR)
+            add_counts(c, firth_minus(c, (*step)->end, (*step)->begin), &counts);
+    FIRTH_EACH (argument, c->arguments)
+        for (int axis = 0; axis < (*argument)->rank; axis++)
+            add_counts(c, (*argument)->extents[axis], &counts);
+    return counts;
+}
+
+firth_status firth_find_lengths(firth_code *c, firth_variables whole, firth_lengths *lengths,
+                                firth_error *error) {
+    firth_poly *p;
+    FIRTH_TRY(firth_open_poly(c, &p, error));
+    firth_block body = c->body;
+    c->body = firth_bound_counters(c, body);
+    firth_variables arrays = {0}, named = firth_named_in(c, c->body);
+    FIRTH_EACH (variable, named)
+        if ((*variable)->rank && ((*variable)->role == FIRTH_ARGUMENT || (*variable)->ring))
+            FIRTH_PUSH(c->arena, arrays, *variable);
+    firth_footprints all = {0};
+    FIRTH_EACH (array, arrays) {
+        firth_poly_restart(p);
+        firth_footprints own = firth_find_footprints(p, NULL, c->body, (firth_variables){array, 1, 1});
+        if (own.count) FIRTH_PUSH(c->arena, all, own.items[0]);
+    }
+    *lengths = (firth_lengths){FIRTH_NEW_ARRAY(c->arena, firth_length, c->arguments.count),
+                               find_counts(c)};
+    sampler s = {c, lengths->counts, SMALL_COUNT, 0};
+    for (int i = 0; i < c->arguments.count; i++) {
+        firth_variable *argument = c->arguments.items[i];
+        if (argument->rank)
+            lengths->of[i] = length_of(s, all, argument, firth_is_among(whole, argument));
+    }
+    c->body = body;
+    return FIRTH_OK;
+}

@@ -93,7 +93,8 @@ static firth_status take_extent(settler *s, const char *extent) {
 static void infer(const settler *s, array *a) {
     bool is_touched = a->found.is_read || a->found.is_written;
     bool needs_rows = s->options->derivative.jacobian.count;
-    if (a->actual && !(a->found.is_certain && is_touched) && !(needs_rows && a->found.usual)) return;
+    if (a->actual && !(a->found.is_certain && is_touched) && !(needs_rows && a->found.usual))
+        return;
     if (!a->found.usual || (!is_touched && is_differentiated(s, a->slot->name))) return;
     a->origin = INFERRED;
     a->rows = rows_in(s->code, a->variable, a->found.usual);
@@ -113,6 +114,18 @@ static void share_length(const settler *s, array *a) {
             a->origin = other->origin;
             a->rows = other->rows;
         }
+}
+
+static bool are_columns_of_one(const firth_c_slot *a, const firth_c_slot *b) {
+    return a->is_column && strncmp(a->text, b->text, strcspn(a->text, "[") + 1) == 0;
+}
+
+/* Each field of an array of structs is as long as the array. */
+static void share_rows(const settler *s, array *a) {
+    FIRTH_EACH (other, s->arrays)
+        if (a->origin == INFERRED && other->origin == INFERRED &&
+            are_columns_of_one(a->slot, other->slot) && !firth_is_constant(other->rows, 0))
+            a->rows = firth_greatest(s->code, a->rows, other->rows);
 }
 
 static void take_actual_length(const settler *s, array *a) {
@@ -143,7 +156,8 @@ static void require_sizes(const settler *s, firth_variables counts) {
     firth_code *c = s->code;
     FIRTH_EACH (size, s->subject->sizes) {
         firth_variable *count = c->arguments.items[size->slot];
-        if (size->is_length || !firth_is_among(counts, count) || !sizes_an_array(s, count)) continue;
+        if (size->is_length || !firth_is_among(counts, count) || !sizes_an_array(s, count))
+            continue;
         firth_node *value = firth_value_of(c, count);
         firth_node *fits = firth_at_most(c, firth_index(c, 0), value);
         if (!count->is_modest)
@@ -165,17 +179,21 @@ static void require_length(const settler *s, const array *a) {
         require(s, a->slot->location, firth_at_most(c, length, a->actual),
                 firth_format(c->arena, "`%s` has fewer elements than %s%s", name, formula, advice));
     if (a->origin != INFERRED && !a->found.is_certain) return;
-    require(s, a->slot->location, firth_at_most(c, zero, a->found.first),
-            firth_format(c->arena, "`%s` %s used before its first element; point it at that one",
-                         name, a->found.is_certain ? "is" : "may be"));
-    require(s, a->slot->location, firth_at_most(c, a->found.end, length),
-            firth_format(c->arena, "`%s` is used beyond %s%s%s", name, formula,
-                         a->origin == ACTUAL ? "" : " elements", advice));
+    require(s, a->slot->location,
+            firth_both(c, firth_at_most(c, zero, a->found.first),
+                       firth_at_most(c, a->found.end, length)),
+            firth_format(c->arena, "an index of `%s` %s negative, or not below %s%s", name,
+                         a->found.is_certain ? "is" : "may be", formula, advice));
+}
+
+static bool is_non_negative(firth_code *c, firth_node *value) {
+    if (value->op != FIRTH_MAX) return firth_is_non_negative(c, (firth_block){0}, value);
+    return is_non_negative(c, value->inputs[0]) || is_non_negative(c, value->inputs[1]);
 }
 
 static void clamp_extents(firth_code *c, firth_variable *variable) {
     for (int axis = 0; axis < variable->rank; axis++)
-        if (!firth_is_non_negative(c, (firth_block){0}, variable->extents[axis]) &&
+        if (!is_non_negative(c, variable->extents[axis]) &&
             !(axis == 0 && firth_is_constant(variable->extents[0], FIRTH_UNKNOWN_EXTENT) &&
               variable->role == FIRTH_ARGUMENT) &&
             firth_is_known_at_entry(c, variable->extents[axis]))
@@ -199,7 +217,7 @@ static firth_variables list_arrays(settler *s) {
     firth_variables differentiated = {0};
     FIRTH_EACH (input, s->subject->inputs) {
         array a = {input, &s->subject->entry.slots.items[input->slot],
-                   c->arguments.items[input->slot]};
+                   .variable = c->arguments.items[input->slot]};
         if (!a.slot->rank) continue;
         a.rows = a.variable->extents[0];
         a.origin = firth_is_constant(a.rows, FIRTH_UNKNOWN_EXTENT) ? UNKNOWN : DECLARED;
@@ -213,6 +231,7 @@ static void choose_rows(const settler *s) {
     FIRTH_EACH (a, s->arrays)
         if (a->origin == UNKNOWN) infer(s, a);
     FIRTH_EACH (a, s->arrays) {
+        share_rows(s, a);
         share_length(s, a);
         take_actual_length(s, a);
         a->variable->extents[0] = a->rows;

@@ -11,15 +11,17 @@ enum { SAMPLES = 96, SMALL_COUNT = 4, AMPLE_COUNT = 64 };
 
 typedef struct sampler {
     firth_code *code;
-    firth_variables counts;
+    firth_variables counts, tested; /* the second are those that branches read */
     int least_count, sample;
 } sampler;
 
 static bool sample_leaf(const firth_node *leaf, void *data, firth_scalar *value) {
-    static const int64_t counts[] = {0, 0, 1, 37, 1000, 4099}, others[] = {-1000, -1, 0, 1, 2, 3, 999};
+    static const int64_t counts[] = {0, 0, 1, 37, 1000, 4099},
+                         others[] = {-1000, -1, 0, 1, 2, 3, 999};
     const sampler *s = data;
     if (leaf->op != FIRTH_LOAD) return false;
-    uint64_t mixed = ((uint64_t)s->sample * 1021 + (uint64_t)leaf->variable->id) * 0x9e3779b97f4a7c15u;
+    uint64_t mixed =
+        ((uint64_t)s->sample * 1021 + (uint64_t)leaf->variable->id) * 0x9e3779b97f4a7c15u;
     mixed = (mixed ^ mixed >> 29) * 0xbf58476d1ce4e5b9u >> 40;
     int64_t chosen = firth_is_among(s->counts, leaf->variable)
                          ? s->least_count + counts[mixed % FIRTH_COUNT(counts)]
@@ -75,11 +77,12 @@ static firth_footprint distinct_ends(sampler s, const firth_footprint *footprint
 static firth_node *usual_end(sampler s, const firth_footprint *footprint, bool is_whole) {
     firth_code *c = s.code;
     firth_footprint ends = distinct_ends(s, footprint);
-    sampler ample = {c, s.counts, AMPLE_COUNT, 0};
+    sampler ample = {c, s.counts, s.tested, AMPLE_COUNT, 0};
     firth_node *sure = NULL, *zero = firth_index(c, 0);
     FIRTH_EACH (range, ends.ranges) {
-        if (!usually_holds(ample, range->is_reached) && !(is_whole && ends.ranges.count == 1))
-            continue;
+        bool is_optional = firth_uses_any(c, range->is_reached, s.tested) &&
+                           !usually_holds(ample, range->is_reached);
+        if (is_optional && !(is_whole && ends.ranges.count == 1)) continue;
         firth_node *end = firth_offset(c, range->high, 1);
         sure = sure ? usual_case(s, firth_greatest(c, sure, end)) : end;
         range->is_reached = NULL;
@@ -111,7 +114,8 @@ static firth_node *in_whole_rows(firth_code *c, const firth_footprint *footprint
     if (row->op == FIRTH_CONSTANT) {
         int64_t width = row->constant.integer;
         int64_t missing = width > 0 ? (width - firth_constant_term(c, end) % width) % width : 0;
-        return 4 * missing < width ? firth_offset(c, end, missing) : end;
+        bool is_declared = footprint->array->rank == axes.rank;
+        return is_declared || 4 * missing < width ? firth_offset(c, end, missing) : end;
     }
     firth_node *whole = firth_times(c, firth_quotient(c, end, row), row);
     return has_only_gains(c, firth_minus(c, whole, end)) ? whole : end;
@@ -179,6 +183,19 @@ static firth_variables find_counts(firth_code *c) {
     return counts;
 }
 
+static firth_variables find_tested(firth_code *c) {
+    firth_variables tested = {0};
+    firth_block all = firth_all_steps(c, c->body);
+    FIRTH_EACH (step, all) {
+        firth_nodes reads = firth_step_reads(c, *step);
+        FIRTH_EACH (read, reads)
+            if ((*step)->kind != FIRTH_STEP_FOR && is_scalar_argument(*read) &&
+                ((*step)->kind != FIRTH_STEP_ASSIGN || (*step)->value->type == FIRTH_BOOL))
+                firth_include(c, &tested, (*read)->variable);
+    }
+    return tested;
+}
+
 firth_status firth_find_lengths(firth_code *c, firth_variables whole, firth_lengths *lengths,
                                 firth_error *error) {
     firth_poly *p;
@@ -192,12 +209,13 @@ firth_status firth_find_lengths(firth_code *c, firth_variables whole, firth_leng
     firth_footprints all = {0};
     FIRTH_EACH (array, arrays) {
         firth_poly_restart(p);
-        firth_footprints own = firth_find_footprints(p, NULL, c->body, (firth_variables){array, 1, 1});
+        firth_footprints own =
+            firth_find_footprints(p, NULL, c->body, (firth_variables){array, 1, 1});
         if (own.count) FIRTH_PUSH(c->arena, all, own.items[0]);
     }
     *lengths = (firth_lengths){FIRTH_NEW_ARRAY(c->arena, firth_length, c->arguments.count),
                                find_counts(c)};
-    sampler s = {c, lengths->counts, SMALL_COUNT, 0};
+    sampler s = {c, lengths->counts, find_tested(c), SMALL_COUNT, 0};
     for (int i = 0; i < c->arguments.count; i++) {
         firth_variable *argument = c->arguments.items[i];
         if (argument->rank)

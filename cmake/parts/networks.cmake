@@ -3,6 +3,10 @@
 if(Python3_FOUND)
   file(GLOB network_tests CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} tests/dfg/*_test.py)
   list(REMOVE_ITEM network_tests tests/dfg/package_test.py)
+  if(FIRTH_SANITIZE)
+    # It builds programs with a sanitizer of its own.
+    list(REMOVE_ITEM network_tests tests/dfg/thread_sanitizer_test.py)
+  endif()
   foreach(test IN LISTS network_tests)
     string(REGEX REPLACE "^tests/(.*)_test\\.py$" "\\1" name ${test})
     add_program_test(${name} ${test} --verbose)

@@ -22,7 +22,7 @@ ANY_ROUNDING = "-frounding-math"
 # How Firth's output is compiled. Without FIRTH_GRAIN=1, only large cases use threads.
 BUILDS = {
     "plain": ["-O1", "-fopenmp", "-DFIRTH_GRAIN=1"],
-    "sanitized": ["-O1", "-fopenmp", "-DFIRTH_GRAIN=1", *SANITIZE],
+    "sanitized": ["-O0", "-fopenmp", "-DFIRTH_GRAIN=1", *SANITIZE],
     "optimized": ["-O2", "-fopenmp"],
     "quick": ["-O0", "-fopenmp", "-DFIRTH_GRAIN=1"],
 }

@@ -182,20 +182,17 @@ static firth_node *library(const dfg_terms *t) {
     return firth_call_math(t->g, t->code, t->x);
 }
 
-/* Either NaN gives NaN, and -0 is less than 0. Equal floats differ at most in their sign bits. */
+/* Either NaN gives NaN, and -0 is less than 0. The bits only choose, so a derivative can pass. */
 static firth_node *extremum(const dfg_terms *t) {
     firth_graph *g = t->g;
     firth_node *a = t->x[0], *b = t->x[1];
-    firth_type bits = firth_unsigned_type(firth_type_size(t->type));
-    bool is_max = t->code == FIRTH_MAX;
-    firth_node *a_bits = firth_bitcast(g, bits, a);
-    firth_node *tied =
-        firth_binary(g, is_max ? FIRTH_AND : FIRTH_OR, a_bits, firth_bitcast(g, bits, b));
-    firth_node *wins = firth_binary(g, FIRTH_LT, is_max ? b : a, is_max ? a : b);
-    firth_node *other =
-        firth_select(g, firth_binary(g, FIRTH_OR, wins, firth_binary(g, FIRTH_NE, a, a)), a, b);
-    tied = firth_bitcast(g, t->type, tied);
-    return firth_select(g, firth_binary(g, FIRTH_EQ, a, b), tied, other);
+    firth_node *low = t->code == FIRTH_MAX ? b : a, *high = t->code == FIRTH_MAX ? a : b;
+    firth_type bits = firth_signed_type(firth_type_size(t->type));
+    firth_node *in_order =
+        firth_binary(g, FIRTH_LE, firth_bitcast(g, bits, low), firth_bitcast(g, bits, high));
+    firth_node *wins_tie = firth_binary(g, FIRTH_AND, firth_binary(g, FIRTH_EQ, a, b), in_order);
+    firth_node *wins = firth_binary(g, FIRTH_OR, firth_binary(g, FIRTH_LT, low, high), wins_tie);
+    return firth_select(g, firth_binary(g, FIRTH_OR, wins, firth_binary(g, FIRTH_NE, a, a)), a, b);
 }
 
 /* Comparisons. Predicates are in the order of their numbers in the generic form. */

@@ -7,12 +7,7 @@ static void parse_call(dfg_parser *p, dfg_op *op) {
     firth_dfg_expect(p, "(");
     firth_dfg_parse_operands(p, op);
     firth_dfg_expect(p, ")");
-    firth_dfg_parse_attributes(p, op);
-    firth_dfg_expect(p, ":");
-    dfg_signature signature = firth_dfg_parse_signature(p);
-    firth_dfg_check_operands(p, op, 0, op->operands.count, signature.inputs);
-    FIRTH_EACH (type, signature.results)
-        firth_dfg_add_result(p->m, op, *type);
+    firth_dfg_parse_function_tail(p, op);
 }
 
 static void check_call(dfg_parser *p, dfg_op *op) {

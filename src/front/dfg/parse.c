@@ -104,6 +104,15 @@ const dfg_type *firth_dfg_parse_tail(dfg_parser *p, dfg_op *op) {
     return firth_dfg_parse_type_after(p, ":");
 }
 
+void firth_dfg_parse_function_tail(dfg_parser *p, dfg_op *op) {
+    firth_dfg_parse_attributes(p, op);
+    firth_dfg_expect(p, ":");
+    dfg_signature signature = firth_dfg_parse_signature(p);
+    firth_dfg_check_operands(p, op, 0, op->operands.count, signature.inputs);
+    FIRTH_EACH (type, signature.results)
+        firth_dfg_add_result(p->m, op, *type);
+}
+
 void firth_dfg_parse_typed_operands(dfg_parser *p, dfg_op *op) {
     int first = op->operands.count;
     firth_dfg_parse_attributes(p, op);
@@ -231,12 +240,7 @@ static void parse_generic(dfg_parser *p, dfg_op *op) {
         firth_dfg_expect(p, ">");
     }
     firth_dfg_require(p, op, *p->at != '(', "is not supported");
-    firth_dfg_parse_attributes(p, op);
-    firth_dfg_expect(p, ":");
-    dfg_signature signature = firth_dfg_parse_signature(p);
-    firth_dfg_check_operands(p, op, 0, op->operands.count, signature.inputs);
-    FIRTH_EACH (type, signature.results)
-        firth_dfg_add_result(p->m, op, *type);
+    firth_dfg_parse_function_tail(p, op);
 }
 
 static void parse_op(dfg_parser *p) {

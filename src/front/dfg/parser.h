@@ -83,6 +83,9 @@ void firth_dfg_parse_exactly(dfg_parser *p, dfg_op *op, int count);
 /* Passes flags and attributes, and gives the type after the colon. */
 const dfg_type *firth_dfg_parse_tail(dfg_parser *p, dfg_op *op);
 
+/* Attributes, and then `: (T) -> U`, which checks the operands and adds the results. */
+void firth_dfg_parse_function_tail(dfg_parser *p, dfg_op *op);
+
 /* `%a, %b : T, U`, or nothing. */
 void firth_dfg_parse_typed_operands(dfg_parser *p, dfg_op *op);
 

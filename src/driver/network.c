@@ -17,7 +17,7 @@ static firth_pace pace_of_result(const firth_rates *r, const firth_channel *chan
     return pace;
 }
 
-static void find_paces(const firth_rates *r, firth_compiled_network *compiled) {
+firth_compiled_network firth_find_paces(const firth_rates *r) {
     const firth_network *n = r->network;
     int count = n->inputs.count + n->results.count;
     firth_pace *paces = FIRTH_NEW_ARRAY(r->arena, firth_pace, count);
@@ -31,7 +31,7 @@ static void find_paces(const firth_rates *r, firth_compiled_network *compiled) {
             paces[n->inputs.count + channel->receiver.port] = pace_of_result(r, channel, &is_fixed);
     for (int i = 0; i < count && !is_fixed; i++)
         paces[i].round = paces[i].extra = 0;
-    *compiled = (firth_compiled_network){.paces = paces, .has_fixed_rates = is_fixed};
+    return (firth_compiled_network){.paces = paces, .has_fixed_rates = is_fixed};
 }
 
 firth_status firth_fail_obstacle(const firth_network *network, firth_error *error) {
@@ -44,7 +44,7 @@ firth_status firth_begin_production(const firth_c_job *job, const firth_network 
     const firth_options *options = &job->options;
     *p = (firth_production){.plans = {.arena = job->arena}};
     FIRTH_TRY(firth_find_rates(job->arena, network, options->capacity, &p->rates, error));
-    find_paces(&p->rates, &p->compiled);
+    p->compiled = firth_find_paces(&p->rates);
     return firth_cast_network(&p->rates, options->keeps_queues || options->capacity, &p->cast,
                               error);
 }

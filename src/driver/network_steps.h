@@ -12,6 +12,8 @@ typedef struct firth_production {
     firth_compiled_network compiled;
 } firth_production;
 
+firth_compiled_network firth_find_paces(const firth_rates *r); /* without its code */
+
 /* Finds the rates, the paces and the actors. */
 firth_status firth_begin_production(const firth_c_job *job, const firth_network *network,
                                     firth_production *p, firth_error *error);

@@ -13,11 +13,10 @@ typedef struct firth_network_subject {
     const firth_pace *paces; /* for each input stream, and then each result */
 } firth_network_subject;
 
-/* `lengths` is NULL, or has for each table its elements, or -1. It matters only for a pointer,
- * whose first extent is otherwise that of `--extent`, or stays FIRTH_UNKNOWN_EXTENT. Fails with the
- * network's obstacle, and at a process that keeps it from running in whole rounds. */
+/* The first extent of a table behind a pointer is that of `--extent`, or FIRTH_UNKNOWN_EXTENT.
+ * Fails with the network's obstacle, and at a process that keeps it from running in whole rounds.
+ */
 firth_status firth_make_network_subject(const firth_c_job *job, const firth_network *network,
-                                        const int64_t *lengths, firth_network_subject *subject,
-                                        firth_error *error);
+                                        firth_network_subject *subject, firth_error *error);
 
 #endif

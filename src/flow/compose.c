@@ -44,8 +44,10 @@ static firth_node *ring_position(const composer *c, firth_node *first, firth_nod
 
 static void locate(const composer *c, stretch s, int64_t count, firth_node *k, firth_node *element,
                    firth_node **at) {
+    firth_walk walk = c->walk;
+    if (firth_lasts_a_round(&c->slots, s.slot)) walk.round = number(c, 0);
     if (s.feed)
-        k = firth_token_position(&c->walk, s.feed, count, k);
+        k = firth_token_position(&walk, s.feed, count, k);
     else if (s.ring)
         k = ring_position(c, s.first, k, s.ring);
     else if (s.first)
@@ -272,15 +274,32 @@ static composer new_composer(firth_arena *arena, const firth_phase *phase,
     return (composer){slots, slots.graph, stage, .tokens = {.arena = arena}};
 }
 
+static firth_node *add_rounds(composer *c) {
+    FIRTH_PUSH(c->graph->arena, c->slots.routine->bindings,
+               (firth_binding){.kind = FIRTH_BIND_ROUNDS});
+    return firth_add_parameter(c->graph, (firth_parameter){.name = "rounds", .type = FIRTH_I64},
+                               NULL);
+}
+
+/* False if its members do nothing before their loops. */
+static bool start(composer *c, const firth_stage *stage) {
+    bool does_anything = false;
+    FIRTH_EACH (each, stage->members) {
+        const firth_member *m = *each;
+        if (!m->habit || !m->habit->start || !m->habit->start->body.count) continue;
+        call(c, m, m->habit->behaviour->start, no_tokens(c, m), true);
+        does_anything = true;
+    }
+    return does_anything;
+}
+
 firth_status firth_compose_stage(firth_arena *arena, const firth_phase *phase,
                                  const firth_stage *stage, firth_routine **routine,
                                  firth_error *error) {
     composer c = new_composer(arena, phase, stage);
     *routine = c.slots.routine;
-    c.walk = firth_plan_walk(c.graph, stage);
-    firth_node *rounds =
-        firth_add_parameter(c.graph, (firth_parameter){.name = "rounds", .type = FIRTH_I64}, NULL);
-    FIRTH_PUSH(arena, (*routine)->bindings, (firth_binding){.kind = FIRTH_BIND_ROUNDS});
+    c.walk = firth_plan_walk(c.graph, stage, true);
+    firth_node *rounds = add_rounds(&c);
     FIRTH_EACH (m, stage->members)
         add_slots(&c, *m);
     fire_all(&c, rounds);
@@ -295,12 +314,46 @@ firth_status firth_compose_start(firth_arena *arena, const firth_phase *phase,
                                  const firth_stage *stage, firth_routine **routine,
                                  firth_error *error) {
     composer c = new_composer(arena, phase, stage);
-    *routine = NULL;
-    FIRTH_EACH (each, stage->members) {
-        const firth_member *m = *each;
-        if (!m->habit || !m->habit->start || !m->habit->start->body.count) continue;
-        call(&c, m, m->habit->behaviour->start, no_tokens(&c, m), true);
-        *routine = c.slots.routine;
-    }
+    *routine = start(&c, stage) ? c.slots.routine : NULL;
     return *routine ? firth_end_routine(&c.slots, error) : FIRTH_OK;
+}
+
+/* Whole phases */
+
+static void fire_round(composer *c, const firth_stage *stage, firth_node *round) {
+    firth_walk *w = &c->walk;
+    firth_slot_loop loops[FIRTH_MOST_DIGITS];
+    c->stage = stage;
+    c->graph->here =
+        c->slots.phase->network->processes.items[stage->members.items[0]->process].location;
+    *w = firth_plan_walk(c->graph, stage, false);
+    w->round = round;
+    int count = w->count;
+    for (int digit = count - 1; digit >= 0; digit--) {
+        loops[digit] = begin_firings(c, number(c, w->units[digit + 1] / w->units[digit]));
+        w->digits[digit] = loops[digit].index;
+    }
+    FIRTH_EACH (m, stage->members)
+        fire(c, *m);
+    for (int digit = 0; digit < count; digit++)
+        firth_end_slot_loop(&c->slots, loops[digit]);
+}
+
+firth_status firth_compose_whole(firth_arena *arena, const firth_phase *phase,
+                                 firth_routine **routine, firth_error *error) {
+    composer c = new_composer(arena, phase, phase->stages);
+    *routine = c.slots.routine;
+    firth_node *rounds = add_rounds(&c);
+    for (int i = 0; i < phase->end; i++) {
+        c.stage = &phase->stages[i];
+        start(&c, c.stage);
+        FIRTH_EACH (m, c.stage->members)
+            add_slots(&c, *m);
+    }
+    c.graph->here = phase->network->location;
+    firth_slot_loop loop = firth_begin_rounds(&c.slots, rounds);
+    for (int i = 0; i < phase->end; i++)
+        fire_round(&c, &phase->stages[i], loop.index);
+    firth_end_slot_loop(&c.slots, loop);
+    return firth_end_routine(&c.slots, error);
 }

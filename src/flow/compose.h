@@ -13,6 +13,7 @@ typedef struct firth_phase {
     int first, end;
     firth_supplies ports; /* inputs first. A supply that leaves by several is on each. */
     int64_t block, state_bytes, scratch_bytes;
+    bool is_whole; /* one call runs it from its start, so it has no state or scratch outside */
 } firth_phase;
 
 /* Or tables of unknown size. */
@@ -30,5 +31,9 @@ firth_status firth_compose_stage(firth_arena *arena, const firth_phase *phase,
 firth_status firth_compose_start(firth_arena *arena, const firth_phase *phase,
                                  const firth_stage *stage, firth_routine **routine,
                                  firth_error *error);
+
+/* The starts of a whole phase, and then one loop over rounds that fires every stage. */
+firth_status firth_compose_whole(firth_arena *arena, const firth_phase *phase,
+                                 firth_routine **routine, firth_error *error);
 
 #endif

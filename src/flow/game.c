@@ -61,12 +61,18 @@ static bool move(firth_game *g, int process) {
     return p->is_in_trip = true;
 }
 
+bool firth_run_player(firth_game *g, int process) {
+    bool has_moved = false;
+    while (move(g, process))
+        has_moved = true;
+    return has_moved;
+}
+
 void firth_play(firth_game *g) {
     for (bool has_moved = true; has_moved;) {
         has_moved = false;
         FIRTH_EACH (process, g->processes)
-            while (move(g, *process))
-                has_moved = true;
+            has_moved |= firth_run_player(g, *process);
     }
 }
 

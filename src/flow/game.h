@@ -28,6 +28,9 @@ firth_game firth_new_game(const firth_rates *rates);
  * `supply` tokens on each that comes from outside. */
 void firth_deal(firth_game *g, firth_numbers processes, int64_t rounds, int64_t supply);
 
+/* Moves one process as far as it can go. False if it cannot move. */
+bool firth_run_player(firth_game *g, int process);
+
 /* Plays until nobody can move. */
 void firth_play(firth_game *g);
 

@@ -55,6 +55,7 @@ bool firth_reads_large_tables(const firth_network *network, const firth_stage *s
 }
 
 static int64_t choose_block(const firth_phase *phase, int64_t bytes) {
+    if (phase->is_whole) return 1;
     double cost = 1;
     bool has_tables = false;
     for (int i = phase->first; i < phase->end; i++) {
@@ -89,6 +90,30 @@ void firth_lay_out_phase(firth_arena *arena, firth_phase *phase) {
 
 /* Parameters */
 
+static bool is_local(const firth_slots *s, const firth_slot *slot) {
+    return s->phase->is_whole &&
+           (slot->binding.kind == FIRTH_BIND_STATE || slot->binding.kind == FIRTH_BIND_SCRATCH);
+}
+
+bool firth_lasts_a_round(const firth_slots *s, const firth_slot *slot) {
+    return s->phase->is_whole && slot->binding.kind == FIRTH_BIND_SCRATCH;
+}
+
+static firth_node *new_array(firth_graph *g, const char *name, firth_type type, int rank,
+                             firth_node *const *extents) {
+    firth_node *array = firth_new_array(g, type, rank, extents);
+    array->name = name;
+    return array;
+}
+
+/* A ring needs no zeros, since the start fills it. */
+static void clear(firth_slots *s, firth_slot *slot, firth_node *length) {
+    firth_slot_loop loop = firth_begin_slot_loop(s, length, slot);
+    slot->now =
+        firth_write(s->graph, slot->now, &loop.index, firth_number(s->graph, slot->now->type, 0));
+    firth_end_slot_loop(s, loop);
+}
+
 static firth_slot *slot_for(firth_slots *s, firth_slot model, const char *name, firth_form form) {
     FIRTH_EACH (slot, s->list)
         if ((*slot)->binding.kind == model.binding.kind && (*slot)->binding.at == model.binding.at)
@@ -97,9 +122,14 @@ static firth_slot *slot_for(firth_slots *s, firth_slot model, const char *name, 
     firth_node *extents[FIRTH_MAX_RANK];
     for (int axis = 0; axis < form.rank; axis++)
         extents[axis] = firth_number(g, FIRTH_I64, form.extents[axis]);
-    model.now = firth_add_parameter(
-        g, (firth_parameter){name, form.type, form.rank, .is_restrict = true}, extents);
-    FIRTH_PUSH(g->arena, s->routine->bindings, model.binding);
+    if (is_local(s, &model)) {
+        model.now = new_array(g, name, form.type, form.rank, extents);
+        if (form.rank == 1) clear(s, &model, extents[0]);
+    } else {
+        model.now = firth_add_parameter(
+            g, (firth_parameter){name, form.type, form.rank, .is_restrict = true}, extents);
+        FIRTH_PUSH(g->arena, s->routine->bindings, model.binding);
+    }
     FIRTH_PUSH(g->arena, s->list, firth_duplicate(g->arena, &model, 1, sizeof model));
     return s->list.items[s->list.count - 1];
 }
@@ -120,12 +150,11 @@ static firth_node *copy_small(firth_graph *g, firth_node *to, firth_node *from,
 static firth_slot *state_slot(firth_slots *s, firth_slot model, const char *name, firth_form form) {
     int known = s->list.count;
     firth_slot *slot = slot_for(s, model, name, form);
-    if (s->list.count == known || !slot->is_written ||
+    if (s->list.count == known || !slot->is_written || is_local(s, slot) ||
         firth_form_length(&form) > LONGEST_IN_REGISTERS)
         return slot;
     slot->origin = slot->now;
-    slot->now = firth_new_array(s->graph, form.type, form.rank, slot->origin->inputs);
-    slot->now->name = name;
+    slot->now = new_array(s->graph, name, form.type, form.rank, slot->origin->inputs);
     slot->now = copy_small(s->graph, slot->now, slot->origin, slot->origin);
     return slot;
 }
@@ -223,6 +252,20 @@ void firth_end_slot_loop(firth_slots *s, firth_slot_loop loop) {
     firth_end_fork(s->graph);
 }
 
+firth_slot_loop firth_begin_rounds(firth_slots *s, firth_node *count) {
+    FIRTH_EACH (slot, s->list)
+        if (firth_lasts_a_round(s, *slot)) (*slot)->is_written = false;
+    firth_slot_loop loop = firth_begin_slot_loop(s, count, NULL);
+    loop.index->name = "round";
+    FIRTH_EACH (slot, s->list) {
+        const firth_node *model = (*slot)->now;
+        if (!firth_lasts_a_round(s, *slot)) continue;
+        (*slot)->now = new_array(s->graph, model->name, model->type, model->rank, model->inputs);
+        (*slot)->is_written = true;
+    }
+    return loop;
+}
+
 /* The routine */
 
 firth_slots firth_begin_routine(firth_arena *arena, const firth_phase *phase,
@@ -243,7 +286,7 @@ firth_status firth_end_routine(firth_slots *s, firth_error *error) {
     firth_nodes written = {0};
     FIRTH_EACH (each, s->list) {
         const firth_slot *slot = *each;
-        if (slot->is_written)
+        if (slot->is_written && !is_local(s, slot))
             FIRTH_PUSH(s->graph->arena, written,
                        slot->origin ? copy_small(s->graph, slot->origin, slot->now, slot->origin)
                                     : slot->now);

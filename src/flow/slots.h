@@ -50,4 +50,8 @@ typedef struct firth_slot_loop {
 firth_slot_loop firth_begin_slot_loop(firth_slots *s, firth_node *count, firth_slot *own);
 void firth_end_slot_loop(firth_slots *s, firth_slot_loop loop);
 
+/* In a whole phase, each round has its own arrays between stages. */
+bool firth_lasts_a_round(const firth_slots *s, const firth_slot *slot);
+firth_slot_loop firth_begin_rounds(firth_slots *s, firth_node *count);
+
 #endif

@@ -46,7 +46,7 @@ static void add_digits(firth_walk *w, sequence s) {
     }
 }
 
-firth_walk firth_plan_walk(firth_graph *g, const firth_stage *stage) {
+firth_walk firth_plan_walk(firth_graph *g, const firth_stage *stage, bool may_merge) {
     firth_walk w = {.graph = g, .count = 1, .units = {1, stage->firings}};
     bool has_picks = false;
     FIRTH_EACH (m, stage->members)
@@ -55,7 +55,7 @@ firth_walk firth_plan_walk(firth_graph *g, const firth_stage *stage) {
             if (picks) add_digits(&w, (sequence){picks, firth_rate_of(*m, port), stage->firings});
             has_picks |= picks != NULL;
         }
-    if (!has_picks) w.count = 0;
+    if (may_merge && !has_picks) w.count = 0;
     return w;
 }
 

@@ -14,7 +14,8 @@ typedef struct firth_walk {
     firth_node *round, *digits[FIRTH_MOST_DIGITS]; /* the loops' indices, which the caller sets */
 } firth_walk;
 
-firth_walk firth_plan_walk(firth_graph *g, const firth_stage *stage);
+/* `may_merge` allows one loop for rounds and firings. */
+firth_walk firth_plan_walk(firth_graph *g, const firth_stage *stage, bool may_merge);
 
 /* Where in its supply token `k` of the current firing is, for a port of this rate. */
 firth_node *firth_token_position(const firth_walk *w, const firth_feed *feed, int64_t rate,

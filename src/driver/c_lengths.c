@@ -7,6 +7,8 @@
 
 #include <string.h>
 
+enum { TYPICAL_LENGTH = 10000 };
+
 typedef enum origin { UNKNOWN, ACTUAL, INFERRED, DECLARED, STATED } origin;
 
 typedef struct array {
@@ -54,13 +56,14 @@ static firth_status parse_extent(const settler *s, const char *text, firth_node 
     firth_code *c = s->code;
     firth_nodes values = {0};
     FIRTH_EACH (size, s->subject->sizes)
-        FIRTH_PUSH(c->arena, values, firth_value_of(c, c->arguments.items[size->slot]));
+        if (!size->is_null && !size->is_length)
+            FIRTH_PUSH(c->arena, values, firth_value_of(c, c->arguments.items[size->slot]));
+    firth_strings names = {program->sizes.items, values.count, values.count};
     for (int i = 0; i < values.count; i++)
         FIRTH_EACH (fixed, s->options->sizes)
             if (strcmp(firth_plain_path(c->arena, fixed->name), program->sizes.items[i]) == 0)
                 values.items[i] = firth_index(c, fixed->value);
-    return firth_parse_formula(c, text, program->sizes, values, program->location, formula,
-                               s->error);
+    return firth_parse_formula(c, text, names, values, program->location, formula, s->error);
 }
 
 /* The name of an array of structs stands for all of its fields. */
@@ -156,7 +159,8 @@ static void require_sizes(const settler *s, firth_variables counts) {
     firth_code *c = s->code;
     FIRTH_EACH (size, s->subject->sizes) {
         firth_variable *count = c->arguments.items[size->slot];
-        if (size->is_length || !firth_is_among(counts, count) || !sizes_an_array(s, count))
+        if (size->is_length || size->is_null || !firth_is_among(counts, count) ||
+            !sizes_an_array(s, count))
             continue;
         firth_node *value = firth_value_of(c, count);
         firth_node *fits = firth_at_most(c, firth_index(c, 0), value);
@@ -205,10 +209,10 @@ static firth_node *add_actual_length(settler *s, const array *a, firth_variables
     const char *name = firth_format(c->arena, "length of %s", a->slot->name);
     firth_variable *size = firth_new_variable(c, name, FIRTH_ARGUMENT, FIRTH_I64);
     size->is_size = true;
-    size->typical = firth_typical(a->found.usual ? a->found.usual : firth_index(c, 100000));
+    size->typical = TYPICAL_LENGTH;
     FIRTH_PUSH(c->arena, *more_sizes, size);
     FIRTH_PUSH(c->arena, s->subject->program->sizes, name);
-    FIRTH_PUSH(c->arena, s->subject->sizes, (firth_size_source){a->input->slot, true});
+    FIRTH_PUSH(c->arena, s->subject->sizes, (firth_size_source){a->input->slot, true, false});
     return firth_value_of(c, size);
 }
 
@@ -227,6 +231,27 @@ static firth_variables list_arrays(settler *s) {
     return differentiated;
 }
 
+/* A call with a rule may be given the rest of an array, of which no footprint can tell. */
+static firth_status answer_questions(const settler *s) {
+    firth_code *c = s->code;
+    firth_rewriter r = firth_new_rewriter(c);
+    FIRTH_EACH (a, s->arrays) {
+        firth_node *question = a->input->length;
+        if (!question) continue;
+        share_length(s, a);
+        take_actual_length(s, a);
+        if (a->origin == UNKNOWN)
+            return firth_fail(s->error, a->slot->location, FIRTH_UNSUPPORTED,
+                              "`%s` is passed to a function with a derivative of its own, and its "
+                              "length is not known; declare it in that function's prototype, or "
+                              "give --extent '%s=...'",
+                              a->slot->name, a->slot->text);
+        firth_put(&r.done, question, firth_times(c, a->rows, row_of(c, a->variable)));
+    }
+    if (r.done.count) firth_rewrite_code(&r);
+    return FIRTH_OK;
+}
+
 static void choose_rows(const settler *s) {
     FIRTH_EACH (a, s->arrays)
         if (a->origin == UNKNOWN) infer(s, a);
@@ -243,14 +268,16 @@ firth_status firth_settle_lengths(const firth_c_job *job, firth_c_subject *subje
                                   firth_block *tests, firth_error *error) {
     firth_code *c = subject->program->code;
     settler s = {&job->options, subject, c, .tests = tests, .error = error};
-    firth_lengths lengths;
-    FIRTH_TRY(firth_find_lengths(c, list_arrays(&s), &lengths, error));
+    firth_variables differentiated = list_arrays(&s);
     FIRTH_EACH (extent, job->options.extents)
         FIRTH_TRY(take_extent(&s, *extent));
-    FIRTH_EACH (a, s.arrays) {
-        a->found = lengths.of[a->input->slot];
+    FIRTH_EACH (a, s.arrays)
         if (knows_lengths) a->actual = add_actual_length(&s, a, more_sizes);
-    }
+    FIRTH_TRY(answer_questions(&s));
+    firth_lengths lengths;
+    FIRTH_TRY(firth_find_lengths(c, differentiated, &lengths, error));
+    FIRTH_EACH (a, s.arrays)
+        a->found = lengths.of[a->input->slot];
     choose_rows(&s);
     require_sizes(&s, lengths.counts);
     firth_variables declared = firth_declared_in(c, c->body);

@@ -1,30 +1,50 @@
 #include "driver/c_subject.h"
 
+#include "driver/c_calls.h"
 #include "driver/c_lengths.h"
+#include "driver/derived.h"
 #include "driver/formula.h"
 #include "ir/polynomial.h"
 #include "ir/walk.h"
 #include "loops/loops.h"
 #include "opt/normalise.h"
 
+#include <string.h>
+
 typedef struct maker {
     const firth_c_job *job;
     firth_c_subject *subject;
     firth_program *program;
     firth_code *code;
-    firth_block tests, start; /* what comes before the function's own steps */
+    firth_c_calls calls;
+    bool knows_lengths;
+    firth_variables more_sizes; /* those that are no slot's value */
+    firth_block tests, start;   /* what comes before the function's own steps */
     firth_error *error;
 } maker;
 
+static firth_strings names_in_options(firth_arena *arena, const firth_options *options) {
+    firth_strings names = firth_varied_names(arena, &options->derivative);
+    FIRTH_EACH (extent, options->extents) {
+        firth_strings own = firth_names_in_formula(arena, *extent);
+        FIRTH_EACH (name, own)
+            FIRTH_PUSH(arena, names, *name);
+    }
+    return names;
+}
+
 static firth_status make_code(maker *m, const firth_c_function *function) {
     firth_c_entry *entry = &m->subject->entry;
-    FIRTH_TRY(firth_c_describe_entry(m->job->unit, function, entry, m->error));
+    firth_c_wishes wishes = {firth_find_foreign, &m->calls,
+                             names_in_options(m->job->arena, &m->job->options), !m->knows_lengths};
+    FIRTH_TRY(firth_c_describe_subject(m->job->unit, function, &wishes, entry, m->error));
+    FIRTH_TRY(m->calls.status);
     if (!entry->graph)
         return firth_fail(m->error, entry->refusal_location, FIRTH_UNSUPPORTED,
                           "`%s` cannot be differentiated: %s", function->name, entry->refusal);
     const firth_graph *g = firth_fix_sizes(entry->graph, &m->job->options);
     FIRTH_TRY(firth_run_passes(&g, NULL, m->job->options.verify, m->error));
-    FIRTH_TRY(firth_normalise(m->job->arena, g, &m->code, m->error));
+    FIRTH_TRY(firth_normalise_program(m->job->arena, g, &m->code, m->error));
     m->program->code = m->code;
     return FIRTH_OK;
 }
@@ -39,15 +59,17 @@ static firth_variable *add_size(maker *m, int slot, firth_variable *given, firth
     size->is_modest = firth_type_size(given->type) < 8;
     size->typical = firth_typical(value);
     bool keeps_value = firth_is_integer(given->type) && given->type != FIRTH_U64;
-    firth_replace(r, given, (keeps_value ? firth_narrow : firth_convert)(c->pool, given->type, value));
+    firth_replace(r, given,
+                  (keeps_value ? firth_narrow : firth_convert)(c->pool, given->type, value));
     FIRTH_PUSH(c->arena, m->program->sizes, own->name);
-    FIRTH_PUSH(c->arena, m->subject->sizes, (firth_size_source){slot, false});
+    FIRTH_PUSH(c->arena, m->subject->sizes, (firth_size_source){.slot = slot});
     if (!given->parameter->is_fixed) return size;
     long long fixed = given->parameter->fixed_value;
-    firth_add_fault(m->program, &m->tests, firth_binary(c->pool, FIRTH_EQ, value, firth_index(c, fixed)),
-                    (firth_fault){own->location,
-                                  firth_format(c->arena, "the code was built for %s = %lld", own->name, fixed),
-                                  false});
+    firth_add_fault(
+        m->program, &m->tests, firth_binary(c->pool, FIRTH_EQ, value, firth_index(c, fixed)),
+        (firth_fault){own->location,
+                      firth_format(c->arena, "the code was built for %s = %lld", own->name, fixed),
+                      false});
     return size;
 }
 
@@ -64,13 +86,6 @@ static firth_variable *as_array(maker *m, firth_variable *scalar, firth_location
     return array;
 }
 
-static void rewrite_extents(firth_rewriter *r, firth_variables arrays) {
-    FIRTH_EACH (array, arrays)
-        for (int axis = 0; axis < (*array)->rank; axis++)
-            (*array)->extents[axis] =
-                firth_canonical(r->code, firth_rewrite(r, (*array)->extents[axis]));
-}
-
 /* A 64-bit unsigned size goes there and back. */
 static firth_node *drop_round_trip(firth_rewriter *r, firth_node *node) {
     bool widens = node->op == FIRTH_CONVERT && node->type == FIRTH_I64 &&
@@ -78,7 +93,40 @@ static firth_node *drop_round_trip(firth_rewriter *r, firth_node *node) {
     return widens ? firth_widen(r->code, node, NULL) : node;
 }
 
-static void convert_arguments(maker *m) {
+/* The slot of the array whose text comes before `question` in the name, or -1. */
+static int slot_asked_of(const maker *m, const char *name, const char *question) {
+    for (int i = 0; i < m->subject->entry.slots.count; i++) {
+        const char *text = m->subject->entry.slots.items[i].text;
+        if (strcmp(name, firth_format(m->code->arena, "%s%s", text, question)) == 0) return i;
+    }
+    return -1;
+}
+
+static firth_status convert_question(maker *m, firth_variable **argument, firth_rewriter *r) {
+    firth_code *c = m->code;
+    const char *name = (*argument)->name;
+    int slot = slot_asked_of(m, name, FIRTH_C_LENGTH);
+    if (slot >= 0) {
+        FIRTH_EACH (input, m->subject->inputs)
+            if (input->slot == slot) input->length = firth_value_of(c, *argument);
+        return FIRTH_OK;
+    }
+    slot = slot_asked_of(m, name, FIRTH_C_IS_NULL);
+    if (slot < 0)
+        return firth_fail(m->error, m->program->location, FIRTH_UNSUPPORTED,
+                          "`%s` cannot be differentiated: it needs `%s`, which no caller gives",
+                          m->calls.caller->name, name);
+    name = firth_format(c->arena, "%s is NULL", m->subject->entry.slots.items[slot].name);
+    firth_variable *size = firth_new_variable(c, name, FIRTH_ARGUMENT, FIRTH_I64);
+    size->is_size = true;
+    firth_replace(r, *argument, firth_less(c, firth_index(c, 0), firth_value_of(c, size)));
+    FIRTH_PUSH(c->arena, m->program->sizes, name);
+    FIRTH_PUSH(c->arena, m->subject->sizes, (firth_size_source){.slot = slot, .is_null = true});
+    FIRTH_PUSH(c->arena, m->more_sizes, size);
+    return FIRTH_OK;
+}
+
+static firth_status convert_arguments(maker *m) {
     firth_code *c = m->code;
     firth_rewriter r = firth_new_rewriter(c);
     r.finish = drop_round_trip;
@@ -94,9 +142,10 @@ static void convert_arguments(maker *m) {
         FIRTH_PUSH(c->arena, m->subject->inputs,
                    (firth_c_input){i, slot->rank ? NULL : firth_index(c, 1), false});
     }
-    c->body = firth_rewrite_block(&r, c->body);
-    rewrite_extents(&r, c->arguments);
-    rewrite_extents(&r, firth_declared_in(c, c->body));
+    for (int i = m->subject->entry.slots.count; i < c->arguments.count; i++)
+        FIRTH_TRY(convert_question(m, &c->arguments.items[i], &r));
+    firth_rewrite_code(&r);
+    return FIRTH_OK;
 }
 
 static firth_status straighten_indices(maker *m) {
@@ -104,17 +153,21 @@ static firth_status straighten_indices(maker *m) {
     FIRTH_TRY(firth_straighten_indices(c, m->error));
     firth_node *holds = firth_truth(c, true);
     FIRTH_EACH (check, c->checks)
-        holds = firth_both(c, holds, (*check)->kind == FIRTH_STEP_IF ? firth_not(c, (*check)->value) : firth_truth(c, false));
+        holds = firth_both(c, holds,
+                           (*check)->kind == FIRTH_STEP_IF ? firth_not(c, (*check)->value)
+                                                           : firth_truth(c, false));
     c->checks = (firth_block){0};
-    firth_add_fault(m->program, &m->tests, holds,
-                    (firth_fault){m->program->location, "an unsigned index or count wraps around", false});
+    firth_add_fault(
+        m->program, &m->tests, holds,
+        (firth_fault){m->program->location, "an unsigned index or count wraps around", false});
     return FIRTH_OK;
 }
 
 /* Ports */
 
 static firth_axis axis_of(const maker *m, firth_node *extent) {
-    firth_axis axis = {extent->op == FIRTH_CONSTANT ? extent->constant.integer : FIRTH_UNKNOWN_EXTENT, -1, NULL};
+    firth_axis axis = {
+        extent->op == FIRTH_CONSTANT ? extent->constant.integer : FIRTH_UNKNOWN_EXTENT, -1, NULL};
     for (int i = 0; i < m->program->sizes.count; i++)
         if (extent == firth_value_of(m->code, m->code->arguments.items[i])) axis.size = i;
     if (extent->op != FIRTH_CONSTANT) axis.label = firth_spell_formula(m->code, extent);
@@ -134,7 +187,8 @@ static firth_status add_inputs(maker *m) {
     FIRTH_EACH (step, all) {
         firth_nodes reads = firth_step_reads(c, *step);
         FIRTH_EACH (each, reads)
-            if ((*each)->op == FIRTH_LOAD && (*each)->input_count) firth_include(c, &read, (*each)->variable);
+            if ((*each)->op == FIRTH_LOAD && (*each)->input_count)
+                firth_include(c, &read, (*each)->variable);
         if ((*step)->kind == FIRTH_STEP_ASSIGN && (*step)->target->input_count)
             firth_include(c, &written, (*step)->target->variable);
     }
@@ -142,7 +196,8 @@ static firth_status add_inputs(maker *m) {
         firth_c_input *input = &m->subject->inputs.items[i];
         const firth_c_slot *slot = &m->subject->entry.slots.items[input->slot];
         firth_variable *array = c->arguments.items[m->program->sizes.count + i];
-        firth_tensor_port port = {slot->name, firth_dtype_of(slot->type), slot->rank ? array->rank : 0,
+        firth_tensor_port port = {slot->name, firth_dtype_of(slot->type),
+                                  slot->rank ? array->rank : 0,
                                   .is_written = ring_has_any(array, written)};
         if (!port.dtype)
             return firth_fail(m->error, slot->location, FIRTH_UNSUPPORTED,
@@ -173,33 +228,61 @@ static firth_status add_result(maker *m, firth_variable **output, const char *na
     return FIRTH_OK;
 }
 
-static void order_arguments(const maker *m, firth_variables more_sizes) {
+static firth_status add_results(maker *m) {
+    firth_variables *outputs = &m->code->outputs;
+    for (int i = 0; i < outputs->count; i++) {
+        bool is_returned = i == 0 && m->subject->entry.result != FIRTH_VOID;
+        FIRTH_TRY(
+            add_result(m, &outputs->items[i],
+                       is_returned ? "return" : firth_format(m->code->arena, "pointer %d", i)));
+    }
+    return FIRTH_OK;
+}
+
+static void order_arguments(const maker *m) {
     firth_code *c = m->code;
     firth_variables by_slot = c->arguments;
+    int more = 0;
     c->arguments = (firth_variables){0};
     FIRTH_EACH (size, m->subject->sizes)
         FIRTH_PUSH(c->arena, c->arguments,
-                   size->is_length ? *more_sizes.items++ : by_slot.items[size->slot]);
+                   size->is_length || size->is_null ? m->more_sizes.items[more++]
+                                                    : by_slot.items[size->slot]);
     FIRTH_EACH (input, m->subject->inputs)
         FIRTH_PUSH(c->arena, c->arguments, by_slot.items[input->slot]);
 }
 
+static firth_status make_subject(maker *m) {
+    firth_c_subject *subject = m->subject;
+    *subject = (firth_c_subject){.program = FIRTH_NEW(m->job->arena, firth_program)};
+    m->program = subject->program;
+    m->program->location = m->calls.caller->location;
+    m->calls.found.arena = m->calls.models.arena = m->job->arena;
+    FIRTH_TRY(make_code(m, m->calls.caller));
+    firth_code *c = m->code;
+    FIRTH_TRY(convert_arguments(m));
+    FIRTH_TRY(straighten_indices(m));
+    FIRTH_TRY(firth_settle_lengths(m->job, subject, m->knows_lengths, &m->more_sizes, &m->tests,
+                                   m->error));
+    order_arguments(m);
+    FIRTH_TRY(add_inputs(m));
+    FIRTH_TRY(firth_resolve_calls(&m->calls, subject));
+    firth_add_steps(c, &m->tests, m->start);
+    firth_add_steps(c, &m->tests, c->body);
+    c->body = m->tests;
+    return add_results(m);
+}
+
 firth_status firth_make_c_subject(const firth_c_job *job, const firth_c_function *function,
-                                  bool knows_lengths, firth_c_subject *subject, firth_error *error) {
-    *subject = (firth_c_subject){FIRTH_NEW(job->arena, firth_program), .declarations = "",
-                                 .definitions = ""};
-    maker m = {job, subject, subject->program, .error = error};
-    m.program->location = function->location;
-    FIRTH_TRY(make_code(&m, function));
-    firth_code *c = m.code;
-    convert_arguments(&m);
-    FIRTH_TRY(straighten_indices(&m));
-    firth_variables more_sizes = {0};
-    FIRTH_TRY(firth_settle_lengths(job, subject, knows_lengths, &more_sizes, &m.tests, error));
-    order_arguments(&m, more_sizes);
-    firth_add_steps(c, &m.tests, m.start);
-    firth_add_steps(c, &m.tests, c->body);
-    c->body = m.tests;
-    FIRTH_TRY(add_inputs(&m));
-    return c->outputs.count ? add_result(&m, &c->outputs.items[0], "return") : FIRTH_OK;
+                                  bool knows_lengths, firth_c_subject *subject,
+                                  firth_error *error) {
+    return make_subject(&(maker){job, subject, .calls = {job, function, .error = error},
+                                 .knows_lengths = knows_lengths, .error = error});
+}
+
+firth_status firth_study_c_function(const firth_c_job *job, const firth_c_function *function,
+                                    firth_c_subject *subject) {
+    firth_error unheard;
+    return make_subject(&(maker){job, subject, .calls = {job, function, true, .error = &unheard},
+                                 .error = &unheard});
 }

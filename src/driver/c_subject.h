@@ -13,6 +13,7 @@
 typedef struct firth_size_source {
     int slot;
     bool is_length;
+    bool is_null; /* 1 if its pointer is NULL; never asked of a caller that knows lengths */
 } firth_size_source;
 
 /* What is known of the elements of an array. The nodes are the code's, over its sizes. */
@@ -28,6 +29,9 @@ typedef struct firth_c_subject {
     FIRTH_LIST(firth_size_source) sizes; /* one for each of the program's */
     FIRTH_LIST(firth_c_input) inputs;    /* likewise */
 
+    /* The program's results past `return` say where the function leaves the caller's pointers. They
+     * are those of `entry.lowered`, and there are none for a caller that knows lengths. */
+
     /* C that the program's external calls need: the first before its code, and the second after
      * the sources, which must then be in the same file. Both are "" if it makes none. */
     const char *declarations, *definitions;
@@ -37,5 +41,9 @@ typedef struct firth_c_subject {
  * inferred is one more size. Of the options, it reads sizes, extents and derivative. */
 firth_status firth_make_c_subject(const firth_c_job *job, const firth_c_function *function,
                                   bool knows_lengths, firth_c_subject *subject, firth_error *error);
+
+/* The same, for what it shows of a function's arrays. It sees through calls that have rules. */
+firth_status firth_study_c_function(const firth_c_job *job, const firth_c_function *function,
+                                    firth_c_subject *subject);
 
 #endif

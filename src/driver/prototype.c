@@ -279,9 +279,9 @@ static bool is_like(const c_type *type, const parameter *p) {
     return element->kind == C_VOID || (element->kind == C_SCALAR && element->scalar == p->type);
 }
 
-firth_status firth_check_prototype(const firth_c_job *job, const firth_model_file *file,
-                                   const firth_program *program, firth_error *error) {
-    const c_node *call = firth_find_call(job, file);
+firth_status firth_check_call(const firth_c_job *job, const c_node *call,
+                              const firth_model_file *file, const firth_program *program,
+                              firth_error *error) {
     if (!call) return FIRTH_OK;
     parameters all = list_parameters(job->arena, program);
     int first = strcmp(call->callee->name, file->name) != 0;

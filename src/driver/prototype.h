@@ -20,8 +20,9 @@ void firth_print_functions(firth_text *out, const firth_program *program, const 
 /* Their declarations and statuses, with comments. */
 void firth_print_declarations(firth_text *out, const firth_program *program, const char *name);
 
-/* That the C sources, if they call the model, declare it as it is. */
-firth_status firth_check_prototype(const firth_c_job *job, const firth_model_file *file,
-                                   const firth_program *program, firth_error *error);
+/* That a call of the model, unless it is NULL, declares it as it is. */
+firth_status firth_check_call(const firth_c_job *job, const struct c_node *call,
+                              const firth_model_file *file, const firth_program *program,
+                              firth_error *error);
 
 #endif

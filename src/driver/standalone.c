@@ -91,8 +91,8 @@ static void print_set_apart(firth_text *out, const char *code, const char *name)
     firth_print(out, "%s", code);
 }
 
-static firth_status import(const firth_c_job *job, const firth_model_file *file,
-                           firth_program *program, firth_error *error) {
+firth_status firth_import_called(const firth_c_job *job, const firth_model_file *file,
+                                 firth_program *program, firth_error *error) {
     FIRTH_TRY(firth_import_whole(job, file, program, error));
     FIRTH_EACH (result, program->results)
         if (result->is_sized_by_data)
@@ -100,7 +100,7 @@ static firth_status import(const firth_c_job *job, const firth_model_file *file,
                               "the shape of the result '%s' depends on the inputs' values, so a C "
                               "caller could not give storage for it; use firth_run",
                               result->name);
-    return firth_check_prototype(job, file, program, error);
+    return firth_check_call(job, firth_find_call(job, file), file, program, error);
 }
 
 firth_status firth_make_standalone(const firth_c_job *job, const firth_model_file *file,
@@ -110,7 +110,7 @@ firth_status firth_make_standalone(const firth_c_job *job, const firth_model_fil
     firth_compiled_program compiled = {0};
     firth_text extents = {.arena = job->arena};
     const char *prefix = firth_format(job->arena, "%s_code", request.name);
-    FIRTH_TRY(import(job, file, &program, error));
+    FIRTH_TRY(firth_import_called(job, file, &program, error));
     firth_print_extents(&extents, &program, prefix);
     FIRTH_TRY(
         firth_compile_program(&program, &job->options, prefix, job->progress, &compiled, error));

@@ -10,6 +10,7 @@
 #define FIRTH_DRIVER_STANDALONE_H
 
 #include "driver/job.h"
+#include "ir/program.h"
 
 /* What the code is for decides where its weights are. */
 typedef enum firth_purpose {
@@ -34,6 +35,10 @@ typedef struct firth_standalone {
 firth_status firth_make_standalone(const firth_c_job *job, const firth_model_file *file,
                                    firth_standalone_request request, firth_standalone *standalone,
                                    firth_error *error);
+
+/* The model's program, if C can call it. */
+firth_status firth_import_called(const firth_c_job *job, const firth_model_file *file,
+                                 firth_program *program, firth_error *error);
 
 /* Defines an array of char that holds the bytes. The declaration is like "static char name". */
 void firth_embed(firth_text *out, const char *declaration, firth_bytes bytes);

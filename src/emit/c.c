@@ -1,6 +1,7 @@
 #include "emit/c.h"
 
 #include "emit/printer.h"
+#include "ir/external.h"
 
 #define TEXT(...) firth_format(p->code->arena, __VA_ARGS__)
 
@@ -150,7 +151,8 @@ static void print_call(firth_printer *p, const firth_step *call) {
     FIRTH_EACH (argument, call->arguments)
         firth_print(&list, "%s%s", list.length ? ", " : "", firth_c_expression(p, *argument));
     const char *status = call->target ? TEXT("%s = ", firth_c_expression(p, call->target)) : "";
-    firth_line(p, "%s%s(%s);", status, call->callee->name, firth_string(&list));
+    firth_line(p, "%s%s(%s);", status, call->external ? call->external->symbol : call->callee->name,
+               firth_string(&list));
 }
 
 static void print_pointer(firth_printer *p, const firth_step *step) {

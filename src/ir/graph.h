@@ -138,6 +138,10 @@ struct firth_graph {
     int result_count;                       /* scalar inputs of the Return */
     firth_location here;                    /* given to the nodes that are built next */
     struct firth_builder *builder;
+
+    /* Of a graph that only stands for a function, and is never inlined. */
+    const struct firth_external *external;
+    bool has_effect; /* a call of it stays even if its results are not used */
 };
 
 const char *firth_op_name(firth_op op); /* "DynamicConstant", "Add", "LT" */

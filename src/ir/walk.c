@@ -96,7 +96,8 @@ void firth_count_mentions(firth_code *c, firth_block block, firth_map *tallies, 
         firth_nodes reads = firth_step_reads(c, *step);
         FIRTH_EACH (read, reads)
             firth_add_tally(tallies, (*read)->variable, amount);
-        if ((*step)->kind == FIRTH_STEP_ASSIGN || ((*step)->callee && (*step)->target))
+        if ((*step)->kind == FIRTH_STEP_ASSIGN ||
+            ((*step)->kind == FIRTH_STEP_CALL && (*step)->target))
             firth_add_tally(tallies, (*step)->target->variable, amount);
         firth_count_mentions(c, (*step)->body, tallies, amount);
         firth_count_mentions(c, (*step)->other, tallies, amount);
@@ -104,7 +105,8 @@ void firth_count_mentions(firth_code *c, firth_block block, firth_map *tallies, 
 }
 
 static bool is_assignment_to(const firth_step *step, const firth_variable *variable) {
-    return step->kind == FIRTH_STEP_ASSIGN && step->target->variable == variable;
+    return (step->kind == FIRTH_STEP_ASSIGN || (step->external && step->target)) &&
+           step->target->variable == variable;
 }
 
 int firth_mentions_in(firth_code *c, firth_block block, const firth_variable *variable) {
@@ -170,6 +172,17 @@ firth_block firth_rewrite_block(firth_rewriter *r, firth_block block) {
             FIRTH_PUSH(r->code->arena, result, copy);
     }
     return result;
+}
+
+void firth_rewrite_code(firth_rewriter *r) {
+    firth_code *c = r->code;
+    c->body = firth_rewrite_block(r, c->body);
+    firth_variables arrays = firth_declared_in(c, c->body);
+    FIRTH_EACH (argument, c->arguments)
+        FIRTH_PUSH(c->arena, arrays, *argument);
+    FIRTH_EACH (array, arrays)
+        for (int axis = 0; axis < (*array)->rank; axis++)
+            (*array)->extents[axis] = firth_canonical(c, firth_rewrite(r, (*array)->extents[axis]));
 }
 
 firth_block firth_substitute_block(firth_code *c, firth_block block, firth_variable *scalar,

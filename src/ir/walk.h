@@ -36,6 +36,9 @@ firth_step *firth_rewrite_step(firth_rewriter *r, const firth_step *step);
 /* A deep copy. Branches that have become constant are resolved. */
 firth_block firth_rewrite_block(firth_rewriter *r, firth_block block);
 
+/* Rewrites the code's body, and the extents of its arguments and of the arrays that it declares. */
+void firth_rewrite_code(firth_rewriter *r);
+
 firth_block firth_substitute_block(firth_code *c, firth_block block, firth_variable *scalar,
                                    firth_node *value);
 

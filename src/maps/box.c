@@ -8,7 +8,7 @@ static bool holds_plan_step(firth_block block) {
     FIRTH_EACH (step, block)
         if ((*step)->kind == FIRTH_STEP_DECLARE || (*step)->kind == FIRTH_STEP_SWAP ||
             (*step)->kind == FIRTH_STEP_RETURN || (*step)->kind == FIRTH_STEP_GROUP ||
-            firth_is_box(*step) || holds_plan_step((*step)->body) ||
+            (*step)->external || firth_is_box(*step) || holds_plan_step((*step)->body) ||
             holds_plan_step((*step)->other))
             return true;
     return false;

@@ -26,10 +26,12 @@ static void inline_call(firth_rebuild *r, const firth_node *call) {
 }
 
 static bool inline_node(firth_rebuild *r, const firth_node *node) {
+    const firth_node *call = node->op == FIRTH_RESULT ? node->inputs[0] : node;
+    if (call->op != FIRTH_CALL || call->callee->external) return false;
     if (node->op == FIRTH_CALL) inline_call(r, node);
     if (node->op == FIRTH_RESULT)
         r->map[node->id] = r->bundles[node->inputs[0]->id].items[node->index];
-    return node->op == FIRTH_CALL || node->op == FIRTH_RESULT;
+    return true;
 }
 
 const firth_graph *firth_inline(const firth_graph *g) {

@@ -90,6 +90,8 @@ firth_liveness firth_find_liveness(firth_arena *arena, const firth_graph *g,
     mark(&m, g->nodes.items[count - 1]);
     for (int i = 0; i < g->parameters.count; i++)
         mark(&m, g->parameters.items[i].node);
+    FIRTH_EACH (node, g->nodes)
+        if ((*node)->op == FIRTH_CALL && (*node)->callee->has_effect) mark(&m, *node);
     while (m.pending.count) {
         const firth_node *node = m.pending.items[--m.pending.count];
         mark_needs(&m, node, outline.owner[node->id]);

@@ -34,6 +34,7 @@ typedef struct normaliser {
     firth_block *block;
     construct *open;
     construct *merged; /* the branch whose Phis come next, or NULL */
+    bool is_program;   /* whose arrays may be sized by data */
     firth_error *error;
 } normaliser;
 
@@ -82,9 +83,22 @@ static void add_argument(normaliser *n, const firth_node *node) {
     if (!node->rank) n->nodes[node->id].value = firth_value_of(n->code, argument);
 }
 
+/* Extents are not rewritten, so the scalar must keep its name. */
+static firth_node *hold_extent(normaliser *n, const firth_node *source, firth_node *extent) {
+    firth_variable *held = firth_new_variable(n->code, "count", FIRTH_TEMPORARY, FIRTH_I64);
+    held->is_passive = true;
+    assign(n, source, firth_value_of(n->code, held),
+           firth_greatest(n->code, extent, firth_index(n->code, 0)));
+    return firth_value_of(n->code, held);
+}
+
 static firth_status add_allocation(normaliser *n, const firth_node *node) {
     firth_variable *array = give_storage(n, node, FIRTH_TEMPORARY);
     for (int axis = 0; axis < array->rank; axis++) {
+        if (n->is_program && !firth_is_known_at_entry(n->code, array->extents[axis])) {
+            array->extents[axis] = hold_extent(n, node, array->extents[axis]);
+            continue;
+        }
         firth_nodes loads = firth_loads(n->code, array->extents[axis]);
         FIRTH_EACH (load, loads)
             if ((*load)->variable->role == FIRTH_TEMPORARY)
@@ -207,6 +221,31 @@ static void add_results(normaliser *n, const firth_node *node) {
     }
 }
 
+static void add_external_call(normaliser *n, const firth_node *call) {
+    firth_code *c = n->code;
+    const firth_graph *callee = call->callee;
+    firth_step step = {FIRTH_STEP_CALL, call->location, .external = callee->external};
+    for (int i = 0; i < call->input_count; i++) {
+        const firth_node *input = call->inputs[i];
+        FIRTH_PUSH(c->arena, step.arguments,
+                   input->rank ? firth_address(c, storage_of(n, input), NULL) : value_of(n, input));
+    }
+    if (callee->result_count) {
+        firth_type type = callee->nodes.items[callee->nodes.count - 1]->inputs[0]->type;
+        step.target = firth_value_of(c, firth_new_variable(c, "t", FIRTH_TEMPORARY, type));
+        n->nodes[call->id] = (translation){.value = step.target, .size = 1};
+    }
+    firth_add_step(c, n->block, step);
+}
+
+/* An array that an external writes stays where it was. */
+static void add_external_result(normaliser *n, const firth_node *result) {
+    const firth_node *call = result->inputs[0];
+    const firth_nodes *nodes = &call->callee->nodes;
+    const firth_node *returned = nodes->items[nodes->count - 1]->inputs[result->index];
+    n->nodes[result->id] = n->nodes[(result->rank ? call->inputs[returned->index] : call)->id];
+}
+
 static void add_control(normaliser *n, const firth_node *node) {
     switch (node->op) {
     case FIRTH_IF:
@@ -258,7 +297,12 @@ static firth_status add_node(normaliser *n, firth_node *node) {
         n->nodes[node->id].storage = storage_of(n, node->inputs[0]);
         break;
     case FIRTH_CALL:
-        return firth_fail(n->error, node->location, FIRTH_INTERNAL_ERROR, "a call was not inlined");
+        if (!node->callee->external)
+            return firth_fail(n->error, node->location, FIRTH_INTERNAL_ERROR,
+                              "a call was not inlined");
+        add_external_call(n, node);
+        break;
+    case FIRTH_RESULT: add_external_result(n, node); break;
     default:
         if (firth_is_arithmetic(node))
             add_arithmetic(n, node);
@@ -268,8 +312,8 @@ static firth_status add_node(normaliser *n, firth_node *node) {
     return FIRTH_OK;
 }
 
-firth_status firth_normalise(firth_arena *arena, const firth_graph *g, firth_code **code,
-                             firth_error *error) {
+static firth_status normalise(firth_arena *arena, const firth_graph *g, bool is_program,
+                              firth_code **code, firth_error *error) {
     firth_code *c = *code = firth_new_code(arena, g->name);
     construct *outermost = FIRTH_NEW(arena, construct);
     *outermost = (construct){outermost, FIRTH_NEW(arena, firth_step), &c->body, {0}};
@@ -278,6 +322,7 @@ firth_status firth_normalise(firth_arena *arena, const firth_graph *g, firth_cod
                     .graph = g,
                     .nodes = FIRTH_NEW_ARRAY(arena, translation, g->nodes.count),
                     .block = &c->body,
+                    .is_program = is_program,
                     .error = error};
     for (int i = 0; i < g->parameters.count; i++)
         FIRTH_PUSH(arena, c->arguments, NULL);
@@ -290,4 +335,14 @@ firth_status firth_normalise(firth_arena *arena, const firth_graph *g, firth_cod
     c->body = firth_coalesce(c, c->body, &mentions);
     c->body = firth_forward(c, c->body, &mentions, false);
     return FIRTH_OK;
+}
+
+firth_status firth_normalise(firth_arena *arena, const firth_graph *g, firth_code **code,
+                             firth_error *error) {
+    return normalise(arena, g, false, code, error);
+}
+
+firth_status firth_normalise_program(firth_arena *arena, const firth_graph *g, firth_code **code,
+                                     firth_error *error) {
+    return normalise(arena, g, true, code, error);
 }

@@ -9,6 +9,10 @@
 firth_status firth_normalise(firth_arena *arena, const firth_graph *g, firth_code **code,
                              firth_error *error);
 
+/* The same, but data may decide the sizes of local arrays, and externals may be called. */
+firth_status firth_normalise_program(firth_arena *arena, const firth_graph *g, firth_code **code,
+                                     firth_error *error);
+
 /* Puts the values of temporaries in place of their names. `mentions` counts the mentions in the
  * whole code, and is kept up to date. With `arrays_are_distinct`, a store only affects its own
  * array, and cheap values are also repeated, so that their users can be scheduled apart. */

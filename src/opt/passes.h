@@ -11,7 +11,7 @@ const firth_graph *firth_prune(const firth_graph *g);
 /* Takes the integer parameter `index` to be `value`, and marks it is_fixed. */
 const firth_graph *firth_specialise(const firth_graph *g, int index, int64_t value);
 
-/* Leaves no Call. */
+/* Leaves no Call but those of externals. */
 const firth_graph *firth_inline(const firth_graph *g);
 
 /* Value numbering, constant propagation, dead code, and cheap pure branches as Selects. */

@@ -56,7 +56,9 @@ static bool coalesce_last(firth_code *c, firth_block *block, firth_map *mentions
     const firth_step *copy = block->items[last];
     if (copy->kind != FIRTH_STEP_ASSIGN || copy->value->op != FIRTH_LOAD) return false;
     pair p = {c, copy->value->variable, copy->target->variable};
-    if (p.source->rank || p.destination->rank || p.source->role != FIRTH_TEMPORARY) return false;
+    if (p.source->rank || p.destination->rank || p.source->role != FIRTH_TEMPORARY ||
+        p.source->is_passive || p.destination->is_passive)
+        return false;
 
     int first = last, unseen = firth_tally(mentions, p.source) - 1;
     while (unseen > 0 && first > 0 && last - first < MAX_DISTANCE) {

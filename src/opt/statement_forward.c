@@ -45,6 +45,8 @@ static bool disturbs(const forwarder *f, const firth_step *step, firth_nodes loa
         const firth_variable *read = (*load)->variable;
         if (step->kind == FIRTH_STEP_SWAP && read->ring) return true;
         if (step->target && may_overlap(f, step->target->variable, read)) return true;
+        FIRTH_EACH (argument, step->arguments)
+            if ((*argument)->op == FIRTH_ADDRESS && (*argument)->variable == read) return true;
     }
     FIRTH_EACH (inner, step->body)
         if (disturbs(f, *inner, loads)) return true;
@@ -106,7 +108,7 @@ static bool try_to_forward(const forwarder *f, firth_block block, int at) {
     const firth_step *definition = block.items[at];
     if (definition->kind != FIRTH_STEP_ASSIGN) return false;
     firth_variable *variable = definition->target->variable;
-    if (variable->rank || variable->role != FIRTH_TEMPORARY) return false;
+    if (variable->rank || variable->role != FIRTH_TEMPORARY || variable->is_passive) return false;
     firth_block rest = firth_slice(block, at + 1, block.count);
     int span = span_of_uses(f, definition, rest);
     if (span < 0 || is_too_large(c, definition, firth_slice(rest, 0, span))) return false;
@@ -128,7 +130,7 @@ static bool try_to_forward(const forwarder *f, firth_block block, int at) {
 
 static const firth_step *last_assignment(firth_block block, const firth_node *target) {
     const firth_step *last = block.count ? block.items[block.count - 1] : NULL;
-    return last && last->target == target ? last : NULL;
+    return last && last->kind == FIRTH_STEP_ASSIGN && last->target == target ? last : NULL;
 }
 
 /* if (i < j) t = a; else t = b; x[i] = t; stores on each side instead, where the indices alone
@@ -140,7 +142,7 @@ static bool try_to_store_in_branch(const forwarder *f, firth_step *branch, firth
         return false;
     firth_node *value = store->value;
     if (value->op != FIRTH_LOAD || value->variable->role != FIRTH_TEMPORARY ||
-        firth_tally(f->mentions, value->variable) != 3)
+        value->variable->is_passive || firth_tally(f->mentions, value->variable) != 3)
         return false;
     firth_nodes tested = firth_loads(c, branch->value);
     FIRTH_EACH (load, tested)

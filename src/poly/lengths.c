@@ -26,6 +26,7 @@ static bool sample_leaf(const firth_node *leaf, void *data, firth_scalar *value)
     int64_t chosen = firth_is_among(s->counts, leaf->variable)
                          ? s->least_count + counts[mixed % FIRTH_COUNT(counts)]
                          : others[mixed % FIRTH_COUNT(others)];
+    if (leaf->variable->is_size && !leaf->variable->typical) chosen = 0;
     *value = firth_convert_scalar(leaf->type, FIRTH_I64, (firth_scalar){.integer = chosen});
     return true;
 }

@@ -68,10 +68,14 @@ c_node *firth_c_import_initialiser(c_importer *im, CXCursor cursor, const c_type
 c_node *firth_c_import_statement(c_importer *im, CXCursor cursor);
 c_variable *firth_c_import_variable(c_importer *im, CXCursor declaration);
 c_definition *firth_c_import_function(c_importer *im, CXCursor declaration);
+
+/* Of the functions that are named as derivatives, and of those that they are derivatives of. */
+void firth_c_import_prototypes(c_importer *im, c_cursors top_level);
 void firth_c_import_bodies(c_importer *im);
 
 /* clang_exports.c */
 
+const char *firth_c_spell_declaration(c_importer *im, CXCursor declaration); /* as a header does */
 void firth_c_import_exports(c_importer *im, c_cursors top_level);
 
 #endif

@@ -36,6 +36,10 @@ static const char *print(c_importer *im, CXCursor declaration, bool is_terse) {
     return firth_c_keep(im, printed);
 }
 
+const char *firth_c_spell_declaration(c_importer *im, CXCursor declaration) {
+    return print(im, declaration, true);
+}
+
 static void export_members(exporter *e, CXCursor declaration) {
     c_cursors members = firth_c_children(e->im, declaration);
     FIRTH_EACH (member, members)

@@ -187,6 +187,7 @@ static void import_top_level(c_importer *im, CXCursor cursor, int order) {
         if (clang_Cursor_hasVarDeclExternalStorage(cursor) == 1 &&
             !clang_isCursorDefinition(cursor))
             return;
+        if (!variable->is_defined) FIRTH_PUSH(im->arena, im->unit->variables, variable);
         variable->is_defined = true;
         FIRTH_PUSH(im->arena, im->unit->globals, variable->name);
         if (variable->type->size < 0) variable->type = firth_c_type_of(im, cursor);
@@ -232,6 +233,7 @@ static firth_status read_unit(parse *p) {
             FIRTH_TRY(check_inclusion(p, top_level.items[i]));
         import_top_level(im, top_level.items[i], i + 1);
     }
+    firth_c_import_prototypes(im, top_level);
     firth_c_import_bodies(im);
     firth_c_import_exports(im, top_level);
     analyse(im->unit);
@@ -244,6 +246,7 @@ firth_status firth_c_parse(firth_arena *arena, const firth_c_sources *sources, f
     **unit = (firth_c_unit){.arena = arena,
                             .text.arena = arena,
                             .macros.arena = arena,
+                            .prototypes.arena = arena,
                             .undefined_macros.arena = arena};
     firth_arena *scratch = firth_child_arena(arena);
     parse p = {.sources = sources, .error = error};

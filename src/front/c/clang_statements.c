@@ -304,11 +304,15 @@ static void import_body(c_importer *im, c_definition *function, CXCursor cursor)
     function->location = firth_c_locate(im, clang_getCursorLocation(cursor));
     function->text = firth_c_range(im, cursor);
     function->result = firth_c_import_type(im, clang_getCursorResultType(cursor), (c_nodes){0});
+    function->result_text =
+        firth_c_keep(im, clang_getTypeSpelling(clang_getCursorResultType(cursor)));
     function->is_static = clang_getCursorLinkage(cursor) == CXLinkage_Internal;
     function->is_variadic = clang_Cursor_isVariadic(cursor);
     for (int i = 0; i < clang_Cursor_getNumArguments(cursor); i++) {
         c_variable *parameter;
-        import_local(im, clang_Cursor_getArgument(cursor, (unsigned)i), &parameter);
+        CXCursor declaration = clang_Cursor_getArgument(cursor, (unsigned)i);
+        import_local(im, declaration, &parameter);
+        parameter->declaration = firth_c_spell_declaration(im, declaration);
         FIRTH_PUSH(im->arena, function->parameters, parameter);
     }
     c_cursors children = firth_c_children(im, cursor);
@@ -320,6 +324,34 @@ static void import_body(c_importer *im, c_definition *function, CXCursor cursor)
     if (!im->is_too_deep) return;
     function->body->refusal = "the function nests more than 2000 levels deep";
     function->body->is_sealed = true;
+}
+
+static bool ends_as_rule(const char *name) {
+    const char *ending = strrchr(name, '_');
+    return ending && (strcmp(ending, "_vjp") == 0 || strcmp(ending, "_jvp") == 0);
+}
+
+static void import_prototype(c_importer *im, CXCursor declaration) {
+    void **known = firth_c_map_at_name(&im->unit->prototypes, firth_c_name(im, declaration));
+    if (*known) return;
+    c_definition *function = *known = firth_c_import_function(im, declaration);
+    if (clang_Cursor_isNull(clang_getCursorDefinition(declaration)))
+        FIRTH_PUSH(im->scratch, im->pending, (c_pending){function, declaration});
+}
+
+void firth_c_import_prototypes(c_importer *im, c_cursors top_level) {
+    c_map ruled = {.arena = im->scratch};
+    FIRTH_EACH (cursor, top_level) {
+        const char *name = cursor->kind == CXCursor_FunctionDecl ? firth_c_name(im, *cursor) : "";
+        if (!ends_as_rule(name)) continue;
+        import_prototype(im, *cursor);
+        int stem = (int)(strrchr(name, '_') - name);
+        *firth_c_map_at_name(&ruled, firth_format(im->scratch, "%.*s", stem, name)) = im;
+    }
+    FIRTH_EACH (cursor, top_level)
+        if (cursor->kind == CXCursor_FunctionDecl && ruled.count &&
+            *firth_c_map_at_name(&ruled, firth_c_name(im, *cursor)))
+            import_prototype(im, *cursor);
 }
 
 void firth_c_import_bodies(c_importer *im) {

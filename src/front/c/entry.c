@@ -31,19 +31,33 @@ typedef struct describer {
     firth_c_entry *entry;
     FIRTH_LIST(c_dense_slot) dense;
     FIRTH_LIST(const c_type *) shapes; /* for each slot: the type that has its extents */
-    firth_text declarations, before, after, defaults;
+    firth_text declarations, before, after, defaults, globals;
+    const firth_c_wishes *wishes;
+    firth_status unbound; /* of the first part that cannot be bound, if that may not matter */
     int storage_count;
     firth_error *error;
 } describer;
 
 static firth_status describe(describer *d, part p);
 
-static firth_status cannot_bind(const describer *d, const part *p, const char *what) {
-    if (p->is_global) return FIRTH_OK; /* it keeps the value that it has */
-    return firth_fail(d->error, p->location, FIRTH_UNSUPPORTED,
-                      "`%s` is %s, which cannot be given a value here; call the function from one "
-                      "that takes numbers, arrays and structs of them",
-                      p->name, what);
+static firth_status cannot_bind(describer *d, const part *p, const char *what) {
+    if (p->is_global || d->unbound) return FIRTH_OK; /* it keeps the value that it has */
+    d->unbound =
+        firth_fail(d->error, p->location, FIRTH_UNSUPPORTED,
+                   "`%s` is %s, which cannot be given a value here; call the function from one "
+                   "that takes numbers, arrays and structs of them",
+                   p->name, what);
+    return d->wishes && d->wishes->is_built ? FIRTH_OK : d->unbound;
+}
+
+/* Is it named, or on the way to a field that is? */
+static bool is_wished_for(const describer *d, const char *name) {
+    size_t length = strlen(name);
+    for (int i = 0; d->wishes && i < d->wishes->names.count; i++) {
+        const char *wish = d->wishes->names.items[i];
+        if (strncmp(wish, name, length) == 0 && (!wish[length] || wish[length] == '.')) return true;
+    }
+    return false;
 }
 
 static int add_slot(describer *d, const part *p, const c_type *shape, bool is_const) {
@@ -70,11 +84,14 @@ static void describe_stored(describer *d, const part *p) {
         given = firth_format(d->arena, "FIRTH_AT_MOST(firth_lengths[%d] * %d, %s)", i,
                              (int)firth_c_element_type(p->type)->size, size);
     const char *test = firth_format(d->arena, "    if (firth_slots[%d]) __builtin_memcpy", i);
-    firth_print(&d->before, "%s((void *)&%s, firth_slots[%d], %s);\n", test, p->lvalue, i, given);
+    const char *copy_in = firth_format(d->arena, "%s((void *)&%s, firth_slots[%d], %s);\n", test,
+                                       p->lvalue, i, given);
+    firth_print(&d->before, "%s", copy_in);
     if (!d->entry->slots.items[i].is_const)
         firth_print(&d->after, "%s(firth_slots[%d], &%s, %s);\n", test, i, p->lvalue, given);
-    if (p->is_global)
-        firth_print(&d->defaults, "%s(firth_slots[%d], &%s, %s);\n", test, i, p->lvalue, size);
+    if (!p->is_global) return;
+    firth_print(&d->defaults, "%s(firth_slots[%d], &%s, %s);\n", test, i, p->lvalue, size);
+    firth_print(&d->globals, "%s", copy_in);
 }
 
 static const c_type *array_type(const describer *d, const c_type *like, const c_type *element) {
@@ -99,7 +116,8 @@ static part field_of(const describer *d, const part *owner, const c_record *reco
     p.may_change = (owner->may_change && owner->is_all_used) ||
                    firth_c_has_use(&d->usage, record, C_CHANGED) ||
                    firth_c_has_use(&d->usage, field, C_CHANGED);
-    if (!p.is_all_used && !firth_c_has_use(&d->usage, field, C_USED)) p.type = NULL;
+    if (!p.is_all_used && !firth_c_has_use(&d->usage, field, C_USED) && !is_wished_for(d, p.name))
+        p.type = NULL;
     return p;
 }
 
@@ -317,9 +335,11 @@ static const char *print_harness(const describer *d, const c_definition *functio
         "*firth_result) {\n"
         "    (void)firth_slots, (void)firth_lengths, (void)firth_result;\n"
         "%s%s    %s(%s)(%s);\n%s}\n\n"
-        "void firth_get_defaults(void **firth_slots) {\n    (void)firth_slots;\n%s}\n",
+        "void firth_get_defaults(void **firth_slots) {\n    (void)firth_slots;\n%s}\n\n"
+        "void firth_set_globals(void **firth_slots, const long long *firth_lengths) {\n"
+        "    (void)firth_slots, (void)firth_lengths;\n%s}\n",
         firth_string(&d->declarations), firth_string(&d->before), store, function->name, arguments,
-        firth_string(&d->after), firth_string(&d->defaults));
+        firth_string(&d->after), firth_string(&d->defaults), firth_string(&d->globals));
 }
 
 static bool is_input(const c_definition *function, const c_variable *global) {
@@ -329,8 +349,19 @@ static bool is_input(const c_definition *function, const c_variable *global) {
            !firth_c_element_type(global->type)->is_const;
 }
 
-firth_status firth_c_describe_entry(firth_c_unit *unit, const firth_c_function *function,
-                                    firth_c_entry *entry, firth_error *error) {
+static firth_status describe_globals(describer *d, const c_definition *f) {
+    FIRTH_EACH (global, d->usage.globals)
+        if (is_input(f, *global)) FIRTH_TRY(describe(d, part_for(d, *global, (*global)->name)));
+    FIRTH_EACH (global, d->unit->variables)
+        if (is_wished_for(d, (*global)->name) && is_input(f, *global) &&
+            !firth_c_has_use(&d->usage, *global, C_USED))
+            FIRTH_TRY(describe(d, part_for(d, *global, (*global)->name)));
+    return FIRTH_OK;
+}
+
+firth_status firth_c_describe_subject(firth_c_unit *unit, const firth_c_function *function,
+                                      const firth_c_wishes *wishes, firth_c_entry *entry,
+                                      firth_error *error) {
     firth_arena *arena = unit->arena;
     c_definition *f = function->definition;
     if (f->result->kind != C_VOID && f->result->kind != C_SCALAR)
@@ -342,25 +373,32 @@ firth_status firth_c_describe_entry(firth_c_unit *unit, const firth_c_function *
                    .arena = arena,
                    .usage = firth_c_find_usage(arena, f),
                    .entry = entry,
+                   .wishes = wishes,
                    .error = error};
-    d.declarations.arena = d.before.arena = d.after.arena = d.defaults.arena = arena;
+    d.declarations.arena = d.before.arena = d.after.arena = d.defaults.arena = d.globals.arena =
+        arena;
     firth_text arguments = {.arena = arena};
     FIRTH_EACH (parameter, f->parameters) {
         const char *storage = add_storage(&d, (*parameter)->type);
         FIRTH_TRY(describe(&d, part_for(&d, *parameter, storage)));
         firth_print(&arguments, "%s%s", arguments.length ? ", " : "", storage);
     }
-    FIRTH_EACH (global, d.usage.globals)
-        if (is_input(f, *global)) FIRTH_TRY(describe(&d, part_for(&d, *global, (*global)->name)));
+    FIRTH_TRY(describe_globals(&d, f));
     find_extents(&d);
     firth_text harness = {.arena = arena};
     firth_c_print_shielded(&harness, unit, (int)unit->text.length,
                            print_harness(&d, f, firth_string(&arguments)));
     entry->harness = firth_string(&harness);
 
-    const c_lowered *lowered = firth_c_lower_entry(unit, f, d.dense.count, d.dense.items);
+    const c_lowered *lowered = firth_c_lower_entry(unit, f, d.dense.count, d.dense.items, wishes);
+    entry->lowered = lowered;
     entry->graph = lowered->graph;
     entry->refusal = lowered->refusal;
     entry->refusal_location = lowered->refusal_location;
-    return FIRTH_OK;
+    return lowered->graph ? FIRTH_OK : d.unbound;
+}
+
+firth_status firth_c_describe_entry(firth_c_unit *unit, const firth_c_function *function,
+                                    firth_c_entry *entry, firth_error *error) {
+    return firth_c_describe_subject(unit, function, NULL, entry, error);
 }

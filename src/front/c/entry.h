@@ -2,6 +2,7 @@
 #ifndef FIRTH_FRONT_C_ENTRY_H
 #define FIRTH_FRONT_C_ENTRY_H
 
+#include "front/c/foreign.h"
 #include "front/c/unit.h"
 
 /* A parameter, a field of one, or a mutable global that the function or its helpers use. */
@@ -27,9 +28,11 @@ typedef struct firth_c_entry {
      *
      *   void firth_call_entry(void **slots, const long long *lengths, void *result);
      *   void firth_get_defaults(void **slots);
+     *   void firth_set_globals(void **slots, const long long *lengths);
      *
      * slots[i] points to the scalar, or to the array's lengths[i] elements, and holds the new
-     * value afterwards. The second function copies out each non-NULL slot that has a default. */
+     * value afterwards. The second function copies out each non-NULL slot that has a default,
+     * and the third copies them in. */
     const char *harness;
 
     /* The whole function over dense slots: parameter i is slot i. A scalar slot that is changed is
@@ -37,10 +40,16 @@ typedef struct firth_c_entry {
     const firth_graph *graph;
     const char *refusal;
     firth_location refusal_location;
+    const struct c_lowered *lowered;
 } firth_c_entry;
 
 /* Fails if a parameter or the result has a type that cannot be bound. */
 firth_status firth_c_describe_entry(firth_c_unit *unit, const firth_c_function *function,
                                     firth_c_entry *entry, firth_error *error);
+
+/* The same, with the graph that a derivative is taken of. */
+firth_status firth_c_describe_subject(firth_c_unit *unit, const firth_c_function *function,
+                                      const firth_c_wishes *wishes, firth_c_entry *entry,
+                                      firth_error *error);
 
 #endif

@@ -199,13 +199,14 @@ const c_lowered *firth_c_lower_span(firth_c_unit *unit, const c_span *span) {
 }
 
 const c_lowered *firth_c_lower_entry(firth_c_unit *unit, c_definition *function, int count,
-                                     const c_dense_slot *slots) {
+                                     const c_dense_slot *slots, const firth_c_wishes *wishes) {
     c_lowering *l = new_lowering(unit, function, run_span, 0);
     c_span whole = {function, function->body->children, function->body->count, NULL};
     l->span = &whole;
     l->is_entry = true;
     l->slot_count = count;
     l->slots = slots;
+    l->wishes = wishes;
     l->slot_cells = FIRTH_NEW_ARRAY(l->facts, c_cell *, count);
     return lower(l);
 }

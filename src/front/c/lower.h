@@ -2,6 +2,7 @@
 #ifndef FIRTH_FRONT_C_LOWER_H
 #define FIRTH_FRONT_C_LOWER_H
 
+#include "front/c/foreign.h"
 #include "front/c/link.h"
 #include "front/c/syntax.h"
 
@@ -51,9 +52,9 @@ typedef struct c_dense_slot {
 
 const c_lowered *firth_c_lower_span(firth_c_unit *unit, const c_span *span);
 
-/* A whole function, with nothing assumed to be NULL or to overlap. */
+/* A whole function, with nothing assumed to be NULL or to overlap. `wishes` may be NULL. */
 const c_lowered *firth_c_lower_entry(firth_c_unit *unit, c_definition *function, int count,
-                                     const c_dense_slot *slots);
+                                     const c_dense_slot *slots, const firth_c_wishes *wishes);
 
 /* The same, with the parameters that it needs, which are described in `link`. */
 const c_lowered *firth_c_lower_link(firth_c_unit *unit, c_definition *function, firth_c_link *link);

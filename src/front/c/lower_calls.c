@@ -66,6 +66,8 @@ static c_value call_closed(c_lowering *l, const c_lowered *callee, const c_value
 c_value firth_c_call(c_lowering *l, const c_node *call) {
     c_definition *callee = call->callee;
     if (call->type->kind == C_VOID && firth_c_try_failure(l, call)) return (c_value){0};
+    c_value value;
+    if (firth_c_try_foreign(l, call, &value)) return value;
     if (!callee->body) return firth_c_call_library(l, call);
     if (callee->is_variadic)
         firth_c_refuse(l, "`%s` takes a variable number of arguments", callee->name);
@@ -77,6 +79,7 @@ c_value firth_c_call(c_lowering *l, const c_node *call) {
     l->g->here = call->location;
     l->node = call;
     firth_c_note_helper(l, callee);
-    const c_lowered *closed = firth_c_closed_graph(l->unit, callee, l->depth + 8);
+    const c_lowered *closed =
+        l->wishes ? NULL : firth_c_closed_graph(l->unit, callee, l->depth + 8);
     return closed ? call_closed(l, closed, arguments) : expand(l, call, arguments);
 }

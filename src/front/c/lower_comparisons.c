@@ -2,6 +2,8 @@
  * caller is asked how far apart they are, and whether one is NULL. */
 #include "front/c/lowering.h"
 
+#include <string.h>
+
 static firth_node *points_at(c_lowering *l, const c_pointer *p, int id) {
     return firth_binary(l->g, FIRTH_EQ, firth_c_which(l, p), firth_number(l->g, FIRTH_I32, id));
 }
@@ -14,14 +16,21 @@ static firth_node *is_null_itself(c_lowering *l, const c_pointer *p) {
     return p->may_be_null ? points_at(l, p, 0) : firth_number(l->g, FIRTH_BOOL, false);
 }
 
+static bool may_be_given_as_null(const c_lowering *l, const c_object *object) {
+    if (!l->is_entry || !object->holder) return object->holder;
+    for (int i = 0; l->wishes && l->wishes->is_built && i < l->slot_count; i++)
+        if (strcmp(l->slots[i].text, object->holder->text) == 0) return true;
+    return false;
+}
+
 firth_node *firth_c_is_null(c_lowering *l, const c_pointer *p) {
     if (p->fault) firth_c_refuse(l, "%s", p->fault);
     firth_node *is_null = is_null_itself(l, p);
-    for (int i = 0; i < p->objects.count && !l->is_entry; i++) {
+    for (int i = 0; i < p->objects.count; i++) {
         c_object *object = p->objects.items[i];
-        if (!object->holder) continue;
+        if (!may_be_given_as_null(l, object)) continue;
         firth_c_guard(l, object->holder);
-        const char *question = firth_format(l->arena, "%s == (void *)0", object->holder->text);
+        const char *question = firth_format(l->arena, "%s" FIRTH_C_IS_NULL, object->holder->text);
         firth_node *asked =
             both(l, points_at(l, p, object->id), firth_c_ask(l, FIRTH_BOOL, question));
         is_null = firth_binary(l->g, FIRTH_OR, is_null, asked);

@@ -1,4 +1,5 @@
 /* Where a linked function would end the program, it raises a fault and returns from every call.
+ * One that is differentiated is a program, whose faults end it at once.
  *
  * A fault discards the results, so the calls that lead straight to one need not be understood:
  *
@@ -42,19 +43,25 @@ static const c_node *find_end(c_node *const *statements, int count, int depth) {
     return NULL;
 }
 
+static const char *describe_end(const c_node *call) {
+    return is_assertion(call) ? "an assertion failed" : "a C function tried to end the program";
+}
+
 static int number_fault(c_lowering *l, const c_node *call) {
     firth_c_link *link = l->link;
     for (int i = 0; i < link->faults.count; i++)
         if (firth_is_same_place(link->faults.items[i].location, call->location)) return i + 1;
-    const char *text =
-        is_assertion(call) ? "an assertion failed" : "a C function tried to end the program";
     FIRTH_PUSH(l->unit->arena, link->faults,
-               (firth_fault){.location = call->location, .text = text});
+               (firth_fault){.location = call->location, .text = describe_end(call)});
     return link->faults.count;
 }
 
 bool firth_c_try_failure(c_lowering *l, const c_node *call) {
-    if (!l->link || !ends_program(call, 0)) return false;
+    if ((!l->link && !l->wishes) || !ends_program(call, 0)) return false;
+    if (l->wishes) {
+        firth_c_fail_here(l, call, describe_end(call));
+        return true;
+    }
     l->failure.name = "failure";
     l->failure.type = firth_c_scalar_type(FIRTH_I32);
     l->failure.is_static = true;
@@ -66,6 +73,6 @@ bool firth_c_try_failure(c_lowering *l, const c_node *call) {
 }
 
 bool firth_c_is_last_word(const c_lowering *l, c_node *const *statements, int count) {
-    const c_node *call = l->link && statements[0] ? call_of(statements[0]) : NULL;
+    const c_node *call = (l->link || l->wishes) && statements[0] ? call_of(statements[0]) : NULL;
     return call && !call->callee->body && !ends_program(call, 0) && find_end(statements, count, 0);
 }

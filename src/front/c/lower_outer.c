@@ -117,7 +117,8 @@ static firth_node *bind(c_lowering *l, c_cell *cell, const char *text, int rank,
                         firth_node *const *shape) {
     firth_parameter parameter = {.name = cell->name, .type = cell->type, .rank = rank};
     if (cell->object) firth_c_guard(l, cell->object);
-    bool is_ready = (!l->is_entry || l->link || claim_slot(l, cell)) && l->is_starting;
+    bool needs_slot = l->is_entry && !l->link && !(l->wishes && cell->role == C_QUESTION);
+    bool is_ready = (!needs_slot || claim_slot(l, cell)) && l->is_starting;
     if (!is_ready) return stand_in(l, parameter, shape);
     if (cell->object && cell->object->variable) l->g->here = cell->object->variable->location;
     FIRTH_PUSH(l->arena, l->out.arguments, text);

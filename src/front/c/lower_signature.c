@@ -159,7 +159,7 @@ static void check_pointer_store(c_lowering *l, c_object *stored) {
 static void return_pointer(c_lowering *l, c_object *object, firth_nodes *results) {
     const c_pointer *p = object->content.value.pointer;
     if (p->fault) blame(l, object, "is used after the loop, where it is not known");
-    if (object->storage == C_MEMORY) check_pointer_store(l, object);
+    if (object->storage == C_MEMORY && !l->is_entry) check_pointer_store(l, object);
     firth_c_guard(l, object);
     c_outcome outcome = {.lvalue = object->text, .is_pointer = true};
     firth_node *choice = firth_number(l->g, FIRTH_I32, 0), *which = firth_c_which(l, p);
@@ -190,7 +190,8 @@ static void return_variables(c_lowering *l, firth_nodes *results) {
         c_object *object = cell->object;
         if (cell->role != C_CONTENT || !object->is_written || !is_needed_later(l, object)) continue;
         if (object->type->kind == C_POINTER) {
-            if (!l->is_entry) return_pointer(l, object, results);
+            if (!l->is_entry || (l->wishes && l->wishes->is_built && object->storage == C_MEMORY))
+                return_pointer(l, object, results);
         } else if (!l->is_entry && cell->value.node) {
             int result = add_result(l, results, cell->value.node);
             FIRTH_PUSH(l->arena, l->out.outcomes,

@@ -165,8 +165,9 @@ struct c_lowering {
     char *bytes;
     bool is_closed; /* nothing may come from outside */
     bool is_entry, skips_pointers;
-    firth_c_link *link; /* of an entry that has no slots */
-    c_variable failure; /* stands for its FIRTH_C_FAULT */
+    firth_c_link *link;           /* of an entry that has no slots */
+    const firth_c_wishes *wishes; /* of an entry that is to be differentiated */
+    c_variable failure;           /* stands for its FIRTH_C_FAULT */
     int slot_count;
     const c_dense_slot *slots;
     c_cell **slot_cells;
@@ -312,7 +313,18 @@ c_object *firth_c_link_object(c_lowering *l, c_object *object); /* of a new oute
 const c_node *firth_c_first_target(c_lowering *l, c_object *holder);
 void firth_c_describe_link(c_lowering *l);
 
-/* lower_failure.c: both are false unless the function is being linked. */
+/* lower_foreign.c and lower_reports.c: only for a function that is to be differentiated. */
+
+/* False if the call is to be lowered as any other. */
+bool firth_c_try_foreign(c_lowering *l, const c_node *call, c_value *value);
+bool firth_c_try_report(c_lowering *l, const c_node *call, c_value *value);
+void firth_c_fail_here(c_lowering *l, const c_node *call, const char *text);
+firth_node *firth_c_from_outside(c_lowering *l, const c_node *call, firth_type type);
+
+/* Lowers an expression whose value is not needed, if it changes anything. */
+void firth_c_run_for_effects(c_lowering *l, const c_node *node);
+
+/* lower_failure.c: both are false unless the function is being linked or differentiated. */
 
 /* Raises a fault in place of a call that is sure to end the program. */
 bool firth_c_try_failure(c_lowering *l, const c_node *call);

@@ -172,9 +172,10 @@ struct c_variable {
     firth_location location;
     c_range text;
     const c_node *initialiser;
-    c_definition *function; /* NULL for a global */
-    c_variable *namesake;   /* an earlier variable of the function with this name */
-    int order;              /* of a global's first declaration at file scope; 0 if it has none */
+    const char *declaration; /* of a parameter, after preprocessing */
+    c_definition *function;  /* NULL for a global */
+    c_variable *namesake;    /* an earlier variable of the function with this name */
+    int order;               /* of a global's first declaration at file scope; 0 if it has none */
     bool is_parameter, is_static, is_defined, is_system;
 
     /* See liveness.c. */
@@ -199,7 +200,8 @@ typedef FIRTH_LIST(c_variable *) c_variables;
 struct firth_c_definition {
     const char *name;
     firth_location location;
-    const c_type *result;
+    const c_type *result; /* NULL if neither it nor a derivative of it is defined or declared */
+    const char *result_text;
     c_variables parameters;
     c_node *body;
     c_range text;
@@ -231,6 +233,8 @@ struct firth_c_unit {
     FIRTH_LIST(c_definition *) definitions;
     firth_c_functions functions, included; /* of the sources, and of their own headers */
     firth_strings globals;                 /* those that it defines */
+    c_variables variables;                 /* the same */
+    c_map prototypes;                      /* by name: each G_vjp and G_jvp, and each such G */
     firth_strings exports;                 /* declarations with external linkage, for the header */
     firth_strings type_declarations, standard_headers;
 };

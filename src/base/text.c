@@ -88,3 +88,19 @@ firth_strings firth_split(firth_arena *arena, const char *list) {
     } while (*list++);
     return words;
 }
+
+const char *firth_printable(firth_arena *arena, const char *name) {
+    enum { MOST_SHOWN = 160 };
+    firth_text text = {.arena = arena};
+    for (; *name && text.length < MOST_SHOWN; name++) {
+        unsigned char byte = (unsigned char)*name;
+        if (byte == '"' || byte == '\\')
+            firth_print(&text, "\\%c", byte);
+        else if (byte < ' ' || byte > '~')
+            firth_print(&text, "\\x%02x", byte);
+        else
+            firth_append(&text, name, 1);
+    }
+    if (*name) firth_print(&text, "...");
+    return firth_string(&text);
+}

@@ -27,6 +27,9 @@ const char *firth_string(const firth_text *text);
 const char *firth_copy_string(firth_arena *arena, const char *string); /* NULL stays NULL */
 const char *firth_format(firth_arena *arena, const char *format, ...) FIRTH_PRINTF(2);
 
+/* For messages: printable, on one line, and cut short if it is long. */
+const char *firth_printable(firth_arena *arena, const char *name);
+
 bool firth_has_string(firth_strings strings, const char *string);
 const char *firth_join(firth_arena *arena, firth_strings strings); /* "a, b, c" */
 firth_strings firth_split(firth_arena *arena, const char *list);   /* at each comma */

@@ -10,8 +10,9 @@
 
 typedef struct storage {
     char *elements;
-    bool *is_written; /* for each element; NULL where the elements are not ours */
-    bool is_lent;     /* not ours, but ours to write */
+    bool *is_written;            /* for each element; NULL where the elements are not ours */
+    bool is_lent;                /* not ours, but ours to write */
+    const firth_variable *owner; /* that declared it, before any swap */
     int64_t extents[FIRTH_MAX_RANK], length;
 } storage;
 
@@ -271,6 +272,7 @@ static void give_up(machine *m, int outcome) {
 static firth_status declare(machine *m, const firth_variable *variable) {
     storage *array = &cell_of(m, variable)->array;
     discard(array);
+    array->owner = variable;
     FIRTH_TRY(measure(m, variable, array));
     size_t room = array->length > 0 ? (size_t)array->length : 1;
     if (array->length >= 0) array->is_written = calloc(room, sizeof(bool));
@@ -321,10 +323,36 @@ static firth_status run_while(machine *m, const action *a) {
     }
 }
 
+static bool is_copy(const firth_step *step) {
+    return step->kind == FIRTH_STEP_ASSIGN && step->target->input_count &&
+           step->value->op == FIRTH_LOAD && step->value->input_count;
+}
+
+/* Copying an element that was never written is no fault; reading the copy is. */
+static firth_status copy(const machine *m, const action *a) {
+    const firth_node *from = a->step->value, *to = a->step->target;
+    const bool *was_written = cell_of(m, from->variable)->array.is_written;
+    bool *is_written = cell_of(m, to->variable)->array.is_written, is_blank = false;
+    int64_t position = 0;
+    FIRTH_EACH (node, a->tape) {
+        if (*node == from && was_written) {
+            FIRTH_TRY(locate(m, from, &position));
+            is_blank = !was_written[position];
+        }
+        if (*node != from || !is_blank || !is_written)
+            FIRTH_TRY(play(m, (firth_nodes){node, 1, 1}));
+    }
+    if (!is_blank) return store(m, to, m->values[from->id]);
+    FIRTH_TRY(locate(m, to, &position));
+    is_written[position] = false;
+    return FIRTH_OK;
+}
+
 static firth_status run(machine *m, const action *a) {
     const firth_step *step = a->step;
     if (step->location.file) m->location = step->location;
     if (step->kind == FIRTH_STEP_WHILE) return run_while(m, a);
+    if (is_copy(step)) return copy(m, a);
     FIRTH_TRY(play(m, a->tape));
     switch (step->kind) {
     case FIRTH_STEP_ASSIGN: return store(m, step->target, m->values[step->value->id]);
@@ -355,7 +383,8 @@ static firth_status bind_arguments(machine *m, const firth_frame *frame) {
     for (int i = 0; i < code->arguments.count; i++) {
         const firth_variable *argument = code->arguments.items[i];
         if (i >= size_count) {
-            cell_of(m, argument)->array.is_lent = m->program->inputs.items[i - size_count].is_written;
+            cell_of(m, argument)->array.is_lent =
+                m->program->inputs.items[i - size_count].is_written;
             FIRTH_TRY(borrow(m, argument, frame->inputs[i - size_count]));
             continue;
         }
@@ -371,7 +400,7 @@ static firth_status plan_storage(machine *m, actions body) {
         const firth_variable *variable = m->cells[i].variable;
         if (!variable || !variable->rank) continue;
         if (variable->role == FIRTH_DATA) FIRTH_TRY(borrow(m, variable, variable->table));
-        if (variable->role == FIRTH_TEMPORARY)
+        if (variable->role == FIRTH_TEMPORARY && !variable->ring)
             FIRTH_PUSH(m->arena, body.items[m->cells[i].last_use].dying,
                        (firth_variable *)variable);
     }
@@ -382,6 +411,8 @@ static firth_status hand_over(machine *m, const firth_frame *frame, int index) {
     const firth_variable *output = m->program->code->outputs.items[index];
     const firth_tensor_port *port = &m->program->results.items[index];
     storage *array = &cell_of(m, output)->array;
+    for (const firth_variable *v = output->ring; v && v != output; v = v->ring)
+        if (cell_of(m, v)->array.owner == output) array = &cell_of(m, v)->array;
     m->location = m->program->location;
     if (!array->is_written || memchr(array->is_written, false, (size_t)array->length))
         return FAIL(m, "the result %s is not written in full", port->name);

@@ -185,3 +185,29 @@ firth_node *firth_take_apart(firth_code *c, firth_node *value, firth_products *s
     }
     return known;
 }
+
+static void print_size(firth_text *out, const firth_node *size, bool is_factor) {
+    static const char *const signs[FIRTH_OP_COUNT] = {
+        [FIRTH_ADD] = " + ",          [FIRTH_SUBTRACT] = " - ", [FIRTH_MULTIPLY] = " * ",
+        [FIRTH_FLOOR_DIVIDE] = " / ", [FIRTH_MIN] = ", ",       [FIRTH_MAX] = ", "};
+    if (size->op == FIRTH_CONSTANT) {
+        firth_print(out, "%lld", (long long)size->constant.integer);
+    } else if (size->op == FIRTH_LOAD && !size->input_count) {
+        firth_print(out, "%s", firth_printable(out->arena, size->variable->name));
+    } else if (!signs[size->op]) {
+        firth_print(out, "?");
+    } else {
+        const char *call = size->op == FIRTH_MIN ? "min" : size->op == FIRTH_MAX ? "max" : "";
+        bool multiplies = size->op == FIRTH_MULTIPLY || size->op == FIRTH_FLOOR_DIVIDE;
+        bool is_bracketed = *call || (is_factor && size->op != FIRTH_MULTIPLY);
+        firth_print(out, "%s%s", call, is_bracketed ? "(" : "");
+        print_size(out, size->inputs[0], multiplies);
+        firth_print(out, "%s", signs[size->op]);
+        print_size(out, size->inputs[1], multiplies);
+        firth_print(out, "%s", is_bracketed ? ")" : "");
+    }
+}
+
+void firth_print_size(firth_text *out, const firth_node *size) {
+    print_size(out, size, false);
+}

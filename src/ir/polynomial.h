@@ -3,6 +3,7 @@
 #ifndef FIRTH_IR_POLYNOMIAL_H
 #define FIRTH_IR_POLYNOMIAL_H
 
+#include "base/text.h"
 #include "ir/code.h"
 
 enum { FIRTH_MAX_DEGREE = 8 };
@@ -37,6 +38,9 @@ typedef FIRTH_LIST(firth_product) firth_products;
 /* Takes a value apart into products of a factor that is known on entry and a part that is not.
  * Returns the terms that are known whole. */
 firth_node *firth_take_apart(firth_code *c, firth_node *value, firth_products *sum);
+
+/* For messages. What is not arithmetic on scalars is a question mark. */
+void firth_print_size(firth_text *out, const firth_node *size);
 
 /* The claim that low <= value <= high. */
 typedef struct firth_claim {

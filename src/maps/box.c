@@ -16,7 +16,7 @@ static bool holds_plan_step(firth_block block) {
 
 bool firth_is_plan_control(const firth_step *step) {
     if (step->kind == FIRTH_STEP_IF) return true;
-    if (firth_is_box(step) || step->kind == FIRTH_STEP_GROUP) return false;
+    if (firth_is_box(step) || step->kind == FIRTH_STEP_GROUP || step->style.is_kernel) return false;
     return holds_plan_step(step->body) || holds_plan_step(step->other);
 }
 

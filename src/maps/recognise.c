@@ -112,7 +112,8 @@ static firth_block recognise_in(firth_code *c, const firth_map *mentions, firth_
         if (firth_is_plan_control(step)) {
             step->body = recognise_in(c, mentions, step->body);
             step->other = recognise_in(c, mentions, step->other);
-        } else if (step->kind == FIRTH_STEP_FOR) {
+        } else if (step->kind == FIRTH_STEP_FOR &&
+                   !firth_has_step(step->body, FIRTH_STEP_DECLARE)) {
             step = as_box(c, mentions, step);
         }
         FIRTH_PUSH(c->arena, result, step);

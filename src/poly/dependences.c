@@ -87,6 +87,16 @@ firth_dependences firth_find_dependences(const firth_nest *nest) {
     return all;
 }
 
+bool firth_may_follow(const firth_statement *statement, const firth_access *access,
+                      const firth_statement *writer, const firth_access *write) {
+    bool is_alone = access == write && statement->step->kind == FIRTH_STEP_ASSIGN;
+    int last = last_level(statement, writer) + (statement == writer && !is_alone);
+    for (int level = 0; level <= last; level++)
+        if (!firth_map_is_empty(ordered_at(conflicts(access, write), statement, writer, level)))
+            return true;
+    return false;
+}
+
 static isl_map *all_pairs(const firth_statement *a, const firth_statement *b) {
     return isl_map_from_domain_and_range(isl_set_copy(a->domain), isl_set_copy(b->domain));
 }

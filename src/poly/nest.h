@@ -67,6 +67,10 @@ int firth_depth_of(const firth_statement *statement, const firth_step *loop);
 
 firth_dependences firth_find_dependences(const firth_nest *nest);
 
+/* May `write` touch an element of `access` after it does? */
+bool firth_may_follow(const firth_statement *statement, const firth_access *access,
+                      const firth_statement *writer, const firth_access *write);
+
 /* Is each element that is read written first, in the same trip of the `depth` outermost loops? */
 bool firth_is_written_first(const firth_nest *nest, const firth_variable *array, int depth);
 

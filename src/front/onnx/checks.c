@@ -1,38 +1,17 @@
 /* Checks on sizes and indices, and broadcasting, which rests on them. */
 #include "front/onnx/facts.h"
 #include "front/onnx/names.h"
+#include "ir/polynomial.h"
 
 #include <inttypes.h>
 
 enum { LONGEST_SHOWN = 16 };
 
-static void print_size(firth_writer *w, firth_text *out, firth_node *size, bool is_factor) {
-    static const char *const signs[FIRTH_OP_COUNT] = {
-        [FIRTH_ADD] = " + ",          [FIRTH_SUBTRACT] = " - ", [FIRTH_MULTIPLY] = " * ",
-        [FIRTH_FLOOR_DIVIDE] = " / ", [FIRTH_MIN] = ", ",       [FIRTH_MAX] = ", "};
-    if (size->op == FIRTH_CONSTANT) {
-        firth_print(out, "%" PRId64, size->constant.integer);
-    } else if (!firth_is_known_at_entry(w->code, size) ||
-               firth_length_of(w, size) > LONGEST_SHOWN ||
-               (size->op != FIRTH_LOAD && !signs[size->op])) {
-        firth_print(out, "?");
-    } else if (size->op == FIRTH_LOAD) {
-        firth_print(out, "%s", firth_printable(w->arena, size->variable->name));
-    } else {
-        const char *call = size->op == FIRTH_MIN ? "min" : size->op == FIRTH_MAX ? "max" : "";
-        bool multiplies = size->op == FIRTH_MULTIPLY || size->op == FIRTH_FLOOR_DIVIDE;
-        bool is_bracketed = *call || (is_factor && size->op != FIRTH_MULTIPLY);
-        firth_print(out, "%s%s", call, is_bracketed ? "(" : "");
-        print_size(w, out, size->inputs[0], multiplies);
-        firth_print(out, "%s", signs[size->op]);
-        print_size(w, out, size->inputs[1], multiplies);
-        firth_print(out, "%s", is_bracketed ? ")" : "");
-    }
-}
-
 const char *firth_show_size(firth_writer *w, firth_node *size) {
+    if (!firth_is_known_at_entry(w->code, size) || firth_length_of(w, size) > LONGEST_SHOWN)
+        return "?";
     firth_text text = {.arena = w->arena};
-    print_size(w, &text, size, false);
+    firth_print_size(&text, size);
     return firth_string(&text);
 }
 

@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-enum { MOST_SHOWN = 160 };
-
 const char *firth_intern(firth_dictionary *names, firth_bytes bytes) {
     const char *text = firth_look_up_bytes(names, bytes);
     if (text) return text;
@@ -25,19 +23,4 @@ const char *firth_name_text(firth_arena *arena, firth_bytes bytes) {
             end = stpcpy(end, sign);
     }
     return text;
-}
-
-const char *firth_printable(firth_arena *arena, const char *name) {
-    firth_text text = {.arena = arena};
-    for (; *name && text.length < MOST_SHOWN; name++) {
-        unsigned char byte = (unsigned char)*name;
-        if (byte == '"' || byte == '\\')
-            firth_print(&text, "\\%c", byte);
-        else if (byte < ' ' || byte > '~')
-            firth_print(&text, "\\x%02x", byte);
-        else
-            firth_append(&text, name, 1);
-    }
-    if (*name) firth_print(&text, "...");
-    return firth_string(&text);
 }

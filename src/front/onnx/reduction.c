@@ -116,6 +116,7 @@ static const firth_tensor *softmax(firth_writer *w, const firth_tensor *t, firth
     double lowest = t->dtype == FIRTH_FLOAT64 ? -DBL_MAX : -FLT_MAX;
     firth_node *least = firth_real(w, t, may_be_void ? lowest : -INFINITY);
     const firth_tensor *peaks = firth_reduce_from(w, t, axes, FIRTH_GREATEST, least);
+    peaks->array->is_passive = true; /* the result does not depend on it */
     const firth_tensor *powers = exponentials(w, t, peaks, axes);
     const firth_tensor *sums = firth_reduce(w, powers, axes, FIRTH_SUM);
     firth_map_writer y = firth_begin_map(w, sums->dtype, sums->rank, sums->extents);
@@ -140,6 +141,7 @@ const firth_tensor *firth_masked_softmax(firth_writer *w, const firth_tensor *t,
 const firth_tensor *firth_log_softmax(firth_writer *w, const firth_tensor *t, firth_axes axes,
                                       firth_dtype dtype) {
     const firth_tensor *peaks = firth_reduce(w, t, axes, FIRTH_GREATEST);
+    peaks->array->is_passive = true;
     const firth_tensor *sums = firth_reduce(w, exponentials(w, t, peaks, axes), axes, FIRTH_SUM);
     firth_map_writer y = firth_begin_map(w, sums->dtype, sums->rank, sums->extents);
     const firth_tensor *logs =

@@ -1,0 +1,143 @@
+/* One scatter as maps. The loops that do not move its target become an inner reduction, so that
+ *
+ *     for i, j, k: d_a[i][k] += d[i][j] * b[k][j];
+ *
+ * is a product like any other: for i, k: t[i][k] = sum over j; and then d_a += t. Where two loops
+ * move one axis, as in a window, that last nest is left to scatter, but is only as large as t. */
+#include "diff/nests.h"
+
+#include "ir/polynomial.h"
+#include "maps/box.h"
+
+typedef struct nest {
+    firth_code *code;
+    firth_block moving,
+        still;        /* the loops that move the target, longest stride first, and others */
+    firth_block body; /* inside the path's branches */
+    firth_step *sum;
+    firth_variables own;
+} nest;
+
+static bool sort_loops(nest *n, firth_block path) {
+    firth_code *c = n->code;
+    firth_node *target = n->sum->target;
+    firth_variables indices = firth_indices_of(c, firth_loops_of(c, path));
+    if (!target->input_count || firth_reads_memory(c, firth_flat_index(c, target)) ||
+        firth_uses_any(c, target, n->own))
+        return false;
+    firth_block branches = {0};
+    FIRTH_EACH (each, path) {
+        firth_step *step = *each;
+        if (step->kind == FIRTH_STEP_IF) {
+            FIRTH_PUSH(c->arena, branches, step);
+            continue;
+        }
+        if (firth_uses_any(c, step->begin, indices) || firth_uses_any(c, step->end, indices) ||
+            firth_reads_memory(c, firth_minus(c, step->end, step->begin)))
+            return false;
+        FIRTH_PUSH(c->arena, *(firth_uses(c, target, step->variable) ? &n->moving : &n->still),
+                   step);
+    }
+    firth_sort_by_stride(c, n->moving, target);
+    n->body = firth_wrap(c, branches, n->body);
+    return n->moving.count <= FIRTH_MAX_RANK;
+}
+
+/* Is each element of the array the target of just one trip? */
+static bool covers_array(const nest *n) {
+    firth_code *c = n->code;
+    FIRTH_EACH (loop, n->moving)
+        if (!firth_is_constant((*loop)->begin, 0)) return false;
+    const firth_node *target = n->sum->target;
+    return firth_canonical(c, firth_flat_index(c, target)) == firth_position_in(c, n->moving) &&
+           firth_trips_of(c, n->moving) == firth_element_count(c, target->variable);
+}
+
+static bool has_own_axes(const nest *n) {
+    const firth_node *target = n->sum->target;
+    int count = 0;
+    for (int axis = 0; axis < target->input_count; axis++)
+        count += target->inputs[axis]->op == FIRTH_LOAD;
+    return count == n->moving.count;
+}
+
+static void add_apart(const nest *n, firth_block steps, firth_block *out) {
+    firth_rewriter r = firth_new_rewriter(n->code);
+    firth_add_steps(n->code, out, firth_copy_apart(&r, steps, n->own));
+}
+
+/* Adds a map of what each trip of the moving loops adds, and gives its element for such a trip. */
+static firth_node *add_total(const nest *n, firth_block *out) {
+    firth_code *c = n->code;
+    firth_node *extents[FIRTH_MAX_RANK] = {firth_index(c, 1)}, *at[FIRTH_MAX_RANK];
+    for (int i = 0; i < n->moving.count; i++)
+        extents[i] =
+            firth_at_least_0(c, firth_minus(c, n->moving.items[i]->end, n->moving.items[i]->begin));
+    const firth_variable *target = n->sum->target->variable;
+    firth_variable *totals = firth_new_buffer(c, target->name, target->type,
+                                              n->moving.count ? n->moving.count : 1, extents);
+    firth_location location = n->sum->location;
+    firth_add_step(c, out, (firth_step){FIRTH_STEP_DECLARE, location, .variable = totals});
+    firth_block *body = firth_add_loops(c, out, totals->rank, extents, at, location), added = {0};
+    firth_node *total =
+        firth_value_of(c, firth_new_variable(c, "sum", FIRTH_TEMPORARY, target->type));
+    firth_add_assign(c, body, total, firth_zero_like(c, total));
+    firth_add_to(c, &added, total, firth_term_of(c, n->sum), location);
+    firth_rewriter r = firth_new_rewriter(c);
+    for (int i = 0; i < n->moving.count; i++)
+        firth_replace(&r, n->moving.items[i]->variable,
+                      firth_plus(c, n->moving.items[i]->begin, at[i]));
+    firth_block terms = firth_wrap(c, n->still, firth_replace_step(c, n->body, n->sum, added));
+    firth_add_steps(c, body, firth_copy_apart(&r, terms, n->own));
+    firth_add_assign(c, body, firth_element(c, totals, at), total)->location = location;
+    at[0] = firth_index(c, 0);
+    for (int i = 0; i < n->moving.count; i++)
+        at[i] = firth_minus(c, firth_index_of(c, n->moving.items[i]), n->moving.items[i]->begin);
+    return firth_element(c, totals, at);
+}
+
+/* The loops become those of the array's own axes, as a reshape's do. */
+static void add_over_axes(const nest *n, firth_node *term, firth_block *out) {
+    firth_code *c = n->code;
+    firth_variable *array = n->sum->target->variable;
+    firth_node *at[FIRTH_MAX_RANK];
+    firth_block *body = firth_add_loops(c, out, array->rank, array->extents, at, n->sum->location);
+    firth_node *target = firth_element(c, array, at);
+    firth_rewriter r = firth_new_rewriter(c);
+    firth_replace_indices(&r, n->moving, firth_flat_index(c, target));
+    firth_add_to(c, body, target, firth_rewrite(&r, term), n->sum->location);
+}
+
+static bool has_window(const nest *n) {
+    firth_code *c = n->code;
+    firth_touch touch = {n->sum->target, {0}, true};
+    for (int i = 0; i < n->moving.count; i++) {
+        touch.loops = firth_slice(n->moving, i + 1, n->moving.count);
+        if (!firth_is_owned(c, n->moving.items[i], (firth_touches){&touch, 1, 1})) return true;
+    }
+    return false;
+}
+
+void firth_add_as_maps(firth_code *c, firth_block path, firth_scatter scatter, firth_variables own,
+                       bool is_outermost, firth_block *out) {
+    nest n = {c, {0}, {0}, scatter.body, scatter.sum, own};
+    bool is_regular = sort_loops(&n, path), covers = is_regular && covers_array(&n);
+    /* Inside a loop, the contraction engine adds to the target in place. */
+    bool wants_map =
+        is_regular && (is_outermost || n.still.count > 1 || (n.still.count && has_window(&n)));
+    bool is_guarded = firth_has_step(n.body, FIRTH_STEP_IF);
+    if (!wants_map || (!covers && (is_guarded || !n.still.count))) {
+        add_apart(&n, firth_wrap(c, path, scatter.body), out);
+        return;
+    }
+    bool is_view = n.body.count == 1 && !is_guarded && !n.still.count;
+    firth_node *term = is_view ? firth_term_of(c, n.sum) : add_total(&n, out);
+    if (covers && !has_own_axes(&n)) {
+        add_over_axes(&n, term, out);
+        return;
+    }
+    firth_block last = {0};
+    firth_add_to(c, &last, n.sum->target, term, n.sum->location);
+    if (!n.moving.count) firth_add_for(c, &n.moving, "once", firth_index(c, 0), firth_index(c, 1));
+    add_apart(&n, firth_wrap(c, n.moving, last), out);
+}

@@ -122,6 +122,14 @@ typedef struct firth_config {
     bool keeps_queues; /* no part of a network is fused */
     int64_t capacity;  /* of every channel between processes, which is then kept; or 0 */
     int64_t tokens;    /* the most to take of each of a network's results, or 0 for all */
+
+    /* Derivatives, each for a list of inputs or weights, as in "x,net.weights"; or NULL. The first
+     * two together give Hessian-vector products. */
+    const char *vjp, *jvp, *jacobian;
+    const char *only;           /* the results that count; NULL for all the floating ones */
+    int64_t tape_budget;        /* in bytes, or 0 for none */
+    const char *const *extents; /* lengths of C arrays, as NAME=EXPRESSION */
+    int extent_count;
 } firth_config;
 
 /* Compiles the entry, or finds it in the cache. */
@@ -144,12 +152,16 @@ typedef struct firth_info {
     bool is_table;    /* an input of a network that is a global of its C sources, and no stream */
     bool is_endless;  /* a result of a network that neither its inputs nor `tokens` can end */
     int64_t round;    /* a stream's tokens in one round of a network with fixed rates, or 0 */
+    const char *of;   /* the input or result that this is a seed or a derivative of, or NULL */
+    const void *initial; /* the elements of a weight that a derivative is taken for, or NULL */
 } firth_info;
 
 /* A model's optional inputs follow its others. A C function's inputs are its parameters, their
  * fields ("m.nx") and its globals; its results are those that it writes, and last "return". A
- * network's inputs are its streams, whose first axis counts tokens, and then its tables. The
- * infos live as long as the module, and are NULL for an index out of range. */
+ * network's inputs are its streams, whose first axis counts tokens, and then its tables. A
+ * derivative adds optional inputs, which are the weights that it is taken for and then its seeds,
+ * and it adds results. The infos live as long as the module, and are NULL for an index out of
+ * range. */
 int firth_input_count(const firth_module *module);
 int firth_result_count(const firth_module *module);
 const firth_info *firth_input_info(const firth_module *module, int index);
@@ -173,7 +185,11 @@ bool firth_is_network(const firth_module *module);
  * may have any dtype that holds its value.
  *
  * A network starts afresh and runs over whole streams. An input's last axes are its token's shape,
- * and any before them count tokens. FIRTH_LEFT_OVER and FIRTH_MID_ROUND come with results. */
+ * and any before them count tokens. FIRTH_LEFT_OVER and FIRTH_MID_ROUND come with results.
+ *
+ * A seed has the dtype and shape of what it belongs to, or is one number of any dtype for every
+ * element, or is left out for ones. It is never written. A derivative for an input has its shape.
+ */
 firth_status firth_run(firth_module *module, const firth_data *inputs, firth_data *results,
                        firth_error *error);
 

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from . import _models
-from ._arrays import Results, ports
+from ._arrays import Array, Results, ports
 from ._errors import InputError, report
 from ._flow import Flow, Stream, name_arguments
-from ._options import Config, Path, Source, Target, configure
+from ._options import Config, Names, Path, Source, Target, configure, encode, join
 
 
 def extension_for(config: Config) -> tuple[type[_models.Module], type[_models.Flow]]:
@@ -43,6 +43,10 @@ class Function:
             report(*outcome, results, stacklevel=3)
         return results
 
+    def weights(self) -> dict[str, Array]:
+        """A copy of each weight that a derivative is taken for, which a call may be given."""
+        return dict(self._module._copy_weights())
+
     def open(self, /, **tables: object) -> Flow:
         """Starts a flow of a network. The tables must not change until it is closed."""
         if self._network is None:
@@ -74,8 +78,18 @@ def compile(
     queues: bool = False,
     capacity: int = 0,
     tokens: int = 0,
+    vjp: Names = None,
+    jvp: Names = None,
+    jacobian: Names = None,
+    only: Names = None,
+    tape_budget: int | None = None,
+    extents: Mapping[str, int | str] | None = None,
 ) -> Function:
-    """Compiles a model, a C function or a network. Its sources are linked by name."""
+    """Compiles a model, a C function or a network. Its sources are linked by name.
+
+    With `vjp`, `jvp` or `jacobian`, which name inputs or weights, a call also gives derivatives.
+    `only` names the results that count, and `tape_budget` is in bytes.
+    """
     config = configure(
         sources,
         entry=entry,
@@ -87,4 +101,14 @@ def compile(
         threads=threads,
         exact=exact,
     )
-    return Function(config._replace(queues=queues, capacity=capacity, tokens=tokens))
+    config = config._replace(queues=queues, capacity=capacity, tokens=tokens)
+    return Function(
+        config._replace(
+            vjp=join(vjp),
+            jvp=join(jvp),
+            jacobian=join(jacobian),
+            only=join(only),
+            tape_budget=tape_budget or 0,
+            extents=encode(f"{name}={length}" for name, length in (extents or {}).items()),
+        )
+    )

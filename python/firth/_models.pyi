@@ -24,6 +24,12 @@ class Module:
         queues: bool,
         capacity: int,
         tokens: int,
+        vjp: str,
+        jvp: str,
+        jacobian: str,
+        only: str,
+        tape_budget: int,
+        extents: tuple[bytes, ...],
         /,
     ) -> None: ...
     def run(
@@ -37,6 +43,7 @@ class Module:
         self, feeds: dict[str, object], /
     ) -> tuple[list[NDArray[Any]], _Outcome | None]: ...
     def _describe_network(self) -> tuple[int, list[bool]] | None: ...
+    def _copy_weights(self) -> list[tuple[str, NDArray[Any]]]: ...
 
 class Flow:
     def __init__(self, module: Module, tables: tuple[object, ...], /) -> None: ...

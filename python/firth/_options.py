@@ -8,6 +8,7 @@ from ._errors import InputError
 
 Target = Literal["cpu", "interp"]
 Path = str | os.PathLike[str]
+Names = str | Iterable[str] | None  # "a,b" or ["a", "b"]
 
 
 class ModelProto(Protocol):
@@ -31,6 +32,12 @@ class Config(NamedTuple):
     queues: bool = False
     capacity: int = 0
     tokens: int = 0
+    vjp: str = ""
+    jvp: str = ""
+    jacobian: str = ""
+    only: str = ""
+    tape_budget: int = 0
+    extents: tuple[bytes, ...] = ()
 
 
 def serialise(model: object) -> bytes:
@@ -44,6 +51,10 @@ def serialise(model: object) -> bytes:
 def encode(paths: Path | Iterable[Path]) -> tuple[bytes, ...]:
     listed = [paths] if isinstance(paths, str | os.PathLike) else paths
     return tuple(os.fsencode(path) for path in listed)
+
+
+def join(names: Names) -> str:
+    return names if isinstance(names, str) else ",".join(names or ())
 
 
 def configure(

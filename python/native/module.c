@@ -63,6 +63,22 @@ static PyObject *describe_network(PyObject *object, PyObject *Py_UNUSED(nothing)
     return Py_BuildValue("iN", streams, endless);
 }
 
+/* A copy of each weight that a derivative is taken for, by name. */
+static PyObject *copy_weights(PyObject *object, PyObject *Py_UNUSED(nothing)) {
+    const firth_py_module *self = (const firth_py_module *)object;
+    PyObject *pairs = PyList_New(0);
+    for (int i = 0; pairs && i < self->input_count; i++) {
+        const firth_info *info = firth_input_info(self->module, i);
+        if (!info->initial) continue;
+        int type = info->dtype == FIRTH_FLOAT32 ? NPY_FLOAT32 : NPY_FLOAT64;
+        PyArrayObject *array =
+            (PyArrayObject *)PyArray_SimpleNew(info->rank, (const npy_intp *)info->shape, type);
+        if (array) memcpy(PyArray_DATA(array), info->initial, (size_t)PyArray_NBYTES(array));
+        append(&pairs, Py_BuildValue("NN", decode(info->name), array));
+    }
+    return pairs;
+}
+
 static PyObject *index_names(const firth_module *module, info_getter *info_at, int count) {
     PyObject *indices = PyDict_New();
     for (int i = 0; indices && i < count; i++) {
@@ -119,18 +135,23 @@ static bool read_sizes(PyObject *tuple, firth_size *sizes, firth_config *config)
     return true;
 }
 
-/* The four are tuples. */
-static bool load_listed(firth_py_module *self, firth_config *config, PyObject *sources,
-                        PyObject *includes, PyObject *defines, PyObject *sizes) {
-    Py_ssize_t string_count = Py_SIZE(sources) + Py_SIZE(includes) + Py_SIZE(defines);
+/* Each is a tuple. */
+typedef struct lists {
+    PyObject *sources, *includes, *defines, *sizes, *extents;
+} lists;
+
+static bool load_listed(firth_py_module *self, firth_config *config, const lists *l) {
+    Py_ssize_t string_count =
+        Py_SIZE(l->sources) + Py_SIZE(l->includes) + Py_SIZE(l->defines) + Py_SIZE(l->extents);
     const char **strings = (const char **)PyMem_Calloc((size_t)string_count, sizeof *strings);
     const char **next = strings;
-    firth_size *fixed = PyMem_Calloc((size_t)Py_SIZE(sizes), sizeof *fixed);
+    firth_size *fixed = PyMem_Calloc((size_t)Py_SIZE(l->sizes), sizeof *fixed);
     bool is_loaded = ((strings && fixed) || PyErr_NoMemory()) &&
-                     read_strings(sources, &next, &config->sources, &config->source_count) &&
-                     read_strings(includes, &next, &config->includes, &config->include_count) &&
-                     read_strings(defines, &next, &config->defines, &config->define_count) &&
-                     read_sizes(sizes, fixed, config) && load(self, config);
+                     read_strings(l->sources, &next, &config->sources, &config->source_count) &&
+                     read_strings(l->includes, &next, &config->includes, &config->include_count) &&
+                     read_strings(l->defines, &next, &config->defines, &config->define_count) &&
+                     read_strings(l->extents, &next, &config->extents, &config->extent_count) &&
+                     read_sizes(l->sizes, fixed, config) && load(self, config);
     PyMem_Free((void *)strings);
     PyMem_Free(fixed);
     return is_loaded;
@@ -138,14 +159,16 @@ static bool load_listed(firth_py_module *self, firth_config *config, PyObject *s
 
 static int initialise(PyObject *self, PyObject *arguments, PyObject *Py_UNUSED(keywords)) {
     firth_config config = {0};
-    PyObject *sources, *includes, *defines, *sizes, *tuple = (PyObject *)&PyTuple_Type;
+    lists l;
+    PyObject *tuple = (PyObject *)&PyTuple_Type;
     Py_ssize_t model_size;
     int interprets, exact, keeps_queues;
-    long long capacity, tokens;
-    if (!PyArg_ParseTuple(arguments, "O!z#zO!O!O!pzippLL", tuple, &sources, &config.model,
-                          &model_size, &config.entry, tuple, &includes, tuple, &defines, tuple,
-                          &sizes, &interprets, &config.cpu, &config.threads, &exact, &keeps_queues,
-                          &capacity, &tokens))
+    long long capacity, tokens, tape_budget;
+    if (!PyArg_ParseTuple(arguments, "O!z#zO!O!O!pzippLLssssLO!", tuple, &l.sources, &config.model,
+                          &model_size, &config.entry, tuple, &l.includes, tuple, &l.defines, tuple,
+                          &l.sizes, &interprets, &config.cpu, &config.threads, &exact,
+                          &keeps_queues, &capacity, &tokens, &config.vjp, &config.jvp,
+                          &config.jacobian, &config.only, &tape_budget, tuple, &l.extents))
         return -1;
     config.model_size = (size_t)model_size;
     config.target = interprets ? FIRTH_TARGET_INTERPRETER : FIRTH_TARGET_CPU;
@@ -153,8 +176,8 @@ static int initialise(PyObject *self, PyObject *arguments, PyObject *Py_UNUSED(k
     config.keeps_queues = keeps_queues;
     config.capacity = capacity;
     config.tokens = tokens;
-    return load_listed((firth_py_module *)self, &config, sources, includes, defines, sizes) ? 0
-                                                                                            : -1;
+    config.tape_budget = tape_budget;
+    return load_listed((firth_py_module *)self, &config, &l) ? 0 : -1;
 }
 
 static void deallocate(PyObject *object) {
@@ -175,6 +198,7 @@ static const PyMethodDef methods[] = {
     {"_run_network", firth_py_run_network, METH_O, NULL},
     {"_describe", describe, METH_NOARGS, NULL},
     {"_describe_network", describe_network, METH_NOARGS, NULL},
+    {"_copy_weights", copy_weights, METH_NOARGS, NULL},
     {0},
 };
 

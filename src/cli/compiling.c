@@ -49,6 +49,28 @@ static firth_status generate_network(const firth_request *request, product *p, f
     return FIRTH_OK;
 }
 
+static void add_part(product *p, const firth_standalone *made) {
+    FIRTH_PUSH(p->declarations.arena, p->code, made->code);
+    firth_print(&p->declarations, "%s\n", made->declarations);
+}
+
+/* A model that C calls has a derivative of its own only if --entry names it. */
+static firth_status generate_model(const firth_c_job *job, const firth_model_file *model,
+                                   firth_standalone_request request, product *p,
+                                   firth_error *error) {
+    request.shares_file = p->has_c || job->models.count > 1;
+    request.name = !request.shares_file && job->options.prefix ? job->options.prefix : model->name;
+    firth_standalone made;
+    FIRTH_TRY(firth_make_standalone(job, model, request, &made, error));
+    add_part(p, &made);
+    bool is_entry =
+        job->options.entries.count ? wants_model(job, model) : !firth_find_call(job, model);
+    if (!is_entry || !firth_has_derivative(&job->options.derivative)) return FIRTH_OK;
+    FIRTH_TRY(firth_make_standalone_derivative(job, model, request, &made, error));
+    add_part(p, &made);
+    return FIRTH_OK;
+}
+
 static firth_status generate(const firth_request *request, const char *folder,
                              firth_purpose purpose, product *p, firth_error *error) {
     if (request->network) return generate_network(request, p, error);
@@ -57,14 +79,8 @@ static firth_status generate(const firth_request *request, const char *folder,
     *p = (product){.declarations.arena = job->arena, .has_c = wants_c(job, &options)};
     FIRTH_EACH (model, job->models) {
         if (!wants_model(job, model) && !(p->has_c && firth_find_call(job, model))) continue;
-        bool is_alone = !p->has_c && job->models.count == 1;
-        const char *name = is_alone && options.prefix ? options.prefix : model->name;
-        firth_standalone made;
-        FIRTH_TRY(firth_make_standalone(
-            job, model, (firth_standalone_request){name, folder, purpose, !is_alone}, &made,
-            error));
-        FIRTH_PUSH(job->arena, p->code, made.code);
-        firth_print(&p->declarations, "%s\n", made.declarations);
+        FIRTH_TRY(generate_model(job, model, (firth_standalone_request){.folder = folder, purpose},
+                                 p, error));
     }
     if (!p->has_c) return FIRTH_OK;
     firth_output output;
@@ -159,15 +175,7 @@ static firth_status explain_model(const firth_c_job *job, const firth_model_file
     FIRTH_TRY(firth_compile_program(&program, &job->options, model->name, job->progress, &compiled,
                                     error));
     firth_clear_progress(job->progress);
-    FIRTH_EACH (note, compiled.notes) {
-        firth_location at = note->location;
-        printf("%s", at.file ? at.file : model->path);
-        if (at.node)
-            printf(": %s", at.node);
-        else if (at.line)
-            printf(":%d:%d", at.line, at.column);
-        printf(": %s\n", note->text);
-    }
+    firth_print_notes(compiled.notes, model->path);
     if (!compiled.notes.count) printf("%s: there are no nodes\n", model->path);
     return FIRTH_OK;
 }
@@ -184,6 +192,8 @@ static firth_status explain_network(const firth_request *request, firth_error *e
 
 firth_status firth_perform_explain(const firth_request *request, firth_error *error) {
     const firth_c_job *job = &request->job;
+    if (firth_has_derivative(&job->options.derivative))
+        return firth_explain_derivative(request, error);
     if (request->network) return explain_network(request, error);
     FIRTH_EACH (model, job->models)
         if (wants_model(job, model)) FIRTH_TRY(explain_model(job, model, error));
@@ -221,6 +231,8 @@ static firth_status render_code(const firth_request *request, firth_text *text,
 static firth_status render_view(const firth_request *request, firth_view view, firth_text *text,
                                 firth_error *error) {
     const firth_c_job *job = &request->job;
+    if (firth_has_derivative(&job->options.derivative))
+        return firth_show_derivative(request, view, text, error);
     if (request->network) return firth_show_network(text, job, request->network, view, error);
     FIRTH_EACH (model, job->models) {
         if (!wants_model(job, model)) continue;

@@ -15,25 +15,29 @@ typedef struct command {
     firth_verb verb;
     firth_perform *perform;
     firth_perform *perform_on_model, *perform_on_network; /* NULL unless it calls an entry */
+    firth_perform *perform_with_derivative;               /* likewise */
     const char *summary, *operands;
 } command;
 
 #define BINDINGS "[NAME=VALUE | NAME=FILE]..."
 
 static const command commands[] = {
-    {"build", FIRTH_BUILD, firth_perform_build, NULL, NULL,
+    {"build", FIRTH_BUILD, firth_perform_build, NULL, NULL, NULL,
      "Write fast C that replaces the sources, or a shared library.", "-o OUT.c|OUT.so"},
     {"run", FIRTH_RUN, firth_perform_run, firth_run_model, firth_run_network,
+     firth_run_with_derivative,
      "Call a function, a model or a network on numbers, arrays and streams.", BINDINGS},
     {"check", FIRTH_CHECK, firth_perform_check, firth_check_module, firth_check_or_bench_network,
+     firth_check_with_derivative,
      "Compare C with the C compiler, and all else with the interpreter, making up missing inputs.",
      BINDINGS},
     {"bench", FIRTH_BENCH, firth_perform_bench, firth_bench_module, firth_check_or_bench_network,
+     firth_bench_with_derivative,
      "Time a model or a network, or check a function and time it beside cc -O3 -march=native.",
      BINDINGS},
-    {"explain", FIRTH_EXPLAIN, firth_perform_explain, NULL, NULL,
+    {"explain", FIRTH_EXPLAIN, firth_perform_explain, NULL, NULL, NULL,
      "Say what was done with each loop, node or process, or why not and what would help.", ""},
-    {"show", FIRTH_SHOW, firth_perform_show, NULL, NULL,
+    {"show", FIRTH_SHOW, firth_perform_show, NULL, NULL, NULL,
      "Print the graph, the schedule, the plan or the code.", "[--as VIEW]"},
 };
 
@@ -61,12 +65,20 @@ static firth_status check_entry(const firth_c_job *job, const char *name, firth_
     return firth_fail_entry(job, name, error);
 }
 
+static firth_perform *choose_performer(const command *c, const firth_request *request) {
+    if (!c->perform_on_model) return c->perform;
+    if (firth_has_derivative(&request->job.options.derivative)) return c->perform_with_derivative;
+    return request->network ? c->perform_on_network
+           : request->model ? c->perform_on_model
+                            : c->perform;
+}
+
 static firth_status carry_out_on_network(const command *c, firth_request *request,
                                          firth_error *error) {
     FIRTH_TRY(firth_read_network(&request->job, &request->network, error));
-    if (request->network)
-        return (c->perform_on_network ? c->perform_on_network : c->perform)(request, error);
-    if (!(c->verb & (FIRTH_EXPLAIN | FIRTH_SHOW | FIRTH_CHECK)) || request->expect)
+    if (request->network) return choose_performer(c, request)(request, error);
+    if (!(c->verb & (FIRTH_EXPLAIN | FIRTH_SHOW | FIRTH_CHECK)) || request->expect ||
+        firth_has_derivative(&request->job.options.derivative))
         return firth_fail_without_top(&request->job, error);
     fprintf(c->verb == FIRTH_SHOW ? stderr : stdout,
             "%s: the file is sound, but has no top that joins processes into a network\n",
@@ -83,9 +95,8 @@ static firth_status carry_out(const command *c, firth_request *request, firth_er
     if (job->network) return carry_out_on_network(c, request, error);
     FIRTH_EACH (name, job->options.entries)
         FIRTH_TRY(check_entry(job, *name, error));
-    if (!c->perform_on_model) return c->perform(request, error);
-    FIRTH_TRY(firth_choose_model(job, &request->model, error));
-    return request->model ? c->perform_on_model(request, error) : c->perform(request, error);
+    if (c->perform_on_model) FIRTH_TRY(firth_choose_model(job, &request->model, error));
+    return choose_performer(c, request)(request, error);
 }
 
 typedef struct invocation {

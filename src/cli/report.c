@@ -102,6 +102,18 @@ void firth_print_summary(FILE *out, firth_arena *arena, const char *name, const 
     fputc('\n', out);
 }
 
+void firth_print_notes(firth_notes notes, const char *file) {
+    FIRTH_EACH (note, notes) {
+        firth_location at = note->location;
+        printf("%s", at.file ? at.file : file);
+        if (at.node)
+            printf(": %s", at.node);
+        else if (at.line)
+            printf(":%d:%d", at.line, at.column);
+        printf(": %s\n", note->text);
+    }
+}
+
 void firth_print_results(firth_arena *arena, const firth_results *results) {
     FIRTH_EACH (result, *results) {
         firth_summary summary = {0};
@@ -157,7 +169,10 @@ void firth_print_timings(firth_arena *arena, int count, const firth_callee *call
     if (callees->tokens)
         printf("%.4g million tokens a second, in the longest stream\n",
                1e-6 * tokens_per_second(callees, timings));
-    if (count > 1) printf("speed-up: %.2fx\n", speed_up(timings));
+    if (count > 1 && callees[1].is_forward)
+        printf("ratio: %.2fx\n", 1 / speed_up(timings));
+    else if (count > 1)
+        printf("speed-up: %.2fx\n", speed_up(timings));
 }
 
 static json_t *timing_as_json(const firth_callee *callee, const firth_timing *timing) {
@@ -180,7 +195,10 @@ firth_status firth_print_timings_as_json(const firth_values *values, int count,
         json_object_set_new(report, "tokens_per_second",
                             json_real(tokens_per_second(callees, timings)));
     }
-    if (count > 1) {
+    if (count > 1 && callees[1].is_forward) {
+        json_object_set_new(report, "forward", timing_as_json(&callees[1], &timings[1]));
+        json_object_set_new(report, "ratio", json_real(1 / speed_up(timings)));
+    } else if (count > 1) {
         json_object_set_new(report, "cc", timing_as_json(&callees[1], &timings[1]));
         json_object_set_new(report, "speedup", json_real(speed_up(timings)));
     }

@@ -28,10 +28,13 @@ firth_status firth_warn_of_tokens(firth_status status, bool is_strict, const fir
 void firth_print_summary(FILE *out, firth_arena *arena, const char *name, const firth_array *array,
                          const firth_summary *summary);
 
+/* For `explain`. One without a place is put in `file`. */
+void firth_print_notes(firth_notes notes, const char *file);
+
 void firth_print_results(firth_arena *arena, const firth_results *results);
 void firth_print_comparisons(firth_arena *arena, const firth_results *results);
 
-/* Of Firth's callee, and then the baseline if there is one. */
+/* Of Firth's callee, and then the baseline or the forward build if there is one. */
 void firth_print_timings(firth_arena *arena, int count, const firth_callee *callees,
                          const firth_timing *timings);
 firth_status firth_print_timings_as_json(const firth_values *values, int count,

@@ -22,6 +22,9 @@ typedef struct firth_options {
     bool verify;        /* run the verifier after each pass */
     firth_derivative derivative;
     firth_strings extents; /* of C arrays, as NAME=EXPRESSION */
+
+    /* For finite differences: the program without its last derivative, and in double precision. */
+    bool is_probe, is_promoted;
 } firth_options;
 
 typedef struct firth_loop_report {

@@ -1,5 +1,6 @@
 #include "driver/job.h"
 
+#include "driver/formula.h"
 #include "driver/identifier.h"
 #include "front/c/syntax.h"
 
@@ -40,12 +41,25 @@ firth_status firth_add_source(firth_c_job *job, const char *path, firth_error *e
     return firth_fail(error, firth_in_file(path), FIRTH_UNSUPPORTED, "%s", reason);
 }
 
+static void respell(firth_arena *arena, firth_strings *names) {
+    firth_strings plain = {0};
+    FIRTH_EACH (name, *names)
+        FIRTH_PUSH(arena, plain,
+                   strstr(*name, "->") || strstr(*name, "[].") ? firth_plain_path(arena, *name)
+                                                               : *name);
+    *names = plain;
+}
+
 firth_status firth_parse_sources(firth_c_job *job, firth_error *error) {
     job->unit = NULL;
     if (job->network && job->models.count)
         return firth_fail(error, firth_in_file(job->models.items[0].path), FIRTH_UNSUPPORTED,
                           "a model cannot be given together with a network");
     if (!job->options.sources.paths.count) return FIRTH_OK;
+    firth_derivative *d = &job->options.derivative;
+    firth_strings *lists[] = {&d->vjp, &d->jvp, &d->jacobian, &d->only};
+    for (int i = 0; i < FIRTH_COUNT(lists); i++)
+        respell(job->arena, lists[i]);
     job->options.sources.are_linked = job->network;
     return firth_c_parse(job->arena, &job->options.sources, &job->unit, error);
 }

@@ -26,7 +26,7 @@ typedef struct firth_c_job {
 /* Takes a C source, a model or a network, by its extension. */
 firth_status firth_add_source(firth_c_job *job, const char *path, firth_error *error);
 
-/* Parses the C sources, if there are any. */
+/* Parses the C sources, if there are any. A derivative may then say m->u for m.u. */
 firth_status firth_parse_sources(firth_c_job *job, firth_error *error);
 
 /* By its name, or by that of its file without ".onnx". NULL if there is none. */

@@ -55,6 +55,12 @@ static firth_strings flags_for(const firth_c_job *job, firth_build build) {
     return flags;
 }
 
+firth_status firth_source_flags(const firth_c_job *job, firth_strings *flags, firth_error *error) {
+    *flags = flags_for(job, FIRTH_TUNED);
+    firth_add_words(job->arena, flags, entry_only_flags);
+    return firth_link_models(job, flags, error);
+}
+
 firth_status firth_sources_key(const firth_c_job *job, const firth_cache *cache, firth_key *key,
                                firth_error *error) {
     const firth_c_sources *sources = &job->options.sources;
@@ -74,7 +80,7 @@ firth_key firth_mix_options(firth_arena *arena, firth_key key, const firth_optio
     FIRTH_EACH (size, o->sizes)
         firth_print(&text, " %s=%" PRId64, size->name, size->value);
     const firth_derivative *d = &o->derivative;
-    firth_print(&text, " %" PRId64 " %d", d->tape_budget, d->checks_seeds);
+    firth_print(&text, " %" PRId64 " %d %d", d->tape_budget, o->is_probe, o->is_promoted);
     const firth_strings lists[] = {o->entries,  o->extents, d->vjp,    d->jvp,
                                    d->jacobian, d->only,    d->uniform};
     for (int i = 0; i < FIRTH_COUNT(lists); i++) {

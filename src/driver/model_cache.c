@@ -1,6 +1,7 @@
 #include "driver/model_cache.h"
 
 #include "driver/cc.h"
+#include "driver/derived.h"
 #include "driver/library.h"
 #include "driver/record.h"
 
@@ -145,9 +146,15 @@ firth_status firth_program_key(const firth_c_job *job, const firth_open_model *m
     *key = firth_mix_compiler_file(job->arena, *key);
     *key = firth_mix_bytes(*key, &m->contents, sizeof m->contents);
     const firth_options *o = &job->options;
-    *key = firth_mix_options(
-        job->arena, *key,
-        &(firth_options){.sizes = o->sizes, .cpu = o->cpu, .exact = o->exact, .verify = o->verify});
+    *key = firth_mix_options(job->arena, *key,
+                             &(firth_options){.sizes = o->sizes,
+                                              .cpu = o->cpu,
+                                              .exact = o->exact,
+                                              .verify = o->verify,
+                                              .derivative = o->derivative,
+                                              .is_probe = o->is_probe,
+                                              .is_promoted = o->is_promoted});
+    if (firth_has_derivative(&o->derivative)) *key = firth_mix(*key, m->file.name);
     FIRTH_EACH (premise, premises)
         *key = mix_premise(*key, m, premise);
     return FIRTH_OK;
@@ -157,6 +164,8 @@ static firth_status import(const firth_c_job *job, const firth_open_model *m,
                            firth_premises premises, firth_runnable *r, firth_error *error) {
     *r = (firth_runnable){0};
     FIRTH_TRY(firth_import_model(job, &m->file, premises, &r->program, &r->needs, error));
+    if (firth_has_derivative(&job->options.derivative) && !r->needs.count)
+        FIRTH_TRY(firth_derive_to_run(job, &r->program, error));
     return firth_check_unchanged(job->arena, m, error);
 }
 
@@ -173,16 +182,19 @@ static firth_status get_compiled(firth_arena *arena, const firth_c_job *job,
 
     FIRTH_TRY(firth_make_folder(job->arena, cache.folder, error));
     FIRTH_TRY(import(job, m, premises, r, error));
-    FIRTH_TRY(firth_store_runnable(job, m->file.path, &r->program, r->needs, path, error));
+    FIRTH_TRY(firth_store_runnable(job, m->file.path, &r->program, (firth_linkage){0}, r->needs,
+                                   path, error));
     firth_release(job->arena);
     malloc_trim(0); /* the model and the compiler's memory would otherwise stay with the process */
     return firth_load_runnable(arena, m->file.path, path, r, error);
 }
 
 firth_status firth_get_runnable(firth_arena *arena, const firth_open_model *m,
-                                firth_premises premises, firth_runnable *runnable,
-                                firth_error *error) {
+                                firth_premises premises, firth_strings uniform,
+                                firth_runnable *runnable, firth_error *error) {
     firth_c_job job = m->job;
+    job.options.derivative.uniform = uniform;
+    job.options.derivative.checks_seeds = true;
     job.arena = firth_child_arena(arena);
     FIRTH_TRY(firth_parse_sources(&job, error));
     if (m->is_interpreted) return import(&job, m, premises, runnable, error);

@@ -26,10 +26,11 @@ firth_status firth_begin_model(const firth_c_job *job, const firth_model_file *f
  * otherwise a path that does not depend on the working folder. */
 firth_status firth_pin_model(firth_arena *arena, firth_open_model *model, firth_error *error);
 
-/* The runnable lives in `arena`. It is an error if it must be made from files that have changed. */
+/* The runnable lives in `arena`. It is an error if it must be made from files that have changed.
+ * `uniform` lists the seeds of a derivative that are not given as arrays. */
 firth_status firth_get_runnable(firth_arena *arena, const firth_open_model *model,
-                                firth_premises premises, firth_runnable *runnable,
-                                firth_error *error);
+                                firth_premises premises, firth_strings uniform,
+                                firth_runnable *runnable, firth_error *error);
 
 /* For the job's options, its C sources, and these premises. */
 firth_status firth_program_key(const firth_c_job *job, const firth_open_model *model,

@@ -37,13 +37,24 @@ typedef struct parameter {
 
 typedef FIRTH_LIST(parameter) parameters;
 
-static void add_ports(firth_arena *arena, parameters *all, firth_tensor_ports ports,
-                      const char *stem, const char *before) {
-    for (int i = 0; i < ports.count; i++)
-        FIRTH_PUSH(arena, *all,
-                   (parameter){firth_stored_type(ports.items[i].dtype),
-                               firth_format(arena, "%s%d", stem, i), before, " *",
-                               &ports.items[i]});
+/* A derivative of a derivative has the ports of the first, and then its own. */
+static int order_of(const firth_tensor_port *port) {
+    return port->role == FIRTH_PRIMAL ? 0 : strncmp(port->name, "t_", 2) == 0 ? 2 : 1;
+}
+
+static void add_ports(firth_arena *arena, parameters *all, const firth_program *program,
+                      bool are_inputs, int order) {
+    firth_tensor_ports ports = are_inputs ? program->inputs : program->results;
+    const char *stem = are_inputs ? (order ? "seed" : "input") : (order ? "derivative" : "result");
+    int number = 0;
+    FIRTH_EACH (port, ports) {
+        if (order_of(port) == order)
+            FIRTH_PUSH(arena, *all,
+                       (parameter){firth_stored_type(port->dtype),
+                                   firth_format(arena, "%s%d", stem, number),
+                                   are_inputs && !port->is_written ? "const " : "", " *", port});
+        number += (port->role == FIRTH_PRIMAL) == !order;
+    }
 }
 
 static parameters list_parameters(firth_arena *arena, const firth_program *program) {
@@ -51,9 +62,18 @@ static parameters list_parameters(firth_arena *arena, const firth_program *progr
     for (int i = 0; i < program->sizes.count; i++)
         FIRTH_PUSH(arena, all,
                    (parameter){FIRTH_I64, firth_format(arena, "size%d", i), "", " ", NULL});
-    add_ports(arena, &all, program->inputs, "input", "const ");
-    add_ports(arena, &all, program->results, "result", "");
+    for (int order = 0; order <= 2; order++) {
+        add_ports(arena, &all, program, true, order);
+        add_ports(arena, &all, program, false, order);
+    }
     return all;
+}
+
+static const char *name_of(parameters all, const firth_tensor_port *port) {
+    const parameter *p = all.items;
+    while (p->port != port)
+        p++;
+    return p->name;
 }
 
 /* "int64_t size0, const float *input0", after `first` if that is not NULL. */
@@ -79,8 +99,11 @@ static const char *list_names(firth_arena *arena, parameters all, int first, int
 }
 
 /* C has no empty initialiser. */
-static const char *initialiser(firth_arena *arena, parameters all, int first, int count) {
-    return count ? list_names(arena, all, first, count) : "0";
+static const char *initialiser(firth_arena *arena, parameters all, firth_tensor_ports ports) {
+    firth_strings names = {0};
+    FIRTH_EACH (port, ports)
+        FIRTH_PUSH(arena, names, name_of(all, port));
+    return names.count ? firth_join(arena, names) : "0";
 }
 
 /* Definitions */
@@ -124,18 +147,19 @@ typedef struct definitions {
     const char *name, *prefix;
     int threads;
     parameters all;
+    const char *linkage;
 } definitions;
 
 static void print_sizes(const definitions *d) {
     int count = d->program->sizes.count;
     firth_print(d->out, "    const long long sizes[] = {%s};\n",
-                initialiser(d->out->arena, d->all, 0, count));
+                count ? list_names(d->out->arena, d->all, 0, count) : "0");
     for (int i = 0; i < count; i++)
         firth_print(d->out, "    if (size%d < 0) return %d;\n", i, FIRTH_BAD_ARGUMENT);
 }
 
 static void print_workspace(const definitions *d) {
-    firth_print(d->out, "__INT64_TYPE__ %s_workspace(%s) {\n", d->name,
+    firth_print(d->out, "%s__INT64_TYPE__ %s_workspace(%s) {\n", d->linkage, d->name,
                 spell(d->out->arena, NULL, d->all, d->program->sizes.count, true));
     print_sizes(d);
     firth_print(d->out,
@@ -147,7 +171,7 @@ static void print_workspace(const definitions *d) {
 
 static void print_extent(const definitions *d) {
     firth_print(
-        d->out, "__INT64_TYPE__ %s_extent(%s) {\n", d->name,
+        d->out, "%s__INT64_TYPE__ %s_extent(%s) {\n", d->linkage, d->name,
         spell(d->out->arena, "int result, int axis", d->all, d->program->sizes.count, true));
     print_sizes(d);
     firth_print(d->out,
@@ -159,9 +183,8 @@ static void print_extent(const definitions *d) {
 
 static void print_with(const definitions *d) {
     firth_arena *arena = d->out->arena;
-    int sizes = d->program->sizes.count, inputs = d->program->inputs.count;
     int results = d->program->results.count;
-    firth_print(d->out, "int %s_with(%s) {\n", d->name,
+    firth_print(d->out, "%sint %s_with(%s) {\n", d->linkage, d->name,
                 spell(arena, "void *workspace", d->all, d->all.count, true));
     print_sizes(d);
     firth_print(
@@ -172,17 +195,19 @@ static void print_with(const definitions *d) {
         "    long long extents[%d][8];\n"
         "    char *aligned = (char *)workspace + (-(__UINTPTR_TYPE__)workspace & 63);\n"
         "    int status = %s_run(%s_weights, aligned, %d, sizes, inputs, results, extents);\n",
-        FIRTH_BAD_ARGUMENT, initialiser(arena, d->all, sizes, inputs),
-        initialiser(arena, d->all, sizes + inputs, results), results ? results : 1, d->prefix,
+        FIRTH_BAD_ARGUMENT, initialiser(arena, d->all, d->program->inputs),
+        initialiser(arena, d->all, d->program->results), results ? results : 1, d->prefix,
         d->prefix, d->threads);
     for (int i = 0; i < results; i++)
-        firth_print(d->out, "    if (!result%d) __builtin_free(results[%d]);\n", i, i);
+        firth_print(d->out, "    if (!%s) __builtin_free(results[%d]);\n",
+                    name_of(d->all, &d->program->results.items[i]), i);
     firth_print(d->out, "    return status;\n}\n\n");
 }
 
 static void print_plain(const definitions *d) {
     firth_arena *arena = d->out->arena;
-    firth_print(d->out, "int %s(%s) {\n", d->name, spell(arena, NULL, d->all, d->all.count, true));
+    firth_print(d->out, "%sint %s(%s) {\n", d->linkage, d->name,
+                spell(arena, NULL, d->all, d->all.count, true));
     for (int i = 0; i < d->program->sizes.count; i++)
         firth_print(d->out, "    if (size%d < 0) return %d;\n", i, FIRTH_BAD_ARGUMENT);
     firth_print(d->out,
@@ -198,8 +223,14 @@ static void print_plain(const definitions *d) {
 }
 
 void firth_print_functions(firth_text *out, const firth_program *program, const char *name,
-                           const char *prefix, int threads) {
-    definitions d = {out, program, name, prefix, threads, list_parameters(out->arena, program)};
+                           const char *prefix, int threads, bool is_static) {
+    definitions d = {out,
+                     program,
+                     name,
+                     prefix,
+                     threads,
+                     list_parameters(out->arena, program),
+                     is_static ? "__attribute__((unused)) static " : ""};
     print_workspace(&d);
     print_extent(&d);
     print_with(&d);
@@ -220,7 +251,7 @@ static const char *describe_port(firth_arena *arena, const firth_program *progra
                         firth_join(arena, extents));
 }
 
-static void print_statuses(firth_text *out, const firth_program *program, const char *name) {
+void firth_print_statuses(firth_text *out, const firth_program *program, const char *name) {
     char *upper = firth_duplicate(out->arena, name, strlen(name) + 1, 1);
     for (char *c = upper; *c; c++)
         *c = (char)toupper((unsigned char)*c);
@@ -244,7 +275,10 @@ static void print_statuses(firth_text *out, const firth_program *program, const 
 void firth_print_declarations(firth_text *out, const firth_program *program, const char *name) {
     firth_arena *arena = out->arena;
     parameters all = list_parameters(arena, program);
-    print_statuses(out, program, name);
+    int width = 9;
+    FIRTH_EACH (p, all)
+        if ((int)strlen(p->name) > width) width = (int)strlen(p->name);
+    firth_print_statuses(out, program, name);
     firth_print(out, "/* Returns one of the statuses above. Tensors are dense and row-major, and a "
                      "result overlaps\n"
                      " * nothing else. Any number of threads may call it at once.\n *\n");
@@ -252,7 +286,7 @@ void firth_print_declarations(firth_text *out, const firth_program *program, con
         const parameter *p = &all.items[i];
         const char *text =
             p->port ? describe_port(arena, program, p->port) : program->sizes.items[i];
-        firth_print(out, " *   %-9s %s\n", p->name, firth_comment_text(arena, text));
+        firth_print(out, " *   %-*s %s\n", width, p->name, firth_comment_text(arena, text));
     }
     firth_print(out,
                 " */\nint %s(%s);\n\n"

@@ -1,4 +1,5 @@
-/* A model's C prototype: sizes, then inputs, then results. */
+/* A program's C prototype: sizes, inputs and results, and then for each derivative that it takes,
+ * the seeds and the derivatives. */
 #ifndef FIRTH_DRIVER_PROTOTYPE_H
 #define FIRTH_DRIVER_PROTOTYPE_H
 
@@ -15,7 +16,10 @@ void firth_print_extents(firth_text *out, const firth_program *program, const ch
 
 /* The public functions, over that one, the entries of driver/program.h and PREFIX_weights. */
 void firth_print_functions(firth_text *out, const firth_program *program, const char *name,
-                           const char *prefix, int threads);
+                           const char *prefix, int threads, bool is_static);
+
+/* An enum of NAME_OK and the others. */
+void firth_print_statuses(firth_text *out, const firth_program *program, const char *name);
 
 /* Their declarations and statuses, with comments. */
 void firth_print_declarations(firth_text *out, const firth_program *program, const char *name);

@@ -53,6 +53,8 @@ static void transfer_ports(firth_record *r, firth_tensor_ports *ports) {
         TRANSFER(r, port->dtype);
         TRANSFER(r, port->rank);
         TRANSFER(r, port->is_sized_by_data);
+        TRANSFER(r, port->is_written);
+        TRANSFER(r, port->role);
         for (int axis = 0; axis < port->rank; axis++) {
             TRANSFER(r, port->axes[axis].extent);
             TRANSFER(r, port->axes[axis].size);

@@ -1,6 +1,7 @@
 #include "driver/runnable.h"
 
 #include "base/pages.h"
+#include "driver/library.h"
 #include "driver/loader.h"
 #include "driver/pieces.h"
 #include "driver/record.h"
@@ -9,13 +10,15 @@
 #include <unistd.h>
 
 static const char exports[] =
+    "__attribute__((visibility(\"default\")))\n"
     "int firth_run_model(const void *weights, void *workspace, int threads,\n"
     "                    const long long *sizes, const void *const *inputs, void **results,\n"
     "                    long long (*extents)[8]) {\n"
-    "    return model_run(weights, workspace, threads, sizes, inputs, results, extents);\n"
+    "    return firth_model_run(weights, workspace, threads, sizes, inputs, results, extents);\n"
     "}\n\n"
+    "__attribute__((visibility(\"default\")))\n"
     "long long firth_measure_model(int threads, const long long *sizes) {\n"
-    "    return model_workspace(threads, sizes);\n"
+    "    return firth_model_workspace(threads, sizes);\n"
     "}\n";
 
 /* Ends the entry. The library is at its start, and the record follows the weights. */
@@ -30,20 +33,41 @@ static int64_t record_start(const layout *l) {
 /* Storing */
 
 typedef struct parts {
+    firth_linkage linkage;
     firth_compiled_program compiled;
     firth_preparer *preparer;
     firth_text library, record;
 } parts;
 
-static firth_status compile(const firth_c_job *job, firth_program *program, const char *folder,
-                            parts *p, firth_error *error) {
-    FIRTH_TRY(
-        firth_compile_program(program, &job->options, "model", job->progress, &p->compiled, error));
-    firth_report_stage(job, "running the C compiler");
+static firth_status start_alone(const firth_c_job *job, const parts *p, const char *folder,
+                                firth_cc_run *run, firth_error *error) {
     firth_cc_runs shares;
     FIRTH_TRY(firth_start_pieces(job, &p->compiled, folder, &shares, error));
+    return firth_start_whole(job, &p->compiled, shares, exports, folder, run, error);
+}
+
+static firth_status start_with_sources(const firth_c_job *job, const parts *p, const char *folder,
+                                       firth_cc_run *run, firth_error *error) {
+    firth_text code = {.arena = job->arena};
+    firth_print_macro_pragmas(&code, &job->options, true);
+    firth_print(&code, "%s%s", p->linkage.declarations, firth_assemble(job, &p->compiled, exports));
+    firth_print_macro_pragmas(&code, &job->options, false);
+    firth_c_splice(&code, job->unit, 0, NULL);
+    firth_print(&code, "\n%s", p->linkage.definitions);
+    firth_strings flags;
+    FIRTH_TRY(firth_source_flags(job, &flags, error));
+    FIRTH_PUSH(job->arena, flags, "-ffp-contract=off");
+    return firth_start_cc(job->arena, folder, firth_string(&code), flags, run, error);
+}
+
+static firth_status compile(const firth_c_job *job, firth_program *program, const char *folder,
+                            parts *p, firth_error *error) {
+    FIRTH_TRY(firth_compile_program(program, &job->options, "firth_model", job->progress,
+                                    &p->compiled, error));
+    firth_report_stage(job, "running the C compiler");
     firth_cc_run run;
-    FIRTH_TRY(firth_start_whole(job, &p->compiled, shares, exports, folder, &run, error));
+    bool calls_sources = p->linkage.declarations && *p->linkage.declarations;
+    FIRTH_TRY((calls_sources ? start_with_sources : start_alone)(job, p, folder, &run, error));
     FIRTH_TRY(firth_build_preparer(job, &p->compiled, folder, &p->preparer, error));
     FIRTH_TRY(firth_finish_cc(&run, error));
     return firth_read_file(job->arena, run.library, &p->library, error);
@@ -91,9 +115,10 @@ static firth_status write_weights(const firth_c_job *job, const firth_program *p
 }
 
 firth_status firth_store_runnable(const firth_c_job *job, const char *model, firth_program *program,
-                                  firth_needs needs, const char *path, firth_error *error) {
+                                  firth_linkage linkage, firth_needs needs, const char *path,
+                                  firth_error *error) {
     firth_arena *arena = job->arena;
-    parts p = {.record.arena = arena};
+    parts p = {linkage, .record.arena = arena};
     if (!needs.count) FIRTH_TRY(compile(job, program, firth_folder_of(arena, path), &p, error));
     firth_transfer_program(&(firth_record){.out = &p.record, .model = model}, program, &needs);
     layout l = lay_out(&p);

@@ -1,4 +1,4 @@
-/* A model's program, ready to call in this process, and its entry in the cache.
+/* A program, ready to call in this process, and its entry in the cache.
  *
  * One file holds the shared library, the prepared weights, and a record of the program. Loading it
  * takes no parser and no compiler: the first is opened where it lies, and the second is mapped. */
@@ -19,9 +19,15 @@ typedef struct firth_runnable {
     bool uses_openmp;
 } firth_runnable;
 
+/* The C that a program's external calls need (driver/c_subject.h). All zeros if it makes none. */
+typedef struct firth_linkage {
+    const char *declarations, *definitions;
+} firth_linkage;
+
 /* Compiles the program, unless there are needs, and stores the entry at `path`. */
 firth_status firth_store_runnable(const firth_c_job *job, const char *model, firth_program *program,
-                                  firth_needs needs, const char *path, firth_error *error);
+                                  firth_linkage linkage, firth_needs needs, const char *path,
+                                  firth_error *error);
 
 /* Fails if the entry is missing or damaged. `model` is the path for locations. */
 firth_status firth_load_runnable(firth_arena *arena, const char *model, const char *path,

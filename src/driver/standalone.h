@@ -24,6 +24,7 @@ typedef struct firth_standalone_request {
     const char *folder; /* for scratch files, which go with the job's arena */
     firth_purpose purpose;
     bool shares_file; /* with other code of Firth's, so it has a prelude of its own */
+    bool is_static;   /* its functions are for that file alone */
 } firth_standalone_request;
 
 typedef struct firth_standalone {
@@ -39,6 +40,16 @@ firth_status firth_make_standalone(const firth_c_job *job, const firth_model_fil
 /* The model's program, if C can call it. */
 firth_status firth_import_called(const firth_c_job *job, const firth_model_file *file,
                                  firth_program *program, firth_error *error);
+
+/* The same four functions for any program, which is used up. `title` is like "The model net". */
+firth_status firth_make_standalone_program(const firth_c_job *job, firth_program *program,
+                                           const char *title, firth_standalone_request request,
+                                           firth_standalone *standalone, firth_error *error);
+
+/* Those of the model's derivative, as NAME_vjp and so on, to follow the model's own. */
+firth_status firth_make_standalone_derivative(const firth_c_job *job, const firth_model_file *file,
+                                              firth_standalone_request request,
+                                              firth_standalone *standalone, firth_error *error);
 
 /* Defines an array of char that holds the bytes. The declaration is like "static char name". */
 void firth_embed(firth_text *out, const char *declaration, firth_bytes bytes);

@@ -1,5 +1,6 @@
 /* The functions of <firth.h>, but for those of flows. */
-#include "run/network_module.h"
+#include "driver/derived.h"
+#include "run/network_derivative.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -33,6 +34,29 @@ static firth_status take_sources(firth_c_job *job, const firth_config *config, f
     firth_model_file given = {"<model>", "model", {config->model, config->model_size}};
     if (config->model) FIRTH_PUSH(arena, job->models, given);
     return FIRTH_OK;
+}
+
+static firth_strings split_names(firth_arena *arena, const char *list) {
+    firth_strings names = {0}, words = list && *list ? firth_split(arena, list) : names;
+    FIRTH_EACH (word, words)
+        if (!firth_has_string(names, *word)) FIRTH_PUSH(arena, names, *word);
+    return names;
+}
+
+static firth_status take_derivative(firth_c_job *job, const firth_config *config,
+                                    firth_error *error) {
+    firth_arena *arena = job->arena;
+    firth_options *o = &job->options;
+    o->derivative =
+        (firth_derivative){split_names(arena, config->vjp), split_names(arena, config->jvp),
+                           split_names(arena, config->jacobian), split_names(arena, config->only),
+                           .tape_budget = config->tape_budget};
+    if (config->tape_budget < 0) return REFUSE(error, "tape_budget cannot be negative");
+    if (o->derivative.only.count && !firth_has_derivative(&o->derivative))
+        return REFUSE(error, "only needs a derivative: vjp, jvp or jacobian");
+    FIRTH_TRY(
+        copy_strings(arena, "extents", config->extents, config->extent_count, &o->extents, error));
+    return firth_check_derivative(o, "", error);
 }
 
 static firth_status take_options(firth_c_job *job, const firth_config *config, firth_error *error) {
@@ -82,6 +106,7 @@ static firth_status load(firth_arena *arena, void *data, firth_error *error) {
     loading *l = data;
     firth_c_job job = {.arena = arena, .progress = l->config->progress};
     FIRTH_TRY(take_options(&job, l->config, error));
+    FIRTH_TRY(take_derivative(&job, l->config, error));
     FIRTH_TRY(take_sources(&job, l->config, error));
     FIRTH_TRY(firth_parse_sources(&job, error));
     l->module = FIRTH_NEW(arena, firth_module);
@@ -90,7 +115,10 @@ static firth_status load(firth_arena *arena, void *data, firth_error *error) {
     const firth_model_file *model;
     FIRTH_TRY(firth_choose_model(&job, &model, error));
     bool is_interpreted = l->config->target == FIRTH_TARGET_INTERPRETER;
-    if (!model) return firth_open_c_module(&job, is_interpreted, l->module, error);
+    if (!model) {
+        FIRTH_TRY(firth_open_c_module(&job, l->module, error));
+        return firth_build_c_module(is_interpreted, l->module, error);
+    }
     FIRTH_TRY(firth_open_session(&job, model, is_interpreted, l->module, error));
     return firth_build_session(arena, l->module, error);
 }
@@ -114,6 +142,12 @@ void firth_unload(firth_module *module) {
 }
 
 /* Inspecting */
+
+int firth_find_info(firth_infos infos, const char *name) {
+    for (int i = 0; i < infos.count; i++)
+        if (strcmp(infos.items[i].name, name) == 0) return i;
+    return -1;
+}
 
 int firth_input_count(const firth_module *module) {
     return module ? module->inputs.count : 0;
@@ -141,25 +175,26 @@ bool firth_is_network(const firth_module *module) {
 
 /* Running */
 
-static firth_status dispatch(firth_module_call call) {
+firth_status firth_call_module(firth_module_call call) {
     firth_error ignored;
     if (!call.error) call.error = &ignored;
     const firth_module *module = call.module;
     if (!module) return REFUSE(call.error, "the module is NULL");
     if ((module->inputs.count && !call.inputs) || (module->results.count && !call.results))
         return REFUSE(call.error, "the inputs or the results are NULL");
+    if (module->network && module->derivative) return firth_call_network_derivative(&call);
     if (module->network) return firth_call_network(&call);
     return module->session ? firth_call_session(&call) : firth_call_c_module(&call);
 }
 
 firth_status firth_run(firth_module *module, const firth_data *inputs, firth_data *results,
                        firth_error *error) {
-    return dispatch((firth_module_call){module, inputs, results, false, error});
+    return firth_call_module((firth_module_call){module, inputs, results, .error = error});
 }
 
 firth_status firth_shape_results(firth_module *module, const firth_data *inputs,
                                  firth_data *results, firth_error *error) {
-    return dispatch((firth_module_call){module, inputs, results, true, error});
+    return firth_call_module((firth_module_call){module, inputs, results, true, .error = error});
 }
 
 void firth_free(void *elements) {

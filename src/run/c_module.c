@@ -1,8 +1,8 @@
 /* A C function behind the public API. It is bound as `firth run` binds it, and called in place. */
 #include "run/bind.h"
-#include "run/c_program.h"
+#include "run/c_derivative.h"
 #include "run/data.h"
-#include "run/module.h"
+#include "run/derivative_call.h"
 #include "run/sizes.h"
 
 #include <stdlib.h>
@@ -12,6 +12,7 @@
 typedef struct firth_c_module {
     firth_c_program program;
     firth_entry_function *entry;
+    firth_c_derivative derivative;
     FIRTH_LIST(int) result_ports;
     bool has_globals;
 } firth_c_module;
@@ -51,20 +52,44 @@ static firth_status list_ports(firth_arena *arena, firth_module *module, firth_e
         if (!port->reach.is_written) continue;
         info.is_optional = false;
         FIRTH_PUSH(arena, module->results, info);
-        FIRTH_PUSH(arena, c->result_ports, i);
+        bool is_the_programs = port->is_returned && c->derivative.subject.program;
+        if (!is_the_programs) FIRTH_PUSH(arena, c->result_ports, i);
     }
-    FIRTH_EACH (slot, c->program.entry.slots)
-        c->has_globals |= slot->has_default;
+    FIRTH_EACH (slot, c->program.entry.slots) /* a program has them as inputs */
+        c->has_globals |= slot->has_default && !c->derivative.subject.program;
     return FIRTH_OK;
 }
 
-firth_status firth_open_c_module(const firth_c_job *job, bool is_interpreted, firth_module *module,
-                                 firth_error *error) {
+static firth_status add_derivative(firth_module *module, firth_error *error) {
+    firth_c_program *program = &module->function->program;
+    const firth_c_subject *subject = &module->function->derivative.subject;
+    FIRTH_TRY(firth_open_derived(&program->job, program->signature.name, subject->program,
+                                 (firth_linkage){subject->declarations, subject->definitions},
+                                 module, error));
+    for (int i = 0; i < module->derivative->first_weight; i++) /* it may have been promoted */
+        program->signature.ports.items[i].type = firth_stored_type(module->inputs.items[i].dtype);
+    return FIRTH_OK;
+}
+
+firth_status firth_open_c_module(const firth_c_job *job, firth_module *module, firth_error *error) {
     firth_c_module *c = module->function = FIRTH_NEW(job->arena, firth_c_module);
+    bool has_derivative = firth_has_derivative(&job->options.derivative);
     FIRTH_TRY(firth_open_c_program(job, &c->program, error));
+    if (has_derivative) FIRTH_TRY(firth_open_c_derivative(&c->program, &c->derivative, error));
     module->location = c->program.signature.location;
     FIRTH_TRY(firth_watch_process(job->arena, &module->process, error));
     FIRTH_TRY(list_ports(job->arena, module, error));
+    return has_derivative ? add_derivative(module, error) : FIRTH_OK;
+}
+
+const firth_c_program *firth_program_of(const firth_module *function) {
+    return &function->function->program;
+}
+
+firth_status firth_build_c_module(bool is_interpreted, firth_module *module, firth_error *error) {
+    firth_c_module *c = module->function;
+    const firth_c_job *job = &c->program.job;
+    if (module->derived) return firth_build_derived(job, is_interpreted, module, error);
     firth_callee callee;
     FIRTH_TRY(is_interpreted ? firth_interpreted_callee(&c->program, &callee, error)
                              : firth_build_callee(&c->program, FIRTH_TUNED, &callee, error));
@@ -91,7 +116,7 @@ static void bind_one(firth_arena *arena, firth_inputs *inputs, const char *name,
 static firth_status bind(firth_arena *arena, invocation *in, firth_error *error) {
     const firth_module *module = in->call->module;
     firth_inputs inputs = {.leaves_zeros_unmade = true};
-    for (int i = 0; i < module->inputs.count; i++) {
+    for (int i = 0; i < firth_own_input_count(module); i++) {
         const firth_data *given = &in->call->inputs[i];
         const char *name = module->inputs.items[i].name;
         if (given->dtype) {
@@ -163,18 +188,27 @@ static void hand_over(const invocation *in, int index) {
     in->made[index] = NULL;
 }
 
+static firth_status give_shapes(firth_arena *arena, const invocation *in) {
+    firth_array *arrays = FIRTH_NEW_ARRAY(arena, firth_array, in->values.count);
+    for (int i = 0; i < in->values.count; i++) {
+        arrays[i] = in->values.items[i].array;
+        arrays[i].elements = NULL;
+    }
+    for (int i = 0; i < in->c->result_ports.count; i++)
+        in->call->results[i] = firth_data_of(&arrays[in->c->result_ports.items[i]]);
+    if (!in->call->module->derivative) return FIRTH_OK;
+    return firth_call_c_derivative(in->call, &in->c->derivative, &in->values, arrays);
+}
+
 static firth_status invoke(firth_arena *arena, void *data, firth_error *error) {
     invocation *in = data;
     FIRTH_TRY(bind(arena, in, error));
-    int count = in->c->result_ports.count;
-    for (int i = 0; in->call->wants_only_shapes && i < count; i++) {
-        in->call->results[i] = firth_data_of(&in->values.items[in->c->result_ports.items[i]].array);
-        in->call->results[i].elements = NULL;
-    }
-    if (in->call->wants_only_shapes) return FIRTH_OK;
+    if (in->call->wants_only_shapes) return give_shapes(arena, in);
     FIRTH_TRY(place_arrays(arena, in, error));
-    FIRTH_TRY(firth_invoke_here(&in->values, in->c->entry, in->arrays, error));
-    for (int i = 0; i < count; i++)
+    FIRTH_TRY(in->call->module->derivative
+                  ? firth_call_c_derivative(in->call, &in->c->derivative, &in->values, in->arrays)
+                  : firth_invoke_here(&in->values, in->c->entry, in->arrays, error));
+    for (int i = 0; i < in->c->result_ports.count; i++)
         hand_over(in, i);
     return FIRTH_OK;
 }

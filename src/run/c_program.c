@@ -66,8 +66,8 @@ static firth_c_functions likeliest_entries(firth_arena *arena, firth_c_functions
     return best;
 }
 
-static firth_status choose_function(const firth_c_job *job, const firth_c_function **function,
-                                    firth_error *error) {
+firth_status firth_choose_c_function(const firth_c_job *job, const firth_c_function **function,
+                                     firth_error *error) {
     firth_c_functions left = likeliest_entries(job->arena, firth_c_list_functions(job->unit));
     *function = left.items;
     if (left.count == 1) return FIRTH_OK;
@@ -147,7 +147,7 @@ firth_status firth_open_c_program(const firth_c_job *job, firth_c_program *progr
     if (job->options.entries.count) {
         FIRTH_TRY(firth_find_c_function(job, job->options.entries.items[0], &function, error));
     } else {
-        FIRTH_TRY(choose_function(job, &function, error));
+        FIRTH_TRY(firth_choose_c_function(job, &function, error));
         FIRTH_PUSH(job->arena, program->job.options.entries, function->name);
     }
     FIRTH_TRY(firth_c_describe_entry(job->unit, function, &program->entry, error));

@@ -9,6 +9,7 @@ typedef struct firth_callee {
     const char *label;   /* "firth", "cc -O2" */
     const char *library; /* which defines firth_call_entry; NULL for the interpreter */
     int64_t tokens;      /* in the longest stream of a network's call, or 0 */
+    bool is_forward;     /* it is timed beside its derivative */
 } firth_callee;
 
 /* `after` gets what each port holds once the call returns. */

@@ -7,6 +7,11 @@
 
 typedef FIRTH_LIST(firth_info) firth_infos;
 
+int firth_find_info(firth_infos infos, const char *name); /* -1 if there is none */
+
+struct firth_c_program;
+struct firth_program_run;
+
 struct firth_module {
     firth_arena *arena;
     firth_infos inputs, results;
@@ -15,6 +20,8 @@ struct firth_module {
     struct firth_session *session; /* all but one of these three are NULL */
     struct firth_c_module *function;
     struct firth_network_module *network;
+    struct firth_derivative_ports *derivative; /* NULL without one */
+    struct firth_derived *derived;             /* its program, unless the entry is a model */
 };
 
 /* One call of firth_run or firth_shape_results. */
@@ -24,17 +31,24 @@ typedef struct firth_module_call {
     firth_data *results;
     bool wants_only_shapes;
     firth_error *error;
+
+    /* Takes the place of firth_execute_run, to time a derivative; or NULL. */
+    firth_status (*execute)(struct firth_program_run *run, void *data);
+    void *data;
 } firth_module_call;
 
 /* Each fills a module of zeros, in the job's arena. */
 firth_status firth_open_session(const firth_c_job *job, const firth_model_file *file,
                                 bool is_interpreted, firth_module *module, firth_error *error);
-firth_status firth_open_c_module(const firth_c_job *job, bool is_interpreted, firth_module *module,
-                                 firth_error *error);
+firth_status firth_open_c_module(const firth_c_job *job, firth_module *module, firth_error *error);
+
+const struct firth_c_program *firth_program_of(const firth_module *function);
+firth_status firth_build_c_module(bool is_interpreted, firth_module *module, firth_error *error);
 
 /* Builds the variant that serves every input, if there is one. A run would do that otherwise. */
 firth_status firth_build_session(firth_arena *arena, firth_module *module, firth_error *error);
 
+firth_status firth_call_module(firth_module_call call);
 firth_status firth_call_session(const firth_module_call *call);
 firth_status firth_call_c_module(const firth_module_call *call);
 firth_status firth_call_network(const firth_module_call *call);

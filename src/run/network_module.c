@@ -2,6 +2,8 @@
 #include "run/network_module.h"
 
 #include "run/data.h"
+#include "run/derivative_call.h"
+#include "run/network_derivative.h"
 #include "run/tokens.h"
 
 #include <inttypes.h>
@@ -38,11 +40,14 @@ firth_status firth_open_network_module(const firth_c_job *job, const firth_netwo
     FIRTH_EACH (result, network->results)
         FIRTH_PUSH(job->arena, module->results, describe(result, false));
     firth_limit_results(module, tokens);
+    if (firth_has_derivative(&job->options.derivative))
+        FIRTH_TRY(firth_open_network_derivative(job, module, error));
     return firth_watch_process(job->arena, &module->process, error);
 }
 
 firth_status firth_build_network_module(const firth_c_job *job, bool is_interpreted,
                                         firth_module *module, firth_error *error) {
+    if (module->derived) return firth_build_derived(job, is_interpreted, module, error);
     firth_network_module *n = module->network;
     FIRTH_TRY(firth_load_network(job, n->source, is_interpreted, &n->code, error));
     const firth_pace *pace = n->code.paces;

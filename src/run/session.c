@@ -1,15 +1,11 @@
 #include "run/session.h"
 
+#include "driver/derived.h"
 #include "run/data.h"
+#include "run/derivative_ports.h"
 
 #include <stdatomic.h>
 #include <string.h>
-
-static int find_input(const firth_module *module, const char *name) {
-    for (int i = 0; i < module->inputs.count; i++)
-        if (strcmp(module->inputs.items[i].name, name) == 0) return i;
-    return -1;
-}
 
 /* Making a variant */
 
@@ -59,7 +55,7 @@ static firth_status meet_needs(firth_arena *arena, const making *m, knowledge *k
         firth_duplicate(arena, known, (size_t)m->module->inputs.count, sizeof *known);
     bool has_learnt = false;
     FIRTH_EACH (need, *needs) {
-        int i = find_input(m->module, need->input);
+        int i = firth_find_info(m->module->inputs, need->input);
         if (i < 0 || !m->inputs[i].dtype) return fail_import(m, need->input, error);
         knowledge wanted = need->needs_elements ? ELEMENTS : before[i] < PATTERN ? PATTERN : SHAPE;
         has_learnt |= known[i] < wanted;
@@ -68,14 +64,34 @@ static firth_status meet_needs(firth_arena *arena, const making *m, knowledge *k
     return has_learnt ? FIRTH_OK : fail_import(m, needs->items[0].input, error);
 }
 
+static bool is_array(const firth_data *inputs, int index) {
+    return inputs && inputs[index].dtype && inputs[index].rank;
+}
+
+static firth_strings list_uniform_seeds(firth_arena *arena, const making *m) {
+    firth_strings seeds = {0};
+    for (int i = firth_own_input_count(m->module); i < m->module->inputs.count; i++)
+        if (m->module->inputs.items[i].of && !is_array(m->inputs, i))
+            FIRTH_PUSH(arena, seeds, m->module->inputs.items[i].name);
+    return seeds;
+}
+
+static void find_open_seeds(firth_arena *arena, const making *m) {
+    firth_variant *v = m->variant;
+    for (int i = firth_own_input_count(m->module); i < m->module->inputs.count; i++) {
+        const char *of = m->module->inputs.items[i].of;
+        const firth_tensor_port *result =
+            of ? firth_find_tensor_port(v->runnable.program.results, of) : NULL;
+        if (result && firth_has_open_shape(result))
+            FIRTH_PUSH(arena, v->open_seeds, (firth_open_seed){i, is_array(m->inputs, i)});
+    }
+}
+
 static firth_status connect(firth_arena *arena, const making *m, firth_error *error) {
     firth_variant *v = m->variant;
     const firth_program *program = &v->runnable.program;
-    v->sources = FIRTH_NEW_ARRAY(arena, int, program->inputs.count);
-    for (int i = 0; i < program->inputs.count; i++) {
-        v->sources[i] = find_input(m->module, program->inputs.items[i].name);
-        if (v->sources[i] < 0) return fail_import(m, program->inputs.items[i].name, error);
-    }
+    FIRTH_TRY(firth_link_ports(arena, m->module, program, &v->links, error));
+    find_open_seeds(arena, m);
     FIRTH_EACH (fault, program->faults)
         v->has_assumptions |= fault->is_assumption && v->fit != FIRTH_FIT_EXACT;
     return FIRTH_OK;
@@ -90,13 +106,13 @@ static knowledge first_knowledge(const making *m, const firth_info *info) {
 static firth_status make_variant(firth_arena *arena, void *data, firth_error *error) {
     making *m = data;
     knowledge *known = FIRTH_NEW_ARRAY(arena, knowledge, m->module->inputs.count);
-    for (int i = 0; m->inputs && i < m->module->inputs.count; i++)
+    for (int i = 0; m->inputs && i < firth_own_input_count(m->module); i++)
         if (m->inputs[i].dtype) known[i] = first_knowledge(m, &m->module->inputs.items[i]);
     m->variant = FIRTH_NEW(arena, firth_variant);
     for (firth_arena *attempt = firth_child_arena(arena);; firth_release(attempt)) {
         state_premises(attempt, m, known);
         FIRTH_TRY(firth_get_runnable(attempt, &m->module->session->model, m->variant->premises,
-                                     &m->variant->runnable, error));
+                                     list_uniform_seeds(attempt, m), &m->variant->runnable, error));
         if (!m->variant->runnable.needs.count) return connect(attempt, m, error);
         if (!m->inputs) return FIRTH_OK;
         FIRTH_TRY(meet_needs(attempt, m, known, error));
@@ -131,12 +147,14 @@ static bool holds(const firth_premise *premise, const firth_data *given) {
 static const firth_variant *find_variant(const firth_module_call *call, firth_fit fit) {
     const firth_session *session = call->module->session;
     int optional_count = 0;
-    for (int i = session->model.ports.inputs.count; i < call->module->inputs.count; i++)
+    for (int i = session->model.ports.inputs.count; i < firth_own_input_count(call->module); i++)
         optional_count += call->inputs[i].dtype != FIRTH_NO_DTYPE;
     for (const firth_variant *v = session->newest; v; v = v->older) {
         bool serves = v->optional_count == optional_count && v->fit >= fit;
         for (int i = 0; serves && i < v->premises.count; i++)
             serves = holds(&v->premises.items[i], &call->inputs[v->premised[i]]);
+        FIRTH_EACH (seed, v->open_seeds)
+            serves &= seed->is_array == is_array(call->inputs, seed->input);
         if (serves) return v;
     }
     return NULL;
@@ -177,8 +195,8 @@ static void add_infos(const firth_c_job *job, firth_infos *infos, firth_tensor_p
 
 /* A model need not declare what its results are, but a program that serves every input knows. */
 static void complete_results(firth_module *module, const firth_variant *v) {
-    for (int i = 0; i < module->results.count; i++) {
-        firth_info *info = &module->results.items[i];
+    for (int i = 0; i < v->runnable.program.results.count; i++) {
+        firth_info *info = &module->results.items[v->links.sinks[i]];
         const firth_tensor_port *port = &v->runnable.program.results.items[i];
         info->dtype = port->dtype;
         if (info->rank != FIRTH_UNKNOWN_RANK || v->has_assumptions) continue;
@@ -188,6 +206,36 @@ static void complete_results(firth_module *module, const firth_variant *v) {
             info->labels[axis] = port->axes[axis].label;
         }
     }
+}
+
+static firth_status find_weights(const firth_c_job *job, const firth_model_file *file,
+                                 firth_onnx_weights *weights, firth_error *error) {
+    *weights = (firth_onnx_weights){0};
+    if (!firth_has_derivative(&job->options.derivative)) return FIRTH_OK;
+    const firth_onnx_model *model;
+    FIRTH_TRY(firth_read_model(job->arena, file, &model, error));
+    return firth_find_weights(job, file, model, weights, error);
+}
+
+/* An optional input that a derivative is taken for is a weight instead. */
+static firth_status add_ports(const firth_c_job *job, const firth_open_model *model,
+                              firth_module *module, firth_error *error) {
+    firth_onnx_weights weights;
+    FIRTH_TRY(find_weights(job, &model->file, &weights, error));
+    firth_tensor_ports optional = {0};
+    FIRTH_EACH (port, model->ports.optional) {
+        bool is_weight = false;
+        FIRTH_EACH (weight, weights)
+            is_weight |= firth_holds_initializer(weight, port->name);
+        if (!is_weight) FIRTH_PUSH(job->arena, optional, *port);
+    }
+    add_infos(job, &module->inputs, model->ports.inputs, false);
+    add_infos(job, &module->inputs, optional, true);
+    add_infos(job, &module->results, model->ports.results, false);
+    FIRTH_EACH (weight, weights)
+        firth_add_weight(job->arena, module, &weight->port, weight->elements);
+    if (!firth_has_derivative(&job->options.derivative)) return FIRTH_OK;
+    return firth_add_derivative_ports(job, model->file.name, module, error);
 }
 
 static void drop_variants(void *data) {
@@ -203,9 +251,7 @@ firth_status firth_open_session(const firth_c_job *job, const firth_model_file *
     firth_open_model *model = &session->model;
     module->location = firth_in_file(file->path);
     FIRTH_TRY(firth_begin_model(job, file, is_interpreted, model, error));
-    add_infos(job, &module->inputs, model->ports.inputs, false);
-    add_infos(job, &module->inputs, model->ports.optional, true);
-    add_infos(job, &module->results, model->ports.results, false);
+    FIRTH_TRY(add_ports(job, model, module, error));
     session->workspaces =
         firth_new_workspace_pool(job->arena, module->inputs.count, module->results.count);
 
@@ -219,6 +265,7 @@ firth_status firth_build_session(firth_arena *arena, firth_module *module, firth
     FIRTH_TRY(add_variant((making){.module = module}, error));
     const firth_variant *general = module->session->newest;
     if (general) complete_results(module, general);
-    bool is_final = general && !general->has_assumptions && !model->ports.optional.count;
+    bool is_final = general && !general->has_assumptions && !model->ports.optional.count &&
+                    !general->open_seeds.count;
     return is_final || model->is_interpreted ? FIRTH_OK : firth_pin_model(arena, model, error);
 }

@@ -1,0 +1,157 @@
+/* bench, when a derivative is asked for: value and derivative, beside the ordinary build. */
+#include "cli/commands.h"
+#include "cli/derivative.h"
+#include "cli/progress.h"
+#include "cli/report.h"
+#include "driver/derived.h"
+#include "run/c_program.h"
+#include "run/data.h"
+#include "run/program_call.h"
+#include "run/trial.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { DERIVATIVE, FORWARD, RUNNERS };
+
+/* An array that a call writes, and what it held. */
+typedef struct restorable {
+    void *elements;
+    firth_data before;
+} restorable;
+
+typedef struct race {
+    firth_derivative_job *job;
+    firth_program_run *derivative;
+    FIRTH_LIST(restorable) written;
+    firth_timing timings[RUNNERS];
+
+    /* A C function is called directly, so that binding its inputs is not timed. */
+    firth_entry_function *entry;
+    firth_array *arrays;
+    firth_module *plain;
+    firth_data *inputs, *results;
+} race;
+
+static void *aligned_copy(firth_arena *arena, const firth_data *data) {
+    size_t size = (size_t)firth_data_size(data);
+    char *memory = firth_allocate(arena, size + FIRTH_CACHE_LINE, 1);
+    memory += -(uintptr_t)memory % FIRTH_CACHE_LINE;
+    if (size) memcpy(memory, data->elements, size);
+    return memory;
+}
+
+static void restore_later(race *r, const firth_data *data) {
+    FIRTH_PUSH(r->job->arena, r->written,
+               (restorable){data->elements, firth_copy_data(r->job->arena, data)});
+}
+
+static firth_status prepare_function(race *r, firth_error *error) {
+    const firth_derivative_job *job = r->job;
+    firth_c_program program = *firth_program_of(job->module);
+    program.job.options.derivative = (firth_derivative){0};
+    program.job.options.extents.count = 0;
+    firth_callee callee;
+    FIRTH_TRY(job->request->is_interpreted
+                  ? firth_interpreted_callee(&program, &callee, error)
+                  : firth_build_callee(&program, FIRTH_TUNED, &callee, error));
+    r->arrays = FIRTH_NEW_ARRAY(job->arena, firth_array, job->own.count);
+    for (int i = 0; i < job->own.count; i++) {
+        r->arrays[i] = job->own.items[i].array;
+        if (i < firth_own_input_count(job->module)) r->arrays[i].elements = r->inputs[i].elements;
+    }
+    for (int i = 0; i < firth_own_input_count(job->module); i++)
+        if (job->module->inputs.items[i].is_written && !r->inputs[i].rank)
+            restore_later(r, &r->inputs[i]);
+    return firth_load_callee(job->arena, &callee, &r->entry, error);
+}
+
+/* Like the derivative, it is timed on storage that is already there. */
+static firth_status prepare_module(race *r, firth_error *error) {
+    const firth_derivative_job *job = r->job;
+    FIRTH_TRY(firth_load_variant(job, firth_plain_options(job), job->request->is_interpreted,
+                                 &r->plain, error));
+    firth_data own = {0}, *inputs = firth_inputs_for(job->arena, r->plain, job->module, r->inputs);
+    for (int i = 0; i < r->plain->inputs.count; i++) /* its weights stay constants */
+        if (firth_find_info(job->module->inputs, r->plain->inputs.items[i].name) >=
+            firth_own_input_count(job->module))
+            inputs[i] = own;
+    r->inputs = inputs;
+    return firth_run_in_arena(job->arena, r->plain, r->inputs, &r->results, error);
+}
+
+static void reset(void *data) {
+    const race *r = data;
+    FIRTH_EACH (array, r->written)
+        memcpy(array->elements, array->before.elements, (size_t)firth_data_size(&array->before));
+}
+
+static firth_status run_one(void *data, int index, firth_error *error) {
+    const race *r = data;
+    if (index == FORWARD)
+        return r->plain ? firth_run(r->plain, r->inputs, r->results, error)
+                        : firth_invoke_here(&r->job->own, r->entry, r->arrays, error);
+    firth_program_run *run = r->derivative;
+    for (int i = 0; !run->code->run && i < run->code->program.results.count; i++) {
+        free(run->workspace->frame.results[i]); /* the interpreter finds its own */
+        run->workspace->frame.results[i] = NULL;
+    }
+    return firth_execute_run(run);
+}
+
+/* Takes over once the seeds and the results have their memory. */
+static firth_status time_both(firth_program_run *run, void *data) {
+    race *r = data;
+    r->derivative = run;
+    for (int i = 0; i < run->code->program.inputs.count; i++)
+        if (run->code->program.inputs.items[i].is_written)
+            restore_later(r, &run->inputs[run->links->sources[i]]);
+    return firth_time_race(r->job->arena, &(firth_race){RUNNERS, reset, run_one, r}, r->timings,
+                           run->call->error);
+}
+
+static firth_status run_race(race *r, firth_error *error) {
+    const firth_derivative_job *job = r->job;
+    firth_module *module = job->module;
+    firth_data *inputs = r->inputs =
+        firth_duplicate(job->arena, job->inputs, (size_t)module->inputs.count, sizeof *inputs);
+    for (int i = 0; i < module->inputs.count; i++)
+        if (inputs[i].dtype) inputs[i].elements = aligned_copy(job->arena, &inputs[i]);
+    FIRTH_TRY(module->function ? prepare_function(r, error) : prepare_module(r, error));
+    firth_clear_progress(job->request->job.progress);
+    firth_data *results = FIRTH_NEW_ARRAY(job->arena, firth_data, module->results.count);
+    for (int i = module->derivative->first_derivative; i < module->results.count; i++) {
+        results[i] = job->outputs[i];
+        results[i].elements = aligned_copy(job->arena, &results[i]);
+    }
+    firth_status status = firth_call_module((firth_module_call){
+        module, inputs, results, .error = error, .execute = time_both, .data = r});
+    for (int i = 0; status == FIRTH_OK && i < module->results.count; i++)
+        if (results[i].is_allocated) firth_free(results[i].elements);
+    return status;
+}
+
+static firth_status bench(firth_arena *arena, void *data, firth_error *error) {
+    firth_derivative_job *job = data;
+    const firth_request *request = job->request;
+    if (!request->wants_json) firth_print_call(&job->own);
+    FIRTH_TRY(firth_call_derivative(job, error));
+    if (request->expect || job->reference) FIRTH_TRY(firth_compare_values(job, error));
+    race r = {.job = job};
+    FIRTH_TRY(run_race(&r, error));
+    const char *kind = firth_derivative_suffix(&request->job.options.derivative) + 1;
+    const firth_callee callees[RUNNERS] = {{.label = firth_format(arena, "value and %s", kind)},
+                                           {.label = "value alone", .is_forward = true}};
+    if (request->wants_json)
+        FIRTH_TRY(firth_print_timings_as_json(&job->own, RUNNERS, callees, r.timings, error));
+    else
+        firth_print_timings(arena, RUNNERS, callees, r.timings);
+    return firth_flush_output(error);
+}
+
+firth_status firth_bench_with_derivative(const firth_request *request, firth_error *error) {
+    firth_derivative_job job;
+    FIRTH_TRY(firth_prepare_derivative(request, &job, error));
+    FIRTH_TRY(firth_call_reference(&job, error));
+    return firth_isolate_derivative(&job, bench, error);
+}

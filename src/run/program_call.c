@@ -1,0 +1,267 @@
+#include "run/program_call.h"
+
+#include "run/data.h"
+#include "run/derivative_ports.h"
+#include "run/timing.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Below this, a run gains less from its workers than it would pay for starting them. */
+static const double brief_seconds = 5e-4;
+
+typedef firth_program_run run;
+
+/* Linking */
+
+static firth_status fail_link(const firth_module *module, const char *name, firth_error *error) {
+    return firth_fail(error, module->location, FIRTH_INTERNAL_ERROR,
+                      "internal error: only one of the entry and its program has '%s'", name);
+}
+
+/* A model may give one name twice, so the entry's own results go by their order. */
+static firth_status link_results(const firth_module *module, const firth_program *program,
+                                 int *sinks, firth_error *error) {
+    int own = 0;
+    while (own < module->results.count && module->results.items[own].is_written)
+        own++;
+    for (int i = 0; i < program->results.count; i++) {
+        const firth_tensor_port *port = &program->results.items[i];
+        sinks[i] =
+            port->role == FIRTH_PRIMAL ? own++ : firth_find_info(module->results, port->name);
+        if (sinks[i] < 0) return fail_link(module, port->name, error);
+    }
+    return FIRTH_OK;
+}
+
+static firth_status check_derivatives(const firth_module *module, const firth_program *program,
+                                      firth_error *error) {
+    for (int i = module->derivative->first_seed; i < module->inputs.count; i++) {
+        const firth_info *seed = &module->inputs.items[i];
+        if (!firth_find_tensor_port(program->inputs, seed->name))
+            return seed->dtype ? fail_link(module, seed->name, error)
+                               : firth_fail(error, module->location, FIRTH_BAD_INPUT,
+                                            "the result '%s' has no declared type and is not "
+                                            "floating; name the results that count",
+                                            seed->of);
+    }
+    for (int i = module->derivative->first_derivative; i < module->results.count; i++) {
+        const char *name = module->results.items[i].name;
+        const firth_tensor_port *seed = firth_find_tensor_port(program->inputs, name);
+        if (!firth_find_tensor_port(program->results, name) && !(seed && seed->is_written))
+            return fail_link(module, name, error);
+    }
+    return FIRTH_OK;
+}
+
+firth_status firth_link_ports(firth_arena *arena, const firth_module *module,
+                              const firth_program *program, firth_links *links,
+                              firth_error *error) {
+    *links = (firth_links){FIRTH_NEW_ARRAY(arena, int, program->inputs.count),
+                           FIRTH_NEW_ARRAY(arena, int, program->results.count)};
+    for (int i = 0; i < program->inputs.count; i++) {
+        links->sources[i] = firth_find_info(module->inputs, program->inputs.items[i].name);
+        if (links->sources[i] < 0) return fail_link(module, program->inputs.items[i].name, error);
+    }
+    FIRTH_TRY(link_results(module, program, links->sinks, error));
+    return module->derivative ? check_derivatives(module, program, error) : FIRTH_OK;
+}
+
+/* Results */
+
+static firth_data *result_of(const run *r, int index) {
+    return &r->call->results[r->links->sinks[index]];
+}
+
+/* A derivative takes its input's shape, which in C may be longer than what the program reaches. */
+static bool take_input_shape(const run *r, int index, firth_data *result) {
+    const firth_derivative_ports *ports = r->call->module->derivative;
+    int like = ports ? ports->results.items[r->links->sinks[index]].like : -1;
+    if (like < 0) return false;
+    result->rank = r->inputs[like].rank;
+    memcpy(result->shape, r->inputs[like].shape, sizeof result->shape);
+    return true;
+}
+
+/* What the sizes tell of a result. True if that is its whole shape. */
+static bool predict(const run *r, int index, firth_data *result) {
+    const firth_tensor_port *port = &r->code->program.results.items[index];
+    result->dtype = port->dtype;
+    result->rank = port->rank;
+    if (take_input_shape(r, index, result)) return true;
+    bool is_known = true;
+    for (int axis = 0; axis < port->rank; axis++) {
+        const firth_axis *a = &port->axes[axis];
+        result->shape[axis] = a->size >= 0 ? r->workspace->frame.sizes[a->size] : a->extent;
+        is_known &= result->shape[axis] >= 0;
+    }
+    return is_known;
+}
+
+static void describe_results(const run *r) {
+    for (int i = 0; i < r->code->program.results.count; i++) {
+        firth_data *result = result_of(r, i);
+        *result = (firth_data){0};
+        predict(r, i, result);
+        for (int axis = 0; r->may_retry && axis < result->rank; axis++)
+            result->shape[axis] = FIRTH_UNKNOWN_EXTENT;
+    }
+}
+
+static firth_status check_storage(const run *r, int index, const firth_data *result,
+                                  firth_error *error) {
+    return firth_check_storage(result_of(r, index), result,
+                               r->code->program.results.items[index].name,
+                               r->call->module->location, error);
+}
+
+/* Code writes straight into storage of the right shape. Otherwise it finds its own. */
+static firth_status offer_storage(const run *r, int index) {
+    void *given = result_of(r, index)->elements;
+    firth_data result;
+    bool is_direct = predict(r, index, &result) && r->code->run;
+    if (!given) {
+        void **made = &r->workspace->frame.results[index];
+        if (is_direct) *made = firth_allocate_result(firth_data_size(&result));
+        if (*made || !is_direct || !take_input_shape(r, index, &result)) return FIRTH_OK;
+        return firth_fail_outcome(&r->code->program, FIRTH_OUT_OF_MEMORY, "", r->call->error);
+    }
+    firth_error ignored;
+    bool may_change = r->may_retry;
+    firth_status status = check_storage(r, index, &result, may_change ? &ignored : r->call->error);
+    if (status == FIRTH_OK && is_direct) r->workspace->frame.results[index] = given;
+    return may_change ? FIRTH_OK : status;
+}
+
+static void take_own_shape(const run *r, int index, firth_data *result) {
+    result->dtype = r->code->program.results.items[index].dtype;
+    result->rank = r->code->program.results.items[index].rank;
+    for (int axis = 0; axis < result->rank; axis++)
+        result->shape[axis] = r->workspace->frame.extents[index][axis];
+}
+
+static void take_shape(const run *r, int index, firth_data *result) {
+    take_own_shape(r, index, result);
+    take_input_shape(r, index, result);
+}
+
+/* Gives zeros to the elements that the program does not reach. False if memory runs out. */
+static bool pad(const run *r, int index, size_t size) {
+    void **made = &r->workspace->frame.results[index];
+    firth_data own;
+    take_own_shape(r, index, &own);
+    size_t used = (size_t)firth_data_size(&own);
+    if (used >= size) return true;
+    char *whole = r->code->run ? *made : realloc(*made, size);
+    if (!whole) return false;
+    memset(whole + used, 0, size - used);
+    *made = whole;
+    return true;
+}
+
+static firth_status check_result(const run *r, int index) {
+    void **made = &r->workspace->frame.results[index];
+    firth_data actual;
+    take_shape(r, index, &actual);
+    if (result_of(r, index)->elements) FIRTH_TRY(check_storage(r, index, &actual, r->call->error));
+    if (!*made) *made = firth_allocate_result(0);
+    if (*made && (!r->call->module->derivative || pad(r, index, (size_t)firth_data_size(&actual))))
+        return FIRTH_OK;
+    return firth_fail_outcome(&r->code->program, FIRTH_OUT_OF_MEMORY, "", r->call->error);
+}
+
+static void deliver(const run *r, int index) {
+    firth_data *result = result_of(r, index);
+    void *made = r->workspace->frame.results[index];
+    result->is_allocated = !result->elements;
+    if (result->is_allocated) {
+        take_shape(r, index, result);
+        result->elements = made;
+    } else if (made != result->elements) {
+        memcpy(result->elements, made, (size_t)firth_data_size(result));
+    }
+}
+
+/* Frees what was not delivered, and leaves the frame's results NULL for the next run. */
+static void clear_results(const run *r) {
+    for (int i = 0; i < r->code->program.results.count; i++) {
+        if (r->workspace->frame.results[i] != result_of(r, i)->elements)
+            free(r->workspace->frame.results[i]);
+        r->workspace->frame.results[i] = NULL;
+    }
+}
+
+/* Running */
+
+static firth_status run_code(void *data) {
+    run *r = data;
+    const firth_runnable *code = r->code;
+    const firth_frame *f = &r->workspace->frame;
+    r->outcome = FIRTH_OUT_OF_MEMORY;
+    if (firth_reserve_workspace(r->workspace, code->workspace(r->threads, f->sizes)))
+        r->outcome = code->run(code->weights, r->workspace->memory, r->threads, f->sizes, f->inputs,
+                               f->results, f->extents);
+    return FIRTH_OK;
+}
+
+/* On one thread, code leaves the pool alone and gives the same bits. */
+static firth_status run_without_pool(run *r) {
+    double start = firth_now();
+    int64_t input_size = 0;
+    for (int i = 0; i < r->code->program.inputs.count; i++)
+        input_size += firth_data_size(&r->inputs[r->links->sources[i]]);
+    bool is_brief = input_size <= r->workspace->brief_inputs;
+    if (is_brief) r->threads = 1;
+    FIRTH_TRY(is_brief ? run_code(r) : firth_on_new_thread(run_code, r, r->call->error));
+    r->workspace->brief_inputs = firth_now() - start < brief_seconds ? input_size : -1;
+    return FIRTH_OK;
+}
+
+static firth_status fail_outcome(const run *r) {
+    char sizes[512] = "";
+    size_t used = 0;
+    for (int i = 0, count = r->code->program.sizes.count; i < count && used < sizeof sizes; i++)
+        used += (size_t)snprintf(sizes + used, sizeof sizes - used, "%s%s=%lld%s",
+                                 i ? ", " : " (with ", r->code->program.sizes.items[i],
+                                 r->workspace->frame.sizes[i], i == count - 1 ? ")" : "");
+    return firth_fail_outcome(&r->code->program, r->outcome, sizes, r->call->error);
+}
+
+static bool broke_assumption(const run *r) {
+    int fault = r->outcome - FIRTH_FIRST_FAULT;
+    return r->may_retry && fault >= 0 && fault < r->code->program.faults.count &&
+           r->code->program.faults.items[fault].is_assumption;
+}
+
+firth_status firth_execute_run(run *r) {
+    if (!r->code->run)
+        return firth_execute(&r->code->program, &r->workspace->frame, &r->outcome, r->call->error);
+    if (r->threads != 1 && r->code->uses_openmp &&
+        firth_may_have_stale_pool(r->call->module->process))
+        return run_without_pool(r);
+    return run_code(r);
+}
+
+static firth_status compute(run *r) {
+    int count = r->code->program.results.count;
+    for (int i = 0; i < count; i++)
+        FIRTH_TRY(offer_storage(r, i));
+    FIRTH_TRY(r->call->execute ? r->call->execute(r, r->call->data) : firth_execute_run(r));
+    if (r->outcome != FIRTH_RAN) return broke_assumption(r) ? FIRTH_OK : fail_outcome(r);
+    for (int i = 0; i < count; i++)
+        FIRTH_TRY(check_result(r, i));
+    for (int i = 0; i < count; i++)
+        deliver(r, i);
+    return FIRTH_OK;
+}
+
+firth_status firth_run_program(run *r) {
+    if (r->call->wants_only_shapes) {
+        describe_results(r);
+        return FIRTH_OK;
+    }
+    firth_status status = compute(r);
+    clear_results(r);
+    return status;
+}

@@ -61,7 +61,7 @@ endfunction()
 
 # Each tests/onnx/NAME_test.py is one test, found without registration.
 file(GLOB package_tests CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} tests/onnx/*_test.py
-     tests/dfg/package_test.py)
+     tests/dfg/package_test.py tests/diff/package_test.py)
 foreach(test IN LISTS package_tests)
   string(REGEX REPLACE "^tests/(.*)_test\\.py$" "\\1" name ${test})
   add_package_test(${name} ${test})

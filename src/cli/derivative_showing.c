@@ -15,7 +15,7 @@ firth_status firth_make_subject(const firth_request *request, const char *functi
     if (request->model) return firth_import_whole(job, request->model, subject, error);
     if (request->network) {
         firth_network_subject made;
-        FIRTH_TRY(firth_make_network_subject(job, request->network, NULL, &made, error));
+        FIRTH_TRY(firth_make_network_subject(job, request->network, &made, error));
         *subject = *made.program;
         return FIRTH_OK;
     }
@@ -62,6 +62,21 @@ static int count_entries(const firth_request *request) {
     return request->job.options.entries.count ? request->job.options.entries.count : 1;
 }
 
+static bool is_before(firth_location a, firth_location b) {
+    return a.line != b.line ? a.line < b.line : a.column < b.column;
+}
+
+static firth_notes in_source_order(firth_notes notes) {
+    for (int i = 1; i < notes.count; i++) {
+        firth_note note = notes.items[i];
+        int at = i;
+        for (; at && is_before(note.location, notes.items[at - 1].location); at--)
+            notes.items[at] = notes.items[at - 1];
+        notes.items[at] = note;
+    }
+    return notes;
+}
+
 firth_status firth_explain_derivative(const firth_request *request, firth_error *error) {
     const firth_c_job *job = &request->job;
     for (int i = 0; i < count_entries(request); i++) {
@@ -73,6 +88,7 @@ firth_status firth_explain_derivative(const firth_request *request, firth_error 
                                         &compiled, error));
         firth_clear_progress(job->progress);
         firth_print_notes(d.notes, d.program.location.file);
+        firth_print_notes(in_source_order(d.program.code->notes), d.program.location.file);
         firth_print_notes(compiled.notes, d.program.location.file);
     }
     return FIRTH_OK;

@@ -22,15 +22,14 @@ typedef struct restorable {
 
 typedef struct race {
     firth_derivative_job *job;
-    firth_program_run *derivative;
+    firth_program_run *runs[RUNNERS]; /* a program is timed without the binding of its inputs */
     FIRTH_LIST(restorable) written;
     firth_timing timings[RUNNERS];
+    firth_data *inputs; /* the derivative's */
 
-    /* A C function is called directly, so that binding its inputs is not timed. */
-    firth_entry_function *entry;
+    firth_entry_function *entry; /* the ordinary build of a C function, */
     firth_array *arrays;
-    firth_module *plain;
-    firth_data *inputs, *results;
+    firth_module_call plain; /* or of a model or a network */
 } race;
 
 static void *aligned_copy(firth_arena *arena, const firth_data *data) {
@@ -60,7 +59,7 @@ static firth_status prepare_function(race *r, firth_error *error) {
         r->arrays[i] = job->own.items[i].array;
         if (i < firth_own_input_count(job->module)) r->arrays[i].elements = r->inputs[i].elements;
     }
-    for (int i = 0; i < firth_own_input_count(job->module); i++)
+    for (int i = 0; i < firth_own_input_count(job->module); i++) /* the derivative has copies */
         if (job->module->inputs.items[i].is_written && !r->inputs[i].rank)
             restore_later(r, &r->inputs[i]);
     return firth_load_callee(job->arena, &callee, &r->entry, error);
@@ -69,15 +68,18 @@ static firth_status prepare_function(race *r, firth_error *error) {
 /* Like the derivative, it is timed on storage that is already there. */
 static firth_status prepare_module(race *r, firth_error *error) {
     const firth_derivative_job *job = r->job;
+    firth_module *plain;
     FIRTH_TRY(firth_load_variant(job, firth_plain_options(job), job->request->is_interpreted,
-                                 &r->plain, error));
-    firth_data own = {0}, *inputs = firth_inputs_for(job->arena, r->plain, job->module, r->inputs);
-    for (int i = 0; i < r->plain->inputs.count; i++) /* its weights stay constants */
-        if (firth_find_info(job->module->inputs, r->plain->inputs.items[i].name) >=
+                                 &plain, error));
+    firth_data *inputs = firth_inputs_for(job->arena, plain, job->module, r->inputs);
+    for (int i = 0; i < plain->inputs.count; i++) /* its weights stay constants */
+        if (firth_find_info(job->module->inputs, plain->inputs.items[i].name) >=
             firth_own_input_count(job->module))
-            inputs[i] = own;
-    r->inputs = inputs;
-    return firth_run_in_arena(job->arena, r->plain, r->inputs, &r->results, error);
+            inputs[i] = (firth_data){0};
+    firth_data *results;
+    FIRTH_TRY(firth_run_in_arena(job->arena, plain, inputs, &results, error));
+    r->plain = (firth_module_call){plain, inputs, results, .error = error};
+    return FIRTH_OK;
 }
 
 static void reset(void *data) {
@@ -88,10 +90,10 @@ static void reset(void *data) {
 
 static firth_status run_one(void *data, int index, firth_error *error) {
     const race *r = data;
-    if (index == FORWARD)
-        return r->plain ? firth_run(r->plain, r->inputs, r->results, error)
-                        : firth_invoke_here(&r->job->own, r->entry, r->arrays, error);
-    firth_program_run *run = r->derivative;
+    firth_program_run *run = r->runs[index];
+    if (!run)
+        return r->plain.module ? firth_call_module(r->plain)
+                               : firth_invoke_here(&r->job->own, r->entry, r->arrays, error);
     for (int i = 0; !run->code->run && i < run->code->program.results.count; i++) {
         free(run->workspace->frame.results[i]); /* the interpreter finds its own */
         run->workspace->frame.results[i] = NULL;
@@ -99,15 +101,27 @@ static firth_status run_one(void *data, int index, firth_error *error) {
     return firth_execute_run(run);
 }
 
+static firth_status time_both(race *r, firth_error *error) {
+    return firth_time_race(r->job->arena, &(firth_race){RUNNERS, reset, run_one, r}, r->timings,
+                           error);
+}
+
+static firth_status take_forward(firth_program_run *run, void *data) {
+    ((race *)data)->runs[FORWARD] = run;
+    return time_both(data, run->call->error);
+}
+
 /* Takes over once the seeds and the results have their memory. */
-static firth_status time_both(firth_program_run *run, void *data) {
+static firth_status take_derivative(firth_program_run *run, void *data) {
     race *r = data;
-    r->derivative = run;
+    r->runs[DERIVATIVE] = run;
     for (int i = 0; i < run->code->program.inputs.count; i++)
         if (run->code->program.inputs.items[i].is_written)
             restore_later(r, &run->inputs[run->links->sources[i]]);
-    return firth_time_race(r->job->arena, &(firth_race){RUNNERS, reset, run_one, r}, r->timings,
-                           run->call->error);
+    if (!firth_is_model(r->plain.module)) return time_both(r, run->call->error);
+    r->plain.execute = take_forward;
+    r->plain.data = r;
+    return firth_call_module(r->plain);
 }
 
 static firth_status run_race(race *r, firth_error *error) {
@@ -125,7 +139,7 @@ static firth_status run_race(race *r, firth_error *error) {
         results[i].elements = aligned_copy(job->arena, &results[i]);
     }
     firth_status status = firth_call_module((firth_module_call){
-        module, inputs, results, .error = error, .execute = time_both, .data = r});
+        module, inputs, results, .error = error, .execute = take_derivative, .data = r});
     for (int i = 0; status == FIRTH_OK && i < module->results.count; i++)
         if (results[i].is_allocated) firth_free(results[i].elements);
     return status;

@@ -33,7 +33,7 @@ firth_status firth_open_network_derivative(const firth_c_job *job, firth_module 
                                            firth_error *error) {
     const firth_network *network = module->network->source;
     firth_network_subject subject;
-    FIRTH_TRY(firth_make_network_subject(job, network, NULL, &subject, error));
+    FIRTH_TRY(firth_make_network_subject(job, network, &subject, error));
     for (int i = network->inputs.count; i < subject.program->inputs.count; i++)
         add_rows(subject.program, i);
     module->network->code = (firth_loaded_network){subject.paces, .has_fixed_rates = true};

@@ -15,7 +15,7 @@ typedef struct checker {
     firth_derivative_job *job;
     firth_arena *arena;
     firth_type precision; /* the narrowest that the entry computes in */
-    const char *stopped;  /* something that no derivative passes through, or NULL */
+    const char *stopped;  /* where a gradient is stopped, or NULL */
     int agreed, skipped;  /* of the comparisons */
     firth_error *error;
 } checker;
@@ -34,9 +34,13 @@ static void inspect_subject(checker *c) {
     firth_error ignored;
     if (firth_make_subject(job->request, job->own.signature->name, true, &subject, &ignored))
         return;
-    firth_variables named = firth_named_in(subject.code, subject.code->body);
-    FIRTH_EACH (variable, named)
-        if ((*variable)->is_passive) c->stopped = (*variable)->name ? (*variable)->name : "a value";
+    firth_block steps = firth_all_steps(subject.code, subject.code->body);
+    FIRTH_EACH (step, steps) {
+        const firth_node *target = (*step)->target;
+        firth_location at = (*step)->location.file ? (*step)->location : subject.location;
+        if (target && target->variable->is_passive && firth_is_floating(target->type))
+            c->stopped = firth_format(c->arena, "%s:%d", at.file, at.line);
+    }
     FIRTH_EACH (node, subject.code->pool->nodes)
         if ((*node)->type == FIRTH_F32 && (*node)->op != FIRTH_CONSTANT) c->precision = FIRTH_F32;
 }

@@ -38,7 +38,8 @@ static void inspect_subject(checker *c) {
     FIRTH_EACH (step, steps) {
         const firth_node *target = (*step)->target;
         firth_location at = (*step)->location.file ? (*step)->location : subject.location;
-        if (target && target->variable->is_passive && firth_is_floating(target->type))
+        if (target && target->variable->is_passive && !target->variable->rank &&
+            firth_is_floating(target->type))
             c->stopped = firth_format(c->arena, "%s:%d", at.file, at.line);
     }
     FIRTH_EACH (node, subject.code->pool->nodes)

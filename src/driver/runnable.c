@@ -141,6 +141,8 @@ static firth_status load_code(firth_arena *arena, const char *path, firth_runnab
     firth_library library;
     FIRTH_TRY(firth_open_library(arena, path, &library, error));
     runnable->uses_openmp = library.uses_openmp;
+    firth_error absent;
+    firth_find_symbol(&library, "firth_set_globals", (void *)&runnable->set_globals, &absent);
     FIRTH_TRY(firth_find_symbol(&library, "firth_run_model", (void *)&runnable->run, error));
     return firth_find_symbol(&library, "firth_measure_model", (void *)&runnable->workspace, error);
 }

@@ -15,6 +15,7 @@ typedef struct firth_runnable {
     int (*run)(const void *weights, void *workspace, int threads, const long long *sizes,
                const void *const *inputs, void **results, long long (*extents)[FIRTH_MAX_RANK]);
     long long (*workspace)(int threads, const long long *sizes);
+    void (*set_globals)(void **slots, const long long *lengths); /* of front/c/entry.h, or NULL */
     const void *weights;
     bool uses_openmp;
 } firth_runnable;

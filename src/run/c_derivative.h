@@ -2,23 +2,18 @@
 #ifndef FIRTH_RUN_C_DERIVATIVE_H
 #define FIRTH_RUN_C_DERIVATIVE_H
 
-#include "driver/c_subject.h"
+#include "driver/runnable.h"
 #include "run/c_program.h"
 #include "run/module.h"
 
-typedef struct firth_c_derivative {
-    firth_c_subject subject;
-    firth_size_source *sizes; /* the subject's, with ports for slots */
-    firth_node **lengths;     /* for each port, the elements that the program uses, or NULL */
-} firth_c_derivative;
+/* Adds to the signature what the subject has found out about the arrays. Returns for each port the
+ * elements that the subject uses, or NULL. */
+firth_node **firth_learn_from_subject(firth_c_program *program);
 
-/* Makes the subject, and adds to the signature what that has found out about the arrays. */
-firth_status firth_open_c_derivative(firth_c_program *program, firth_c_derivative *derivative,
-                                     firth_error *error);
+firth_linkage firth_linkage_of(const firth_c_program *program);
 
 /* `arrays` has one for each port, and those that are written are written in place. */
-firth_status firth_call_c_derivative(const firth_module_call *call,
-                                     const firth_c_derivative *derivative,
+firth_status firth_call_c_derivative(const firth_module_call *call, firth_node *const *lengths,
                                      const firth_values *values, const firth_array *arrays);
 
 #endif

@@ -12,7 +12,7 @@
 typedef struct firth_c_module {
     firth_c_program program;
     firth_entry_function *entry;
-    firth_c_derivative derivative;
+    firth_node **lengths; /* of the arrays of a derivative */
     FIRTH_LIST(int) result_ports;
     bool has_globals;
 } firth_c_module;
@@ -52,20 +52,18 @@ static firth_status list_ports(firth_arena *arena, firth_module *module, firth_e
         if (!port->reach.is_written) continue;
         info.is_optional = false;
         FIRTH_PUSH(arena, module->results, info);
-        bool is_the_programs = port->is_returned && c->derivative.subject.program;
+        bool is_the_programs = port->is_returned && c->program.subject;
         if (!is_the_programs) FIRTH_PUSH(arena, c->result_ports, i);
     }
-    FIRTH_EACH (slot, c->program.entry.slots) /* a program has them as inputs */
-        c->has_globals |= slot->has_default && !c->derivative.subject.program;
+    FIRTH_EACH (slot, c->program.entry.slots)
+        c->has_globals |= slot->has_default;
     return FIRTH_OK;
 }
 
 static firth_status add_derivative(firth_module *module, firth_error *error) {
     firth_c_program *program = &module->function->program;
-    const firth_c_subject *subject = &module->function->derivative.subject;
-    FIRTH_TRY(firth_open_derived(&program->job, program->signature.name, subject->program,
-                                 (firth_linkage){subject->declarations, subject->definitions},
-                                 module, error));
+    FIRTH_TRY(firth_open_derived(&program->job, program->signature.name, program->subject->program,
+                                 firth_linkage_of(program), module, error));
     for (int i = 0; i < module->derivative->first_weight; i++) /* it may have been promoted */
         program->signature.ports.items[i].type = firth_stored_type(module->inputs.items[i].dtype);
     return FIRTH_OK;
@@ -73,13 +71,12 @@ static firth_status add_derivative(firth_module *module, firth_error *error) {
 
 firth_status firth_open_c_module(const firth_c_job *job, firth_module *module, firth_error *error) {
     firth_c_module *c = module->function = FIRTH_NEW(job->arena, firth_c_module);
-    bool has_derivative = firth_has_derivative(&job->options.derivative);
     FIRTH_TRY(firth_open_c_program(job, &c->program, error));
-    if (has_derivative) FIRTH_TRY(firth_open_c_derivative(&c->program, &c->derivative, error));
+    if (c->program.subject) c->lengths = firth_learn_from_subject(&c->program);
     module->location = c->program.signature.location;
     FIRTH_TRY(firth_watch_process(job->arena, &module->process, error));
     FIRTH_TRY(list_ports(job->arena, module, error));
-    return has_derivative ? add_derivative(module, error) : FIRTH_OK;
+    return c->program.subject ? add_derivative(module, error) : FIRTH_OK;
 }
 
 const firth_c_program *firth_program_of(const firth_module *function) {
@@ -197,7 +194,7 @@ static firth_status give_shapes(firth_arena *arena, const invocation *in) {
     for (int i = 0; i < in->c->result_ports.count; i++)
         in->call->results[i] = firth_data_of(&arrays[in->c->result_ports.items[i]]);
     if (!in->call->module->derivative) return FIRTH_OK;
-    return firth_call_c_derivative(in->call, &in->c->derivative, &in->values, arrays);
+    return firth_call_c_derivative(in->call, in->c->lengths, &in->values, arrays);
 }
 
 static firth_status invoke(firth_arena *arena, void *data, firth_error *error) {
@@ -206,7 +203,7 @@ static firth_status invoke(firth_arena *arena, void *data, firth_error *error) {
     if (in->call->wants_only_shapes) return give_shapes(arena, in);
     FIRTH_TRY(place_arrays(arena, in, error));
     FIRTH_TRY(in->call->module->derivative
-                  ? firth_call_c_derivative(in->call, &in->c->derivative, &in->values, in->arrays)
+                  ? firth_call_c_derivative(in->call, in->c->lengths, &in->values, in->arrays)
                   : firth_invoke_here(&in->values, in->c->entry, in->arrays, error));
     for (int i = 0; i < in->c->result_ports.count; i++)
         hand_over(in, i);

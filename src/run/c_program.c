@@ -140,6 +140,20 @@ static firth_signature declared_signature(firth_arena *arena, const firth_c_func
     return signature;
 }
 
+/* A subject has slots for the names in the request too, of which the function's graph knows
+ * nothing. */
+static firth_status add_subject(firth_c_program *program, const firth_c_function *function,
+                                firth_error *error) {
+    firth_c_subject *subject = program->subject = FIRTH_NEW(program->job.arena, firth_c_subject);
+    FIRTH_TRY(firth_make_c_subject(&program->job, function, true, subject, error));
+    if (subject->entry.slots.count == program->entry.slots.count) return FIRTH_OK;
+    program->entry = subject->entry;
+    program->entry.graph = NULL;
+    program->entry.refusal = "the request names something that it does not use";
+    program->entry.refusal_location = function->location;
+    return FIRTH_OK;
+}
+
 firth_status firth_open_c_program(const firth_c_job *job, firth_c_program *program,
                                   firth_error *error) {
     *program = (firth_c_program){.job = *job};
@@ -151,6 +165,8 @@ firth_status firth_open_c_program(const firth_c_job *job, firth_c_program *progr
         FIRTH_PUSH(job->arena, program->job.options.entries, function->name);
     }
     FIRTH_TRY(firth_c_describe_entry(job->unit, function, &program->entry, error));
+    if (firth_has_derivative(&job->options.derivative))
+        FIRTH_TRY(add_subject(program, function, error));
     program->signature = declared_signature(job->arena, function, &program->entry);
 
     FIRTH_TRY(firth_open_cache(job->arena, &program->cache, error));

@@ -2,13 +2,14 @@
 #ifndef FIRTH_RUN_C_PROGRAM_H
 #define FIRTH_RUN_C_PROGRAM_H
 
+#include "driver/c_subject.h"
 #include "driver/library.h"
-#include "front/c/entry.h"
 #include "run/invoke.h"
 
 typedef struct firth_c_program {
     firth_c_job job;
     firth_c_entry entry;
+    firth_c_subject *subject; /* if the job has a derivative; its slots are the entry's */
     firth_signature signature;
     firth_cache cache;
     firth_key key;

@@ -254,8 +254,8 @@ static bool is_flat(firth_code *c, firth_block body) {
     return !firth_has_step(body, FIRTH_STEP_DECLARE);
 }
 
-void firth_gather(firth_code *c, firth_step *nest, const firth_map *mentions, bool is_outermost,
-                  firth_block *out) {
+void firth_gather_scatters(firth_code *c, firth_step *nest, const firth_map *mentions,
+                           bool is_outermost, firth_block *out) {
     gatherer g = open_nest(c, nest, mentions);
     bool has_contest = false, are_all_sums = true;
     FIRTH_EACH (step, g.outputs) {

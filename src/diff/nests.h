@@ -49,8 +49,8 @@ firth_block firth_replace_step(firth_code *c, firth_block block, const firth_ste
 
 /* gather.c: adds nests that do what this one does, but whose trips add to elements of their own
  * where they can. `is_outermost` if no loop is around it. */
-void firth_gather(firth_code *c, firth_step *nest, const firth_map *mentions, bool is_outermost,
-                  firth_block *out);
+void firth_gather_scatters(firth_code *c, firth_step *nest, const firth_map *mentions,
+                           bool is_outermost, firth_block *out);
 
 /* stencil.c: takes out the sums that are shifts of each other, and adds gathers for them. */
 void firth_gather_stencils(firth_code *c, firth_block path, firth_scatters *scatters,

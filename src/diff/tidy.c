@@ -52,7 +52,7 @@ static firth_block gather_all(tidier *t, firth_block nests, bool is_outermost) {
         if (step->kind != FIRTH_STEP_FOR || !changes_derivative(t, step))
             FIRTH_PUSH(c->arena, out, step);
         else if (firth_trips_commute(c, step, &t->mentions, NULL))
-            firth_gather(c, step, &t->mentions, is_outermost, &out);
+            firth_gather_scatters(c, step, &t->mentions, is_outermost, &out);
         else
             firth_add_steps(c, &out,
                             firth_wrap(c, firth_single(c, step), gather_all(t, step->body, false)));

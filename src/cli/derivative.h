@@ -31,8 +31,10 @@ firth_status firth_load_variant(const firth_derivative_job *job, firth_options o
                                 bool is_interpreted, firth_module **module, firth_error *error);
 firth_options firth_plain_options(const firth_derivative_job *job); /* without a derivative */
 
-/* Does the work in a process of its own. Its data is the job. */
-firth_status firth_isolate_derivative(firth_derivative_job *job, firth_arena_work *work,
+typedef firth_status firth_derivative_work(firth_derivative_job *job, firth_error *error);
+
+/* Does the work in a process of its own. */
+firth_status firth_isolate_derivative(const firth_derivative_job *job, firth_derivative_work *work,
                                       firth_error *error);
 
 /* The first call, whose results are saved if that is wanted. The inputs stay as they are. */

@@ -10,11 +10,27 @@
 
 #include <string.h>
 
-firth_status firth_isolate_derivative(firth_derivative_job *job, firth_arena_work *work,
+typedef struct task {
+    firth_derivative_job job;
+    firth_derivative_work *work;
+} task;
+
+/* Only this arena is released in the new process, and scratch files go with it. */
+static firth_status work_in_arena(firth_arena *arena, void *data, firth_error *error) {
+    task *t = data;
+    firth_request request = *t->job.request;
+    request.job.arena = t->job.arena = arena;
+    t->job.request = &request;
+    FIRTH_TRY(t->work(&t->job, error));
+    return firth_flush_output(error);
+}
+
+firth_status firth_isolate_derivative(const firth_derivative_job *job, firth_derivative_work *work,
                                       firth_error *error) {
     const char *name = firth_format(job->arena, "the derivative of %s", job->own.signature->name);
-    firth_isolated task = {work, job, name, job->module->location, .is_quiet = false};
-    return firth_isolate(job->arena, &task, error);
+    firth_isolated isolated = {work_in_arena, &(task){*job, work}, name, job->module->location,
+                               .is_quiet = false};
+    return firth_isolate(job->arena, &isolated, error);
 }
 
 /* C may index past an array, which should then be a crash and not a wrong answer. */
@@ -47,13 +63,12 @@ firth_status firth_call_derivative(firth_derivative_job *job, firth_error *error
     return folder ? firth_save_results(job->arena, &job->results, folder, error) : FIRTH_OK;
 }
 
-static firth_status run(firth_arena *arena, void *data, firth_error *error) {
-    firth_derivative_job *job = data;
+static firth_status run(firth_derivative_job *job, firth_error *error) {
     FIRTH_TRY(firth_call_derivative(job, error));
     if (job->request->output) return FIRTH_OK;
     firth_print_call(&job->own);
-    firth_print_results(arena, &job->results);
-    return firth_flush_output(error);
+    firth_print_results(job->arena, &job->results);
+    return FIRTH_OK;
 }
 
 firth_status firth_run_with_derivative(const firth_request *request, firth_error *error) {

@@ -230,13 +230,12 @@ static firth_status check_derivatives(checker *c) {
     return FIRTH_OK;
 }
 
-static firth_status check(firth_arena *arena, void *data, firth_error *error) {
-    firth_derivative_job *job = data;
+static firth_status check(firth_derivative_job *job, firth_error *error) {
     firth_print_call(&job->own);
     FIRTH_TRY(firth_call_derivative(job, error));
     FIRTH_TRY(firth_compare_values(job, error));
-    if (!job->request->expect) FIRTH_TRY(check_derivatives(&(checker){job, arena, .error = error}));
-    return firth_flush_output(error);
+    if (job->request->expect) return FIRTH_OK;
+    return check_derivatives(&(checker){job, job->arena, .error = error});
 }
 
 firth_status firth_check_with_derivative(const firth_request *request, firth_error *error) {

@@ -50,6 +50,7 @@ static firth_status prepare_function(race *r, firth_error *error) {
     firth_c_program program = *firth_program_of(job->module);
     program.job.options.derivative = (firth_derivative){0};
     program.job.options.extents.count = 0;
+    program.job.arena = job->arena;
     firth_callee callee;
     FIRTH_TRY(job->request->is_interpreted
                   ? firth_interpreted_callee(&program, &callee, error)
@@ -145,8 +146,7 @@ static firth_status run_race(race *r, firth_error *error) {
     return status;
 }
 
-static firth_status bench(firth_arena *arena, void *data, firth_error *error) {
-    firth_derivative_job *job = data;
+static firth_status bench(firth_derivative_job *job, firth_error *error) {
     const firth_request *request = job->request;
     if (!request->wants_json) firth_print_call(&job->own);
     FIRTH_TRY(firth_call_derivative(job, error));
@@ -154,13 +154,14 @@ static firth_status bench(firth_arena *arena, void *data, firth_error *error) {
     race r = {.job = job};
     FIRTH_TRY(run_race(&r, error));
     const char *kind = firth_derivative_suffix(&request->job.options.derivative) + 1;
-    const firth_callee callees[RUNNERS] = {{.label = firth_format(arena, "value and %s", kind)},
-                                           {.label = "value alone", .is_forward = true}};
+    const firth_callee callees[RUNNERS] = {
+        {.label = firth_format(job->arena, "value and %s", kind)},
+        {.label = "value alone", .is_forward = true}};
     if (request->wants_json)
         FIRTH_TRY(firth_print_timings_as_json(&job->own, RUNNERS, callees, r.timings, error));
     else
-        firth_print_timings(arena, RUNNERS, callees, r.timings);
-    return firth_flush_output(error);
+        firth_print_timings(job->arena, RUNNERS, callees, r.timings);
+    return FIRTH_OK;
 }
 
 firth_status firth_bench_with_derivative(const firth_request *request, firth_error *error) {

@@ -10,6 +10,7 @@
 #include <float.h>
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 typedef struct checker {
     firth_derivative_job *job;
@@ -213,13 +214,42 @@ static firth_status check_first_order(checker *c) {
     return FIRTH_OK;
 }
 
-static firth_status check_derivatives(checker *c) {
+static bool counts(const firth_module *module, const char *result) {
+    FIRTH_EACH (info, module->inputs)
+        if (info->of && strcmp(info->of, result) == 0) return true;
+    FIRTH_EACH (info, module->results)
+        if (info->of && strcmp(info->of, result) == 0) return true;
+    return false;
+}
+
+/* A value that is not finite has no slope. False if there are only such values. */
+static bool has_finite_values(checker *c) {
+    const firth_module *module = c->job->module;
+    int64_t finite = 0, others = 0;
+    for (int r = 0; r < module->derivative->first_derivative; r++) {
+        const firth_data *result = &c->job->outputs[r];
+        int64_t length =
+            counts(module, module->results.items[r].name) ? firth_data_length(result) : 0;
+        for (int64_t i = 0; i < length; i++)
+            *(isfinite(firth_real_at(result, i)) ? &finite : &others) += 1;
+    }
+    if (!others) return true;
+    printf("the derivatives of values that are not finite, %" PRId64 " in all: skipped\n", others);
+    c->skipped++;
+    return finite;
+}
+
+static firth_status check_each_order(checker *c) {
     const firth_options *options = &c->job->request->job.options;
     inspect_subject(c);
     firth_clear_progress(c->job->request->job.progress);
     if (options->derivative.vjp.count && options->derivative.jvp.count)
         FIRTH_TRY(check_first_order(c));
-    FIRTH_TRY(check_last(c, c->job->module, *options));
+    return check_last(c, c->job->module, *options);
+}
+
+static firth_status check_derivatives(checker *c) {
+    if (has_finite_values(c)) FIRTH_TRY(check_each_order(c));
     if (!c->agreed)
         puts("the derivatives could not be checked");
     else if (c->skipped)

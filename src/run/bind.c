@@ -191,7 +191,8 @@ static firth_status choose_shape(const firth_values *values, const firth_port *p
                               "the length of %s cannot be told from the source; give %s=FILE",
                               port->name, port->name);
         shape->extents[0] = firth_generous_extent(values, shape);
-    } else if (may_guess && !values->signature->graph && !port->extents[0]) {
+    } else if (may_guess && !values->signature->graph && !port->extents[0] &&
+               !port->reach.is_certain) {
         add_spare_rows(values, shape);
     }
     return firth_check_room(values->arena, port, shape, error);

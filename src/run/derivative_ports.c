@@ -37,11 +37,20 @@ static const char *list_names(const lister *l, firth_infos infos, bool only_floa
     return names.count ? firth_join(l->arena, names) : "none";
 }
 
-static firth_status check_varied(const lister *l, const char *name) {
+static const char *advise_on_weights(const firth_c_job *job) {
+    if (!job->models.count) return "";
+    const char *model = job->models.items[0].name;
+    return firth_format(job->arena,
+                        "; a weight is %s.NAME for an initializer, or %s.weights for all", model,
+                        model);
+}
+
+static firth_status check_varied(const lister *l, const firth_c_job *job, const char *name) {
     int i = firth_find_info(l->module->inputs, name);
     if (i < 0)
-        return REFUSE(l, "%s has no input or weight named '%s'; its floating inputs are: %s",
-                      l->entry, name, list_names(l, l->module->inputs, true));
+        return REFUSE(l, "%s has no input or weight named '%s'; its floating inputs are: %s%s",
+                      l->entry, name, list_names(l, l->module->inputs, true),
+                      advise_on_weights(job));
     const firth_info *info = &l->module->inputs.items[i];
     if (may_count(info)) return FIRTH_OK;
     return REFUSE(l, "%s is %s, but a derivative needs float32 or float64", name,
@@ -160,7 +169,7 @@ firth_status firth_add_derivative_ports(const firth_c_job *job, const char *entr
     lister l = {job->arena, entry, module, module->derivative, error};
     firth_strings varied = firth_varied_names(job->arena, &o->derivative);
     FIRTH_EACH (name, varied)
-        FIRTH_TRY(check_varied(&l, *name));
+        FIRTH_TRY(check_varied(&l, job, *name));
     if (o->is_promoted) promote(module, varied);
     list_own_ports(&l);
     l.ports->is_promoted = o->is_promoted;

@@ -97,8 +97,8 @@ class CheckTest(DerivativeTest):
         output = self.check_map("floor(v) + v", np.array([0.5, 1]))
         self.assertRegex(output, r"1 not compared at a jump.*d_x\[1\]")
         output = self.check_map("sqrt(v)", np.array([4, 0, -1.0]))
-        self.assertIn("2 not compared where the function fails or is not finite", output)
-        self.assertIn("the dot-product identity: skipped", output)
+        self.assertRegex(output, r"1 not compared where the function fails or is not fin.*d_x\[1\]")
+        self.assertIn("values that are not finite, 1 in all: skipped", output)
         self.assertIn("the derivatives could not be checked", self.check_map("log(v)", -np.ones(1)))
 
     def test_a_stopped_gradient(self):

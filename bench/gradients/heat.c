@@ -3,7 +3,7 @@
 
 double heat(int n, int steps, double diffusion, const double start[n][n],
             const double target[n][n]) {
-    double(*now)[n] = malloc(sizeof(double[n][n])), (*next)[n] = malloc(sizeof(double[n][n]));
+    double(*now)[n] = malloc(n * sizeof *now), (*next)[n] = malloc(n * sizeof *now);
     for (int i = 0; i < n; i++)
         for (int j = 0; j < n; j++)
             now[i][j] = next[i][j] = start[i][j];

@@ -11,7 +11,9 @@ typedef struct scalar_adjoint {
     firth_node *holder;
     bool is_nonzero;
     int pins;
-    firth_node *winner; /* while the scalar is an extreme: the position of the term that won */
+    /* While the scalar is an extreme: where the forward steps note the winner, and what it was. */
+    const firth_variable *noted;
+    firth_node *winner;
 } scalar_adjoint;
 
 firth_variable *firth_new_adjoint(firth_reversal *r, const firth_variable *variable) {
@@ -98,6 +100,11 @@ firth_variables firth_pin_adjoints(firth_reversal *r, firth_place p) {
 void firth_settle_adjoints(firth_reversal *r, firth_variables pinned, firth_level *body) {
     FIRTH_EACH (scalar, pinned)
         write_zero(r, &body->backward, state_of(r, *scalar));
+    firth_variables changed = firth_changed_in(r->code, body->steps);
+    FIRTH_EACH (variable, changed) {
+        scalar_adjoint *state = firth_get(&r->scalars, *variable);
+        if (state && !state->pins) state->is_nonzero = false;
+    }
 }
 
 void firth_unpin_adjoints(firth_reversal *r, firth_variables pinned) {
@@ -110,10 +117,12 @@ void firth_unpin_adjoints(firth_reversal *r, firth_variables pinned) {
 void firth_open_winners(firth_reversal *r, firth_place loop) {
     const firth_winners *winners =
         firth_get(&r->winners, loop.level->steps.items[loop.at]->variable);
-    for (int i = 0; winners && i < winners->count; i++)
-        state_of(r, winners->items[i].extreme)->winner =
-            firth_recall(r, (firth_place){loop.level, loop.at + 1},
-                         firth_value_of(r->code, winners->items[i].position));
+    for (int i = 0; winners && i < winners->count; i++) {
+        scalar_adjoint *state = state_of(r, winners->items[i].extreme);
+        state->noted = winners->items[i].position;
+        state->winner = firth_recall(r, (firth_place){loop.level, loop.at + 1},
+                                     firth_value_of(r->code, winners->items[i].position));
+    }
 }
 
 void firth_close_winners(firth_reversal *r, firth_place loop) {
@@ -239,11 +248,11 @@ static statement new_statement(firth_reversal *r, firth_place p) {
 
 /* Assignments */
 
-/* The step before has noted the term's position if it was taken. */
 static void reverse_extreme(statement *s, const firth_step *step, const scalar_adjoint *state) {
     firth_code *c = s->reversal->code;
     firth_place p = s->place;
-    firth_node *position = p.level->steps.items[p.at - 1]->value->inputs[1];
+    const firth_step *note = p.level->steps.items[firth_last_change(p, state->noted)];
+    firth_node *position = note->value->inputs[note->value->inputs[1] == note->target ? 2 : 1];
     firth_node *has_won =
         firth_binary(c->pool, FIRTH_EQ, firth_recall(s->reversal, p, position), state->winner);
     firth_node *const *choices = step->value->inputs + (step->value->op == FIRTH_SELECT);

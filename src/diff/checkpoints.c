@@ -141,7 +141,8 @@ static void add_advance(const schedule *s, firth_node *target, bool passes_it, f
 
 /* Sizes */
 
-static firth_node *bytes_of_tape(const schedule *s, firth_block code, firth_node *count) {
+/* Of one trip. It may rise or fall with the run's start. */
+static firth_node *bytes_of_tape(const schedule *s, firth_block code, firth_block run) {
     firth_code *c = s->code;
     firth_node *bytes = firth_index(c, 0);
     FIRTH_EACH (step, code) {
@@ -151,7 +152,10 @@ static firth_node *bytes_of_tape(const schedule *s, firth_block code, firth_node
         if (tape && tape->purpose)
             bytes = firth_plus(c, bytes, firth_bytes_in(c, (*step)->variable));
     }
-    return firth_substitute(c, bytes, count->variable, firth_index(c, 1));
+    firth_variable *start = run.items[0]->target->variable, *count = run.items[1]->target->variable;
+    bytes = firth_substitute(c, bytes, count, firth_index(c, 1));
+    return firth_greatest(c, firth_substitute(c, bytes, start, s->loop->begin),
+                          firth_substitute(c, bytes, start, firth_offset(c, s->loop->end, -1)));
 }
 
 static firth_node *bytes_of_state(const schedule *s, firth_block backward) {
@@ -224,7 +228,7 @@ bool firth_reverse_by_checkpoints(firth_reversal *r, firth_place p, firth_variab
     firth_level *root = firth_reverse_root(r, firth_single(c, run), FIRTH_RUN);
     firth_settle_adjoints(r, pinned, root);
     firth_block code = firth_there_and_back(r, root);
-    firth_node *per_trip = bytes_of_tape(&s, code, run->end);
+    firth_node *per_trip = bytes_of_tape(&s, code, taped);
     if (firth_is_constant(per_trip, 0)) return false;
 
     firth_add_assign(c, &drop, s.top, firth_offset(c, s.top, -1));

@@ -24,7 +24,7 @@ firth_block firth_prune_for_adjoints(firth_reversal *r, firth_block block) {
 }
 
 firth_block firth_there_and_back(firth_reversal *r, const firth_level *root) {
-    firth_block code = firth_without_faults(r->code, firth_forward_of(r->code, root));
+    firth_block code = firth_forward_of(r->code, root);
     firth_add_steps(r->code, &code, root->backward);
     return firth_prune_for_adjoints(r, code);
 }

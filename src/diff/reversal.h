@@ -107,7 +107,8 @@ firth_variable *firth_new_adjoint(firth_reversal *r, const firth_variable *varia
 void firth_reverse_assignment(firth_reversal *r, firth_place p);
 void firth_reverse_call(firth_reversal *r, firth_place p);
 
-/* Gives a variable to each scalar's adjoint that passes into or out of the step, and lists them. */
+/* Gives a variable to each scalar's adjoint that passes into or out of the step, and lists them.
+ * Each of the step's blocks must settle them at its end. */
 firth_variables firth_pin_adjoints(firth_reversal *r, firth_place p);
 void firth_settle_adjoints(firth_reversal *r, firth_variables pinned, firth_level *body);
 void firth_unpin_adjoints(firth_reversal *r, firth_variables pinned);

@@ -320,6 +320,7 @@ static void reverse_level(firth_reversal *r, firth_level *level) {
 }
 
 firth_level *firth_reverse_root(firth_reversal *r, firth_block steps, firth_root_kind kind) {
+    if (kind != FIRTH_WHOLE) steps = firth_without_faults(r->code, steps);
     firth_level *root = firth_new_level(r->code, steps, (firth_place){0});
     root->kind = kind;
     reverse_level(r, root);

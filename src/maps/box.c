@@ -79,6 +79,9 @@ bool firth_fills_array(firth_code *c, firth_box box) {
         bool is_filled = firth_is_constant(extent, 1) && firth_is_constant(target->inputs[axis], 0);
         FIRTH_EACH (loop, box.loops)
             is_filled |= (*loop)->end == extent && target->inputs[axis] == firth_index_of(c, *loop);
+        for (int other = 0; other < axis; other++)
+            is_filled &=
+                target->inputs[other] != target->inputs[axis] || firth_is_constant(extent, 1);
         if (!is_filled) return false;
     }
     return true;

@@ -30,7 +30,7 @@ BUDGETS = ("2K", "8K", "32K", "256K", "4M", "64M")
 
 
 def in_double(text):
-    return re.sub(r"(?<=[a-z0-9.])f\b(?<!\bif)(?<!erf)", "", text.replace("float", "double"))
+    return re.sub(r"\b(?!if|erf\b|sizeof)(\w+)f\(", r"\1(", text.replace("float", "double"))
 
 
 def dot(left, right):

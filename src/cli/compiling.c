@@ -3,8 +3,10 @@
 #include "cli/commands.h"
 #include "cli/progress.h"
 #include "cli/report.h"
+#include "driver/c_derivative.h"
 #include "driver/model.h"
 #include "driver/network_standalone.h"
+#include "run/c_program.h"
 #include "run/network_inputs.h"
 
 #include <ctype.h>
@@ -33,6 +35,7 @@ static bool wants_c(const firth_c_job *job, firth_options *options) {
 typedef struct product {
     FIRTH_LIST(firth_bytes) code;
     firth_text declarations; /* of those */
+    firth_text derivatives;  /* the declarations that follow those of the C sources */
     bool has_c;
 } product;
 
@@ -71,6 +74,43 @@ static firth_status generate_model(const firth_c_job *job, const firth_model_fil
     return FIRTH_OK;
 }
 
+/* Those that --entry names, or else the main one, unless a model is the entry. */
+static firth_status list_derived(const firth_c_job *job, firth_strings entries,
+                                 firth_c_functions *derived, firth_error *error) {
+    const firth_c_function *function;
+    if (!firth_has_derivative(&job->options.derivative)) return FIRTH_OK;
+    FIRTH_EACH (entry, entries) {
+        FIRTH_TRY(firth_find_c_function(job, *entry, &function, error));
+        FIRTH_PUSH(job->arena, *derived, *function);
+    }
+    bool has_entry = entries.count;
+    FIRTH_EACH (model, job->models)
+        has_entry |= !firth_find_call(job, model);
+    if (has_entry) return FIRTH_OK;
+    FIRTH_TRY(firth_choose_c_function(job, &function, error));
+    FIRTH_PUSH(job->arena, *derived, *function);
+    return FIRTH_OK;
+}
+
+static firth_status generate_c(const firth_c_job *job, const firth_options *options,
+                               firth_standalone_request request, product *p, firth_error *error) {
+    firth_c_functions derived = {0};
+    firth_text after = p->derivatives = (firth_text){.arena = job->arena};
+    FIRTH_TRY(list_derived(job, options->entries, &derived, error));
+    FIRTH_EACH (function, derived) {
+        firth_c_built built;
+        FIRTH_TRY(firth_build_c_derivative(job, function, request, &built, error));
+        FIRTH_PUSH(job->arena, p->code, built.before);
+        firth_append(&after, built.after.start, built.after.length);
+        firth_print(&p->derivatives, "%s\n", built.declarations);
+    }
+    firth_output output;
+    FIRTH_TRY(firth_compile(job->arena, job->unit, options, &output, error));
+    FIRTH_PUSH(job->arena, p->code, firth_bytes_of(output.code));
+    FIRTH_PUSH(job->arena, p->code, firth_bytes_of(firth_string(&after)));
+    return FIRTH_OK;
+}
+
 static firth_status generate(const firth_request *request, const char *folder,
                              firth_purpose purpose, product *p, firth_error *error) {
     if (request->network) return generate_network(request, p, error);
@@ -83,10 +123,8 @@ static firth_status generate(const firth_request *request, const char *folder,
                                  p, error));
     }
     if (!p->has_c) return FIRTH_OK;
-    firth_output output;
-    FIRTH_TRY(firth_compile(job->arena, job->unit, &options, &output, error));
-    FIRTH_PUSH(job->arena, p->code, firth_bytes_of(output.code));
-    return FIRTH_OK;
+    return generate_c(job, &options, (firth_standalone_request){.folder = folder, purpose}, p,
+                      error);
 }
 
 static void print_code(firth_text *out, const product *p) {
@@ -136,6 +174,9 @@ static firth_status draft_header(const firth_c_job *job, const product *p, const
     const char *guard = include_guard(job->arena, path);
     if (p->declarations.length) print_entries(&text, firth_string(&p->declarations), guard);
     if (p->has_c) firth_c_print_header(&text, job->unit, guard);
+    if (p->derivatives.length)
+        print_entries(&text, firth_string(&p->derivatives),
+                      firth_format(job->arena, "%s_DERIVED", guard));
     return firth_draft_file(job->arena, path, 1, &(firth_bytes){text.bytes, text.length}, draft,
                             error);
 }

@@ -131,6 +131,7 @@ static firth_node *slope_of_one(const site *s) {
     case FIRTH_MATH_ATANH: return DIV(one, room);
     case FIRTH_MATH_ERF: return MUL(real(s, erf_at_0), CALL(EXP, NEG(square(s, x))));
     case FIRTH_MATH_ERFC: return MUL(real(s, -erf_at_0), CALL(EXP, NEG(square(s, x))));
+    case FIRTH_MATH_LGAMMA: return digamma(s, x);
     default: return MUL(result(s), digamma(s, x));
     }
 }

@@ -1,5 +1,7 @@
 #include "driver/c_lengths.h"
 
+#include "driver/c_rows.h"
+#include "driver/c_sizes.h"
 #include "driver/formula.h"
 #include "ir/polynomial.h"
 #include "maps/box.h"
@@ -12,7 +14,7 @@ enum { TYPICAL_LENGTH = 10000 };
 typedef enum origin { UNKNOWN, ACTUAL, INFERRED, DECLARED, STATED } origin;
 
 typedef struct array {
-    firth_c_input *input;
+    firth_input_source *input;
     const firth_c_slot *slot;
     firth_variable *variable;
     firth_length found;
@@ -51,19 +53,30 @@ static firth_node *rows_in(firth_code *c, const firth_variable *variable, firth_
 
 /* What the user says */
 
-static firth_status parse_extent(const settler *s, const char *text, firth_node **formula) {
-    const firth_program *program = s->subject->program;
+static firth_node *find_integer(void *data, const char *name, firth_node *position) {
+    const settler *s = data;
     firth_code *c = s->code;
-    firth_nodes values = {0};
+    FIRTH_EACH (fixed, s->options->sizes)
+        if (!position && strcmp(firth_plain_path(c->arena, fixed->name), name) == 0)
+            return firth_index(c, fixed->value);
     FIRTH_EACH (size, s->subject->sizes)
-        if (!size->is_null && !size->is_length)
-            FIRTH_PUSH(c->arena, values, firth_value_of(c, c->arguments.items[size->slot]));
-    firth_strings names = {program->sizes.items, values.count, values.count};
-    for (int i = 0; i < values.count; i++)
-        FIRTH_EACH (fixed, s->options->sizes)
-            if (strcmp(firth_plain_path(c->arena, fixed->name), program->sizes.items[i]) == 0)
-                values.items[i] = firth_index(c, fixed->value);
-    return firth_parse_formula(c, text, names, values, program->location, formula, s->error);
+        if (!position && strcmp(size->variable->name, name) == 0)
+            return firth_value_of(c, size->variable);
+    FIRTH_EACH (a, s->arrays) {
+        if (!position || strcmp(a->slot->name, name) != 0) continue;
+        firth_variable *size = firth_size_in_array(s->subject, a->input->slot, position);
+        return size ? firth_value_of(c, size) : NULL;
+    }
+    return NULL;
+}
+
+static firth_status parse_extent(settler *s, const char *text, firth_node **formula) {
+    const firth_program *program = s->subject->program;
+    firth_strings names = {0};
+    FIRTH_EACH (size, s->subject->sizes)
+        if (!size->is_null) FIRTH_PUSH(s->code->arena, names, size->variable->name);
+    firth_formula_scope scope = {find_integer, s, names, program->location};
+    return firth_parse_formula(s->code, text, scope, formula, s->error);
 }
 
 /* The name of an array of structs stands for all of its fields. */
@@ -79,7 +92,7 @@ static firth_status take_extent(settler *s, const char *extent) {
         FIRTH_PUSH(arena, names, a->slot->name);
         const char *columns = firth_format(arena, "%s.", name);
         if (strcmp(a->slot->name, name) != 0 &&
-            !(a->slot->is_column && strncmp(a->slot->name, columns, strlen(columns)) == 0))
+            !(a->slot->stride && strncmp(a->slot->name, columns, strlen(columns)) == 0))
             continue;
         is_found = true;
         a->origin = STATED;
@@ -92,6 +105,16 @@ static firth_status take_extent(settler *s, const char *extent) {
 }
 
 /* What the code shows */
+
+/* The code no longer reads the elements that have become sizes. */
+static void cover_sizes(const settler *s, array *a) {
+    FIRTH_EACH (size, s->subject->sizes) {
+        if (size->slot != a->input->slot || !size->position || !a->found.usual) continue;
+        a->found.usual =
+            firth_greatest(s->code, a->found.usual, firth_offset(s->code, size->position, 1));
+        a->found.is_read = true;
+    }
+}
 
 static void infer(const settler *s, array *a) {
     bool is_touched = a->found.is_read || a->found.is_written;
@@ -120,7 +143,7 @@ static void share_length(const settler *s, array *a) {
 }
 
 static bool are_columns_of_one(const firth_c_slot *a, const firth_c_slot *b) {
-    return a->is_column && strncmp(a->text, b->text, strcspn(a->text, "[") + 1) == 0;
+    return a->stride && strncmp(a->text, b->text, strcspn(a->text, "[") + 1) == 0;
 }
 
 /* Each field of an array of structs is as long as the array. */
@@ -158,10 +181,8 @@ static bool sizes_an_array(const settler *s, const firth_variable *count) {
 static void require_sizes(const settler *s, firth_variables counts) {
     firth_code *c = s->code;
     FIRTH_EACH (size, s->subject->sizes) {
-        firth_variable *count = c->arguments.items[size->slot];
-        if (size->is_length || size->is_null || !firth_is_among(counts, count) ||
-            !sizes_an_array(s, count))
-            continue;
+        firth_variable *count = size->variable;
+        if (count->is_size || !firth_is_among(counts, count) || !sizes_an_array(s, count)) continue;
         firth_node *value = firth_value_of(c, count);
         firth_node *fits = firth_at_most(c, firth_index(c, 0), value);
         if (!count->is_modest)
@@ -204,16 +225,13 @@ static void clamp_extents(firth_code *c, firth_variable *variable) {
             variable->extents[axis] = firth_greatest(c, variable->extents[axis], firth_index(c, 0));
 }
 
-static firth_node *add_actual_length(settler *s, const array *a, firth_variables *more_sizes) {
-    firth_code *c = s->code;
-    const char *name = firth_format(c->arena, "length of %s", a->slot->name);
-    firth_variable *size = firth_new_variable(c, name, FIRTH_ARGUMENT, FIRTH_I64);
+static firth_node *add_actual_length(const settler *s, const array *a) {
+    const char *name = firth_format(s->code->arena, "length of %s", a->slot->name);
+    firth_variable *size = firth_add_c_size(
+        s->subject, name, (firth_size_source){.slot = a->input->slot, .is_length = true});
     size->is_size = true;
     size->typical = TYPICAL_LENGTH;
-    FIRTH_PUSH(c->arena, *more_sizes, size);
-    FIRTH_PUSH(c->arena, s->subject->program->sizes, name);
-    FIRTH_PUSH(c->arena, s->subject->sizes, (firth_size_source){a->input->slot, true, false});
-    return firth_value_of(c, size);
+    return firth_value_of(s->code, size);
 }
 
 static firth_variables list_arrays(settler *s) {
@@ -261,23 +279,30 @@ static void choose_rows(const settler *s) {
         take_actual_length(s, a);
         a->variable->extents[0] = a->rows;
     }
+    FIRTH_EACH (a, s->arrays)
+        if (s->options->derivative.jacobian.count && a->origin != UNKNOWN &&
+            firth_give_rows(s->code, a->variable))
+            a->variable->extents[0] = rows_in(s->code, a->variable, a->rows);
 }
 
 firth_status firth_settle_lengths(const firth_c_job *job, firth_c_subject *subject,
-                                  bool knows_lengths, firth_variables *more_sizes,
-                                  firth_block *tests, firth_error *error) {
+                                  bool knows_lengths, firth_block *tests, firth_error *error) {
     firth_code *c = subject->program->code;
     settler s = {&job->options, subject, c, .tests = tests, .error = error};
     firth_variables differentiated = list_arrays(&s);
+    /* An extent that reads an array only stands in for what such a caller knows. */
     FIRTH_EACH (extent, job->options.extents)
-        FIRTH_TRY(take_extent(&s, *extent));
+        if (!knows_lengths || !strchr(*extent + strcspn(*extent, "="), '['))
+            FIRTH_TRY(take_extent(&s, *extent));
     FIRTH_EACH (a, s.arrays)
-        if (knows_lengths) a->actual = add_actual_length(&s, a, more_sizes);
+        if (knows_lengths) a->actual = add_actual_length(&s, a);
     FIRTH_TRY(answer_questions(&s));
     firth_lengths lengths;
     FIRTH_TRY(firth_find_lengths(c, differentiated, &lengths, error));
     FIRTH_EACH (a, s.arrays)
         a->found = lengths.of[a->input->slot];
+    FIRTH_EACH (a, s.arrays)
+        cover_sizes(&s, a);
     choose_rows(&s);
     require_sizes(&s, lengths.counts);
     firth_variables declared = firth_declared_in(c, c->body);

@@ -5,10 +5,9 @@
 #include "driver/c_subject.h"
 
 /* The subject has its sizes and inputs, but the code's arguments are still one for each slot. This
- * gives arrays their extents, and adds to `tests`. Sizes for actual lengths go to `more_sizes`.
+ * gives arrays their extents, and adds to `tests`.
  * An input that has a `length` already is one whose length the code asks for under that name. */
 firth_status firth_settle_lengths(const firth_c_job *job, firth_c_subject *subject,
-                                  bool knows_lengths, firth_variables *more_sizes,
-                                  firth_block *tests, firth_error *error);
+                                  bool knows_lengths, firth_block *tests, firth_error *error);
 
 #endif

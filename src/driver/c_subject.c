@@ -2,6 +2,7 @@
 
 #include "driver/c_calls.h"
 #include "driver/c_lengths.h"
+#include "driver/c_sizes.h"
 #include "driver/derived.h"
 #include "driver/formula.h"
 #include "ir/polynomial.h"
@@ -18,8 +19,8 @@ typedef struct maker {
     firth_code *code;
     firth_c_calls calls;
     bool knows_lengths;
-    firth_variables more_sizes; /* those that are no slot's value */
-    firth_block tests, start;   /* what comes before the function's own steps */
+    firth_variables by_slot;  /* the arguments, before they are put in order */
+    firth_block tests, start; /* what comes before the function's own steps */
     firth_error *error;
 } maker;
 
@@ -54,15 +55,10 @@ static firth_status make_code(maker *m, const firth_c_function *function) {
 static firth_variable *add_size(maker *m, int slot, firth_variable *given, firth_rewriter *r) {
     firth_code *c = m->code;
     const firth_c_slot *own = &m->subject->entry.slots.items[slot];
-    firth_variable *size = firth_new_variable(c, own->name, FIRTH_ARGUMENT, FIRTH_I64);
+    firth_variable *size =
+        firth_add_c_size(m->subject, own->name, (firth_size_source){.slot = slot});
     firth_node *value = firth_value_of(c, size);
-    size->is_modest = firth_type_size(given->type) < 8;
-    size->typical = firth_typical(value);
-    bool keeps_value = firth_is_integer(given->type) && given->type != FIRTH_U64;
-    firth_replace(r, given,
-                  (keeps_value ? firth_narrow : firth_convert)(c->pool, given->type, value));
-    FIRTH_PUSH(c->arena, m->program->sizes, own->name);
-    FIRTH_PUSH(c->arena, m->subject->sizes, (firth_size_source){.slot = slot});
+    firth_replace_by_size(r, firth_value_of(c, given), size);
     if (!given->parameter->is_fixed) return size;
     long long fixed = given->parameter->fixed_value;
     firth_add_fault(
@@ -84,13 +80,6 @@ static firth_variable *as_array(maker *m, firth_variable *scalar, firth_location
                      firth_element(c, array, FIRTH_ARGUMENTS(firth_index(c, 0))))
         ->location = location;
     return array;
-}
-
-/* A 64-bit unsigned size goes there and back. */
-static firth_node *drop_round_trip(firth_rewriter *r, firth_node *node) {
-    bool widens = node->op == FIRTH_CONVERT && node->type == FIRTH_I64 &&
-                  node->inputs[0]->op == FIRTH_CONVERT && node->inputs[0]->type == FIRTH_U64;
-    return widens ? firth_widen(r->code, node, NULL) : node;
 }
 
 /* The slot of the array whose text comes before `question` in the name, or -1. */
@@ -117,19 +106,17 @@ static firth_status convert_question(maker *m, firth_variable **argument, firth_
                           "`%s` cannot be differentiated: it needs `%s`, which no caller gives",
                           m->calls.caller->name, name);
     name = firth_format(c->arena, "%s is NULL", m->subject->entry.slots.items[slot].name);
-    firth_variable *size = firth_new_variable(c, name, FIRTH_ARGUMENT, FIRTH_I64);
+    firth_variable *size =
+        firth_add_c_size(m->subject, name, (firth_size_source){.slot = slot, .is_null = true});
     size->is_size = true;
+    size->typical = 0;
     firth_replace(r, *argument, firth_less(c, firth_index(c, 0), firth_value_of(c, size)));
-    FIRTH_PUSH(c->arena, m->program->sizes, name);
-    FIRTH_PUSH(c->arena, m->subject->sizes, (firth_size_source){.slot = slot, .is_null = true});
-    FIRTH_PUSH(c->arena, m->more_sizes, size);
     return FIRTH_OK;
 }
 
 static firth_status convert_arguments(maker *m) {
     firth_code *c = m->code;
-    firth_rewriter r = firth_new_rewriter(c);
-    r.finish = drop_round_trip;
+    firth_rewriter r = firth_new_size_rewriter(c);
     for (int i = 0; i < m->subject->entry.slots.count; i++) {
         const firth_c_slot *slot = &m->subject->entry.slots.items[i];
         firth_variable **argument = &c->arguments.items[i];
@@ -140,7 +127,7 @@ static firth_status convert_arguments(maker *m) {
         }
         if (!(*argument)->rank) *argument = as_array(m, *argument, slot->location);
         FIRTH_PUSH(c->arena, m->subject->inputs,
-                   (firth_c_input){i, slot->rank ? NULL : firth_index(c, 1), false});
+                   (firth_input_source){i, slot->rank ? NULL : firth_index(c, 1), false});
     }
     for (int i = m->subject->entry.slots.count; i < c->arguments.count; i++)
         FIRTH_TRY(convert_question(m, &c->arguments.items[i], &r));
@@ -192,8 +179,10 @@ static firth_status add_inputs(maker *m) {
         if ((*step)->kind == FIRTH_STEP_ASSIGN && (*step)->target->input_count)
             firth_include(c, &written, (*step)->target->variable);
     }
+    FIRTH_EACH (size, m->subject->sizes)
+        if (size->position) firth_include(c, &read, m->by_slot.items[size->slot]);
     for (int i = 0; i < m->subject->inputs.count; i++) {
-        firth_c_input *input = &m->subject->inputs.items[i];
+        firth_input_source *input = &m->subject->inputs.items[i];
         const firth_c_slot *slot = &m->subject->entry.slots.items[input->slot];
         firth_variable *array = c->arguments.items[m->program->sizes.count + i];
         firth_tensor_port port = {slot->name, firth_dtype_of(slot->type),
@@ -239,17 +228,14 @@ static firth_status add_results(maker *m) {
     return FIRTH_OK;
 }
 
-static void order_arguments(const maker *m) {
+static void order_arguments(maker *m) {
     firth_code *c = m->code;
-    firth_variables by_slot = c->arguments;
-    int more = 0;
+    m->by_slot = c->arguments;
     c->arguments = (firth_variables){0};
     FIRTH_EACH (size, m->subject->sizes)
-        FIRTH_PUSH(c->arena, c->arguments,
-                   size->is_length || size->is_null ? m->more_sizes.items[more++]
-                                                    : by_slot.items[size->slot]);
+        FIRTH_PUSH(c->arena, c->arguments, size->variable);
     FIRTH_EACH (input, m->subject->inputs)
-        FIRTH_PUSH(c->arena, c->arguments, by_slot.items[input->slot]);
+        FIRTH_PUSH(c->arena, c->arguments, m->by_slot.items[input->slot]);
 }
 
 static firth_status make_subject(maker *m) {
@@ -261,9 +247,9 @@ static firth_status make_subject(maker *m) {
     FIRTH_TRY(make_code(m, m->calls.caller));
     firth_code *c = m->code;
     FIRTH_TRY(convert_arguments(m));
+    firth_take_sizes_from_arrays(subject);
     FIRTH_TRY(straighten_indices(m));
-    FIRTH_TRY(firth_settle_lengths(m->job, subject, m->knows_lengths, &m->more_sizes, &m->tests,
-                                   m->error));
+    FIRTH_TRY(firth_settle_lengths(m->job, subject, m->knows_lengths, &m->tests, m->error));
     order_arguments(m);
     FIRTH_TRY(add_inputs(m));
     FIRTH_TRY(firth_resolve_calls(&m->calls, subject));

@@ -14,20 +14,23 @@ typedef struct firth_size_source {
     int slot;
     bool is_length;
     bool is_null; /* 1 if its pointer is NULL; never asked of a caller that knows lengths */
+    firth_node
+        *position; /* or it is this element, a constant one for a caller that knows lengths */
+    firth_variable *variable;
 } firth_size_source;
 
 /* What is known of the elements of an array. The nodes are the code's, over its sizes. */
-typedef struct firth_c_input {
+typedef struct firth_input_source {
     int slot;
     firth_node *length; /* in elements; NULL if it is not known */
     bool is_read;
-} firth_c_input;
+} firth_input_source;
 
 typedef struct firth_c_subject {
     firth_program *program;
     firth_c_entry entry;
-    FIRTH_LIST(firth_size_source) sizes; /* one for each of the program's */
-    FIRTH_LIST(firth_c_input) inputs;    /* likewise */
+    FIRTH_LIST(firth_size_source) sizes;   /* one for each of the program's */
+    FIRTH_LIST(firth_input_source) inputs; /* likewise */
 
     /* The program's results past `return` say where the function leaves the caller's pointers. They
      * are those of `entry.lowered`, and there are none for a caller that knows lengths. */

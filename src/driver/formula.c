@@ -49,8 +49,7 @@ firth_strings firth_names_in_formula(firth_arena *arena, const char *text) {
 typedef struct parser {
     firth_code *code;
     const char *next, *unknown;
-    firth_strings names;
-    firth_nodes values;
+    firth_formula_scope scope;
     int depth;
 } parser;
 
@@ -62,6 +61,12 @@ static char take_any(parser *p, const char *symbols) {
 
 static firth_node *parse_sum(parser *p);
 
+static firth_node *parse_up_to(parser *p, const char *closer) {
+    firth_node *inner = ++p->depth < DEEPEST ? parse_sum(p) : NULL;
+    p->depth--;
+    return take_any(p, closer) ? inner : NULL;
+}
+
 static firth_node *parse_leaf(parser *p) {
     if (isdigit((unsigned char)*p->next)) {
         char *end;
@@ -71,17 +76,16 @@ static firth_node *parse_leaf(parser *p) {
     }
     if (!path_length(p->next)) return NULL;
     const char *name = take_path(p->code->arena, &p->next);
-    for (int i = 0; i < p->names.count; i++)
-        if (strcmp(p->names.items[i], name) == 0) return p->values.items[i];
-    p->unknown = name;
-    return NULL;
+    bool is_element = take_any(p, "[");
+    firth_node *position = is_element ? parse_up_to(p, "]") : NULL;
+    if (is_element && !position) return NULL;
+    firth_node *value = p->scope.find ? p->scope.find(p->scope.data, name, position) : NULL;
+    if (!value) p->unknown = name;
+    return value;
 }
 
 static firth_node *parse_factor(parser *p) {
-    if (!take_any(p, "(")) return parse_leaf(p);
-    firth_node *inner = ++p->depth < DEEPEST ? parse_sum(p) : NULL;
-    p->depth--;
-    return take_any(p, ")") ? inner : NULL;
+    return take_any(p, "(") ? parse_up_to(p, ")") : parse_leaf(p);
 }
 
 static firth_node *parse_product(parser *p) {
@@ -105,18 +109,18 @@ static firth_node *parse_sum(parser *p) {
     return sum;
 }
 
-firth_status firth_parse_formula(firth_code *c, const char *text, firth_strings names,
-                                 firth_nodes values, firth_location location, firth_node **formula,
-                                 firth_error *error) {
-    parser p = {c, text, NULL, names, values, 0};
+firth_status firth_parse_formula(firth_code *c, const char *text, firth_formula_scope scope,
+                                 firth_node **formula, firth_error *error) {
+    parser p = {c, text, NULL, scope, 0};
+    firth_strings names = scope.names;
     *formula = parse_sum(&p);
     if (p.unknown)
-        return firth_fail(error, location, FIRTH_BAD_INPUT,
+        return firth_fail(error, scope.location, FIRTH_BAD_INPUT,
                           "`%s` in the extent `%s` is no integer that the function is given and "
                           "leaves unchanged; those are: %s",
                           p.unknown, text, names.count ? firth_join(c->arena, names) : "none");
     if (*formula && !*p.next) return FIRTH_OK;
-    return firth_fail(error, location, FIRTH_BAD_INPUT,
+    return firth_fail(error, scope.location, FIRTH_BAD_INPUT,
                       "the extent `%s` must be made of integers, names, + - * / %% and brackets",
                       text);
 }
@@ -125,11 +129,11 @@ firth_status firth_parse_formula(firth_code *c, const char *text, firth_strings 
 
 static const char *symbol_of(const firth_node *node) {
     static const char *const symbols[FIRTH_OP_COUNT] = {
-        [FIRTH_ADD] = "+",          [FIRTH_SUBTRACT] = "-",    [FIRTH_MULTIPLY] = "*",
-        [FIRTH_DIVIDE] = "/",       [FIRTH_REMAINDER] = "%",   [FIRTH_FLOOR_DIVIDE] = "/",
-        [FIRTH_AND] = "&",          [FIRTH_OR] = "|",          [FIRTH_XOR] = "^",
-        [FIRTH_SHIFT_LEFT] = "<<",  [FIRTH_SHIFT_RIGHT] = ">>", [FIRTH_LT] = "<",
-        [FIRTH_LE] = "<=",          [FIRTH_EQ] = "==",         [FIRTH_NE] = "!="};
+        [FIRTH_ADD] = "+",         [FIRTH_SUBTRACT] = "-",     [FIRTH_MULTIPLY] = "*",
+        [FIRTH_DIVIDE] = "/",      [FIRTH_REMAINDER] = "%",    [FIRTH_FLOOR_DIVIDE] = "/",
+        [FIRTH_AND] = "&",         [FIRTH_OR] = "|",           [FIRTH_XOR] = "^",
+        [FIRTH_SHIFT_LEFT] = "<<", [FIRTH_SHIFT_RIGHT] = ">>", [FIRTH_LT] = "<",
+        [FIRTH_LE] = "<=",         [FIRTH_EQ] = "==",          [FIRTH_NE] = "!="};
     if (node->type == FIRTH_BOOL && node->op == FIRTH_AND) return "&&";
     return node->type == FIRTH_BOOL && node->op == FIRTH_OR ? "||" : symbols[node->op];
 }
@@ -148,8 +152,8 @@ static const char *spell(firth_arena *arena, const firth_node *node, int needed)
     int rank = rank_of(node);
     if (rank < needed) return firth_format(arena, "(%s)", spell(arena, node, 0));
     if (symbol_of(node))
-        return firth_format(arena, "%s %s %s", spell(arena, in[0], rank ? rank : 1), symbol_of(node),
-                            spell(arena, in[1], rank + 1));
+        return firth_format(arena, "%s %s %s", spell(arena, in[0], rank ? rank : 1),
+                            symbol_of(node), spell(arena, in[1], rank + 1));
     switch (node->op) {
     case FIRTH_CONSTANT:
         return firth_format(

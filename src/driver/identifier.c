@@ -46,7 +46,8 @@ const char *firth_function_name(firth_arena *arena, const char *kind, const char
 const char *firth_comment_text(firth_arena *arena, const char *text) {
     firth_text safe = {.arena = arena};
     for (const unsigned char *c = (const unsigned char *)text; *c; c++) {
-        bool is_safe = *c >= ' ' && *c <= '~' && !strchr("*?\\%", *c);
+        bool stands_alone = c > (const unsigned char *)text && c[-1] == ' ' && c[1] == ' ';
+        bool is_safe = *c >= ' ' && *c <= '~' && !strchr(stands_alone ? "\\" : "*?\\%", *c);
         firth_print(&safe, is_safe ? "%c" : "%%%02X", *c);
     }
     return firth_string(&safe);

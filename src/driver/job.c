@@ -61,6 +61,7 @@ firth_status firth_parse_sources(firth_c_job *job, firth_error *error) {
     for (int i = 0; i < FIRTH_COUNT(lists); i++)
         respell(job->arena, lists[i]);
     job->options.sources.are_linked = job->network;
+    job->options.sources.exports_statics = firth_has_derivative(d);
     return firth_c_parse(job->arena, &job->options.sources, &job->unit, error);
 }
 

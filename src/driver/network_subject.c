@@ -116,8 +116,9 @@ static firth_status take_extent(const maker *m, const char *text, firth_form *fo
         if (strcmp(label->name, name) != 0 || !label->form.rank || label->form.extents[0] >= 0)
             continue;
         firth_node *count;
-        FIRTH_TRY(firth_parse_formula(c, text + length + 1, (firth_strings){0}, (firth_nodes){0},
-                                      label->location, &count, m->error));
+        FIRTH_TRY(firth_parse_formula(c, text + length + 1,
+                                      (firth_formula_scope){.location = label->location}, &count,
+                                      m->error));
         int64_t rows = count->op == FIRTH_CONSTANT ? count->constant.integer : 0;
         forms[i].extents[0] = rows;
         if (rows > 0 && rows <= INT32_MAX && firth_form_length(&forms[i]) >= table->least_length)

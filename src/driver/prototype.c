@@ -37,8 +37,7 @@ typedef struct parameter {
 
 typedef FIRTH_LIST(parameter) parameters;
 
-/* A derivative of a derivative has the ports of the first, and then its own. */
-static int order_of(const firth_tensor_port *port) {
+int firth_order_of(const firth_tensor_port *port) {
     return port->role == FIRTH_PRIMAL ? 0 : strncmp(port->name, "t_", 2) == 0 ? 2 : 1;
 }
 
@@ -48,7 +47,7 @@ static void add_ports(firth_arena *arena, parameters *all, const firth_program *
     const char *stem = are_inputs ? (order ? "seed" : "input") : (order ? "derivative" : "result");
     int number = 0;
     FIRTH_EACH (port, ports) {
-        if (order_of(port) == order)
+        if (firth_order_of(port) == order)
             FIRTH_PUSH(arena, *all,
                        (parameter){firth_stored_type(port->dtype),
                                    firth_format(arena, "%s%d", stem, number),

@@ -11,6 +11,10 @@ enum { FIRTH_BAD_ARGUMENT = -1 };
 /* As a header has it, or as a definition does, which includes no header. */
 const char *firth_spell_type(firth_type type, bool is_definition);
 
+/* 0 for a primal port. A derivative of a derivative has the ports of the first, and then its own.
+ */
+int firth_order_of(const firth_tensor_port *port);
+
 /* PREFIX_extent, which uses the prelude. The program must not have been compiled yet. */
 void firth_print_extents(firth_text *out, const firth_program *program, const char *prefix);
 

@@ -41,6 +41,12 @@ firth_status firth_make_standalone(const firth_c_job *job, const firth_model_fil
 firth_status firth_import_called(const firth_c_job *job, const firth_model_file *file,
                                  firth_program *program, firth_error *error);
 
+/* Prints a program's entries (driver/program.h) and weights, whose names start with NAME_code, and
+ * uses it up. `more` follows the entries, and may use the prelude. */
+firth_status firth_print_program(firth_text *out, const firth_c_job *job, firth_program *program,
+                                 const char *title, const char *more,
+                                 firth_standalone_request request, firth_error *error);
+
 /* The same four functions for any program, which is used up. `title` is like "The model net". */
 firth_status firth_make_standalone_program(const firth_c_job *job, firth_program *program,
                                            const char *title, firth_standalone_request request,

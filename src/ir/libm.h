@@ -13,7 +13,7 @@
     X(HYPOT, hypot, 2) X(SIN, sin, 1) X(COS, cos, 1) X(TAN, tan, 1) X(ASIN, asin, 1)               \
     X(ACOS, acos, 1) X(ATAN, atan, 1) X(ATAN2, atan2, 2) X(SINH, sinh, 1) X(COSH, cosh, 1)         \
     X(TANH, tanh, 1) X(ASINH, asinh, 1) X(ACOSH, acosh, 1) X(ATANH, atanh, 1) X(ERF, erf, 1)       \
-    X(ERFC, erfc, 1) X(TGAMMA, tgamma, 1)
+    X(ERFC, erfc, 1) X(TGAMMA, tgamma, 1) X(LGAMMA, lgamma, 1)
 // clang-format on
 
 #define FIRTH_MATH_ENUMERATOR(NAME, name, arity) FIRTH_MATH_##NAME,

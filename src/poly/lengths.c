@@ -4,6 +4,7 @@
 
 #include "ir/evaluate.h"
 #include "poly/axes.h"
+#include "poly/choices.h"
 #include "poly/counters.h"
 #include "poly/footprint.h"
 
@@ -81,8 +82,9 @@ static firth_node *usual_end(sampler s, const firth_footprint *footprint, bool i
     sampler ample = {c, s.counts, s.tested, AMPLE_COUNT, 0};
     firth_node *sure = NULL, *zero = firth_index(c, 0);
     FIRTH_EACH (range, ends.ranges) {
+        firth_node *is_moot = firth_less(c, range->high, zero);
         bool is_optional = firth_uses_any(c, range->is_reached, s.tested) &&
-                           !usually_holds(ample, range->is_reached);
+                           !usually_holds(ample, firth_either(c, range->is_reached, is_moot));
         if (is_optional && !(is_whole && ends.ranges.count == 1)) continue;
         firth_node *end = firth_offset(c, range->high, 1);
         sure = sure ? usual_case(s, firth_greatest(c, sure, end)) : end;
@@ -197,6 +199,21 @@ static firth_variables find_tested(firth_code *c) {
     return tested;
 }
 
+static firth_footprint footprint_of(firth_poly *p, firth_variable *array) {
+    firth_variables alone = {&array, 1, 1};
+    firth_poly_restart(p);
+    firth_footprints found = firth_find_footprints(p, NULL, p->code->body, alone);
+    if (!found.count) return (firth_footprint){.array = array, .is_exact = true};
+    if (!found.items[0].unbounded) return found.items[0];
+    firth_poly_restart(p);
+    firth_block choices = firth_try_all_choices(p, found.items[0].elements);
+    firth_footprints chosen = firth_find_footprints(p, NULL, choices, alone);
+    firth_footprint footprint = chosen.count ? chosen.items[0] : found.items[0];
+    footprint.is_exact = false;
+    footprint.is_loose |= found.items[0].is_loose;
+    return footprint;
+}
+
 firth_status firth_find_lengths(firth_code *c, firth_variables whole, firth_lengths *lengths,
                                 firth_error *error) {
     firth_poly *p;
@@ -208,12 +225,8 @@ firth_status firth_find_lengths(firth_code *c, firth_variables whole, firth_leng
         if ((*variable)->rank && ((*variable)->role == FIRTH_ARGUMENT || (*variable)->ring))
             FIRTH_PUSH(c->arena, arrays, *variable);
     firth_footprints all = {0};
-    FIRTH_EACH (array, arrays) {
-        firth_poly_restart(p);
-        firth_footprints own =
-            firth_find_footprints(p, NULL, c->body, (firth_variables){array, 1, 1});
-        if (own.count) FIRTH_PUSH(c->arena, all, own.items[0]);
-    }
+    FIRTH_EACH (array, arrays)
+        FIRTH_PUSH(c->arena, all, footprint_of(p, *array));
     *lengths = (firth_lengths){FIRTH_NEW_ARRAY(c->arena, firth_length, c->arguments.count),
                                find_counts(c)};
     sampler s = {c, lengths->counts, find_tested(c), SMALL_COUNT, 0};

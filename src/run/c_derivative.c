@@ -13,7 +13,9 @@
 static firth_node *size_over_ports(const firth_c_program *p, const firth_variable *size) {
     for (int i = 0; i < p->subject->sizes.count; i++) {
         firth_size_source source = p->subject->sizes.items[i];
-        if (p->subject->program->code->arguments.items[i] != size || source.is_length) continue;
+        if (p->subject->program->code->arguments.items[i] != size || source.is_length ||
+            source.position)
+            continue;
         firth_node *leaf = FIRTH_NEW(p->job.arena, firth_node);
         *leaf = (firth_node){FIRTH_DYNAMIC_CONSTANT, FIRTH_I64, .index = source.slot};
         return leaf;
@@ -40,7 +42,7 @@ static bool has_stated_extent(firth_arena *arena, const firth_options *options, 
 }
 
 static firth_node *learn_of_input(const firth_c_program *p, int number) {
-    const firth_c_input *input = &p->subject->inputs.items[number];
+    const firth_input_source *input = &p->subject->inputs.items[number];
     firth_port *port = &p->signature.ports.items[input->slot];
     firth_reach *reach = &port->reach;
     reach->is_written = p->subject->program->inputs.items[number].is_written;
@@ -112,8 +114,10 @@ firth_status firth_call_c_derivative(const firth_module_call *call, firth_node *
     for (int i = 0; i < subject->sizes.count; i++) {
         firth_size_source source = subject->sizes.items[i];
         const firth_array *array = &values->items[source.slot].array;
-        sizes[i] =
-            source.is_length ? firth_array_length(array) : firth_get_element(array, 0).integer;
+        int64_t at = source.position ? source.position->constant.integer : 0;
+        sizes[i] = source.is_length                 ? firth_array_length(array)
+                   : at < firth_array_length(array) ? firth_get_element(array, at).integer
+                                                    : 0;
     }
     if (call->module->derived->runnable.set_globals) set_globals(call->module, values, arrays);
     return firth_call_derived(call, own, sizes, NULL);

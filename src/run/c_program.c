@@ -1,5 +1,7 @@
 #include "run/c_program.h"
 
+#include "driver/c_rules.h"
+#include "driver/derived.h"
 #include "driver/reach_cache.h"
 #include "front/c/usage.h"
 #include "run/c_hints.h"
@@ -50,14 +52,31 @@ static const bool *find_helpers(firth_arena *arena, firth_c_functions functions)
     return is_helper;
 }
 
+/* Might a derivative be for its inputs? */
+static bool takes_varied(const firth_c_job *job, const firth_c_function *function) {
+    firth_strings names = firth_varied_names(job->arena, &job->options.derivative);
+    FIRTH_EACH (name, names) {
+        const char *root = firth_format(job->arena, "%.*s", (int)strcspn(*name, "."), *name);
+        bool is_taken = firth_c_defines(job->unit, root) || firth_find_model(job, root);
+        FIRTH_EACH (parameter, function->definition->parameters)
+            is_taken |= strcmp((*parameter)->name, root) == 0;
+        if (!is_taken) return false;
+    }
+    return true;
+}
+
 /* Each mark of an entry outweighs all those after it. */
-static firth_c_functions likeliest_entries(firth_arena *arena, firth_c_functions all) {
+static firth_c_functions likeliest_entries(const firth_c_job *job) {
+    firth_arena *arena = job->arena;
+    firth_c_functions all = firth_c_list_functions(job->unit);
     const bool *is_helper = find_helpers(arena, all);
     firth_c_functions best = {0};
     int best_score = 0;
     for (int i = 0; i < all.count; i++) {
         const firth_c_function *f = &all.items[i];
         int score = 8 * !is_main(f) + 4 * f->has_loops + 2 * !f->is_static + !is_helper[i];
+        if (firth_has_derivative(&job->options.derivative))
+            score += 32 * !firth_is_rule(job->unit, f->name) + 16 * takes_varied(job, f);
         if (score < best_score) continue;
         if (score > best_score) best.count = 0;
         best_score = score;
@@ -68,7 +87,7 @@ static firth_c_functions likeliest_entries(firth_arena *arena, firth_c_functions
 
 firth_status firth_choose_c_function(const firth_c_job *job, const firth_c_function **function,
                                      firth_error *error) {
-    firth_c_functions left = likeliest_entries(job->arena, firth_c_list_functions(job->unit));
+    firth_c_functions left = likeliest_entries(job);
     *function = left.items;
     if (left.count == 1) return FIRTH_OK;
     if (!left.count)

@@ -22,6 +22,7 @@ typedef struct c_importer {
     c_map files, strings, declarations;
     FIRTH_LIST(c_pending) pending; /* functions whose bodies are still to be read */
     int depth;
+    bool exports_statics;    /* the types of static functions go in the header too */
     bool wants_initialisers; /* of the globals that are not const too */
 
     c_definition *function; /* the one being read */

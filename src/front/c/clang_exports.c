@@ -112,6 +112,8 @@ static void export_type(exporter *e, CXType type) {
 static void export_definition(exporter *e, CXCursor cursor) {
     c_importer *im = e->im;
     bool is_variable = cursor.kind == CXCursor_VarDecl;
+    if (im->exports_statics && !is_variable && clang_isCursorDefinition(cursor))
+        export_type(e, clang_getCursorType(cursor));
     if (is_variable ? !firth_c_import_variable(im, cursor)->is_defined
                     : !clang_isCursorDefinition(cursor) || clang_Cursor_isFunctionInlined(cursor))
         return;

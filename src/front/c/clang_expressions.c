@@ -97,12 +97,63 @@ static c_node *import_string(c_importer *im, CXCursor cursor) {
     return node;
 }
 
+/* Of a type that is one keyword, or a macro for one. Else 0. */
+static int64_t size_of_word(const c_importer *im, const char *word) {
+    const c_macro *macro = firth_c_map_find(&im->unit->macros, word);
+    if (macro && macro->text.file && !macro->earlier) {
+        int name = firth_c_token_at(macro->text.file, macro->text.begin);
+        if (firth_c_token_at(macro->text.file, macro->text.end) != name + 2) return 0;
+        word = macro->text.file->tokens.items[name + 1].text;
+    }
+    for (firth_type type = FIRTH_BOOL; type < FIRTH_TYPE_COUNT; type++)
+        if (strcmp(word, firth_c_scalar_type(type)->name) == 0) return firth_type_size(type);
+    return strcmp(word, "long") == 0 ? (int64_t)sizeof(long) : 0;
+}
+
+/* The number of extents in `sizeof (WORD[...][...])`; 0 if the text is anything else. */
+static int count_extents(const c_file *file, int first, int end) {
+    int count = 0, depth = 0;
+    if (!firth_c_token_is(file, first, "sizeof") || !firth_c_token_is(file, first + 1, "("))
+        return 0;
+    for (int at = first + 3; at < end - 1; at++) {
+        bool opens = firth_c_token_is(file, at, "[");
+        if (!depth && !opens) return 0;
+        count += !depth;
+        depth += opens - firth_c_token_is(file, at, "]");
+    }
+    return count;
+}
+
+/* libclang shows only the extents of the type in sizeof(double[n][m]), so its text is read. */
+static c_node *multiply_extents(c_importer *im, CXCursor cursor, const c_node *size) {
+    c_range text = firth_c_range(im, cursor);
+    int first = text.file ? firth_c_token_at(text.file, text.begin) : 0;
+    int count =
+        text.file ? count_extents(text.file, first, firth_c_token_at(text.file, text.end)) : 0;
+    if (!count || size->count < count) return NULL;
+    CXCursor named = firth_c_children(im, cursor).items[0];
+    c_node *product = firth_c_new_node(im, C_CONSTANT, cursor, (c_nodes){0});
+    product->constant.integer = named.kind == CXCursor_TypeRef
+                                    ? clang_Type_getSizeOf(clang_getCursorType(named))
+                                    : size_of_word(im, text.file->tokens.items[first + 2].text);
+    if (product->constant.integer <= 0) return NULL;
+    for (int i = 0; i < count; i++) {
+        c_nodes factors = only(im, product);
+        FIRTH_PUSH(im->arena, factors, size->children[i]);
+        product = firth_c_new_node(im, C_BINARY, cursor, factors);
+        product->operation = FIRTH_MULTIPLY;
+    }
+    return product;
+}
+
 /* Its operand is kept for the sake of the variables that it names. */
 static c_node *import_size(c_importer *im, CXCursor cursor) {
     c_node *node = compose(im, C_CONSTANT, cursor);
     if (evaluate(im, cursor, node)) return node;
     node->op = C_SIZE;
     if (node->count == 1 && node->children[0]->type->kind == C_ARRAY) return node;
+    c_node *product = multiply_extents(im, cursor, node);
+    if (product) return product;
     return refuse(node, "`sizeof` is applied to a type of variable length; apply it to a "
                         "variable, or multiply the extents");
 }

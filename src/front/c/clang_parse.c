@@ -253,6 +253,7 @@ firth_status firth_c_parse(firth_arena *arena, const firth_c_sources *sources, f
     p.im = (c_importer){.unit = *unit,
                         .arena = arena,
                         .scratch = scratch,
+                        .exports_statics = sources->exports_statics,
                         .wants_initialisers = sources->are_linked,
                         .files.arena = scratch,
                         .strings.arena = scratch,

@@ -22,6 +22,7 @@ typedef struct part {
     bool is_global, is_fixed; /* is_fixed: the caller cannot see it change */
     bool is_all_used, may_change;
     int depth;
+    int offset; /* in bytes, inside a struct of an array */
 } part;
 
 typedef struct describer {
@@ -112,6 +113,7 @@ static part field_of(const describer *d, const part *owner, const c_record *reco
     p.text = firth_format(d->arena, "%s%s%s", owner->text, owner->joint, field->name);
     p.lvalue = firth_format(d->arena, "%s.%s", owner->lvalue, field->name);
     p.joint = ".";
+    p.offset += (int)field->offset;
     p.is_all_used |= firth_c_has_use(&d->usage, record, C_USED);
     p.may_change = (owner->may_change && owner->is_all_used) ||
                    firth_c_has_use(&d->usage, record, C_CHANGED) ||
@@ -144,7 +146,10 @@ static const c_type *with_element(const describer *d, const c_type *shape, const
 static void describe_column(describer *d, structs *all, const part *p) {
     int i = add_slot(d, p, with_element(d, all->shape, p->type),
                      p->is_fixed || (p->type->kind == C_SCALAR && !p->may_change));
-    d->entry->slots.items[i].is_column = true;
+    firth_c_slot *slot = &d->entry->slots.items[i];
+    slot->stride = (int)firth_c_element_type(all->shape)->size;
+    slot->offset = p->offset;
+    slot->width = (int)p->type->size;
     long long size = p->type->size, width = size / firth_c_element_type(p->type)->size;
     const char *given = firth_format(d->arena, "firth_lengths[%d] / %lld", i, width);
     const char *each =
@@ -193,6 +198,7 @@ static firth_status describe_structs(describer *d, const part *p, const c_type *
     element.type = firth_c_element_type(shape);
     element.text = firth_format(d->arena, "%s[]", p->text);
     element.joint = ".";
+    element.offset = 0;
     element.is_fixed |= element.type->is_const;
     bool is_stored = p->type->kind == C_ARRAY;
     const char *base =

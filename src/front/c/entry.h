@@ -17,7 +17,9 @@ typedef struct firth_c_slot {
     firth_node *extents[FIRTH_MAX_RANK];
     bool is_const;    /* the function cannot change what the caller sees of it */
     bool has_default; /* a global, which keeps its initial value unless it is bound */
-    bool is_column;   /* a field of each struct in an array */
+
+    /* Of a field of each struct in an array, in bytes; else 0. */
+    int stride, offset, width;
 } firth_c_slot;
 
 typedef struct firth_c_entry {

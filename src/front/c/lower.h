@@ -59,6 +59,10 @@ const c_lowered *firth_c_lower_entry(firth_c_unit *unit, c_definition *function,
 /* The same, with the parameters that it needs, which are described in `link`. */
 const c_lowered *firth_c_lower_link(firth_c_unit *unit, c_definition *function, firth_c_link *link);
 
+/* Declares firth_result0 and so on, for the graph's results. The second assigns or returns them. */
+void firth_c_print_results(firth_text *out, const c_lowered *lowered);
+void firth_c_print_outcomes(firth_text *out, const c_lowered *lowered);
+
 /* What a global or a static local starts as, but for its pointers. NULL if that is not known. */
 const char *firth_c_initial_bytes(firth_c_unit *unit, c_variable *variable);
 

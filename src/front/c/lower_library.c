@@ -46,6 +46,7 @@ static firth_node *lower_math(const call *c) {
     if (is_family(c, "nan", 1) && c->name != c->node->callee->name) return real(c, type, NAN);
     for (firth_math f = 0; f < FIRTH_MATH_COUNT; f++) {
         if (!is_family(c, firth_math_name(f), firth_math_arity(f))) continue;
+        if (f == FIRTH_MATH_LGAMMA && !c->l->wishes) continue; /* it also sets signgam */
         firth_node *arguments[3];
         for (int i = c->node->count - 1; i >= 0; i--)
             arguments[i] = firth_convert(c->l->g, type, argument(c, i));

@@ -116,6 +116,13 @@ static void list_pragmas(binder *b, c_range text) {
 
 static void refuse(c_node *statement, const char *refusal) {
     if (!statement->refusal) statement->refusal = refusal;
+    statement->is_serial_c = false;
+}
+
+static void refuse_directive(c_node *statement, const char *refusal) {
+    if (statement->refusal) return;
+    statement->refusal = refusal;
+    statement->is_serial_c = true;
 }
 
 /* Moves the start of a statement back over its pragmas, and the #if lines around them. */
@@ -129,7 +136,7 @@ static void widen_text(c_node *statement) {
         at = arm->previous ? file->branches.items[arm->previous].directive : arm->directive;
     }
     if (tokens[at].branch != branch)
-        refuse(statement, "an #if stands between this statement and its pragma");
+        refuse_directive(statement, "an #if stands between this statement and its pragma");
     else
         statement->text.begin = tokens[at].offset;
 }
@@ -154,7 +161,7 @@ static void bind(binder *b, c_node *node) {
     if (!is_statement || node->op == C_CASE || node->op == C_LABEL) return;
     for (int i = b->next, end = i + take_pragmas_before(b, node->text.end); i < end; i++)
         if (b->pragmas.items[i].kind != C_HINT)
-            refuse(node, "it holds an OpenMP directive that stands alone");
+            refuse_directive(node, "it holds an OpenMP directive that stands alone");
 }
 
 void firth_c_bind_pragmas(firth_c_unit *unit) {
@@ -230,13 +237,13 @@ static void check(const firth_c_unit *unit, const c_definition *function, c_node
         node->is_sealed = true;
         is_in_team |= pragma->kind == C_OMP_TEAM;
         if (pragma->kind == C_OPAQUE || (pragma->kind == C_OMP_TEAM && !only_shares_loops(node)))
-            refuse(node, "its OpenMP or OpenACC directive is more than a plain `parallel for` or "
-                         "`simd`; without the directive Firth threads the loop itself");
+            refuse_directive(
+                node, "its OpenMP or OpenACC directive is more than a plain `parallel for` or "
+                      "`simd`; without the directive Firth threads the loop itself");
         else if (pragma->kind == C_OMP_SHARED_LOOP && !is_in_team)
             refuse(node, "`omp for` shares this loop among the caller's threads; use "
                          "`parallel for`, or no directive");
-        else
-            check_privates(unit, function, node, pragma);
+        check_privates(unit, function, node, pragma);
     }
     for (int i = 0; i < node->count; i++)
         check(unit, function, node->children[i], is_in_team);

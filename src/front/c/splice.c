@@ -32,7 +32,7 @@ static void resume(firth_text *out, const firth_c_unit *unit, int offset) {
         firth_append(out, unit->text.bytes[i] == '\t' ? "\t" : " ", 1);
 }
 
-static void print_temporaries(firth_text *out, const c_lowered *lowered) {
+void firth_c_print_results(firth_text *out, const c_lowered *lowered) {
     const firth_graph *g = lowered->graph;
     const firth_node *last = g->nodes.items[g->nodes.count - 1];
     for (int i = 0; i < g->result_count; i++)
@@ -58,7 +58,7 @@ static void print_call(firth_text *out, const firth_c_region *region) {
 }
 
 /* Every pointer is computed before any is assigned, since one may be the base of another. */
-static void print_outcomes(firth_text *out, const c_lowered *lowered) {
+void firth_c_print_outcomes(firth_text *out, const c_lowered *lowered) {
     for (int i = 0; i < lowered->outcomes.count; i++) {
         const c_outcome *o = &lowered->outcomes.items[i];
         if (!o->is_pointer) continue;
@@ -89,13 +89,13 @@ static int begin_of(const firth_c_region *region) {
 static void print_opening(firth_text *out, const firth_c_unit *unit, const firth_c_region *region) {
     const c_lowered *lowered = region->span->lowered;
     firth_text head = {.arena = unit->arena}, call = {.arena = unit->arena};
-    print_temporaries(&head, lowered);
+    firth_c_print_results(&head, lowered);
     print_tests(&call, lowered->type_tests);
     print_tests(&call, lowered->first_tests);
     print_tests(&call, lowered->tests);
     print_call(&call, region);
     firth_print(&call, ") {\n");
-    print_outcomes(&call, lowered);
+    firth_c_print_outcomes(&call, lowered);
 
     firth_print(out, "{\n");
     firth_c_print_shielded(out, unit, begin_of(region), firth_string(&head));

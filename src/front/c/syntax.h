@@ -147,6 +147,7 @@ struct c_node {
         int64_t offset;
     };
     const char *refusal; /* why it must stay as written */
+    bool is_serial_c;    /* that is only for a directive, which C without OpenMP would ignore */
     bool is_reversed, is_postfix, is_implicit, is_string;
     bool is_once;   /* do ... while (0) */
     bool is_sealed; /* nothing inside it may be a region of its own */

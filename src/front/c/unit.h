@@ -13,6 +13,7 @@ typedef struct firth_c_sources {
     firth_strings includes; /* -I */
     firth_strings defines;  /* -D, as NAME or NAME=VALUE */
     bool are_linked;        /* a network calls them, and needs every global's initial value */
+    bool exports_statics;   /* the header may declare a static function's derivative */
 } firth_c_sources;
 
 typedef struct firth_c_function {

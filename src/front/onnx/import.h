@@ -70,6 +70,9 @@ typedef FIRTH_LIST(firth_onnx_weight) firth_onnx_weights;
 firth_status firth_onnx_find_weights(firth_arena *arena, const firth_onnx_model *model,
                                      firth_strings names, const char *owner, bool is_entry,
                                      firth_onnx_weights *weights, firth_error *error);
+
+/* Where each initializer starts in the weight, and its shape: "48  b1[16]". */
+firth_strings firth_describe_parts(firth_arena *arena, const firth_onnx_weight *weight);
 bool firth_holds_initializer(const firth_onnx_weight *weight, const char *name);
 
 typedef struct firth_onnx_request {

@@ -158,6 +158,19 @@ firth_status firth_onnx_find_weights(firth_arena *arena, const firth_onnx_model 
     return FIRTH_OK;
 }
 
+firth_strings firth_describe_parts(firth_arena *arena, const firth_onnx_weight *weight) {
+    firth_strings lines = {0};
+    FIRTH_EACH (part, weight->parts) {
+        firth_text line = {.arena = arena};
+        firth_print(&line, "%10lld  %s", (long long)part->start,
+                    firth_printable(arena, part->name));
+        for (int axis = 0; axis < part->values->rank; axis++)
+            firth_print(&line, "[%lld]", (long long)part->values->extents[axis]);
+        FIRTH_PUSH(arena, lines, firth_string(&line));
+    }
+    return lines;
+}
+
 bool firth_holds_initializer(const firth_onnx_weight *weight, const char *name) {
     FIRTH_EACH (part, weight->parts)
         if (strcmp(part->name, name) == 0) return true;

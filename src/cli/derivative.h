@@ -37,6 +37,9 @@ typedef firth_status firth_derivative_work(firth_derivative_job *job, firth_erro
 firth_status firth_isolate_derivative(const firth_derivative_job *job, firth_derivative_work *work,
                                       firth_error *error);
 
+/* Under check and bench, discards what the user's code prints until the arena is released. */
+firth_arena *firth_hush(const firth_derivative_job *job);
+
 /* The first call, whose results are saved if that is wanted. The inputs stay as they are. */
 firth_status firth_call_derivative(firth_derivative_job *job, firth_error *error);
 

@@ -33,6 +33,12 @@ firth_status firth_isolate_derivative(const firth_derivative_job *job, firth_der
     return firth_isolate(job->arena, &isolated, error);
 }
 
+firth_arena *firth_hush(const firth_derivative_job *job) {
+    firth_arena *while_quiet = firth_child_arena(job->arena);
+    if (job->request->verb != FIRTH_RUN) firth_mute_output(while_quiet);
+    return while_quiet;
+}
+
 /* C may index past an array, which should then be a crash and not a wrong answer. */
 static firth_status guard(firth_arena *arena, firth_data *data, firth_error *error) {
     const void *elements = data->elements;
@@ -54,7 +60,9 @@ firth_status firth_call_derivative(firth_derivative_job *job, firth_error *error
     for (int i = 0; !module->session && i < firth_own_input_count(module); i++)
         FIRTH_TRY(guard(job->arena, &inputs[i], error));
     firth_trust_pool(module->process);
+    firth_arena *quiet = firth_hush(job);
     firth_status status = firth_run_in_arena(job->arena, module, inputs, &job->outputs, error);
+    firth_release(quiet);
     firth_clear_progress(job->request->job.progress);
     FIRTH_TRY(status);
     FIRTH_EACH (result, job->results)
@@ -136,7 +144,9 @@ static firth_status find_expected(firth_derivative_job *job, firth_error *error)
 
 firth_status firth_compare_values(firth_derivative_job *job, firth_error *error) {
     const firth_request *request = job->request;
+    firth_arena *quiet = firth_hush(job);
     FIRTH_TRY(find_expected(job, error));
+    firth_release(quiet);
     firth_results compared = {0};
     FIRTH_EACH (result, job->results)
         if (result->expected || request->expect) FIRTH_PUSH(job->arena, compared, *result);

@@ -47,6 +47,16 @@ static void inspect_subject(checker *c) {
         if ((*node)->type == FIRTH_F32 && (*node)->op != FIRTH_CONSTANT) c->precision = FIRTH_F32;
 }
 
+/* What --only says of the entry's own results. Another mode has other derivatives. */
+static firth_strings counted_results(const checker *c) {
+    const firth_module *module = c->job->module;
+    firth_strings names = {0};
+    FIRTH_EACH (name, c->job->request->job.options.derivative.only)
+        if (firth_find_info(module->results, *name) < module->derivative->first_derivative)
+            FIRTH_PUSH(c->arena, names, *name);
+    return names;
+}
+
 /* Finite differences */
 
 static void print_exceptions(const firth_survey *s) {
@@ -80,6 +90,8 @@ static void print_survey(const checker *c, const firth_survey *s) {
     else if (s->counts[FIRTH_AGREES])
         printf("within tolerance: the worst, %s, is off by %.2g\n", s->places[FIRTH_AGREES],
                fabs(s->claims[FIRTH_AGREES] - s->findings[FIRTH_AGREES].left));
+    else if (!s->length)
+        puts("it is empty");
     else
         puts(s->counts[FIRTH_KINK] ? "only kinks" : "nothing could be compared");
     print_exceptions(s);
@@ -118,7 +130,9 @@ static firth_status compare_with_differences(checker *c, firth_trial trial, firt
     firth_strings inputs = d->jvp.count ? d->jvp : d->vjp.count ? d->vjp : d->jacobian;
     FIRTH_EACH (input, inputs) {
         firth_survey s;
+        firth_arena *quiet = firth_hush(c->job);
         FIRTH_TRY(firth_survey_input(&trial, probe, *input, &s, c->error));
+        firth_release(quiet);
         firth_clear_progress(c->job->request->job.progress);
         print_survey(c, &s);
         bool is_compared = s.counts[FIRTH_AGREES] || s.counts[FIRTH_KINK] || !s.length;
@@ -150,16 +164,15 @@ static double residue_of(const firth_trial *trial) {
 static firth_status compare_with_other_mode(checker *c, const firth_trial *trial,
                                             firth_options options) {
     firth_derivative *d = &options.derivative;
-    *d = (firth_derivative){.vjp = d->jvp, .jvp = d->vjp, .tape_budget = d->tape_budget};
-    FIRTH_EACH (name, c->job->request->job.options.derivative.only)
-        if (firth_find_info(trial->module->results, *name) <
-            trial->module->derivative->first_derivative)
-            FIRTH_PUSH(c->arena, d->only, *name);
+    *d = (firth_derivative){
+        .vjp = d->jvp, .jvp = d->vjp, .only = counted_results(c), .tape_budget = d->tape_budget};
     firth_module *other;
     firth_dot_products p;
     firth_status status =
         firth_load_variant(c->job, options, c->job->request->is_interpreted, &other, c->error);
+    firth_arena *quiet = firth_hush(c->job);
     if (status == FIRTH_OK) status = firth_take_dot_products(trial, other, &p, c->error);
+    firth_release(quiet);
     if (status == FIRTH_UNSUPPORTED || status == FIRTH_BAD_INPUT)
         return skip_identity(c, reason_of(c->error));
     FIRTH_TRY(status);
@@ -191,7 +204,9 @@ static firth_status check_last(checker *c, firth_module *module, firth_options o
                          : c->precision == FIRTH_F32 ? 1e-3
                                                      : 1e-6,
                          given.absolute};
+    firth_arena *quiet = firth_hush(c->job);
     FIRTH_TRY(firth_begin_trial(&trial, job->outputs, c->error));
+    firth_release(quiet);
     FIRTH_TRY(compare_with_differences(c, trial, options));
     if (!d->vjp.count == !d->jvp.count) return FIRTH_OK;
     return compare_with_other_mode(c, &trial, options);
@@ -200,11 +215,7 @@ static firth_status check_last(checker *c, firth_module *module, firth_options o
 static firth_status check_first_order(checker *c) {
     firth_options options = c->job->request->job.options;
     options.derivative.jvp.count = 0;
-    options.derivative.only = (firth_strings){0};
-    FIRTH_EACH (name, c->job->request->job.options.derivative.only)
-        if (firth_find_info(c->job->module->results, *name) <
-            c->job->module->derivative->first_derivative)
-            FIRTH_PUSH(c->arena, options.derivative.only, *name);
+    options.derivative.only = counted_results(c);
     firth_module *module;
     FIRTH_TRY(
         firth_load_variant(c->job, options, c->job->request->is_interpreted, &module, c->error));

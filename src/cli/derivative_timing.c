@@ -152,7 +152,9 @@ static firth_status bench(firth_derivative_job *job, firth_error *error) {
     FIRTH_TRY(firth_call_derivative(job, error));
     if (request->expect || job->reference) FIRTH_TRY(firth_compare_values(job, error));
     race r = {.job = job};
+    firth_arena *quiet = firth_hush(job);
     FIRTH_TRY(run_race(&r, error));
+    firth_release(quiet);
     const char *kind = firth_derivative_suffix(&request->job.options.derivative) + 1;
     const firth_callee callees[RUNNERS] = {
         {.label = firth_format(job->arena, "value and %s", kind)},

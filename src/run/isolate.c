@@ -5,6 +5,7 @@
 #include "base/pages.h"
 #include "base/process.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -65,6 +66,28 @@ static void watch(const firth_interruptions *interruptions, pid_t child) {
     if (number == SIGCHLD) return;
     kill(child, SIGKILL);
     raise(number);
+}
+
+/* Output */
+
+static void unmute(void *data) {
+    int saved = *(int *)data;
+    fflush(stdout);
+    if (saved < 0) return;
+    dup2(saved, STDOUT_FILENO);
+    close(saved);
+}
+
+void firth_mute_output(firth_arena *arena) {
+    int *saved = FIRTH_NEW(arena, int);
+    *saved = -1;
+    firth_defer(arena, unmute, saved);
+    fflush(stdout);
+    int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
+    if (nowhere < 0) return;
+    *saved = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    if (*saved >= 0) dup2(nowhere, STDOUT_FILENO);
+    close(nowhere);
 }
 
 /* Running */

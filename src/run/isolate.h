@@ -25,6 +25,9 @@ typedef struct firth_isolated {
     firth_interruptions *interruptions; /* or NULL */
 } firth_isolated;
 
+/* Discards standard output until the arena is released. */
+void firth_mute_output(firth_arena *arena);
+
 /* The caller must have no other threads. */
 firth_status firth_isolate(firth_arena *arena, const firth_isolated *task, firth_error *error);
 

@@ -102,6 +102,22 @@ class Functions(DerivativeTest):
             self.assert_close(self.results(*words, "m.n=4", *more)["d_m.u"], [0, 4, 0, 8])
         self.assert_fails(["run", *words, "m.n=5", "--extent", "m->u=m->n"], "m.u", "(4,)")
 
+    def test_a_rule_sees_the_globals_that_are_given(self):
+        self.write(
+            "rule.c",
+            """\
+            double gain = 2;
+            double g(double x) { return gain * x * x; }
+            double g_vjp(double x, double d_return, double *d_x) {
+                *d_x = d_return * 2 * gain * x;
+                return g(x);
+            }
+            double f(double x) { return 10 * g(x); }
+            """,
+        )
+        got = self.results("rule.c", "--entry", "f", "x=5", "gain=3", "--vjp", "x")
+        self.assert_all_close(got, {"return": 750, "d_x": 300})
+
     def test_faults(self):
         self.save(short=reals(20), narrow=singles(3, 7))
         for more, phrase in (
@@ -174,6 +190,24 @@ class Models(DerivativeTest):
             parts = dense_vjp(X, w=w, b=b)
             self.assert_close(got["h"], X @ w + b)
             self.assert_close(got[f"d_{name}"], np.append(parts["d_W"], parts["d_b"]))
+
+    def test_weights_of_a_model_that_c_calls(self):
+        self.write(
+            "caller.c",
+            """\
+            #include <stdint.h>
+            #include <stdio.h>
+            int net(int64_t batch, const float *x, float *y, float *h);
+            void layer(int n, const float x[n][4], float y[n][3], float h[n][3]) {
+                puts("called");
+                net(n, &x[0][0], &y[0][0], &h[0][0]);
+            }
+            """,
+        )
+        words = ("caller.c", *self.words, "--vjp", "net.W")
+        got = self.results(*words, "net.W=0.25", *INTERP)
+        self.assert_close(got["d_net.W"], dense_vjp(X, w=np.full((4, 3), 0.25))["d_W"])
+        self.assertIn("ratio", json.loads(self.firth("bench", *words, "--json").stdout))
 
     def test_no_weight_is_folded(self):
         nodes = [("Mul", "k k", "s"), ("Clip", "x s", "c"), ("Resize", "c roi scales", "y")]

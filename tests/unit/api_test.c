@@ -156,13 +156,45 @@ static int find(const firth_module *module, const firth_info *(*info)(const firt
     return index;
 }
 
-static void a_c_function_runs_in_place(void **state) {
+static firth_module *load_scale(const char *folder, firth_config config) {
     char path[256];
-    snprintf(path, sizeof path, "%s/scale.c", (const char *)*state);
+    snprintf(path, sizeof path, "%s/scale.c", folder);
     FILE *file = fopen(path, "w");
     assert_true(file && fputs(source, file) >= 0 && fclose(file) == 0);
-    firth_module *module =
-        load((firth_config){.sources = &(const char *){path}, .source_count = 1});
+    config.sources = &(const char *){path};
+    config.source_count = 1;
+    return load(config);
+}
+
+/* The inputs are n, x, y, gain and d_y; the results are y, gain, return and d_x. */
+static void a_gradient_goes_to_the_callers_storage(void **state) {
+    for (firth_target target = FIRTH_TARGET_CPU; target <= FIRTH_TARGET_INTERPRETER; target++) {
+        firth_module *module =
+            load_scale(*state, (firth_config){.target = target, .vjp = "x", .only = "y"});
+        assert_true(firth_input_count(module) == 5 && firth_result_count(module) == 4);
+        assert_true(firth_input_info(module, 4)->is_optional);
+        assert_string_equal(firth_input_info(module, 4)->of, "y");
+        assert_string_equal(firth_result_info(module, 3)->of, "x");
+
+        firth_data inputs[5] = {[1] = {FIRTH_FLOAT32, 1, {4}, .elements = (void *)x}}, results[4];
+        assert_int_equal(firth_shape_results(module, inputs, results, NULL), FIRTH_OK);
+        assert_true(results[3].rank == 1 && results[3].shape[0] == 4 && !results[3].elements);
+        float d_x[4] = {0};
+        results[3].elements = d_x;
+        inputs[4] = (firth_data){FIRTH_FLOAT32, 1, {3}, .elements = (void *)x};
+        assert_int_equal(firth_run(module, inputs, results, NULL), FIRTH_BAD_INPUT);
+        inputs[4].shape[0] = 4;
+        assert_int_equal(firth_run(module, inputs, results, NULL), FIRTH_OK);
+        firth_unload(module);
+        assert_memory_equal(d_x, ((float[]){2, 4, 6, 8}), sizeof d_x);
+        assert_false(results[3].is_allocated);
+        for (int i = 0; i < 3; i++)
+            firth_free(results[i].elements);
+    }
+}
+
+static void a_c_function_runs_in_place(void **state) {
+    firth_module *module = load_scale(*state, (firth_config){0});
     assert_true(!firth_is_model(module) && firth_input_count(module) == 4);
     assert_true(firth_input_info(module, 0)->is_optional &&
                 firth_input_info(module, 2)->is_written);
@@ -313,6 +345,7 @@ int main(void) {
         cmocka_unit_test(a_failed_load_leaves_no_module),
         cmocka_unit_test(only_a_compilation_reports_progress),
         cmocka_unit_test(a_c_function_runs_in_place),
+        cmocka_unit_test(a_gradient_goes_to_the_callers_storage),
         cmocka_unit_test(fixed_rates_tell_the_shapes),
         cmocka_unit_test(other_rates_must_fit_the_storage),
         cmocka_unit_test(a_flow_keeps_its_state),

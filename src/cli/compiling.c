@@ -39,13 +39,14 @@ typedef struct product {
     bool has_c;
 } product;
 
-static firth_status generate_network(const firth_request *request, product *p, firth_error *error) {
+static firth_status generate_network(const firth_request *request, firth_standalone_request wanted,
+                                     product *p, firth_error *error) {
     const firth_c_job *job = &request->job;
     const firth_network *network = request->network;
     firth_bytes *tables = FIRTH_NEW_ARRAY(job->arena, firth_bytes, network->tables.count);
     FIRTH_TRY(firth_find_tables(job->arena, network, request->inputs.folders, tables, error));
     firth_standalone made;
-    FIRTH_TRY(firth_make_standalone_network(job, network, tables, &made, error));
+    FIRTH_TRY(firth_make_standalone_network(job, network, tables, wanted, &made, error));
     *p = (product){.declarations.arena = job->arena, .has_c = job->unit};
     FIRTH_PUSH(job->arena, p->code, made.code);
     firth_print(&p->declarations, "%s\n", made.declarations);
@@ -113,7 +114,9 @@ static firth_status generate_c(const firth_c_job *job, const firth_options *opti
 
 static firth_status generate(const firth_request *request, const char *folder,
                              firth_purpose purpose, product *p, firth_error *error) {
-    if (request->network) return generate_network(request, p, error);
+    if (request->network)
+        return generate_network(request, (firth_standalone_request){.folder = folder, purpose}, p,
+                                error);
     const firth_c_job *job = &request->job;
     firth_options options;
     *p = (product){.declarations.arena = job->arena, .has_c = wants_c(job, &options)};

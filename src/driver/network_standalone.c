@@ -237,14 +237,17 @@ static firth_status check_names(const firth_c_job *job, const firth_built_networ
                                 firth_error *error) {
     static const char *const endings[] = {"",       "_open",    "_push",    "_end",     "_pull",
                                           "_close", "_awaited", "_is_over", "_message", "_flow"};
-    for (int i = !b->compiled.has_fixed_rates; job->unit && i < FIRTH_COUNT(endings); i++) {
-        const char *entry = firth_format(job->arena, "%s%s", b->name, endings[i]);
-        if (firth_c_defines(job->unit, entry))
+    firth_strings entries = {0};
+    for (int i = !b->compiled.has_fixed_rates; i < FIRTH_COUNT(endings); i++)
+        FIRTH_PUSH(job->arena, entries, firth_format(job->arena, "%s%s", b->name, endings[i]));
+    if (firth_has_derivative(&job->options.derivative))
+        FIRTH_PUSH(job->arena, entries, firth_derivative_entry(job, b));
+    FIRTH_EACH (entry, entries)
+        if (job->unit && firth_c_defines(job->unit, *entry))
             return firth_fail(error, b->network->location, FIRTH_BAD_INPUT,
                               "the C sources already define %s; give the network's entries another "
                               "name with --name",
-                              entry);
-    }
+                              *entry);
     return FIRTH_OK;
 }
 
@@ -263,13 +266,13 @@ static void print_network(firth_text *out, const firth_c_job *job, const firth_b
     firth_print_named(out, flow_type, b->name);
     firth_print_named(out, flow_entries, b->name);
     if (b->compiled.has_fixed_rates) print_whole_rounds(out, b);
-    firth_print_macro_pragmas(out, &job->options, false);
 }
 
 firth_status firth_make_standalone_network(const firth_c_job *job, const firth_network *network,
-                                           const firth_bytes *tables, firth_standalone *standalone,
-                                           firth_error *error) {
-    firth_built_network b = {network, .tables = tables};
+                                           const firth_bytes *tables,
+                                           firth_standalone_request request,
+                                           firth_standalone *standalone, firth_error *error) {
+    firth_built_network b = {network, .tables = tables, request};
     b.name = job->options.prefix ? job->options.prefix
                                  : firth_function_name(job->arena, "network", network->name);
     FIRTH_TRY(firth_compile_network(job, network, firth_format(job->arena, "%s_code", b.name),
@@ -279,13 +282,16 @@ firth_status firth_make_standalone_network(const firth_c_job *job, const firth_n
 
     firth_text code = {.arena = job->arena}, declarations = {.arena = job->arena};
     print_network(&code, job, &b);
+    firth_declare_network(&declarations, &b);
+    if (firth_has_derivative(&job->options.derivative))
+        FIRTH_TRY(firth_print_network_derivative(job, &b, &code, &declarations, error));
+    firth_print_macro_pragmas(&code, &job->options, false);
     if (job->unit) {
         firth_print(&code, "/* The sources. The network has its own copy of each function that it "
                            "calls. */\n#pragma GCC diagnostic ignored \"-Wunused-function\"\n");
         firth_c_splice(&code, job->unit, 0, NULL);
     }
     print_table_finder(&code, job, &b);
-    firth_declare_network(&declarations, &b);
     *standalone = (firth_standalone){{code.bytes, code.length}, firth_string(&declarations)};
     return FIRTH_OK;
 }

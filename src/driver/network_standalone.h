@@ -1,7 +1,8 @@
 /* A network as C that stands alone, followed by its C sources. For a top called `top` it defines
  *
  *   int top(int64_t rounds, const inputs..., results...);      if the rates are fixed
- *   top_open, top_push, top_end, top_pull, top_awaited, top_is_over, top_message and top_close */
+ *   top_open, top_push, top_end, top_pull, top_awaited, top_is_over, top_message and top_close
+ *   top_vjp or the like, if the job asks for a derivative */
 #ifndef FIRTH_DRIVER_NETWORK_STANDALONE_H
 #define FIRTH_DRIVER_NETWORK_STANDALONE_H
 
@@ -10,14 +11,16 @@
 
 /* `tables` has the elements of each one that is to be embedded, and no start for the others. */
 firth_status firth_make_standalone_network(const firth_c_job *job, const firth_network *network,
-                                           const firth_bytes *tables, firth_standalone *standalone,
-                                           firth_error *error);
+                                           const firth_bytes *tables,
+                                           firth_standalone_request request,
+                                           firth_standalone *standalone, firth_error *error);
 
 /* What the code and its declarations are both made from. */
 typedef struct firth_built_network {
     const firth_network *network;
     firth_compiled_network compiled;
     const firth_bytes *tables;
+    firth_standalone_request request; /* only its folder and its purpose */
     const char *name;
 } firth_built_network;
 
@@ -30,6 +33,12 @@ enum {
 };
 
 void firth_declare_network(firth_text *out, const firth_built_network *built);
+
+/* Adds the job's derivative, which follows the network's own entries. */
+firth_status firth_print_network_derivative(const firth_c_job *job, const firth_built_network *b,
+                                            firth_text *code, firth_text *declarations,
+                                            firth_error *error);
+const char *firth_derivative_entry(const firth_c_job *job, const firth_built_network *b);
 
 /* Prints the text with the name for each '@', and the same in capitals for each '$'. */
 void firth_print_named(firth_text *out, const char *text, const char *name);

@@ -97,6 +97,16 @@ static const char *list_names(firth_arena *arena, parameters all, int first, int
     return firth_join(arena, names);
 }
 
+const char *firth_spell_parameters(firth_arena *arena, const firth_program *program) {
+    parameters all = list_parameters(arena, program);
+    return spell(arena, NULL, all, all.count, true);
+}
+
+const char *firth_list_arguments(firth_arena *arena, const firth_program *program) {
+    parameters all = list_parameters(arena, program);
+    return list_names(arena, all, 0, all.count);
+}
+
 /* C has no empty initialiser. */
 static const char *initialiser(firth_arena *arena, parameters all, firth_tensor_ports ports) {
     firth_strings names = {0};
@@ -271,7 +281,7 @@ void firth_print_statuses(firth_text *out, const firth_program *program, const c
     firth_print(out, "};\n\n");
 }
 
-void firth_print_declarations(firth_text *out, const firth_program *program, const char *name) {
+void firth_declare_entry(firth_text *out, const firth_program *program, const char *name) {
     firth_arena *arena = out->arena;
     parameters all = list_parameters(arena, program);
     int width = 9;
@@ -287,15 +297,21 @@ void firth_print_declarations(firth_text *out, const firth_program *program, con
             p->port ? describe_port(arena, program, p->port) : program->sizes.items[i];
         firth_print(out, " *   %-*s %s\n", width, p->name, firth_comment_text(arena, text));
     }
+    firth_print(out, " */\nint %s(%s);\n", name, spell(arena, NULL, all, all.count, false));
+}
+
+void firth_print_declarations(firth_text *out, const firth_program *program, const char *name) {
+    firth_arena *arena = out->arena;
+    parameters all = list_parameters(arena, program);
+    firth_declare_entry(out, program, name);
     firth_print(out,
-                " */\nint %s(%s);\n\n"
+                "\n"
                 "/* The bytes of workspace for these sizes and the calling thread's OpenMP "
                 "settings, or -1. */\n"
                 "int64_t %s_workspace(%s);\n\n"
                 "/* The same as %s, in a workspace that no other call is using. */\n"
                 "int %s_with(%s);\n",
-                name, spell(arena, NULL, all, all.count, false), name,
-                spell(arena, NULL, all, program->sizes.count, false), name, name,
+                name, spell(arena, NULL, all, program->sizes.count, false), name, name,
                 spell(arena, "void *workspace", all, all.count, false));
     firth_print(out,
                 "\n/* The extent of a result's axis for these sizes, or -1. Both count from 0. */\n"

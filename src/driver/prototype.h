@@ -25,6 +25,13 @@ void firth_print_functions(firth_text *out, const firth_program *program, const 
 /* An enum of NAME_OK and the others. */
 void firth_print_statuses(firth_text *out, const firth_program *program, const char *name);
 
+/* The parameters of NAME as its definition has them, and their names alone. */
+const char *firth_spell_parameters(firth_arena *arena, const firth_program *program);
+const char *firth_list_arguments(firth_arena *arena, const firth_program *program);
+
+/* The statuses, and the declaration of NAME alone. */
+void firth_declare_entry(firth_text *out, const firth_program *program, const char *name);
+
 /* Their declarations and statuses, with comments. */
 void firth_print_declarations(firth_text *out, const firth_program *program, const char *name);
 

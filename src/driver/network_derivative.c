@@ -1,0 +1,79 @@
+/* The derivative of a built network: a program of the file's own, and an entry that gives it the
+ * tables that the network reads. */
+#include "driver/derived.h"
+#include "driver/network_standalone.h"
+#include "driver/network_subject.h"
+#include "driver/prototype.h"
+
+#include <inttypes.h>
+
+const char *firth_derivative_entry(const firth_c_job *job, const firth_built_network *b) {
+    return firth_format(job->arena, "%s%s", b->name,
+                        firth_derivative_suffix(&job->options.derivative));
+}
+
+/* An embedded table's length is known, even behind a pointer. */
+static firth_strings with_embedded_extents(const firth_c_job *job, const firth_built_network *b) {
+    firth_strings extents = job->options.extents;
+    extents.capacity = extents.count;
+    for (int i = 0; i < b->network->tables.count; i++) {
+        firth_label row = b->network->tables.items[i].label;
+        if (!b->tables[i].start || !row.form.rank || row.form.extents[0] >= 0) continue;
+        row.form.extents[0] = firth_type_size(row.form.type);
+        FIRTH_PUSH(job->arena, extents,
+                   firth_format(job->arena, "%s=%" PRId64, row.name,
+                                (int64_t)b->tables[i].length / firth_form_length(&row.form)));
+    }
+    return extents;
+}
+
+static firth_program without_tables(firth_arena *arena, const firth_program *program,
+                                    const firth_network *network) {
+    firth_program outside = *program;
+    outside.inputs = (firth_tensor_ports){0};
+    for (int i = 0; i < program->inputs.count; i++)
+        if (i < network->inputs.count || i >= network->inputs.count + network->tables.count)
+            FIRTH_PUSH(arena, outside.inputs, program->inputs.items[i]);
+    return outside;
+}
+
+/* Each table goes by the name of the parameter that it is given for. */
+static void print_entry(firth_text *out, const firth_built_network *b, const char *name,
+                        const firth_program *outside, const char *call) {
+    const firth_network *network = b->network;
+    firth_print(out, "int %s(%s) {\n", name, firth_spell_parameters(out->arena, outside));
+    firth_print_named(out,
+                      "    const void *tables[@_code_tables + 1];\n"
+                      "    if (!@_code_find_tables(tables)) return @_code_bad_argument;\n",
+                      b->name);
+    for (int i = 0; i < network->tables.count; i++)
+        firth_print(out, "    const void *input%d = tables[%d];\n", network->inputs.count + i, i);
+    firth_print(out, "    return %s;\n}\n\n", call);
+}
+
+firth_status firth_print_network_derivative(const firth_c_job *job, const firth_built_network *b,
+                                            firth_text *code, firth_text *declarations,
+                                            firth_error *error) {
+    firth_c_job own = *job;
+    own.options.extents = with_embedded_extents(job, b);
+    firth_network_subject subject;
+    FIRTH_TRY(firth_make_network_subject(&own, b->network, &subject, error));
+    FIRTH_TRY(firth_derive(job, subject.program, &(firth_notes){0}, error));
+
+    const char *name = firth_derivative_entry(job, b);
+    firth_standalone_request request = b->request;
+    request.name = firth_format(job->arena, "%s_code_derivative", b->name);
+    request.shares_file = request.is_static = true;
+    firth_standalone made;
+    FIRTH_TRY(firth_make_standalone_program(
+        job, subject.program, firth_format(job->arena, "The derivative of %s", b->name), request,
+        &made, error));
+    firth_append(code, made.code.start, made.code.length);
+    firth_program outside = without_tables(job->arena, subject.program, b->network);
+    print_entry(code, b, name, &outside,
+                firth_format(job->arena, "%s(%s)", request.name,
+                             firth_list_arguments(job->arena, subject.program)));
+    firth_print(declarations, "\n");
+    firth_declare_entry(declarations, &outside, name);
+    return FIRTH_OK;
+}

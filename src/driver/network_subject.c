@@ -24,7 +24,7 @@ static firth_status refuse(const firth_rates *r, int process, const char *reason
                            firth_error *error) {
     const firth_instance *about = &r->network->processes.items[process];
     return firth_fail(error, about->location, FIRTH_UNSUPPORTED,
-                      "only a network with fixed rates has a derivative, and `%s` has none: %s",
+                      "a derivative needs rounds with fixed rates, which `%s` does not keep: %s",
                       about->name, reason);
 }
 
@@ -43,7 +43,7 @@ static firth_status fail_rates(const firth_rates *r, firth_error *error) {
             return refuse(r, sender, "it gives a result that no input can end", error);
     }
     return firth_fail(error, r->network->location, FIRTH_UNSUPPORTED,
-                      "only a network with fixed rates has a derivative");
+                      "a derivative needs rounds with fixed rates");
 }
 
 /* Ports */

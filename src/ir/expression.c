@@ -202,7 +202,7 @@ firth_width firth_width_of(firth_code *c, firth_node *node) {
         if ((v->type != FIRTH_I64 && v->type != FIRTH_U64) || v->role == FIRTH_INDEX ||
             v->is_size || v->is_modest)
             continue;
-        if (v->role != FIRTH_ARGUMENT) return FIRTH_WIDE_DATA;
+        if (v->role != FIRTH_ARGUMENT || v->rank) return FIRTH_WIDE_DATA;
         width = FIRTH_WIDE_ARGUMENT;
     }
     return width;

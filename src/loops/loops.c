@@ -255,7 +255,7 @@ static void require_modest_bounds(firth_guards *guards) {
         firth_nodes reads = reads_as_bounds(c, *step);
         FIRTH_EACH (read, reads) {
             firth_type type = (*read)->type;
-            if ((*read)->variable->role != FIRTH_ARGUMENT || (*read)->variable->is_size ||
+            if (!firth_is_known_at_entry(c, *read) || (*read)->variable->is_size ||
                 (type != FIRTH_I64 && type != FIRTH_U64))
                 continue;
             (*read)->variable->is_modest = true;

@@ -53,15 +53,15 @@ def slopes(function, at, direction):
 
 
 class Derivatives(NetworkTest):
-    def check_both_modes(self, text, inputs, c=None, way=INTERPRETED):
+    def check_both_modes(self, text, inputs, c=None):
         def run(given, *options):
-            return self.outputs(text, given, *options, c=c)
+            return self.outputs(text, given, *options, *INTERPRETED, c=c)
 
-        plain = run(inputs, *INTERPRETED)
+        plain = run(inputs)
         direction, seeds, names = like(1, inputs), like(2, plain), ",".join(inputs)
-        expected = slopes(lambda at: run(at, *INTERPRETED), inputs, direction)
-        forward = run(inputs | derived(direction), "--jvp", names, *way)
-        backward = run(inputs | derived(seeds), "--vjp", names, *way)
+        expected = slopes(run, inputs, direction)
+        forward = run(inputs | derived(direction), "--jvp", names)
+        backward = run(inputs | derived(seeds), "--vjp", names)
         for name, result in plain.items():
             np.testing.assert_allclose(forward[name], result, 1e-12, strict=True)
             np.testing.assert_allclose(backward[name], result, 1e-12, strict=True)
@@ -99,6 +99,11 @@ class Derivatives(NetworkTest):
     def test_state_and_tables_in_c(self):
         self.check_both_modes(FILTER, filter_inputs(), FILTER_C)
 
+    def test_loop_bounds_that_a_stream_of_indices_chooses(self):
+        inputs = {"i": np.array([1, 0, 1]), "x": np.array([1.0, 2, 3])}
+        results = self.outputs(TERMS, inputs, "k=1", "--vjp", "k", c=TERMS_C)
+        self.assert_same(results["d_k"], np.tile([[2.0 + 4], [1 + 3 + 4], [10], [10], [10]], 32))
+
     def test_a_tie_of_maximumf(self):
         text = in_double(network("x y", "z", ("add", "x y", "z"))).replace("addf", "maximumf")
         inputs = {"x": np.array([1.0, 2, 3]), "y": np.array([2.0, 2, 2])}
@@ -117,6 +122,22 @@ class Derivatives(NetworkTest):
         options = "--vjp", "x", *INTERPRETED
         self.refuses(FILTER, inputs, "net.mlir:3:", "net.c:7", c=FILTER_C, options=options)
 
+
+TERMS = "dfg.operator @terms inputs(%i: index, %x: f64) outputs(%y: vector<32xf64>)\n" + region(
+    "top", {"i": "index", "x": "f64"}, {"y": "vector<32xf64>"}, "terms i x -> y"
+)
+
+TERMS_C = """\
+int starts[3] = {0, 2, 5};
+double k[5][32];
+void terms(long i, double x, double y[32]) {
+    double z[32];
+    for (int g = 0; g < 32; g++) z[g] = x * k[i][g];
+    for (int m = starts[i]; m < starts[i + 1]; m++)
+        for (int g = 0; g < 32; g++) y[g] += k[m][g] * x * x;
+    for (int g = 0; g < 32; g++) y[g] += z[g];
+}
+"""
 
 FILTER = """\
 func.func private @smooth(vector<5x4xf64>) -> vector<5x4xf64>

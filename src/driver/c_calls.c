@@ -28,6 +28,7 @@ typedef struct resolver {
     firth_c_subject *subject;
     firth_code *code;
     firth_variables named;
+    firth_block start;
     firth_map kept; /* the externals that have their thunks */
     firth_text declarations, definitions;
 } resolver;
@@ -102,7 +103,7 @@ static firth_status resolve_call(resolver *r, firth_step *call, firth_block *blo
                         (firth_fault){call->location, name, false});
         return FIRTH_OK;
     case FIRTH_C_STOP: stop_gradient(r->code, call, block); return FIRTH_OK;
-    case FIRTH_C_MODEL: firth_inline_model(program, call, block); return FIRTH_OK;
+    case FIRTH_C_MODEL: firth_inline_model(program, call, &r->start, block); return FIRTH_OK;
     case FIRTH_C_RULED: return keep_call(r, call, block);
     default:
         return firth_fail(r->calls->error, call->location, FIRTH_UNSUPPORTED,
@@ -132,6 +133,8 @@ firth_status firth_resolve_calls(const firth_c_calls *calls, firth_c_subject *su
     resolver r = {calls, subject, c, firth_named_in(c, c->body), .kept.arena = c->arena};
     r.declarations.arena = r.definitions.arena = c->arena;
     FIRTH_TRY(resolve_in(&r, &c->body));
+    firth_add_steps(c, &r.start, c->body);
+    c->body = r.start;
     subject->declarations = firth_string(&r.declarations);
     firth_text shielded = {.arena = c->arena};
     const firth_c_unit *unit = calls->job->unit;

@@ -96,7 +96,7 @@ static firth_status take_extent(settler *s, const char *extent) {
             continue;
         is_found = true;
         a->origin = STATED;
-        a->rows = formula;
+        a->variable->extents[0] = a->rows = formula;
     }
     if (is_found) return FIRTH_OK;
     return firth_fail(s->error, s->subject->program->location, FIRTH_BAD_INPUT,
@@ -310,6 +310,7 @@ firth_status firth_settle_lengths(const firth_c_job *job, firth_c_subject *subje
         clamp_extents(c, *variable);
     FIRTH_EACH (a, s.arrays) {
         clamp_extents(c, a->variable);
+        if (a->found.is_read || a->found.is_written) a->input->likely_length = a->found.usual;
         if (a->origin == UNKNOWN) continue;
         a->input->length = firth_element_count(c, a->variable);
         require_length(&s, a);

@@ -5,25 +5,67 @@
 #include "front/c/syntax.h"
 #include "ir/polynomial.h"
 #include "ir/structure.h"
-#include "maps/box.h"
+#include "maps/maps.h"
 
 #include <string.h>
 
 typedef struct called {
     const firth_model_file *file;
     firth_program program;
-    firth_map tables; /* to the caller's, which all calls share */
-    int first_fault;  /* among the caller's; -1 until it has been inlined */
+    firth_map tables; /* these and the arrays of `once`, to the caller's, which all calls share */
+    firth_map is_shared;
+    firth_block once, each_call; /* its steps; the first depend only on its weights */
+    int first_fault;             /* among the caller's; -1 until it has been inlined */
 } called;
 
 /* The call */
+
+static bool needs_only_weights(const called *model, const firth_map *stores, firth_step *nest) {
+    firth_code *c = model->program.code;
+    firth_variable *array = nest->kind == FIRTH_STEP_FOR
+                                ? firth_defined_array(c, stores, firth_open_nest(c, nest))
+                                : NULL;
+    firth_block one = firth_single(c, nest);
+    if (!array || firth_has_step(one, FIRTH_STEP_RETURN) || firth_carried_scalars(c, one).count)
+        return false;
+    firth_variables named = firth_named_in(c, one), changed = firth_changed_in(c, one);
+    FIRTH_EACH (each, named) {
+        bool is_own = firth_is_among(changed, *each) && (!(*each)->rank || *each == array);
+        if (!is_own && (*each)->role != FIRTH_DATA && !firth_get(&model->is_shared, *each))
+            return false;
+    }
+    return !firth_reads_by_data(c, one);
+}
+
+/* Left inside the caller's loops, each view of the weights would go on the tape in each trip. */
+static void split_steps(called *model) {
+    firth_code *c = model->program.code;
+    firth_map stores = firth_count_stores(c, c->body);
+    firth_block others = {0};
+    FIRTH_EACH (step, c->body) {
+        if (!needs_only_weights(model, &stores, *step)) {
+            FIRTH_PUSH(c->arena, others, *step);
+            continue;
+        }
+        firth_variable *array = firth_store_of(firth_open_nest(c, *step))->target->variable;
+        firth_put(&model->is_shared, array, array);
+        firth_add_declare(c, &model->once, array);
+        FIRTH_PUSH(c->arena, model->once, *step);
+    }
+    firth_add_steps(c, &model->each_call, c->checks);
+    FIRTH_EACH (step, others)
+        if ((*step)->kind != FIRTH_STEP_DECLARE || !firth_get(&model->is_shared, (*step)->variable))
+            FIRTH_PUSH(c->arena, model->each_call, *step);
+}
 
 static firth_status import(const firth_c_job *job, const firth_model_file *file,
                            firth_map *imported, called **model, firth_error *error) {
     if ((*model = firth_get(imported, file))) return FIRTH_OK;
     called *made = FIRTH_NEW(job->arena, called);
-    *made = (called){file, .tables.arena = job->arena, .first_fault = -1};
+    *made = (called){file, .tables.arena = job->arena, .is_shared.arena = job->arena,
+                     .first_fault = -1};
     FIRTH_TRY(firth_import_called(job, file, &made->program, error));
+    split_steps(made);
     firth_put(imported, file, *model = made);
     return FIRTH_OK;
 }
@@ -102,14 +144,14 @@ typedef struct inliner {
 } inliner;
 
 static firth_variable *counterpart(inliner *in, firth_variable *original) {
-    bool is_table = original->role == FIRTH_DATA;
+    bool is_table = original->role == FIRTH_DATA || firth_get(&in->model->is_shared, original);
     firth_variable *copy = firth_get(&in->importer.variables, original);
     if (copy) return copy;
     copy = is_table ? firth_get(&in->model->tables, original) : NULL;
     if (!copy) copy = firth_clone_variable(in->code, original);
     firth_put(&in->importer.variables, original, copy);
     if (is_table) firth_put(&in->model->tables, original, copy);
-    if (is_table) copy->role = FIRTH_DATA;
+    if (is_table) copy->role = original->role;
     if (original->ring) copy->ring = counterpart(in, original->ring);
     for (int axis = 0; axis < original->rank; axis++) {
         firth_nodes loads = firth_loads(in->model->program.code, original->extents[axis]);
@@ -121,13 +163,16 @@ static firth_variable *counterpart(inliner *in, firth_variable *original) {
     return copy;
 }
 
-static void adopt_model(inliner *in) {
+static firth_block import_steps(inliner *in, firth_block steps);
+
+static void adopt_model(inliner *in, firth_block *start) {
     firth_program *caller = in->caller, *own = &in->model->program;
     firth_arena *arena = in->code->arena;
     if (in->model->first_fault >= 0) return;
     in->model->first_fault = caller->faults.count;
     FIRTH_EACH (fault, own->faults)
         FIRTH_PUSH(arena, caller->faults, *fault);
+    firth_add_steps(in->code, start, import_steps(in, in->model->once));
     FIRTH_EACH (node, own->nodes)
         FIRTH_PUSH(arena, caller->nodes, *node);
     FIRTH_EACH (weight, own->weights)
@@ -183,7 +228,8 @@ static firth_block import_steps(inliner *in, firth_block steps) {
     return firth_rewrite_block(&settle_branches, copy);
 }
 
-void firth_inline_model(firth_program *caller, const firth_step *call, firth_block *block) {
+void firth_inline_model(firth_program *caller, const firth_step *call, firth_block *start,
+                        firth_block *block) {
     firth_code *c = caller->code;
     called *model = (called *)firth_c_foreign_of(call->external)->data;
     inliner in = {caller, c, model, firth_new_importer(c), call->location};
@@ -191,14 +237,13 @@ void firth_inline_model(firth_program *caller, const firth_step *call, firth_blo
     firth_node *const *given = call->arguments.items;
     for (int i = 0; i < model->program.sizes.count; i++)
         bind_size(&in, i, given[i], block);
-    adopt_model(&in);
+    adopt_model(&in, start);
     for (int i = model->program.sizes.count; i < own->arguments.count; i++) {
         firth_variable *input = counterpart(&in, own->arguments.items[i]);
         firth_add_declare(c, block, input);
         add_copy(&in, input, given[i]->variable, true, block);
     }
-    firth_add_steps(c, block, import_steps(&in, own->checks));
-    firth_add_steps(c, block, import_steps(&in, own->body));
+    firth_add_steps(c, block, import_steps(&in, model->each_call));
     for (int i = 0; i < own->outputs.count; i++)
         add_copy(&in, counterpart(&in, own->outputs.items[i]),
                  given[own->arguments.count + i]->variable, false, block);

@@ -12,7 +12,9 @@ firth_status firth_find_called_model(const firth_c_job *job, const struct c_node
                                      firth_map *imported, firth_c_foreign **foreign,
                                      firth_error *error);
 
-/* Adds the model's steps in place of the call, and to the caller its faults and weights. */
-void firth_inline_model(firth_program *caller, const firth_step *call, firth_block *block);
+/* Adds the model's steps in place of the call, and to the caller its faults and weights. The
+ * steps that depend only on those go to `start`, once. */
+void firth_inline_model(firth_program *caller, const firth_step *call, firth_block *start,
+                        firth_block *block);
 
 #endif

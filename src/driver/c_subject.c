@@ -126,8 +126,9 @@ static firth_status convert_arguments(maker *m) {
             continue;
         }
         if (!(*argument)->rank) *argument = as_array(m, *argument, slot->location);
-        FIRTH_PUSH(c->arena, m->subject->inputs,
-                   (firth_input_source){i, slot->rank ? NULL : firth_index(c, 1), false});
+        FIRTH_PUSH(
+            c->arena, m->subject->inputs,
+            (firth_input_source){.slot = i, .length = slot->rank ? NULL : firth_index(c, 1)});
     }
     for (int i = m->subject->entry.slots.count; i < c->arguments.count; i++)
         FIRTH_TRY(convert_question(m, &c->arguments.items[i], &r));

@@ -24,6 +24,7 @@ typedef struct firth_input_source {
     int slot;
     firth_node *length; /* in elements; NULL if it is not known */
     bool is_read;
+    firth_node *likely_length; /* what the loops suggest, or NULL */
 } firth_input_source;
 
 typedef struct firth_c_subject {

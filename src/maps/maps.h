@@ -65,6 +65,9 @@ void firth_sink_maps(firth_maps *m);
 /* Is the array a weight, or computed from weights at load? */
 bool firth_is_weight(const firth_maps *m, const firth_variable *array);
 
+/* A check on weights, such as that indices are in range, must come before steps that do this. */
+bool firth_reads_by_data(firth_code *c, firth_block steps);
+
 /* Does the expression read weights, and nothing else but indices? */
 bool firth_reads_only_weights(const firth_maps *m, firth_node *node);
 

@@ -18,8 +18,7 @@ bool firth_reads_only_weights(const firth_maps *m, firth_node *node) {
     return firth_reads_memory(m->code, node);
 }
 
-/* A check on weights, such as that indices are in range, must come before what it protects. */
-static bool reads_by_data(firth_code *c, firth_block steps) {
+bool firth_reads_by_data(firth_code *c, firth_block steps) {
     firth_variables changed = firth_changed_in(c, steps), scalars = {0};
     FIRTH_EACH (variable, changed)
         if ((*variable)->role != FIRTH_INDEX) FIRTH_PUSH(c->arena, scalars, *variable);
@@ -35,7 +34,7 @@ static bool is_known_at_load(const firth_maps *m, firth_block steps) {
     firth_variables named = firth_named_in(m->code, steps), own = firth_changed_in(m->code, steps);
     FIRTH_EACH (variable, named)
         if (!firth_is_among(own, *variable) && !firth_is_weight(m, *variable)) return false;
-    return m->is_loaded && !reads_by_data(m->code, steps);
+    return m->is_loaded && !firth_reads_by_data(m->code, steps);
 }
 
 /* Returns `array`, which the steps define, or an earlier one that holds the same. */

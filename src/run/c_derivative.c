@@ -1,6 +1,5 @@
 #include "run/c_derivative.h"
 
-#include "driver/formula.h"
 #include "run/data.h"
 #include "run/derivative_call.h"
 #include "run/sizes.h"
@@ -33,14 +32,6 @@ static firth_node *over_ports(const firth_c_program *p, const firth_node *node) 
     return copy;
 }
 
-static bool has_stated_extent(firth_arena *arena, const firth_options *options, const char *name) {
-    FIRTH_EACH (extent, options->extents) {
-        const char *path = firth_format(arena, "%.*s", (int)strcspn(*extent, "="), *extent);
-        if (strcmp(firth_plain_path(arena, path), name) == 0) return true;
-    }
-    return false;
-}
-
 static firth_node *learn_of_input(const firth_c_program *p, int number) {
     const firth_input_source *input = &p->subject->inputs.items[number];
     firth_port *port = &p->signature.ports.items[input->slot];
@@ -48,12 +39,12 @@ static firth_node *learn_of_input(const firth_c_program *p, int number) {
     reach->is_written = p->subject->program->inputs.items[number].is_written;
     if (!p->signature.graph) reach->needs_input |= input->is_read && !reach->is_written;
     firth_node *length = port->rank ? over_ports(p, input->length) : NULL;
-    bool knows_better = !reach->is_bounded || !p->signature.graph ||
-                        has_stated_extent(p->job.arena, &p->job.options, port->name);
-    if (!length || !knows_better) return length;
-    reach->is_bounded = reach->is_certain = true;
-    reach->first = firth_number(firth_new_pool(p->job.arena), FIRTH_I64, 0);
-    reach->end = length;
+    firth_node *end = length ? length : over_ports(p, input->likely_length);
+    if (!end) return NULL;
+    reach->is_certain = length;
+    if (!reach->is_bounded) reach->first = firth_number(firth_new_pool(p->job.arena), FIRTH_I64, 0);
+    reach->is_bounded = true;
+    reach->end = end;
     return length;
 }
 

@@ -12,6 +12,10 @@ typedef struct firth_production {
     firth_compiled_network compiled;
 } firth_production;
 
+/* Replaces the network by one that keeps its calls of firth_stop_gradient, if it makes any. */
+firth_status firth_reread_to_derive(const firth_c_job *job, const firth_network **network,
+                                    firth_error *error);
+
 firth_compiled_network firth_find_paces(const firth_rates *r); /* without its code */
 
 /* Finds the rates, the paces and the actors. */

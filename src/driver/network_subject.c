@@ -1,5 +1,6 @@
 #include "driver/network_subject.h"
 
+#include "driver/c_calls.h"
 #include "driver/formula.h"
 #include "driver/network_steps.h"
 #include "flow/whole.h"
@@ -167,7 +168,7 @@ static firth_status add_body(maker *m) {
 firth_status firth_make_network_subject(const firth_c_job *job, const firth_network *network,
                                         firth_network_subject *subject, firth_error *error) {
     firth_rates rates;
-    FIRTH_TRY(firth_fail_obstacle(network, error));
+    FIRTH_TRY(firth_reread_to_derive(job, &network, error));
     FIRTH_TRY(firth_find_rates(job->arena, network, job->options.capacity, &rates, error));
     firth_compiled_network known = firth_find_paces(&rates);
     if (!known.has_fixed_rates) return fail_rates(&rates, error);
@@ -178,5 +179,8 @@ firth_status firth_make_network_subject(const firth_c_job *job, const firth_netw
     add_rounds(&m, known.paces);
     add_streams(&m, known.paces);
     FIRTH_TRY(add_tables(&m));
-    return add_body(&m);
+    FIRTH_TRY(add_body(&m));
+    if (!job->unit) return FIRTH_OK;
+    return firth_resolve_calls(&(firth_c_calls){job, .error = error},
+                               &(firth_c_subject){.program = subject->program});
 }

@@ -96,6 +96,7 @@ typedef struct firth_network {
     FIRTH_LIST(firth_channel) channels;
     FIRTH_LIST(firth_lookup) tables;
     FIRTH_LIST(firth_fault) faults;
+    firth_strings functions; /* of the C sources, which its processes call */
 
     /* Why it cannot run, such as a missing function, or NULL. Its graphs then take the same turns
      * as they would, but compute nothing that can be relied on. */

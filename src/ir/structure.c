@@ -104,6 +104,9 @@ firth_block firth_import_block(firth_importer *im, firth_block block) {
         if (copy->variable) copy->variable = firth_get(&im->variables, copy->variable);
         copy->target = firth_import_expression(im, copy->target);
         copy->value = firth_import_expression(im, copy->value);
+        copy->arguments = (firth_nodes){0};
+        FIRTH_EACH (argument, (*step)->arguments)
+            FIRTH_PUSH(c->arena, copy->arguments, firth_import_expression(im, *argument));
         if (copy->kind == FIRTH_STEP_FOR) {
             copy->begin = firth_canonical(c, firth_import_expression(im, copy->begin));
             copy->end = firth_canonical(c, firth_import_expression(im, copy->end));

@@ -39,5 +39,7 @@ firth_status firth_run_passes(const firth_graph **g, const char *last, bool veri
 firth_status firth_graph_to_code(firth_arena *arena, const firth_graph *g, firth_code **code,
                                  firth_error *error) {
     FIRTH_TRY(firth_run_passes(&g, NULL, false, error));
+    FIRTH_EACH (node, g->nodes)
+        if ((*node)->op == FIRTH_CALL) return firth_normalise_program(arena, g, code, error);
     return firth_normalise(arena, g, code, error);
 }

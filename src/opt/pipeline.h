@@ -11,7 +11,7 @@ const char *firth_pass_name(int index);
 firth_status firth_run_passes(const firth_graph **g, const char *last, bool verifies,
                               firth_error *error);
 
-/* Runs them all, and normalises the graph. */
+/* Runs them all, and normalises the graph, which may call externals. */
 firth_status firth_graph_to_code(firth_arena *arena, const firth_graph *g, firth_code **code,
                                  firth_error *error);
 

@@ -10,7 +10,7 @@ import numpy as np
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "dfg"))
 
 from gas_optics_test import EXAMPLE, OPERATORS, depths
-from sketch import network
+from sketch import definition, network
 from small_networks import region
 from support import INTERPRETED, NetworkTest, shared
 
@@ -110,6 +110,22 @@ class Derivatives(NetworkTest):
         results = self.outputs(text, inputs, "--vjp", "x,y", *INTERPRETED)
         self.assertEqual((list(results["d_x"]), list(results["d_y"])), ([0, 1, 1], [1, 0, 0]))
 
+    def test_a_stopped_gradient(self):
+        c = "static double firth_stop_gradient(double x) { return x; }\n"
+        c += "double shape(double x) { return x * firth_stop_gradient(3 * x); }\n"
+        x, delay = np.array([1.0, 2, 3]), in_double(definition("delay"))
+        for processes in (["shape x -> y"], ["delay x -> a", "shape a -> y"]):
+            text = SHAPE + delay + region("top", *TYPES, *processes).replace("i32", "f64")
+            results = self.outputs(text, {"x": x}, "--vjp", "x", *INTERPRETED, c=c)
+            self.assert_same(results["y"][-3:], 3 * x * x)
+            self.assert_same(results["d_x"], 3 * x)
+
+    def test_a_function_with_its_own_derivative(self):
+        c = "double shape(double x) { return x; }\n"
+        c += "double shape_vjp(double x, double d_return, double *d_x);\n"
+        text, phrases = SHAPE + region("top", *TYPES, "shape x -> y"), ("net.c:1:", "`shape`")
+        self.refuses(text, randoms(0, x=3), *phrases, c=c, options=("--vjp", "x"))
+
     def test_rates_that_depend_on_data(self):
         text = network("x", "y", ("positive", "x", "y")).replace("cmpi sgt", "cmpf ogt")
         text = in_double(text).replace("constant 0 ", "constant 0.0 ")
@@ -122,6 +138,9 @@ class Derivatives(NetworkTest):
         options = "--vjp", "x", *INTERPRETED
         self.refuses(FILTER, inputs, "net.mlir:3:", "net.c:7", c=FILTER_C, options=options)
 
+
+SHAPE = "dfg.operator @shape inputs(%x: f64) outputs(%y: f64)\n"
+TYPES = {"x": "f64"}, {"y": "f64"}
 
 TERMS = "dfg.operator @terms inputs(%i: index, %x: f64) outputs(%y: vector<32xf64>)\n" + region(
     "top", {"i": "index", "x": "f64"}, {"y": "vector<32xf64>"}, "terms i x -> y"
@@ -223,7 +242,7 @@ class Built(NetworkTest):
 
 class GasOptics(NetworkTest):
     def check_gradients(self, source, given, names):
-        """Layers are independent, so one difference of the NumPy model gives every layer's slope."""
+        """Layers are independent, so one difference in NumPy gives every layer's slope."""
         exact = {n: a.astype(float) if n in ("T", "r_gas") else a for n, a in given.items()}
         values = depths(exact)
         # Each depth counts in proportion to its size, or the largest would hide all the others.

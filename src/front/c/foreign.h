@@ -39,6 +39,8 @@ static inline const firth_c_foreign *firth_c_foreign_of(const firth_external *ex
     return (const firth_c_foreign *)external;
 }
 
+bool firth_c_is_stop(const char *name); /* is it that of a function that stops a gradient? */
+
 /* What the maker of a subject tells the front end. */
 typedef struct firth_c_wishes {
     /* The function with the user's derivative, or the model, that is called; else NULL. */

@@ -155,10 +155,11 @@ void firth_c_describe_link(c_lowering *l) {
     }
 }
 
-firth_c_link firth_c_link_function(firth_c_unit *unit, const firth_c_function *function) {
+firth_c_link firth_c_link_function(firth_c_unit *unit, const firth_c_function *function,
+                                   bool keeps_stops) {
     c_definition *f = function->definition;
     firth_c_link link = {function, .returns_something = f->result->kind != C_VOID,
-                         .result = f->result->scalar};
+                         .result = f->result->scalar, .keeps_stops = keeps_stops};
     FIRTH_EACH (parameter, f->parameters)
         FIRTH_PUSH(unit->arena, link.formals, describe_formal(*parameter));
     const c_lowered *lowered = firth_c_lower_link(unit, f, &link);
@@ -173,5 +174,5 @@ void firth_c_update_link(firth_c_unit *unit, firth_c_link *link) {
     FIRTH_EACH (input, link->inputs)
         is_stale |= input->kind == FIRTH_C_GLOBAL && input->stored.rank > 1 &&
                     ((const c_variable *)input->identity)->is_flat;
-    if (is_stale) *link = firth_c_link_function(unit, link->function);
+    if (is_stale) *link = firth_c_link_function(unit, link->function, link->keeps_stops);
 }

@@ -40,6 +40,7 @@ typedef struct firth_c_link {
     FIRTH_LIST(firth_c_formal) formals;
     bool returns_something;
     firth_type result; /* FIRTH_VOID unless it is a number */
+    bool keeps_stops;  /* calls of firth_stop_gradient stay calls, as in front/c/foreign.h */
 
     const firth_graph *graph; /* NULL, with a reason, if the function is not understood whole */
     const char *refusal;
@@ -48,7 +49,8 @@ typedef struct firth_c_link {
     FIRTH_LIST(firth_fault) faults; /* its assertions; one that fails makes it return */
 } firth_c_link;
 
-firth_c_link firth_c_link_function(firth_c_unit *unit, const firth_c_function *function);
+firth_c_link firth_c_link_function(firth_c_unit *unit, const firth_c_function *function,
+                                   bool keeps_stops);
 
 /* A global that one function indexes flatly, or writes, is flat in those that are linked later.
  * This makes it so in one that was linked earlier. */

@@ -79,7 +79,8 @@ c_value firth_c_call(c_lowering *l, const c_node *call) {
     l->g->here = call->location;
     l->node = call;
     firth_c_note_helper(l, callee);
+    bool keeps_calls = l->wishes || (l->link && l->link->keeps_stops);
     const c_lowered *closed =
-        l->wishes ? NULL : firth_c_closed_graph(l->unit, callee, l->depth + 8);
+        keeps_calls ? NULL : firth_c_closed_graph(l->unit, callee, l->depth + 8);
     return closed ? call_closed(l, closed, arguments) : expand(l, call, arguments);
 }

@@ -49,9 +49,13 @@ firth_node *firth_c_from_outside(c_lowering *l, const c_node *call, firth_type t
     return firth_result(l->g, call_opaque(l, outside, type, 0, NULL), 0);
 }
 
-static c_value stop_gradient(c_lowering *l, const c_node *call) {
+bool firth_c_is_stop(const char *name) {
     static const char prefix[] = "firth_stop_gradient";
-    if (strncmp(call->callee->name, prefix, strlen(prefix)) != 0) return (c_value){0};
+    return strncmp(name, prefix, strlen(prefix)) == 0;
+}
+
+static c_value stop_gradient(c_lowering *l, const c_node *call) {
+    if (!firth_c_is_stop(call->callee->name)) return (c_value){0};
     if (call->count != 1 || !firth_is_floating(call->type->scalar) ||
         !firth_c_same_type(call->type, call->children[0]->type))
         firth_c_refuse(l, "`%s` must take one floating number and return it", call->callee->name);
@@ -173,6 +177,10 @@ static c_value call_foreign(c_lowering *l, const c_node *call, const firth_c_for
 }
 
 bool firth_c_try_foreign(c_lowering *l, const c_node *call, c_value *value) {
+    if (l->link && l->link->keeps_stops) {
+        *value = stop_gradient(l, call);
+        return value->node;
+    }
     if (!l->wishes) return false;
     const firth_c_foreign *foreign = l->wishes->find_foreign(l->wishes->data, call);
     if (foreign && foreign->refusal) {

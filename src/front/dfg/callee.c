@@ -164,7 +164,8 @@ static bool link_function(dfg_lowering *l, const dfg_definition *f, firth_c_link
                            f->name, spell_prototype(l, f));
         return false;
     }
-    *link = firth_c_link_function(l->source->unit, function);
+    FIRTH_PUSH(l->m->arena, l->network->functions, f->name);
+    *link = firth_c_link_function(l->source->unit, function, l->source->keeps_stops);
     if (!check_signature(l, f, link)) return false;
     if (link->graph) return check_reach(l, f, link);
     firth_dfg_obstruct(l->m, link->refusal_location, FIRTH_UNSUPPORTED,

@@ -11,6 +11,7 @@ typedef struct firth_dfg_source {
     const char *top;    /* its name, or NULL for the file's own */
     firth_c_unit *unit; /* has the functions without a body; may be NULL */
     firth_status (*measure_reach)(const firth_graph *g, firth_reach *reaches, firth_error *error);
+    bool keeps_stops; /* for a derivative, as in front/c/link.h */
 } firth_dfg_source;
 
 /* `*network` is NULL if the file is sound but has no top. */

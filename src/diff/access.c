@@ -93,7 +93,7 @@ firth_variables firth_private_scalars(firth_code *c, firth_step *loop, const fir
                     exposed = firth_exposed_in(c, loop->body), own = {0};
     firth_map inside = firth_mentions_of(c, loop->body);
     FIRTH_EACH (v, changed)
-        if (!(*v)->rank && !firth_is_among(exposed, *v) &&
+        if (!(*v)->rank && (*v)->role != FIRTH_INDEX && !firth_is_among(exposed, *v) &&
             firth_tally(&inside, *v) >= firth_tally(mentions, *v))
             FIRTH_PUSH(c->arena, own, *v);
     return own;
@@ -256,7 +256,7 @@ bool firth_only_accumulates(firth_code *c, firth_block block, const firth_variab
 
 bool firth_trips_commute(firth_code *c, firth_step *loop, const firth_map *mentions,
                          const firth_map *only) {
-    if (loop->kind != FIRTH_STEP_FOR) return false;
+    if (loop->kind != FIRTH_STEP_FOR || firth_has_step(loop->body, FIRTH_STEP_SWAP)) return false;
     if (!only && (firth_has_step(loop->body, FIRTH_STEP_RETURN) ||
                   firth_has_step(loop->body, FIRTH_STEP_CALL)))
         return false;
@@ -265,8 +265,8 @@ bool firth_trips_commute(firth_code *c, firth_step *loop, const firth_map *menti
                     own = firth_private_scalars(c, loop, mentions);
     FIRTH_EACH (each, changed) {
         const firth_variable *v = *each;
-        if ((only && !firth_get(only, v)) || firth_is_among(own, v)) continue;
-        if (v->ring) return false;
+        if (v->role == FIRTH_INDEX || (only && !firth_get(only, v)) || firth_is_among(own, v))
+            continue;
         if (firth_is_among(declared, v) || firth_only_accumulates(c, loop->body, v)) continue;
         if (!v->rank || !firth_is_owned(c, loop, firth_touches_of(c, loop->body, v))) return false;
     }

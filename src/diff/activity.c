@@ -92,8 +92,10 @@ static void add_block(analysis *a, firth_block block, bool is_chosen) {
     }
 }
 
-/* The variables that edges lead to from the first ones, or backwards. */
-static firth_variables spread(const analysis *a, firth_variables first, bool is_backwards,
+typedef enum direction { FORWARDS, BACKWARDS, SURELY_BACKWARDS } direction;
+
+/* The variables that edges lead to from the first ones. */
+static firth_variables spread(const analysis *a, firth_variables first, direction way,
                               firth_map *reached) {
     firth_variables all = {0};
     *reached = (firth_map){.arena = a->code->arena};
@@ -102,9 +104,10 @@ static firth_variables spread(const analysis *a, firth_variables first, bool is_
         firth_put(reached, *variable, *variable);
     }
     for (int i = 0; i < all.count; i++) {
-        const edges *next = firth_get(is_backwards ? &a->entering : &a->leaving, all.items[i]);
+        const edges *next = firth_get(way == FORWARDS ? &a->leaving : &a->entering, all.items[i]);
         for (int e = 0; next && e < next->count; e++) {
-            const firth_variable *v = is_backwards ? next->items[e]->from : next->items[e]->to;
+            if (way == SURELY_BACKWARDS && next->items[e]->is_chosen) continue;
+            const firth_variable *v = way == FORWARDS ? next->items[e]->to : next->items[e]->from;
             if (!firth_get(reached, v)) FIRTH_PUSH(a->code->arena, all, (firth_variable *)v);
             firth_put(reached, v, v);
         }
@@ -180,18 +183,15 @@ firth_status firth_find_activity(firth_diff *d) {
     firth_code *c = d->code;
     analysis a = {c, {.arena = c->arena}, {.arena = c->arena}};
     add_block(&a, c->body, false);
-    firth_map varied, useful;
-    firth_variables moved = spread(&a, d->inputs, false, &varied), chosen = {0};
-    spread(&a, d->results, true, &useful);
-    d->active = d->varies = (firth_map){.arena = c->arena};
+    firth_map varied, useful, sure;
+    firth_variables moved = spread(&a, d->inputs, FORWARDS, &varied);
+    spread(&a, d->results, BACKWARDS, &useful);
+    spread(&a, d->results, SURELY_BACKWARDS, &sure);
+    d->active = d->masked = d->varies = (firth_map){.arena = c->arena};
     FIRTH_EACH (variable, moved) {
         if (firth_get(&useful, *variable)) firth_put(&d->active, *variable, *variable);
-        const edges *next = firth_get(&a.leaving, *variable);
-        for (int e = 0; next && e < next->count; e++)
-            if (next->items[e]->is_chosen && firth_get(&useful, next->items[e]->to))
-                FIRTH_PUSH(c->arena, chosen, *variable);
+        if (!firth_get(&sure, *variable)) firth_put(&d->masked, *variable, *variable);
     }
-    spread(&a, chosen, true, &d->masked);
     return refuse_bit_tricks(d, &varied, &useful);
 }
 

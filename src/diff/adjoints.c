@@ -120,6 +120,7 @@ void firth_open_winners(firth_reversal *r, firth_place loop) {
     for (int i = 0; winners && i < winners->count; i++) {
         scalar_adjoint *state = state_of(r, winners->items[i].extreme);
         state->noted = winners->items[i].position;
+        firth_put(&r->carriers, winners->items[i].extreme, NULL);
         state->winner = firth_recall(r, (firth_place){loop.level, loop.at + 1},
                                      firth_value_of(r->code, winners->items[i].position));
     }
@@ -134,6 +135,7 @@ void firth_close_winners(firth_reversal *r, firth_place loop) {
         firth_node *had_none = firth_less(c, state->winner, firth_index(c, 0));
         assign(r, loop, state->holder, firth_unmask(c, (firth_share){state->holder, had_none}));
         state->winner = NULL;
+        firth_put(&r->carriers, winners->items[i].extreme, state);
     }
 }
 

@@ -10,7 +10,7 @@ typedef struct firth_diff {
     firth_code *code;
     firth_variables inputs, results; /* that the derivative is for, and of */
     firth_map active;                /* the variables on a way from those to these */
-    firth_map masked;                /* those whose values a choice may pass over */
+    firth_map masked;                /* those that only reach a result if a choice takes them */
     firth_map varies;                /* remembered for each node */
     firth_notes *notes;
     firth_error *error;

@@ -20,27 +20,39 @@ typedef struct splitter {
 
 static void split(const splitter *s, firth_block path, firth_block block, firth_block *out);
 
+bool firth_is_tangled(firth_step *step) {
+    const firth_step *heart = firth_heart_of(step);
+    return heart->kind == FIRTH_STEP_FOR && firth_has_loop(heart->body);
+}
+
 bool firth_is_storing_nest(firth_code *c, firth_step *step) {
     firth_block one = firth_single(c, step);
-    return firth_has_loop(one) && firth_stores_elements(one);
+    return firth_has_loop(one) && (firth_stores_elements(one) || firth_is_tangled(step));
 }
 
 /* Stages */
 
-static bool is_plain_epilogue(firth_code *c, firth_block rest) {
+/* Does its slope need nothing of the sum? */
+static bool is_linear_epilogue(firth_code *c, firth_block rest, const firth_variable *sum) {
     if (rest.count != 1 || rest.items[0]->kind != FIRTH_STEP_ASSIGN) return !rest.count;
     firth_nodes operations = firth_operations(c, rest.items[0]->value);
-    FIRTH_EACH (node, operations)
-        if ((*node)->op == FIRTH_MATH || (*node)->op == FIRTH_SELECT || (*node)->op == FIRTH_DIVIDE)
-            return false;
+    FIRTH_EACH (each, operations) {
+        firth_node *node = *each;
+        bool scales = node->op == FIRTH_MULTIPLY && (node->inputs[0]->op == FIRTH_CONSTANT ||
+                                                     node->inputs[1]->op == FIRTH_CONSTANT);
+        bool is_linear = scales || node->op == FIRTH_ADD || node->op == FIRTH_SUBTRACT ||
+                         node->op == FIRTH_NEGATE || node->op == FIRTH_CONVERT ||
+                         node->op == FIRTH_LOAD;
+        if (!is_linear && firth_uses(c, node, sum)) return false;
+    }
     return true;
 }
 
 /* A product whose sum must be kept is better off alone. */
 static bool ends_a_product(firth_code *c, firth_block block, int at) {
-    firth_step *step = block.items[at];
-    return step->kind == FIRTH_STEP_FOR && firth_adds_product(c, firth_heart_of(step)) &&
-           !is_plain_epilogue(c, firth_slice(block, at + 1, block.count));
+    firth_step *step = block.items[at], *heart = firth_heart_of(step);
+    return step->kind == FIRTH_STEP_FOR && firth_adds_product(c, heart) &&
+           !is_linear_epilogue(c, firth_slice(block, at + 1, block.count), heart->target->variable);
 }
 
 static stages find_stages(firth_code *c, firth_block block) {
@@ -65,6 +77,7 @@ bool firth_expand(firth_code *c, firth_block path, const firth_variable *model,
     bool is_row_last = loops.items[0]->variable->name == firth_row_index;
     e->array->rank += loops.count;
     e->array->is_size = false;
+    e->array->is_laid_out = is_row_last;
     e->first = loops.count - is_row_last;
     for (int axis = 0; axis < model->rank; axis++)
         e->array->extents[e->first + axis] = model->extents[axis];
@@ -170,7 +183,7 @@ static void connect(const splitter *s, firth_block path, stages all, firth_block
     for (int i = 0; i < all.count; i++) {
         firth_variables named = firth_named_in(c, all.items[i]);
         FIRTH_EACH (v, named) {
-            if ((*v)->role == FIRTH_INDEX || !firth_is_among(s->own, *v)) continue;
+            if (!firth_is_among(s->own, *v)) continue;
             if (!firth_tally(&span.first, *v))
                 firth_add_tally(&span.first, *v, i + 1);
             else if (!firth_get(r.data, *v))

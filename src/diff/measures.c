@@ -86,7 +86,8 @@ static firth_block measure_block(measurer *m, const firth_block *loops, firth_bl
                 measure(m, step->variable, 1, &trips, &result);
             FIRTH_PUSH(c->arena, inner, step);
         }
-        step->body = measure_block(m, &inner, step->body);
+        bool is_root = step->kind == FIRTH_STEP_FOR && step->variable->name == firth_block_index;
+        step->body = measure_block(m, is_root ? NULL : &inner, step->body);
         step->other = measure_block(m, &inner, step->other);
         if (step->kind != FIRTH_STEP_WHILE) {
             FIRTH_PUSH(c->arena, result, step);

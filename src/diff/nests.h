@@ -10,6 +10,10 @@
 firth_block firth_loops_of(firth_code *c, firth_block path);
 firth_block firth_wrap(firth_code *c, firth_block path, firth_block body);
 
+/* Does a loop hold another beside other steps, and so have that one's results to keep? */
+bool firth_is_tangled(firth_step *step);
+
+/* Does it hold a loop, and store elements, or will it once those results are kept? */
 bool firth_is_storing_nest(firth_code *c, firth_step *step);
 
 /* A variable with an axis more for each loop of a path. Its own `rank` axes start at `first`. */

@@ -218,6 +218,9 @@ firth_share firth_add_shares(firth_code *c, firth_share a, firth_share b) {
 
 /* Testing the factor alone would give this select a wrong derivative of its own. */
 firth_node *firth_mend_product(firth_code *c, firth_node *factor, firth_node *product) {
+    if (product->op == FIRTH_SELECT && product->inputs[2]->op != FIRTH_SELECT &&
+        product == firth_mend_product(c, factor, product->inputs[2]))
+        return product;
     firth_node *is_void =
         firth_both(c, firth_binary(c->pool, FIRTH_NE, product, product),
                    firth_binary(c->pool, FIRTH_EQ, factor, firth_zero_like(c, factor)));

@@ -18,6 +18,7 @@ typedef struct firth_reversal {
     firth_map mentions;
     firth_map measures;     /* an index, a While's count or an array, to its greatest extents */
     firth_map winners;      /* an index, to the extremes that its loop finds */
+    firth_map carriers;     /* the active variables whose adjoints may tie trips together */
     firth_map written_once; /* arrays whose adjoints need not be cleared */
     const firth_map *seeds;
     firth_map *adjoints; /* of arrays */

@@ -122,7 +122,7 @@ static bool has_long_recurrence(const firth_reversal *r, firth_block body) {
     FIRTH_EACH (step, body)
         if ((*step)->kind == FIRTH_STEP_FOR && !firth_get(&r->winners, (*step)->variable) &&
             firth_typical_trips(r->code, *step) >= FEWEST_TRIPS_WORTH_A_RERUN &&
-            !firth_trips_commute(r->code, *step, &r->mentions, &r->diff->active))
+            !firth_trips_commute(r->code, *step, &r->mentions, &r->carriers))
             return true;
     return false;
 }
@@ -177,8 +177,9 @@ static void reverse_trips(firth_reversal *r, firth_place p, firth_variables pinn
     firth_code *c = r->code;
     firth_step *loop = firth_copy_step(c, step_at(p));
     firth_node *begin = firth_recall(r, p, loop->begin), *end = firth_recall(r, p, loop->end);
+    firth_open_winners(r, p);
     bool keeps_order =
-        is_block_loop(loop) || firth_trips_commute(c, loop, &r->mentions, &r->diff->active);
+        is_block_loop(loop) || firth_trips_commute(c, loop, &r->mentions, &r->carriers);
     firth_block back = {0};
     firth_step *trips =
         firth_add_for(c, &back, loop->variable->name, keeps_order ? begin : firth_index(c, 0),
@@ -188,7 +189,6 @@ static void reverse_trips(firth_reversal *r, firth_place p, firth_variables pinn
     body->index = firth_index_of(c, trips);
     if (!keeps_order) body->index = firth_minus(c, firth_offset(c, end, -1), body->index);
     body->trip = firth_minus(c, body->index, begin);
-    firth_open_winners(r, p);
     if (p.level->kind != FIRTH_TRIP && has_rich_trips(r, loop) &&
         (is_block_loop(loop) || changes_little(c, loop)))
         rerun_trip(r, body);
@@ -385,15 +385,18 @@ static firth_status prepare(firth_reversal *r, firth_block *turn) {
     find_written_once(r);
     *turn = firth_add_measures(r);
     r->mentions = firth_mentions_of(d->code, d->code->body);
+    firth_variables named = firth_named_in(d->code, d->code->body);
+    FIRTH_EACH (variable, named)
+        firth_put(&r->carriers, *variable, firth_get(&d->active, *variable));
     return FIRTH_OK;
 }
 
 firth_status firth_add_adjoints(firth_diff *d, const firth_map *seeds, firth_map *adjoints,
                                 const firth_map *gradients, int64_t tape_budget) {
     firth_code *c = d->code;
-    firth_map none = {.arena = c->arena};
-    firth_reversal r = {d,     c,        NULL, none, none, none, none,
-                        seeds, adjoints, none, none, none, 0,    FIRTH_OK};
+    firth_reversal r = {d, c, .seeds = seeds, .adjoints = adjoints};
+    r.measures = r.winners = r.carriers = r.written_once = r.scalars = r.is_adjoint = r.tapes =
+        (firth_map){.arena = c->arena};
     firth_block body = {0}, turn;
     FIRTH_TRY(prepare(&r, &turn));
     r.budget = share_of_each_loop(&r, tape_budget);

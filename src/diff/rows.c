@@ -27,6 +27,17 @@ static firth_block privatise(firth_diff *d, firth_poly *poly, firth_step *loop) 
     return firth_poly_failed(poly) || !has_changed ? one : group.block;
 }
 
+static bool has_ordered_nest(firth_code *c, firth_step *outer, const firth_map *mentions) {
+    firth_block all = firth_all_steps(c, firth_single(c, outer));
+    FIRTH_EACH (step, all)
+        if ((*step)->kind == FIRTH_STEP_FOR && firth_has_loop((*step)->body) &&
+            firth_stores_elements((*step)->body) &&
+            !firth_has_step((*step)->body, FIRTH_STEP_SWAP) &&
+            !firth_trips_commute(c, *step, mentions, NULL))
+            return true;
+    return false;
+}
+
 static firth_block privatise_all(firth_diff *d, firth_poly *poly, const firth_map *mentions) {
     firth_code *c = d->code;
     firth_block result = {0};
@@ -36,21 +47,15 @@ static firth_block privatise_all(firth_diff *d, firth_poly *poly, const firth_ma
         bool may_gain = step->kind == FIRTH_STEP_FOR && firth_has_loop(step->body) &&
                         firth_changes_active(d, one) && !firth_has_step(one, FIRTH_STEP_RETURN) &&
                         !firth_has_step(one, FIRTH_STEP_CALL) &&
-                        !firth_trips_commute(c, step, mentions, NULL);
+                        has_ordered_nest(c, step, mentions);
         firth_add_steps(c, &result, may_gain ? privatise(d, poly, step) : one);
     }
     return result;
 }
 
-/* Does a loop inside the body hold more than one loop or step, and so have results to keep? */
 static bool has_tangled_loop(firth_block body) {
     FIRTH_EACH (step, body)
-        if ((*step)->kind == FIRTH_STEP_FOR) {
-            firth_step *heart = firth_heart_of(*step);
-            if (heart->kind == FIRTH_STEP_FOR && firth_has_loop(heart->body) &&
-                !firth_stores_elements(heart->body))
-                return true;
-        }
+        if (firth_is_tangled(*step) && !firth_stores_elements((*step)->body)) return true;
     return false;
 }
 

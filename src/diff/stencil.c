@@ -110,7 +110,8 @@ static firth_block interior_of(const stencil *s) {
         firth_value_of(c, firth_new_variable(c, "sum", FIRTH_TEMPORARY, s->target->type));
     firth_add_assign(c, &body, total, s->target);
     FIRTH_EACH (term, s->terms)
-        firth_add_steps(c, &body, steps_for(s, term, total));
+        firth_add_steps(c, &body,
+                        steps_for(s, term, term->scatter.sum->target->input_count ? total : NULL));
     firth_add_assign(c, &body, s->target, total)->location = s->loops.items[0]->location;
     return body;
 }
@@ -151,26 +152,41 @@ static bool moves_with_all(firth_code *c, firth_block loops, firth_node *element
     return true;
 }
 
+/* Moves the first of `rest` and its shifts to the stencil. */
+static void take_terms(stencil *s, firth_scatters *rest) {
+    firth_code *c = s->code;
+    firth_scatters others = {0};
+    bool may_shift = moves_with_all(c, s->loops, s->target);
+    FIRTH_EACH (scatter, *rest) {
+        shifted term = {*scatter, {0}};
+        if (scatter == rest->items || (may_shift && find_shift(s, scatter->sum->target, term.by)))
+            FIRTH_PUSH(c->arena, s->terms, term);
+        else
+            FIRTH_PUSH(c->arena, others, *scatter);
+    }
+    *rest = others;
+}
+
+/* Sums into scalars go along with the first stencil, which reads much the same. */
 void firth_gather_stencils(firth_code *c, firth_block path, firth_scatters *scatters,
                            firth_variables own, firth_block *out) {
-    firth_scatters rest = *scatters, alone = {0};
-    while (rest.count && is_box(c, path)) {
+    if (!is_box(c, path)) return;
+    firth_scatters rest = {0}, scalars = {0}, alone = {0};
+    FIRTH_EACH (scatter, *scatters)
+        FIRTH_PUSH(c->arena, *(scatter->sum->target->input_count ? &rest : &scalars), *scatter);
+    while (rest.count) {
         stencil s = {c, path, own, rest.items[0].sum->target, {0}, {0}, {0}};
-        FIRTH_PUSH(c->arena, s.terms, (shifted){rest.items[0], {0}});
-        firth_scatters others = {0};
-        for (int i = 1; i < rest.count; i++) {
-            shifted term = {rest.items[i], {0}};
-            if (moves_with_all(c, path, s.target) &&
-                find_shift(&s, term.scatter.sum->target, term.by))
-                FIRTH_PUSH(c->arena, s.terms, term);
-            else
-                FIRTH_PUSH(c->arena, others, term.scatter);
+        take_terms(&s, &rest);
+        if (s.terms.count == 1) {
+            FIRTH_PUSH(c->arena, alone, s.terms.items[0].scatter);
+            continue;
         }
-        if (s.terms.count > 1)
-            add_stencil(&s, out);
-        else
-            FIRTH_PUSH(c->arena, alone, rest.items[0]);
-        rest = others;
-        if (!rest.count) *scatters = alone;
+        FIRTH_EACH (scalar, scalars)
+            FIRTH_PUSH(c->arena, s.terms, (shifted){*scalar, {0}});
+        scalars.count = 0;
+        add_stencil(&s, out);
     }
+    FIRTH_EACH (scalar, scalars)
+        FIRTH_PUSH(c->arena, alone, *scalar);
+    *scatters = alone;
 }

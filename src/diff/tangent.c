@@ -101,8 +101,12 @@ static bool is_map(const pusher *p, firth_step *loop) {
         firth_has_step(loop->body, FIRTH_STEP_RETURN) ||
         firth_has_step(loop->body, FIRTH_STEP_CALL))
         return false;
-    return firth_private_scalars(c, loop, &p->mentions).count + 1 ==
-           firth_changed_in(c, loop->body).count;
+    firth_variables own = firth_private_scalars(c, loop, &p->mentions),
+                    changed = firth_changed_in(c, loop->body);
+    FIRTH_EACH (v, changed)
+        if (*v != store->target->variable && (*v)->role != FIRTH_INDEX && !firth_is_among(own, *v))
+            return false;
+    return true;
 }
 
 static void push_compound(pusher *p, const firth_step *step, firth_block *out) {

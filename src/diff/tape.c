@@ -74,6 +74,17 @@ static void merge_first_axes(firth_code *c, layout *l) {
     }
 }
 
+static void put_rows_last(firth_code *c, const firth_level *level, layout *l) {
+    firth_block loops = loops_around(c, level);
+    firth_nodes *lists[] = {&l->forward, &l->backward, &l->extents};
+    for (int i = 0; i < FIRTH_COUNT(lists) && loops.count > 1 &&
+                    loops.items[0]->variable->name == firth_row_index;
+         i++) {
+        FIRTH_PUSH(c->arena, *lists[i], lists[i]->items[0]);
+        *lists[i] = (firth_nodes){lists[i]->items + 1, lists[i]->count - 1, lists[i]->count - 1};
+    }
+}
+
 /* An extent must last as long as its array. */
 static firth_node *steady_extent(firth_code *c, firth_place top, firth_node *extent) {
     extent = firth_at_least_0(c, firth_without_traps(c, extent));
@@ -107,6 +118,7 @@ static firth_variable *new_tape(firth_reversal *r, firth_place p, const firth_va
         *extent = steady_extent(c, top, *extent);
     while (l->extents.count > 1 && l->extents.count + rank > FIRTH_MAX_RANK)
         merge_first_axes(c, l);
+    if (!rank) put_rows_last(c, p.level, l);
     firth_variable *tape = firth_new_twin(c, "kept_", source);
     tape->rank = 0;
     FIRTH_EACH (extent, l->extents)
@@ -145,7 +157,8 @@ static firth_node *hold(firth_code *c, firth_level *level, const firth_variable 
     return step->target;
 }
 
-static bool is_worth_repeating(firth_code *c, firth_node *value) {
+static bool is_worth_repeating(firth_code *c, const firth_variable *scalar, firth_node *value) {
+    if (scalar->is_passive || (scalar->is_size && value->op == FIRTH_MIN)) return false;
     if (value->op == FIRTH_CONSTANT || (value->op == FIRTH_LOAD && !value->input_count))
         return true;
     return !firth_is_floating(value->type) && !firth_reads_memory(c, value) &&
@@ -163,8 +176,7 @@ static firth_node *recall_fresh_scalar(firth_reversal *r, firth_place p, firth_n
                                     : keep_value(r, p, load, firth_truth(c, true));
     if (is_assigned && firth_is_floating(scalar->type) && last->value->input_count)
         firth_remark_on(r->diff, p.level->step->location, "recomputes its scalars");
-    return is_worth_repeating(c, value) && !scalar->is_passive ? value
-                                                               : hold(c, p.level, scalar, value);
+    return is_worth_repeating(c, scalar, value) ? value : hold(c, p.level, scalar, value);
 }
 
 static firth_node *recall_scalar(firth_reversal *r, firth_place p, firth_node *load) {

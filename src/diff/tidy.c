@@ -44,6 +44,17 @@ static bool is_worth_distributing(const tidier *t, firth_step *loop) {
     return !inner || inner->kind != FIRTH_STEP_FOR || is_worth_distributing(t, inner);
 }
 
+/* Distribution has given the nest scalars of its own, which have not been counted. */
+static firth_step *forwarded(const tidier *t, firth_step *nest) {
+    firth_code *c = t->code;
+    firth_block one = firth_single(c, nest);
+    firth_map mentions = firth_mentions_of(c, one);
+    firth_variables named = firth_named_in(c, one);
+    FIRTH_EACH (variable, named)
+        firth_add_tally(&mentions, *variable, firth_tally(&t->mentions, *variable));
+    return firth_forward(c, one, &mentions, true).items[0];
+}
+
 static firth_block gather_all(tidier *t, firth_block nests, bool is_outermost) {
     firth_code *c = t->code;
     firth_block out = {0};
@@ -52,7 +63,7 @@ static firth_block gather_all(tidier *t, firth_block nests, bool is_outermost) {
         if (step->kind != FIRTH_STEP_FOR || !changes_derivative(t, step))
             FIRTH_PUSH(c->arena, out, step);
         else if (firth_trips_commute(c, step, &t->mentions, NULL))
-            firth_gather_scatters(c, step, &t->mentions, is_outermost, &out);
+            firth_gather_scatters(c, forwarded(t, step), &t->mentions, is_outermost, &out);
         else
             firth_add_steps(c, &out,
                             firth_wrap(c, firth_single(c, step), gather_all(t, step->body, false)));
@@ -70,7 +81,7 @@ static firth_block reshape(tidier *t, firth_block block, bool is_outermost) {
             continue;
         }
         bool distributes = step->kind == FIRTH_STEP_FOR && is_worth_distributing(t, step);
-        if (distributes || !firth_has_loop(step->body))
+        if (!distributes && !firth_has_loop(step->body))
             step = firth_forward(c, firth_single(c, step), &t->mentions, true).items[0];
         firth_block nests = {0};
         if (distributes && firth_distribute_loop(c, step, &t->mentions, &nests)) {

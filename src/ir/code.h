@@ -32,6 +32,7 @@ typedef struct firth_variable {
     bool is_size;                /* a bound or a count of Firth's own, which never overflows */
     bool is_modest;              /* a 64-bit argument that the checks keep within 2^60 of 0 */
     bool is_passive;             /* no derivative passes through it, so its name must be kept */
+    bool is_laid_out;            /* the order of its axes is settled */
     int64_t typical;             /* of an index or a size: a guess at its value */
 } firth_variable;
 

@@ -148,8 +148,8 @@ static firth_block lay_out(arranger *a, firth_block block) {
         firth_box box =
             firth_open_box(c, firth_rewrite_block(&a->permuter, firth_single(c, *each)).items[0]);
         firth_variable *array = box.loops.count ? firth_store_of(box)->target->variable : NULL;
-        bool is_free =
-            array && array->role == FIRTH_TEMPORARY && !array->ring && !firth_get(&a->seen, array);
+        bool is_free = array && array->role == FIRTH_TEMPORARY && !array->ring &&
+                       !array->is_laid_out && !firth_get(&a->seen, array);
         if (array) order_loops(a, &box, is_free);
         if (is_free) arrange(a, box, array);
         note_as_seen(a, box.body);

@@ -208,6 +208,12 @@ static void print_entry(firth_text *out, const firth_c_signature *s, const char 
 
 /* The whole */
 
+static bool is_primal_name(const firth_c_signature *s, const char *name) {
+    FIRTH_EACH (port, s->ports)
+        if (port->slot && strcmp(port->slot->name, name) == 0) return true;
+    return false;
+}
+
 static firth_status check_signature(const firth_c_job *job, const firth_c_signature *s,
                                     firth_error *error) {
     const firth_c_function *namesake = firth_c_find_function(job->unit, s->name);
@@ -216,6 +222,10 @@ static firth_status check_signature(const firth_c_job *job, const firth_c_signat
             error, namesake ? namesake->location : s->function->location, FIRTH_BAD_INPUT,
             "the sources define `%s` already; rename that, or choose another entry", s->name);
     FIRTH_EACH (port, s->ports) {
+        if (port->name && is_primal_name(s, port->port->name))
+            return firth_fail(error, s->function->location, FIRTH_BAD_INPUT,
+                              "it already has an input named %s, which is the name of a derivative",
+                              port->port->name);
         bool is_open = firth_is_constant(port->array->extents[0], FIRTH_UNKNOWN_EXTENT);
         if (is_open && port->slot && port->slot->stride)
             return firth_fail(error, port->slot->location, FIRTH_UNSUPPORTED,

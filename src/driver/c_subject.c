@@ -50,6 +50,42 @@ static firth_status make_code(maker *m, const firth_c_function *function) {
     return FIRTH_OK;
 }
 
+static bool is_question(const char *name) {
+    return strchr(name, ' ');
+}
+
+/* Past the slots, each argument is a question about one of them, or a static local. */
+static firth_status make_statics_local(maker *m) {
+    firth_code *c = m->code;
+    int kept = m->subject->entry.slots.count;
+    firth_reach *reaches = NULL;
+    firth_block start = {0};
+    for (int i = kept; i < c->arguments.count; i++) {
+        firth_variable *array = c->arguments.items[i];
+        if (is_question(array->name) || !firth_mentions_in(c, c->body, array)) continue;
+        if (!reaches) {
+            reaches = FIRTH_NEW_ARRAY(c->arena, firth_reach, c->arguments.count);
+            FIRTH_TRY(firth_find_reaches(c, reaches, m->error));
+        }
+        if (!array->rank || reaches[i].needs_input)
+            return firth_fail(
+                m->error, array->parameter->node->location, FIRTH_UNSUPPORTED,
+                "`%s` cannot be differentiated: the static `%s` may keep a value from "
+                "an earlier call; make it const, a global, or not static",
+                m->calls.caller->name, array->name);
+        array->role = FIRTH_TEMPORARY;
+        array->parameter = NULL;
+        firth_add_declare(c, &start, array);
+    }
+    for (int i = kept; i < c->arguments.count; i++)
+        if (is_question(c->arguments.items[i]->name))
+            c->arguments.items[kept++] = c->arguments.items[i];
+    c->arguments.count = kept;
+    firth_add_steps(c, &start, c->body);
+    c->body = start;
+    return FIRTH_OK;
+}
+
 /* Arguments */
 
 static firth_variable *add_size(maker *m, int slot, firth_variable *given, firth_rewriter *r) {
@@ -247,6 +283,7 @@ static firth_status make_subject(maker *m) {
     m->calls.found.arena = m->calls.models.arena = m->job->arena;
     FIRTH_TRY(make_code(m, m->calls.caller));
     firth_code *c = m->code;
+    FIRTH_TRY(make_statics_local(m));
     FIRTH_TRY(convert_arguments(m));
     firth_take_sizes_from_arrays(subject);
     FIRTH_TRY(straighten_indices(m));

@@ -134,8 +134,19 @@ static bool is_bound_of_a_type(firth_code *c, firth_node *length, bool is_loose)
     return false;
 }
 
-static firth_length length_of(sampler s, firth_footprints all, firth_variable *array,
-                              bool is_whole) {
+/* Its end, if as much is left out behind the footprint as before it. NULL if nothing is. */
+static firth_node *mirrored_end(sampler s, const firth_footprint *footprint, firth_node *end) {
+    firth_node *first = NULL;
+    FIRTH_EACH (range, footprint->ranges)
+        first = first ? firth_least(s.code, first, range->low) : range->low;
+    if (!first) return NULL;
+    first = usual_case(s, first);
+    bool is_border = firth_typical(first) > 0 && firth_typical(end) >= 8 + 4 * firth_typical(first);
+    return is_border ? firth_plus(s.code, end, first) : NULL;
+}
+
+static firth_length length_of(sampler s, firth_footprints all, firth_variable *array, bool is_whole,
+                              firth_node **mirrored) {
     firth_code *c = s.code;
     firth_footprint footprint = firth_merge_ring(c, all, array);
     firth_length length = {footprint.is_read, footprint.is_written, !footprint.unbounded,
@@ -148,9 +159,24 @@ static firth_length length_of(sampler s, firth_footprints all, firth_variable *a
         member = member->ring;
     } while (member && member != array);
     if (footprint.unbounded) return length;
-    firth_node *usual = in_whole_rows(c, &footprint, usual_end(s, &footprint, is_whole));
-    if (!is_bound_of_a_type(c, usual, footprint.is_loose)) length.usual = usual;
+    firth_node *end = usual_end(s, &footprint, is_whole);
+    if (is_bound_of_a_type(c, end, footprint.is_loose)) return length;
+    length.usual = in_whole_rows(c, &footprint, end);
+    *mirrored = mirrored_end(s, &footprint, end);
     return length;
+}
+
+/* An array that is used from 1 to n - 2 has n elements. So has one beside a grid of that size. */
+static void add_borders(firth_code *c, firth_length *lengths, firth_node *const *mirrored) {
+    for (int i = 0; i < c->arguments.count; i++) {
+        if (!mirrored[i]) continue;
+        bool fits = firth_polynomial_of(c, mirrored[i]).count == 1 &&
+                    firth_polynomial_of(c, lengths[i].usual).count > 1;
+        for (int other = 0; other < c->arguments.count; other++)
+            fits |= lengths[other].usual == mirrored[i];
+        if (fits && has_only_gains(c, firth_minus(c, mirrored[i], lengths[i].usual)))
+            lengths[i].usual = mirrored[i];
+    }
 }
 
 static bool is_scalar_argument(const firth_node *node) {
@@ -229,12 +255,15 @@ firth_status firth_find_lengths(firth_code *c, firth_variables whole, firth_leng
         FIRTH_PUSH(c->arena, all, footprint_of(p, *array));
     *lengths = (firth_lengths){FIRTH_NEW_ARRAY(c->arena, firth_length, c->arguments.count),
                                find_counts(c)};
+    firth_node **mirrored = FIRTH_NEW_ARRAY(c->arena, firth_node *, c->arguments.count);
     sampler s = {c, lengths->counts, find_tested(c), SMALL_COUNT, 0};
     for (int i = 0; i < c->arguments.count; i++) {
         firth_variable *argument = c->arguments.items[i];
         if (argument->rank)
-            lengths->of[i] = length_of(s, all, argument, firth_is_among(whole, argument));
+            lengths->of[i] =
+                length_of(s, all, argument, firth_is_among(whole, argument), &mirrored[i]);
     }
+    add_borders(c, lengths->of, mirrored);
     c->body = body;
     return FIRTH_OK;
 }

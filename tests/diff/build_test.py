@@ -4,7 +4,7 @@ import ctypes
 import unittest
 
 import numpy as np
-from support import WAVES, reals, waves_vjp
+from support import INTERP, WAVES, reals, waves_vjp
 
 from driver import DriverTest
 
@@ -48,7 +48,7 @@ LENGTHS = """\
 #include <stddef.h>
 double f(size_t n, int m, int k, const double *a, const double *until, const double *window,
          const double (*points)[3], const int *index, const double *table, const double *x,
-         const double *ranked, const long *size, const double *sized) {
+         const double *ranked, const long *size, const double *sized, const double *inner) {
     double s = x[0];
     for (size_t i = 0; i < n; i++)
         for (int j = 0; j < m; j++) s += a[i * m + j] + points[j][1] + table[index[i]];
@@ -58,6 +58,7 @@ double f(size_t n, int m, int k, const double *a, const double *until, const dou
     }
     for (int i = 0; i <= m - k; i++) s += window[i];
     for (long i = 0; i < size[1]; i++) s += sized[i];
+    for (int i = 1; i < m - 1; i++) s += inner[i];
     int best = 0;
     for (int i = 1; i < m; i++)
         if (ranked[i] > ranked[best]) best = i;
@@ -261,6 +262,7 @@ class Build(DriverTest):
             "points[m][3]",
             "table[]",
             "ranked[m]",
+            "inner[m]",
             "sized[size[1]]",
         ):
             self.assertIn(f" {array} ", header)
@@ -324,10 +326,35 @@ class Build(DriverTest):
             CHECK(!strcmp(f_vjp_message(), "`n` is NULL"));""",
         )
 
+    def test_statics_a_struct_on_the_heap_and_a_goto_for_failure(self):
+        self.write(
+            "f.c",
+            """
+            #include <stdlib.h>
+            typedef struct { int n; double *u; } state;
+            double f(int n, const double *x) {
+                static double weights[] = {2, 3}, scratch[9];
+                state *s = malloc(sizeof *s);
+                if (!s || !(s->u = malloc(n * sizeof *s->u))) goto failed;
+                s->n = n;
+                for (int i = 0; i < s->n; i++) s->u[i] = scratch[i] = weights[i % 2] * x[i];
+                double sum = 0;
+                for (int i = 0; i < s->n; i++) sum += s->u[i] * scratch[n - 1 - i];
+                free(s->u), free(s);
+                return sum;
+            failed:
+                return -1;
+            }""",
+        )
+        x = reals(4)
+        got = self.results("f.c", *self.save(x=x), "n=4", "--vjp", "x", *INTERP)
+        self.assert_close(got["d_x"], 12 * x[::-1])
+
     def test_what_is_not_understood_is_an_error(self):
         for statement, phrases in {
             "for (int i = 0; i < n; i++) x = mystery(x);": ("f.c:4:33", "`mystery`"),
             "x *= clock();": ("f.c:4:6", "`clock`", "only print"),
+            "static double last; x += last; last = x;": ("f.c:4:15", "earlier call"),
             "again: if (x < n) { x *= 2; goto again; }": ("f.c:4:", "`goto`"),
         }.items():
             head = "#include <time.h>\ndouble mystery(double);\ndouble f(int n, double x) {\n"

@@ -50,7 +50,8 @@ typedef struct firth_c_wishes {
     bool is_built;       /* its caller is C, whose pointers may be NULL, and who sees them move */
 } firth_c_wishes;
 
-/* Past its slots, the graph may have parameters whose names are these, after an array's text. */
+/* Past its slots, the graph may have parameters whose names are these, after an array's text.
+ * Any other is a static local. */
 #define FIRTH_C_IS_NULL " == (void *)0"
 #define FIRTH_C_LENGTH " in elements"
 

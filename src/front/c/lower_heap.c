@@ -71,11 +71,32 @@ static firth_node *elements_in(c_lowering *l, firth_node *bytes, const c_type *e
         firth_binary(l->g, FIRTH_DIVIDE, bytes, firth_number(l->g, FIRTH_U64, element->size)));
 }
 
+static bool holds_pointers(const c_type *type) {
+    type = firth_c_element_type(type);
+    for (int i = 0; type->kind == C_STRUCT && i < type->record->fields.count; i++)
+        if (holds_pointers(type->record->fields.items[i].type)) return true;
+    return type->kind == C_POINTER;
+}
+
+/* Unlike the elements of an array, a lone struct can hold pointers. */
+static void allocate_struct(c_lowering *l, c_object *heap, const c_type *type) {
+    heap->type = type;
+    heap->size = NULL;
+    firth_c_create(l, heap, NULL);
+    if (heap->is_zeroed)
+        firth_c_fill(l, firth_c_place_of(l, heap), NULL, NULL, firth_number(l->g, FIRTH_I64, 1));
+}
+
 void firth_c_allocate(c_lowering *l, c_object *heap, const c_type *target,
                       firth_node *const *shape) {
     if (heap->content.home != l->scope)
         firth_c_refuse(l, "allocated memory gets its type under a condition; cast it at once");
     firth_node *extents[C_INDEX_COUNT] = {count_of(l, heap->size, target, shape, 0)};
+    if (l->wishes && target->kind == C_STRUCT && holds_pointers(target) && extents[0] &&
+        firth_is_constant(extents[0], 1)) {
+        allocate_struct(l, heap, target);
+        return;
+    }
     if (!extents[0] || heap->is_flat) {
         target = firth_c_element_type(target);
         extents[0] = elements_in(l, heap->size, target);

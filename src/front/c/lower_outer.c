@@ -38,7 +38,8 @@ static c_storage outer_storage(const c_lowering *l, const c_variable *variable) 
 
 static c_object *new_outer(c_lowering *l, c_variable *variable, const c_image *image) {
     if (!image && l->is_closed) firth_c_refuse(l, "`%s` is not a constant", variable->name);
-    bool needs_name = !image && !l->link;
+    const char *bytes = image ? image->bytes : firth_c_steady_bytes(l, variable);
+    bool needs_name = !image && !l->link && !firth_c_is_hidden_static(l, variable);
     if (needs_name && variable->function && variable->is_static &&
         (l->is_entry || !is_visible(l, variable)))
         firth_c_refuse(l, "`%s` is a static local; make it a global, or const", variable->name);
@@ -47,10 +48,10 @@ static c_object *new_outer(c_lowering *l, c_variable *variable, const c_image *i
                        "the global `%s` is hidden or not yet declared in `%s`; declare it earlier, "
                        "under a name of its own",
                        variable->name, l->root->function->name);
-    c_object *object = firth_c_new_object(l, image ? C_TABLE : outer_storage(l, variable),
+    c_object *object = firth_c_new_object(l, bytes ? C_TABLE : outer_storage(l, variable),
                                           variable->type, variable->name);
     object->variable = variable;
-    if (image) object->bytes = image->bytes;
+    object->bytes = bytes;
     return firth_c_link_object(l, object);
 }
 
@@ -117,10 +118,12 @@ static firth_node *bind(c_lowering *l, c_cell *cell, const char *text, int rank,
                         firth_node *const *shape) {
     firth_parameter parameter = {.name = cell->name, .type = cell->type, .rank = rank};
     if (cell->object) firth_c_guard(l, cell->object);
-    bool needs_slot = l->is_entry && !l->link && !(l->wishes && cell->role == C_QUESTION);
+    const c_variable *variable = cell->object ? cell->object->variable : NULL;
+    bool needs_slot = l->is_entry && !l->link && !(l->wishes && cell->role == C_QUESTION) &&
+                      !firth_c_is_hidden_static(l, variable);
     bool is_ready = (!needs_slot || claim_slot(l, cell)) && l->is_starting;
     if (!is_ready) return stand_in(l, parameter, shape);
-    if (cell->object && cell->object->variable) l->g->here = cell->object->variable->location;
+    if (variable) l->g->here = variable->location;
     FIRTH_PUSH(l->arena, l->out.arguments, text);
     cell->parameter = l->g->parameters.count + 1;
     return firth_add_parameter(l->g, parameter, shape);

@@ -216,7 +216,7 @@ static bool fits_axes(c_lowering *l, const c_pointer *p, c_object *array) {
 
 static void give_type(c_lowering *l, c_object *object, const c_type *target,
                       firth_node *const *shape) {
-    if (object->is_heap && firth_c_is_alive(l, &object->content) && !object->content.value.pointer)
+    if (object->size && firth_c_is_alive(l, &object->content) && !object->content.value.pointer)
         firth_c_allocate(l, object, target, shape);
     if (object->type) return;
     object->type = firth_c_array_of(l, firth_c_element_type(target), C_UNKNOWN_LENGTH);

@@ -245,6 +245,8 @@ void firth_c_finish_graph(c_lowering *l) {
     c_cells written = {0};
     FIRTH_EACH (cell, l->outer_cells) {
         if (!is_array_parameter(l, *cell) || !is_written((*cell)->object)) continue;
+        if (firth_c_is_hidden_static(l, (*cell)->object->variable) && !(*cell)->object->group)
+            continue;
         if ((*cell)->role == C_VIEW && !(*cell)->object->group && !(*cell)->is_written) continue;
         if ((*cell)->role == C_CONTENT && (*cell)->object->backing) write_back(l, *cell);
         FIRTH_PUSH(l->arena, written, *cell);

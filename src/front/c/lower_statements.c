@@ -42,13 +42,19 @@ static void close_branches(c_lowering *l, int opened) {
         firth_c_close_if(l);
 }
 
+/* In a whole function, a goto that can be reached is refused where it stands. */
+static bool is_jumped_to(const c_lowering *l, const c_node *statement) {
+    return statement->has_label && !l->wishes;
+}
+
 void firth_c_run(c_lowering *l, c_node *const *statements, int count) {
     bool is_span = l->span && statements == l->span->statements && l->frame == l->root;
     int opened = 0;
     for (int i = 0; i < count; i++) {
         if (is_span) l->statement = i;
         if (firth_c_is_last_word(l, statements + i, count - i)) continue;
-        if (i == 0 || stay(l, &opened) || statements[i]->has_label || statements[i]->op == C_CASE)
+        if (i == 0 || stay(l, &opened) || is_jumped_to(l, statements[i]) ||
+            statements[i]->op == C_CASE)
             lower_statement(l, statements[i]);
     }
     close_branches(l, opened);
@@ -61,7 +67,9 @@ static void lower_declaration(c_lowering *l, const c_node *node) {
             firth_c_value(l, node->children[i]);
         return;
     }
-    if (firth_c_image(l->unit, variable, l->depth) || (variable->is_static && l->link)) return;
+    if (firth_c_image(l->unit, variable, l->depth) || (variable->is_static && l->link) ||
+        firth_c_is_hidden_static(l, variable))
+        return;
     if (variable->is_static)
         firth_c_refuse(l, "`%s` is a static local; declare it before the loop, or const",
                        variable->name);
@@ -260,6 +268,7 @@ static void lower_by_op(c_lowering *l, const c_node *node) {
     case C_SWITCH: lower_switch(l, node); return;
     case C_BREAK: jump(l, l->jumps.on_break, "break"); return;
     case C_CONTINUE: jump(l, l->jumps.on_continue, "continue"); return;
+    case C_LABEL: return;
     case C_RETURN: lower_return(l, node); return;
     default: firth_c_value(l, node); /* the start of a `for` */
     }
@@ -268,7 +277,7 @@ static void lower_by_op(c_lowering *l, const c_node *node) {
 static void lower_statement(c_lowering *l, const c_node *node) {
     if (!node) return;
     firth_c_enter(l, node);
-    if (node->has_label || node->op == C_CASE)
+    if (is_jumped_to(l, node) || node->op == C_CASE)
         firth_c_refuse(l,
                        "`goto`, or a `case` inside another statement, is not supported; use break, "
                        "continue or return");

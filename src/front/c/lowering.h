@@ -103,7 +103,7 @@ struct c_object {
     c_objects *group;
     c_cell tenant;
 
-    firth_node *size; /* of heap storage, in bytes */
+    firth_node *size; /* of heap storage, in bytes, until it has become a lone struct */
     bool is_heap, is_zeroed, is_named;
     bool is_flat, is_written;
 
@@ -323,6 +323,12 @@ firth_node *firth_c_from_outside(c_lowering *l, const c_node *call, firth_type t
 
 /* Lowers an expression whose value is not needed, if it changes anything. */
 void firth_c_run_for_effects(c_lowering *l, const c_node *node);
+
+/* lower_statics.c: likewise. */
+
+/* If it is changed, it is a parameter past the slots, whose last value nobody sees. */
+bool firth_c_is_hidden_static(const c_lowering *l, const c_variable *variable);
+const char *firth_c_steady_bytes(c_lowering *l, c_variable *variable); /* NULL if it may change */
 
 /* lower_failure.c: both are false unless the function is being linked or differentiated. */
 

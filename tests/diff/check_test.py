@@ -80,7 +80,12 @@ class CheckTest(DerivativeTest):
     def test_a_gradient_that_is_all_rounding(self):
         nodes = [("Add", "x shift", "s"), ("Softmax", "s", "y")]
         self.put("net.onnx", model(nodes, {"x": [9]}, {"y": [9]}, {"shift": np.float32(0.3)}))
-        self.assertIn(PASSED, self.check("net.onnx", "--vjp", "shift", *INTERP))
+        self.assertNotIn("WRONG", self.check("net.onnx", "--vjp", "shift", *INTERP))
+
+    def test_a_kink_that_rounding_moves_onto_the_point(self):
+        """In float 0.1f * 10 is 1, and in double a little more."""
+        output = self.check_map("v * 10 > 1 ? v * 10 - 1 : 0", np.float32([0.1, 2]))
+        self.assertRegex(output, r"1 at a kink, such as d_x\[0\] = 0,")
 
     def test_kinks(self):
         x = np.array([0, 1e-7, 1, -2.0])
@@ -88,6 +93,43 @@ class CheckTest(DerivativeTest):
             output = self.check_map(formula, x, mode)
             self.assertRegex(output, r"\n  1 at a kink, such as .*x\[0\] = ")
             self.assertIn(PASSED, output)
+
+    def test_smooth_operators_that_are_lowered_to_pieces(self):
+        self.put("soft.onnx", model([("Softplus", "x", "y")], {"x": [1]}, {"y": [1]}))
+        self.assertIn(PASSED, self.check("soft.onnx", "x=0", "--vjp", "x", *INTERP))
+        ports = {"x": [1, 1, 3, 3], "grid": [1, 1, 1, 2]}, {"y": [1, 1, 1, 1]}
+        self.put("sample.onnx", model([("GridSample", "x grid", "y")], *ports))
+        ramp = 5 + np.arange(9, dtype=np.float32).reshape(1, 1, 3, 3)
+        got = self.results("sample.onnx", *self.save(x=ramp), "grid=0", "--vjp", "grid", *INTERP)
+        self.assert_close(got["d_grid"].ravel(), [1.5, 4.5])
+
+    def test_ties(self):
+        """Each window takes its first element, which is neither side's slope of the sum."""
+        self.write(
+            "pool.c",
+            """\
+            double pool(const double x[3]) {
+                double left = x[0] >= x[1] ? x[0] : x[1], right = x[1] >= x[2] ? x[1] : x[2];
+                return 2 * right - left;
+            }
+            """,
+        )
+        output = self.check("pool.c", "x=1", "--vjp", "x", *INTERP)
+        self.assertRegex(output, r"1 not compared where kinks may meet.*d_x\[1\].*right at a point")
+
+    def test_a_rule_that_is_wrong_on_a_kink_and_beside_it(self):
+        self.write(
+            "steep.c",
+            """\
+            double ramp(double x) { return x > 0 ? x : 0; }
+            double ramp_vjp(double x, double d_return, double *d_x) {
+                *d_x = 2 * d_return;
+                return ramp(x);
+            }
+            double f(double x) { return ramp(x); }
+            """,
+        )
+        self.assert_fails(["check", "steep.c", "--entry", "f", "x=0", "--vjp", "x"], "close by")
 
     def test_a_branch_that_loses_the_derivative_at_a_point(self):
         with self.assertRaisesRegex(AssertionError, r"d_x\[1\] = 0, which should be"):

@@ -84,9 +84,10 @@ static firth_node *hard_swish(firth_operation *op, firth_node *const *x) {
     return firth_mul(w, x[0], saturated(w, scaled(w, shifted, 1.0 / 6)));
 }
 
+/* Both terms turn at 0, and take the same side there, so that their slopes add up to a half. */
 static firth_node *softplus(firth_operation *op, firth_node *const *x) {
     firth_writer *w = op->w;
-    firth_node *size = firth_math_of(w, FIRTH_MATH_FABS, x[0]);
+    firth_node *size = where_negative(w, x[0], firth_negated(w, x[0]));
     firth_node *small = firth_math_of(w, FIRTH_MATH_EXP, firth_negated(w, size));
     firth_node *excess = firth_math_of(w, FIRTH_MATH_LOG1P, small);
     return firth_add(w, relu(op, x), excess);

@@ -79,8 +79,9 @@ firth_node *firth_apply_curve(firth_writer *w, const firth_curve *curve, firth_n
     case HARD_SIGMOID: return if_negative(w, firth_no_more_than(w, line, one), zero);
     case ELU: return if_negative(w, x, firth_mul(w, alpha, firth_math_of(w, FIRTH_MATH_EXPM1, x)));
     case SOFTSIGN: return firth_div(w, x, firth_add(w, one, size));
-    default:
-        return firth_add(w, if_negative(w, x, zero),
-                         firth_math_of(w, FIRTH_MATH_LOG1P, decay(w, size)));
+    default: /* both terms take the same side at 0, for the sake of derivatives */
+        return firth_add(
+            w, if_negative(w, x, zero),
+            firth_math_of(w, FIRTH_MATH_LOG1P, decay(w, if_negative(w, x, firth_negated(w, x)))));
     }
 }

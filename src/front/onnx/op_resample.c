@@ -12,7 +12,11 @@ static firth_node *horner(firth_writer *w, firth_node *x, const double coefficie
 
 firth_node *firth_filter_weight(firth_writer *w, firth_filter filter, double sharpness,
                                 firth_node *distance) {
-    firth_node *x = firth_math_of(w, FIRTH_MATH_FABS, distance), *one = firth_like(w, x, 1);
+    /* Not fabs: on a sample, its weight must fall as the next one's rises, or derivatives are off.
+     */
+    firth_node *x = firth_select(w->pool, firth_below(w, firth_like(w, distance, 0), distance),
+                                 distance, firth_unary(w->pool, FIRTH_NEGATE, distance));
+    firth_node *one = firth_like(w, x, 1);
     firth_node *weight = firth_sub(w, one, x);
     if (filter == FIRTH_CUBIC) {
         double a = sharpness;

@@ -64,13 +64,20 @@ static void print_exceptions(const firth_survey *s) {
         [FIRTH_JUMP] = "at a jump or an infinite slope",
         [FIRTH_NOT_FINITE] = "where the function fails or is not finite, on one side at least",
         [FIRTH_ROUGH] = "where the function is too rough for finite differences",
+        [FIRTH_FAINT] = "where the derivative is lost in the rounding of the values",
     };
     const firth_finding *kink = &s->findings[FIRTH_KINK];
     if (s->counts[FIRTH_KINK])
         printf("  %" PRId64 " at a kink, such as %s = %.6g, with the slopes %.6g and %.6g\n",
                s->counts[FIRTH_KINK], s->places[FIRTH_KINK], s->claims[FIRTH_KINK], kink->left,
                kink->right);
-    for (int v = FIRTH_JUMP; v <= FIRTH_ROUGH; v++)
+    const firth_finding *tie = &s->findings[FIRTH_TIE];
+    if (s->counts[FIRTH_TIE])
+        printf("  %" PRId64 " not compared where kinks may meet, such as %s = %.6g, outside the "
+               "slopes %.6g and %.6g%s\n",
+               s->counts[FIRTH_TIE], s->places[FIRTH_TIE], s->claims[FIRTH_TIE], tie->left,
+               tie->right, s->is_right_nearby ? "; it is right at a point close by" : "");
+    for (int v = FIRTH_JUMP; v < FIRTH_WRONG; v++)
         if (s->counts[v])
             printf("  %" PRId64 " not compared %s, such as %s = %.6g\n", s->counts[v], what[v],
                    s->places[v], s->claims[v]);
@@ -178,7 +185,9 @@ static firth_status compare_with_other_mode(checker *c, const firth_trial *trial
     FIRTH_TRY(status);
     if (!isfinite(p.scale)) return skip_identity(c, "a derivative is not finite");
     double error = fabs(p.forward - p.reverse);
-    bool holds = error <= trial->relative * p.scale || p.scale <= residue_of(trial);
+    bool holds = error <= trial->relative * p.scale;
+    if (!holds && p.scale <= residue_of(trial))
+        return skip_identity(c, "the derivatives are lost in the rounding of the values");
     printf("the dot-product identity: %s: %.8g forward and %.8g in reverse\n",
            holds ? "within tolerance" : "WRONG", p.forward, p.reverse);
     c->agreed += holds;

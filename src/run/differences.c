@@ -162,15 +162,16 @@ static const char *name_place(const test *t, int derivative) {
     return firth_format(trial->arena, "%s along %s", info->name, along);
 }
 
+/* Along a direction, many kinks add up. An element makes the better example of any verdict. */
 static void record(test *t, int derivative, double claim, firth_finding found) {
     firth_survey *survey = t->s->survey;
-    firth_verdict v = found.verdict;
     bool is_element = t->element != EVERY_ELEMENT;
+    firth_verdict v = found.verdict == FIRTH_TIE && !is_element ? FIRTH_KINK : found.verdict;
+    if (v != FIRTH_AGREES && !is_element) found.excess = -1;
     t->is_wrong |= v == FIRTH_WRONG;
     if (survey->counts[v]++ && found.excess <= survey->findings[v].excess) return;
     double unit = is_element ? firth_real_at(&t->v, t->element) : 1;
     survey->findings[v] = (firth_finding){v, found.left / unit, found.right / unit, found.excess};
-    if (!is_element && v == FIRTH_WRONG) survey->findings[v].excess = 0; /* an element says more */
     survey->claims[v] = claim / unit;
     survey->places[v] = name_place(t, derivative);
 }
@@ -185,13 +186,13 @@ static void judge(test *t, int derivative, double claim, double scale, double va
     firth_claim c = {claim,
                      trial->relative,
                      trial->absolute < 0 ? trial->relative * scale : trial->absolute * unit,
-                     t->element == EVERY_ELEMENT,
+                     trial->precision == FIRTH_F32,
                      slopes_at,
                      t};
     firth_finding found = firth_judge_claim(&c);
-    if (found.verdict == FIRTH_WRONG && fmax(scale, fabs(claim)) <= residue &&
-        fmax(fabs(found.left), fabs(found.right)) <= residue / 16)
-        found = (firth_finding){FIRTH_AGREES, found.left, found.right, 1};
+    if (found.verdict == FIRTH_WRONG && scale <= 4 * residue &&
+        fmax(fabs(claim - found.left), fabs(claim - found.right)) <= residue)
+        found.verdict = FIRTH_FAINT;
     record(t, derivative, claim, found);
 }
 
@@ -374,8 +375,8 @@ static firth_status test_samples(const surveyor *s) {
     return FIRTH_OK;
 }
 
-firth_status firth_survey_input(const firth_trial *trial, firth_module *probe, const char *input,
-                                firth_survey *survey, firth_error *error) {
+static firth_status survey_point(const firth_trial *trial, firth_module *probe, const char *input,
+                                 firth_survey *survey, firth_error *error) {
     surveyor s = {trial,
                   trial->module->derivative,
                   probe,
@@ -397,6 +398,38 @@ firth_status firth_survey_input(const firth_trial *trial, firth_module *probe, c
     for (int64_t i = 0; survey->length <= FEW_ELEMENTS && i < survey->length; i++)
         FIRTH_TRY(test_element(&s, i));
     firth_release(scratch);
+    return FIRTH_OK;
+}
+
+/* The same trial at a point close by, which is on no kink. False if the entry fails there. */
+static bool move_aside(firth_trial *trial, int input) {
+    firth_module *m = trial->module;
+    trial->inputs =
+        firth_duplicate(trial->arena, trial->inputs, (size_t)m->inputs.count, sizeof(firth_data));
+    firth_data *x = &trial->inputs[input], v = firth_random_like(trial->arena, x, 5000);
+    scale_to_elements(&v, x, usual_size(x));
+    for (int64_t i = 0, count = firth_data_length(x); i < count; i++)
+        firth_set_real_at(&v, i, firth_real_at(x, i) + 1e-2 * firth_real_at(&v, i));
+    *x = v;
+    firth_error ignored;
+    return firth_run_on_copies(trial->arena, m, trial->inputs, &trial->results, &ignored) ==
+           FIRTH_OK;
+}
+
+/* At a tie no slope says what the derivative should be, so it must be right close by. */
+firth_status firth_survey_input(const firth_trial *trial, firth_module *probe, const char *input,
+                                firth_survey *survey, firth_error *error) {
+    FIRTH_TRY(survey_point(trial, probe, input, survey, error));
+    if (!survey->counts[FIRTH_TIE] || survey->counts[FIRTH_WRONG]) return FIRTH_OK;
+    firth_trial aside = *trial;
+    if (!move_aside(&aside, firth_find_info(trial->module->inputs, input))) return FIRTH_OK;
+    firth_survey second;
+    FIRTH_TRY(survey_point(&aside, probe, input, &second, error));
+    survey->is_right_nearby = second.counts[FIRTH_AGREES] && !second.counts[FIRTH_WRONG];
+    if (!second.counts[FIRTH_WRONG]) return FIRTH_OK;
+    *survey = second;
+    survey->places[FIRTH_WRONG] =
+        firth_format(trial->arena, "%s, at a point close by,", second.places[FIRTH_WRONG]);
     return FIRTH_OK;
 }
 

@@ -29,6 +29,7 @@ typedef struct firth_survey {
     const char *places[FIRTH_VERDICT_COUNT]; /* of the worst of each, as "d_x[3]" */
     firth_finding findings[FIRTH_VERDICT_COUNT];
     double claims[FIRTH_VERDICT_COUNT];
+    bool is_right_nearby; /* which is tried only if there is a tie */
 } firth_survey;
 
 /* `probe` is the module without its last derivative. */

@@ -65,7 +65,9 @@ static firth_finding judge_all(const firth_claim *c, const firth_slopes *all) {
     double doubt = 4 * spread(s, true);
     if (!is_smooth(c, s[1]) && gap(s[1]) > 2 * doubt) {
         double allowed = tolerance(c, fmax(fabs(s[1].left), fabs(s[1].right))) + doubt;
-        return find(c, FIRTH_KINK, s[1].left, s[1].right, c->may_sum_kinks ? INFINITY : allowed);
+        firth_finding found = find(c, FIRTH_KINK, s[1].left, s[1].right, allowed);
+        if (found.verdict == FIRTH_WRONG && isfinite(c->value)) found.verdict = FIRTH_TIE;
+        return found;
     }
     s = steadiest(all, false);
     doubt = 4 * spread(s, false);
@@ -75,6 +77,19 @@ static firth_finding judge_all(const firth_claim *c, const firth_slopes *all) {
     return find(c, is_telling ? FIRTH_AGREES : FIRTH_ROUGH, slope, slope, allowed + doubt);
 }
 
+/* Rounding may have put the claim on the other side of a kink that is very near. Longer steps see
+ * such a kink as they would one at the point. */
+static firth_finding allow_near_kink(const firth_claim *c, const firth_slopes *all,
+                                     firth_finding wrong) {
+    for (const firth_slopes *s = all; s < all + FIRTH_STEPS - 1; s++) {
+        if (!is_finite(s[0]) || is_smooth(c, s[1]) || !(gap(s[1]) > gap(s[0]) / 2)) continue;
+        double allowed = tolerance(c, fmax(fabs(s->left), fabs(s->right))) + gap(*s) / 8;
+        firth_finding found = find(c, FIRTH_KINK, s->left, s->right, allowed);
+        if (found.verdict == FIRTH_KINK) return found;
+    }
+    return wrong;
+}
+
 firth_finding firth_judge_claim(const firth_claim *c) {
     static const int order[FIRTH_STEPS] = {2, 3, 1, 4, 0, 5};
     firth_slopes all[FIRTH_STEPS];
@@ -82,9 +97,9 @@ firth_finding firth_judge_claim(const firth_claim *c) {
         firth_slopes s = all[order[i]] = c->slopes_at(c->data, order[i]);
         double allowed = tolerance(c, centre(s));
         if (!is_finite(s) || !is_smooth(c, s)) continue;
-        if (!i && s.left == 0 && s.right == 0 && c->value == 0) return (firth_finding){0};
         firth_finding found = find(c, FIRTH_AGREES, centre(s), centre(s), allowed);
         if (found.verdict == FIRTH_AGREES) return found;
     }
-    return judge_all(c, all);
+    firth_finding found = judge_all(c, all);
+    return found.verdict == FIRTH_WRONG && c->is_coarse ? allow_near_kink(c, all, found) : found;
 }

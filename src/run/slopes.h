@@ -17,10 +17,12 @@ typedef struct firth_slopes {
 
 typedef enum firth_verdict {
     FIRTH_AGREES,
-    FIRTH_KINK,       /* the claim is between the slopes of the two sides, or at one */
-    FIRTH_JUMP,       /* or an infinite slope */
+    FIRTH_KINK, /* the claim is between the slopes of the two sides, or at one */
+    FIRTH_TIE,  /* a kink with the claim outside the slopes, as it may be where several meet */
+    FIRTH_JUMP, /* or an infinite slope */
     FIRTH_NOT_FINITE, /* the function, at the point or on one side */
     FIRTH_ROUGH,      /* no two steps agree */
+    FIRTH_FAINT, /* the claim and the slope differ, but both are lost in the values' rounding */
     FIRTH_WRONG,
     FIRTH_VERDICT_COUNT,
 } firth_verdict;
@@ -28,7 +30,7 @@ typedef enum firth_verdict {
 typedef struct firth_claim {
     double value;
     double relative, absolute; /* the tolerance */
-    bool may_sum_kinks;        /* then it need not be between the slopes */
+    bool is_coarse;            /* it is made in less precision than the slopes are taken in */
     firth_slopes (*slopes_at)(void *data, int step);
     void *data;
 } firth_claim;

@@ -97,10 +97,7 @@ static void add_region(const stencil *s, int axis, int side, firth_block body, f
         body = guarded;
     }
     firth_rewriter r = firth_new_rewriter(c);
-    firth_variables changed = firth_changed_in(c, body), scalars = {0};
-    FIRTH_EACH (v, changed)
-        if (!(*v)->rank) FIRTH_PUSH(c->arena, scalars, *v);
-    firth_add_steps(c, out, firth_copy_apart(&r, firth_wrap(c, path, body), scalars));
+    firth_add_steps(c, out, firth_copy_apart(&r, firth_wrap(c, path, body), (firth_variables){0}));
 }
 
 static firth_block interior_of(const stencil *s) {

@@ -95,8 +95,8 @@ static void print_survey(const checker *c, const firth_survey *s) {
     else if (s->counts[FIRTH_WRONG])
         puts("WRONG");
     else if (s->counts[FIRTH_AGREES])
-        printf("within tolerance: the worst, %s, is off by %.2g\n", s->places[FIRTH_AGREES],
-               fabs(s->claims[FIRTH_AGREES] - s->findings[FIRTH_AGREES].left));
+        printf("within tolerance: the worst, %s, is %.7g for a slope of %.7g\n",
+               s->places[FIRTH_AGREES], s->claims[FIRTH_AGREES], s->findings[FIRTH_AGREES].left);
     else if (!s->length)
         puts("it is empty");
     else

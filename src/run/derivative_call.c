@@ -11,7 +11,6 @@ typedef struct binder {
     const firth_module *module;
     const firth_derivative_ports *ports;
     const firth_data *shapes;
-    firth_arena *arena;
     firth_data *inputs; /* the module's, as the program gets them */
     void **made;        /* for each of those: what is allocated and not yet handed over */
     firth_error *error;
@@ -181,7 +180,6 @@ static void free_made(void *data) {
 static firth_status run_in_arena(firth_arena *arena, void *data, firth_error *error) {
     binder *b = data;
     firth_program_run *r = b->run;
-    b->arena = arena;
     b->error = error;
     b->inputs = FIRTH_NEW_ARRAY(arena, firth_data, b->module->inputs.count);
     b->made = FIRTH_NEW_ARRAY(arena, void *, b->module->inputs.count);

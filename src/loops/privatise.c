@@ -102,9 +102,11 @@ static firth_variable *new_copy(firth_group *group, const firth_scope *scope, fi
 
 static void add_last_trip(firth_group *group, const firth_step *loop, firth_block *block) {
     firth_code *c = group->code;
-    firth_variables changed = firth_changed_in(c, loop->body), own = {0};
+    firth_variables changed = firth_changed_in(c, loop->body),
+                    own = firth_declared_in(c, loop->body);
     FIRTH_EACH (each, changed)
-        if ((*each)->role == FIRTH_INDEX || !is_seen_outside(group, loop, *each))
+        if ((*each)->role == FIRTH_INDEX ||
+            (!(*each)->rank && !is_seen_outside(group, loop, *each)))
             FIRTH_PUSH(c->arena, own, *each);
     firth_rewriter r = firth_new_rewriter(c);
     firth_rename_all(&r, own);

@@ -104,6 +104,12 @@ class Derivatives(NetworkTest):
         results = self.outputs(TERMS, inputs, "k=1", "--vjp", "k", c=TERMS_C)
         self.assert_same(results["d_k"], np.tile([[2.0 + 4], [1 + 3 + 4], [10], [10], [10]], 32))
 
+    def test_state_that_is_only_written(self):
+        c = "double latest;\ndouble shape(double x) { return latest = x * x; }\n"
+        processes = "thrice x -> a", "shape a -> b", "delay b -> y"
+        text = definition("delay") + definition("thrice") + region("top", *TYPES, *processes)
+        self.check_both_modes(SHAPE + in_double(text), randoms(0, x=4), c)
+
     def test_a_tie_of_maximumf(self):
         text = in_double(network("x y", "z", ("add", "x y", "z"))).replace("addf", "maximumf")
         inputs = {"x": np.array([1.0, 2, 3]), "y": np.array([2.0, 2, 2])}

@@ -3,12 +3,17 @@ find_package(Python3 COMPONENTS Interpreter)
 if(Python3_FOUND)
   if(FIRTH_SANITIZE)
     set(fuzz_range --seed 1000 --cases 60)
+    set(gradient_range --seed 1000 --cases 16)
   else()
     set(fuzz_range --seed 0 --cases 240)
+    set(gradient_range --seed 0 --cases 60)
   endif()
   add_test(NAME fuzz
            COMMAND Python3::Interpreter ${PROJECT_SOURCE_DIR}/tests/fuzz/fuzz.py ${fuzz_range}
                    --jobs 2 --max-failures 1 --firth ${PROJECT_BINARY_DIR}/firth
                    --failures ${PROJECT_BINARY_DIR}/fuzz)
-  set_tests_properties(fuzz PROPERTIES PROCESSORS 2)
+  add_test(NAME fuzz_gradients
+           COMMAND Python3::Interpreter ${PROJECT_SOURCE_DIR}/tests/fuzz/gradients.py
+                   ${gradient_range} --jobs 2 --no-shrink --firth ${PROJECT_BINARY_DIR}/firth)
+  set_tests_properties(fuzz fuzz_gradients PROPERTIES PROCESSORS 2)
 endif()

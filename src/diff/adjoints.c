@@ -176,7 +176,7 @@ static void add_share(statement *s, const firth_node *node, firth_share added) {
 
 static void pass_down(statement *s, firth_node *node, firth_share share) {
     firth_reversal *r = s->reversal;
-    firth_primal primal = {r->code, get_primal, s};
+    firth_primal primal = {r->code, get_primal, s, false};
     bool moves[3] = {false};
     int count = 0;
     for (int i = 0; i < node->input_count; i++) {

@@ -33,6 +33,7 @@ typedef struct firth_primal {
     firth_code *code;
     firth_node *(*get)(void *data, firth_node *node);
     void *data;
+    bool is_forward;
 } firth_primal;
 
 /* A derivative that counts only where `mask` holds. It is zero without a value. */

@@ -168,8 +168,11 @@ static firth_share through_function(const site *s, int input, firth_share share)
 static firth_node *through_quotient(const site *s, int input, firth_node *value) {
     firth_node *divisor = operand(s, 1), *quotient = DIV(value, divisor);
     if (divisor->op == FIRTH_CONSTANT) return quotient;
-    return firth_mend_product(s->primal->code, value,
-                              input ? NEG(MUL(quotient, result(s))) : quotient);
+    if (input) quotient = NEG(MUL(quotient, result(s)));
+    /* In 1 / (1 + exp(x)), the divisor and its tangent overflow together. */
+    if (input && s->primal->is_forward)
+        quotient = firth_mend_product(s->primal->code, result(s), quotient);
+    return firth_mend_product(s->primal->code, value, quotient);
 }
 
 bool firth_passes_slope(const firth_node *node, int input) {

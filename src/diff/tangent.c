@@ -37,7 +37,7 @@ static firth_node *as_it_is(void *data, firth_node *node) {
 
 static firth_node *slope_along(pusher *p, firth_node *value) {
     firth_code *c = p->code;
-    firth_primal primal = {c, as_it_is, NULL};
+    firth_primal primal = {c, as_it_is, NULL, true};
     firth_nodes operations = firth_operations(c, value);
     firth_map slopes = {.arena = c->arena};
     FIRTH_EACH (each, operations) {

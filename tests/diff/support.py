@@ -132,6 +132,10 @@ class DerivativeTest(cli.ProgramTest):
     def put(self, name, proto):
         self.write(name, proto.SerializeToString())
 
+    def use_threads_for_little(self):
+        flags = self.environment.get("FIRTH_CFLAGS", "-O1")
+        self.environment["FIRTH_CFLAGS"] = f"{flags} -DFIRTH_GRAIN=1"
+
     def assert_close(self, actual, expected, name=""):
         """A few roundings of terms that are about 1 in size."""
         self.assertEqual(actual.shape, np.shape(expected), name)

@@ -1,5 +1,5 @@
-"""Times C kernels beside gcc, Polly and OpenBLAS, ONNX models beside ONNX Runtime, and networks
-beside hand-written loops and RTE-RRTMGP."""
+"""Times C kernels beside gcc, Polly and OpenBLAS, ONNX models beside ONNX Runtime, networks beside
+hand-written loops and RTE-RRTMGP, and gradients beside JAX and PyTorch."""
 
 import argparse
 import json
@@ -7,12 +7,16 @@ import sys
 from pathlib import Path
 
 from builds import HERE
+from gradients import cases as gradient_cases
+from gradients.race import race_gradients
 from models import catalogue
 from models.race import race_models
 from networks.cases import GAS_OPTICS, JOBS, RTE_LIBRARY
 from networks.race import race_networks
 from race import race_kernels
 from suite import KERNELS, Kernel
+
+PEERS = "rte", "jax", "torch"
 
 
 def thread_counts(text: str) -> list[int]:
@@ -28,7 +32,7 @@ def make_parser() -> argparse.ArgumentParser:
     add(
         "names",
         nargs="*",
-        help="kernels, models, networks, large, small, dynamo, or a name or part of one",
+        help="kernels, models, networks, gradients, large, small, dynamo, or a name or part of one",
     )
     add("--threads", type=thread_counts, default=[1, 2], help="default: 1,2")
     add("--json", action="store_true")
@@ -36,7 +40,7 @@ def make_parser() -> argparse.ArgumentParser:
     add(
         "--missing",
         action="store_true",
-        help="only list the models and peers that are yet to be made",
+        help="only list the models and peers that are needed",
     )
     return parser
 
@@ -53,20 +57,40 @@ def models_named(part: str) -> tuple[str, ...]:
     return catalogue.GROUPS.get(part) or tuple(name for name in catalogue.NAMES if part in name)
 
 
+def gradients_named(part: str) -> list[str]:
+    """Many are named after a model or a kernel, so a part of a name must have its "vjp"."""
+    names = gradient_cases.NAMES
+    return [n for n in names if part in ("gradients", n) or ("vjp" in part and part in n)]
+
+
+def lacking(models: list[str], networks: list[str], gradients: list[str]) -> list[str]:
+    """The models, and the peers, that ./dev bench has to supply."""
+    exported = [case.name for case in gradient_cases.MODELS if case.name in gradients]
+    needs = {
+        "rte": GAS_OPTICS.name in networks and not RTE_LIBRARY.is_file(),
+        "jax": any(case.name in gradients for case in gradient_cases.FUNCTIONS),
+        "torch": bool(exported),
+    }
+    unmade = [name for name in (*models, *exported) if not catalogue.is_made(name)]
+    return unmade + [peer for peer in PEERS if needs[peer]]
+
+
 def main() -> int:
     parser = make_parser()
     options = parser.parse_args()
-    parts = options.names or ["kernels", "models", "networks"]
+    parts = options.names or ["kernels", "models", "networks", "gradients"]
     kernels = [k for k in KERNELS if any(k in kernels_named(part) for part in parts)]
     models = [name for name in catalogue.NAMES if any(name in models_named(p) for p in parts)]
     networks = [name for name in JOBS if any(p == "networks" or p in name for p in parts)]
-    if not kernels and not models and not networks:
-        known = ", ".join([*(k.name for k in KERNELS), *catalogue.NAMES, *JOBS])
-        parser.error(f"no such kernel, model or network; there are {known}")
-    missing = [name for name in models if not catalogue.is_made(name)]
+    gradients = [n for n in gradient_cases.NAMES if any(n in gradients_named(p) for p in parts)]
+    if not (kernels or models or networks or gradients):
+        known = *(k.name for k in KERNELS), *catalogue.NAMES, *JOBS, *gradient_cases.NAMES
+        parser.error(f"no such kernel, model, network or gradient; there are {', '.join(known)}")
+    needed = lacking(models, networks, gradients)
     if options.missing:
-        print(*missing, *["rte"] * (GAS_OPTICS.name in networks and not RTE_LIBRARY.is_file()))
+        print(*needed)
         return 0
+    missing = [name for name in needed if name not in PEERS]
     if missing or not options.firth.is_file():
         parser.error(f"{missing[0] if missing else options.firth} is missing: run ./dev bench")
 
@@ -74,6 +98,7 @@ def main() -> int:
     reports = [race_kernels(kernels, *how)] if kernels else []
     reports += [race_models(models, *how)] if models else []
     reports += [race_networks(networks, *how)] if networks else []
+    reports += race_gradients(gradients, *how)
     if options.json:
         print(json.dumps({k: v for report in reports for k, v in report.figures.items()}, indent=2))
     return int(any(report.has_failed for report in reports))

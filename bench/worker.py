@@ -8,6 +8,7 @@ import contextlib
 import ctypes
 import json
 import os
+import re
 import signal
 import statistics
 import subprocess
@@ -33,11 +34,13 @@ class WorkerDied(Exception):
 class Worker:
     """Python, run with these arguments. It answers each line of JSON with a number."""
 
-    def __init__(self, threads: int, *arguments: str, **environment: str) -> None:
+    def __init__(
+        self, threads: int, *arguments: str, python: str = sys.executable, **environment: str
+    ) -> None:
         counts = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), str(threads))
         # In a group of its own, a stopped process is hung up on if its parent is killed.
         self.process = subprocess.Popen(
-            [sys.executable, *arguments],
+            [python, *arguments],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,
@@ -79,6 +82,12 @@ def time_burst(timer: timeit.Timer) -> float:
         timer.timeit(1)
         calls += 1
     return timer.timeit(calls) / calls
+
+
+def peak_bytes() -> float:
+    """Of this process. getrusage would count the parent's peak too."""
+    status = Path("/proc/self/status").read_text()
+    return 1024 * float(re.findall(r"VmHWM:\s*(\d+)", status)[0])
 
 
 def answer_requests(contestant: object) -> None:

@@ -1,14 +1,12 @@
 """One model in one runtime, as a worker. Each request names a method of Contestant."""
 
 import importlib
-import re
 import sys
 import time
 import timeit
-from pathlib import Path
 
 import numpy as np
-from worker import answer_requests, time_burst
+from worker import answer_requests, peak_bytes, time_burst
 
 from .catalogue import inputs_path, model_path
 
@@ -38,9 +36,7 @@ class Contestant:
         return time_burst(timeit.Timer("session.run(None, feeds)", globals=names))
 
     def peak_bytes(self) -> float:
-        """getrusage would count the parent's peak too."""
-        status = Path("/proc/self/status").read_text()
-        return 1024 * float(re.findall(r"VmHWM:\s*(\d+)", status)[0])
+        return peak_bytes()
 
 
 if __name__ == "__main__":

@@ -1,0 +1,1 @@
+"""Gradients of C functions beside JAX's, and of models beside PyTorch's."""

@@ -91,6 +91,11 @@ void firth_add_to(firth_code *c, firth_block *block, firth_node *target, firth_n
 firth_block *firth_add_loops(firth_code *c, firth_block *block, int rank,
                              firth_node *const *extents, firth_node **at, firth_location location);
 
+/* The same over an array, which it declares. */
+firth_block *firth_add_map(firth_code *c, firth_block *block, firth_variable *array,
+                           firth_node **at, firth_location location);
+firth_node *firth_add_total(firth_code *c, firth_block *block, firth_type type); /* a scalar at 0 */
+
 void firth_add_fill(firth_code *c, firth_block *block, firth_variable *array, firth_node *value,
                     firth_location location);
 void firth_add_copy(firth_code *c, firth_block *block, firth_variable *to, firth_variable *from,

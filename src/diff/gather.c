@@ -276,3 +276,28 @@ void firth_gather_scatters(firth_code *c, firth_step *nest, const firth_map *men
     take_apart(&g, slices_are_cheap(&g), is_outermost, out);
     add_nest(&g, clearings, out);
 }
+
+static bool has_sums(firth_code *c, firth_block body) {
+    firth_block all = firth_all_steps(c, body);
+    FIRTH_EACH (step, all)
+        if ((*step)->target && firth_is_floating((*step)->target->type) &&
+            firth_combiner_of(c, *step) == FIRTH_SUM &&
+            (*step)->value->inputs[1]->op != FIRTH_SELECT)
+            return true;
+    return false;
+}
+
+bool firth_separate_maps(firth_code *c, firth_step *nest, const firth_map *mentions,
+                         firth_block *out) {
+    gatherer g = open_nest(c, nest, mentions);
+    if (g.outputs.count < 2 || !is_flat(c, g.body) || !firth_has_loop(g.body) ||
+        has_sums(c, g.body))
+        return false;
+    FIRTH_EACH (step, g.outputs)
+        if (!holds(g.body, *step) || firth_mentions_in(c, g.body, (*step)->target->variable) != 1 ||
+            !(*step)->target->input_count)
+            return false;
+    FIRTH_EACH (step, g.outputs)
+        add_nest(&g, slice(&g, g.body, *step).body, out);
+    return true;
+}

@@ -60,6 +60,25 @@ void firth_gather_scatters(firth_code *c, firth_step *nest, const firth_map *men
 void firth_gather_stencils(firth_code *c, firth_block path, firth_scatters *scatters,
                            firth_variables own, firth_block *out);
 
+/* Such a sum in a box. */
+typedef struct firth_sum_nest {
+    firth_block moving,
+        still;        /* the loops that move the target, longest stride first, and others */
+    firth_block body; /* inside the path's branches */
+    firth_step *sum;
+    firth_variables own;
+} firth_sum_nest;
+
+/* Adds a map of what each trip of the moving loops adds, and gives its element for such a trip. */
+firth_node *firth_add_partial_sums(firth_code *c, const firth_sum_nest *n, firth_block *out);
+
+/* windows.c: false, with nothing added, if the subscripts are not of its form. */
+bool firth_gather_windows(firth_code *c, const firth_sum_nest *n, firth_block *out);
+
+/* Where a tape has given a map a second store, adds a map for each. */
+bool firth_separate_maps(firth_code *c, firth_step *nest, const firth_map *mentions,
+                         firth_block *out);
+
 /* transpose.c: adds the nest, as maps where it can. */
 void firth_add_as_maps(firth_code *c, firth_block path, firth_scatter scatter, firth_variables own,
                        bool is_outermost, firth_block *out);

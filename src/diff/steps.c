@@ -31,6 +31,17 @@ firth_block *firth_add_loops(firth_code *c, firth_block *block, int rank,
     return block;
 }
 
+firth_block *firth_add_map(firth_code *c, firth_block *block, firth_variable *array,
+                           firth_node **at, firth_location location) {
+    firth_add_step(c, block, (firth_step){FIRTH_STEP_DECLARE, location, .variable = array});
+    return firth_add_loops(c, block, array->rank, array->extents, at, location);
+}
+
+firth_node *firth_add_total(firth_code *c, firth_block *block, firth_type type) {
+    firth_node *total = firth_value_of(c, firth_new_variable(c, "sum", FIRTH_TEMPORARY, type));
+    return firth_add_assign(c, block, total, firth_zero_like(c, total))->target;
+}
+
 void firth_add_fill(firth_code *c, firth_block *block, firth_variable *array, firth_node *value,
                     firth_location location) {
     firth_node *at[FIRTH_MAX_RANK];

@@ -77,7 +77,9 @@ static firth_block reshape(tidier *t, firth_block block, bool is_outermost) {
     FIRTH_EACH (each, block) {
         firth_step *step = *each;
         if ((!step->body.count && !step->other.count) || !changes_derivative(t, step)) {
-            FIRTH_PUSH(c->arena, out, step);
+            if (!is_outermost || step->kind != FIRTH_STEP_FOR ||
+                !firth_separate_maps(c, step, &t->mentions, &out))
+                FIRTH_PUSH(c->arena, out, step);
             continue;
         }
         bool distributes = step->kind == FIRTH_STEP_FOR && is_worth_distributing(t, step);

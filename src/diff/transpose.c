@@ -2,24 +2,14 @@
  *
  *     for i, j, k: d_a[i][k] += d[i][j] * b[k][j];
  *
- * is a product like any other: for i, k: t[i][k] = sum over j; and then d_a += t. Where two loops
- * move one axis, as in a window, that last nest is left to scatter, but is only as large as t. */
+ * is a product like any other: for i, k: t[i][k] = sum over j; and then d_a += t. windows.c
+ * takes the subscripts that are more than an index. */
 #include "diff/nests.h"
 
 #include "ir/polynomial.h"
 #include "maps/box.h"
 
-typedef struct nest {
-    firth_code *code;
-    firth_block moving,
-        still;        /* the loops that move the target, longest stride first, and others */
-    firth_block body; /* inside the path's branches */
-    firth_step *sum;
-    firth_variables own;
-} nest;
-
-static bool sort_loops(nest *n, firth_block path) {
-    firth_code *c = n->code;
+static bool sort_loops(firth_code *c, firth_sum_nest *n, firth_block path) {
     firth_node *target = n->sum->target;
     firth_variables indices = firth_indices_of(c, firth_loops_of(c, path));
     if (!target->input_count || firth_reads_memory(c, firth_flat_index(c, target)) ||
@@ -44,8 +34,7 @@ static bool sort_loops(nest *n, firth_block path) {
 }
 
 /* Is each element of the array the target of just one trip? */
-static bool covers_array(const nest *n) {
-    firth_code *c = n->code;
+static bool covers_array(firth_code *c, const firth_sum_nest *n) {
     FIRTH_EACH (loop, n->moving)
         if (!firth_is_constant((*loop)->begin, 0)) return false;
     const firth_node *target = n->sum->target;
@@ -53,7 +42,7 @@ static bool covers_array(const nest *n) {
            firth_trips_of(c, n->moving) == firth_element_count(c, target->variable);
 }
 
-static bool has_own_axes(const nest *n) {
+static bool has_own_axes(const firth_sum_nest *n) {
     const firth_node *target = n->sum->target;
     int count = 0;
     for (int axis = 0; axis < target->input_count; axis++)
@@ -61,14 +50,12 @@ static bool has_own_axes(const nest *n) {
     return count == n->moving.count;
 }
 
-static void add_apart(const nest *n, firth_block steps, firth_block *out) {
-    firth_rewriter r = firth_new_rewriter(n->code);
-    firth_add_steps(n->code, out, firth_copy_apart(&r, steps, n->own));
+static void add_apart(firth_code *c, const firth_sum_nest *n, firth_block steps, firth_block *out) {
+    firth_rewriter r = firth_new_rewriter(c);
+    firth_add_steps(c, out, firth_copy_apart(&r, steps, n->own));
 }
 
-/* Adds a map of what each trip of the moving loops adds, and gives its element for such a trip. */
-static firth_node *add_total(const nest *n, firth_block *out) {
-    firth_code *c = n->code;
+firth_node *firth_add_partial_sums(firth_code *c, const firth_sum_nest *n, firth_block *out) {
     firth_node *extents[FIRTH_MAX_RANK] = {firth_index(c, 1)}, *at[FIRTH_MAX_RANK];
     for (int i = 0; i < n->moving.count; i++)
         extents[i] =
@@ -77,12 +64,12 @@ static firth_node *add_total(const nest *n, firth_block *out) {
     firth_variable *totals = firth_new_buffer(c, target->name, target->type,
                                               n->moving.count ? n->moving.count : 1, extents);
     firth_location location = n->sum->location;
-    firth_add_step(c, out, (firth_step){FIRTH_STEP_DECLARE, location, .variable = totals});
-    firth_block *body = firth_add_loops(c, out, totals->rank, extents, at, location), added = {0};
-    firth_node *total =
-        firth_value_of(c, firth_new_variable(c, "sum", FIRTH_TEMPORARY, target->type));
-    firth_add_assign(c, body, total, firth_zero_like(c, total));
-    firth_add_to(c, &added, total, firth_term_of(c, n->sum), location);
+    firth_block *body = firth_add_map(c, out, totals, at, location), added = {0};
+    firth_node *total = firth_add_total(c, body, target->type);
+    if (n->still.count)
+        firth_add_to(c, &added, total, firth_term_of(c, n->sum), location);
+    else
+        firth_add_assign(c, &added, total, firth_term_of(c, n->sum));
     firth_rewriter r = firth_new_rewriter(c);
     for (int i = 0; i < n->moving.count; i++)
         firth_replace(&r, n->moving.items[i]->variable,
@@ -97,8 +84,8 @@ static firth_node *add_total(const nest *n, firth_block *out) {
 }
 
 /* The loops become those of the array's own axes, as a reshape's do. */
-static void add_over_axes(const nest *n, firth_node *term, firth_block *out) {
-    firth_code *c = n->code;
+static void add_over_axes(firth_code *c, const firth_sum_nest *n, firth_node *term,
+                          firth_block *out) {
     firth_variable *array = n->sum->target->variable;
     firth_node *at[FIRTH_MAX_RANK];
     firth_block *body = firth_add_loops(c, out, array->rank, array->extents, at, n->sum->location);
@@ -108,8 +95,7 @@ static void add_over_axes(const nest *n, firth_node *term, firth_block *out) {
     firth_add_to(c, body, target, firth_rewrite(&r, term), n->sum->location);
 }
 
-static bool has_window(const nest *n) {
-    firth_code *c = n->code;
+static bool has_window(firth_code *c, const firth_sum_nest *n) {
     firth_touch touch = {n->sum->target, {0}, true};
     for (int i = 0; i < n->moving.count; i++) {
         touch.loops = firth_slice(n->moving, i + 1, n->moving.count);
@@ -120,24 +106,27 @@ static bool has_window(const nest *n) {
 
 void firth_add_as_maps(firth_code *c, firth_block path, firth_scatter scatter, firth_variables own,
                        bool is_outermost, firth_block *out) {
-    nest n = {c, {0}, {0}, scatter.body, scatter.sum, own};
-    bool is_regular = sort_loops(&n, path), covers = is_regular && covers_array(&n);
+    firth_sum_nest n = {{0}, {0}, scatter.body, scatter.sum, own};
+    bool is_regular = sort_loops(c, &n, path), covers = is_regular && covers_array(c, &n);
     /* Inside a loop, the contraction engine adds to the target in place. */
     bool wants_map =
-        is_regular && (is_outermost || n.still.count > 1 || (n.still.count && has_window(&n)));
+        is_regular && (is_outermost || n.still.count > 1 || (n.still.count && has_window(c, &n)));
+    if (is_regular && (wants_map || has_window(c, &n)) && !covers &&
+        firth_gather_windows(c, &n, out))
+        return;
     bool is_guarded = firth_has_step(n.body, FIRTH_STEP_IF);
     if (!wants_map || (!covers && (is_guarded || !n.still.count))) {
-        add_apart(&n, firth_wrap(c, path, scatter.body), out);
+        add_apart(c, &n, firth_wrap(c, path, scatter.body), out);
         return;
     }
     bool is_view = n.body.count == 1 && !is_guarded && !n.still.count;
-    firth_node *term = is_view ? firth_term_of(c, n.sum) : add_total(&n, out);
+    firth_node *term = is_view ? firth_term_of(c, n.sum) : firth_add_partial_sums(c, &n, out);
     if (covers && !has_own_axes(&n)) {
-        add_over_axes(&n, term, out);
+        add_over_axes(c, &n, term, out);
         return;
     }
     firth_block last = {0};
     firth_add_to(c, &last, n.sum->target, term, n.sum->location);
     if (!n.moving.count) firth_add_for(c, &n.moving, "once", firth_index(c, 0), firth_index(c, 1));
-    add_apart(&n, firth_wrap(c, n.moving, last), out);
+    add_apart(c, &n, firth_wrap(c, n.moving, last), out);
 }

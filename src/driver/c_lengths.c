@@ -118,9 +118,8 @@ static void cover_sizes(const settler *s, array *a) {
 
 static void infer(const settler *s, array *a) {
     bool is_touched = a->found.is_read || a->found.is_written;
-    bool needs_rows = s->options->derivative.jacobian.count;
-    if (a->actual && !(a->found.is_certain && is_touched) && !(needs_rows && a->found.usual))
-        return;
+    bool is_safe = a->found.is_tight && !a->slot->stride; /* it refuses no array that would do */
+    if (a->actual && !is_safe && !s->options->derivative.jacobian.count) return;
     if (!a->found.usual || (!is_touched && is_differentiated(s, a->slot->name))) return;
     a->origin = INFERRED;
     a->rows = rows_in(s->code, a->variable, a->found.usual);
@@ -169,8 +168,11 @@ static void require(const settler *s, firth_location location, firth_node *test,
 
 static bool sizes_an_array(const settler *s, const firth_variable *count) {
     firth_variables arrays = firth_declared_in(s->code, s->code->body);
-    FIRTH_EACH (a, s->arrays)
+    FIRTH_EACH (a, s->arrays) {
+        if (a->origin == ACTUAL && a->found.usual && firth_uses(s->code, a->found.usual, count))
+            return true;
         FIRTH_PUSH(s->code->arena, arrays, a->variable);
+    }
     FIRTH_EACH (each, arrays)
         for (int axis = 0; axis < (*each)->rank; axis++)
             if (firth_uses(s->code, (*each)->extents[axis], count)) return true;

@@ -76,25 +76,38 @@ static firth_footprint distinct_ends(sampler s, const firth_footprint *footprint
     return ends;
 }
 
+/* Does a branch on the arguments decide whether the range is reached? An empty loop does not. */
+static bool is_optional(sampler s, const firth_range *range) {
+    firth_code *c = s.code;
+    firth_node *is_moot = firth_less(c, range->high, firth_index(c, 0));
+    s.least_count = AMPLE_COUNT;
+    return firth_uses_any(c, range->is_reached, s.tested) &&
+           !usually_holds(s, firth_either(c, range->is_reached, is_moot));
+}
+
+/* Beside a loop to n, p[2] may well be the last element. A grid is not that small. */
+static bool covers(sampler s, firth_node *length, const firth_range *range) {
+    firth_code *c = s.code;
+    if (range->high->op == FIRTH_CONSTANT && length->op == FIRTH_LOAD) s.least_count = 1;
+    return usually_holds(
+        s, firth_either(c, firth_not(c, range->is_reached), firth_less(c, range->high, length)));
+}
+
 static firth_node *usual_end(sampler s, const firth_footprint *footprint, bool is_whole) {
     firth_code *c = s.code;
     firth_footprint ends = distinct_ends(s, footprint);
-    sampler ample = {c, s.counts, s.tested, AMPLE_COUNT, 0};
-    firth_node *sure = NULL, *zero = firth_index(c, 0);
+    firth_node *zero = firth_index(c, 0), *length = zero;
     FIRTH_EACH (range, ends.ranges) {
-        firth_node *is_moot = firth_less(c, range->high, zero);
-        bool is_optional = firth_uses_any(c, range->is_reached, s.tested) &&
-                           !usually_holds(ample, firth_either(c, range->is_reached, is_moot));
-        if (is_optional && !(is_whole && ends.ranges.count == 1)) continue;
+        if (is_optional(s, range) && !(is_whole && ends.ranges.count == 1)) continue;
         firth_node *end = firth_offset(c, range->high, 1);
-        sure = sure ? usual_case(s, firth_greatest(c, sure, end)) : end;
-        range->is_reached = NULL;
+        length = length == zero ? end : usual_case(s, firth_greatest(c, length, end));
     }
-    firth_node *length = sure ? sure : zero;
     FIRTH_EACH (range, ends.ranges) {
         firth_node *end = firth_offset(c, range->high, 1);
-        if (range->is_reached && !(sure && usually_holds(s, firth_at_most(c, end, sure))))
-            length = firth_greatest(c, length, firth_select(c->pool, range->is_reached, end, zero));
+        if (!covers(s, length, range))
+            length = firth_greatest(
+                c, length,
+                is_optional(s, range) ? firth_select(c->pool, range->is_reached, end, zero) : end);
     }
     return length;
 }
@@ -149,9 +162,9 @@ static firth_length length_of(sampler s, firth_footprints all, firth_variable *a
                               firth_node **mirrored) {
     firth_code *c = s.code;
     firth_footprint footprint = firth_merge_ring(c, all, array);
-    firth_length length = {footprint.is_read, footprint.is_written, !footprint.unbounded,
-                           .first = firth_first_of(c, &footprint),
-                           .end = firth_end_of(c, &footprint)};
+    firth_length length = {
+        footprint.is_read, footprint.is_written, .is_certain = !footprint.unbounded,
+        .first = firth_first_of(c, &footprint), .end = firth_end_of(c, &footprint)};
     const firth_variable *member = array;
     do {
         FIRTH_EACH (own, all)
@@ -177,6 +190,17 @@ static void add_borders(firth_code *c, firth_length *lengths, firth_node *const 
         if (fits && has_only_gains(c, firth_minus(c, mirrored[i], lengths[i].usual)))
             lengths[i].usual = mirrored[i];
     }
+}
+
+static bool is_tight(sampler s, const firth_length *length) {
+    firth_code *c = s.code;
+    if (!length->usual || !length->is_certain) return false;
+    firth_node *zero = firth_index(c, 0);
+    firth_node *are_equal = firth_binary(c->pool, FIRTH_EQ, firth_greatest(c, length->usual, zero),
+                                         firth_greatest(c, length->end, zero));
+    for (s.least_count = 0; s.least_count < SMALL_COUNT; s.least_count += 2)
+        if (!usually_holds(s, are_equal)) return false;
+    return true;
 }
 
 static bool is_scalar_argument(const firth_node *node) {
@@ -264,6 +288,8 @@ firth_status firth_find_lengths(firth_code *c, firth_variables whole, firth_leng
                 length_of(s, all, argument, firth_is_among(whole, argument), &mirrored[i]);
     }
     add_borders(c, lengths->of, mirrored);
+    for (int i = 0; i < c->arguments.count; i++)
+        lengths->of[i].is_tight = is_tight(s, &lengths->of[i]);
     c->body = body;
     return FIRTH_OK;
 }

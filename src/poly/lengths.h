@@ -8,8 +8,9 @@
 /* The nodes are i64 expressions of the scalar arguments. */
 typedef struct firth_length {
     bool is_read, is_written;
-    bool is_certain;   /* no branch on data decides what is reached */
-    firth_node *usual; /* in elements; NULL if there is no telling. Odd sizes may need more */
+    bool is_certain;         /* no branch on data decides what is reached */
+    bool is_tight;           /* and the usual length is the footprint's end, even for tiny sizes */
+    firth_node *usual;       /* in elements; NULL if there is no telling. Odd sizes may need more */
     firth_node *first, *end; /* of what may be touched, if `usual` is known; else of what is */
 } firth_length;
 

@@ -40,7 +40,7 @@ static firth_node *learn_of_input(const firth_c_program *p, int number) {
     if (!p->signature.graph) reach->needs_input |= input->is_read && !reach->is_written;
     firth_node *length = port->rank ? over_ports(p, input->length) : NULL;
     firth_node *end = length ? length : over_ports(p, input->likely_length);
-    if (!end) return NULL;
+    if (!end || (!length && reach->is_bounded && p->signature.graph)) return NULL;
     reach->is_certain = length;
     if (!reach->is_bounded) reach->first = firth_number(firth_new_pool(p->job.arena), FIRTH_I64, 0);
     reach->is_bounded = true;

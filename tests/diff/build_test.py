@@ -49,7 +49,8 @@ LENGTHS = """\
 double f(size_t n, int m, int k, const double *a, const double *until, const double *window,
          const double (*points)[3], const int *index, const double *table, const double *x,
          const double *ranked, const long *size, const double *sized, const double *inner) {
-    double s = x[0];
+    double s = x[2];
+    for (int i = 0; i < m; i++) s += x[i];
     for (size_t i = 0; i < n; i++)
         for (int j = 0; j < m; j++) s += a[i * m + j] + points[j][1] + table[index[i]];
     for (int i = 0; i < m; i++) {
@@ -262,6 +263,7 @@ class Build(DriverTest):
             "points[m][3]",
             "table[]",
             "ranked[m]",
+            "x[max(m, 3)]",
             "inner[m]",
             "sized[size[1]]",
         ):
@@ -349,6 +351,23 @@ class Build(DriverTest):
         x = reals(4)
         got = self.results("f.c", *self.save(x=x), "n=4", "--vjp", "x", *INTERP)
         self.assert_close(got["d_x"], 12 * x[::-1])
+
+    def test_run_takes_any_array_that_the_source_takes(self):
+        self.write(
+            "f.c",
+            """
+            double f(int n, int steps, const double *x, const double *p, const double *unused) {
+                double s = p[2];
+                for (int i = 1; i < n - 1; i += 5) s += x[i + 3];
+                for (int t = 0; t < steps; t++)
+                    for (int i = 0; i < n; i++) s += p[i] * unused[i];
+                return s * s;
+            }""",
+        )
+        p = reals(3)
+        arrays = self.save(x=reals(1), p=p, unused=reals(1))
+        got = self.results("f.c", *arrays, "n=2", "steps=0", "--vjp", "x,p", *INTERP)
+        self.assert_all_close(got, {"d_x": [0], "d_p": [0, 0, 2 * p[2]]})
 
     def test_what_is_not_understood_is_an_error(self):
         for statement, phrases in {

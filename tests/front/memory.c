@@ -95,3 +95,11 @@ void partly_bits(int n, const float *x, unsigned *y) {
     for (int i = 0; i < n; i++) memcpy(&y[i], &x[i], 4);
     for (int i = 0; i < n / 2; i++) memcpy(&y[i], &x[i], 8); // refused: cast to a type
 }
+
+#define REAL float
+typedef double wide;
+
+void sizes_of_types(int n, int m, double *a) {
+    for (int i = 0; i < n; i++)
+        a[i] = sizeof(double[n][i + 1]) + sizeof(REAL[3][m + 1]) + sizeof(wide[i + 1][2]);
+}

@@ -140,10 +140,12 @@ static firth_status build(trial *t, int count, const char *name, void **library)
         print_kernel(&code, t->regions.items[i], i);
     firth_c_splice(&code, t->unit, count, t->regions.items);
     for (int i = 0; i < t->subjects.count; i++)
-        firth_print(&code,
-                    "#define firth_call_entry call%d\n#define firth_get_defaults defaults%d\n%s"
-                    "#undef firth_call_entry\n#undef firth_get_defaults\n",
-                    i, i, t->subjects.items[i].entry.harness);
+        firth_print(
+            &code,
+            "#define firth_call_entry call%d\n#define firth_get_defaults defaults%d\n"
+            "#define firth_set_globals globals%d\n%s"
+            "#undef firth_call_entry\n#undef firth_get_defaults\n#undef firth_set_globals\n",
+            i, i, i, t->subjects.items[i].entry.harness);
     const char *path = firth_scratch_file(t->arena, t->folder, name);
     const char *words[] = {"cc",
                            "-xc",

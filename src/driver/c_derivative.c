@@ -32,7 +32,7 @@ static void print_port(firth_printer *p, const firth_c_port *port, int index) {
     firth_print_escaped(&name, own, strlen(own));
     const char *at = firth_format(arena, "given[%d]", index);
     firth_line(
-        p, "    {\"%s\", %s, %s, %d, %d, %d, %s, %d, %d, given[%d], 0},", firth_string(&name),
+        p, "    {\"%s\", %s, %s, %d, %d, %d, %s, %d, %d, given[%d], 0, 0},", firth_string(&name),
         slot && slot->offset ? firth_format(arena, "%s ? (char *)%s + %d : 0", at, at, slot->offset)
                              : at,
         firth_c_expression(p, sane_length(p->code, port->array)),

@@ -121,8 +121,10 @@ void firth_open_winners(firth_reversal *r, firth_place loop) {
         scalar_adjoint *state = state_of(r, winners->items[i].extreme);
         state->noted = winners->items[i].position;
         firth_put(&r->carriers, winners->items[i].extreme, NULL);
-        state->winner = firth_recall(r, (firth_place){loop.level, loop.at + 1},
-                                     firth_value_of(r->code, winners->items[i].position));
+        /* A copy, since a part of the loop that is run again notes winners of its own. */
+        state->winner = hold(r, loop,
+                             firth_recall(r, (firth_place){loop.level, loop.at + 1},
+                                          firth_value_of(r->code, winners->items[i].position)));
     }
 }
 

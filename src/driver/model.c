@@ -49,7 +49,9 @@ firth_status firth_check_sizes(const firth_c_job *job, const firth_model_file *f
 }
 
 static firth_onnx_request make_request(const firth_c_job *job, firth_premises premises) {
-    firth_onnx_request request = {.premises = {premises.items, premises.count, premises.count}};
+    firth_onnx_request request = {.premises = {premises.items, premises.count, premises.count},
+                                  .is_differentiated =
+                                      firth_has_derivative(&job->options.derivative)};
     FIRTH_EACH (size, job->options.sizes)
         FIRTH_PUSH(job->arena, request.sizes, (firth_onnx_size){size->name, size->value});
     if (!job->unit) return request;

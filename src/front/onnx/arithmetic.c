@@ -149,10 +149,22 @@ static firth_node *to_integer(firth_writer *w, firth_type type, firth_node *real
     return firth_select(pool, is_high, high, whole);
 }
 
+/* The slope is 1, as between other floats: the error is added as a constant, and the sum is exact.
+ */
+static firth_node *round_to_16_bits(firth_writer *w, firth_dtype to, firth_node *real) {
+    firth_node *rounded = widen(w, to, narrow(w, to, real));
+    if (!w->is_differentiated || rounded->op == FIRTH_CONSTANT) return rounded;
+    firth_node *is_exact = firth_binary(w->pool, FIRTH_EQ, rounded, real);
+    firth_node *error = firth_let(w, firth_select(w->pool, is_exact, real_of(w, real->type, -0.0),
+                                                  firth_sub(w, rounded, real)));
+    error->variable->is_passive = true;
+    return firth_add(w, real, error);
+}
+
 firth_node *firth_cast(firth_writer *w, firth_dtype to, firth_node *value) {
     firth_type type = firth_working_type(to);
     if (type == FIRTH_BOOL && firth_is_floating(value->type)) return with(w, value, FIRTH_NE, 0);
     if (firth_is_integer(type) && firth_is_floating(value->type)) return to_integer(w, type, value);
     value = firth_convert(w->pool, type, value);
-    return has_16_bits(to) ? widen(w, to, narrow(w, to, value)) : value;
+    return has_16_bits(to) ? round_to_16_bits(w, to, value) : value;
 }

@@ -45,4 +45,10 @@ static inline firth_node *firth_no_more_than(firth_writer *w, firth_node *x, fir
     return firth_select(w->pool, firth_below(w, high, x), high, x);
 }
 
+/* Pieces of activations. Where two meet, the slope is the one that PyTorch takes. */
+
+firth_node *firth_where_negative(firth_writer *w, firth_node *x, firth_node *value); /* else x */
+firth_node *firth_saturated(firth_writer *w, firth_node *x); /* from 0 to 1 */
+firth_node *firth_softplus(firth_writer *w, firth_node *x);
+
 #endif

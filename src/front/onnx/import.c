@@ -232,7 +232,7 @@ firth_status firth_onnx_import(firth_arena *arena, const firth_onnx_model *model
     *needs = (firth_needs){0};
     firth_importer im = {.w = {program, code, code->pool, arena, &code->body, program->location,
                                .facts = firth_new_facts(arena), .loops = {.arena = arena},
-                               .error = error},
+                               .error = error, .is_differentiated = request->is_differentiated},
                          .model = model,
                          .request = request,
                          .needs = needs,

@@ -81,6 +81,7 @@ typedef struct firth_onnx_request {
     FIRTH_LIST(firth_onnx_size) sizes;  /* symbolic axes to fix */
     firth_find_function *find_function; /* or NULL */
     void *data;
+    bool is_differentiated;
 } firth_onnx_request;
 
 /* If it fails for want of premises, `needs` lists some; more may follow once those are given. The

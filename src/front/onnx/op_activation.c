@@ -16,16 +16,13 @@ static firth_node *plus_one(firth_writer *w, firth_node *x) {
     return firth_add(w, x, firth_like(w, x, 1));
 }
 
-static firth_node *where_negative(firth_writer *w, firth_node *x, firth_node *value) {
-    return firth_select(w->pool, firth_below_zero(w, x), value, x);
-}
-
 static firth_node *relu(firth_operation *op, firth_node *const *x) {
-    return where_negative(op->w, x[0], firth_like(op->w, x[0], 0));
+    return firth_where_negative(op->w, x[0], firth_like(op->w, x[0], 0));
 }
 
 static firth_node *leaky_relu(firth_operation *op, firth_node *const *x) {
-    return where_negative(op->w, x[0], firth_mul(op->w, x[0], parameter(op, x[0], "alpha", 0.01F)));
+    return firth_where_negative(op->w, x[0],
+                                firth_mul(op->w, x[0], parameter(op, x[0], "alpha", 0.01F)));
 }
 
 static firth_node *thresholded_relu(firth_operation *op, firth_node *const *x) {
@@ -36,7 +33,8 @@ static firth_node *thresholded_relu(firth_operation *op, firth_node *const *x) {
 
 static firth_node *exponential_unit(firth_writer *w, firth_node *x, firth_node *alpha,
                                     firth_node *exponent) {
-    return where_negative(w, x, firth_mul(w, alpha, firth_math_of(w, FIRTH_MATH_EXPM1, exponent)));
+    return firth_where_negative(w, x,
+                                firth_mul(w, alpha, firth_math_of(w, FIRTH_MATH_EXPM1, exponent)));
 }
 
 static firth_node *elu(firth_operation *op, firth_node *const *x) {
@@ -68,29 +66,20 @@ static firth_node *swish(firth_operation *op, firth_node *const *x) {
     return logistic(op->w, x[0], firth_mul(op->w, x[0], parameter(op, x[0], "alpha", 1)));
 }
 
-static firth_node *saturated(firth_writer *w, firth_node *x) {
-    return firth_no_more_than(w, firth_no_less_than(w, x, firth_like(w, x, 0)),
-                              firth_like(w, x, 1));
-}
-
 static firth_node *hard_sigmoid(firth_operation *op, firth_node *const *x) {
     firth_node *sloped = firth_mul(op->w, x[0], parameter(op, x[0], "alpha", 0.2F));
-    return saturated(op->w, firth_add(op->w, sloped, parameter(op, x[0], "beta", 0.5F)));
+    return firth_saturated(op->w, firth_add(op->w, sloped, parameter(op, x[0], "beta", 0.5F)));
 }
 
 static firth_node *hard_swish(firth_operation *op, firth_node *const *x) {
     firth_writer *w = op->w;
     firth_node *shifted = firth_add(w, x[0], firth_like(w, x[0], 3));
-    return firth_mul(w, x[0], saturated(w, scaled(w, shifted, 1.0 / 6)));
+    return firth_mul(w, x[0], firth_saturated(w, scaled(w, shifted, 1.0 / 6)));
 }
 
 /* Both terms turn at 0, and take the same side there, so that their slopes add up to a half. */
 static firth_node *softplus(firth_operation *op, firth_node *const *x) {
-    firth_writer *w = op->w;
-    firth_node *size = where_negative(w, x[0], firth_negated(w, x[0]));
-    firth_node *small = firth_math_of(w, FIRTH_MATH_EXP, firth_negated(w, size));
-    firth_node *excess = firth_math_of(w, FIRTH_MATH_LOG1P, small);
-    return firth_add(w, relu(op, x), excess);
+    return firth_softplus(op->w, x[0]);
 }
 
 static firth_node *mish(firth_operation *op, firth_node *const *x) {
@@ -153,7 +142,8 @@ static firth_status lower_prelu(firth_operation *op) {
     FIRTH_TRY(firth_check_stretches(w, slopes, x->rank, x->extents));
     firth_map_writer y = firth_begin_map(w, x->dtype, x->rank, x->extents);
     firth_node *value = firth_at(w, x, y.at), *slope = firth_at_stretched(w, slopes, x->rank, y.at);
-    op->outputs[0] = firth_end_map(w, &y, where_negative(w, value, firth_mul(w, value, slope)));
+    op->outputs[0] =
+        firth_end_map(w, &y, firth_where_negative(w, value, firth_mul(w, value, slope)));
     return FIRTH_OK;
 }
 

@@ -35,8 +35,10 @@ static firth_node *reciprocal(firth_operation *op, firth_node *const *x) {
 static firth_node *sign(firth_operation *op, firth_node *const *x) {
     firth_writer *w = op->w;
     firth_node *is_positive = firth_below(w, firth_like(w, x[0], 0), x[0]);
+    /* A zero or a NaN is kept, but not its slope. */
+    firth_node *flat = w->is_differentiated ? firth_mul(w, x[0], firth_like(w, x[0], 0)) : x[0];
     firth_node *rest =
-        firth_select(w->pool, firth_below_zero(w, x[0]), firth_like(w, x[0], -1), x[0]);
+        firth_select(w->pool, firth_below_zero(w, x[0]), firth_like(w, x[0], -1), flat);
     return firth_select(w->pool, is_positive, firth_like(w, x[0], 1), rest);
 }
 

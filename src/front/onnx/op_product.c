@@ -138,11 +138,29 @@ static void eliminate_below(matrix *m, firth_node *k, firth_node *pivot) {
     firth_end(w);
 }
 
+/* A column of zeros stops the elimination, and with it the slopes. If that column goes last the
+ * determinant is 0 all the same, and its derivative is the matrix of cofactors. */
+static void defer_empty_column(matrix *m, firth_node *k, firth_node *product) {
+    firth_writer *w = m->w;
+    firth_node *last = firth_offset(w->code, m->order, -1), *row = find_pivot(m, k);
+    firth_node *is_empty = firth_equal(w, entry(m, row, k), firth_real(w, m->stack, 0));
+    firth_begin_when(w, firth_both(w->code, is_empty, firth_less(w->code, k, last)));
+    firth_node *i = firth_begin_range(w, k, m->order), *target = entry(m, i, k);
+    firth_node *held = firth_let(w, target);
+    firth_set(w, target, entry(m, i, last));
+    firth_set(w, entry(m, i, last), held);
+    firth_end(w);
+    firth_set(w, product, firth_negated(w, product));
+    firth_end(w);
+}
+
 /* Gaussian elimination with partial pivoting. */
 static firth_node *determinant(matrix *m) {
     firth_writer *w = m->w;
     firth_node *product = firth_let(w, firth_real(w, m->stack, 1));
-    firth_node *k = firth_begin_for(w, m->order), *row = find_pivot(m, k);
+    firth_node *k = firth_begin_for(w, m->order);
+    if (w->is_differentiated) defer_empty_column(m, k, product);
+    firth_node *row = find_pivot(m, k);
     firth_begin_when(w, firth_binary(w->pool, FIRTH_NE, row, k));
     exchange_rows(m, k, row);
     firth_set(w, product, firth_negated(w, product));

@@ -58,30 +58,28 @@ static firth_node *decay(firth_writer *w, firth_node *x) {
     return firth_math_of(w, FIRTH_MATH_EXP, firth_negated(w, x));
 }
 
-static firth_node *if_negative(firth_writer *w, firth_node *x, firth_node *value) {
-    return firth_select(w->pool, firth_below_zero(w, x), value, x);
-}
-
 firth_node *firth_apply_curve(firth_writer *w, const firth_curve *curve, firth_node *x) {
     firth_node *zero = firth_like(w, x, 0), *one = firth_like(w, x, 1);
     firth_node *alpha = firth_like(w, x, curve->alpha), *beta = firth_like(w, x, curve->beta);
     firth_node *size = firth_math_of(w, FIRTH_MATH_FABS, x);
     firth_node *line = firth_add(w, firth_mul(w, alpha, x), beta);
     switch (curve->kind) {
-    case RELU: return if_negative(w, x, zero);
+    case RELU: return firth_where_negative(w, x, zero);
     case TANH: return firth_math_of(w, FIRTH_MATH_TANH, x);
     case SIGMOID: return firth_div(w, one, firth_add(w, one, decay(w, x)));
     case AFFINE: return line;
-    case LEAKY_RELU: return if_negative(w, x, firth_mul(w, alpha, x));
+    case LEAKY_RELU: return firth_where_negative(w, x, firth_mul(w, alpha, x));
     case THRESHOLDED_RELU: return firth_select(w->pool, firth_below(w, alpha, x), x, zero);
     case SCALED_TANH:
         return firth_mul(w, alpha, firth_math_of(w, FIRTH_MATH_TANH, firth_mul(w, beta, x)));
-    case HARD_SIGMOID: return if_negative(w, firth_no_more_than(w, line, one), zero);
-    case ELU: return if_negative(w, x, firth_mul(w, alpha, firth_math_of(w, FIRTH_MATH_EXPM1, x)));
+    case HARD_SIGMOID: return firth_saturated(w, line);
+    case ELU:
+        return firth_where_negative(w, x,
+                                    firth_mul(w, alpha, firth_math_of(w, FIRTH_MATH_EXPM1, x)));
     case SOFTSIGN: return firth_div(w, x, firth_add(w, one, size));
     default: /* both terms take the same side at 0, for the sake of derivatives */
-        return firth_add(
-            w, if_negative(w, x, zero),
-            firth_math_of(w, FIRTH_MATH_LOG1P, decay(w, if_negative(w, x, firth_negated(w, x)))));
+        return firth_add(w, firth_where_negative(w, x, zero),
+                         firth_math_of(w, FIRTH_MATH_LOG1P,
+                                       decay(w, firth_where_negative(w, x, firth_negated(w, x)))));
     }
 }

@@ -76,6 +76,7 @@ static const firth_tensor *reduce_extremes(firth_writer *w, const request *q) {
 /* Terms are shifted by the greatest, so that none overflows, unless that is infinite. */
 static const firth_tensor *reduce_exponentials(firth_writer *w, const request *q) {
     const firth_tensor *x = q->x, *peaks = firth_reduce(w, x, q->axes, FIRTH_GREATEST);
+    peaks->array->is_passive = true;
     firth_reduction r = firth_begin_reduction(w, x, q->axes, x->dtype, q->keeps_rank);
     firth_node *peak = firth_at_reduced(w, peaks, q->axes, r.at);
     firth_node *is_finite = firth_below(w, magnitude(w, peak), firth_real(w, x, INFINITY));

@@ -44,6 +44,7 @@ typedef struct firth_writer {
     struct firth_facts *facts;
     firth_map loops; /* what op_control has found out about each body */
     firth_error *error;
+    bool is_differentiated; /* of formulas with equal values, it wants the one with right slopes */
 } firth_writer;
 
 /* Scalars and control. Each firth_begin_ is closed by firth_end. */

@@ -35,7 +35,9 @@ def cnn() -> nn.Module:
 
 
 def transformer() -> nn.Module:
-    return nn.TransformerEncoderLayer(128, 4, 512, 0.0, "gelu", batch_first=True, norm_first=True)
+    """The older exporter would take the layer's own default arguments for inputs."""
+    options = {"activation": "gelu", "batch_first": True, "norm_first": True}
+    return nn.Sequential(nn.TransformerEncoderLayer(128, 4, 512, 0.0, **options))
 
 
 # Each with the shape of its input.

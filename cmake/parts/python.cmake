@@ -61,7 +61,8 @@ endfunction()
 
 # Each tests/onnx/NAME_test.py is one test, found without registration.
 file(GLOB package_tests CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} tests/onnx/*_test.py
-     tests/dfg/package_test.py tests/diff/package_test.py)
+     tests/dfg/package_test.py tests/diff/package_test.py tests/diff/operators_test.py
+     tests/diff/models_test.py)
 foreach(test IN LISTS package_tests)
   string(REGEX REPLACE "^tests/(.*)_test\\.py$" "\\1" name ${test})
   add_package_test(${name} ${test})
@@ -71,6 +72,7 @@ set(node_tests tests/onnx/node_tests.py --jobs 2)
 add_package_test(onnx/nodes_interpreted ${node_tests} --target interp)
 add_package_test(onnx/nodes_compiled ${node_tests} --target cpu --sample)
 set_tests_properties(onnx/nodes_interpreted onnx/nodes_compiled PROPERTIES PROCESSORS 2)
+add_package_test(diff/operators_sampled tests/diff/operators_sweep.py --sample --seeds 1)
 if(NOT FIRTH_SANITIZE)
   # The other tests ask for -O1, to save time.
   set_property(TEST onnx/nodes_compiled APPEND PROPERTY ENVIRONMENT FIRTH_CFLAGS=)

@@ -117,8 +117,8 @@ def judge(case, test, target):
 class Worker:
     """Runs its share of the cases in a child process, and starts another after a crash."""
 
-    def __init__(self, cases, tests, target):
-        self.cases, self.tests, self.target = list(cases), tests, target
+    def __init__(self, cases, judge):
+        self.cases, self.judge = list(cases), judge
         self.start()
 
     def start(self):
@@ -131,7 +131,7 @@ class Worker:
         warnings.simplefilter("ignore")
         for case in self.cases:
             signal.alarm(SECONDS_EACH)
-            sender.send(judge(case, self.tests(f"{case.name}_cpu"), self.target))
+            sender.send(self.judge(case))
 
     def fileno(self):
         return self.pipe.fileno()
@@ -147,13 +147,17 @@ class Worker:
             return case, "crashed", signal.strsignal(-status) if status < 0 else f"status {status}"
 
 
-def outcomes(cases, target, jobs):
-    options = {case.name: {"target": target} for case in cases}
-    tests = BackendTest(firth.backend, __name__, options).test_cases["OnnxBackendNodeModelTest"]
-    workers = [Worker(cases[first::jobs], tests, target) for first in range(jobs)]
+def share_out(cases, judge, jobs):
+    workers = [Worker(cases[first::jobs], judge) for first in range(jobs)]
     while workers := [worker for worker in workers if worker.cases]:
         for worker in wait(workers):
             yield worker.receive()
+
+
+def outcomes(cases, target, jobs):
+    options = {case.name: {"target": target} for case in cases}
+    tests = BackendTest(firth.backend, __name__, options).test_cases["OnnxBackendNodeModelTest"]
+    return share_out(cases, lambda case: judge(case, tests(f"{case.name}_cpu"), target), jobs)
 
 
 def is_expected(case, kind):

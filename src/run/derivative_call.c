@@ -159,6 +159,20 @@ static firth_status check_apart(const binder *b) {
     return FIRTH_OK;
 }
 
+/* A result's shape may rest on an assumption that these inputs break, as when an axis broadcasts.
+ */
+static bool doubts_shapes(const binder *b) {
+    const firth_tensor_ports *ports = &b->run->code->program.inputs;
+    for (int i = 0; b->run->may_retry && i < ports->count; i++) {
+        int index = b->run->links->sources[i];
+        const firth_data *given = &b->run->call->inputs[index];
+        if (index < b->ports->first_seed || !given->dtype || !given->rank) continue;
+        firth_data wanted = shape_of_seed(b, index, &ports->items[i]);
+        if (!has_shape(given, &wanted)) return true;
+    }
+    return false;
+}
+
 static firth_status bind_all(const binder *b) {
     const firth_tensor_ports *ports = &b->run->code->program.inputs;
     for (int i = b->ports->first_weight; i < b->ports->first_seed; i++)
@@ -187,6 +201,10 @@ static firth_status run_in_arena(firth_arena *arena, void *data, firth_error *er
     for (int i = 0; i < b->ports->first_weight; i++)
         b->inputs[i] = r->inputs[i];
     r->inputs = b->inputs;
+    if (doubts_shapes(b)) {
+        r->outcome = FIRTH_FIRST_FAULT;
+        return FIRTH_OK;
+    }
     FIRTH_TRY(bind_all(b));
     FIRTH_TRY(firth_run_program(r));
     for (int i = 0; r->outcome == FIRTH_RAN && i < r->code->program.inputs.count; i++)

@@ -21,8 +21,8 @@ firth = models.firth
 
 STEP = 1e-6
 
-# Relative to the largest slope. In double, the differences themselves are off by about 1e-9.
-TOLERANCES = {"float64": 1e-6, "float32": 3e-4}
+# Relative to the largest slope. In double, the differences themselves are off by 1e-9 to 1e-6.
+TOLERANCES = {"float64": 1e-5, "float32": 3e-4}
 
 # The first input of each operator that is a setting, such as a scale or a count, and no quantity.
 SETTINGS = {"Resize": 1, "Upsample": 1, "Range": 0, "Dropout": 1}

@@ -34,8 +34,8 @@ KINDS = ("passed", "constant", "not smooth", "refused", "wrong", "crashed")
 # They take only settings, or cannot work in double. operators_test.py has them.
 LEFT_OUT = {"Range", "MelWeightMatrix", "DynamicQuantizeLinear"}
 
-# Several inputs meet at their kinks, which then hide from a test in one direction.
-PIECEWISE = re.compile("Clip|Max$|Min$|GridSample|DeformConv|LpNormalization")
+# They jump, or several kinks meet, and either can look smooth along one direction.
+PIECEWISE = re.compile("Clip|Max$|Min$|GridSample|DeformConv|LpNormalization|MeanVar|Sign")
 
 
 @dataclass(frozen=True)

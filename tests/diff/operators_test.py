@@ -194,6 +194,12 @@ class Others(unittest.TestCase):
         for how in ("none", "add", "mul", "min", "max"):
             self.assertTrue(compare(*single("ScatterElements", x, places, updates, reduction=how)))
 
+    def test_a_seed_has_the_shape_that_open_axes_broadcast_to(self):
+        inputs = {"a": (F32, ["n"]), "b": (F32, ["m"])}
+        for last in (node("Neg", "c", "y"), node("Concat", "c c", "y", axis=0)):
+            proto = model([node("Mul", "a b", "c"), last], inputs, "y")
+            self.assertTrue(compare(proto, {"a": floats(1), "b": floats(3)}))
+
     def test_sequences(self):
         nodes = [
             node("SplitToSequence", "x", "rows"),

@@ -93,6 +93,15 @@ static void copy_array(rerun *run, firth_rewriter *rewriter, firth_variable *arr
     firth_add_assign(c, body, target, firth_stored_element(c, &old, at));
 }
 
+/* What a branch sets and its reverse reads only seems to need a value, and may have had none. */
+static firth_node *first_value(const rerun *run, const firth_variable *scalar) {
+    firth_code *c = run->reversal->code;
+    firth_block steps = firth_slice(run->place.level->steps, run->place.at, run->end);
+    firth_node *load = firth_value_of(c, scalar);
+    if (!firth_is_among(firth_exposed_in(c, steps), scalar)) return firth_zero_like(c, load);
+    return firth_recall(run->reversal, run->place, load);
+}
+
 static void copy_scalar(rerun *run, firth_rewriter *rewriter, firth_variable *scalar,
                         bool needs_state) {
     firth_code *c = rewriter->code;
@@ -100,8 +109,7 @@ static void copy_scalar(rerun *run, firth_rewriter *rewriter, firth_variable *sc
     firth_put(&rewriter->renamed, scalar, copy);
     firth_put(&run->is_changed, copy, copy);
     if (needs_state)
-        firth_add_assign(c, &run->start, firth_value_of(c, copy),
-                         firth_recall(run->reversal, run->place, firth_value_of(c, scalar)));
+        firth_add_assign(c, &run->start, firth_value_of(c, copy), first_value(run, scalar));
 }
 
 /* Their extents must be rewritten too. */

@@ -78,7 +78,8 @@ def heat(n: int, steps: int) -> Problem:
 
 
 def mlp(n: int, d: int, h: int, classes: int) -> Problem:
-    data, varied = Data(), {}
+    data = Data()
+    varied: Arrays = {}
     for k, (rows, columns) in enumerate(((h, d), (h, h), (classes, h)), 1):
         varied |= {f"w{k}": layer(data, rows, columns), f"b{k}": data.single(rows) / 10}
     return Problem(varied, {"x": data.single(n, d), "labels": data.integers(n, classes)})

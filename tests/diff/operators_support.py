@@ -217,3 +217,20 @@ def compare(proto, feeds, target="interp", names=None, forward_target=None):
     comparison.reverse(target)
     comparison.forward(forward_target or target)
     return True
+
+
+def compare_second(proto, feeds):
+    """The Hessian times a vector, against differences of the gradient. The model is in double."""
+    c = Comparison(proto, feeds)
+    names, given = list(c.directions), feeds | {f"d_{k}": c.noise(a) for k, a in c.results.items()}
+    gradient = c.compile(vjp=names, target="interp")
+    before, after = (
+        gradient(**given | {k: np.asarray(feeds[k] + step * v) for k, v in c.directions.items()})
+        for step in (-STEP, STEP)
+    )
+    both = c.compile(vjp=names, jvp=names, target="interp")
+    results = both(**given, **{f"t_{k}": v for k, v in c.directions.items()})
+    for name in (f"d_{name}" for name in names):
+        want = (after[name] - before[name]) / (2 * STEP)
+        allowed = c.allowance(largest(want, after[name]))
+        np.testing.assert_allclose(results[f"t_{name}"], want, 0, allowed, err_msg=f"t_{name}")

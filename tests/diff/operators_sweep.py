@@ -1,6 +1,7 @@
 """Checks the derivatives of ONNX's node tests, and of the random models of tests/onnx, against
 finite differences. Each is tried as it is, in double, with open axes, with its inputs as weights,
-and for one input at a time. Compiled, each takes one of these forms.
+and for one input at a time. Compiled, each takes one of these forms. Interpreted, a node test is
+also tried at special points, and differentiated twice.
 
     python3 tests/diff/operators_sweep.py --sample             each operator once
     python3 tests/diff/operators_sweep.py --target cpu --jobs 2 --seeds 50 pool
@@ -20,7 +21,16 @@ from functools import partial
 
 import numpy as np
 import onnx
-from operators_support import NotSmooth, compare, copy_of, firth, in_double, models, quantities
+from operators_support import (
+    NotSmooth,
+    compare,
+    compare_second,
+    copy_of,
+    firth,
+    in_double,
+    models,
+    quantities,
+)
 
 node_tests = importlib.import_module("node_tests")
 variations = importlib.import_module("variations_test")
@@ -149,6 +159,9 @@ def judge(case, target):
         for form, proto, feeds, names in chosen:  # noqa: B007
             if not compare(proto, feeds, target, names):
                 return "constant", ""
+        if target == "interp" and case.operators:
+            form = "twice"
+            compare_second(*in_double(*changed(*given, nudge)))
         if target == "interp" and case.operators and not any(map(PIECEWISE.match, case.operators)):
             form = "at special points"
             compare_at_special_points(*given)

@@ -289,17 +289,10 @@ static bool is_nest(const firth_step *step) {
            !firth_is_plan_control(step);
 }
 
-/* A scalar that gives an extent outlives the nest that sets it. */
 static void survey(caller *k, firth_block block) {
     FIRTH_EACH (each, block) {
         const firth_step *step = *each;
         k->total += is_nest(step);
-        for (int axis = 0; step->kind == FIRTH_STEP_DECLARE && axis < step->variable->rank;
-             axis++) {
-            firth_nodes loads = firth_loads(k->code, step->variable->extents[axis]);
-            FIRTH_EACH (load, loads)
-                firth_add_tally(&k->mentions, (*load)->variable, 1);
-        }
         if (is_nest(step)) continue;
         survey(k, step->body);
         survey(k, step->other);

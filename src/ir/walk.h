@@ -16,7 +16,8 @@ firth_variables firth_changed_in(firth_code *c, firth_block block);
 /* The variables that a block reads or changes, in order of appearance. */
 firth_variables firth_named_in(firth_code *c, firth_block block);
 
-/* Adds `amount` to a variable's tally for each step that reads it, and each that assigns it. */
+/* Adds `amount` to a variable's tally for each step that reads it, and each that assigns it.
+ * Extents count too, unlike in firth_mentions_in, so no pass thinks that it has seen every use. */
 void firth_count_mentions(firth_code *c, firth_block block, firth_map *tallies, int amount);
 int firth_mentions_in(firth_code *c, firth_block block, const firth_variable *variable);
 bool firth_assigns(firth_block block, const firth_variable *variable);

@@ -36,14 +36,24 @@ static void add_reads(walker *w, firth_nodes reads, const reader *added) {
         add_reader(w, (*read)->variable, added);
 }
 
-static void add_all_reads(walker *w, firth_step *step, const reader *added) {
-    firth_block all = firth_all_steps(w->code, firth_single(w->code, step));
-    FIRTH_EACH (each, all)
-        add_reads(w, firth_step_reads(w->code, *each), added);
-}
-
 static const reader *new_reader(walker *w, firth_step *nest, const void *block) {
     return firth_duplicate(w->code->arena, &(reader){nest, block, ++w->now}, 1, sizeof(reader));
+}
+
+/* No map can be absorbed there, so the reader has no nest. */
+static void add_extent_reads(walker *w, const firth_variable *array, int time) {
+    const reader *added =
+        firth_duplicate(w->code->arena, &(reader){NULL, NULL, time}, 1, sizeof(reader));
+    for (int axis = 0; axis < array->rank; axis++)
+        add_reads(w, firth_loads(w->code, array->extents[axis]), added);
+}
+
+static void add_all_reads(walker *w, firth_step *step, const reader *added) {
+    firth_block all = firth_all_steps(w->code, firth_single(w->code, step));
+    FIRTH_EACH (each, all) {
+        add_reads(w, firth_step_reads(w->code, *each), added);
+        if ((*each)->kind == FIRTH_STEP_DECLARE) add_extent_reads(w, (*each)->variable, w->now);
+    }
 }
 
 static bool is_read(const walker *w, const firth_variable *variable) {
@@ -134,8 +144,7 @@ static bool visit(walker *w, firth_step *step, const void *block) {
     if (step->kind == FIRTH_STEP_DECLARE) {
         const firth_variable *array = step->variable;
         if (!is_read(w, array) && !firth_tally(&w->next_changes, array)) return false;
-        for (int axis = 0; axis < array->rank; axis++)
-            add_reads(w, firth_loads(w->code, array->extents[axis]), new_reader(w, NULL, NULL));
+        add_extent_reads(w, array, ++w->now);
         return true;
     }
     if (is_dead(w, step) || (firth_is_box(step) && offer(w, step, block))) return false;

@@ -100,9 +100,22 @@ static void add_region(const stencil *s, int axis, int side, firth_block body, f
     firth_add_steps(c, out, firth_copy_apart(&r, firth_wrap(c, path, body), (firth_variables){0}));
 }
 
+/* If every term is under a test, the target may lie outside its array. */
+static bool has_sure_term(const stencil *s) {
+    FIRTH_EACH (term, s->terms)
+        FIRTH_EACH (step, term->scatter.body)
+            if (*step == term->scatter.sum && (*step)->target->input_count) return true;
+    return false;
+}
+
 static firth_block interior_of(const stencil *s) {
     firth_code *c = s->code;
     firth_block body = {0};
+    if (!has_sure_term(s)) {
+        FIRTH_EACH (term, s->terms)
+            firth_add_steps(c, &body, steps_for(s, term, NULL));
+        return body;
+    }
     firth_node *total =
         firth_value_of(c, firth_new_variable(c, "sum", FIRTH_TEMPORARY, s->target->type));
     firth_add_assign(c, &body, total, s->target);

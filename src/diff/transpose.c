@@ -104,6 +104,14 @@ static bool has_window(firth_code *c, const firth_sum_nest *n) {
     return false;
 }
 
+/* Without any, the source touches nothing, and the target may lie outside its array. */
+static firth_node *has_trips(firth_code *c, firth_block loops) {
+    firth_node *test = firth_truth(c, true);
+    FIRTH_EACH (loop, loops)
+        test = firth_both(c, test, firth_less(c, (*loop)->begin, (*loop)->end));
+    return test;
+}
+
 void firth_add_as_maps(firth_code *c, firth_block path, firth_scatter scatter, firth_variables own,
                        bool is_outermost, firth_block *out) {
     firth_sum_nest n = {{0}, {0}, scatter.body, scatter.sum, own};
@@ -128,5 +136,8 @@ void firth_add_as_maps(firth_code *c, firth_block path, firth_scatter scatter, f
     firth_block last = {0};
     firth_add_to(c, &last, n.sum->target, term, n.sum->location);
     if (!n.moving.count) firth_add_for(c, &n.moving, "once", firth_index(c, 0), firth_index(c, 1));
-    add_apart(c, &n, firth_wrap(c, n.moving, last), out);
+    firth_block guarded = {0};
+    firth_add_if(c, &guarded, covers ? firth_truth(c, true) : has_trips(c, n.still),
+                 firth_wrap(c, n.moving, last), (firth_block){0});
+    add_apart(c, &n, guarded, out);
 }

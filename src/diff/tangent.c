@@ -190,15 +190,41 @@ static void push_call(pusher *p, firth_step *call, firth_block *out) {
 
 /* Blocks */
 
-static void push_step(pusher *p, firth_step *step, firth_block *out) {
+/* A sum into part of an array may become one into all of it, which must then have values. */
+static bool has_partial_sums(firth_code *c, firth_block scope, const firth_variable *array) {
+    firth_block all = firth_all_steps(c, scope);
+    bool has_sums = false;
+    FIRTH_EACH (each, all) {
+        firth_step *step = *each;
+        has_sums |= step->target && step->target->variable == array && firth_term_of(c, step);
+        if (step->kind != FIRTH_STEP_FOR) continue;
+        firth_box box = firth_open_nest(c, step);
+        const firth_step *store = firth_store_of(box);
+        if (store && store->target->variable == array && firth_fills_array(c, box)) return false;
+    }
+    return has_sums;
+}
+
+static void push_declaration(pusher *p, firth_step *step, firth_block scope, firth_block *out) {
+    firth_code *c = p->code;
+    firth_variable *pair[] = {step->variable, tangent_of(p, step->variable)};
+    bool needs_zeros = has_partial_sums(c, scope, step->variable);
+    for (int i = 0; i < FIRTH_COUNT(pair); i++) {
+        firth_add_step(c, out, *step)->variable = pair[i];
+        if (needs_zeros)
+            firth_add_fill(c, out, pair[i], firth_number(c->pool, pair[i]->type, 0),
+                           step->location);
+    }
+}
+
+static void push_step(pusher *p, firth_step *step, firth_block scope, firth_block *out) {
     firth_code *c = p->code;
     if (step->kind == FIRTH_STEP_ASSIGN) {
         push_assignment(p, step, out);
     } else if (!firth_changes_active(p->diff, firth_single(c, step))) {
         FIRTH_PUSH(c->arena, *out, step);
     } else if (step->kind == FIRTH_STEP_DECLARE) {
-        FIRTH_PUSH(c->arena, *out, step);
-        firth_add_step(c, out, *step)->variable = tangent_of(p, step->variable);
+        push_declaration(p, step, scope, out);
     } else if (step->kind == FIRTH_STEP_SWAP) {
         FIRTH_PUSH(c->arena, *out, step);
         firth_add_swap(c, out, tangent_of(p, step->target->variable),
@@ -218,7 +244,7 @@ static firth_block push_block(pusher *p, firth_block block) {
     firth_block out = {0};
     block = firth_name_costly_values(p->diff, block);
     FIRTH_EACH (step, block)
-        push_step(p, *step, &out);
+        push_step(p, *step, block, &out);
     return out;
 }
 

@@ -122,7 +122,7 @@ static void infer(const settler *s, array *a) {
     if (a->actual && !is_safe && !s->options->derivative.jacobian.count) return;
     if (!a->found.usual || (!is_touched && is_differentiated(s, a->slot->name))) return;
     a->origin = INFERRED;
-    a->rows = rows_in(s->code, a->variable, a->found.usual);
+    a->rows = firth_without_traps(s->code, rows_in(s->code, a->variable, a->found.usual));
 }
 
 static bool are_in_one_ring(const firth_variable *a, const firth_variable *b) {

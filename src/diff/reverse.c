@@ -5,7 +5,11 @@
 #include "loops/cost.h"
 #include "maps/box.h"
 
-enum { FEWEST_TRIPS_WORTH_A_RERUN = 16, LEAST_COST_WORTH_JOINING = 30 };
+enum {
+    FEWEST_TRIPS_WORTH_A_RERUN = 16,
+    MOST_ELEMENTS_WORTH_A_RERUN = 64,
+    LEAST_COST_WORTH_JOINING = 30
+};
 
 static void reverse_level(firth_reversal *r, firth_level *level);
 
@@ -265,10 +269,60 @@ static void reverse_while(firth_reversal *r, firth_place p, firth_variables pinn
     rerun(r, p, steps, pinned);
 }
 
+static bool has_wide_window(firth_code *c, firth_block steps, const firth_variable *array) {
+    firth_window w = firth_window_in(c, steps, array);
+    double size = 1;
+    for (int axis = 0; axis < array->rank; axis++) {
+        const firth_node *extent =
+            firth_is_known_at_entry(c, w.extents[axis]) ? w.extents[axis] : array->extents[axis];
+        if (firth_is_constant(extent, FIRTH_UNKNOWN_EXTENT)) return true;
+        size *= (double)firth_typical(extent);
+    }
+    return size > MOST_ELEMENTS_WORTH_A_RERUN;
+}
+
+/* As in a sparse triangular solve, running a short loop again may take a copy of a whole array in
+ * each trip of `outer`. It then gets a tape with room for the most trips that it ever takes. */
+static bool wants_padded_tape(const firth_reversal *r, const firth_step *outer, firth_step *loop) {
+    firth_code *c = r->code;
+    if (!outer || loop->kind != FIRTH_STEP_FOR || !firth_get(&r->measures, loop->variable) ||
+        firth_has_loop(loop->body))
+        return false;
+    firth_block one = firth_single(c, loop);
+    firth_variables changed = firth_changed_in(c, outer->body),
+                    own = firth_declared_in(c, outer->body);
+    firth_touches touches = firth_touches_of(c, one, NULL);
+    FIRTH_EACH (touch, touches) {
+        const firth_variable *array = touch->element->variable;
+        if (!touch->is_store && firth_is_among(changed, array) && !firth_is_among(own, array) &&
+            !firth_only_accumulates(c, outer->body, array) && has_wide_window(c, one, array))
+            return true;
+    }
+    return false;
+}
+
+static bool holds_padded_tape(const firth_reversal *r, const firth_step *outer, firth_block steps) {
+    FIRTH_EACH (step, steps) {
+        const firth_step *around = (*step)->kind == FIRTH_STEP_IF ? outer : *step;
+        if (wants_padded_tape(r, outer, *step) || holds_padded_tape(r, around, (*step)->body) ||
+            holds_padded_tape(r, around, (*step)->other))
+            return true;
+    }
+    return false;
+}
+
+/* A measure is known only once all the forward steps have run. */
 static bool needs_rerun(const firth_reversal *r, firth_place p) {
     firth_step *step = step_at(p);
-    if (!p.level->outer) return p.level->kind == FIRTH_WHOLE && holds_measured(r, step, true);
-    return step->kind == FIRTH_STEP_FOR && firth_get(&r->measures, step->variable);
+    const firth_level *level = p.level;
+    if (!level->outer)
+        return level->kind == FIRTH_WHOLE &&
+               (holds_measured(r, step, true) ||
+                holds_padded_tape(r, NULL, firth_single(r->code, step)));
+    if (step->kind != FIRTH_STEP_FOR || !firth_get(&r->measures, step->variable)) return false;
+    while (level->outer && !firth_is_loop_level(level))
+        level = level->outer;
+    return level->kind == FIRTH_WHOLE || !wants_padded_tape(r, level->step, step);
 }
 
 static bool wants_checkpoints(const firth_reversal *r, firth_place p) {

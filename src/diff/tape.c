@@ -319,6 +319,18 @@ static bool element_outlasts(const firth_reversal *r, firth_place p, const firth
            !firth_is_overwritten(model, p.level->steps.items[p.at], element, is_stored);
 }
 
+/* As in a sweep, does each trip of the level change just a few elements? */
+static bool changes_few(firth_code *c, const firth_level *level, const firth_variable *array) {
+    while (level->outer && !firth_is_loop_level(level))
+        level = level->outer;
+    if (!level->outer || array->ring) return false;
+    firth_touches touches = firth_touches_of(c, level->steps, array);
+    FIRTH_EACH (touch, touches)
+        if (touch->is_store && touch->loops.count) return false;
+    return true;
+}
+
+/* Unknown sizes are all guessed alike, so a sweep's short row may seem to read its whole array. */
 static bool is_worth_a_copy(const firth_reversal *r, stretch s, const firth_variable *array) {
     firth_code *c = r->code;
     if (s.first.at == s.end || firth_is_constant(array->extents[0], FIRTH_UNKNOWN_EXTENT) ||
@@ -335,7 +347,7 @@ static bool is_worth_a_copy(const firth_reversal *r, stretch s, const firth_vari
         reads += firth_typical_count(touch->loops);
         is_in_loop |= touch->loops.count;
     }
-    return is_in_loop && size <= 1.5 * reads;
+    return is_in_loop && size <= (changes_few(c, s.first.level, array) ? 0.05 : 1.5) * reads;
 }
 
 static bool is_steady_in(firth_code *c, const firth_level *level, firth_node *element) {

@@ -43,6 +43,16 @@ BODIES = {
         for (int j = 0; j < 3; j++) { h[j] = 0; for (int k = 0; k < n; k++) h[j] += y[k] * x[(i + j * k) % n]; }
         s += tanh(h[0] * h[1]) * h[2]; }""",
     "pairs": "for (I) for (int k = 0; k < n; k++) if (k != i) s += y[k] / (1 + fabs(x[i] - x[k]));",
+    "a stencil whose terms are all tested": """double w[n];
+        for (I) w[i] = (i >= 2 ? x[i - 2] * y[i] : 0) + (i >= 3 ? x[i - 3] : 0);
+        for (I) s += w[i] * w[i];""",
+    "a sum with no trips": "for (int i = 0; i < n - 7; i++) s += x[i] * y[n];",
+    "a product in part of an array": """double a[n + 1][n + 1];
+        for (I) for (int k = 0; k < n; k++) { a[i][k] = 0; for (int j = 0; j < n; j++) a[i][k] += x[j] * y[j]; }
+        for (I) s += sin(a[i][at[i]]);""",
+    "a sparse sweep": "for (I) for (int k = at[i] / 2; k < at[i]; k++) x[i] -= y[k] * sin(x[at[k]]);",
+    "butterflies": """for (int h = 1; h < n; h *= 2) for (int i = 0; i + 2 * h <= n; i += 2 * h)
+        for (int k = i; k < i + h; k++) for (T) x[k] = sin(x[k] + x[k + h] * y[t]);""",
     "a diagonal": """double a[n][n]; for (I) for (int k = 0; k < n; k++) a[i][k] = x[i] * y[k];
         for (I) s += a[i][i] * a[i][i];""",
 }
@@ -222,6 +232,14 @@ class Tape(DerivativeTest):
                 self.results(*words, "--tape-budget", "24K"), self.results(*words)
             )
 
+    def test_checkpoints_after_an_early_return(self):
+        body = """if (n > 99) return 0; double h[99];
+            for (I) { for (int k = 0; k < n; k++) h[k] = x[k] * y[i]; s += h[0] * h[at[i]]; }"""
+        self.write("f.c", "#include <math.h>\n" + function(0, body.replace("s +=", "s *=")))
+        given = self.save(x=reals(7), y=reals(7, seed=1), at=np.arange(7, dtype="i4"))
+        words = "f.c", *given, "--vjp", "x,y", *INTERP
+        self.assert_all_close(self.results(*words, "--tape-budget", "8K"), self.results(*words))
+
     def test_a_budget_too_small_is_an_error_at_the_loop(self):
         words = self.plate("steps=9", "--tape-budget", "9K", *INTERP)
         self.assert_fails(["run", *words], "plate.c:5:", "budget")
@@ -232,6 +250,19 @@ class Tape(DerivativeTest):
         self.assertRegex(report, r"plate\.c:5:5: stores `u`: n \* n \* steps \* 8 bytes")
         self.assertRegex(report, r"plate\.c:6:9: threaded; vectorised")
         self.assertNotIn("wavefront", report)
+
+    def test_a_sparse_sweep_does_not_copy_its_array_for_each_row(self):
+        rows = {"k = at[i]; k < at[i + 1]": "most", "k = 0; k < m": "m"}
+        for row, length in rows.items():
+            self.write(
+                "f.c",
+                "void f(int n, int m, const int *at, const double a[n], double x[n]) {\n"
+                " for (int i = 0; i < n; i++) {\n  double q = x[i];\n"
+                f"  for (int {row}; k++) q -= a[k] * x[at[k]];\n  x[i] = q;\n }}\n}}\n",
+            )
+            report = self.firth("explain", "f.c", "--vjp", "a,x").stdout
+            self.assertRegex(report, rf"stores `x`: (n \* {length}|{length} \* n) \* 8 bytes")
+            self.assertNotIn("n * n", report)
 
     def test_a_linear_loop_stores_nothing(self):
         self.write("plate.c", PLATE.replace("sin(*p)", "*p").replace("] * v[i * n + 1]", "]"))

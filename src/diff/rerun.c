@@ -94,7 +94,7 @@ static void copy_array(rerun *run, firth_rewriter *rewriter, firth_variable *arr
 }
 
 /* What a branch sets and its reverse reads only seems to need a value, and may have had none. */
-static firth_node *first_value(const rerun *run, const firth_variable *scalar) {
+static firth_node *first_value(const rerun *run, firth_variable *scalar) {
     firth_code *c = run->reversal->code;
     firth_block steps = firth_slice(run->place.level->steps, run->place.at, run->end);
     firth_node *load = firth_value_of(c, scalar);

@@ -154,6 +154,10 @@ class Slopes(DerivativeTest):
         words = "f.c", "--entry", "f", *self.inputs(), "--vjp", "x,y"
         self.assert_all_close(self.results(*words), self.results(*words, *INTERP))
 
+    def test_a_jacobian_belongs_to_the_arrays_as_they_were_before_swaps(self):
+        self.write("f.c", "#include <math.h>\n" + function(0, BODIES["swapped with the caller's"]))
+        self.passes("f.c", *self.inputs(), "--jacobian", "x,y", *INTERP)
+
     def test_each_function_of_libm_twice_over(self):
         lines = "".join(f"y[{k}] = {call};\n" for k, call in enumerate(FUNCTIONS))
         self.write(

@@ -228,6 +228,39 @@ static void take_apart(gatherer *g, bool is_cheap, bool is_outermost, firth_bloc
     add_scatters(g, scatters, whole, is_cheap || !repeats, is_outermost, out);
 }
 
+/* Is it a sum into an element that data names, and that is the same for the whole trip? */
+static bool is_steady_scatter(const gatherer *g, firth_step *step) {
+    firth_code *c = g->code;
+    return step->target && step->target->input_count && is_irregular(g, step->target) &&
+           !firth_uses_any(c, firth_flat_index(c, step->target), firth_changed_in(c, g->body)) &&
+           is_sum(g, step);
+}
+
+/* Such sums into one element become one, at the end of the trip. */
+static void merge_scatters(gatherer *g) {
+    firth_code *c = g->code;
+    firth_block body = {0};
+    firth_nodes targets = {0};
+    firth_map totals = {.arena = c->arena};
+    FIRTH_EACH (each, g->body) {
+        firth_step *step = *each;
+        if (!is_steady_scatter(g, step)) {
+            FIRTH_PUSH(c->arena, body, step);
+            continue;
+        }
+        firth_node *before = firth_get(&totals, step->target), *term = firth_term_of(c, step);
+        if (!before) FIRTH_PUSH(c->arena, targets, step->target);
+        firth_variable *total = firth_new_variable(c, "sum", FIRTH_TEMPORARY, term->type);
+        FIRTH_PUSH(c->arena, g->own, total);
+        firth_add_assign(c, &body, firth_value_of(c, total),
+                         before ? firth_binary(c->pool, FIRTH_ADD, before, term) : term);
+        firth_put(&totals, step->target, firth_value_of(c, total));
+    }
+    FIRTH_EACH (target, targets)
+        firth_add_to(c, &body, *target, firth_get(&totals, *target), g->path.items[0]->location);
+    g->body = body;
+}
+
 static gatherer open_nest(firth_code *c, firth_step *nest, const firth_map *mentions) {
     gatherer g = {c, .body = firth_single(c, nest),
                   .own = firth_private_scalars(c, nest, mentions)};
@@ -241,6 +274,7 @@ static gatherer open_nest(firth_code *c, firth_step *nest, const firth_map *ment
         g.body = step->body;
     }
     g.loops = firth_loops_of(c, g.path);
+    if (g.path.count) merge_scatters(&g);
     firth_block all = firth_all_steps(c, g.body);
     FIRTH_EACH (step, all)
         if ((*step)->target && !firth_is_among(g.own, (*step)->target->variable))

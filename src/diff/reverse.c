@@ -226,7 +226,7 @@ static bool is_worth_joining(const firth_reversal *r, firth_step *loop) {
 static bool try_to_join(firth_reversal *r, firth_place p, firth_variables pinned) {
     firth_code *c = r->code;
     firth_block followers = {0};
-    if (p.level->outer || p.level->kind != FIRTH_WHOLE || !is_worth_joining(r, step_at(p)) ||
+    if (p.level->outer || p.level->kind == FIRTH_RUN || !is_worth_joining(r, step_at(p)) ||
         !firth_delay_loop(r, p, &followers))
         return false;
     firth_level *trip =

@@ -9,7 +9,7 @@
 
 const char firth_block_index[] = "block", firth_row_index[] = "row";
 
-enum { BLOCK_BYTES = 1 << 20, MOST_BLOCK_BYTES = 1 << 25, FEWEST_ROWS = 80, MOST_ROWS = 496 };
+enum { BLOCK_BYTES = 1 << 20, MOST_BLOCK_BYTES = 1 << 25, FEWEST_ROWS = 80, MOST_ROWS = 2032 };
 
 /* The loop with work arrays of each trip's own, if that needs no test on entry. */
 static firth_block privatise(firth_diff *d, firth_poly *poly, firth_step *loop) {
@@ -57,6 +57,22 @@ static bool has_tangled_loop(firth_block body) {
     FIRTH_EACH (step, body)
         if (firth_is_tangled(*step) && !firth_stores_elements((*step)->body)) return true;
     return false;
+}
+
+/* Each such read's term will wait in an array until it is scattered. */
+static bool gathers_much(const firth_diff *d, firth_step *loop) {
+    enum { MANY = 4 };
+    firth_code *c = d->code;
+    firth_touches touches = firth_touches_of(c, loop->body, NULL);
+    int count = 0;
+    FIRTH_EACH (touch, touches) {
+        firth_node *position =
+            touch->element->op == FIRTH_LOAD ? firth_flat_index(c, touch->element) : NULL;
+        count += position && !touch->loops.count && firth_is_active(d, touch->element->variable) &&
+                 (firth_reads_memory(c, position) ||
+                  firth_uses_any(c, position, firth_changed_in(c, loop->body)));
+    }
+    return count >= MANY;
 }
 
 /* Those of a trial with two rows. */
@@ -114,8 +130,8 @@ void firth_block_rows(firth_diff *d, firth_poly *poly) {
     FIRTH_EACH (each, c->body) {
         firth_step *loop = *each;
         bool keeps_much =
-            loop->kind == FIRTH_STEP_FOR &&
-            (firth_has_step(loop->body, FIRTH_STEP_DECLARE) || has_tangled_loop(loop->body));
+            loop->kind == FIRTH_STEP_FOR && (firth_has_step(loop->body, FIRTH_STEP_DECLARE) ||
+                                             has_tangled_loop(loop->body) || gathers_much(d, loop));
         firth_node *bytes = keeps_much && firth_trips_commute(c, loop, &mentions, NULL) &&
                                     firth_shares_active(d, loop)
                                 ? bytes_of_two_rows(c, loop, &mentions)

@@ -95,6 +95,26 @@ static void add_over_axes(firth_code *c, const firth_sum_nest *n, firth_node *te
     firth_add_to(c, body, target, firth_rewrite(&r, term), n->sum->location);
 }
 
+/* Without them, the array need not have the elements that the other loops would reach. */
+static firth_node *have_trips(firth_code *c, firth_block loops) {
+    firth_node *all = firth_truth(c, true);
+    FIRTH_EACH (loop, loops)
+        all = firth_both(c, all, firth_less(c, (*loop)->begin, (*loop)->end));
+    return all;
+}
+
+/* The branches that no loop of the sum is outside of. The target may have a value only in them. */
+static firth_block leading_branches(firth_code *c, const firth_sum_nest *n, firth_block path) {
+    firth_block branches = {0};
+    FIRTH_EACH (each, path) {
+        if (n->still.count && *each == n->still.items[0]) break;
+        if ((*each)->kind != FIRTH_STEP_IF) continue;
+        if (firth_uses_any(c, (*each)->value, n->own)) break;
+        FIRTH_PUSH(c->arena, branches, *each);
+    }
+    return branches;
+}
+
 static bool has_window(firth_code *c, const firth_sum_nest *n) {
     firth_touch touch = {n->sum->target, {0}, true};
     for (int i = 0; i < n->moving.count; i++) {
@@ -104,16 +124,41 @@ static bool has_window(firth_code *c, const firth_sum_nest *n) {
     return false;
 }
 
-/* Without any, the source touches nothing, and the target may lie outside its array. */
-static firth_node *has_trips(firth_code *c, firth_block loops) {
-    firth_node *test = firth_truth(c, true);
-    FIRTH_EACH (loop, loops)
-        test = firth_both(c, test, firth_less(c, (*loop)->begin, (*loop)->end));
-    return test;
+/* The scheduler cannot tell that a target such as t[a * (a - 1) / 2 + b] stays where it is, so the
+ * loops that leave it there go inside, around a scalar. */
+static bool try_to_sum_inside(firth_code *c, firth_block path, firth_scatter scatter,
+                              firth_variables own, firth_block *out) {
+    firth_node *target = scatter.sum->target;
+    if (!target->input_count || scatter.body.count != 1 || scatter.body.items[0] != scatter.sum)
+        return false;
+    firth_sum_nest n = {.own = own};
+    bool is_affine = true;
+    FIRTH_EACH (each, path) {
+        firth_step *loop = *each;
+        firth_variables inner = firth_indices_of(c, n.still), outer = firth_indices_of(c, n.moving);
+        if (loop->kind != FIRTH_STEP_FOR) return false;
+        bool moves = firth_uses(c, target, loop->variable);
+        firth_node *runs = firth_binary(c->pool, FIRTH_LT, loop->begin, loop->end);
+        if (firth_uses_any(c, runs, inner) || (!moves && firth_uses_any(c, runs, outer)))
+            return false;
+        is_affine &= firth_slope(c, firth_flat_index(c, target), loop->variable) != NULL;
+        FIRTH_PUSH(c->arena, *(moves ? &n.moving : &n.still), loop);
+    }
+    if (is_affine || !n.still.count || firth_reads_memory(c, firth_flat_index(c, target)))
+        return false;
+    firth_block body = {0}, added = {0}, whole = {0};
+    firth_node *total = firth_add_total(c, &body, target->type);
+    firth_add_to(c, &added, total, firth_term_of(c, scatter.sum), scatter.sum->location);
+    firth_add_steps(c, &body, firth_wrap(c, n.still, added));
+    firth_add_to(c, &body, target, total, scatter.sum->location);
+    add_apart(c, &n, firth_wrap(c, n.moving, body), &whole);
+    firth_add_if(c, out, have_trips(c, n.still), whole, (firth_block){0});
+    return true;
 }
 
 void firth_add_as_maps(firth_code *c, firth_block path, firth_scatter scatter, firth_variables own,
                        bool is_outermost, firth_block *out) {
+    if (try_to_sum_inside(c, path, scatter, own, out)) return;
     firth_sum_nest n = {{0}, {0}, scatter.body, scatter.sum, own};
     bool is_regular = sort_loops(c, &n, path), covers = is_regular && covers_array(c, &n);
     /* Inside a loop, the contraction engine adds to the target in place. */
@@ -129,15 +174,16 @@ void firth_add_as_maps(firth_code *c, firth_block path, firth_scatter scatter, f
     }
     bool is_view = n.body.count == 1 && !is_guarded && !n.still.count;
     firth_node *term = is_view ? firth_term_of(c, n.sum) : firth_add_partial_sums(c, &n, out);
-    if (covers && !has_own_axes(&n)) {
+    firth_block branches = leading_branches(c, &n, path);
+    if (covers && !branches.count && !has_own_axes(&n)) {
         add_over_axes(c, &n, term, out);
         return;
     }
     firth_block last = {0};
     firth_add_to(c, &last, n.sum->target, term, n.sum->location);
     if (!n.moving.count) firth_add_for(c, &n.moving, "once", firth_index(c, 0), firth_index(c, 1));
-    firth_block guarded = {0};
-    firth_add_if(c, &guarded, covers ? firth_truth(c, true) : has_trips(c, n.still),
-                 firth_wrap(c, n.moving, last), (firth_block){0});
-    add_apart(c, &n, guarded, out);
+    firth_block whole = {0};
+    add_apart(c, &n, firth_wrap(c, n.moving, firth_wrap(c, branches, last)), &whole);
+    firth_add_if(c, out, covers ? firth_truth(c, true) : have_trips(c, n.still), whole,
+                 (firth_block){0});
 }

@@ -325,10 +325,11 @@ static firth_status run_while(machine *m, const action *a) {
 
 static bool is_copy(const firth_step *step) {
     return step->kind == FIRTH_STEP_ASSIGN && step->target->input_count &&
-           step->value->op == FIRTH_LOAD && step->value->input_count;
+           step->target->variable->role == FIRTH_TEMPORARY && step->value->op == FIRTH_LOAD &&
+           step->value->input_count;
 }
 
-/* Copying an element that was never written is no fault; reading the copy is. */
+/* A tape may copy an element that was never written. Reading the copy is the fault. */
 static firth_status copy(const machine *m, const action *a) {
     const firth_node *from = a->step->value, *to = a->step->target;
     const bool *was_written = cell_of(m, from->variable)->array.is_written;

@@ -366,8 +366,8 @@ class Build(DriverTest):
         )
         p = reals(3)
         arrays = self.save(x=reals(1), p=p, unused=reals(1))
-        got = self.results("f.c", *arrays, "n=2", "steps=0", "--vjp", "x,p", *INTERP)
-        self.assert_all_close(got, {"d_x": [0], "d_p": [0, 0, 2 * p[2]]})
+        got = self.results("f.c", *arrays, "n=2", "steps=0", "--vjp", "x,p,unused", *INTERP)
+        self.assert_all_close(got, {"d_x": [0], "d_p": [0, 0, 2 * p[2]], "d_unused": [0]})
 
     def test_what_is_not_understood_is_an_error(self):
         for statement, phrases in {

@@ -52,25 +52,6 @@ static void optimise_leaves(const optimiser *outer, const firth_group *group, fi
     tree->code = optimise_block(&o, tree->statement->scope, tree->code);
 }
 
-/* isl's work grows steeply with the number of statements, so a long trip without loops becomes one.
- */
-static firth_block bundle_long_trips(firth_code *c, firth_block block) {
-    enum { MOST_STEPS_APART = 24 };
-    firth_block result = {0};
-    FIRTH_EACH (each, block) {
-        firth_step *step = firth_add_step(c, &result, **each);
-        step->body = bundle_long_trips(c, step->body);
-        step->other = bundle_long_trips(c, step->other);
-        if (step->kind != FIRTH_STEP_FOR || step->body.count <= MOST_STEPS_APART ||
-            firth_has_loop(step->body) || firth_has_step(step->body, FIRTH_STEP_DECLARE))
-            continue;
-        firth_step whole = {FIRTH_STEP_IF, step->location, .value = firth_truth(c, true),
-                            .body = step->body};
-        step->body = firth_single(c, firth_copy_step(c, &whole));
-    }
-    return result;
-}
-
 static firth_group prepare(const optimiser *o, const firth_scope *scope, firth_block block) {
     firth_code *c = o->code;
     firth_group group = {o->poly, c, scope, block, .mentions = {.arena = c->arena}};
@@ -83,7 +64,6 @@ static firth_group prepare(const optimiser *o, const firth_scope *scope, firth_b
     firth_privatise(&group);
     group.block = firth_forward(c, group.block, &group.mentions, true);
     group.block = firth_find_reductions(c, group.block, !o->goal->exact);
-    group.block = bundle_long_trips(c, group.block);
     return group;
 }
 

@@ -135,6 +135,14 @@ static void find_entries(firth_poly *p, context *where) {
     where->is_reached = test_for(p, isl_set_copy(where->entries));
 }
 
+/* isl takes the equation of a stride, such as x = 11 e, for a bound. */
+static bool is_bounded(isl_set *values) {
+    isl_set *wider = isl_set_remove_divs(isl_set_copy(values));
+    bool answer = isl_set_dim_is_bounded(wider, isl_dim_set, 0) == isl_bool_true;
+    isl_set_free(wider);
+    return answer;
+}
+
 /* A range whose `low` is NULL is unbounded. */
 static const firth_range *range_of_part(firth_poly *p, context *where, firth_node *part) {
     firth_range *range = firth_get(&where->ranges, part);
@@ -147,7 +155,7 @@ static const firth_range *range_of_part(firth_poly *p, context *where, firth_nod
     values = firth_keep_set(p, on_entry(p, values, &range->is_exact));
     if (isl_set_is_empty(values) == isl_bool_true) {
         range->low = range->high = firth_index(p->code, 0);
-    } else if (isl_set_dim_is_bounded(values, isl_dim_set, 0) == isl_bool_true) {
+    } else if (is_bounded(values)) {
         range->low = firth_from_affine(p, isl_set_dim_min(isl_set_copy(values), 0), where->entries);
         range->high =
             firth_from_affine(p, isl_set_dim_max(isl_set_copy(values), 0), where->entries);

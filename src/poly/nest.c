@@ -61,8 +61,7 @@ static bool is_better_masked(firth_code *c, firth_node *condition, firth_variabl
 
 static bool is_affine_branch(firth_nest *nest, const place *at, const firth_step *step) {
     firth_poly *p = nest->poly;
-    return step->kind == FIRTH_STEP_IF && step->value->op != FIRTH_CONSTANT &&
-           firth_is_affine(p, &at->vocabulary, step->value) &&
+    return step->kind == FIRTH_STEP_IF && firth_is_affine(p, &at->vocabulary, step->value) &&
            (firth_has_loop(step->body) || firth_has_loop(step->other) ||
             (!is_better_masked(p->code, step->value, at->vocabulary.indices) &&
              nest->branches++ < MAX_BRANCHES));

@@ -1,8 +1,7 @@
 /* The polyhedral model of a block: its statements, where each runs, and what it touches.
  *
  * Loops and branches that are affine shape the domains. Any other loop or branch is one statement,
- * with all that is inside it, and its accesses err on the wide side. So is a branch on a constant.
- */
+ * with all that is inside it, and its accesses err on the wide side. */
 #ifndef FIRTH_POLY_NEST_H
 #define FIRTH_POLY_NEST_H
 

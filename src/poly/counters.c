@@ -65,7 +65,8 @@ static void add_margins(firth_code *c, firth_node *condition, bool truth, firth_
     }
     if ((condition->op != FIRTH_LT && condition->op != FIRTH_LE) || !firth_is_integer(in[0]->type))
         return;
-    firth_node *gap = firth_minus(c, firth_widen(c, in[truth], NULL), firth_widen(c, in[!truth], NULL));
+    firth_node *gap =
+        firth_minus(c, firth_widen(c, in[truth], NULL), firth_widen(c, in[!truth], NULL));
     FIRTH_PUSH(c->arena, *margins, firth_offset(c, gap, -((condition->op == FIRTH_LT) == truth)));
 }
 
@@ -105,7 +106,8 @@ static bool count_trips(firth_code *c, firth_node *margin, firth_variables chang
     firth_node *wide = firth_widen(c, firth_value_of(c, k->variable), NULL);
     int sign = k->stride > 0 ? 1 : -1;
     firth_node *limit = firth_plus(c, margin, firth_scale(c, wide, sign));
-    if (!k->first || firth_uses_any(c, limit, changed) || firth_reads_memory(c, limit)) return false;
+    if (!k->first || firth_uses_any(c, limit, changed) || firth_reads_memory(c, limit))
+        return false;
     firth_node *room = firth_minus(c, limit, firth_scale(c, k->first, sign));
     k->trips = firth_offset(c, firth_divide_down(c, room, firth_index(c, llabs(k->stride))), 1);
     return true;
@@ -158,10 +160,10 @@ firth_block firth_bound_counters(firth_code *c, firth_block block) {
         counter k;
         if (step->kind == FIRTH_STEP_WHILE && find_counter(c, block, at, &k)) {
             firth_block test = step->other;
-            firth_add_assign(c, &test,
-                             firth_value_of(c, firth_new_variable(c, "goes_on", FIRTH_TEMPORARY,
-                                                                  FIRTH_BOOL)),
-                             step->value);
+            firth_add_assign(
+                c, &test,
+                firth_value_of(c, firth_new_variable(c, "goes_on", FIRTH_TEMPORARY, FIRTH_BOOL)),
+                step->value);
             step->value = firth_truth(c, true);
             step->other = over_trips(c, test, k, 1);
             step->body = over_trips(c, step->body, k, 0);

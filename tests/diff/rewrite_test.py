@@ -18,7 +18,7 @@ BODIES = {
         s += r; }""",
     "do while": "do s = s * 0.6 + x[1] * y[2] * s / 9; while (s > 0.01);",
     "overwritten in place": "for (I) x[i] *= x[i] * y[i]; for (I) x[i] = sin(x[i]) * x[n - 1 - i];",
-    "a sweep that reads ahead": "for (T) for (int i = 1; i < n - 1; i++) x[i] = x[i - 1] * x[i + 1];",
+    "reading ahead": "for (T) for (int i = 1; i < n - 1; i++) x[i] = x[i - 1] * x[i + 1];",
     "a reused work array": """double w[n];
         for (T) { for (I) w[i] = x[i] * y[t]; for (I) s += w[i] * w[n - 1 - i]; }""",
     "swapped with the caller's": """double w[n], *a = x, *b = w; for (I) w[i] = y[i];
@@ -32,7 +32,8 @@ BODIES = {
         for (I) w[i] = x[(i + 1) % n] * x[(i + n - 1) % n] * y[i > 0 ? i - 1 : 0];
         for (I) s += w[i] * w[i];""",
     "gather and scatter": "for (I) x[at[i]] += y[at[n - 1 - i]] * x[i];",
-    "bounds that are data": "for (I) for (int k = at[i] / 2; k < at[i]; k++) s = sin(s) + x[k] * y[i];",
+    "bounds that are data": """for (I)
+        for (int k = at[i] / 2; k < at[i]; k++) s = sin(s) + x[k] * y[i];""",
     "extremes": """double low = x[0];
         for (I) { s = fmax(s - 9 * (i == 0), x[i] * y[i]); if (y[i] < low) low = y[i]; }
         s *= low;""",
@@ -40,7 +41,8 @@ BODIES = {
         for (I) for (int k = 0; k < i; k++) if (k != 1) s = s > x[i] * y[k] ? s : x[i] * y[k];""",
     "a product with a zero": "x[2] -= x[2] - y[0] * 0; for (I) s *= x[i] + (i == 2) * y[1];",
     "rows that share weights": """for (I) { double h[3];
-        for (int j = 0; j < 3; j++) { h[j] = 0; for (int k = 0; k < n; k++) h[j] += y[k] * x[(i + j * k) % n]; }
+        for (int j = 0; j < 3; j++) { h[j] = 0;
+            for (int k = 0; k < n; k++) h[j] += y[k] * x[(i + j * k) % n]; }
         s += tanh(h[0] * h[1]) * h[2]; }""",
     "pairs": "for (I) for (int k = 0; k < n; k++) if (k != i) s += y[k] / (1 + fabs(x[i] - x[k]));",
     "a stencil whose terms are all tested": """double w[n];
@@ -48,18 +50,22 @@ BODIES = {
         for (I) s += w[i] * w[i];""",
     "a sum with no trips": "for (int i = 0; i < n - 7; i++) s += x[i] * y[n];",
     "a product in part of an array": """double a[n + 1][n + 1];
-        for (I) for (int k = 0; k < n; k++) { a[i][k] = 0; for (int j = 0; j < n; j++) a[i][k] += x[j] * y[j]; }
+        for (I) for (int k = 0; k < n; k++) { a[i][k] = 0;
+            for (int j = 0; j < n; j++) a[i][k] += x[j] * y[j]; }
         for (I) s += sin(a[i][at[i]]);""",
-    "a sparse sweep": "for (I) for (int k = at[i] / 2; k < at[i]; k++) x[i] -= y[k] * sin(x[at[k]]);",
+    "a sparse sweep": """for (I)
+        for (int k = at[i] / 2; k < at[i]; k++) x[i] -= y[k] * sin(x[at[k]]);""",
     "butterflies": """for (int h = 1; h < n; h *= 2) for (int i = 0; i + 2 * h <= n; i += 2 * h)
         for (int k = i; k < i + h; k++) for (T) x[k] = sin(x[k] + x[k + h] * y[t]);""",
     "a diagonal": """double a[n][n]; for (I) for (int k = 0; k < n; k++) a[i][k] = x[i] * y[k];
         for (I) s += a[i][i] * a[i][i];""",
 }
-FUNCTIONS = """sqrt(u) cbrt(v) exp(v) exp2(v) expm1(v) log(u) log2(u) log10(u) log1p(u) pow(u,v) pow(v,3)
-hypot(u,v) sin(v) cos(v) tan(v) asin(v) acos(v) atan(v) atan2(u,v) sinh(v) cosh(v) tanh(v) asinh(v)
-acosh(1+u) atanh(v) erf(v) erfc(v) tgamma(u) tgamma(v-1) fabs(v) fmin(u,v) fmax(u,-v) fdim(u,v)
-copysign(u,v) fma(u,v,u) fmod(7*u,v) remainder(7*u,v) floor(u)*v u/v""".split()
+FUNCTIONS = """
+sqrt(u) cbrt(v) exp(v) exp2(v) expm1(v) log(u) log2(u) log10(u) log1p(u) pow(u,v) pow(v,3)
+hypot(u,v) sin(v) cos(v) tan(v) asin(v) acos(v) atan(v) atan2(u,v) sinh(v) cosh(v) tanh(v)
+asinh(v) acosh(1+u) atanh(v) erf(v) erfc(v) tgamma(u) tgamma(v-1) fabs(v) fmin(u,v) fmax(u,-v)
+fdim(u,v) copysign(u,v) fma(u,v,u) fmod(7*u,v) remainder(7*u,v) floor(u)*v u/v
+"""
 
 # An expression of a and b, the point, and both slopes there.
 SPECIAL = [
@@ -159,7 +165,7 @@ class Slopes(DerivativeTest):
         self.passes("f.c", *self.inputs(), "--jacobian", "x,y", *INTERP)
 
     def test_each_function_of_libm_twice_over(self):
-        lines = "".join(f"y[{k}] = {call};\n" for k, call in enumerate(FUNCTIONS))
+        lines = "".join(f"y[{k}] = {call};\n" for k, call in enumerate(FUNCTIONS.split()))
         self.write(
             "f.c", f"#include <math.h>\nvoid f(double u, double v, double *y) {{\n{lines}}}\n"
         )

@@ -119,6 +119,19 @@ static void add_choice(const schedule *s, firth_node *next, firth_node *end, fir
         firth_plus(c, latest_mark(s), firth_greatest(c, firth_greatest(c, shortest, needed), one)));
 }
 
+/* A scalar that the taped run shared would be private to neither, which would change both their
+ * schedules, and so their bits. A ring's arrays must keep their names. */
+static firth_block with_own_scalars(firth_code *c, firth_block body) {
+    firth_variables changed = firth_changed_in(c, body), exposed = firth_exposed_in(c, body),
+                    declared = firth_declared_in(c, body), own = {0};
+    FIRTH_EACH (v, changed) {
+        if ((*v)->ring && firth_is_among(declared, *v)) return body;
+        if (!(*v)->rank && !firth_is_among(exposed, *v)) FIRTH_PUSH(c->arena, own, *v);
+    }
+    firth_rewriter r = firth_new_rewriter(c);
+    return firth_copy_apart(&r, body, own);
+}
+
 /* From the latest checkpoint to the start of the run `target`, or through it. */
 static void add_advance(const schedule *s, firth_node *target, bool passes_it, firth_block *block) {
     firth_code *c = s->code;
@@ -136,7 +149,8 @@ static void add_advance(const schedule *s, firth_node *target, bool passes_it, f
         c, &runs->body,
         firth_both(c, firth_binary(c->pool, FIRTH_EQ, number, next), firth_less(c, number, target)),
         save, (firth_block){0});
-    add_run(s, number, &runs->body);
+    firth_step *run = add_run(s, number, &runs->body);
+    if (!passes_it) run->body = with_own_scalars(c, run->body);
 }
 
 /* Sizes */

@@ -235,6 +235,16 @@ class Tape(DerivativeTest):
             for name, array in whole.items():
                 self.assertEqual(saved[name].tobytes(), array.tobytes(), f"{name} in {budget}")
 
+    def test_checkpoints_change_no_bit_of_steps_with_scalars(self):
+        body = """double w[n]; for (int t = 0; t < 5 * n; t++) {
+            for (I) { double q = 0; for (int k = 0; k <= at[i]; k++) q += y[k] * x[at[k]]; w[i] = q; }
+            for (I) x[i] += sin(w[i]) / 9; }"""
+        self.write("f.c", "#include <math.h>\n" + function(0, body))
+        given = self.save(x=reals(19), y=reals(19, seed=1), at=np.arange(19, dtype="i4")[::-1])
+        words = "f.c", *given, "--vjp", "x,y"
+        saved = self.results(*words, "--tape-budget", "4K")
+        self.assertEqual(saved["d_y"].tobytes(), self.results(*words)["d_y"].tobytes())
+
     def test_checkpoints_for_any_number_of_trips(self):
         for steps in 0, 1, 2, 7:
             words = self.plate(f"steps={steps}", *INTERP)

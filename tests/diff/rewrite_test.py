@@ -18,7 +18,8 @@ BODIES = {
         s += r; }""",
     "do while": "do s = s * 0.6 + x[1] * y[2] * s / 9; while (s > 0.01);",
     "overwritten in place": "for (I) x[i] *= x[i] * y[i]; for (I) x[i] = sin(x[i]) * x[n - 1 - i];",
-    "reading ahead": "for (T) for (int i = 1; i < n - 1; i++) x[i] = x[i - 1] * x[i + 1];",
+    "reading ahead": """for (T)
+        for (int i = 1; i < n - 1; i++) x[i] = x[i - 1] * x[i + 1];""",
     "a reused work array": """double w[n];
         for (T) { for (I) w[i] = x[i] * y[t]; for (I) s += w[i] * w[n - 1 - i]; }""",
     "swapped with the caller's": """double w[n], *a = x, *b = w; for (I) w[i] = y[i];
@@ -237,10 +238,12 @@ class Tape(DerivativeTest):
 
     def test_checkpoints_change_no_bit_of_steps_with_scalars(self):
         body = """double w[n]; for (int t = 0; t < 5 * n; t++) {
-            for (I) { double q = 0; for (int k = 0; k <= at[i]; k++) q += y[k] * x[at[k]]; w[i] = q; }
-            for (I) x[i] += sin(w[i]) / 9; }"""
+            for (I) { double q = 0;
+                for (int k = 0; k <= at[i]; k++) q += y[k] * x[at[k]]; w[i] = q; }
+            for (I) x[i] = 0.9 * x[i] + sin(w[i]) / 9; }"""
         self.write("f.c", "#include <math.h>\n" + function(0, body))
         given = self.save(x=reals(19), y=reals(19, seed=1), at=np.arange(19, dtype="i4")[::-1])
+        self.use_threads_for_little()
         words = "f.c", *given, "--vjp", "x,y"
         saved = self.results(*words, "--tape-budget", "4K")
         self.assertEqual(saved["d_y"].tobytes(), self.results(*words)["d_y"].tobytes())

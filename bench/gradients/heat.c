@@ -3,7 +3,8 @@
 
 double heat(int n, int steps, double diffusion, const double start[n][n],
             const double target[n][n]) {
-    double(*now)[n] = malloc(n * sizeof *now), (*next)[n] = malloc(n * sizeof *now);
+    double(*now)[n] = calloc((size_t)n * n, sizeof(double));
+    double(*next)[n] = calloc((size_t)n * n, sizeof(double));
     for (int i = 0; i < n; i++)
         for (int j = 0; j < n; j++)
             now[i][j] = next[i][j] = start[i][j];

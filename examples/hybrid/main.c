@@ -9,7 +9,7 @@ enum { CELLS = 64, STEPS = 50, WEIGHTS = 81 };
 int main(void) {
     float start[CELLS], target[CELLS], gradient[WEIGHTS];
     for (int i = 0; i < CELLS; i++) {
-        start[i] = sinf(6.2831853f * (float)i / CELLS);
+        start[i] = sinf(6.2831853f * (float)i / (float)CELLS);
         target[i] = start[i] / 2;
     }
     float value = loss_vjp(CELLS, STEPS, 0.1f, 0.2f, start, target, 1, gradient);

@@ -377,10 +377,11 @@ void firth_reverse_call(firth_reversal *r, firth_place p) {
     firth_add_step(
         c, &p.level->backward,
         (firth_step){FIRTH_STEP_CALL, call->location, .external = rule, .arguments = arguments});
-    for (int i = count; i < arguments.count; i++) {
+    FIRTH_EACH (argument, arguments) {
+        int i = (int)(argument - arguments.items);
         firth_formal formal = rule->formals.items[i];
-        if (formal.of != FIRTH_RETURNED &&
+        if (i >= count && formal.of != FIRTH_RETURNED &&
             firth_has_slope(r->diff, call->arguments.items[formal.of]))
-            take_gradient(r, p, formal, arguments.items[i]->variable);
+            take_gradient(r, p, formal, (*argument)->variable);
     }
 }

@@ -302,8 +302,10 @@ void firth_gather_scatters(firth_code *c, firth_step *nest, const firth_map *men
         return;
     }
     firth_block clearings = {0}, others = {0};
-    FIRTH_EACH (step, g.outputs)
-        FIRTH_PUSH(c->arena, *(only_clears(&g, *step) ? &clearings : &others), *step);
+    FIRTH_EACH (step, g.outputs) {
+        firth_block *kind = only_clears(&g, *step) ? &clearings : &others;
+        FIRTH_PUSH(c->arena, *kind, *step);
+    }
     FIRTH_EACH (step, clearings)
         g.body = firth_replace_step(c, g.body, *step, (firth_block){0});
     g.outputs = others;

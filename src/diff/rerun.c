@@ -67,7 +67,7 @@ static void copy_array(rerun *run, firth_rewriter *rewriter, firth_variable *arr
     firth_reversal *r = run->reversal;
     firth_code *c = r->code;
     firth_block steps = firth_slice(run->place.level->steps, run->place.at, run->end);
-    firth_location location = steps.items[steps.count - 1]->location;
+    firth_location location = run->place.level->steps.items[run->end - 1]->location;
     firth_window w = array->ring || !needs_state ? firth_whole_window(c, array)
                                                  : firth_window_in(c, steps, array);
     firth_stored copy = {firth_clone_variable(c, array), {0}, {0}};

@@ -54,7 +54,8 @@ static firth_node *most_in(const firth_reversal *r, firth_level *level, firth_no
 
 static void lay_out(const firth_reversal *r, const firth_level *level, layout *l) {
     firth_code *c = r->code;
-    if (level->outer) lay_out(r, level->outer, l);
+    if (!level->outer) return;
+    lay_out(r, level->outer, l);
     if (!firth_is_loop_level(level)) return;
     const firth_step *loop = level->step;
     firth_node *const *measured = firth_get(&r->measures, loop->variable);

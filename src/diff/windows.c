@@ -88,8 +88,7 @@ static firth_node *add_tap(gather *g, firth_node *count) {
 
 static void solve(gather *g, const axis *a, firth_node *y) {
     firth_code *c = g->code;
-    firth_node *stride = firth_index(c, a->stride), *one = firth_index(c, 1),
-               *tap = firth_index(c, 0);
+    firth_node *stride = firth_index(c, a->stride), *one = firth_index(c, 1), *tap;
     firth_node *rest = firth_minus(c, y, a->offset), *taps = a->tap ? a->tap->end : one;
     if (a->spacing == 1)
         tap = firth_plus(c, firth_modulo(c, rest, stride),

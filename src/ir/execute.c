@@ -343,7 +343,7 @@ static firth_status copy(const machine *m, const action *a) {
         if (*node != from || !is_blank || !is_written)
             FIRTH_TRY(play(m, (firth_nodes){node, 1, 1}));
     }
-    if (!is_blank) return store(m, to, m->values[from->id]);
+    if (!is_blank || !is_written) return store(m, to, m->values[from->id]);
     FIRTH_TRY(locate(m, to, &position));
     is_written[position] = false;
     return FIRTH_OK;

@@ -45,7 +45,7 @@ KINDS = ("passed", "constant", "not smooth", "refused", "wrong", "crashed")
 LEFT_OUT = {"Range", "MelWeightMatrix", "DynamicQuantizeLinear"}
 
 # They jump, or several kinks meet, and either can look smooth along one direction.
-PIECEWISE = re.compile("Clip|Max$|Min$|GridSample|DeformConv|LpNormalization|MeanVar|Sign")
+PIECEWISE = re.compile("_(clip|max|min|gridsample|deform|l.normalization|mvn|sign)(_|$)")
 
 
 @dataclass(frozen=True)
@@ -162,7 +162,7 @@ def judge(case, target):
         if target == "interp" and case.operators:
             form = "twice"
             compare_second(*in_double(*changed(*given, nudge)))
-        if target == "interp" and case.operators and not any(map(PIECEWISE.match, case.operators)):
+        if target == "interp" and case.operators and not PIECEWISE.search(case.name):
             form = "at special points"
             compare_at_special_points(*given)
     except NotSmooth:

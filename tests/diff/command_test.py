@@ -163,6 +163,23 @@ class Functions(DerivativeTest):
         times = [report[side]["median_seconds"] for side in ("firth", "forward")]
         self.assertAlmostEqual(report["ratio"] * times[1] / times[0], 1, 3)
 
+    def test_zeroed_storage_goes_by_its_pointers_name(self):
+        self.write(
+            "zeroed.c",
+            """\
+            #include <stdlib.h>
+            double zeroed(int n, int steps, const double x[n]) {
+                double *level = calloc(n, sizeof *level);
+                for (int t = 0; t < steps; t++)
+                    for (int i = 0; i < n; i++) level[i] = x[i] + level[i] * level[i];
+                double first = level[0];
+                free(level);
+                return first;
+            }
+            """,
+        )
+        self.assertIn("stores `level`", self.firth("explain", "zeroed.c", "--vjp", "x").stdout)
+
     def test_explain_and_show(self):
         self.assertIn("square.c:2:", self.firth("explain", "square.c", "--vjp", "u,k").stdout)
         for view in ("ir", "dot", "plan", "c"):

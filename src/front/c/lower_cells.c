@@ -2,18 +2,26 @@
  * branch costs what it changes, however many variables are in scope. */
 #include "front/c/lowering.h"
 
+#include <string.h>
+
 /* Heap storage goes by the name of the first variable that points to it. */
-static void name_allocation(const c_cell *holder, const c_pointer *pointer) {
+static void name_allocation(c_lowering *l, const c_cell *holder, const c_pointer *pointer) {
     if (!pointer || pointer->objects.count != 1 || !holder->object || !holder->object->variable)
         return;
     c_object *heap = pointer->objects.items[0];
     if (!heap->is_heap || heap->is_named) return;
+    FIRTH_EACH (each, heap->views) {
+        c_cell *view = *each; /* only those that calloc has filled exist yet */
+        view->name =
+            firth_format(l->facts, "%s%s", holder->object->text, view->name + strlen(heap->text));
+        if (view->allocation) view->allocation->name = view->name;
+    }
     heap->text = holder->object->text;
     heap->is_named = true;
 }
 
 void firth_c_declare(c_lowering *l, c_cell *cell, c_value value) {
-    name_allocation(cell, value.pointer);
+    name_allocation(l, cell, value.pointer);
     cell->value = value;
     cell->home = l->scope;
     cell->pass = l->pass;
@@ -48,7 +56,7 @@ firth_node *firth_c_get_node(c_lowering *l, c_cell *cell) {
 
 void firth_c_set(c_lowering *l, c_cell *cell, c_value value) {
     c_value old = firth_c_get(l, cell);
-    name_allocation(cell, value.pointer);
+    name_allocation(l, cell, value.pointer);
     if (cell->home != l->scope) {
         c_object *slot = old.pointer ? firth_c_known_slot(l, old.pointer) : NULL;
         FIRTH_PUSH(l->arena, l->trail, (c_change){cell, old, slot});

@@ -126,6 +126,7 @@ static void allocate_view(c_lowering *l, c_cell *view) {
     int rank = firth_c_view_shape(l, view, shape);
     firth_node *array = firth_new_array(l->g, view->type, rank, shape);
     array->name = view->name;
+    view->allocation = array;
     firth_c_declare(l, view, (c_value){.node = array});
     view->home = view->object->content.home;
 }

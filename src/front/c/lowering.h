@@ -67,11 +67,12 @@ typedef struct c_cell {
     int64_t key; /* of a view: see firth_c_view */
     int pass;    /* in which it was last given a home */
     c_scope *home;
-    int mark, change; /* for gathering changes */
-    int parameter;    /* 1 + its index in this pass, or 0 */
-    int result;       /* 1 + its place in the Return, or 0 */
-    bool is_listed;   /* in `outer_cells` */
-    bool is_written;  /* of a view */
+    int mark, change;       /* for gathering changes */
+    int parameter;          /* 1 + its index in this pass, or 0 */
+    int result;             /* 1 + its place in the Return, or 0 */
+    bool is_listed;         /* in `outer_cells` */
+    bool is_written;        /* of a view */
+    firth_node *allocation; /* of a local view: its first version */
 } c_cell;
 
 typedef FIRTH_LIST(c_cell *) c_cells;

@@ -7,6 +7,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+enum { CACHE_BYTES = 1 << 23 };
+
 void firth_remark_on(firth_diff *d, firth_location location, const char *text) {
     if (!location.file) location = d->program->location;
     FIRTH_EACH (note, *d->notes)
@@ -85,6 +87,9 @@ static firth_status account(accountant *a, firth_block *block, bool lasts, firth
         if (tape && tape->lacks_length)
             return firth_require_length(a->reversal->diff, tape->source, tape->location);
         if (tape && tape->purpose) tell(a, step->variable, tape, lasts);
+        if (tape && tape->purpose && !tests)
+            step->variable->is_cold =
+                firth_typical(firth_bytes_in(c, step->variable)) > CACHE_BYTES;
         firth_block *where = tests ? tests : &result;
         if (tape && tape->purpose && a->budget) {
             total =

@@ -3,9 +3,9 @@
 
 #include "ir/polynomial.h"
 #include "loops/cost.h"
+#include "loops/prefetch.h"
 
 enum {
-    CACHE_LINE = 64,
     UNROLLED = 4,
     ROUND = 32,          /* terms between prefetches */
     DIRECT_EPILOGUE = 6, /* cycles for an element, above which it is not repeated for each sum */
@@ -31,20 +31,6 @@ static firth_node *hold_offsets(const firth_tiler *t, firth_node *operand, firth
     return firth_rewrite(&r, operand);
 }
 
-static void add_prefetches(firth_code *c, const firth_node *address, firth_node *count,
-                           firth_block *block) {
-    int64_t line = CACHE_LINE / firth_type_size(address->variable->type);
-    firth_step *lines = firth_add_for(c, block, "line", firth_index(c, 0),
-                                      firth_divide_up(c, count, firth_index(c, line)));
-    firth_node *place =
-        firth_plus(c, address->inputs[0], firth_scale(c, firth_index_of(c, lines), line));
-    firth_add_step(c, &lines->body,
-                   (firth_step){.kind = FIRTH_STEP_EFFECT,
-                                .value = firth_intrinsic(
-                                    c, "prefetch", FIRTH_VOID, 0,
-                                    FIRTH_ARGUMENTS(firth_address(c, address->variable, place)))});
-}
-
 /* A prefetch for each term would cost more than it gains, so each round makes a few. Shorter rounds
  * would be unrolled early, and gcc then spills the sums. */
 static void unroll_terms(firth_code *c, firth_box *terms, firth_step *prefetch) {
@@ -58,7 +44,7 @@ static void unroll_terms(firth_code *c, firth_box *terms, firth_step *prefetch) 
     loop->end = firth_index(c, loop->end->constant.integer / ROUND);
     firth_node *first = firth_scale(c, firth_index_of(c, loop), ROUND);
     firth_node *address = firth_substitute(c, prefetch->value->inputs[0], loop->variable, first);
-    add_prefetches(
+    firth_add_prefetches(
         c, address,
         firth_scale(c, firth_slope(c, prefetch->value->inputs[0]->inputs[0], loop->variable),
                     ROUND),

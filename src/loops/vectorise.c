@@ -5,6 +5,7 @@
 
 #include "ir/polynomial.h"
 #include "loops/cost.h"
+#include "loops/prefetch.h"
 #include "loops/vector.h"
 #include "opt/normalise.h"
 
@@ -211,6 +212,7 @@ static void add_rounds(const firth_lanes *lanes, const firth_step *loop, int cop
     firth_node *first;
     firth_block *body = firth_add_strided(c, block, loop, begin, copies * lanes->count, &first);
     if (!body) return;
+    firth_prefetch_cold(lanes, loop, first, copies * lanes->count, body);
     firth_block *vectors = FIRTH_NEW_ARRAY(c->arena, firth_block, copies);
     for (int copy = 0; copy < copies; copy++)
         vectors[copy] =

@@ -6,6 +6,9 @@
 
 enum { ALIGNMENT = 64, LARGEST_ON_STACK = 2048, STACK_BUDGET = 16384 };
 
+/* Arrays that are a multiple of 4 KB apart contend for the same sets of the first cache. */
+enum { STAGGER = 21 * ALIGNMENT, LEAST_STAGGERED = 1 << 17 };
+
 /* In bytes. No machine has more, and sums of such sizes do not overflow. */
 static const double largest_buffer = 0x1p48;
 
@@ -192,6 +195,7 @@ static firth_nodes lay_out(const planner *p, firth_block *block) {
         firth_node *size = NULL;
         FIRTH_EACH (own, each->sizes)
             size = size ? firth_greatest(c, size, *own) : *own;
+        if (each->typical_size >= LEAST_STAGGERED) size = firth_offset(c, size, STAGGER);
         FIRTH_PUSH(
             c->arena, starts,
             firth_hold(c, block, "offset", firth_plus(c, starts.items[starts.count - 1], size)));

@@ -3,8 +3,8 @@
 
 double heat(int n, int steps, double diffusion, const double start[n][n],
             const double target[n][n]) {
-    double(*now)[n] = calloc((size_t)n * n, sizeof(double));
-    double(*next)[n] = calloc((size_t)n * n, sizeof(double));
+    size_t bytes = sizeof(double) * n * n;
+    double(*now)[n] = calloc(1, bytes), (*next)[n] = calloc(1, bytes);
     for (int i = 0; i < n; i++)
         for (int j = 0; j < n; j++)
             now[i][j] = next[i][j] = start[i][j];

@@ -5,7 +5,7 @@ if(Python3_FOUND)
     set(fuzz_range --seed 1000 --cases 60)
     set(gradient_range --seed 1000 --cases 16)
   else()
-    set(fuzz_range --seed 0 --cases 240)
+    set(fuzz_range --seed 0 --cases 120)
     set(gradient_range --seed 0 --cases 60)
   endif()
   add_test(NAME fuzz

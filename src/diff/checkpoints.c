@@ -45,6 +45,7 @@ static bool find_state(schedule *s) {
     FIRTH_EACH (each, changed) {
         firth_variable *v = *each;
         if (v->rank == FIRTH_MAX_RANK ||
+            firth_uses(c, firth_element_count(c, v), s->loop->variable) ||
             (v->rank && firth_get(&s->reversal->measures, v) && v->ring))
             return false;
         if (v->rank ? firth_is_among(declared, v) || !is_carried(s, v)

@@ -263,6 +263,15 @@ class Tape(DerivativeTest):
         words = "f.c", *given, "--vjp", "x,y", *INTERP
         self.assert_all_close(self.results(*words, "--tape-budget", "8K"), self.results(*words))
 
+    def test_a_budget_for_a_work_array_that_changes_its_length(self):
+        body = """for (I) { double w[i + 1];
+            for (int k = 0; k <= i; k++) w[k] = sin((1 + s) * x[i] * y[k]);
+            for (int k = 0; k <= i; k++) s += 0.1 * w[k] * w[i - k]; }"""
+        self.write("f.c", "#include <math.h>\n" + function(0, body))
+        given = self.save(x=reals(7), y=reals(7, seed=1), at=np.arange(7, dtype="i4"))
+        words = "f.c", *given, "--vjp", "x,y", *INTERP
+        self.assert_all_close(self.results(*words, "--tape-budget", "8K"), self.results(*words))
+
     def test_a_budget_too_small_is_an_error_at_the_loop(self):
         words = self.plate("steps=9", "--tape-budget", "9K", *INTERP)
         self.assert_fails(["run", *words], "plate.c:5:", "budget")

@@ -123,7 +123,7 @@ class Trial:
                 stage,
                 np.abs(got[name] - array.astype("f8")).max(initial=0),
                 0,
-                self.tolerance * (1 + np.abs(array).max(initial=0)),
+                self.tolerance * (1 + np.abs(array.astype("f8")).max(initial=0)),
             )
 
     def check_differences(self, seeds, direction, slope, scale):

@@ -264,9 +264,13 @@ class Tape(DerivativeTest):
         self.assert_all_close(self.results(*words, "--tape-budget", "8K"), self.results(*words))
 
     def test_a_budget_for_a_work_array_that_changes_its_length(self):
-        body = """for (I) { double w[i + 1];
-            for (int k = 0; k <= i; k++) w[k] = sin((1 + s) * x[i] * y[k]);
-            for (int k = 0; k <= i; k++) s += 0.1 * w[k] * w[i - k]; }"""
+        body = """double a[n][n], b[n][n];
+            for (I) for (int k = 0; k < n; k++) a[i][k] = b[i][k] = 1;
+            for (I) for (int j = 0; j <= i; j++) {
+                for (int k = 0; k < n; k++) a[j][k] += x[k] * y[i];
+                double u = sin(y[j] * x[i]);
+                for (int k = 0; k < n; k++) b[j][k] *= u * x[k]; }
+            for (I) s += a[i][i] * b[i][i];"""
         self.write("f.c", "#include <math.h>\n" + function(0, body))
         given = self.save(x=reals(7), y=reals(7, seed=1), at=np.arange(7, dtype="i4"))
         words = "f.c", *given, "--vjp", "x,y", *INTERP

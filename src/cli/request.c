@@ -43,6 +43,12 @@ enum {
     JACOBIAN,
     TAPE_BUDGET,
     EXTENT,
+    STREAMS,
+    TRACE,
+    DEBUG,
+    FORTRAN,
+    SMALL,
+    WEIGHTS,
     UNSUPPORTED,
 };
 
@@ -67,8 +73,10 @@ static const flag flags[] = {
     {INPUTS, "--inputs", "DIR", CALLING,
      "bind inputs from DIR/NAME.npy, or from a .npz or .safetensors file"},
     {INPUTS, "--inputs", "DIR", FIRTH_BUILD, "embed a network's tables, from DIR/NAME.npy"},
-    {ONLY, "--only", "NAME,...", CALLING, "only these results"},
-    {ONLY, "--only", "NAME,...", PRINTING, "only these results count for a derivative"},
+    {FORTRAN, "--fortran", NULL, FIRTH_BUILD, "also write OUT.f90, a module of bind(C) interfaces"},
+    {WEIGHTS, "--weights", "FILE", FIRTH_BUILD, "keep a model's weights in FILE, not in the code"},
+    {SMALL, "--small", NULL, PRINTING, "for a board without a heap, stdio or threads"},
+    {ONLY, "--only", "NAME,...", ALL, "only these results, or these inner values of a model"},
     {VJP, "--vjp", "NAME,...", ALL, "add the gradients for these inputs or weights (reverse mode)"},
     {JVP, "--jvp", "NAME,...", ALL,
      "add the results' derivatives along these (forward mode); of the gradients, with --vjp"},
@@ -82,6 +90,9 @@ static const flag flags[] = {
     {RTOL, "--rtol", "R", COMPARING, "relative tolerance (default: by type)"},
     {ATOL, "--atol", "A", COMPARING, "absolute tolerance (default: R times the array's scale)"},
     {JSON, "--json", NULL, FIRTH_BENCH, "print the figures as JSON"},
+    {TRACE, "--trace", "FILE", CALLING, "write a timeline of the run, for Perfetto"},
+    {DEBUG, "--debug", NULL, FIRTH_RUN | FIRTH_CHECK,
+     "print a summary of each step's tensors, and stop at the first NaN"},
     {AS, "--as", "VIEW", FIRTH_SHOW, "ir (the default), dot, svg, schedule, plan or c"},
     {AFTER, "--after", "PASS", FIRTH_SHOW, "the graph after this pass (default: the last)"},
     {EXACT, "--exact", NULL, ALL, "keep the source's arithmetic, bit for bit"},
@@ -92,6 +103,8 @@ static const flag flags[] = {
     {SIZE, "--size", "NAME=N", ALL,
      "build for this value of an integer or an axis; may be repeated"},
     {THREADS, "--threads", "N", ALL, "use N threads (default: as many as OpenMP offers)"},
+    {STREAMS, "--streams", "N", ALL,
+     "put independent steps on up to N streams (default: only where that pays)"},
     {CPU, "--cpu", "CPU", ALL, "native (the default), avx2, avx512, neon or scalar"},
     {TARGET, "--target", "TARGET", CALLING, "cpu (the default), or interp for the interpreter"},
     {TARGET, "--target", "cpu", PRINTING, "what the code runs on"},
@@ -100,9 +113,7 @@ static const flag flags[] = {
     {'I', "-I", "DIR", ALL, "search DIR for headers"},
     {'D', "-D", "NAME[=VALUE]", ALL, "define a macro"},
     {'h', "--help", NULL, ALL, "print this help"},
-    {UNSUPPORTED, "--fortran", NULL, 0, NULL},
     {UNSUPPORTED, "--schedule", NULL, 0, NULL},
-    {UNSUPPORTED, "--trace", NULL, 0, NULL},
 };
 
 #define REFUSE(error, ...) firth_fail(error, FIRTH_NOWHERE, FIRTH_BAD_INPUT, __VA_ARGS__)
@@ -154,12 +165,12 @@ static firth_status take_size(firth_request *r, const char *text, firth_error *e
     return FIRTH_OK;
 }
 
-static firth_status take_threads(firth_request *r, const char *text, firth_error *error) {
-    int64_t threads;
-    if (!parse_integer(text, &threads) || threads < 1 || threads > FIRTH_MOST_THREADS)
-        return REFUSE(error, "--threads takes a number from 1 to %d, not '%s'", FIRTH_MOST_THREADS,
-                      text);
-    r->job.options.threads = (int)threads;
+static firth_status take_up_to(const char *option, const char *text, int most, int *number,
+                               firth_error *error) {
+    int64_t value;
+    if (!parse_integer(text, &value) || value < 1 || value > most)
+        return REFUSE(error, "%s takes a number from 1 to %d, not '%s'", option, most, text);
+    *number = (int)value;
     return FIRTH_OK;
 }
 
@@ -267,7 +278,13 @@ static firth_status take_option(firth_request *r, int id, const char *value, fir
         return take_count("--capacity", value, &o->capacity, error);
     case TOKENS: return take_count("--tokens", value, &r->tokens, error);
     case SIZE: return take_size(r, value, error);
-    case THREADS: return take_threads(r, value, error);
+    case THREADS: return take_up_to("--threads", value, FIRTH_MOST_THREADS, &o->threads, error);
+    case STREAMS: return take_up_to("--streams", value, FIRTH_MOST_STREAMS, &o->streams, error);
+    case TRACE: r->trace = value; break;
+    case DEBUG: r->wants_values = true; break;
+    case FORTRAN: r->wants_fortran = true; break;
+    case SMALL: o->is_small = true; break;
+    case WEIGHTS: r->weights = value; break;
     case CPU: return take_cpu(r, value, error);
     case TARGET: return take_target(r, value, error);
     case NAME:
@@ -356,8 +373,8 @@ static firth_status check_request(const firth_request *r, firth_error *error) {
         return REFUSE(error, "--as takes ir, dot, svg, schedule, plan or c, not '%s'", r->view);
     FIRTH_TRY(check_network_options(r, error));
     FIRTH_TRY(firth_check_derivative(&r->job.options, "--", error));
-    if (r->only.count && (r->verb & PRINTING) && !firth_has_derivative(&r->job.options.derivative))
-        return REFUSE(error, "--only is for run, check and bench, or for a derivative");
+    if (r->job.options.only.count && (r->verb & PRINTING) && !has_source(r, ".onnx"))
+        return REFUSE(error, "--only is for run, check and bench, or for a model or a derivative");
     if (r->after) FIRTH_TRY(check_pass(r, error));
     if (r->after && !IS_ONE_OF(r->view, "ir", "dot", "svg"))
         return REFUSE(error, "--after goes with --as ir, dot or svg");
@@ -384,6 +401,9 @@ firth_status firth_parse_request(firth_arena *arena, firth_verb verb, int count,
     }
     for (int at = optind; at < count; at++) /* those after "--" */
         FIRTH_PUSH(arena, r->sources, words[at]);
-    if (firth_has_derivative(&r->job.options.derivative)) r->job.options.derivative.only = r->only;
+    firth_options *o = &r->job.options;
+    *(firth_has_derivative(&o->derivative) ? &o->derivative.only : &o->only) = r->only;
+    FIRTH_EACH (binding, r->inputs.bindings)
+        FIRTH_PUSH(arena, o->given, binding->name);
     return check_request(r, error);
 }

@@ -90,7 +90,7 @@ static void print_call(firth_text *out, const firth_c_signature *s, const char *
         "        char small[%d] __attribute__((aligned(64)));\n"
         "        long long bytes = %s_workspace(%d, sizes), extents[%d][%d];\n"
         "        void *room = bytes >= 0 && bytes <= %d ? small : firth_allocate_scratch(bytes);\n"
-        "        outcome.status = !room ? %d : %s_run(weights, room, %d, sizes,\n"
+        "        outcome.status = !room ? %d : %s_run(&firth_libc_host, weights, room, %d, sizes,\n"
         "                (const void *const *)arrays, arrays + %d, extents);\n"
         "        if (room != small) firth_free_scratch(room);\n"
         "    }\n"

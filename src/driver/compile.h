@@ -8,6 +8,9 @@
 #include "opt/pipeline.h"
 #include "poly/reach.h"
 
+/* What code reports of each of its steps as it runs. */
+typedef enum firth_watch { FIRTH_UNWATCHED, FIRTH_WATCH_TIMES, FIRTH_WATCH_VALUES } firth_watch;
+
 typedef struct firth_options {
     firth_c_sources sources;
     firth_strings entries;        /* the functions to compile; all if there are none */
@@ -20,6 +23,11 @@ typedef struct firth_options {
     bool keeps_queues;  /* no part of a network is fused */
     int64_t capacity;   /* of every channel between processes, which is then kept; or 0 */
     bool verify;        /* run the verifier after each pass */
+    int streams;        /* the most, used wherever steps are independent; 0 goes by their cost */
+    bool is_small;      /* for a board without a heap, stdio or threads */
+    firth_watch watch;
+    firth_strings only;  /* a model's results or inner values to compute; all results if none */
+    firth_strings given; /* those that name a model's inner values make them inputs */
     firth_derivative derivative;
     firth_strings extents; /* of C arrays, as NAME=EXPRESSION */
 

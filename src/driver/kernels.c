@@ -252,7 +252,7 @@ static firth_step *add_call(const caller *k, const kernel *callee, version v, co
             FIRTH_PUSH(c->arena, arguments, firth_address(c, variables.items[i], NULL));
     return firth_add_step(c, block,
                           (firth_step){FIRTH_STEP_CALL, n->step->location, .callee = v.function,
-                                       .arguments = arguments});
+                                       .arguments = arguments, .nest = n->step});
 }
 
 static firth_status call_kernel(caller *k, firth_step *step, firth_block *block) {

@@ -77,12 +77,13 @@ firth_key firth_mix_options(firth_arena *arena, firth_key key, const firth_optio
     firth_text text = {.arena = arena};
     firth_print(&text, "%s %d %d %d %d %d %d %s", o->cpu.name, o->cpu.l1_bytes, o->cpu.l2_bytes,
                 o->threads, o->exact, o->strict, o->verify, o->prefix ? o->prefix : "");
+    firth_print(&text, " %d %d", o->streams, (int)o->watch);
     FIRTH_EACH (size, o->sizes)
         firth_print(&text, " %s=%" PRId64, size->name, size->value);
     const firth_derivative *d = &o->derivative;
     firth_print(&text, " %" PRId64 " %d %d", d->tape_budget, o->is_probe, o->is_promoted);
-    const firth_strings lists[] = {o->entries,  o->extents, d->vjp,    d->jvp,
-                                   d->jacobian, d->only,    d->uniform};
+    const firth_strings lists[] = {o->entries, o->extents, d->vjp,  d->jvp,  d->jacobian,
+                                   d->only,    d->uniform, o->only, o->given};
     for (int i = 0; i < FIRTH_COUNT(lists); i++) {
         firth_print(&text, " %d", lists[i].count);
         key = firth_mix_all(key, lists[i]);

@@ -151,6 +151,8 @@ firth_status firth_program_key(const firth_c_job *job, const firth_open_model *m
                                               .cpu = o->cpu,
                                               .exact = o->exact,
                                               .verify = o->verify,
+                                              .streams = o->streams,
+                                              .watch = o->watch,
                                               .derivative = o->derivative,
                                               .is_probe = o->is_probe,
                                               .is_promoted = o->is_promoted});

@@ -144,8 +144,11 @@ firth_status firth_compile_program(firth_program *program, const firth_options *
     firth_append(&kernels, steps.bytes, steps.length);
     firth_print_program_entries(&entries, run.plan, sizes, prefix);
     *compiled = (firth_compiled_program){
-        firth_string(&kernels), firth_string(&entries), run.kernels.definitions,
+        firth_string(&kernels),
+        firth_string(&entries),
+        run.kernels.definitions,
         firth_format(arena, "%s\n%s", firth_string(&run.kernels.prototypes), firth_string(&steps)),
+        .uses_heap = run.plan->uses_heap,
         .notes = gather_notes(program, &m)};
     return run.weights.size ? print_preparation(&m, &run.weights, compiled, error) : FIRTH_OK;
 }

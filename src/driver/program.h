@@ -7,13 +7,14 @@
 
 /* Both texts use the prelude. With PREFIX for the given prefix, `entries` defines
  *
- *   static int PREFIX_run(const void *weights, void *workspace, int threads,
- *                         const long long *sizes, const void *const *inputs,
+ *   static int PREFIX_run(const firth_host *host, const void *weights, void *workspace,
+ *                         int threads, const long long *sizes, const void *const *inputs,
  *                         void **results, long long (*extents)[8]);
  *   static long long PREFIX_workspace(int threads, const long long *sizes);
  *
  * The first returns a status of ir/program.h. It writes each result's extents, and its elements at
- * results[i]. Where that is NULL it sets it to memory that the caller frees, even after a failure.
+ * results[i]. Where that is NULL it sets it to memory from the host, which the caller releases,
+ * even after a failure.
  * `threads` is the most to use, or 0 for OpenMP's choice. The weights and the workspace are aligned
  * to 64 bytes. The second gives the workspace's bytes, or -1 if the sizes are beyond any memory. */
 typedef struct firth_compiled_program {
@@ -31,6 +32,8 @@ typedef struct firth_compiled_program {
     const char *preparation;
     FIRTH_LIST(const void *) tables;
     int64_t weights_size;
+
+    bool uses_heap; /* some array's size depends on data, so a run allocates it from the host */
 
     firth_notes notes; /* what became of each node, in the source's order */
 } firth_compiled_program;

@@ -148,6 +148,7 @@ void firth_print_extents(firth_text *out, const firth_program *program, const ch
             firth_line(&p, "if (%s == %d && %s == %d) return %s;", result, i, axis, j, extent);
         }
     firth_print(out, "    return -1;\n}\n\n");
+    firth_print(out, "static const firth_host *const %s_host = &firth_libc_host;\n\n", prefix);
 }
 
 typedef struct definitions {
@@ -196,17 +197,17 @@ static void print_with(const definitions *d) {
     firth_print(d->out, "%sint %s_with(%s) {\n", d->linkage, d->name,
                 spell(arena, "void *workspace", d->all, d->all.count, true));
     print_sizes(d);
-    firth_print(
-        d->out,
-        "    if (!workspace) return %d;\n"
-        "    const void *const inputs[] = {%s};\n"
-        "    void *results[] = {%s};\n"
-        "    long long extents[%d][8];\n"
-        "    char *aligned = (char *)workspace + (-(__UINTPTR_TYPE__)workspace & 63);\n"
-        "    int status = %s_run(%s_weights, aligned, %d, sizes, inputs, results, extents);\n",
-        FIRTH_BAD_ARGUMENT, initialiser(arena, d->all, d->program->inputs),
-        initialiser(arena, d->all, d->program->results), results ? results : 1, d->prefix,
-        d->prefix, d->threads);
+    firth_print(d->out,
+                "    if (!workspace) return %d;\n"
+                "    const void *const inputs[] = {%s};\n"
+                "    void *results[] = {%s};\n"
+                "    long long extents[%d][8];\n"
+                "    char *aligned = (char *)workspace + (-(__UINTPTR_TYPE__)workspace & 63);\n"
+                "    int status = %s_run(%s_host, %s_weights, aligned, %d, sizes, inputs, results, "
+                "extents);\n",
+                FIRTH_BAD_ARGUMENT, initialiser(arena, d->all, d->program->inputs),
+                initialiser(arena, d->all, d->program->results), results ? results : 1, d->prefix,
+                d->prefix, d->prefix, d->threads);
     for (int i = 0; i < results; i++)
         firth_print(d->out, "    if (!%s) __builtin_free(results[%d]);\n",
                     name_of(d->all, &d->program->results.items[i]), i);

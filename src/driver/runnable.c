@@ -11,10 +11,12 @@
 
 static const char exports[] =
     "__attribute__((visibility(\"default\")))\n"
-    "int firth_run_model(const void *weights, void *workspace, int threads,\n"
+    "int firth_run_model(const void *host, const void *weights, void *workspace, int threads,\n"
     "                    const long long *sizes, const void *const *inputs, void **results,\n"
     "                    long long (*extents)[8]) {\n"
-    "    return firth_model_run(weights, workspace, threads, sizes, inputs, results, extents);\n"
+    "    return firth_model_run(host ? host : &firth_libc_host, weights, workspace, threads, "
+    "sizes,\n"
+    "                           inputs, results, extents);\n"
     "}\n\n"
     "__attribute__((visibility(\"default\")))\n"
     "long long firth_measure_model(int threads, const long long *sizes) {\n"

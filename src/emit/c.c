@@ -90,6 +90,18 @@ static void print_inside(firth_printer *p, scopes *s, firth_block block) {
     p->indent--;
 }
 
+const char *firth_print_mode(firth_printer *p) {
+    const char *mode = firth_fresh_name(p, "mode");
+    firth_line(p, "const firth_fp_mode %s = firth_read_fp_mode();", mode);
+    return mode;
+}
+
+const char *firth_print_adoption(firth_printer *p, const char *mode) {
+    const char *own = firth_fresh_name(p, "own_mode");
+    firth_line(p, "    const firth_fp_mode %s = firth_set_fp_mode(%s);", own, mode);
+    return own;
+}
+
 static void print_for(firth_printer *p, scopes *s, const firth_step *loop) {
     firth_print_shared(p, 2, FIRTH_ARGUMENTS(loop->begin, loop->end));
     const char *i = firth_name_of(p, loop->variable), *begin = firth_c_expression(p, loop->begin),
@@ -99,14 +111,17 @@ static void print_for(firth_printer *p, scopes *s, const firth_step *loop) {
         firth_line(p, "const firth_index %s = %s;", held, end);
         end = held;
     }
-    if (loop->style.threads)
+    const char *mode = loop->style.threads ? firth_print_mode(p) : NULL;
+    if (mode)
         firth_line(p, "#pragma omp parallel for num_threads((int)%s) schedule(%s)",
                    firth_c_expression(p, loop->value),
                    loop->style.is_uneven ? "dynamic" : "static");
     if (loop->style.unroll) firth_line(p, "#pragma GCC unroll %d", loop->style.unroll);
     const char *next = loop->stride == 1 ? TEXT("%s++", i) : TEXT("%s += %d", i, loop->stride);
     firth_line(p, "for (firth_index %s = %s; %s < %s; %s) {", i, begin, i, end, next);
+    const char *own = mode ? firth_print_adoption(p, mode) : NULL;
     print_inside(p, s, loop->body);
+    if (own) firth_line(p, "    firth_set_fp_mode(%s);", own);
     firth_line(p, "}");
 }
 
@@ -296,7 +311,11 @@ void firth_print_entry(firth_text *out, const firth_plan *plan, const char *name
         firth_print(&list, "%s%s", list.length ? ", " : "", firth_name_of(p, *parameter));
     FIRTH_EACH (output, run->outputs)
         firth_print(&list, "%s%s", list.length ? ", " : "", pointer_to(p, *output));
-    firth_line(p, "    return firth_cpu_is_supported() ? %s(%s) : 1;", run->name,
-               firth_string(&list));
+    const char *mode = firth_fresh_name(p, "mode"), *status = firth_fresh_name(p, "status");
+    firth_line(p, "    if (!firth_cpu_is_supported()) return 1;");
+    firth_line(p, "    const firth_fp_mode %s = firth_hold_traps();", mode);
+    firth_line(p, "    int %s = %s(%s);", status, run->name, firth_string(&list));
+    firth_line(p, "    firth_set_fp_mode(%s);", mode);
+    firth_line(p, "    return %s;", status);
     firth_line(p, "}\n");
 }

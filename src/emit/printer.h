@@ -37,6 +37,12 @@ const char *firth_name_of(firth_printer *p, const firth_variable *variable);
 void firth_print_shared(firth_printer *p, int count, firth_node *const *expressions);
 const char *firth_c_expression(firth_printer *p, firth_node *node);
 
+/* Workers compute in the floating-point mode of the thread that starts them. The first reads that
+ * mode, and the second, at the start of their block, adopts it. Each returns the name of the mode
+ * that it found. */
+const char *firth_print_mode(firth_printer *p);
+const char *firth_print_adoption(firth_printer *p, const char *mode);
+
 const char *firth_c_constant(firth_arena *arena, firth_type type, firth_scalar value);
 
 #endif

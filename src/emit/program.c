@@ -36,16 +36,17 @@ void firth_print_program_entries(firth_text *out, const firth_plan *plan, firth_
     firth_printer p = {out, plan->code, plan, prefix, .indent = 0};
     print_workspace(&p, sizes);
     firth_print(out,
-                "FIRTH_ENTRY int %s_run(const void *weights, void *workspace, int threads,\n"
-                "        const long long *sizes, const void *const *inputs, void **results,\n"
-                "        long long (*extents)[%d]) {\n"
+                "FIRTH_ENTRY int %s_run(const firth_host *host, const void *weights,\n"
+                "        void *workspace, int threads, const long long *sizes,\n"
+                "        const void *const *inputs, void **results, long long (*extents)[%d]) {\n"
                 "    if (!firth_cpu_is_supported()) return %d;\n"
-                "    firth_heap_block *heap = 0;\n"
-                "    int status = %s_steps(weights, workspace, (void *)&heap, "
-                "firth_usable_threads(threads),\n"
-                "                          sizes, (const void *)inputs, (void *)results, (void "
-                "*)extents);\n"
-                "    firth_release_heap(heap);\n"
+                "    firth_context context = {host, 0, 0};\n"
+                "    const firth_fp_mode mode = firth_hold_traps();\n"
+                "    int status = %s_steps(weights, workspace, (void *)&context,\n"
+                "            firth_usable_threads(threads), sizes, (const void *)inputs,\n"
+                "            (void *)results, (void *)extents);\n"
+                "    firth_set_fp_mode(mode);\n"
+                "    firth_release_heap(&context);\n"
                 "    return status;\n"
                 "}\n\n",
                 prefix, FIRTH_MAX_RANK, FIRTH_WRONG_PROCESSOR, prefix);

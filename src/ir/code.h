@@ -86,6 +86,8 @@ typedef enum firth_step_kind {
     FIRTH_STEP_CALL,  /* callee(arguments), whose status goes to `target` if there is one */
 } firth_step_kind;
 
+enum { FIRTH_MOST_STREAMS = 16 };
+
 typedef struct firth_step firth_step;
 typedef FIRTH_LIST(firth_step *) firth_block;
 
@@ -102,6 +104,7 @@ struct firth_step {
     const struct firth_function *callee;
     const struct firth_external *external; /* in place of a callee, in a program */
     firth_nodes arguments;
+    const firth_step *nest; /* that a call of a kernel stands for, until the plan is made */
 };
 
 /* An effect that only warms the cache. */

@@ -26,6 +26,17 @@
 /* What a program returns. The fault numbered i is FIRTH_FIRST_FAULT + i. */
 enum { FIRTH_RAN, FIRTH_OUT_OF_MEMORY, FIRTH_WRONG_PROCESSOR, FIRTH_FIRST_FAULT };
 
+enum { FIRTH_STOPPED = -9 }; /* by its host */
+
+/* What the caller lends to a run. The prelude has the same struct. Any thread of the run may call
+ * the two functions, but only one at a time. */
+typedef struct firth_host {
+    void *(*allocate)(void *data, long long bytes); /* aligned to 64 bytes; NULL on failure */
+    void (*release)(void *data, void *memory);
+    void *data;
+    const int *stop; /* read atomically: once it is nonzero, the run ends soon; or NULL */
+} firth_host;
+
 typedef struct firth_fault {
     firth_location location;
     const char *text;

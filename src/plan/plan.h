@@ -34,6 +34,7 @@ typedef struct firth_plan {
     /* If the caller lends the arena: the argument, and the bytes that it needs if `is_sane`. */
     firth_variable *workspace;
     firth_node *bytes, *is_sane;
+    bool uses_heap;   /* for arrays whose size depends on data */
     bool points_late; /* each array is placed where it is declared */
 } firth_plan;
 

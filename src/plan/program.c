@@ -28,7 +28,7 @@ typedef struct placer {
     firth_plan *plan;
     firth_code *code;
     firth_block start; /* of the function */
-    firth_variable *heap, *results, *extents;
+    firth_variable *context, *results, *extents;
     firth_map result_numbers; /* from 1 */
 } placer;
 
@@ -75,17 +75,19 @@ static void add_result(placer *p, firth_variable *array, firth_block *block) {
     firth_put(&p->plan->in_arena, array, array);
     firth_add_pointer(c, block, array,
                       firth_intrinsic(c, "place_result", FIRTH_VOID, 0,
-                                      FIRTH_ARGUMENTS(firth_address(c, p->results, NULL),
+                                      FIRTH_ARGUMENTS(firth_address(c, p->context, NULL),
+                                                      firth_address(c, p->results, NULL),
                                                       firth_index(c, number), bytes_of(c, array))));
 }
 
 static void add_to_heap(placer *p, firth_variable *array, firth_block *block) {
     firth_code *c = p->code;
     if (!firth_get(&p->plan->in_arena, array)) point(p, array, firth_number(c->pool, FIRTH_I32, 0));
+    p->plan->uses_heap = true;
     firth_node *old = firth_address(c, array, NULL);
-    firth_node *room =
-        firth_intrinsic(c, "reserve", FIRTH_VOID, 0,
-                        FIRTH_ARGUMENTS(firth_address(c, p->heap, NULL), old, bytes_of(c, array)));
+    firth_node *room = firth_intrinsic(
+        c, "reserve", FIRTH_VOID, 0,
+        FIRTH_ARGUMENTS(firth_address(c, p->context, NULL), old, bytes_of(c, array)));
     firth_add_pointer(c, block, array, room)->target = old;
 }
 
@@ -127,7 +129,7 @@ firth_plan *firth_plan_program(const firth_program *program, const firth_weights
     c->arguments = (firth_variables){0};
     firth_variable *block = add_parameter(&p, "weights", FIRTH_U8, false);
     p.plan->workspace = add_parameter(&p, "workspace", FIRTH_U8, true);
-    p.heap = add_parameter(&p, "heap", FIRTH_U8, true);
+    p.context = add_parameter(&p, "context", FIRTH_U8, true);
     FIRTH_PUSH(c->arena, c->arguments, c->threads->variable);
     firth_variable *sizes = add_parameter(&p, "sizes", FIRTH_I64, false),
                    *inputs = add_parameter(&p, "inputs", FIRTH_U8, false);
@@ -151,7 +153,7 @@ firth_plan *firth_plan_program(const firth_program *program, const firth_weights
 
 firth_plan *firth_plan_preparation(firth_code *c, firth_block steps, const firth_weights *weights,
                                    const char *prefix, firth_variables *tables) {
-    placer p = {firth_start_plan(c), c, .heap = NULL};
+    placer p = {firth_start_plan(c), c, .context = NULL};
     c->arguments = (firth_variables){0};
     c->checks = (firth_block){0};
     firth_variable *block = add_parameter(&p, "weights", FIRTH_U8, true),

@@ -15,7 +15,7 @@ typedef struct firth_weights {
 /* Those that `body` uses: the ones in `prepared`, and all but the smallest tables. */
 firth_weights firth_lay_out_weights(firth_code *c, firth_block body, const firth_map *prepared);
 
-/* PREFIX_steps(weights, workspace, heap, threads, sizes, inputs, results, extents). */
+/* PREFIX_steps(weights, workspace, context, threads, sizes, inputs, results, extents). */
 firth_plan *firth_plan_program(const firth_program *program, const firth_weights *weights,
                                const char *prefix);
 

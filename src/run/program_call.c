@@ -200,8 +200,8 @@ static firth_status run_code(void *data) {
     const firth_frame *f = &r->workspace->frame;
     r->outcome = FIRTH_OUT_OF_MEMORY;
     if (firth_reserve_workspace(r->workspace, code->workspace(r->threads, f->sizes)))
-        r->outcome = code->run(code->weights, r->workspace->memory, r->threads, f->sizes, f->inputs,
-                               f->results, f->extents);
+        r->outcome = code->run(NULL, code->weights, r->workspace->memory, r->threads, f->sizes,
+                               f->inputs, f->results, f->extents);
     return FIRTH_OK;
 }
 

@@ -130,6 +130,10 @@ typedef struct firth_config {
     int64_t tape_budget;        /* in bytes, or 0 for none */
     const char *const *extents; /* lengths of C arrays, as NAME=EXPRESSION */
     int extent_count;
+
+    /* The most chains of one run to overlap, as for --streams; 0 goes by their cost. This is no
+     * firth_stream, which overlaps whole runs. */
+    int plan_streams;
 } firth_config;
 
 /* Compiles the entry, or finds it in the cache. */

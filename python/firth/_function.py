@@ -75,6 +75,7 @@ def compile(
     target: Target = "cpu",
     cpu: str | None = None,
     exact: bool = False,
+    streams: int = 0,
     queues: bool = False,
     capacity: int = 0,
     tokens: int = 0,
@@ -100,6 +101,7 @@ def compile(
         cpu=cpu,
         threads=threads,
         exact=exact,
+        streams=streams,
     )
     config = config._replace(queues=queues, capacity=capacity, tokens=tokens)
     return Function(

@@ -30,6 +30,7 @@ class Module:
         only: str,
         tape_budget: int,
         extents: tuple[bytes, ...],
+        streams: int,
         /,
     ) -> None: ...
     def run(

@@ -38,6 +38,7 @@ class Config(NamedTuple):
     only: str = ""
     tape_budget: int = 0
     extents: tuple[bytes, ...] = ()
+    streams: int = 0
 
 
 def serialise(model: object) -> bytes:
@@ -68,6 +69,7 @@ def configure(
     cpu: str | None,
     threads: int,
     exact: bool,
+    streams: int,
 ) -> Config:
     paths = [source for source in sources if isinstance(source, str | os.PathLike)]
     models = [serialise(source) for source in sources if not isinstance(source, str | os.PathLike)]
@@ -88,4 +90,5 @@ def configure(
         cpu=cpu,
         threads=threads,
         exact=exact,
+        streams=streams,
     )

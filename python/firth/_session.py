@@ -31,6 +31,7 @@ class InferenceSession(Module):
         sizes: Mapping[str, int] | None = None,
         cpu: str | None = None,
         exact: bool = False,
+        streams: int = 0,
     ) -> None:
         """Compiles the model, or finds it in the cache. The providers are ignored."""
         model = path_or_bytes
@@ -39,7 +40,15 @@ class InferenceSession(Module):
         if threads is None:
             threads = int(getattr(sess_options, "intra_op_num_threads", 0))
         self.__setstate__(
-            configure([model], sizes=sizes, target=target, cpu=cpu, threads=threads, exact=exact)
+            configure(
+                [model],
+                sizes=sizes,
+                target=target,
+                cpu=cpu,
+                threads=threads,
+                exact=exact,
+                streams=streams,
+            )
         )
 
     def __setstate__(self, config: Config) -> None:

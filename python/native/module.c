@@ -164,11 +164,12 @@ static int initialise(PyObject *self, PyObject *arguments, PyObject *Py_UNUSED(k
     Py_ssize_t model_size;
     int interprets, exact, keeps_queues;
     long long capacity, tokens, tape_budget;
-    if (!PyArg_ParseTuple(arguments, "O!z#zO!O!O!pzippLLssssLO!", tuple, &l.sources, &config.model,
+    if (!PyArg_ParseTuple(arguments, "O!z#zO!O!O!pzippLLssssLO!i", tuple, &l.sources, &config.model,
                           &model_size, &config.entry, tuple, &l.includes, tuple, &l.defines, tuple,
                           &l.sizes, &interprets, &config.cpu, &config.threads, &exact,
                           &keeps_queues, &capacity, &tokens, &config.vjp, &config.jvp,
-                          &config.jacobian, &config.only, &tape_budget, tuple, &l.extents))
+                          &config.jacobian, &config.only, &tape_budget, tuple, &l.extents,
+                          &config.plan_streams))
         return -1;
     config.model_size = (size_t)model_size;
     config.target = interprets ? FIRTH_TARGET_INTERPRETER : FIRTH_TARGET_CPU;

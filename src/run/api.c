@@ -67,12 +67,16 @@ static firth_status take_options(firth_c_job *job, const firth_config *config, f
     if (config->threads < 0 || config->threads > FIRTH_MOST_THREADS)
         return REFUSE(error, "threads is from 0 to %d, not %d", FIRTH_MOST_THREADS,
                       config->threads);
+    if (config->plan_streams < 0 || config->plan_streams > FIRTH_MOST_STREAMS)
+        return REFUSE(error, "a plan has from 0 to %d streams, not %d", FIRTH_MOST_STREAMS,
+                      config->plan_streams);
     if (config->target != FIRTH_TARGET_CPU && config->target != FIRTH_TARGET_INTERPRETER)
         return REFUSE(error, "there is no target %d", (int)config->target);
     if (config->capacity < 0 || config->tokens < 0)
         return REFUSE(error, "%s cannot be negative", config->tokens < 0 ? "tokens" : "capacity");
     job->is_native = strcmp(cpu, "native") == 0;
     o->threads = config->threads;
+    o->streams = config->plan_streams;
     o->exact = config->exact;
     o->keeps_queues = config->keeps_queues || config->capacity;
     o->capacity = config->capacity;

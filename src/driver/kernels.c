@@ -167,7 +167,8 @@ static version print_version(caller *k, firth_code *c, firth_importer *back) {
     const firth_maps *m = k->job->maps;
     firth_arena *lasting = k->known.arena;
     firth_function entry = {firth_format(lasting, "%s_kernel%d", k->job->prefix, ++k->count),
-                            .returns_status = c->checks.count > 0, .is_optimised = true};
+                            .returns_status = c->checks.count > 0, .is_optimised = true,
+                            .is_threaded = firth_has_launch(c->body)};
     firth_plan *plan = firth_make_kernel_plan(c, entry);
     firth_text text = {.arena = c->arena};
     firth_print_plan(&text, plan, entry.name, !k->job->are_plain && !m->exact && m->cpu.has_fma);
@@ -215,6 +216,7 @@ static firth_status compile(caller *k, const nest *n, kernel *compiled) {
     if (!compiled->fast.function || compiled->fast.function->returns_status) {
         firth_importer back = firth_new_importer(k->code);
         compiled->plain = print_version(k, copy_out(scratch, k, n, &back), &back);
+        compiled->plain.function->is_fallback = compiled->fast.function;
     }
     firth_release(scratch);
     return FIRTH_OK;
@@ -283,7 +285,11 @@ static firth_status call_kernel(caller *k, firth_step *step, firth_block *block)
     return FIRTH_OK;
 }
 
+/* A plain while loop stays in the plan, where the host can stop it. */
 static bool is_nest(const firth_step *step) {
+    if (step->kind == FIRTH_STEP_WHILE && !firth_has_loop(step->body) &&
+        !firth_has_loop(step->other))
+        return false;
     return (step->kind == FIRTH_STEP_GROUP || step->kind == FIRTH_STEP_FOR ||
             step->kind == FIRTH_STEP_WHILE) &&
            !firth_is_plan_control(step);

@@ -7,6 +7,7 @@
 #include "ir/scratch.h"
 #include "loops/boxes.h"
 #include "maps/readers.h"
+#include "plan/streams.h"
 
 #include <string.h>
 
@@ -88,8 +89,27 @@ typedef struct planned {
     firth_plan *plan;
 } planned;
 
-static firth_status plan_run(firth_program *program, firth_maps *m, const char *prefix,
-                             firth_progress progress, planned *run, firth_error *error) {
+static void schedule_streams(const firth_program *program, firth_maps *m,
+                             const firth_options *options) {
+    firth_code *c = m->code;
+    firth_stream_goal goal = {.most = options->is_small ? 1 : options->streams};
+    FIRTH_EACH (port, program->inputs)
+        goal.repeats_loops |= port->role != FIRTH_PRIMAL;
+    FIRTH_EACH (port, program->results)
+        goal.repeats_loops |= port->role != FIRTH_PRIMAL;
+    firth_scratch scratch = firth_begin_scratch(c);
+    firth_notes earlier = c->notes;
+    c->notes = (firth_notes){0};
+    firth_schedule_streams(c, goal);
+    FIRTH_EACH (note, c->notes)
+        if (note->location.node) firth_remark(m, note->location, "%s", note->text);
+    c->notes = earlier;
+    c->body = firth_end_scratch(&scratch, c->body);
+}
+
+static firth_status plan_run(firth_program *program, firth_maps *m, const firth_options *options,
+                             const char *prefix, firth_progress progress, planned *run,
+                             firth_error *error) {
     firth_code *c = m->code;
     firth_scratch scratch = firth_begin_scratch(c);
     firth_inline_preparation(m);
@@ -97,6 +117,7 @@ static firth_status plan_run(firth_program *program, firth_maps *m, const char *
     *run = (planned){.kernels.prototypes.arena = c->arena};
     FIRTH_TRY(firth_call_kernels(&(firth_kernels){m, &run->kernels, prefix, false, progress, error},
                                  &c->body));
+    schedule_streams(program, m, options);
     run->weights = firth_lay_out_weights(c, c->body, &m->prepared);
     run->plan = firth_plan_program(program, &run->weights, prefix);
     return FIRTH_OK;
@@ -136,7 +157,7 @@ firth_status firth_compile_program(firth_program *program, const firth_options *
     sizes.count = program->sizes.count;
     firth_maps m = run_passes(program, options, NULL, progress);
     planned run;
-    FIRTH_TRY(plan_run(program, &m, prefix, progress, &run, error));
+    FIRTH_TRY(plan_run(program, &m, options, prefix, progress, &run, error));
     firth_arena *arena = m.code->arena;
     firth_text entries = {.arena = arena}, steps = entries,
                kernels = join(arena, run.kernels.definitions);
@@ -164,7 +185,7 @@ firth_status firth_show_program(firth_text *out, firth_program *program,
                               (firth_progress){0});
     if (view == FIRTH_VIEW_PLAN) {
         planned run;
-        FIRTH_TRY(plan_run(program, &m, "firth", (firth_progress){0}, &run, error));
+        FIRTH_TRY(plan_run(program, &m, options, "firth", (firth_progress){0}, &run, error));
         firth_show_plan(out, run.plan, "firth");
     } else {
         (view == FIRTH_VIEW_DOT ? firth_draw_steps : firth_show_steps)(out, m.code, m.code->body);

@@ -160,14 +160,24 @@ static void print_swap(firth_printer *p, const firth_step *swap) {
     firth_line(p, "%s = %s;", b, held);
 }
 
-static void print_call(firth_printer *p, const firth_step *call) {
+const char *firth_c_invocation(firth_printer *p, const firth_step *call) {
     firth_text list = {.arena = p->code->arena};
     p->temporaries = (firth_map){.arena = p->code->arena};
-    FIRTH_EACH (argument, call->arguments)
-        firth_print(&list, "%s%s", list.length ? ", " : "", firth_c_expression(p, *argument));
+    for (int i = 0; i < call->arguments.count; i++) {
+        firth_node *argument = call->arguments.items[i];
+        bool is_moved =
+            call->task && i >= call->callee->parameters.count && argument->variable->rank;
+        firth_print(&list, "%s%s%s", i ? ", " : "", is_moved ? "&" : "",
+                    firth_c_expression(p, argument));
+    }
+    return TEXT("%s(%s)", call->external ? call->external->symbol : call->callee->name,
+                firth_string(&list));
+}
+
+static void print_call(firth_printer *p, const firth_step *call) {
+    const char *text = firth_c_invocation(p, call);
     const char *status = call->target ? TEXT("%s = ", firth_c_expression(p, call->target)) : "";
-    firth_line(p, "%s%s(%s);", status, call->external ? call->external->symbol : call->callee->name,
-               firth_string(&list));
+    firth_line(p, "%s%s;", status, text);
 }
 
 static void print_pointer(firth_printer *p, const firth_step *step) {
@@ -200,6 +210,7 @@ static void print_step(firth_printer *p, scopes *s, const firth_step *step, bool
     case FIRTH_STEP_WHILE: print_while(p, s, step); break;
     case FIRTH_STEP_SWAP: print_swap(p, step); break;
     case FIRTH_STEP_CALL: print_call(p, step); break;
+    case FIRTH_STEP_STREAMS: firth_print_streams(p, step); break;
     case FIRTH_STEP_EFFECT: firth_line(p, "%s;", alone(p, step->value)); break;
     case FIRTH_STEP_POINT: print_pointer(p, step); break;
     case FIRTH_STEP_RETURN:
@@ -226,16 +237,18 @@ static const char *parameters_of(firth_printer *p, const firth_function *f, bool
             firth_print(&list, "void *");
         else if (v->rank)
             firth_print(&list, "%s%s *%s",
-                        v->ring || is_written(f->body, v) || v->role == FIRTH_TEMPORARY ? ""
-                                                                                        : "const ",
+                        v->ring || is_written(f->body, v) || v->role == FIRTH_TEMPORARY ||
+                                v->role == FIRTH_OUTPUT
+                            ? ""
+                            : "const ",
                         type_of(p, v), f->is_optimised && !v->may_coincide ? "restrict " : "");
         else
             firth_print(&list, "%s ", type_of(p, v));
         firth_print(&list, "%s", firth_name_of(p, v));
     }
     FIRTH_EACH (output, f->outputs)
-        firth_print(&list, "%s%s *%s", list.length ? ", " : "", type_of(p, *output),
-                    pointer_to(p, *output));
+        firth_print(&list, "%s%s *%s%s", list.length ? ", " : "", type_of(p, *output),
+                    (*output)->rank ? "*" : "", pointer_to(p, *output));
     return list.length ? firth_string(&list) : "void";
 }
 
@@ -255,8 +268,9 @@ static void print_function(firth_printer *p, const firth_function *f) {
     }
     FIRTH_EACH (output, f->outputs) {
         firth_put(&s.declared, *output, *output);
-        firth_line(p, "%s %s = %s;", type_of(p, *output), firth_name_of(p, *output),
-                   f->is_optimised ? TEXT("*%s", pointer_to(p, *output)) : "0");
+        firth_line(p, "%s %s%s = %s;", type_of(p, *output), (*output)->rank ? "*" : "",
+                   firth_name_of(p, *output),
+                   f->is_optimised || f->is_task ? TEXT("*%s", pointer_to(p, *output)) : "0");
     }
     print_block(p, &s, f->body);
     if (!f->returns_status) print_outputs(p);

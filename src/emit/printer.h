@@ -37,6 +37,9 @@ const char *firth_name_of(firth_printer *p, const firth_variable *variable);
 void firth_print_shared(firth_printer *p, int count, firth_node *const *expressions);
 const char *firth_c_expression(firth_printer *p, firth_node *node);
 
+const char *firth_c_invocation(firth_printer *p, const firth_step *call); /* "callee(arguments)" */
+void firth_print_streams(firth_printer *p, const firth_step *step);
+
 /* Workers compute in the floating-point mode of the thread that starts them. The first reads that
  * mode, and the second, at the start of their block, adopts it. Each returns the name of the mode
  * that it found. */

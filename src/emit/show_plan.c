@@ -1,41 +1,134 @@
 /* A plan for people to read. */
 #include "emit/c.h"
 #include "emit/printer.h"
+#include "ir/program.h"
+
+#include <inttypes.h>
+
+static void show_steps(firth_printer *p, firth_block block);
 
 static const char *place_of(firth_printer *p, firth_location location) {
     return location.node ? location.node : firth_format(p->code->arena, "line %d", location.line);
 }
 
-static void show_steps(firth_printer *p, firth_block block) {
-    FIRTH_EACH (each, block) {
-        const firth_step *step = *each;
-        bool has_calls = firth_has_step(step->body, FIRTH_STEP_CALL) ||
-                         firth_has_step(step->other, FIRTH_STEP_CALL);
-        const firth_step *first = step->body.count ? step->body.items[0] : NULL;
-        p->temporaries = (firth_map){.arena = p->code->arena};
-        if (step->callee) {
-            firth_line(p, "run %s (%s)", step->callee->name,
-                       place_of(p, step->location.node ? step->location : step->callee->location));
-        } else if (step->kind == FIRTH_STEP_SWAP) {
-            firth_line(p, "swap %s and %s", firth_name_of(p, step->target->variable),
-                       firth_name_of(p, step->value->variable));
-        } else if (first && first->kind == FIRTH_STEP_RETURN && !step->other.count) {
-            firth_line(p, "decline if %s", firth_c_expression(p, step->value));
-        } else if (first && first->style.threads) {
-            firth_line(p, "launch %s on threads (line %d)",
-                       first->body.items[first->body.count - 1]->callee->name,
-                       first->location.line);
-            continue;
-        } else if (has_calls) {
-            firth_line(p, "%s", step->kind == FIRTH_STEP_IF ? "branch" : "loop");
-        }
+static void show_inside(firth_printer *p, firth_block block) {
+    p->indent++;
+    show_steps(p, block);
+    p->indent--;
+}
+
+/* Does the task wait for a signal from the stream, and not only follow it through others? */
+static bool needs_signal(firth_block calls, int number, int stream) {
+    const firth_task *task = calls.items[number]->task;
+    if (stream == task->stream || !task->after[stream]) return false;
+    for (int i = 0; i < number; i++) {
+        const firth_task *other = calls.items[i]->task;
+        if (other->stream != stream && i < task->after[other->stream] &&
+            other->after[stream] == task->after[stream])
+            return false;
+    }
+    return true;
+}
+
+static void show_streams(firth_printer *p, const firth_step *step) {
+    int count = firth_count_streams(step);
+    firth_line(p, "%d streams:", count);
+    p->indent++;
+    for (int stream = 0; stream < count; stream++) {
+        firth_line(p, "stream %d:", stream + 1);
         p->indent++;
-        if (has_calls) show_steps(p, step->other);
-        show_steps(p, step->callee ? step->callee->body
-                      : has_calls  ? step->body
-                                   : (firth_block){0});
+        for (int i = 0; i < step->body.count; i++) {
+            const firth_step *call = step->body.items[i];
+            if (call->task->stream != stream) continue;
+            firth_text waits = {.arena = p->code->arena};
+            for (int other = 0; other < count; other++)
+                if (needs_signal(step->body, i, other))
+                    firth_print(&waits, "%s task %d of stream %d",
+                                waits.length ? " and" : ", after", call->task->after[other],
+                                other + 1);
+            firth_line(p, "task %d%s:", i + 1, firth_string(&waits));
+            show_inside(p, call->callee->body);
+        }
         p->indent--;
     }
+    p->indent--;
+}
+
+static const firth_step *find_team(firth_block block) {
+    FIRTH_EACH (step, block)
+        if ((*step)->kind == FIRTH_STEP_STREAMS || (*step)->style.threads) return *step;
+    return NULL;
+}
+
+static bool is_worth_showing(const firth_step *branch) {
+    return !firth_is_constant(branch->body.items[0]->value, FIRTH_STOPPED);
+}
+
+static void show_step(firth_printer *p, const firth_step *step) {
+    const firth_step *first = step->body.count ? step->body.items[0] : NULL,
+                     *team = step->kind == FIRTH_STEP_IF ? find_team(step->body) : NULL;
+    p->temporaries = (firth_map){.arena = p->code->arena};
+    if (step->callee) {
+        firth_line(p, "run %s (%s)", step->callee->name,
+                   place_of(p, step->location.node ? step->location : step->callee->location));
+        show_inside(p, step->callee->body);
+    } else if (step->kind == FIRTH_STEP_SWAP) {
+        firth_line(p, "swap %s and %s", firth_name_of(p, step->target->variable),
+                   firth_name_of(p, step->value->variable));
+    } else if (first && first->kind == FIRTH_STEP_RETURN && !step->other.count) {
+        if (is_worth_showing(step))
+            firth_line(p, "decline if %s", firth_c_expression(p, step->value));
+    } else if (team && team->kind == FIRTH_STEP_STREAMS) {
+        show_streams(p, team);
+    } else if (team) {
+        firth_line(p, "launch %s on threads (line %d)",
+                   team->body.items[team->body.count - 1]->callee->name, team->location.line);
+    } else if (firth_has_step(step->body, FIRTH_STEP_CALL) ||
+               firth_has_step(step->other, FIRTH_STEP_CALL)) {
+        bool is_branch = step->kind == FIRTH_STEP_IF;
+        firth_line(p, "%s", is_branch ? "branch" : "loop");
+        show_inside(p, is_branch ? step->body : step->other);
+        if (is_branch && step->other.count) firth_line(p, "otherwise");
+        show_inside(p, is_branch ? step->other : step->body);
+    } else if (step->location.line && firth_has_loop(firth_single(p->code, (firth_step *)step))) {
+        firth_line(p, "loop (%s)", place_of(p, step->location));
+    }
+}
+
+static void show_steps(firth_printer *p, firth_block block) {
+    FIRTH_EACH (step, block)
+        show_step(p, *step);
+}
+
+/* ", with batch=1 and n=500" */
+static const char *list_sizes(firth_printer *p) {
+    firth_code *c = p->code;
+    firth_variables sizes = {0};
+    FIRTH_EACH (buffer, p->plan->buffers) {
+        firth_nodes loads = firth_loads(c, firth_element_count(c, buffer->array));
+        FIRTH_EACH (load, loads)
+            if (*load != c->threads) firth_include(c, &sizes, (*load)->variable);
+    }
+    firth_text text = {.arena = c->arena};
+    FIRTH_EACH (size, sizes)
+        firth_print(&text, "%s %s=%" PRId64, text.length ? "" : " and with",
+                    firth_name_of(p, *size),
+                    firth_typical(firth_convert(c->pool, FIRTH_I64, firth_value_of(c, *size))));
+    return firth_string(&text);
+}
+
+static void show_arena(firth_printer *p) {
+    int64_t size = 0;
+    FIRTH_EACH (buffer, p->plan->buffers)
+        if (buffer->typical_end > size) size = buffer->typical_end;
+    firth_line(
+        p, "arena: %" PRId64 " bytes, of which %" PRId64 " are live at the peak, on one thread%s",
+        size, p->plan->typical_peak, list_sizes(p));
+    FIRTH_EACH (buffer, p->plan->buffers)
+        firth_line(p, "    buffer %s: %s[%s] at %" PRId64 "%s", firth_name_of(p, buffer->array),
+                   firth_type_name(buffer->array->type),
+                   firth_c_expression(p, firth_element_count(p->code, buffer->array)),
+                   buffer->typical_start, buffer->is_private ? ", for each thread" : "");
 }
 
 void firth_show_plan(firth_text *out, const firth_plan *plan, const char *prefix) {
@@ -44,10 +137,6 @@ void firth_show_plan(firth_text *out, const firth_plan *plan, const char *prefix
     firth_begin_function(p, run);
     firth_line(p, "%s:", prefix);
     p->indent++;
-    FIRTH_EACH (buffer, plan->buffers)
-        firth_line(p, "buffer %s: %s[%s] in slot %d%s", firth_name_of(p, buffer->array),
-                   firth_type_name(buffer->array->type),
-                   firth_c_expression(p, firth_element_count(p->code, buffer->array)), buffer->slot,
-                   buffer->is_private ? ", for each thread" : "");
+    if (plan->buffers.count) show_arena(p);
     show_steps(p, run->body);
 }

@@ -84,9 +84,20 @@ typedef enum firth_step_kind {
     FIRTH_STEP_POINT, /* the array `variable` starts at the address `value`; with a `target`, anew
                        */
     FIRTH_STEP_CALL,  /* callee(arguments), whose status goes to `target` if there is one */
+
+    /* The tasks in `body`, which `value` threads share. The status of the first that returns one
+     * goes to `target`. */
+    FIRTH_STEP_STREAMS,
+    FIRTH_STEP_TASK, /* body, which may run beside the tasks that it does not follow */
 } firth_step_kind;
 
 enum { FIRTH_MOST_STREAMS = 16 };
+
+/* Tasks are numbered from 0, in an order in which they could run in turn. */
+typedef struct firth_task {
+    int stream;
+    int after[FIRTH_MOST_STREAMS]; /* 1 + the last task of each stream that it follows, or is */
+} firth_task;
 
 typedef struct firth_step firth_step;
 typedef FIRTH_LIST(firth_step *) firth_block;
@@ -104,7 +115,8 @@ struct firth_step {
     const struct firth_function *callee;
     const struct firth_external *external; /* in place of a callee, in a program */
     firth_nodes arguments;
-    const firth_step *nest; /* that a call of a kernel stands for, until the plan is made */
+    const firth_step *nest; /* that a kernel's call or a group stands for, until the plan is made */
+    const firth_task *task; /* of a task, or of its call */
 };
 
 /* An effect that only warms the cache. */

@@ -12,6 +12,7 @@ firth_block firth_copy_block(firth_arena *arena, firth_block block) {
         firth_step *step = *each = firth_duplicate(arena, *each, 1, sizeof **each);
         COPY_LIST(arena, step->arguments);
         COPY_LIST(arena, step->style.accumulated);
+        if (step->task) step->task = firth_duplicate(arena, step->task, 1, sizeof *step->task);
         step->body = firth_copy_block(arena, step->body);
         step->other = firth_copy_block(arena, step->other);
     }

@@ -106,7 +106,8 @@ void firth_count_mentions(firth_code *c, firth_block block, firth_map *tallies, 
         FIRTH_EACH (read, reads)
             firth_add_tally(tallies, (*read)->variable, amount);
         if ((*step)->kind == FIRTH_STEP_ASSIGN ||
-            ((*step)->kind == FIRTH_STEP_CALL && (*step)->target))
+            (((*step)->kind == FIRTH_STEP_CALL || (*step)->kind == FIRTH_STEP_STREAMS) &&
+             (*step)->target))
             firth_add_tally(tallies, (*step)->target->variable, amount);
         if ((*step)->kind == FIRTH_STEP_DECLARE)
             count_extents(c, (*step)->variable, tallies, amount);

@@ -61,6 +61,11 @@ static firth_node *work_of(firth_rewriter *midpoints, firth_variables changed, f
     return fixed > 0 ? firth_binary(c->pool, FIRTH_ADD, work, real(c, fixed)) : work;
 }
 
+firth_node *firth_estimate_work(firth_code *c, firth_block block) {
+    firth_rewriter midpoints = firth_new_rewriter(c);
+    return work_of(&midpoints, firth_changed_in(c, block), block);
+}
+
 static firth_node *estimate(firth_code *c, firth_step *loop, bool repeats) {
     if (loop->value) return loop->value;
     firth_rewriter midpoints = firth_new_rewriter(c);

@@ -13,6 +13,9 @@ firth_block firth_realise(firth_code *c, const firth_goal *goal, firth_block blo
 firth_block *firth_add_chunks(firth_code *c, firth_step *loop, int grain, bool repeats,
                               firth_block *block, firth_block *after);
 
+/* In cycles, as an f64, for steps whose styles are not realised yet. */
+firth_node *firth_estimate_work(firth_code *c, firth_block block);
+
 /* Gives the elements that a reducing loop accumulates into a scalar each. */
 firth_step *firth_detach_accumulators(firth_code *c, const firth_step *loop, firth_block *before,
                                       firth_block *after);

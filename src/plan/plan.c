@@ -1,5 +1,5 @@
 /* Cutting code into functions. A group becomes a function so that its arrays can be restrict, and
- * so does the body of each loop that threads share. */
+ * so does whatever another thread may run: the body of a shared loop, and each task. */
 #include "plan/plan.h"
 
 #include "ir/walk.h"
@@ -27,6 +27,33 @@ static bool is_placed_in(firth_block block, const firth_variable *array) {
     return false;
 }
 
+static bool is_moved_in(firth_block block, const firth_variable *array) {
+    FIRTH_EACH (each, block) {
+        const firth_step *step = *each;
+        if ((step->kind == FIRTH_STEP_POINT && step->target && step->variable == array) ||
+            (step->kind == FIRTH_STEP_SWAP &&
+             (step->target->variable == array || step->value->variable == array)) ||
+            is_moved_in(step->body, array) || is_moved_in(step->other, array))
+            return true;
+    }
+    return false;
+}
+
+bool firth_has_launch(firth_block block) {
+    FIRTH_EACH (step, block)
+        if ((*step)->style.threads || firth_has_launch((*step)->body) ||
+            firth_has_launch((*step)->other))
+            return true;
+    return false;
+}
+
+int firth_count_streams(const firth_step *streams) {
+    int count = 0;
+    FIRTH_EACH (step, streams->body)
+        if ((*step)->task->stream >= count) count = (*step)->task->stream + 1;
+    return count;
+}
+
 static bool has_vectors(firth_code *c, firth_block block) {
     firth_block all = firth_all_steps(c, block);
     FIRTH_EACH (step, all) {
@@ -40,8 +67,15 @@ static bool has_vectors(firth_code *c, firth_block block) {
 
 static firth_block outline_block(outliner *o, firth_block block);
 
+static void add_success(firth_code *c, firth_block *block) {
+    firth_add_step(
+        c, block,
+        (firth_step){.kind = FIRTH_STEP_RETURN, .value = firth_number(c->pool, FIRTH_I32, 0)});
+}
+
 /* Adds a call of a new function that runs `body`. */
-static void add_call(outliner *o, const firth_step *step, firth_block body, firth_block *block) {
+static firth_step *add_call(outliner *o, const firth_step *step, firth_block body,
+                            firth_block *block) {
     firth_code *c = o->code;
     firth_function *f = FIRTH_NEW(c->arena, firth_function);
     firth_variables named = firth_named_in(c, body), changed = firth_changed_in(c, body);
@@ -51,10 +85,11 @@ static void add_call(outliner *o, const firth_step *step, firth_block body, firt
     FIRTH_EACH (each, named) {
         firth_variable *variable = *each;
         bool is_changed = firth_is_among(changed, variable);
-        if (!firth_tally(&inside, variable) ||
-            is_local(o, variable, &inside, is_changed, step->style.threads))
+        bool is_moved = step->task && variable->rank && is_moved_in(body, variable);
+        if (!is_moved && (!firth_tally(&inside, variable) ||
+                          is_local(o, variable, &inside, is_changed, step->style.threads)))
             continue;
-        if (!variable->rank && is_changed) {
+        if (is_moved || (!variable->rank && is_changed)) {
             FIRTH_PUSH(c->arena, f->outputs, variable);
         } else if (!is_placed_in(body, variable)) {
             FIRTH_PUSH(c->arena, f->parameters, variable);
@@ -67,13 +102,18 @@ static void add_call(outliner *o, const firth_step *step, firth_block body, firt
         FIRTH_PUSH(c->arena, arguments, firth_address(c, *output, NULL));
     f->body = outline_block(o, body);
     f->location = step->location;
-    f->is_optimised = true;
+    f->is_task = step->task;
+    f->is_optimised = !f->is_task;
+    f->returns_status = f->is_task && firth_has_step(f->body, FIRTH_STEP_RETURN);
+    if (f->returns_status) add_success(c, &f->body);
     f->is_scalar = !has_vectors(c, f->body);
-    f->name = firth_format(c->arena, "%s_%s%d", o->prefix, step->style.threads ? "chunk" : "group",
-                           o->plan->functions.count + 1);
+    const char *kind = f->is_task ? "task" : step->style.threads ? "chunk" : "group";
+    f->name = firth_format(c->arena, "%s_%s%d", o->prefix, kind, o->plan->functions.count + 1);
     FIRTH_PUSH(c->arena, o->plan->functions, f);
-    firth_add_step(c, block,
-                   (firth_step){.kind = FIRTH_STEP_CALL, .callee = f, .arguments = arguments});
+    return firth_add_step(
+        c, block,
+        (firth_step){
+            .kind = FIRTH_STEP_CALL, .callee = f, .arguments = arguments, .task = step->task});
 }
 
 /* Small work never reaches OpenMP, whose regions cost even with one thread. */
@@ -92,6 +132,34 @@ static void add_launch(outliner *o, const firth_step *loop, firth_block *block) 
     firth_add_if(c, block, firth_less(c, firth_index(c, 1), loop->value), shared, alone);
 }
 
+static void pass_up(firth_code *c, firth_node *status, firth_block *block) {
+    firth_block leave = {0};
+    firth_add_step(c, &leave, (firth_step){.kind = FIRTH_STEP_RETURN, .value = status});
+    firth_add_if(c, block, firth_convert(c->pool, FIRTH_BOOL, status), leave, (firth_block){0});
+}
+
+/* Side by side, each task has one thread for its kernels. In turn, it has them all. */
+static void add_streams(outliner *o, const firth_step *streams, firth_block *block) {
+    firth_code *c = o->code;
+    firth_node *status =
+        firth_value_of(c, firth_new_variable(c, "status", FIRTH_TEMPORARY, FIRTH_I32));
+    firth_block together = {0}, in_turn = {0};
+    firth_step *team = firth_add_step(c, &together, *streams);
+    team->value = firth_hold(c, block, "team", streams->value);
+    team->body = (firth_block){0};
+    firth_rewriter alone = firth_new_rewriter(c);
+    if (c->threads) firth_replace(&alone, c->threads->variable, firth_index(c, 1));
+    FIRTH_EACH (task, streams->body) {
+        firth_step *call = add_call(o, *task, (*task)->body, &in_turn);
+        FIRTH_PUSH(c->arena, team->body, firth_rewrite_step(&alone, call));
+        if (!call->callee->returns_status) continue;
+        team->target = call->target = status;
+        pass_up(c, status, &in_turn);
+    }
+    if (team->target) pass_up(c, status, &together);
+    firth_add_if(c, block, firth_less(c, firth_index(c, 1), team->value), together, in_turn);
+}
+
 static firth_block outline_block(outliner *o, firth_block block) {
     firth_block result = {0};
     FIRTH_EACH (each, block) {
@@ -100,6 +168,8 @@ static firth_block outline_block(outliner *o, firth_block block) {
             add_call(o, step, step->body, &result);
         } else if (step->style.threads) {
             add_launch(o, step, &result);
+        } else if (step->kind == FIRTH_STEP_STREAMS) {
+            add_streams(o, step, &result);
         } else if (step->kind != FIRTH_STEP_DECLARE) {
             firth_step *copy = firth_add_step(o->code, &result, *step);
             copy->body = outline_block(o, step->body);
@@ -107,6 +177,28 @@ static firth_block outline_block(outliner *o, firth_block block) {
         }
     }
     return result;
+}
+
+/* A task finds for itself the arrays that never move, or it would take hundreds of parameters. */
+static void point_in_tasks(firth_code *c, firth_block body) {
+    firth_block all = firth_all_steps(c, body);
+    firth_map places = {.arena = c->arena};
+    FIRTH_EACH (each, all) {
+        firth_step *step = *each;
+        if (step->kind == FIRTH_STEP_POINT) {
+            bool is_fixed =
+                step->value->op == FIRTH_ADDRESS || step->variable->role == FIRTH_ARGUMENT;
+            if (is_fixed && !step->variable->ring) firth_put(&places, step->variable, step);
+        } else if (step->kind == FIRTH_STEP_TASK) {
+            firth_variables named = firth_named_in(c, step->body);
+            firth_block steps = {0};
+            FIRTH_EACH (array, named)
+                if (firth_get(&places, *array) && !is_placed_in(step->body, *array))
+                    FIRTH_PUSH(c->arena, steps, firth_get(&places, *array));
+            firth_add_steps(c, &steps, step->body);
+            step->body = steps;
+        }
+    }
 }
 
 firth_plan *firth_start_plan(firth_code *c) {
@@ -119,12 +211,10 @@ void firth_finish_plan(firth_plan *plan, const char *prefix, firth_function entr
     firth_code *c = plan->code;
     firth_block body = firth_slice(c->checks, 0, c->checks.count);
     firth_add_steps(c, &body, firth_plan_storage(plan));
-    if (entry.returns_status)
-        firth_add_step(
-            c, &body,
-            (firth_step){.kind = FIRTH_STEP_RETURN, .value = firth_number(c->pool, FIRTH_I32, 0)});
+    if (entry.returns_status) add_success(c, &body);
     firth_rewriter r = firth_new_flattener(c, NULL);
     body = firth_rewrite_block(&r, body);
+    point_in_tasks(c, body);
 
     outliner o = {plan, c, prefix, {.arena = c->arena}};
     firth_count_mentions(c, body, &o.mentions, 1);

@@ -15,6 +15,9 @@ typedef struct firth_function {
     bool is_scalar;             /* it has no vectors, so the C compiler may as well try */
     bool returns_status;
     bool is_optimised; /* its arrays do not overlap, and it may approximate libm */
+    bool is_task;      /* its outputs may be arrays too, which it points elsewhere */
+    bool is_threaded;  /* of a kernel: it may share its work among threads */
+    bool is_fallback;  /* of a kernel: it runs only if another declines */
 } firth_function;
 
 /* An array in the arena, which is the code's one allocation. */
@@ -22,12 +25,13 @@ typedef struct firth_buffer {
     firth_variable *array;
     firth_node *bytes; /* for each thread, if it is private */
     bool is_private;
-    int slot; /* arrays in one slot never live at the same time */
+    int64_t typical_start, typical_end; /* at typical sizes, on one thread */
 } firth_buffer;
 
 typedef struct firth_plan {
     firth_code *code;
     FIRTH_LIST(firth_buffer) buffers;
+    int64_t typical_peak;                   /* of the bytes in them that are live at once */
     firth_map in_arena;                     /* the arrays that are not on the stack */
     FIRTH_LIST(firth_function *) functions; /* callees first; the last returns the status */
 
@@ -49,6 +53,9 @@ firth_plan *firth_make_kernel_plan(firth_code *c, firth_function entry);
 
 /* Both, for a region of C. */
 firth_plan *firth_make_plan(firth_code *c, const char *prefix);
+
+bool firth_has_launch(firth_block block); /* a loop that threads share */
+int firth_count_streams(const firth_step *streams);
 
 /* Is the array's size one that memory could have? */
 firth_node *firth_has_sane_size(firth_code *c, const firth_variable *array, bool may_be_negative);

@@ -3,8 +3,9 @@
 #include "plan/program.h"
 
 #include "ir/walk.h"
+#include "loops/realise.h"
 
-enum { ALIGNMENT = 64, LARGEST_TABLE_IN_TEXT = 256 };
+enum { ALIGNMENT = 64, LARGEST_TABLE_IN_TEXT = 256, BRIEF_CYCLES = 100000 };
 
 static firth_node *bytes_of(firth_code *c, const firth_variable *array) {
     return firth_scale(c, firth_element_count(c, array), firth_type_size(array->type));
@@ -63,6 +64,13 @@ static bool needs_heap(firth_code *c, const firth_variable *array) {
     return false;
 }
 
+/* The pointer is declared at the start, so that it can be set from anywhere. */
+static void move(placer *p, firth_variable *array, firth_node *address, firth_block *block) {
+    firth_code *c = p->code;
+    if (!firth_get(&p->plan->in_arena, array)) point(p, array, firth_number(c->pool, FIRTH_I32, 0));
+    firth_add_pointer(c, block, array, address)->target = firth_address(c, array, NULL);
+}
+
 static void add_result(placer *p, firth_variable *array, firth_block *block) {
     firth_code *c = p->code;
     int number = firth_tally(&p->result_numbers, array) - 1;
@@ -72,39 +80,61 @@ static void add_result(placer *p, firth_variable *array, firth_block *block) {
             firth_flat_element(c, p->extents,
                                firth_index(c, (int64_t)number * FIRTH_MAX_RANK + axis)),
             array->extents[axis]);
-    firth_put(&p->plan->in_arena, array, array);
-    firth_add_pointer(c, block, array,
-                      firth_intrinsic(c, "place_result", FIRTH_VOID, 0,
-                                      FIRTH_ARGUMENTS(firth_address(c, p->context, NULL),
-                                                      firth_address(c, p->results, NULL),
-                                                      firth_index(c, number), bytes_of(c, array))));
+    move(p, array,
+         firth_intrinsic(c, "place_result", FIRTH_VOID, 0,
+                         FIRTH_ARGUMENTS(firth_address(c, p->context, NULL),
+                                         firth_address(c, p->results, NULL), firth_index(c, number),
+                                         bytes_of(c, array))),
+         block);
 }
 
 static void add_to_heap(placer *p, firth_variable *array, firth_block *block) {
     firth_code *c = p->code;
-    if (!firth_get(&p->plan->in_arena, array)) point(p, array, firth_number(c->pool, FIRTH_I32, 0));
     p->plan->uses_heap = true;
-    firth_node *old = firth_address(c, array, NULL);
-    firth_node *room = firth_intrinsic(
-        c, "reserve", FIRTH_VOID, 0,
-        FIRTH_ARGUMENTS(firth_address(c, p->context, NULL), old, bytes_of(c, array)));
-    firth_add_pointer(c, block, array, room)->target = old;
+    move(p, array,
+         firth_intrinsic(c, "reserve", FIRTH_VOID, 0,
+                         FIRTH_ARGUMENTS(firth_address(c, p->context, NULL),
+                                         firth_address(c, array, NULL), bytes_of(c, array))),
+         block);
 }
 
-static firth_block allocate_in(placer *p, firth_block block) {
+static bool may_be_long(firth_code *c, const firth_step *call) {
+    if (!call->nest || call->callee->is_fallback) return false;
+    firth_node *work = firth_estimate_work(c, firth_single(c, (firth_step *)call->nest));
+    return work->op != FIRTH_CONSTANT || work->constant.f64 > BRIEF_CYCLES;
+}
+
+static void add_chance_to_stop(const placer *p, firth_block *block) {
+    firth_code *c = p->code;
+    firth_block leave = {0};
+    firth_add_step(c, &leave,
+                   (firth_step){.kind = FIRTH_STEP_RETURN,
+                                .value = firth_number(c->pool, FIRTH_I32, FIRTH_STOPPED)});
+    firth_add_if(c, block,
+                 firth_intrinsic(c, "is_stopped", FIRTH_BOOL, 0,
+                                 FIRTH_ARGUMENTS(firth_address(c, p->context, NULL))),
+                 leave, (firth_block){0});
+}
+
+/* Adds what the host has a part in: allocating, and stopping before each trip or long kernel. */
+static firth_block involve_host(placer *p, firth_block block) {
     firth_code *c = p->code;
     firth_block result = {0};
     FIRTH_EACH (each, block) {
         firth_variable *array = (*each)->kind == FIRTH_STEP_DECLARE ? (*each)->variable : NULL;
-        if (!array || (array->role != FIRTH_OUTPUT && !needs_heap(c, array))) {
-            firth_step *step = firth_add_step(c, &result, **each);
-            step->other = allocate_in(p, step->other);
-            step->body = allocate_in(p, step->body);
+        if (array && (array->role == FIRTH_OUTPUT || needs_heap(c, array))) {
+            firth_add_check(c, &result, firth_has_sane_size(c, array, false));
+            (array->role == FIRTH_OUTPUT ? add_result : add_to_heap)(p, array, &result);
+            firth_check_pointer(c, &result, array);
             continue;
         }
-        firth_add_check(c, &result, firth_has_sane_size(c, array, false));
-        (array->role == FIRTH_OUTPUT ? add_result : add_to_heap)(p, array, &result);
-        firth_check_pointer(c, &result, array);
+        if (may_be_long(c, *each)) add_chance_to_stop(p, &result);
+        firth_step *step = firth_add_step(c, &result, **each);
+        step->other = involve_host(p, step->other);
+        step->body = (firth_block){0};
+        if (step->kind == FIRTH_STEP_FOR || step->kind == FIRTH_STEP_WHILE)
+            add_chance_to_stop(p, &step->body);
+        firth_add_steps(c, &step->body, involve_host(p, (*each)->body));
     }
     return result;
 }
@@ -148,7 +178,7 @@ firth_plan *firth_plan_program(const firth_program *program, const firth_weights
               firth_address(c, block, firth_index(c, weights->offsets.items[i])));
     for (int i = 0; i < c->outputs.count; i++)
         firth_add_tally(&p.result_numbers, c->outputs.items[i], i + 1);
-    return finish(&p, allocate_in(&p, c->body), prefix);
+    return finish(&p, involve_host(&p, c->body), prefix);
 }
 
 firth_plan *firth_plan_preparation(firth_code *c, firth_block steps, const firth_weights *weights,

@@ -1,8 +1,7 @@
 /* Storage. Small arrays of fixed size stay on the stack. All others share one allocation, made
- * before any side effect, in which arrays that never live at the same time share a slot. */
-#include "plan/plan.h"
-
+ * before any side effect, in which arrays that never live at the same time share memory. */
 #include "maps/box.h"
+#include "plan/packing.h"
 
 enum { ALIGNMENT = 64, LARGEST_ON_STACK = 2048, STACK_BUDGET = 16384 };
 
@@ -11,94 +10,15 @@ enum { STAGGER = 21 * ALIGNMENT, LEAST_STAGGERED = 1 << 17 };
 
 /* In bytes. No machine has more, and sums of such sizes do not overflow. */
 static const double largest_buffer = 0x1p48;
-
-/* The steps, counted in order, during which an array holds something. */
-typedef struct life {
-    firth_variable *array;
-    int first, last;
-    const firth_step *launch; /* whose threads each have their own, or NULL */
-    int last_use;             /* 0 if there is none */
-    int carried_until; /* the end of the outermost loop around its first use that does not declare
-                          it */
-} life;
-
-/* A stretch of the arena, for arrays that come one after another. */
-typedef struct slot {
-    int free_from;
-    int64_t typical_size;
-    firth_nodes sizes;
-} slot;
+static const int64_t largest_typical = (int64_t)1 << 40;
 
 typedef struct planner {
     firth_plan *plan;
     firth_code *code;
-    FIRTH_LIST(life *) lives;
-    firth_map life_of;
-    FIRTH_LIST(slot) slots;
-    firth_map held; /* sizes, to the scalars that hold them */
+    firth_parcels parcels; /* one for each of the plan's buffers */
+    firth_map held;        /* sizes, to the scalars that hold them */
     firth_node *threads;
-    int now;
 } planner;
-
-static life *extend(planner *p, firth_variable *array, int first, int last) {
-    life *own = firth_get(&p->life_of, array);
-    if (!own) {
-        own = FIRTH_NEW(p->code->arena, life);
-        *own = (life){.array = array, .first = first, .last = last};
-        firth_put(&p->life_of, array, own);
-        FIRTH_PUSH(p->code->arena, p->lives, own);
-    }
-    if (first < own->first) own->first = first;
-    if (last > own->last) own->last = last;
-    return own;
-}
-
-static bool is_temporary_array(const planner *p, const firth_variable *variable) {
-    return variable->rank && variable->role == FIRTH_TEMPORARY &&
-           !firth_get(&p->plan->in_arena, variable);
-}
-
-/* An array that a loop does not declare may carry values around it. */
-static void extend_over_loop(planner *p, firth_step *loop, int first) {
-    firth_block one = firth_single(p->code, loop);
-    firth_variables named = firth_named_in(p->code, one),
-                    declared = firth_declared_in(p->code, one);
-    FIRTH_EACH (array, named) {
-        if (!is_temporary_array(p, *array)) continue;
-        bool is_own = firth_is_among(declared, *array);
-        if (is_own && !loop->style.threads) continue;
-        life *own = extend(p, *array, first, p->now);
-        if (is_own) own->launch = loop;
-        if (!is_own && own->first == first) own->carried_until = p->now;
-    }
-}
-
-/* Returns a copy in which each launch has its own names for the arrays that it declares. */
-static firth_block find_lives(planner *p, firth_block block) {
-    firth_code *c = p->code;
-    firth_block result = {0};
-    FIRTH_EACH (each, block) {
-        firth_step *step = firth_add_step(c, &result, **each);
-        int first = ++p->now;
-        firth_nodes uses = firth_step_reads(c, step);
-        FIRTH_PUSH(c->arena, uses, step->target);
-        FIRTH_EACH (use, uses)
-            if (*use && is_temporary_array(p, (*use)->variable))
-                extend(p, (*use)->variable, (*use)->variable->ring ? 0 : first,
-                       (*use)->variable->ring ? INT32_MAX : first)
-                    ->last_use = first;
-        if (step->style.threads) {
-            firth_rewriter r = firth_new_rewriter(c);
-            firth_rename_all(&r, firth_declared_in(c, step->body));
-            step->body = firth_rewrite_block(&r, step->body);
-        }
-        step->other = find_lives(p, step->other);
-        step->body = find_lives(p, step->body);
-        if (step->kind == FIRTH_STEP_FOR || step->kind == FIRTH_STEP_WHILE)
-            extend_over_loop(p, step, first);
-    }
-    return result;
-}
 
 firth_node *firth_has_sane_size(firth_code *c, const firth_variable *array, bool may_be_negative) {
     firth_node *test = firth_truth(c, true),
@@ -116,33 +36,13 @@ firth_node *firth_has_sane_size(firth_code *c, const firth_variable *array, bool
     return firth_both(c, test, firth_binary(c->pool, FIRTH_LE, bytes, limit));
 }
 
-/* The free slot that is nearest in size; one that is too small would have to grow. */
-static int choose_slot(planner *p, const life *own, int64_t size) {
-    int best = p->slots.count;
-    int64_t least_misfit = INT64_MAX;
-    for (int i = 0; i < p->slots.count; i++) {
-        const slot *candidate = &p->slots.items[i];
-        int64_t misfit = candidate->typical_size < size ? 2 * (size - candidate->typical_size)
-                                                        : candidate->typical_size - size;
-        if (candidate->free_from > own->first || misfit >= least_misfit) continue;
-        best = i;
-        least_misfit = misfit;
-    }
-    if (best == p->slots.count) FIRTH_PUSH(p->code->arena, p->slots, (slot){0});
-    slot *chosen = &p->slots.items[best];
-    chosen->free_from = own->last < INT32_MAX ? own->last + 1 : own->last;
-    if (size > chosen->typical_size) chosen->typical_size = size;
-    return best;
-}
-
 /* With a lent arena, a negative size is left for the code's own checks to report. */
-static void add_buffer(planner *p, const life *own, firth_node *bytes, firth_node *is_fine,
+static void add_buffer(planner *p, const firth_life *own, firth_node *bytes, firth_node *is_fine,
                        firth_block *block) {
     firth_code *c = p->code;
     firth_plan *plan = p->plan;
     if (plan->workspace && !firth_is_non_negative(c, (firth_block){0}, bytes))
         bytes = firth_greatest(c, bytes, firth_index(c, 0));
-    int at = choose_slot(p, own, firth_typical(bytes) % (int64_t)largest_buffer);
     if (!firth_get(&p->held, is_fine)) {
         firth_put(&p->held, is_fine, is_fine);
         plan->is_sane = firth_both(c, plan->is_sane, is_fine);
@@ -153,22 +53,27 @@ static void add_buffer(planner *p, const life *own, firth_node *bytes, firth_nod
         held = firth_hold(c, block, firth_format(c->arena, "%s_bytes", own->array->name),
                           firth_round_up(c, bytes, ALIGNMENT));
     firth_put(&p->held, bytes, held);
-    FIRTH_PUSH(c->arena, plan->buffers, (firth_buffer){own->array, held, own->launch != NULL, at});
+    FIRTH_PUSH(c->arena, plan->buffers,
+               (firth_buffer){own->array, held, .is_private = own->launch != NULL});
     firth_put(&plan->in_arena, own->array, own->array);
 
     if (own->launch && !p->threads)
         p->threads = firth_hold(c, block, "max_threads", firth_most_threads(c));
     firth_node *size = own->launch ? firth_times(c, p->threads, held) : held;
-    FIRTH_EACH (known, p->slots.items[at].sizes)
-        if (*known == size) return;
-    FIRTH_PUSH(c->arena, p->slots.items[at].sizes, size);
+    int64_t typical = firth_typical(firth_round_up(c, bytes, ALIGNMENT));
+    typical = typical < ALIGNMENT         ? ALIGNMENT
+              : typical < largest_typical ? typical
+                                          : largest_typical;
+    int stagger = typical >= LEAST_STAGGERED ? STAGGER : 0;
+    FIRTH_PUSH(c->arena, p->parcels,
+               (firth_parcel){own, firth_offset(c, size, stagger), .typical = typical + stagger});
 }
 
-static void choose_buffers(planner *p, firth_block *block) {
+static void choose_buffers(planner *p, firth_lives lives, firth_block *block) {
     firth_code *c = p->code;
     int64_t on_stack = 0;
-    FIRTH_EACH (each, p->lives) {
-        const life *own = *each;
+    FIRTH_EACH (each, lives) {
+        const firth_life *own = *each;
         if (!own->last_use) continue;
         const firth_variable *array = own->array;
         firth_node *bytes = firth_without_traps(
@@ -186,23 +91,6 @@ static void choose_buffers(planner *p, firth_block *block) {
     }
 }
 
-/* Where each slot starts, and after them where the last one ends. */
-static firth_nodes lay_out(const planner *p, firth_block *block) {
-    firth_code *c = p->code;
-    firth_nodes starts = {0};
-    FIRTH_PUSH(c->arena, starts, firth_index(c, 0));
-    FIRTH_EACH (each, p->slots) {
-        firth_node *size = NULL;
-        FIRTH_EACH (own, each->sizes)
-            size = size ? firth_greatest(c, size, *own) : *own;
-        if (each->typical_size >= LEAST_STAGGERED) size = firth_offset(c, size, STAGGER);
-        FIRTH_PUSH(
-            c->arena, starts,
-            firth_hold(c, block, "offset", firth_plus(c, starts.items[starts.count - 1], size)));
-    }
-    return starts;
-}
-
 firth_step *firth_add_pointer(firth_code *c, firth_block *block, firth_variable *array,
                               firth_node *address) {
     return firth_add_step(
@@ -217,11 +105,12 @@ void firth_check_pointer(firth_code *c, firth_block *block, firth_variable *arra
                                      FIRTH_ARGUMENTS(firth_address(c, array, NULL), null))));
 }
 
-static void place(const planner *p, const firth_buffer *buffer, firth_variable *arena,
-                  firth_node *start, firth_block *block) {
-    firth_code *c = p->code;
-    firth_step *launch =
-        (firth_step *)((const life *)firth_get(&p->life_of, buffer->array))->launch;
+static void place(firth_code *c, firth_buffer *buffer, const firth_parcel *parcel,
+                  firth_variable *arena, firth_block *block) {
+    firth_step *launch = parcel->life->launch;
+    firth_node *start = parcel->start;
+    buffer->typical_start = parcel->typical_start;
+    buffer->typical_end = parcel->typical_start + parcel->typical;
     if (!launch) {
         firth_add_pointer(c, block, buffer->array, firth_address(c, arena, start));
         return;
@@ -277,19 +166,20 @@ static firth_variable *add_arena(const planner *p, firth_node *total, firth_bloc
 
 firth_block firth_plan_storage(firth_plan *plan) {
     firth_code *c = plan->code;
-    planner p = {plan, c, .life_of = {.arena = c->arena}, .held = {.arena = c->arena}};
-    firth_block body = find_lives(&p, c->body), block = {0}, pointers = {0};
+    planner p = {plan, c, .held = {.arena = c->arena}};
+    firth_lives lives = {0};
+    firth_block body = firth_find_lives(plan, &lives), block = {0}, pointers = {0};
     plan->bytes = firth_index(c, 0);
     plan->is_sane = firth_truth(c, true);
-    choose_buffers(&p, &block);
+    choose_buffers(&p, lives, &block);
     if (!plan->buffers.count) return body;
 
-    firth_nodes starts = lay_out(&p, &block);
-    firth_node *total = starts.items[starts.count - 1];
+    firth_node *total = firth_pack(c, p.parcels, &block);
+    plan->typical_peak = firth_peak_of(c->arena, p.parcels);
     if (plan->workspace) plan->bytes = written_out(c, block, total);
     firth_variable *arena = plan->workspace ? plan->workspace : add_arena(&p, total, &block);
-    FIRTH_EACH (buffer, plan->buffers)
-        place(&p, buffer, arena, starts.items[buffer->slot], &pointers);
+    for (int i = 0; i < plan->buffers.count; i++)
+        place(c, &plan->buffers.items[i], &p.parcels.items[i], arena, &pointers);
     if (plan->points_late) point_at_declarations(c, body, &pointers);
     firth_add_steps(c, &block, pointers);
     firth_add_steps(c, &block, body);

@@ -178,12 +178,10 @@ class Plans(PassTest):
         constants = {"w0": weights(64, 64) / 8, "w1": weights(64, 64, seed=1) / 8}
         return model(nodes, {"t0": (F, [20, 64])}, f"t{length}", constants)
 
-    def test_layers_share_a_kernel_and_two_slots(self):
+    def test_layers_share_a_kernel_and_two_buffers(self):
         self.prove(self.chain(12), {"t0": floats(20, 64)})
         self.assertEqual((len(self.calls()), len(set(self.calls()))), (12, 1))
-        self.assertEqual(
-            set(re.findall(r"in slot (\d+)", self.view("show", "--as", "plan"))), {"0", "1"}
-        )
+        self.assertIn(f"arena: {2 * 20 * 64 * 4} bytes", self.view("show", "--as", "plan"))
 
     def test_a_loop_copies_nothing(self):
         body = graph(

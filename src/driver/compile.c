@@ -10,6 +10,7 @@
 #include "loops/loops.h"
 #include "opt/normalise.h"
 #include "opt/passes.h"
+#include "plan/streams.h"
 
 #include <string.h>
 
@@ -131,6 +132,22 @@ static firth_status try_region(compilation *job, firth_arena *arena, const firth
     return optimise(made->code, goal, &made->outcome, job->error);
 }
 
+/* A region that gains nothing else leaves small work to the user's loops. That must not depend on
+ * the threads, or the bits would. */
+static void schedule_streams(const firth_options *options, firth_code *c, firth_outcome *outcome) {
+    if (!outcome->overlaps) return;
+    int earlier = c->checks.count;
+    firth_node *may_pay = firth_schedule_streams(
+        c, (firth_stream_goal){firth_most_streams(options), .overlaps = outcome->overlaps});
+    if (outcome->gains || firth_is_constant(may_pay, false)) return;
+    outcome->gains = true;
+    if (options->strict) return;
+    firth_block checks = c->checks;
+    c->checks = firth_slice(checks, 0, earlier);
+    firth_add_check(c, &c->checks, may_pay);
+    firth_add_steps(c, &c->checks, firth_slice(checks, earlier, checks.count));
+}
+
 /* Leaves in `obstacle` why smaller regions should be tried instead, or NULL. */
 static firth_status compile_region(compilation *job, firth_arena *arena, firth_c_region *region,
                                    const char **obstacle) {
@@ -150,6 +167,7 @@ static firth_status compile_region(compilation *job, firth_arena *arena, firth_c
         *obstacle = firth_format(job->arena, "%s", outcome.obstacle);
         return FIRTH_OK;
     }
+    schedule_streams(options, made.code, &outcome);
     bool is_taken = outcome.gains || options->strict;
     FIRTH_EACH (loop, region->loops)
         report(job, loop->location, is_taken,

@@ -35,6 +35,10 @@ typedef struct firth_options {
     bool is_probe, is_promoted;
 } firth_options;
 
+static inline int firth_most_streams(const firth_options *options) {
+    return options->is_small ? 1 : options->streams;
+}
+
 typedef struct firth_loop_report {
     const char *function;
     firth_location location;

@@ -50,6 +50,7 @@ static firth_maps run_passes(firth_program *program, const firth_options *option
     c->threads = firth_value_of(c, threads);
     firth_maps m = firth_start_maps(program->code, &options->cpu, options->exact);
     m.is_loaded = true;
+    m.is_small = options->is_small;
     firth_arena *bodies[] = {firth_child_arena(c->arena), firth_child_arena(c->arena)};
     for (int i = 0; i < FIRTH_COUNT(passes); i++) {
         if (progress.report) progress.report(progress.data, "passes", i, FIRTH_COUNT(passes));
@@ -92,7 +93,7 @@ typedef struct planned {
 static void schedule_streams(const firth_program *program, firth_maps *m,
                              const firth_options *options) {
     firth_code *c = m->code;
-    firth_stream_goal goal = {.most = options->is_small ? 1 : options->streams};
+    firth_stream_goal goal = {.most = firth_most_streams(options)};
     FIRTH_EACH (port, program->inputs)
         goal.repeats_loops |= port->role != FIRTH_PRIMAL;
     FIRTH_EACH (port, program->results)

@@ -45,6 +45,8 @@ void firth_require(firth_guards *guards, firth_node *test);
 const char *firth_require_apart(firth_guards *guards, const firth_scope *scope, firth_block block,
                                 firth_nest *nest);
 
+firth_overlaps *firth_start_overlaps(firth_poly *p, firth_block source);
+
 /* Requires that the code writes nothing in the footprint. Returns why not, or NULL. */
 const char *firth_require_unwritten(firth_guards *guards, const firth_footprint *footprint);
 

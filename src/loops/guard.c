@@ -197,3 +197,52 @@ const char *firth_require_unwritten(firth_guards *guards, const firth_footprint 
     }
     return NULL;
 }
+
+struct firth_overlaps {
+    firth_poly *poly;
+    firth_block source;
+    firth_footprints footprints;
+    bool is_measured, has_failed;
+};
+
+firth_overlaps *firth_start_overlaps(firth_poly *p, firth_block source) {
+    firth_overlaps *o = FIRTH_NEW(p->code->arena, firth_overlaps);
+    *o = (firth_overlaps){p, .source = source};
+    return o;
+}
+
+static bool may_be_among(firth_variables arrays, const firth_variable *array) {
+    for (const firth_variable *other = array->ring; other && other != array; other = other->ring)
+        if (firth_is_among(arrays, other)) return true;
+    return firth_is_among(arrays, array);
+}
+
+static firth_node *test_apart(firth_code *c, const firth_footprint *x, const firth_footprint *y) {
+    if (x->unbounded || y->unbounded) return firth_truth(c, false);
+    const firth_footprint *pair[] = {x < y ? x : y, x < y ? y : x};
+    firth_node *arguments[7] = {0}, **next = arguments;
+    for (int i = 0; i < 2; i++) {
+        int size = firth_type_size(pair[i]->array->type);
+        *next++ = firth_address(c, pair[i]->array, NULL);
+        *next++ = firth_scale(c, firth_first_of(c, pair[i]), size);
+        *next++ = firth_scale(c, firth_end_of(c, pair[i]), size);
+    }
+    return firth_intrinsic(c, "apart", FIRTH_BOOL, 0, arguments);
+}
+
+firth_node *firth_lie_apart(firth_overlaps *o, firth_variables written, firth_variables used) {
+    firth_code *c = o->poly->code;
+    if (!o->is_measured) {
+        firth_poly_restart(o->poly);
+        o->footprints = footprints_on_entry(o->poly, NULL, o->source);
+        o->has_failed = firth_poly_failed(o->poly);
+        o->is_measured = true;
+    }
+    firth_node *test = firth_truth(c, !o->has_failed);
+    FIRTH_EACH (x, o->footprints)
+        FIRTH_EACH (y, o->footprints)
+            if (x->is_written && may_be_among(written, x->array) && may_be_among(used, y->array) &&
+                needs_test(x, y))
+                test = firth_both(c, test, test_apart(c, x, y));
+    return test;
+}

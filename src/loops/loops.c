@@ -382,6 +382,7 @@ firth_status firth_optimise_loops(firth_code *c, const firth_goal *goal, firth_o
     FIRTH_TRY(require_basics(&guards, error));
     c->body = firth_skip_empty_ranges(c, c->body);
     firth_count_mentions(c, c->body, &mentions, 1);
+    outcome->overlaps = firth_start_overlaps(o.poly, c->body);
     c->body = optimise_block(&o, NULL, c->body);
     c->body = firth_realise(c, goal, c->body);
     c->checks = firth_realise(c, goal, c->checks);

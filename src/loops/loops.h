@@ -13,9 +13,16 @@ typedef struct firth_goal {
     firth_text *schedules; /* gets each group's schedule tree, unless NULL */
 } firth_goal;
 
+/* Where a region's loops reach in the caller's arrays. It is worked out when it is first needed. */
+typedef struct firth_overlaps firth_overlaps;
+
+/* A test for the end of the code's checks: do the `written` arrays overlap none of the `used`? */
+firth_node *firth_lie_apart(firth_overlaps *o, firth_variables written, firth_variables used);
+
 typedef struct firth_outcome {
-    bool gains;           /* some loop is expected to be faster than the source's */
-    const char *obstacle; /* what kept a nest from gaining that a smaller region may not have */
+    bool gains;               /* some loop is expected to be faster than the source's */
+    const char *obstacle;     /* what kept a nest from gaining that a smaller region may not have */
+    firth_overlaps *overlaps; /* NULL for layers */
 } firth_outcome;
 
 /* FIRTH_UNSUPPORTED if the code rests on something that cannot be tested on entry. */

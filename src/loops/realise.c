@@ -192,6 +192,7 @@ static firth_block realise_block(realiser r, firth_block block) {
         realiser inner = r;
         inner.repeats |= (*step)->kind == FIRTH_STEP_WHILE;
         firth_step *copy = firth_add_step(r.code, &result, **step);
+        if (copy->kind == FIRTH_STEP_GROUP) copy->nest = *step;
         copy->body = realise_block(inner, copy->body);
         copy->other = realise_block(inner, copy->other);
     }

@@ -11,6 +11,7 @@ typedef struct firth_maps {
     firth_code *code;
     firth_cpu cpu;
     bool exact;
+    bool is_small;    /* memory counts for more than time */
     bool is_loaded;   /* as a model is and a region of C is not, so it can have a preparation */
     firth_node *trip; /* in firth_rewrite_boxes: the index of the plan's loop, or NULL */
     const void *data; /* the running pass's own */

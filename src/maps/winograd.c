@@ -5,7 +5,7 @@
  *     u = G w G'   at load      v = B d B'   for each tile      y = A (sum over c of u v) A'
  *
  * The sums over c are an ordinary product. Rounding changes, and a NaN or an infinity spreads to
- * the rest of its tile, so --exact leaves it out. */
+ * the rest of its tile, so --exact leaves it out. So does --small, as u is up to four times w. */
 #include "maps/product.h"
 
 #include "ir/polynomial.h"
@@ -365,5 +365,6 @@ static void rewrite_filter(firth_maps *m, firth_step *step, firth_block *block) 
 }
 
 void firth_apply_winograd(firth_maps *m) {
-    if (!m->exact) m->code->body = firth_rewrite_boxes(m, m->code->body, rewrite_filter);
+    if (!m->exact && !m->is_small)
+        m->code->body = firth_rewrite_boxes(m, m->code->body, rewrite_filter);
 }

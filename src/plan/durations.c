@@ -9,7 +9,6 @@ enum {
     EXTERNAL_CALL = 1000,
     LAUNCH = 5000,
     LEAST_SHARED = 20000, /* twice FIRTH_GRAIN */
-    TRIPS_OF_A_WHILE = 256,
 };
 
 static firth_node *real(firth_code *c, double value) {
@@ -34,14 +33,16 @@ static firth_node *sum_of(firth_code *c, firth_nodes terms) {
             fixed += (*term)->constant.f64;
         else
             firth_add_tally(&counts, *term, 1);
-    firth_node *sum = real(c, fixed);
+    firth_node *sum = NULL;
     FIRTH_EACH (term, terms) {
         int count = firth_tally(&counts, *term);
         if (!count) continue;
-        sum = apply(c, FIRTH_ADD, sum, apply(c, FIRTH_MULTIPLY, *term, real(c, count)));
+        firth_node *all = count > 1 ? apply(c, FIRTH_MULTIPLY, *term, real(c, count)) : *term;
+        sum = sum ? apply(c, FIRTH_ADD, sum, all) : all;
         firth_add_tally(&counts, *term, -count);
     }
-    return sum;
+    if (!sum) return real(c, fixed);
+    return fixed > 0 ? apply(c, FIRTH_ADD, sum, real(c, fixed)) : sum;
 }
 
 static firth_node *share(firth_code *c, firth_node *work, firth_node *threads) {
@@ -50,10 +51,17 @@ static firth_node *share(firth_code *c, firth_node *work, firth_node *threads) {
                         apply(c, FIRTH_ADD, each, real(c, LAUNCH)));
 }
 
-static firth_duration duration_of_nest(firth_code *c, const firth_step *nest, bool is_threaded) {
-    firth_node *work = firth_estimate_work(c, firth_single(c, (firth_step *)nest));
+static firth_duration duration_of_kernel(firth_code *c, const firth_step *step) {
+    firth_node *work = firth_estimate_work(c, firth_single(c, (firth_step *)step->nest));
     work = apply(c, FIRTH_ADD, work, real(c, CALL));
+    bool is_threaded = step->callee ? step->callee->is_threaded : firth_has_launch(step->body);
     return (firth_duration){work, is_threaded ? share(c, work, firth_most_threads(c)) : work};
+}
+
+/* Is it only counted loops and branches around statements? */
+static bool is_plain(firth_block block) {
+    return !firth_has_step(block, FIRTH_STEP_CALL) && !firth_has_step(block, FIRTH_STEP_GROUP) &&
+           !firth_has_step(block, FIRTH_STEP_WHILE) && !firth_has_step(block, FIRTH_STEP_STREAMS);
 }
 
 static firth_node *trips_of(firth_code *c, const firth_step *loop) {
@@ -66,17 +74,18 @@ static firth_duration measure(firth_timer *t, firth_step *step) {
     firth_code *c = t->code;
     if (step->external) return (firth_duration){real(c, EXTERNAL_CALL), real(c, EXTERNAL_CALL)};
     if (step->callee && step->callee->is_fallback) return (firth_duration){real(c, 0), real(c, 0)};
-    if (step->nest)
-        return duration_of_nest(
-            c, step->nest, step->callee ? step->callee->is_threaded : firth_has_launch(step->body));
-    if (!step->body.count && !step->other.count) return duration_of_nest(c, step, false);
+    if (step->nest) return duration_of_kernel(c, step);
+    if (is_plain(firth_single(c, step))) {
+        firth_node *work = firth_estimate_work(c, firth_single(c, step));
+        return (firth_duration){work, work};
+    }
 
     firth_block both = firth_slice(step->body, 0, step->body.count);
     firth_add_steps(c, &both, step->other);
     firth_duration inside = firth_duration_of(t, both);
     switch (step->kind) {
     case FIRTH_STEP_FOR: return scale(c, inside, trips_of(c, step));
-    case FIRTH_STEP_WHILE: return scale(c, inside, real(c, TRIPS_OF_A_WHILE));
+    case FIRTH_STEP_WHILE: return scale(c, inside, real(c, t->trips_of_a_while));
     case FIRTH_STEP_IF: return step->other.count ? scale(c, inside, real(c, 0.5)) : inside;
     case FIRTH_STEP_STREAMS:
         inside.shared =

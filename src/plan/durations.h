@@ -11,6 +11,7 @@ typedef struct firth_duration {
 
 typedef struct firth_timer {
     firth_code *code;
+    int trips_of_a_while;
     firth_map known; /* the duration of each step */
 } firth_timer;
 

@@ -18,6 +18,10 @@ enum {
     LEAST_OPEN_GAIN = 200, /* at typical sizes, if others may make it more */
     MOST_THREADS_TRIED = 8,
     COARSENING = 16,
+
+    /* A model spends its time in its loops. In C, most are a few steps of a search or a solver. */
+    TRIPS_OF_A_WHILE = 256,
+    TRIPS_OF_A_WHILE_IN_C = 8,
 };
 
 static const double greatest_ratio = 0.9; /* of the time on streams to the time in turn */
@@ -27,7 +31,7 @@ typedef struct scheduler {
     firth_stream_goal goal;
     firth_ordering ordering;
     firth_timer timer;
-    firth_block made;
+    firth_node *may_pay;
 } scheduler;
 
 typedef struct job {
@@ -69,8 +73,8 @@ static bool touches_memory(firth_code *c, firth_step *step) {
 
 /* Declarations and scalar steps that wait for no kernel are not worth a signal. */
 static void start_afresh(const scheduler *s, stretch own) {
-    EACH_JOB(j, own) {
-        j->is_early = !j->is_kernel && !(s->goal.may_overlap && touches_memory(s->code, j->step));
+    EACH_JOB (j, own) {
+        j->is_early = !j->is_kernel && !(s->goal.overlaps && touches_memory(s->code, j->step));
         FIRTH_EACH (earlier, j->waits)
             j->is_early &= !is_inside(own, *earlier);
         j->stream = j->task = -1;
@@ -81,7 +85,7 @@ static void start_afresh(const scheduler *s, stretch own) {
 /* Returns the end of the path with the most work that has no stream yet, or NULL. */
 static job *find_longest_path(stretch own) {
     job *longest = NULL;
-    EACH_JOB(j, own) {
+    EACH_JOB (j, own) {
         if (j->is_early) continue;
         j->before = -1;
         j->path = 0;
@@ -114,13 +118,21 @@ static int choose_streams(stretch own, int most) {
 
 static firth_block steps_of(firth_code *c, stretch own, int stream) {
     firth_block steps = {0};
-    EACH_JOB(j, own)
-    if (!j->is_early && (stream < 0 || j->stream == stream)) FIRTH_PUSH(c->arena, steps, j->step);
+    EACH_JOB (j, own)
+        if (!j->is_early && (stream < 0 || j->stream == stream))
+            FIRTH_PUSH(c->arena, steps, j->step);
     return steps;
+}
+
+static bool has_serial_loop(firth_code *c, stretch own) {
+    EACH_JOB (j, own)
+        if (j->is_kernel && !firth_has_launch(firth_single(c, j->step))) return true;
+    return false;
 }
 
 static bool may_pay(scheduler *s, stretch own) {
     firth_code *c = s->code;
+    if (s->goal.overlaps && !has_serial_loop(c, own)) return false;
     firth_duration whole = firth_duration_of(&s->timer, steps_of(c, own, -1));
     double critical = find_longest_path(own)->path,
            work = firth_typical_duration(c, whole.alone, 1);
@@ -143,7 +155,7 @@ static void follow(int *after, const int *earlier) {
 /* Of the jobs that one follows on another stream, only the last needs to give a signal. */
 static void find_signals(stretch own) {
     int latest[FIRTH_MOST_STREAMS][FIRTH_MOST_STREAMS] = {0};
-    EACH_JOB(j, own) {
+    EACH_JOB (j, own) {
         if (j->is_early) continue;
         int *after = latest[j->stream];
         FIRTH_EACH (earlier, j->waits)
@@ -175,10 +187,10 @@ static firth_block make_tasks(const scheduler *s, stretch own) {
     firth_block tasks = {0};
     const job *last[FIRTH_MOST_STREAMS] = {0};
     find_signals(own);
-    EACH_JOB(j, own) {
+    EACH_JOB (j, own) {
         if (j->is_early) continue;
         const job *previous = last[j->stream];
-        if (continues(j, previous) && (!s->goal.may_overlap || previous->task == tasks.count - 1))
+        if (continues(j, previous) && (!s->goal.overlaps || previous->task == tasks.count - 1))
             j->task = previous->task;
         else
             add_task(s->code, own, j, &tasks);
@@ -207,21 +219,59 @@ static firth_node *choose_team(scheduler *s, stretch own, int count, firth_block
     return firth_intrinsic(c, "team_for", FIRTH_I64, 0, arguments);
 }
 
+/* Does no stream write what another may reach under a second name? */
+static firth_node *are_apart(const scheduler *s, stretch own, int count) {
+    firth_code *c = s->code;
+    firth_node *test = firth_truth(c, true);
+    for (int stream = 0; s->goal.overlaps && stream < count; stream++) {
+        firth_block others = {0};
+        for (int other = 0; other < count; other++)
+            if (other != stream) firth_add_steps(c, &others, steps_of(c, own, other));
+        firth_variables written = firth_changed_in(c, steps_of(c, own, stream));
+        test = firth_both(c, test,
+                          firth_lie_apart(s->goal.overlaps, written, firth_named_in(c, others)));
+    }
+    return test;
+}
+
+/* A region settles on entry all that it can, since the stretch may be in a hot loop. */
+static firth_node *settle_team(scheduler *s, stretch own, firth_node *team, firth_node *apart) {
+    firth_code *c = s->code;
+    firth_node *work = firth_duration_of(&s->timer, steps_of(c, own, -1)).alone;
+    if (s->goal.most) {
+        s->may_pay = firth_truth(c, true);
+    } else if (firth_is_known_at_entry(c, work)) {
+        firth_node *chunks =
+            firth_intrinsic(c, "chunks_for", FIRTH_I64, 0,
+                            FIRTH_ARGUMENTS(firth_without_traps(c, work), firth_index(c, 2)));
+        s->may_pay = firth_either(c, s->may_pay, firth_less(c, firth_index(c, 1), chunks));
+        team = firth_hold(c, &c->checks, "team", team);
+    }
+    return firth_select(c->pool, firth_hold(c, &c->checks, "are_apart", apart), team,
+                        firth_index(c, 1));
+}
+
 static void add_streams(scheduler *s, stretch own, firth_block *block) {
     firth_code *c = s->code;
     int count = choose_streams(own, s->goal.most ? s->goal.most : FIRTH_MOST_STREAMS);
+    firth_node *apart = are_apart(s, own, count);
+    if (firth_is_constant(apart, false)) {
+        EACH_JOB (j, own)
+            FIRTH_PUSH(c->arena, *block, j->step);
+        return;
+    }
     firth_block tasks = make_tasks(s, own);
-    EACH_JOB(j, own) {
+    firth_node *team = choose_team(s, own, count, tasks);
+    if (s->goal.overlaps) team = settle_team(s, own, team, apart);
+    EACH_JOB (j, own) {
         if (j->is_early) FIRTH_PUSH(c->arena, *block, j->step);
         if (j->is_kernel)
             firth_add_note(c, j->step->location,
                            firth_format(c->arena, "on stream %d of %d", j->stream + 1, count));
     }
-    firth_step *step =
-        firth_add_step(c, block,
-                       (firth_step){FIRTH_STEP_STREAMS, tasks.items[0]->location,
-                                    .value = choose_team(s, own, count, tasks), .body = tasks});
-    FIRTH_PUSH(c->arena, s->made, step);
+    firth_add_step(
+        c, block,
+        (firth_step){FIRTH_STEP_STREAMS, tasks.items[0]->location, .value = team, .body = tasks});
 }
 
 /* Stretches */
@@ -309,11 +359,15 @@ static firth_block schedule_block(scheduler *s, firth_block block) {
     return result;
 }
 
-firth_block firth_schedule_streams(firth_code *c, firth_stream_goal goal) {
+firth_node *firth_schedule_streams(firth_code *c, firth_stream_goal goal) {
     scheduler s = {
-        c, goal, {c, {.arena = c->arena}, goal.repeats_loops}, {c, {.arena = c->arena}}, {0}};
-    if (goal.most == 1) return s.made;
+        c,
+        goal,
+        {c, {.arena = c->arena}, goal.repeats_loops},
+        {c, goal.overlaps ? TRIPS_OF_A_WHILE_IN_C : TRIPS_OF_A_WHILE, {.arena = c->arena}},
+        firth_truth(c, false)};
+    if (goal.most == 1) return s.may_pay;
     firth_count_mentions(c, c->body, &s.ordering.mentions, 1);
     c->body = schedule_block(&s, c->body);
-    return s.made;
+    return s.may_pay;
 }

@@ -34,6 +34,9 @@ KERNELS = {
         for (int i = 0; i < n; i++)
             for (int j = 0; j < n; j++)
                 for (int k = 0; k < n; k++) c[i * n + j] += a[i * n + k] * b[k * n + j];""",
+    "chains": """
+        for (int i = 1; i < n * n; i++) a[i] = a[i - 1] * 3 + c[i];
+        for (int i = 1; i < n * n; i++) b[i] = b[i - 1] * 5 + c[i];""",
     "swapped": """
         for (int t = 0; t < n % 4; t++) {
             for (int i = 0; i < n * n; i++) c[i] = a[i] + b[i];

@@ -35,6 +35,7 @@ EXPLAINED = (
     "tiles",
     "fused",
     "moved",
+    "on stream",
     "as written",
 )
 
@@ -162,7 +163,9 @@ class Batch:
         return serial
 
     def check_exact(self):
-        results = self.run_tuned("exact", ["--exact"])
+        # Kernels on streams get one thread each, so the plain build goes without.
+        streams = [] if self.build == "plain" else ["--streams", "3"]
+        results = self.run_tuned("exact", ["--exact", *streams])
         for call, want, got in zip(self.calls, self.wanted, results, strict=True):
             self.require("exact result", call, compare.bit_for_bit(call, want, got))
         self.counts["calls under --exact, bit for bit"] += len(results)

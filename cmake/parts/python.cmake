@@ -63,9 +63,14 @@ endfunction()
 file(GLOB package_tests CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} tests/onnx/*_test.py
      tests/dfg/package_test.py tests/diff/package_test.py tests/diff/operators_test.py
      tests/diff/models_test.py)
+if(FIRTH_SANITIZE)
+  # It builds programs with a sanitizer of its own.
+  list(REMOVE_ITEM package_tests tests/onnx/streams_sanitizer_test.py)
+endif()
 foreach(test IN LISTS package_tests)
   string(REGEX REPLACE "^tests/(.*)_test\\.py$" "\\1" name ${test})
   add_package_test(${name} ${test})
+  set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION "\nOK \\(skipped=")
 endforeach()
 
 set(node_tests tests/onnx/node_tests.py --jobs 2)

@@ -1,17 +1,14 @@
-"""Built networks under ThreadSanitizer, each on three threads for each of two of the host's.
-
-libgomp is not instrumented, so the sanitizer would not see what it orders. Plain threads stand in
-for the few entries that a network uses.
-"""
+"""Built networks under ThreadSanitizer, each on three threads for each of two of the host's."""
 
 import unittest
 
 import numpy as np
 from kahn.network import Channel, Network, Process, simulate
 from kahn.sources import SCALARS, Sources
-from support import NetworkTest
+from support import ROOT, NetworkTest
 
 SANITIZE = "cc", "-O1", "-fsanitize=thread", "-pthread"
+TEAMS = ROOT / "tests/plain_teams.c"
 RACE = 66
 
 CLAIM = """
@@ -19,42 +16,18 @@ long long claim_share(long long *next);
 #define __atomic_fetch_add(next, one, order) claim_share(next)
 """
 
-TEAMS = """
-#include <pthread.h>
+SHARES = """
 #include <sched.h>
 #include <stdlib.h>
 
-typedef struct { void (*body)(void *); void *data; int size, started, claimed; } Team;
-static _Thread_local Team *team;
-static _Thread_local int number, has_claimed;
-int teams;
-
-int omp_get_max_threads(void) { return 3; }
-int omp_get_thread_num(void) { return number; }
-int omp_in_parallel(void) { return team != NULL; }
-
-static void *member(void *own) {
-    team = own, has_claimed = 0;
-    number = __atomic_fetch_add(&team->started, 1, __ATOMIC_RELAXED);
-    team->body(team->data);
-    return team = NULL, number = 0, NULL;
-}
-
-void GOMP_parallel(void (*body)(void *), void *data, unsigned size, unsigned flags) {
-    Team own = {body, data, size};
-    pthread_t others[size];
-    if (size > 1) __atomic_fetch_add(&teams, 1, __ATOMIC_RELAXED);
-    for (unsigned k = 1; k < size; k++) pthread_create(&others[k], NULL, member, &own);
-    member(&own);
-    for (unsigned k = 1; k < size; k++) pthread_join(others[k], NULL);
-}
+int omp_get_num_threads(void);
 
 /* No thread takes a second share until each has one. Relaxed atomics order nothing else. */
 long long claim_share(long long *next) {
+    int size = omp_get_num_threads();
     long long share = __atomic_fetch_add(next, 1, __ATOMIC_RELAXED);
-    if (has_claimed++) return share;
-    __atomic_fetch_add(&team->claimed, 1, __ATOMIC_RELAXED);
-    while (__atomic_load_n(&team->claimed, __ATOMIC_RELAXED) < team->size) sched_yield();
+    if (share >= size) return share;
+    while (__atomic_load_n(next, __ATOMIC_RELAXED) < size) sched_yield();
     return getenv("SAME_SHARE") ? 0 : share;
 }
 """
@@ -66,7 +39,7 @@ HOST = """
 
 enum { ROOM = 4 * COUNT, PIECE = COUNT / 2 };
 static NUMBER x[COUNT];
-extern int teams;
+extern int teams_started;
 
 static void *run(void *name) {
     static _Thread_local NUMBER y[ROOM];
@@ -89,7 +62,7 @@ int main(void) {
     pthread_create(&other, NULL, run, "first");
     run("second");
     pthread_join(other, NULL);
-    printf("%d", teams);
+    printf("%d", teams_started);
 }
 """
 
@@ -133,8 +106,8 @@ class Races(NetworkTest):
         eager = "-fopenmp", "-DFIRTH_GRAIN=1", "-include", self.write("claim.h", CLAIM)
         self.finish(self.start(*SANITIZE, *eager, "-c", "built.c"))
         sizes = f"-DNUMBER={SCALARS[sources.scalar][1]}", f"-DCOUNT={COUNT}"
-        files = self.write("host.c", HOST), self.write("teams.c", TEAMS), "built.o"
-        self.finish(self.start(*SANITIZE, *sizes, *files, "-lm", "-o", "host"))
+        files = self.write("host.c", HOST), self.write("shares.c", SHARES), "built.o"
+        self.finish(self.start(*SANITIZE, *sizes, *files, TEAMS, "-lm", "-o", "host"))
 
     def check_chain(self, *bodies):
         sources = Sources(chain(*bodies), seed=0)

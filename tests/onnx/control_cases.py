@@ -121,14 +121,27 @@ class Writer:
         )
 
 
-def random_model(seed, length=0):
-    """`length` is the number of further nodes in the main graph."""
+def loop(inputs, outputs, nodes, carried, results, trip=COUNT):
+    """The body calls its first inputs `i` and `go`."""
+    body = graph(
+        [node("Identity", "go", "on"), *nodes], {"i": trip, "go": FLAG, **carried}, results
+    )
+    return node("Loop", inputs, outputs, body=body)
+
+
+def random_model(seed, length=0, is_summed=False):
+    """`length` is the number of further nodes in the main graph. A summed model has one result,
+    which is a number."""
     inputs = {"flag": FLAG, "count": COUNT, "x": ROW, "xs": ROWS}
     writer = Writer(random.Random(seed), [("row", ROW), ("n2", COUNT), *inputs.items()], depth=3)
     writer.write(3)
     writer.rng.choice([writer.branch, writer.loop, writer.scan])()
     writer.write(2 + length)
     outputs = {name: (kind[0], None) for name, kind in writer.values[6:] if kind}
+    if is_summed:
+        reals = [writer.add(None, "Cast", name, to=1) for name in outputs]
+        sums = [writer.add(None, "ReduceSum", name, keepdims=0) for name in reals]
+        outputs = {writer.add(None, "Sum", *sums): (F32, [])}
     return model(writer.nodes, inputs, outputs, CONSTANTS | {"few": [4], "places": [[2, 0, 1]]})
 
 

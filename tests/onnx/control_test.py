@@ -4,16 +4,19 @@ import os
 import unittest
 
 import numpy as np
-from control_cases import CONSTANTS, COUNT, F32, FLAG, I64, ROW, ROWS, random_feeds, random_model
+from control_cases import (
+    CONSTANTS,
+    COUNT,
+    F32,
+    FLAG,
+    I64,
+    ROW,
+    ROWS,
+    loop,
+    random_feeds,
+    random_model,
+)
 from support import BOTH, ModelTest, floats, graph, model, node, run_firth, run_reference
-
-
-def loop(inputs, outputs, nodes, carried, results, trip=COUNT):
-    """The body calls its first inputs `i` and `go`."""
-    body = graph(
-        [node("Identity", "go", "on"), *nodes], {"i": trip, "go": FLAG, **carried}, results
-    )
-    return node("Loop", inputs, outputs, body=body)
 
 
 class RandomPrograms(ModelTest):

@@ -1,5 +1,5 @@
 """Times C kernels beside gcc, Polly and OpenBLAS, ONNX models beside ONNX Runtime, networks beside
-hand-written loops and RTE-RRTMGP, and gradients beside JAX and PyTorch."""
+hand-written loops and RTE-RRTMGP, gradients beside JAX and PyTorch, and what embedding costs."""
 
 import argparse
 import json
@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 from builds import HERE
+from embedding import race as embedding
 from gradients import cases as gradient_cases
 from gradients.race import race_gradients
 from models import catalogue
@@ -16,6 +17,7 @@ from networks.race import race_networks
 from race import race_kernels
 from suite import KERNELS, Kernel
 
+AREAS = "kernels", "models", "networks", "gradients", embedding.NAME
 PEERS = "rte", "jax", "torch"
 
 
@@ -32,7 +34,7 @@ def make_parser() -> argparse.ArgumentParser:
     add(
         "names",
         nargs="*",
-        help="kernels, models, networks, gradients, large, small, dynamo, or a name or part of one",
+        help=f"{', '.join(AREAS)}, large, small, dynamo, or a name or part of one",
     )
     add("--threads", type=thread_counts, default=[1, 2], help="default: 1,2")
     add("--json", action="store_true")
@@ -78,15 +80,16 @@ def lacking(models: list[str], networks: list[str], gradients: list[str]) -> lis
 def main() -> int:
     parser = make_parser()
     options = parser.parse_args()
-    parts = options.names or ["kernels", "models", "networks", "gradients"]
+    parts = options.names or AREAS
     kernels = [k for k in KERNELS if any(k in kernels_named(part) for part in parts)]
     models = [name for name in catalogue.NAMES if any(name in models_named(p) for p in parts)]
     networks = [name for name in JOBS if any(p == "networks" or p in name for p in parts)]
     gradients = [n for n in gradient_cases.NAMES if any(n in gradients_named(p) for p in parts)]
-    if not (kernels or models or networks or gradients):
+    packed = embedding.PACKED if embedding.NAME in parts else ()
+    if not (kernels or models or networks or gradients or packed):
         known = *(k.name for k in KERNELS), *catalogue.NAMES, *JOBS, *gradient_cases.NAMES
         parser.error(f"no such kernel, model, network or gradient; there are {', '.join(known)}")
-    needed = lacking(models, networks, gradients)
+    needed = lacking(list(dict.fromkeys([*models, *packed])), networks, gradients)
     if options.missing:
         print(*needed)
         return 0
@@ -99,6 +102,7 @@ def main() -> int:
     reports += [race_models(models, *how)] if models else []
     reports += [race_networks(networks, *how)] if networks else []
     reports += race_gradients(gradients, *how)
+    reports += [embedding.race_embedding(*how[1:])] if packed else []
     if options.json:
         print(json.dumps({k: v for report in reports for k, v in report.figures.items()}, indent=2))
     return int(any(report.has_failed for report in reports))

@@ -1,14 +1,16 @@
 /* A plan for people to read. */
 #include "emit/c.h"
 #include "emit/printer.h"
-#include "ir/program.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 static void show_steps(firth_printer *p, firth_block block);
 
+/* " (line 7)", or nothing. */
 static const char *place_of(firth_printer *p, firth_location location) {
-    return location.node ? location.node : firth_format(p->code->arena, "line %d", location.line);
+    if (location.node) return firth_format(p->code->arena, " (%s)", location.node);
+    return location.line ? firth_format(p->code->arena, " (line %d)", location.line) : "";
 }
 
 static void show_inside(firth_printer *p, firth_block block) {
@@ -60,8 +62,11 @@ static const firth_step *find_team(firth_block block) {
     return NULL;
 }
 
+/* Any run may be stopped, or lack memory. */
 static bool is_worth_showing(const firth_step *branch) {
-    return !firth_is_constant(branch->body.items[0]->value, FIRTH_STOPPED);
+    const firth_node *test = branch->value;
+    return test->op != FIRTH_INTRINSIC ||
+           (strcmp(test->intrinsic, "is_stopped") != 0 && strcmp(test->intrinsic, "same") != 0);
 }
 
 static void show_step(firth_printer *p, const firth_step *step) {
@@ -69,7 +74,7 @@ static void show_step(firth_printer *p, const firth_step *step) {
                      *team = step->kind == FIRTH_STEP_IF ? find_team(step->body) : NULL;
     p->temporaries = (firth_map){.arena = p->code->arena};
     if (step->callee) {
-        firth_line(p, "run %s (%s)", step->callee->name,
+        firth_line(p, "run %s%s", step->callee->name,
                    place_of(p, step->location.node ? step->location : step->callee->location));
         show_inside(p, step->callee->body);
     } else if (step->kind == FIRTH_STEP_SWAP) {
@@ -77,7 +82,8 @@ static void show_step(firth_printer *p, const firth_step *step) {
                    firth_name_of(p, step->value->variable));
     } else if (first && first->kind == FIRTH_STEP_RETURN && !step->other.count) {
         if (is_worth_showing(step))
-            firth_line(p, "decline if %s", firth_c_expression(p, step->value));
+            firth_line(p, "%s if %s", p->plan->workspace ? "fail" : "decline",
+                       firth_c_expression(p, step->value));
     } else if (team && team->kind == FIRTH_STEP_STREAMS) {
         show_streams(p, team);
     } else if (team) {
@@ -91,7 +97,7 @@ static void show_step(firth_printer *p, const firth_step *step) {
         if (is_branch && step->other.count) firth_line(p, "otherwise");
         show_inside(p, is_branch ? step->other : step->body);
     } else if (step->location.line && firth_has_loop(firth_single(p->code, (firth_step *)step))) {
-        firth_line(p, "loop (%s)", place_of(p, step->location));
+        firth_line(p, "loop%s", place_of(p, step->location));
     }
 }
 

@@ -70,6 +70,18 @@ static firth_node *trips_of(firth_code *c, const firth_step *loop) {
     return firth_select(c->pool, apply(c, FIRTH_LT, trips, real(c, 0)), real(c, 0), trips);
 }
 
+/* A branch on sizes chooses between versions of a kernel. Any other may go either way. */
+static firth_duration duration_of_branch(firth_timer *t, const firth_step *branch) {
+    firth_code *c = t->code;
+    firth_duration a = firth_duration_of(t, branch->body), b = firth_duration_of(t, branch->other);
+    if (firth_is_known_at_entry(c, branch->value) && branch->other.count)
+        return (firth_duration){firth_select(c->pool, branch->value, a.alone, b.alone),
+                                firth_select(c->pool, branch->value, a.shared, b.shared)};
+    firth_duration both = {apply(c, FIRTH_ADD, a.alone, b.alone),
+                           apply(c, FIRTH_ADD, a.shared, b.shared)};
+    return branch->other.count ? scale(c, both, real(c, 0.5)) : a;
+}
+
 static firth_duration measure(firth_timer *t, firth_step *step) {
     firth_code *c = t->code;
     if (step->external) return (firth_duration){real(c, EXTERNAL_CALL), real(c, EXTERNAL_CALL)};
@@ -79,6 +91,7 @@ static firth_duration measure(firth_timer *t, firth_step *step) {
         firth_node *work = firth_estimate_work(c, firth_single(c, step));
         return (firth_duration){work, work};
     }
+    if (step->kind == FIRTH_STEP_IF) return duration_of_branch(t, step);
 
     firth_block both = firth_slice(step->body, 0, step->body.count);
     firth_add_steps(c, &both, step->other);
@@ -86,7 +99,6 @@ static firth_duration measure(firth_timer *t, firth_step *step) {
     switch (step->kind) {
     case FIRTH_STEP_FOR: return scale(c, inside, trips_of(c, step));
     case FIRTH_STEP_WHILE: return scale(c, inside, real(c, t->trips_of_a_while));
-    case FIRTH_STEP_IF: return step->other.count ? scale(c, inside, real(c, 0.5)) : inside;
     case FIRTH_STEP_STREAMS:
         inside.shared =
             share(c, inside.alone,

@@ -18,6 +18,7 @@ enum {
     LEAST_OPEN_GAIN = 200, /* at typical sizes, if others may make it more */
     MOST_THREADS_TRIED = 8,
     COARSENING = 16,
+    LIGHTNESS = 4, /* a stream's load over that of a path that does not upset the balance */
 
     /* A model spends its time in its loops. In C, most are a few steps of a search or a solver. */
     TRIPS_OF_A_WHILE = 256,
@@ -25,6 +26,7 @@ enum {
 };
 
 static const double greatest_ratio = 0.9; /* of the time on streams to the time in turn */
+static const double early_share = 0.01; /* of a stretch's work, which may come before its streams */
 
 typedef struct scheduler {
     firth_code *code;
@@ -71,12 +73,32 @@ static bool touches_memory(firth_code *c, firth_step *step) {
     return false;
 }
 
-/* Declarations and scalar steps that wait for no kernel are not worth a signal. */
-static void start_afresh(const scheduler *s, stretch own) {
+static bool is_serial_and_open(scheduler *s, const job *j) {
+    firth_step *step = j->step;
+    bool is_serial = step->callee ? !step->callee->is_threaded
+                                  : step->kind == FIRTH_STEP_FOR || step->kind == FIRTH_STEP_WHILE;
+    return is_serial && !(step->callee && step->callee->is_fallback) &&
+           firth_duration_of(&s->timer, firth_single(s->code, step)).alone->op != FIRTH_CONSTANT;
+}
+
+/* A step that needs no kernel of the stretch is not worth a signal if it is scalar, or if it is a
+ * kernel of at most `spare` cycles, like one that clears a loop's state. */
+static bool can_go_early(scheduler *s, stretch own, const job *j, double spare) {
+    FIRTH_EACH (earlier, j->waits)
+        if (is_inside(own, *earlier) ||
+            (j->is_kernel && *earlier >= own.first && own.jobs[*earlier].is_kernel))
+            return false;
+    if (s->goal.overlaps && touches_memory(s->code, j->step)) return false;
+    return !j->is_kernel || (j->step->callee && j->cycles <= spare && !is_serial_and_open(s, j));
+}
+
+static void start_afresh(scheduler *s, stretch own) {
+    double spare = 0;
+    EACH_JOB (j, own)
+        spare += s->goal.most ? 0 : early_share * j->cycles;
     EACH_JOB (j, own) {
-        j->is_early = !j->is_kernel && !(s->goal.overlaps && touches_memory(s->code, j->step));
-        FIRTH_EACH (earlier, j->waits)
-            j->is_early &= !is_inside(own, *earlier);
+        j->is_early = can_go_early(s, own, j, spare);
+        if (j->is_early && j->is_kernel) spare -= j->cycles;
         j->stream = j->task = -1;
         j->is_awaited = false;
     }
@@ -101,7 +123,19 @@ static job *find_longest_path(stretch own) {
     return longest;
 }
 
-/* Paths past the last stream join the one that has least to do. Returns the number of streams. */
+/* The stream of a job that the path leads to or comes from, or -1. There it holds up nothing that
+ * would not have waited for it, or for what it follows. */
+static int find_neighbour(stretch own, const job *last) {
+    for (const job *j = last; j->before >= 0; j = &own.jobs[j->before])
+        if (own.jobs[j->before].stream >= 0) return own.jobs[j->before].stream;
+    for (const job *j = last + 1; j < own.jobs + own.end; j++)
+        FIRTH_EACH (earlier, j->waits)
+            if (own.jobs + *earlier == last && j->stream >= 0) return j->stream;
+    return -1;
+}
+
+/* Paths past the last stream join a neighbour if they are light, and otherwise the stream that has
+ * least to do. Returns the number of streams. */
 static int choose_streams(stretch own, int most) {
     double loads[FIRTH_MOST_STREAMS] = {0};
     int count = 0;
@@ -109,6 +143,9 @@ static int choose_streams(stretch own, int most) {
         int stream = count < most ? count++ : 0;
         for (int other = 1; other < count; other++)
             if (loads[other] < loads[stream]) stream = other;
+        bool is_light = loads[stream] > LIGHTNESS * last->path;
+        int neighbour = is_light ? find_neighbour(own, last) : -1;
+        if (neighbour >= 0) stream = neighbour;
         loads[stream] += last->path;
         for (job *j = last; j; j = j->before < 0 ? NULL : &own.jobs[j->before])
             if (j->stream < 0) j->stream = stream;
@@ -130,9 +167,21 @@ static bool has_serial_loop(firth_code *c, stretch own) {
     return false;
 }
 
+/* Typical sizes say little about how long two serial loops will be, or how wide their trips. */
+static bool has_two_open_chains(scheduler *s, stretch own) {
+    int previous = -1;
+    EACH_JOB (j, own) {
+        if (!j->is_kernel || !is_serial_and_open(s, j)) continue;
+        if (previous >= 0 && !(j->ancestors[previous / 64] >> previous % 64 & 1)) return true;
+        previous = (int)(j - own.jobs);
+    }
+    return false;
+}
+
 static bool may_pay(scheduler *s, stretch own) {
     firth_code *c = s->code;
     if (s->goal.overlaps && !has_serial_loop(c, own)) return false;
+    if (has_two_open_chains(s, own)) return true;
     firth_duration whole = firth_duration_of(&s->timer, steps_of(c, own, -1));
     double critical = find_longest_path(own)->path,
            work = firth_typical_duration(c, whole.alone, 1);
@@ -265,7 +314,7 @@ static void add_streams(scheduler *s, stretch own, firth_block *block) {
     if (s->goal.overlaps) team = settle_team(s, own, team, apart);
     EACH_JOB (j, own) {
         if (j->is_early) FIRTH_PUSH(c->arena, *block, j->step);
-        if (j->is_kernel)
+        if (j->is_kernel && !j->is_early)
             firth_add_note(c, j->step->location,
                            firth_format(c->arena, "on stream %d of %d", j->stream + 1, count));
     }

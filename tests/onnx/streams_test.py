@@ -77,7 +77,7 @@ class Chains(StreamTest):
         body = graph(nodes, carried, {"outer_on": FLAG, "new": STATE})
         outer = node("Loop", "three _ x", "y", body=body)
         proto = model([outer], PORTS, {"y": STATE}, WEIGHTS | {"two": 2, "three": 3})
-        self.assertRegex(self.plan(proto), r"(?s)loop\n.*branch\n +2 streams:")
+        self.assertRegex(self.plan(proto), r"(?s)loop\n.*branch\n.*2 streams:.*otherwise")
         self.prove(proto, FEEDS)
 
     def test_a_while_loop_holds_up_only_what_needs_it(self):
@@ -102,6 +102,20 @@ class Chains(StreamTest):
         self.assertNotEqual(tasks["halve"], tasks["step_b"])
         self.assertNotIn("after", tasks["step_b"])
         self.prove(proto, FEEDS)
+
+    def test_the_directions_of_a_recurrent_layer_run_side_by_side(self):
+        layer = node("LSTM", "x w r", "y h", hidden_size=128, direction="bidirectional")
+        weights = {"w": floats(2, 512, 4) / 2, "r": floats(2, 512, 128) / 12}
+        proto = model([layer], {"x": (F32, ["steps", "batch", 4])}, "y h", weights)
+        self.assertRegex(self.plan(proto), r"(?s)stream 1:.* loop\n.*stream 2:.* loop\n")
+        # With two streams, the small kernels that start each state must not tie the loops together.
+        self.assertNotIn("after task", self.plan(proto, "--streams", "2"))
+        self.prove(proto, {"x": floats(40, 1, 4)})
+
+    def test_serial_kernels_of_unknown_length_run_side_by_side(self):
+        nodes = [node("CumSum", f"x{side} axis", side) for side in "ab"]
+        proto = model(nodes, dict.fromkeys(("xa", "xb"), (F32, ["n"])), "a b", {"axis": 0})
+        self.assertIn("2 streams", self.plan(proto))
 
     def test_tiny_branches_stay_in_turn(self):
         nodes = [node("MatMul", "x wa", "a"), node("MatMul", "x wb", "b")]

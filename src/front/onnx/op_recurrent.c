@@ -47,6 +47,7 @@ typedef struct pass {
     const firth_tensor *candidate;  /* of a GRU that resets first: the rest of it */
     const firth_tensor *late_bias;  /* of a GRU that resets last: the recurrence's own bias */
     const firth_tensor *states[MOST_STATES], *spares[MOST_STATES];
+    const firth_tensor **outputs; /* its own, with one direction each; NULL if not wanted */
 } pass;
 
 static firth_node *activate(const pass *p, int which, firth_node *x) {
@@ -217,11 +218,11 @@ static void begin_state_loops(const pass *p, firth_node **at) {
 
 static void record_step(const pass *p, const firth_tensor *hidden) {
     firth_writer *w = p->w;
-    const firth_tensor *y = p->l->op->outputs[0];
-    firth_node *at[2] = {0};
+    const firth_tensor *y = p->outputs[0];
+    firth_node *at[2] = {0}, *zero = firth_index(w->code, 0);
     begin_state_loops(p, at);
-    firth_node *target = p->l->is_batch_first ? FIRTH_AT(w, y, at[0], p->time, p->side, at[1])
-                                              : FIRTH_AT(w, y, p->time, p->side, at[0], at[1]);
+    firth_node *target = p->l->is_batch_first ? FIRTH_AT(w, y, at[0], p->time, zero, at[1])
+                                              : FIRTH_AT(w, y, p->time, zero, at[0], at[1]);
     firth_node *value = firth_at(w, hidden, at);
     firth_set(w, target, while_running(p, at[0], p->time, value, firth_real(w, y, 0)));
     firth_end_loops(w, 2);
@@ -233,7 +234,7 @@ static void take_step(const pass *p) {
     const firth_tensor *next[MOST_STATES] = {0};
     const firth_tensor *sums = recur(p, p->states[HIDDEN], p->recurrence, 0);
     (kind == RNN ? step_plain : kind == GRU ? step_gru : step_lstm)(p, sums, next);
-    if (firth_is_wanted(p->l->op, 0)) record_step(p, next[HIDDEN]);
+    if (p->outputs[0]) record_step(p, next[HIDDEN]);
     for (int i = 0; i < MOST_STATES && p->states[i]; i++) {
         firth_node *at[2] = {0};
         begin_state_loops(p, at);
@@ -265,14 +266,33 @@ static void record_state(const pass *p, int i) {
     firth_node *at[2] = {0};
     begin_state_loops(p, at);
     firth_node *value = firth_at(w, p->states[i], at), *zero = firth_real(w, p->l->x, 0);
-    value = while_running(p, at[0], firth_index(w->code, 0), value, zero);
-    firth_set(w, laid_out(p->l, p->l->op->outputs[1 + i], p->side, at[0], at[1]), value);
+    firth_node *first = firth_index(w->code, 0);
+    value = while_running(p, at[0], first, value, zero);
+    firth_set(w, laid_out(p->l, p->outputs[1 + i], first, at[0], at[1]), value);
     firth_end_loops(w, 2);
 }
 
-static void run_pass(const layer *l, int number) {
+static firth_extents state_shape(const layer *l, int count) {
+    firth_node *passes = firth_index(l->w->code, count);
+    return l->is_batch_first ? (firth_extents){3, {l->batch, passes, l->width}}
+                             : (firth_extents){3, {passes, l->batch, l->width}};
+}
+
+static firth_extents output_shape(const layer *l, int output, int count) {
+    if (output) return state_shape(l, count);
+    firth_node *passes = firth_index(l->w->code, count);
+    return l->is_batch_first ? (firth_extents){4, {l->batch, l->steps, passes, l->width}}
+                             : (firth_extents){4, {l->steps, passes, l->batch, l->width}};
+}
+
+static void run_pass(const layer *l, int number, const firth_tensor **outputs) {
     firth_writer *w = l->w;
-    pass p = {.l = l, .w = w, .number = number, .side = firth_index(w->code, number)};
+    pass p = {l, w, number, firth_index(w->code, number), .outputs = outputs};
+    for (int i = 0; i <= cells[l->cell].states; i++) {
+        firth_extents shape = output_shape(l, i, 1);
+        if (firth_is_wanted(l->op, i))
+            outputs[i] = firth_new_tensor(w, l->x->dtype, shape.rank, shape.of);
+    }
     bool resets_first = l->cell == GRU && !l->resets_last;
     p.driven = drive(&p);
     p.recurrence = slice_rows(&p, RECURRENCE, 0, cells[l->cell].gates - resets_first);
@@ -286,7 +306,7 @@ static void run_pass(const layer *l, int number) {
     take_step(&p);
     firth_end(w);
     for (int i = 0; i < cells[l->cell].states; i++)
-        if (firth_is_wanted(l->op, 1 + i)) record_state(&p, i);
+        if (outputs[1 + i]) record_state(&p, i);
 }
 
 static firth_status read_curves(firth_operation *op, layer *l) {
@@ -323,12 +343,6 @@ static firth_status read_layer(firth_operation *op, layer *l) {
     return read_curves(op, l);
 }
 
-static firth_extents state_shape(const layer *l) {
-    firth_node *passes = firth_index(l->w->code, l->passes);
-    return l->is_batch_first ? (firth_extents){3, {l->batch, passes, l->width}}
-                             : (firth_extents){3, {passes, l->batch, l->width}};
-}
-
 static firth_status check_shapes(firth_operation *op, const layer *l) {
     firth_code *c = l->w->code;
     firth_node *passes = firth_index(c, l->passes);
@@ -341,8 +355,8 @@ static firth_status check_shapes(firth_operation *op, const layer *l) {
         [RECURRENCE] = {"R", {3, {passes, rows, l->width}}},
         [BIAS] = {"B", {2, {passes, firth_scale(c, rows, 2)}}},
         [LENGTHS] = {"sequence_lens", {1, {l->batch}}},
-        [FIRST_HIDDEN] = {"initial_h", state_shape(l)},
-        [FIRST_MEMORY] = {"initial_c", state_shape(l)},
+        [FIRST_HIDDEN] = {"initial_h", state_shape(l, l->passes)},
+        [FIRST_MEMORY] = {"initial_c", state_shape(l, l->passes)},
         [PEEPHOLES] = {"P", {2, {passes, firth_scale(c, l->width, 3)}}},
     };
     for (int i = WEIGHTS; i < FIRTH_COUNT(inputs); i++)
@@ -353,20 +367,31 @@ static firth_status check_shapes(firth_operation *op, const layer *l) {
                              "a sequence's length");
 }
 
+/* The directions write arrays of their own, so that they can run side by side. */
+static const firth_tensor *join_directions(const layer *l, int output, const firth_tensor *forward,
+                                           const firth_tensor *reverse) {
+    firth_writer *w = l->w;
+    firth_extents shape = output_shape(l, output, 2);
+    firth_map_writer y = firth_begin_map(w, l->x->dtype, shape.rank, shape.of);
+    firth_map_writer own = y;
+    int axis = l->is_batch_first + !output;
+    own.at[axis] = firth_index(w->code, 0);
+    firth_node *is_forward = firth_below(w, y.at[axis], firth_index(w->code, 1));
+    return firth_end_map(w, &y,
+                         firth_select(w->pool, is_forward, firth_at(w, forward, own.at),
+                                      firth_at(w, reverse, own.at)));
+}
+
 static firth_status lower_layer(firth_operation *op) {
     layer l = {0};
     FIRTH_TRY(read_layer(op, &l));
     FIRTH_TRY(check_shapes(op, &l));
-    firth_node *passes = firth_index(l.w->code, l.passes);
-    firth_extents all = l.is_batch_first ? (firth_extents){4, {l.batch, l.steps, passes, l.width}}
-                                         : (firth_extents){4, {l.steps, passes, l.batch, l.width}};
-    for (int i = 0; i <= cells[l.cell].states; i++) {
-        firth_extents shape = i ? state_shape(&l) : all;
-        if (firth_is_wanted(op, i))
-            op->outputs[i] = firth_new_tensor(l.w, l.x->dtype, shape.rank, shape.of);
-    }
-    for (int number = 0; number < l.passes; number++)
-        run_pass(&l, number);
+    const firth_tensor *first[1 + MOST_STATES] = {0}, *second[1 + MOST_STATES] = {0};
+    run_pass(&l, 0, first);
+    if (l.passes == 2) run_pass(&l, 1, second);
+    for (int i = 0; i <= MOST_STATES; i++)
+        if (first[i])
+            op->outputs[i] = second[i] ? join_directions(&l, i, first[i], second[i]) : first[i];
     return FIRTH_OK;
 }
 

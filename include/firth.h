@@ -1,11 +1,12 @@
 /* Firth's C API: load an ONNX model, a C function or a dataflow network, look at its inputs and
- * results, and run it.
+ * results, and run it, at once or on a stream.
  *
  * Nothing here aborts, exits or prints, or changes a setting of the process. A call that fails
- * returns a status and describes the failure in `error`, which may be NULL.
+ * returns a status and describes the failure in `error`, which may be NULL. A call that refuses its
+ * arguments, such as a NULL handle or a wrong shape, writes to no result. Floating-point traps may
+ * be enabled, 128 KB of stack is enough, and every handle stays usable in the child of a fork.
  *
- * Any thread may make any call at any time, on one module too, except that firth_unload must be the
- * last call on its module. A module stays usable in the child of a fork. */
+ * Each call says which threads may make it. "Any" means any number at once, on one handle too. */
 #ifndef FIRTH_H
 #define FIRTH_H
 
@@ -30,6 +31,9 @@ typedef enum firth_status {
     /* A network has finished and given its results, and the message says what it could not use. */
     FIRTH_LEFT_OVER, /* a warning: every result is whole */
     FIRTH_MID_ROUND, /* an error: the results are those of the whole rounds */
+
+    FIRTH_CANCELLED, /* the work was stopped, or never started */
+    FIRTH_TIMED_OUT, /* a wait is over, and the work is not */
 } firth_status;
 
 enum { FIRTH_MESSAGE_SIZE = 4096 };
@@ -69,7 +73,7 @@ typedef struct firth_data {
     int rank;
     int64_t shape[FIRTH_MAX_RANK];
     void *elements;
-    bool is_allocated; /* by firth_run: pass `elements` to firth_free */
+    bool is_allocated; /* by a run: `elements` goes to firth_free, or to the allocator */
 } firth_data;
 
 /* Loading */
@@ -93,8 +97,18 @@ typedef struct firth_progress {
     void *data;
 } firth_progress;
 
-/* Start from all zeros. Everything is copied, except that progress.data must outlive the module: a
- * model whose inputs' values decide its axes is compiled when it runs. */
+/* The source of a module's workspaces, of arrays whose size depends on data, and of the results
+ * that it allocates. Any thread may call it, and several do at once if the module runs on several.
+ */
+typedef struct firth_allocator {
+    /* Gives NULL if it cannot. The size is a multiple of the alignment, and never 0. */
+    void *(*allocate)(void *data, size_t size, size_t alignment);
+    void (*release)(void *data, void *memory);
+    void *data;
+} firth_allocator;
+
+/* Start from all zeros. Everything is copied, except that the `data` of the progress and of the
+ * allocator must last as long as the module and its queued runs. */
 typedef struct firth_config {
     const char *const *sources; /* paths of .onnx, .mlir and .c files, linked by name */
     int source_count;
@@ -134,12 +148,17 @@ typedef struct firth_config {
     /* The most chains of one run to overlap, as for --streams; 0 goes by their cost. This is no
      * firth_stream, which overlaps whole runs. */
     int plan_streams;
+
+    firth_allocator allocator; /* all zeros is the C library's */
 } firth_config;
 
-/* Compiles the entry, or finds it in the cache. */
+/* Compiles the entry, or finds it in the cache.
+ * Threads: any. */
 firth_status firth_load(const firth_config *config, firth_module **module, firth_error *error);
 
-/* Takes NULL too. Results stay valid. */
+/* Takes NULL too. Results stay valid. It does not wait for runs that are queued: they still happen,
+ * and the last of them frees the module.
+ * Threads: one, after every other call that takes the module has returned. */
 void firth_unload(firth_module *module);
 
 /* Inspecting */
@@ -165,13 +184,15 @@ typedef struct firth_info {
  * network's inputs are its streams, whose first axis counts tokens, and then its tables. A
  * derivative adds optional inputs, which are the weights that it is taken for and then its seeds,
  * and it adds results. The infos live as long as the module, and are NULL for an index out of
- * range. */
+ * range.
+ * Threads: any, for all four. */
 int firth_input_count(const firth_module *module);
 int firth_result_count(const firth_module *module);
 const firth_info *firth_input_info(const firth_module *module, int index);
 const firth_info *firth_result_info(const firth_module *module, int index);
 
-/* An entry that is neither is a C function. */
+/* An entry that is neither is a C function.
+ * Threads: any, for both. */
 bool firth_is_model(const firth_module *module);
 bool firth_is_network(const firth_module *module);
 
@@ -181,7 +202,7 @@ bool firth_is_network(const firth_module *module);
  *
  * A result whose `elements` is NULL is filled in whole, with memory that Firth allocates (never
  * NULL). Any other is the caller's storage, which must have the result's dtype and shape and
- * overlap no input. After a failure nothing is left allocated.
+ * overlap no input and no other result. After a failure nothing is left allocated.
  *
  * A model never writes its inputs. A C function runs in this process and on the caller's arrays,
  * so a result that was given as an input is that very array. Its sizes are inferred from the
@@ -193,54 +214,160 @@ bool firth_is_network(const firth_module *module);
  *
  * A seed has the dtype and shape of what it belongs to, or is one number of any dtype for every
  * element, or is left out for ones. It is never written. A derivative for an input has its shape.
- */
+ *
+ * Threads: any, each with results of its own. Runs of a C function that has globals take turns. */
 firth_status firth_run(firth_module *module, const firth_data *inputs, firth_data *results,
                        firth_error *error);
 
+/* The same, but gives FIRTH_CANCELLED if it finds `*stop` nonzero, which another thread or a signal
+ * handler may bring about. A model or a derivative looks before each trip of a loop and each long
+ * kernel, and a plain C function or network only before it starts. `stop` may be NULL.
+ * Threads: as firth_run. */
+firth_status firth_run_until(firth_module *module, const firth_data *inputs, firth_data *results,
+                             const volatile int *stop, firth_error *error);
+
 /* Sets each result's dtype, rank and shape as firth_run would, and clears the rest. An extent that
- * only running tells is FIRTH_UNKNOWN_EXTENT. */
+ * only running tells is FIRTH_UNKNOWN_EXTENT.
+ * Threads: any. */
 firth_status firth_shape_results(firth_module *module, const firth_data *inputs,
                                  firth_data *results, firth_error *error);
 
-/* Frees the elements of a result that `is_allocated`. */
+/* Frees the elements of a result that `is_allocated`, or NULL. If the module has an allocator, they
+ * are one of its blocks, and go to its `release` instead.
+ * Threads: any. */
 void firth_free(void *elements);
 
+/* Streams: queues of work. Each has a thread, which does its work in order, while other streams and
+ * the caller carry on.
+ *
+ * Once some work fails or is cancelled, the stream has failed. It skips all later work, which may
+ * need what is missing, and reports that first failure until it is reset. FIRTH_LEFT_OVER is no
+ * failure.
+ *
+ * In the child of a fork a stream is empty. If it had work then, it has failed there. */
+
+typedef struct firth_stream firth_stream;
+
+/* Called once for each piece of work that was queued with it, on the stream's thread, before the
+ * next starts. The status is FIRTH_CANCELLED if the work was stopped or skipped. `error` is NULL
+ * after FIRTH_OK, and otherwise lasts until this returns. It may make any call but one that would
+ * wait for a stream or a signal, which is refused. */
+typedef void firth_callback(void *data, firth_status status, const firth_error *error);
+
+/* The caller's own work, which may make the same calls. If it is long it should end once `*stop` is
+ * nonzero, with FIRTH_CANCELLED. If it fails it may write a message. */
+typedef firth_status firth_work(void *data, const volatile int *stop, firth_error *error);
+
+enum { FIRTH_FOREVER = -1 };
+
+/* Threads: any. */
+firth_status firth_open_stream(firth_stream **stream, firth_error *error);
+
+/* Waits for all of its work, frees it, and returns its failure if it has one. Takes NULL too. On a
+ * stream's thread it is refused, and the stream stays open.
+ * Threads: one, after every other call that takes the stream has returned, but for its own work. */
+firth_status firth_close_stream(firth_stream *stream, firth_error *error);
+
+/* Queues firth_run, and then `done`, which may be NULL. The two arrays of firth_data are not
+ * copied: they are read when the run starts, so the results of an earlier run can be its inputs
+ * before their shapes are known. They and their elements must be left alone until it is over. Only
+ * NULL arguments are refused at once; any other fault is the run's failure. Threads: any. */
+firth_status firth_queue_run(firth_stream *stream, firth_module *module, const firth_data *inputs,
+                             firth_data *results, firth_callback *done, void *data,
+                             firth_error *error);
+
+/* Queues `work`, and then `done`. Both get `data`, and either may be NULL.
+ * Threads: any. */
+firth_status firth_queue_work(firth_stream *stream, firth_work *work, firth_callback *done,
+                              void *data, firth_error *error);
+
+/* Waits for the work that has been queued so far, with its callbacks, and returns the failure that
+ * the stream had by then. 0 milliseconds only asks, and is allowed on a stream's thread.
+ * Threads: any. */
+firth_status firth_wait_for_stream(firth_stream *stream, int milliseconds, firth_error *error);
+
+/* Cancels the work that has been queued so far, and does not wait. What is running stops as in
+ * firth_run_until, or else ends as it would have.
+ * Threads: any. */
+firth_status firth_cancel_stream(firth_stream *stream, firth_error *error);
+
+/* Forgets the stream's failure, so that it skips no more. Call it once the stream is idle, or from
+ * the callback of the work that failed, to carry on as if that had not.
+ * Threads: any. */
+firth_status firth_reset_stream(firth_stream *stream, firth_error *error);
+
+/* Signals: points in a stream, which other streams and the caller can wait for.
+ *
+ * A wait is for the last point that was queued before it, and one with no such point is refused. So
+ * work only ever waits for older work, and no circle of waits can form. If the stream had failed by
+ * that point, so does the wait, in the same words. In the child of a fork a signal has no point. */
+
+typedef struct firth_signal firth_signal;
+
+/* Threads: any. */
+firth_status firth_open_signal(firth_signal **signal, firth_error *error);
+
+/* Takes NULL too. It does not wait, and what is queued with it still happens.
+ * Threads: one, after every other call that takes the signal has returned. */
+void firth_close_signal(firth_signal *signal);
+
+/* Makes the signal's point the end of the work that the stream has now.
+ * Threads: any. */
+firth_status firth_queue_signal(firth_stream *stream, firth_signal *signal, firth_error *error);
+
+/* Holds up the stream's later work until the signal's point is reached, but not the caller.
+ * Threads: any. */
+firth_status firth_queue_wait(firth_stream *stream, firth_signal *signal, firth_error *error);
+
+/* Holds up the caller, as firth_wait_for_stream does.
+ * Threads: any. */
+firth_status firth_wait_for_signal(firth_signal *signal, int milliseconds, firth_error *error);
+
 /* Flows: a network that keeps its state while tokens are pushed and pulled. Flows are independent
- * of each other, and each is for one thread at a time. None may outlive its module.
+ * of each other. None may outlive its module.
  *
  * No call waits for another. Once the network has finished or failed, each returns how it did. */
 
 typedef struct firth_flow firth_flow;
 
 /* Takes one firth_data for each input, or NULL for none, and looks only at those of tables. Their
- * elements are not copied, and must stay as they are until the flow is closed. */
+ * elements are not copied, and must stay as they are until the flow is closed.
+ * Threads: any. */
 firth_status firth_open_flow(firth_module *module, const firth_data *inputs, firth_flow **flow,
                              firth_error *error);
 
-/* Takes NULL too. Tokens that are still inside are dropped. */
+/* Takes NULL too. Tokens that are still inside are dropped.
+ * Threads: one, as the last call on the flow. */
 void firth_close_flow(firth_flow *flow);
 
-/* Takes all of the tokens, which are shaped as for firth_run, and holds those that must wait. */
+/* Takes all of the tokens, which are shaped as for firth_run, and holds those that must wait.
+ * Threads: one at a time on a flow, for both. */
 firth_status firth_push(firth_flow *flow, int input, const firth_data *tokens, firth_error *error);
 firth_status firth_end_input(firth_flow *flow, int input, firth_error *error);
 
-/* Would firth_push take these tokens? For a caller that must push to several inputs or to none. */
+/* Would firth_push take these tokens? For a caller that must push to several inputs or to none.
+ * Threads: one at a time on a flow. */
 firth_status firth_check_push(const firth_flow *flow, int input, const firth_data *tokens,
                               firth_error *error);
 
 /* Gives up to `room` tokens, and fewer only if the result is over or needs more input. `count` is
- * set whatever the status. */
+ * set whatever the status.
+ * Threads: one at a time on a flow. */
 firth_status firth_pull(firth_flow *flow, int result, void *tokens, int64_t room, int64_t *count,
                         firth_error *error);
 
 /* The input to push or end next so that the least is held. -1 if a result should be pulled
- * instead, or if the network has finished. */
+ * instead, or if the network has finished.
+ * Threads: one at a time on a flow. */
 int firth_awaited_input(const firth_flow *flow);
 
-/* Has the last of its tokens been pulled? */
+/* Has the last of its tokens been pulled?
+ * Threads: one at a time on a flow. */
 bool firth_is_result_over(const firth_flow *flow, int result);
 
-const char *firth_version(void); /* "0.1.0" */
+/* "0.1.0".
+ * Threads: any. */
+const char *firth_version(void);
 
 #ifdef __cplusplus
 }

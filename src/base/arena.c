@@ -31,6 +31,7 @@ struct firth_arena {
     size_t free_size;
     deferred *deferred;
     jmp_buf *out_of_memory;
+    firth_loan *loan; /* or NULL; shared with its children */
 };
 
 static char *add_block(firth_arena *arena, size_t size) {
@@ -41,9 +42,21 @@ static char *add_block(firth_arena *arena, size_t size) {
     return (char *)added->bytes;
 }
 
+static size_t round_up(size_t size) {
+    return ((size ? size - 1 : 0) / alignof(max_align_t) + 1) * alignof(max_align_t);
+}
+
+static void *borrow(firth_loan *loan, size_t size) {
+    size_t start = loan->asked;
+    loan->asked += round_up(size);
+    return loan->asked <= loan->size ? memset(loan->memory + start, 0, size) : NULL;
+}
+
 static void *try_allocate(firth_arena *arena, size_t size) {
+    void *borrowed = arena->loan ? borrow(arena->loan, size) : NULL;
+    if (borrowed) return borrowed;
     if (size + 1 > BLOCK_SIZE / 4) return add_block(arena, size);
-    size = ((size ? size - 1 : 0) / alignof(max_align_t) + 1) * alignof(max_align_t);
+    size = round_up(size);
     if (size > arena->free_size) {
         char *bytes = add_block(arena, BLOCK_SIZE);
         if (!bytes) return NULL;
@@ -94,7 +107,7 @@ void firth_release(firth_arena *arena) {
         free(arena->blocks);
         arena->blocks = previous;
     }
-    *arena = (firth_arena){.out_of_memory = arena->out_of_memory};
+    *arena = (firth_arena){.out_of_memory = arena->out_of_memory, .loan = arena->loan};
 }
 
 static void release_child(void *child) {
@@ -103,7 +116,7 @@ static void release_child(void *child) {
 
 firth_arena *firth_child_arena(firth_arena *parent) {
     firth_arena *child = FIRTH_NEW(parent, firth_arena);
-    child->out_of_memory = parent->out_of_memory;
+    *child = (firth_arena){.out_of_memory = parent->out_of_memory, .loan = parent->loan};
     firth_defer(parent, release_child, child);
     return child;
 }
@@ -117,8 +130,13 @@ static firth_status run_guarded(firth_arena *arena, firth_arena_work *work, void
 }
 
 firth_status firth_with_arena(firth_arena_work *work, void *data, firth_error *error) {
+    return firth_with_loan(NULL, work, data, error);
+}
+
+firth_status firth_with_loan(firth_loan *loan, firth_arena_work *work, void *data,
+                             firth_error *error) {
     jmp_buf out_of_memory;
-    firth_arena arena = {.out_of_memory = &out_of_memory};
+    firth_arena arena = {.out_of_memory = &out_of_memory, .loan = loan};
     firth_status status = run_guarded(&arena, work, data, error);
     firth_release(&arena);
     return status;

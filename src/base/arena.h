@@ -17,7 +17,17 @@ typedef firth_status firth_arena_work(firth_arena *arena, void *data, firth_erro
 /* Runs `work` with a fresh arena, and releases the arena however it ends. */
 firth_status firth_with_arena(firth_arena_work *work, void *data, firth_error *error);
 
-/* The same, but after a success the arena lives on until it is dropped. It takes no more
+/* Memory that an arena uses before it asks for any of its own. */
+typedef struct firth_loan {
+    char *memory; /* aligned for any type */
+    size_t size;
+    size_t asked; /* starts as 0, and ends as the size that would have been enough */
+} firth_loan;
+
+firth_status firth_with_loan(firth_loan *loan, firth_arena_work *work, void *data,
+                             firth_error *error);
+
+/* As firth_with_arena, but after a success the arena lives on until it is dropped. It takes no more
  * allocations. */
 firth_status firth_keep_arena(firth_arena_work *work, void *data, firth_arena **kept,
                               firth_error *error);

@@ -177,6 +177,8 @@ firth_status firth_fail_outcome(const firth_program *program, int outcome, const
     }
     if (outcome == FIRTH_OUT_OF_MEMORY)
         return firth_fail(error, program->location, FIRTH_NO_MEMORY, "out of memory%s", context);
+    if (outcome == FIRTH_STOPPED)
+        return firth_fail(error, program->location, FIRTH_CANCELLED, "the run was cancelled");
     if (outcome == FIRTH_WRONG_PROCESSOR)
         return firth_fail(error, program->location, FIRTH_SYSTEM_ERROR,
                           "the code was built for another processor");

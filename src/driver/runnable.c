@@ -1,6 +1,7 @@
 #include "driver/runnable.h"
 
 #include "base/pages.h"
+#include "driver/foresight.h"
 #include "driver/library.h"
 #include "driver/loader.h"
 #include "driver/pieces.h"
@@ -14,9 +15,8 @@ static const char exports[] =
     "int firth_run_model(const void *host, const void *weights, void *workspace, int threads,\n"
     "                    const long long *sizes, const void *const *inputs, void **results,\n"
     "                    long long (*extents)[8]) {\n"
-    "    return firth_model_run(host ? host : &firth_libc_host, weights, workspace, threads, "
-    "sizes,\n"
-    "                           inputs, results, extents);\n"
+    "    return firth_model_run(host, weights, workspace, threads, sizes, inputs, results,\n"
+    "                           extents);\n"
     "}\n\n"
     "__attribute__((visibility(\"default\")))\n"
     "long long firth_measure_model(int threads, const long long *sizes) {\n"
@@ -36,6 +36,7 @@ static int64_t record_start(const layout *l) {
 
 typedef struct parts {
     firth_linkage linkage;
+    const char *exports;
     firth_compiled_program compiled;
     firth_preparer *preparer;
     firth_text library, record;
@@ -45,14 +46,15 @@ static firth_status start_alone(const firth_c_job *job, const parts *p, const ch
                                 firth_cc_run *run, firth_error *error) {
     firth_cc_runs shares;
     FIRTH_TRY(firth_start_pieces(job, &p->compiled, folder, &shares, error));
-    return firth_start_whole(job, &p->compiled, shares, exports, folder, run, error);
+    return firth_start_whole(job, &p->compiled, shares, p->exports, folder, run, error);
 }
 
 static firth_status start_with_sources(const firth_c_job *job, const parts *p, const char *folder,
                                        firth_cc_run *run, firth_error *error) {
     firth_text code = {.arena = job->arena};
     firth_print_macro_pragmas(&code, &job->options, true);
-    firth_print(&code, "%s%s", p->linkage.declarations, firth_assemble(job, &p->compiled, exports));
+    firth_print(&code, "%s%s", p->linkage.declarations,
+                firth_assemble(job, &p->compiled, p->exports));
     firth_print_macro_pragmas(&code, &job->options, false);
     firth_c_splice(&code, job->unit, 0, NULL);
     firth_print(&code, "\n%s", p->linkage.definitions);
@@ -64,6 +66,7 @@ static firth_status start_with_sources(const firth_c_job *job, const parts *p, c
 
 static firth_status compile(const firth_c_job *job, firth_program *program, const char *folder,
                             parts *p, firth_error *error) {
+    p->exports = firth_format(job->arena, "%s\n%s", exports, firth_print_foresight(program));
     FIRTH_TRY(firth_compile_program(program, &job->options, "firth_model", job->progress,
                                     &p->compiled, error));
     firth_report_stage(job, "running the C compiler");
@@ -145,6 +148,7 @@ static firth_status load_code(firth_arena *arena, const char *path, firth_runnab
     runnable->uses_openmp = library.uses_openmp;
     firth_error absent;
     firth_find_symbol(&library, "firth_set_globals", (void *)&runnable->set_globals, &absent);
+    firth_find_symbol(&library, "firth_foresee_model", (void *)&runnable->foresee, &absent);
     FIRTH_TRY(firth_find_symbol(&library, "firth_run_model", (void *)&runnable->run, error));
     return firth_find_symbol(&library, "firth_measure_model", (void *)&runnable->workspace, error);
 }

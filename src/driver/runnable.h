@@ -11,11 +11,13 @@ typedef struct firth_runnable {
     firth_needs needs;     /* if there are any, there is nothing else */
     firth_program program; /* with its code only if it is to be interpreted */
 
-    /* As in driver/program.h. Without a host, memory is the C library's. */
+    /* As in driver/program.h. */
     int (*run)(const firth_host *host, const void *weights, void *workspace, int threads,
                const long long *sizes, const void *const *inputs, void **results,
                long long (*extents)[FIRTH_MAX_RANK]);
     long long (*workspace)(int threads, const long long *sizes);
+    /* As in driver/foresight.h, or NULL. */
+    void (*foresee)(const long long *sizes, long long (*extents)[FIRTH_MAX_RANK]);
     void (*set_globals)(void **slots, const long long *lengths); /* of front/c/entry.h, or NULL */
     const void *weights;
     bool uses_openmp;

@@ -41,6 +41,7 @@ typedef struct machine {
     firth_scalar *values;         /* by node */
     int *taped_by;                /* by node: the last tape that it went on */
     cell *cells;                  /* by variable */
+    const int *stop;              /* or NULL */
     int tape_count, outermost;
     bool has_returned;
     int outcome;
@@ -299,6 +300,11 @@ static void swap(const machine *m, const firth_step *step) {
 
 static firth_status run_all(machine *m, actions all);
 
+static firth_status run_trip(machine *m, actions body) {
+    if (m->stop && __atomic_load_n(m->stop, __ATOMIC_RELAXED)) give_up(m, FIRTH_STOPPED);
+    return run_all(m, body);
+}
+
 static firth_status run_for(machine *m, const action *a) {
     const firth_step *loop = a->step;
     cell *index = cell_of(m, loop->variable);
@@ -306,7 +312,7 @@ static firth_status run_for(machine *m, const action *a) {
     for (int64_t i = integer_of(m, loop->begin); i < end && !m->has_returned; i += stride) {
         index->scalar.integer = i;
         index->is_set = true;
-        FIRTH_TRY(run_all(m, a->body));
+        FIRTH_TRY(run_trip(m, a->body));
     }
     index->is_set = false;
     return FIRTH_OK;
@@ -318,7 +324,7 @@ static firth_status run_while(machine *m, const action *a) {
         if (m->has_returned) return FIRTH_OK;
         FIRTH_TRY(play(m, a->tape));
         if (!integer_of(m, a->step->value)) return FIRTH_OK;
-        FIRTH_TRY(run_all(m, a->body));
+        FIRTH_TRY(run_trip(m, a->body));
         if (m->has_returned) return FIRTH_OK;
     }
 }
@@ -453,6 +459,7 @@ static firth_status execute(firth_arena *arena, void *data, firth_error *error) 
     const call *c = data;
     machine *m = new_machine(arena, c->program->code, error);
     m->program = c->program;
+    m->stop = c->frame->stop;
     m->location = c->program->location;
     FIRTH_TRY(bind_arguments(m, c->frame));
     FIRTH_TRY(run_code(m));

@@ -10,6 +10,7 @@ typedef struct firth_frame {
     const void **inputs;
     void **results;
     long long (*extents)[FIRTH_MAX_RANK];
+    const int *stop; /* as in firth_host */
 } firth_frame;
 
 /* `outcome` is what the program returns. Each result starts as NULL, and may be set to memory that

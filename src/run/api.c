@@ -1,8 +1,10 @@
-/* The functions of <firth.h>, but for those of flows. */
+/* The functions of <firth.h> that load and inspect a module. */
 #include "driver/derived.h"
-#include "run/network_derivative.h"
+#include "run/compiler_thread.h"
+#include "run/network_module.h"
+#include "run/session.h"
 
-#include <stdlib.h>
+#include <stdatomic.h>
 #include <string.h>
 
 #define REFUSE(error, ...) firth_fail(error, FIRTH_NOWHERE, FIRTH_BAD_INPUT, __VA_ARGS__)
@@ -11,6 +13,7 @@
 
 static firth_status copy_strings(firth_arena *arena, const char *what, const char *const *strings,
                                  int count, firth_strings *copies, firth_error *error) {
+    if (count < 0) return REFUSE(error, "the count of %s cannot be negative", what);
     for (int i = 0; i < count; i++) {
         if (!strings || !strings[i]) return REFUSE(error, "%s[%d] is NULL", what, i);
         FIRTH_PUSH(arena, *copies, firth_copy_string(arena, strings[i]));
@@ -74,6 +77,9 @@ static firth_status take_options(firth_c_job *job, const firth_config *config, f
         return REFUSE(error, "there is no target %d", (int)config->target);
     if (config->capacity < 0 || config->tokens < 0)
         return REFUSE(error, "%s cannot be negative", config->tokens < 0 ? "tokens" : "capacity");
+    if (config->size_count < 0) return REFUSE(error, "the count of sizes cannot be negative");
+    if (!config->allocator.allocate != !config->allocator.release)
+        return REFUSE(error, "an allocator needs both of its functions");
     job->is_native = strcmp(cpu, "native") == 0;
     o->threads = config->threads;
     o->streams = config->plan_streams;
@@ -95,6 +101,7 @@ static firth_status take_options(firth_c_job *job, const firth_config *config, f
 
 typedef struct loading {
     const firth_config *config;
+    firth_progress progress;
     firth_module *module;
 } loading;
 
@@ -108,12 +115,13 @@ static firth_status load_network(const firth_c_job *job, const loading *l, firth
 
 static firth_status load(firth_arena *arena, void *data, firth_error *error) {
     loading *l = data;
-    firth_c_job job = {.arena = arena, .progress = l->config->progress};
+    firth_c_job job = {.arena = arena, .progress = l->progress};
     FIRTH_TRY(take_options(&job, l->config, error));
     FIRTH_TRY(take_derivative(&job, l->config, error));
     FIRTH_TRY(take_sources(&job, l->config, error));
     FIRTH_TRY(firth_parse_sources(&job, error));
     l->module = FIRTH_NEW(arena, firth_module);
+    l->module->allocator = l->config->allocator;
     if (job.network) return load_network(&job, l, error);
 
     const firth_model_file *model;
@@ -127,22 +135,34 @@ static firth_status load(firth_arena *arena, void *data, firth_error *error) {
     return firth_build_session(arena, l->module, error);
 }
 
+static firth_status load_to_keep(void *data, firth_progress progress, firth_error *error) {
+    loading *l = data;
+    l->progress = progress;
+    firth_arena *arena;
+    FIRTH_TRY(firth_keep_arena(load, l, &arena, error));
+    l->module->arena = arena;
+    if (l->module->session) l->module->session->model.job.progress = l->config->progress;
+    return FIRTH_OK;
+}
+
 firth_status firth_load(const firth_config *config, firth_module **module, firth_error *error) {
     firth_error ignored;
     if (!error) error = &ignored;
     if (!config || !module)
         return REFUSE(error, "firth_load needs a config and a place for the module");
     *module = NULL;
-    loading l = {config, NULL};
-    firth_arena *arena;
-    FIRTH_TRY(firth_keep_arena(load, &l, &arena, error));
-    l.module->arena = arena;
+    loading l = {.config = config};
+    FIRTH_TRY(firth_on_compiler_thread(load_to_keep, &l, config->progress, error));
     *module = l.module;
     return FIRTH_OK;
 }
 
+void firth_hold_module(firth_module *module) {
+    atomic_fetch_add(&module->holds, 1);
+}
+
 void firth_unload(firth_module *module) {
-    if (module) firth_drop_arena(module->arena);
+    if (module && atomic_fetch_sub(&module->holds, 1) == 0) firth_drop_arena(module->arena);
 }
 
 /* Inspecting */
@@ -175,34 +195,6 @@ bool firth_is_model(const firth_module *module) {
 
 bool firth_is_network(const firth_module *module) {
     return module && module->network;
-}
-
-/* Running */
-
-firth_status firth_call_module(firth_module_call call) {
-    firth_error ignored;
-    if (!call.error) call.error = &ignored;
-    const firth_module *module = call.module;
-    if (!module) return REFUSE(call.error, "the module is NULL");
-    if ((module->inputs.count && !call.inputs) || (module->results.count && !call.results))
-        return REFUSE(call.error, "the inputs or the results are NULL");
-    if (module->network && module->derivative) return firth_call_network_derivative(&call);
-    if (module->network) return firth_call_network(&call);
-    return module->session ? firth_call_session(&call) : firth_call_c_module(&call);
-}
-
-firth_status firth_run(firth_module *module, const firth_data *inputs, firth_data *results,
-                       firth_error *error) {
-    return firth_call_module((firth_module_call){module, inputs, results, .error = error});
-}
-
-firth_status firth_shape_results(firth_module *module, const firth_data *inputs,
-                                 firth_data *results, firth_error *error) {
-    return firth_call_module((firth_module_call){module, inputs, results, true, .error = error});
-}
-
-void firth_free(void *elements) {
-    free(elements);
 }
 
 const char *firth_version(void) {

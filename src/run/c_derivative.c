@@ -110,6 +110,8 @@ firth_status firth_call_c_derivative(const firth_module_call *call, firth_node *
                    : at < firth_array_length(array) ? firth_get_element(array, at).integer
                                                     : 0;
     }
-    if (call->module->derived->runnable.set_globals) set_globals(call->module, values, arrays);
+    bool runs = !call->wants_only_shapes && !call->wants_only_checks;
+    if (runs && call->module->derived->runnable.set_globals)
+        set_globals(call->module, values, arrays);
     return firth_call_derived(call, own, sizes, NULL);
 }

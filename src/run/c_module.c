@@ -5,7 +5,6 @@
 #include "run/derivative_call.h"
 #include "run/sizes.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 /* Input i is port i. */
@@ -74,6 +73,7 @@ firth_status firth_open_c_module(const firth_c_job *job, firth_module *module, f
     FIRTH_TRY(firth_open_c_program(job, &c->program, error));
     if (c->program.subject) c->lengths = firth_learn_from_subject(&c->program);
     module->location = c->program.signature.location;
+    module->workspaces = firth_new_workspace_pool(job->arena, &module->allocator, 0, 0);
     FIRTH_TRY(firth_watch_process(job->arena, &module->process, error));
     FIRTH_TRY(list_ports(job->arena, module, error));
     return c->program.subject ? add_derivative(module, error) : FIRTH_OK;
@@ -131,7 +131,7 @@ static firth_status bind(firth_arena *arena, invocation *in, firth_error *error)
 static void free_made(void *data) {
     const invocation *in = data;
     for (int i = 0; i < in->c->result_ports.count; i++)
-        free(in->made[i]);
+        firth_give_back_memory(&in->call->module->allocator, in->made[i]);
 }
 
 /* Unless it is the caller's input, a result moves to where it will be handed over. */
@@ -140,15 +140,21 @@ static firth_status place_result(invocation *in, int index, firth_error *error) 
     firth_array *array = &in->arrays[in->c->result_ports.items[index]];
     const firth_data *storage = &in->call->results[index];
     if (value->port->rank && value->origin == FIRTH_GIVEN) return FIRTH_OK;
-    size_t size = firth_array_size(array);
-    if (!storage->elements) in->made[index] = firth_allocate_result((int64_t)size);
+    if (!storage->elements)
+        in->made[index] =
+            firth_take_memory(&in->call->module->allocator, (int64_t)firth_array_size(array));
     array->elements = storage->elements ? storage->elements : in->made[index];
-    if (!array->elements) return firth_fail(error, FIRTH_NOWHERE, FIRTH_NO_MEMORY, "out of memory");
-    if (value->array.elements)
-        memcpy(array->elements, value->array.elements, size);
+    return array->elements ? FIRTH_OK : firth_fail_memory(error);
+}
+
+static void start_result(const invocation *in, int index) {
+    const void *start = in->values.items[in->c->result_ports.items[index]].array.elements;
+    const firth_array *array = &in->arrays[in->c->result_ports.items[index]];
+    if (start == array->elements) return;
+    if (start)
+        memcpy(array->elements, start, firth_array_size(array));
     else
-        memset(array->elements, 0, size);
-    return FIRTH_OK;
+        memset(array->elements, 0, firth_array_size(array));
 }
 
 static firth_status place_arrays(firth_arena *arena, invocation *in, firth_error *error) {
@@ -197,11 +203,25 @@ static firth_status give_shapes(firth_arena *arena, const invocation *in) {
     return firth_call_c_derivative(in->call, in->c->lengths, &in->values, arrays);
 }
 
+/* What a derivative would refuse must be found before the caller's storage gets its start. */
+static firth_status check_derivative(const invocation *in) {
+    bool has_storage = false;
+    for (int i = 0; i < in->c->result_ports.count; i++)
+        has_storage |= in->call->results[i].elements != NULL;
+    if (!has_storage || !in->call->module->derivative) return FIRTH_OK;
+    firth_module_call check = *in->call;
+    check.wants_only_checks = true;
+    return firth_call_c_derivative(&check, in->c->lengths, &in->values, in->arrays);
+}
+
 static firth_status invoke(firth_arena *arena, void *data, firth_error *error) {
     invocation *in = data;
     FIRTH_TRY(bind(arena, in, error));
     if (in->call->wants_only_shapes) return give_shapes(arena, in);
     FIRTH_TRY(place_arrays(arena, in, error));
+    FIRTH_TRY(check_derivative(in));
+    for (int i = 0; i < in->c->result_ports.count; i++)
+        start_result(in, i);
     FIRTH_TRY(in->call->module->derivative
                   ? firth_call_c_derivative(in->call, in->c->lengths, &in->values, in->arrays)
                   : firth_invoke_here(&in->values, in->c->entry, in->arrays, error));
@@ -211,7 +231,8 @@ static firth_status invoke(firth_arena *arena, void *data, firth_error *error) {
 }
 
 static firth_status invoke_in_arena(void *data) {
-    return firth_with_arena(invoke, data, ((invocation *)data)->call->error);
+    const firth_module_call *call = ((invocation *)data)->call;
+    return firth_with_workspace(call->module->workspaces, invoke, data, call->error);
 }
 
 firth_status firth_call_c_module(const firth_module_call *call) {

@@ -1,10 +1,7 @@
 #include "run/data.h"
 
-#include "base/pages.h"
-
 #include <inttypes.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 int64_t firth_data_size(const firth_data *data) {
@@ -49,15 +46,13 @@ firth_status firth_check_storage(const firth_data *storage, const firth_data *re
         firth_show_shape(storage->rank, storage->shape, NULL).text);
 }
 
-void *firth_allocate_result(int64_t size) {
-    if (size < 0) return NULL;
-    char *memory = malloc((size_t)size + 1);
-    if (memory && size >= 2 * FIRTH_HUGE_PAGE) {
-        size_t before = -(uintptr_t)memory % FIRTH_HUGE_PAGE;
-        firth_prefer_huge_pages(memory + before,
-                                ((size_t)size - before) & -(size_t)FIRTH_HUGE_PAGE);
-    }
-    return memory;
+bool firth_data_overlap(const firth_data *a, const firth_data *b) {
+    bool is_a_first = (uintptr_t)a->elements <= (uintptr_t)b->elements;
+    const firth_data *first = is_a_first ? a : b, *second = is_a_first ? b : a;
+    if (first->rank > FIRTH_MAX_RANK) return false;
+    uintptr_t gap = (uintptr_t)second->elements - (uintptr_t)first->elements;
+    return gap < (uintptr_t)firth_data_size(first) && !find_flaw(first) && !find_flaw(second) &&
+           firth_data_size(second);
 }
 
 firth_shape_text firth_show_shape(int rank, const int64_t *extents, const char *const *labels) {

@@ -17,8 +17,8 @@ firth_status firth_check_data(const firth_data *data, const char *name, firth_lo
 firth_status firth_check_storage(const firth_data *storage, const firth_data *result,
                                  const char *name, firth_location where, firth_error *error);
 
-/* Memory for firth_free, with huge pages if it is large. NULL if there is none. */
-void *firth_allocate_result(int64_t size);
+/* Do they share a byte? False if either is no tensor. */
+bool firth_data_overlap(const firth_data *a, const firth_data *b);
 
 typedef struct firth_shape_text {
     char text[1024];

@@ -3,7 +3,6 @@
 #include "driver/subject.h"
 #include "run/data.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 typedef struct binder {
@@ -11,8 +10,8 @@ typedef struct binder {
     const firth_module *module;
     const firth_derivative_ports *ports;
     const firth_data *shapes;
-    firth_data *inputs; /* the module's, as the program gets them */
-    void **made;        /* for each of those: what is allocated and not yet handed over */
+    firth_data *inputs;     /* the module's, as the program gets them */
+    firth_seed_room *rooms; /* for each of those */
     firth_error *error;
 } binder;
 
@@ -75,15 +74,19 @@ static firth_data *result_of_seed(const binder *b, int index, const firth_tensor
 }
 
 static firth_status find_room(const binder *b, int index, const firth_tensor_port *port) {
+    const firth_allocator *allocator = &b->module->allocator;
+    const firth_data *result = result_of_seed(b, index, port);
     firth_data *seed = &b->inputs[index];
-    const firth_data *storage = result_of_seed(b, index, port);
-    if (storage && storage->elements) {
-        seed->elements = storage->elements;
-        return firth_check_storage(storage, seed, port->name, b->module->location, b->error);
-    }
-    seed->elements = b->made[index] = firth_allocate_result(firth_data_size(seed));
-    return seed->elements ? FIRTH_OK
-                          : firth_fail(b->error, FIRTH_NOWHERE, FIRTH_NO_MEMORY, "out of memory");
+    firth_seed_room *room = &b->rooms[index];
+    if (!result)
+        seed->elements = firth_grow_reserve(allocator, &room->kept, firth_data_size(seed))
+                             ? room->kept.memory
+                             : NULL;
+    else if (result->elements)
+        seed->elements = result->elements;
+    else
+        seed->elements = room->made = firth_take_memory(allocator, firth_data_size(seed));
+    return seed->elements ? FIRTH_OK : firth_fail_memory(b->error);
 }
 
 static void fill(const firth_data *seed, double number) {
@@ -96,64 +99,62 @@ static void fill(const firth_data *seed, double number) {
             ((double *)seed->elements)[i] = number;
 }
 
-static firth_status bind_number(const binder *b, int index, const firth_tensor_port *port) {
-    const firth_data *given = &b->run->call->inputs[index];
-    double number = 1;
-    if (given->dtype) {
-        FIRTH_TRY(firth_check_data(given, port->name, b->module->location, b->error));
-        firth_array array = firth_array_of(given);
-        number = (double)firth_get_real(&array, 0);
-    }
-    FIRTH_TRY(find_room(b, index, port));
-    fill(&b->inputs[index], number);
-    return FIRTH_OK;
-}
-
-/* The caller's seed is never written. */
-static firth_status bind_array(const binder *b, int index, const firth_tensor_port *port) {
-    const firth_data *given = &b->run->call->inputs[index];
-    firth_data *seed = &b->inputs[index];
-    FIRTH_TRY(check_given(b, "seed", &b->module->inputs.items[index], given, seed));
-    for (int axis = 0; axis < seed->rank; axis++)
-        if (seed->shape[axis] < 0)
-            b->run->workspace->frame.sizes[port->axes[axis].size] = given->shape[axis];
-    *seed = *given;
-    if (!port->is_written) return FIRTH_OK;
-    FIRTH_TRY(find_room(b, index, port));
-    if (given->elements) memmove(seed->elements, given->elements, (size_t)firth_data_size(seed));
-    return FIRTH_OK;
+static bool is_array(const firth_data *given) {
+    return given->dtype && given->rank;
 }
 
 static firth_status bind_seed(const binder *b, int index, const firth_tensor_port *port) {
-    const firth_data *given = &b->run->call->inputs[index];
-    b->inputs[index] = shape_of_seed(b, index, port);
+    const firth_data *given = &b->run->call->inputs[index],
+                     *result = result_of_seed(b, index, port);
+    firth_data *seed = &b->inputs[index];
+    *seed = shape_of_seed(b, index, port);
     if (b->run->call->wants_only_shapes) return FIRTH_OK;
-    return given->dtype && given->rank ? bind_array(b, index, port) : bind_number(b, index, port);
+    if (is_array(given)) {
+        FIRTH_TRY(check_given(b, "seed", &b->module->inputs.items[index], given, seed));
+        for (int axis = 0; axis < seed->rank; axis++)
+            if (seed->shape[axis] < 0)
+                b->run->workspace->frame.sizes[port->axes[axis].size] = given->shape[axis];
+        *seed = *given;
+        if (port->is_written) seed->elements = NULL; /* it will be a copy */
+    } else if (given->dtype) {
+        FIRTH_TRY(firth_check_data(given, port->name, b->module->location, b->error));
+    }
+    if (!result || !result->elements) return FIRTH_OK;
+    return firth_check_storage(result, seed, port->name, b->module->location, b->error);
+}
+
+/* A number is spread over every element. The caller's array is never written. */
+static firth_status make_seed(const binder *b, int index, const firth_tensor_port *port) {
+    const firth_data *given = &b->run->call->inputs[index], *seed = &b->inputs[index];
+    if (is_array(given) && !port->is_written) return FIRTH_OK;
+    FIRTH_TRY(find_room(b, index, port));
+    if (!given->dtype) {
+        fill(seed, 1);
+    } else if (!given->rank) {
+        firth_array number = firth_array_of(given);
+        fill(seed, (double)firth_get_real(&number, 0));
+    } else if (given->elements) {
+        memmove(seed->elements, given->elements, (size_t)firth_data_size(seed));
+    }
+    return FIRTH_OK;
 }
 
 static void hand_over_seed(const binder *b, int index, const firth_tensor_port *port) {
     firth_data *result = result_of_seed(b, index, port);
     if (!result) return;
     *result = b->inputs[index];
-    result->is_allocated = b->made[index];
-    b->made[index] = NULL;
+    result->is_allocated = b->rooms[index].made;
+    b->rooms[index].made = NULL;
 }
 
 /* The call */
-
-static bool overlap(const firth_data *a, const firth_data *b) {
-    uintptr_t first = (uintptr_t)a->elements, second = (uintptr_t)b->elements;
-    uintptr_t first_size = (uintptr_t)firth_data_size(a),
-              second_size = (uintptr_t)firth_data_size(b);
-    return first_size && second_size && first < second + second_size && second < first + first_size;
-}
 
 /* Where a plain call would fall back on the user's own loops. */
 static firth_status check_apart(const binder *b) {
     const firth_info *infos = b->module->inputs.items;
     for (int i = 0; i < b->ports->first_weight; i++)
         for (int j = 0; infos[i].is_written && j < b->module->inputs.count; j++)
-            if (j != i && overlap(&b->inputs[i], &b->inputs[j]))
+            if (j != i && firth_data_overlap(&b->inputs[i], &b->inputs[j]))
                 return REFUSE(b, "%s is written and overlaps %s, which a derivative cannot allow",
                               infos[i].name, infos[j].name);
     return FIRTH_OK;
@@ -166,7 +167,7 @@ static bool doubts_shapes(const binder *b) {
     for (int i = 0; b->run->may_retry && i < ports->count; i++) {
         int index = b->run->links->sources[i];
         const firth_data *given = &b->run->call->inputs[index];
-        if (index < b->ports->first_seed || !given->dtype || !given->rank) continue;
+        if (index < b->ports->first_seed || !is_array(given)) continue;
         firth_data wanted = shape_of_seed(b, index, &ports->items[i]);
         if (!has_shape(given, &wanted)) return true;
     }
@@ -177,35 +178,37 @@ static firth_status bind_all(const binder *b) {
     const firth_tensor_ports *ports = &b->run->code->program.inputs;
     for (int i = b->ports->first_weight; i < b->ports->first_seed; i++)
         FIRTH_TRY(bind_weight(b, i));
+    for (int i = b->ports->first_seed; i < b->module->inputs.count; i++)
+        b->inputs[i] = (firth_data){0};
     for (int i = 0; i < ports->count; i++) {
         int index = b->run->links->sources[i];
         if (index >= b->ports->first_seed) FIRTH_TRY(bind_seed(b, index, &ports->items[i]));
+    }
+    if (b->run->call->wants_only_shapes) return FIRTH_OK;
+    FIRTH_TRY(check_apart(b));
+    return firth_check_results(b->run);
+}
+
+static firth_status make_seeds(const binder *b) {
+    const firth_tensor_ports *ports = &b->run->code->program.inputs;
+    for (int i = 0; i < ports->count; i++) {
+        int index = b->run->links->sources[i];
+        if (index >= b->ports->first_seed) FIRTH_TRY(make_seed(b, index, &ports->items[i]));
         b->run->workspace->frame.inputs[i] = b->inputs[index].elements;
     }
-    return b->run->call->wants_only_shapes ? FIRTH_OK : check_apart(b);
+    return FIRTH_OK;
 }
 
-static void free_made(void *data) {
-    const binder *b = data;
-    for (int i = b->ports->first_seed; i < b->module->inputs.count; i++)
-        free(b->made[i]);
-}
-
-static firth_status run_in_arena(firth_arena *arena, void *data, firth_error *error) {
-    binder *b = data;
+/* Nothing is written until all is checked. */
+static firth_status bind_and_run(const binder *b) {
     firth_program_run *r = b->run;
-    b->error = error;
-    b->inputs = FIRTH_NEW_ARRAY(arena, firth_data, b->module->inputs.count);
-    b->made = FIRTH_NEW_ARRAY(arena, void *, b->module->inputs.count);
-    firth_defer(arena, free_made, b);
-    for (int i = 0; i < b->ports->first_weight; i++)
-        b->inputs[i] = r->inputs[i];
-    r->inputs = b->inputs;
     if (doubts_shapes(b)) {
         r->outcome = FIRTH_FIRST_FAULT;
         return FIRTH_OK;
     }
     FIRTH_TRY(bind_all(b));
+    if (r->call->wants_only_checks) return FIRTH_OK;
+    if (!r->call->wants_only_shapes) FIRTH_TRY(make_seeds(b));
     FIRTH_TRY(firth_run_program(r));
     for (int i = 0; r->outcome == FIRTH_RAN && i < r->code->program.inputs.count; i++)
         if (r->links->sources[i] >= b->ports->first_seed)
@@ -215,8 +218,22 @@ static firth_status run_in_arena(firth_arena *arena, void *data, firth_error *er
 
 firth_status firth_run_derivative(firth_program_run *r, const firth_data *shapes) {
     const firth_module *module = r->call->module;
-    binder b = {.run = r, .module = module, .ports = module->derivative, .shapes = shapes};
-    return firth_with_arena(run_in_arena, &b, r->call->error);
+    binder b = {r,
+                module,
+                module->derivative,
+                shapes,
+                r->workspace->inputs,
+                r->workspace->seeds,
+                r->call->error};
+    for (int i = 0; i < b.ports->first_weight; i++)
+        b.inputs[i] = r->inputs[i];
+    r->inputs = b.inputs;
+    firth_status status = bind_and_run(&b);
+    for (int i = b.ports->first_seed; i < module->inputs.count; i++) {
+        firth_give_back_memory(&module->allocator, b.rooms[i].made);
+        b.rooms[i].made = NULL;
+    }
+    return status;
 }
 
 /* An entry with one program */
@@ -236,8 +253,8 @@ firth_status firth_build_derived(const firth_c_job *job, bool is_interpreted, fi
     FIRTH_TRY(
         firth_get_derivative(job, d->subject, d->linkage, is_interpreted, &d->runnable, error));
     d->subject = NULL;
-    d->workspaces =
-        firth_new_workspace_pool(job->arena, module->inputs.count + 1, module->results.count);
+    d->workspaces = firth_new_workspace_pool(job->arena, &module->allocator,
+                                             module->inputs.count + 1, module->results.count);
     return firth_link_ports(job->arena, module, &d->runnable.program, &d->links, error);
 }
 
@@ -250,8 +267,7 @@ firth_status firth_call_derived(const firth_module_call *call, const firth_data 
                            own,
                            firth_take_workspace(d->workspaces),
                            .threads = d->threads};
-    if (!r.workspace)
-        return firth_fail(call->error, FIRTH_NOWHERE, FIRTH_NO_MEMORY, "out of memory");
+    if (!r.workspace) return firth_fail_memory(call->error);
     for (int i = 0; i < d->runnable.program.sizes.count; i++)
         r.workspace->frame.sizes[i] = sizes[i];
     firth_status status = firth_run_derivative(&r, shapes);

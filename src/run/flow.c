@@ -3,6 +3,7 @@
 #include "run/network_module.h"
 #include "run/tokens.h"
 
+#include <fenv.h>
 #include <string.h>
 
 #define REFUSE(error, ...) firth_fail(error, FIRTH_NOWHERE, FIRTH_BAD_INPUT, __VA_ARGS__)
@@ -49,7 +50,7 @@ firth_status firth_start_flow(firth_arena *arena, const firth_module *module,
     flow->exchanges = FIRTH_NEW_ARRAY(arena, firth_net_exchange, stream_count(flow));
     flow->passages = FIRTH_NEW_ARRAY(arena, firth_passage, stream_count(flow));
     flow->net = module->network->code.open(module->network->code.plan, tables);
-    if (!flow->net) return firth_fail(error, FIRTH_NOWHERE, FIRTH_NO_MEMORY, "out of memory");
+    if (!flow->net) return firth_fail_memory(error);
     firth_defer(arena, close_net, flow);
     return FIRTH_OK;
 }
@@ -70,7 +71,10 @@ static firth_status outcome(const firth_flow *flow, firth_error *error) {
 static firth_status call_runtime(void *data) {
     firth_flow *flow = data;
     const firth_network_module *n = flow->module->network;
+    fenv_t callers;
+    feholdexcept(&callers);
     flow->status = n->code.advance(flow->net, flow->exchanges, n->threads, &flow->report);
+    fesetenv(&callers);
     return FIRTH_OK;
 }
 

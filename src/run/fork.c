@@ -3,7 +3,6 @@
 #include "run/fork.h"
 
 #include "base/file.h"
-#include "base/pages.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -27,12 +26,26 @@ static bool is_original_process(void) {
     return field && !(strtoul(field, NULL, 10) & FORKED_WITHOUT_EXEC);
 }
 
+firth_status firth_map_unforked(size_t size, void **memory, firth_error *error) {
+    *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (*memory != MAP_FAILED && madvise(*memory, size, MADV_WIPEONFORK) == 0) return FIRTH_OK;
+    firth_status status = firth_fail_errno(error, NULL, "map a page");
+    if (*memory != MAP_FAILED) munmap(*memory, size);
+    return status;
+}
+
+void firth_unmap_unforked(void *memory, size_t size) {
+    munmap(memory, size);
+}
+
+static void unmap_state(void *state) {
+    firth_unmap_unforked(state, sizeof(firth_process_state));
+}
+
 firth_status firth_watch_process(firth_arena *arena, firth_process_state **state,
                                  firth_error *error) {
-    *state = firth_map_pages(arena, sizeof **state, PROT_READ | PROT_WRITE,
-                             MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (!*state || madvise(*state, sizeof **state, MADV_WIPEONFORK) != 0)
-        return firth_fail_errno(error, NULL, "map a page");
+    FIRTH_TRY(firth_map_unforked(sizeof **state, (void **)state, error));
+    firth_defer(arena, unmap_state, *state);
     **state = (firth_process_state){PTHREAD_MUTEX_INITIALIZER, is_original_process()};
     return FIRTH_OK;
 }

@@ -10,7 +10,12 @@
 
 #include <pthread.h>
 
-/* A fork sets all of this to zeros in the child, which leaves the lock free. */
+/* Zeros, which a fork sets to zeros again in the child. That frees any lock there, and forgets any
+ * thread that waited. */
+firth_status firth_map_unforked(size_t size, void **memory, firth_error *error);
+void firth_unmap_unforked(void *memory, size_t size);
+
+/* A fork sets all of this to zeros in the child. */
 typedef struct firth_process_state {
     pthread_mutex_t lock;
     bool is_original; /* the process has not been forked since its program started */

@@ -4,6 +4,7 @@
 
 #include "driver/job.h"
 #include "run/fork.h"
+#include "run/workspace.h"
 
 typedef FIRTH_LIST(firth_info) firth_infos;
 
@@ -17,12 +18,18 @@ struct firth_module {
     firth_infos inputs, results;
     firth_location location;
     firth_process_state *process;
-    struct firth_session *session; /* all but one of these three are NULL */
+    firth_allocator allocator;
+    firth_workspace_pool *workspaces; /* for a model's runs, or else for binding arguments */
+    _Atomic int holds;                /* by queued runs; firth_unload takes away one more */
+    struct firth_session *session;    /* all but one of these three are NULL */
     struct firth_c_module *function;
     struct firth_network_module *network;
     struct firth_derivative_ports *derivative; /* NULL without one */
     struct firth_derived *derived;             /* its program, unless the entry is a model */
 };
+
+/* Keeps the module until one more call of firth_unload. */
+void firth_hold_module(firth_module *module);
 
 /* One call of firth_run or firth_shape_results. */
 typedef struct firth_module_call {
@@ -35,6 +42,9 @@ typedef struct firth_module_call {
     /* Takes the place of firth_execute_run, to time a derivative; or NULL. */
     firth_status (*execute)(struct firth_program_run *run, void *data);
     void *data;
+
+    const int *stop;        /* as in firth_host */
+    bool wants_only_checks; /* of a derivative's seeds and storage, and nothing is written */
 } firth_module_call;
 
 /* Each fills a module of zeros, in the job's arena. */
@@ -47,6 +57,9 @@ firth_status firth_build_c_module(bool is_interpreted, firth_module *module, fir
 
 /* Builds the variant that serves every input, if there is one. A run would do that otherwise. */
 firth_status firth_build_session(firth_arena *arena, firth_module *module, firth_error *error);
+
+/* That neither the module nor an array that it needs is NULL. */
+firth_status firth_check_handles(const firth_module_call *call);
 
 firth_status firth_call_module(firth_module_call call);
 firth_status firth_call_session(const firth_module_call *call);

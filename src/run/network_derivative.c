@@ -146,5 +146,5 @@ static firth_status call_in_arena(firth_arena *arena, void *data, firth_error *e
 firth_status firth_call_network_derivative(const firth_module_call *call) {
     const firth_network_module *n = call->module->network;
     caller c = {.call = call, .network = n->source, .paces = n->code.paces};
-    return firth_with_arena(call_in_arena, &c, call->error);
+    return firth_with_workspace(call->module->workspaces, call_in_arena, &c, call->error);
 }

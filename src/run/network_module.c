@@ -7,7 +7,6 @@
 #include "run/tokens.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { FIRST_ROOM = 1 << 16 /* bytes */ };
@@ -30,6 +29,7 @@ firth_status firth_open_network_module(const firth_c_job *job, const firth_netwo
     module->network = FIRTH_NEW(job->arena, firth_network_module);
     *module->network = (firth_network_module){network, .threads = job->options.threads};
     module->location = network->location;
+    module->workspaces = firth_new_workspace_pool(job->arena, &module->allocator, 0, 0);
     FIRTH_EACH (input, network->inputs)
         FIRTH_PUSH(job->arena, module->inputs, describe(input, false));
     FIRTH_EACH (table, network->tables) {
@@ -135,12 +135,10 @@ static firth_status check_storage(const run *r, int result, int64_t count, firth
 
 static firth_status resize(const run *r, int result, int64_t room, firth_error *error) {
     store *s = &r->stores[result];
-    firth_data wanted = shape_result(r, result, room);
-    int64_t size = firth_data_size(&wanted);
-    char *moved = size < 0    ? NULL
-                  : s->tokens ? realloc(s->tokens, (size_t)size + 1)
-                              : firth_allocate_result(size);
-    if (!moved) return firth_fail(error, FIRTH_NOWHERE, FIRTH_NO_MEMORY, "out of memory");
+    firth_data held = shape_result(r, result, s->room), wanted = shape_result(r, result, room);
+    char *moved = firth_resize_memory(&r->call->module->allocator, s->tokens,
+                                      firth_data_size(&held), firth_data_size(&wanted));
+    if (!moved) return firth_fail_memory(error);
     *s = (store){moved, room, true};
     return FIRTH_OK;
 }
@@ -167,7 +165,8 @@ static firth_status open_store(const run *r, int result, firth_error *error) {
 static void free_stores(void *data) {
     const run *r = data;
     for (int i = 0; i < r->network->results.count; i++)
-        if (r->stores[i].is_ours) free(r->stores[i].tokens);
+        if (r->stores[i].is_ours)
+            firth_give_back_memory(&r->call->module->allocator, r->stores[i].tokens);
 }
 
 static const firth_passage *passage_of(const run *r, int result) {
@@ -250,14 +249,15 @@ static firth_status call_in_arena(firth_arena *arena, void *data, firth_error *e
     r->lengths = FIRTH_NEW_ARRAY(arena, int64_t, r->network->inputs.count);
     for (int i = 0; i < r->network->inputs.count; i++)
         FIRTH_TRY(firth_count_given(call->module, i, &call->inputs[i], &r->lengths[i], error));
-    for (int i = 0; i < r->network->results.count; i++) {
+    for (int i = 0; i < r->network->results.count; i++)
         FIRTH_TRY(firth_require_end(call->module, i, error));
-        if (call->wants_only_shapes) call->results[i] = shape_result(r, i, predict(r, i));
-    }
-    return call->wants_only_shapes ? FIRTH_OK : compute(arena, r, error);
+    if (!call->wants_only_shapes) return compute(arena, r, error);
+    for (int i = 0; i < r->network->results.count; i++)
+        call->results[i] = shape_result(r, i, predict(r, i));
+    return FIRTH_OK;
 }
 
 firth_status firth_call_network(const firth_module_call *call) {
     run r = {.call = call, .network = call->module->network->source};
-    return firth_with_arena(call_in_arena, &r, call->error);
+    return firth_with_workspace(call->module->workspaces, call_in_arena, &r, call->error);
 }

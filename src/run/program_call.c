@@ -84,22 +84,37 @@ static bool take_input_shape(const run *r, int index, firth_data *result) {
     return true;
 }
 
-/* What the sizes tell of a result. True if that is its whole shape. */
+/* Leaves in the frame the extents that the sizes decide, and negative ones for others. */
+static void foresee_extents(const run *r) {
+    if (!r->code->foresee) return;
+    const firth_frame *f = &r->workspace->frame;
+    r->code->foresee(f->sizes, f->extents);
+    for (int size = 0; size < r->code->program.sizes.count; size++)
+        if (f->sizes[size] < 0) /* only a seed would tell it */
+            memset(f->extents, -1, (size_t)r->code->program.results.count * sizeof *f->extents);
+}
+
+/* What the sizes tell of a result, once its extents are foreseen. True if that is its whole shape.
+ */
 static bool predict(const run *r, int index, firth_data *result) {
     const firth_tensor_port *port = &r->code->program.results.items[index];
     result->dtype = port->dtype;
     result->rank = port->rank;
     if (take_input_shape(r, index, result)) return true;
+    const long long *foreseen = r->workspace->frame.extents[index];
     bool is_known = true;
     for (int axis = 0; axis < port->rank; axis++) {
         const firth_axis *a = &port->axes[axis];
         result->shape[axis] = a->size >= 0 ? r->workspace->frame.sizes[a->size] : a->extent;
+        if (result->shape[axis] < 0 && r->code->foresee && foreseen[axis] >= 0)
+            result->shape[axis] = foreseen[axis];
         is_known &= result->shape[axis] >= 0;
     }
     return is_known;
 }
 
 static void describe_results(const run *r) {
+    foresee_extents(r);
     for (int i = 0; i < r->code->program.results.count; i++) {
         firth_data *result = result_of(r, i);
         *result = (firth_data){0};
@@ -116,22 +131,45 @@ static firth_status check_storage(const run *r, int index, const firth_data *res
                                r->call->module->location, error);
 }
 
-/* Code writes straight into storage of the right shape. Otherwise it finds its own. */
-static firth_status offer_storage(const run *r, int index) {
-    void *given = result_of(r, index)->elements;
-    firth_data result;
-    bool is_direct = predict(r, index, &result) && r->code->run;
-    if (!given) {
-        void **made = &r->workspace->frame.results[index];
-        if (is_direct) *made = firth_allocate_result(firth_data_size(&result));
-        if (*made || !is_direct || !take_input_shape(r, index, &result)) return FIRTH_OK;
-        return firth_fail_outcome(&r->code->program, FIRTH_OUT_OF_MEMORY, "", r->call->error);
-    }
+/* `is_sure` tells whether all the storage that is given is now known to fit. */
+static firth_status check_all_storage(const run *r, bool *is_sure) {
     firth_error ignored;
-    bool may_change = r->may_retry;
-    firth_status status = check_storage(r, index, &result, may_change ? &ignored : r->call->error);
-    if (status == FIRTH_OK && is_direct) r->workspace->frame.results[index] = given;
-    return may_change ? FIRTH_OK : status;
+    *is_sure = true;
+    foresee_extents(r);
+    for (int i = 0; i < r->code->program.results.count; i++) {
+        if (!result_of(r, i)->elements) continue;
+        firth_data result;
+        *is_sure &= predict(r, i, &result);
+        firth_status status =
+            check_storage(r, i, &result, r->may_retry ? &ignored : r->call->error);
+        if (status != FIRTH_OK && !r->may_retry) return status;
+        *is_sure &= status == FIRTH_OK;
+    }
+    return FIRTH_OK;
+}
+
+firth_status firth_check_results(const run *r) {
+    bool is_sure;
+    return check_all_storage(r, &is_sure);
+}
+
+static const firth_allocator *allocator_of(const run *r) {
+    return &r->call->module->allocator;
+}
+
+static firth_status fail_memory(const run *r) {
+    return firth_fail_outcome(&r->code->program, FIRTH_OUT_OF_MEMORY, "", r->call->error);
+}
+
+/* Code writes straight into the caller's storage unless some of that may yet be refused. What it is
+ * not offered it finds itself, but only as much as it reaches. */
+static firth_status offer_storage(const run *r, int index, bool is_sure) {
+    void **made = &r->workspace->frame.results[index];
+    if (is_sure) *made = result_of(r, index)->elements;
+    firth_data result;
+    if (*made || !predict(r, index, &result)) return FIRTH_OK;
+    *made = firth_take_memory(allocator_of(r), firth_data_size(&result));
+    return *made || !take_input_shape(r, index, &result) ? FIRTH_OK : fail_memory(r);
 }
 
 static void take_own_shape(const run *r, int index, firth_data *result) {
@@ -146,18 +184,29 @@ static void take_shape(const run *r, int index, firth_data *result) {
     take_input_shape(r, index, result);
 }
 
-/* Gives zeros to the elements that the program does not reach. False if memory runs out. */
-static bool pad(const run *r, int index, size_t size) {
-    void **made = &r->workspace->frame.results[index];
+static size_t reached_size(const run *r, int index) {
     firth_data own;
     take_own_shape(r, index, &own);
-    size_t used = (size_t)firth_data_size(&own);
-    if (used >= size) return true;
-    char *whole = r->code->run ? *made : realloc(*made, size);
-    if (!whole) return false;
-    memset(whole + used, 0, size - used);
-    *made = whole;
-    return true;
+    return (size_t)firth_data_size(&own);
+}
+
+/* The interpreter's result is the C library's memory, and has no room beyond what it reaches. */
+static bool adopt_interpreted(const run *r, int index) {
+    void **made = &r->workspace->frame.results[index], *own = *made;
+    firth_data result;
+    take_shape(r, index, &result);
+    size_t used = reached_size(r, index), size = (size_t)firth_data_size(&result);
+    if (!allocator_of(r)->allocate && used >= size) return true;
+    *made = firth_take_memory(allocator_of(r), (int64_t)size);
+    if (*made) memcpy(*made, own, used < size ? used : size);
+    free(own);
+    return *made;
+}
+
+/* Gives zeros to the elements that the program does not reach. */
+static void pad(const run *r, int index, size_t size) {
+    size_t used = reached_size(r, index);
+    if (used < size) memset((char *)r->workspace->frame.results[index] + used, 0, size - used);
 }
 
 static firth_status check_result(const run *r, int index) {
@@ -165,10 +214,10 @@ static firth_status check_result(const run *r, int index) {
     firth_data actual;
     take_shape(r, index, &actual);
     if (result_of(r, index)->elements) FIRTH_TRY(check_storage(r, index, &actual, r->call->error));
-    if (!*made) *made = firth_allocate_result(0);
-    if (*made && (!r->call->module->derivative || pad(r, index, (size_t)firth_data_size(&actual))))
-        return FIRTH_OK;
-    return firth_fail_outcome(&r->code->program, FIRTH_OUT_OF_MEMORY, "", r->call->error);
+    if (!*made) *made = firth_take_memory(allocator_of(r), 0);
+    if (!*made) return fail_memory(r);
+    if (r->call->module->derivative) pad(r, index, (size_t)firth_data_size(&actual));
+    return FIRTH_OK;
 }
 
 static void deliver(const run *r, int index) {
@@ -187,7 +236,7 @@ static void deliver(const run *r, int index) {
 static void clear_results(const run *r) {
     for (int i = 0; i < r->code->program.results.count; i++) {
         if (r->workspace->frame.results[i] != result_of(r, i)->elements)
-            free(r->workspace->frame.results[i]);
+            firth_give_back_memory(allocator_of(r), r->workspace->frame.results[i]);
         r->workspace->frame.results[i] = NULL;
     }
 }
@@ -199,9 +248,11 @@ static firth_status run_code(void *data) {
     const firth_runnable *code = r->code;
     const firth_frame *f = &r->workspace->frame;
     r->outcome = FIRTH_OUT_OF_MEMORY;
-    if (firth_reserve_workspace(r->workspace, code->workspace(r->threads, f->sizes)))
-        r->outcome = code->run(NULL, code->weights, r->workspace->memory, r->threads, f->sizes,
-                               f->inputs, f->results, f->extents);
+    firth_reserve *arena = &r->workspace->arena;
+    firth_host host = firth_host_of(allocator_of(r), r->call->stop);
+    if (firth_grow_reserve(allocator_of(r), arena, code->workspace(r->threads, f->sizes)))
+        r->outcome = code->run(&host, code->weights, arena->memory, r->threads, f->sizes, f->inputs,
+                               f->results, f->extents);
     return FIRTH_OK;
 }
 
@@ -234,9 +285,17 @@ static bool broke_assumption(const run *r) {
            r->code->program.faults.items[fault].is_assumption;
 }
 
+static firth_status interpret(run *r) {
+    firth_frame *frame = &r->workspace->frame;
+    frame->stop = r->call->stop;
+    firth_status status = firth_execute(&r->code->program, frame, &r->outcome, r->call->error);
+    for (int i = 0; i < r->code->program.results.count; i++)
+        if (frame->results[i] && !adopt_interpreted(r, i)) r->outcome = FIRTH_OUT_OF_MEMORY;
+    return status;
+}
+
 firth_status firth_execute_run(run *r) {
-    if (!r->code->run)
-        return firth_execute(&r->code->program, &r->workspace->frame, &r->outcome, r->call->error);
+    if (!r->code->run) return interpret(r);
     if (r->threads != 1 && r->code->uses_openmp &&
         firth_may_have_stale_pool(r->call->module->process))
         return run_without_pool(r);
@@ -245,8 +304,10 @@ firth_status firth_execute_run(run *r) {
 
 static firth_status compute(run *r) {
     int count = r->code->program.results.count;
-    for (int i = 0; i < count; i++)
-        FIRTH_TRY(offer_storage(r, i));
+    bool is_sure;
+    FIRTH_TRY(check_all_storage(r, &is_sure));
+    for (int i = 0; r->code->run && i < count; i++)
+        FIRTH_TRY(offer_storage(r, i, is_sure));
     FIRTH_TRY(r->call->execute ? r->call->execute(r, r->call->data) : firth_execute_run(r));
     if (r->outcome != FIRTH_RAN) return broke_assumption(r) ? FIRTH_OK : fail_outcome(r);
     for (int i = 0; i < count; i++)

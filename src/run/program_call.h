@@ -5,7 +5,6 @@
 
 #include "driver/runnable.h"
 #include "run/module.h"
-#include "run/workspace.h"
 
 /* Which of the module's ports each of the program's is. */
 typedef struct firth_links {
@@ -26,6 +25,9 @@ typedef struct firth_program_run {
     bool may_retry; /* with code for closer shapes, if an assumption is broken */
     int outcome;
 } firth_program_run;
+
+/* What firth_run_program would refuse of the caller's storage before it runs. */
+firth_status firth_check_results(const firth_program_run *r);
 
 /* Gives the call its results, or only their shapes. It succeeds with an outcome other than
  * FIRTH_RAN only if it may be retried. */

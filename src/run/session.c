@@ -1,6 +1,7 @@
 #include "run/session.h"
 
 #include "driver/derived.h"
+#include "run/compiler_thread.h"
 #include "run/data.h"
 #include "run/derivative_ports.h"
 
@@ -15,6 +16,7 @@ typedef struct making {
     firth_module *module;
     const firth_data *inputs; /* NULL while the module is loaded */
     firth_fit fit;
+    firth_progress progress;
     firth_variant *variant;
 } making;
 
@@ -109,9 +111,11 @@ static firth_status make_variant(firth_arena *arena, void *data, firth_error *er
     for (int i = 0; m->inputs && i < firth_own_input_count(m->module); i++)
         if (m->inputs[i].dtype) known[i] = first_knowledge(m, &m->module->inputs.items[i]);
     m->variant = FIRTH_NEW(arena, firth_variant);
+    firth_open_model model = m->module->session->model;
+    model.job.progress = m->progress;
     for (firth_arena *attempt = firth_child_arena(arena);; firth_release(attempt)) {
         state_premises(attempt, m, known);
-        FIRTH_TRY(firth_get_runnable(attempt, &m->module->session->model, m->variant->premises,
+        FIRTH_TRY(firth_get_runnable(attempt, &model, m->variant->premises,
                                      list_uniform_seeds(attempt, m), &m->variant->runnable, error));
         if (!m->variant->runnable.needs.count) return connect(attempt, m, error);
         if (!m->inputs) return FIRTH_OK;
@@ -119,7 +123,9 @@ static firth_status make_variant(firth_arena *arena, void *data, firth_error *er
     }
 }
 
-static firth_status add_variant(making m, firth_error *error) {
+static firth_status add_variant(void *data, firth_progress progress, firth_error *error) {
+    making m = *(const making *)data;
+    m.progress = progress;
     firth_arena *arena;
     FIRTH_TRY(firth_keep_arena(make_variant, &m, &arena, error));
     if (m.variant->runnable.needs.count) {
@@ -169,7 +175,8 @@ firth_status firth_choose_variant(const firth_module_call *call, firth_fit fit,
     pthread_mutex_lock(&module->process->lock);
     *variant = find_variant(call, fit);
     if (!*variant) {
-        status = add_variant((making){module, call->inputs, fit, NULL}, call->error);
+        status = firth_on_compiler_thread(add_variant, &(making){module, call->inputs, .fit = fit},
+                                          module->session->model.job.progress, call->error);
         *variant = module->session->newest;
     }
     pthread_mutex_unlock(&module->process->lock);
@@ -252,8 +259,8 @@ firth_status firth_open_session(const firth_c_job *job, const firth_model_file *
     module->location = firth_in_file(file->path);
     FIRTH_TRY(firth_begin_model(job, file, is_interpreted, model, error));
     FIRTH_TRY(add_ports(job, model, module, error));
-    session->workspaces =
-        firth_new_workspace_pool(job->arena, module->inputs.count, module->results.count);
+    module->workspaces = firth_new_workspace_pool(job->arena, &module->allocator,
+                                                  module->inputs.count, module->results.count);
 
     firth_defer(job->arena, drop_variants, session);
     FIRTH_TRY(firth_watch_process(job->arena, &module->process, error));
@@ -262,7 +269,7 @@ firth_status firth_open_session(const firth_c_job *job, const firth_model_file *
 
 firth_status firth_build_session(firth_arena *arena, firth_module *module, firth_error *error) {
     firth_open_model *model = &module->session->model;
-    FIRTH_TRY(add_variant((making){.module = module}, error));
+    FIRTH_TRY(add_variant(&(making){.module = module}, model->job.progress, error));
     const firth_variant *general = module->session->newest;
     if (general) complete_results(module, general);
     bool is_final = general && !general->has_assumptions && !model->ports.optional.count &&

@@ -37,7 +37,6 @@ typedef struct firth_variant {
 typedef struct firth_session {
     firth_open_model model;
     firth_variant *_Atomic newest;
-    firth_workspace_pool *workspaces;
 } firth_session;
 
 /* For inputs that have been checked against their infos. It has this fit or a closer one. */

@@ -117,13 +117,13 @@ firth_status firth_call_session(const firth_module_call *call) {
     const firth_module *module = call->module;
     for (int i = 0; i < firth_own_input_count(module); i++)
         FIRTH_TRY(check_input(call, &module->inputs.items[i], &call->inputs[i]));
-    firth_workspace *workspace = firth_take_workspace(module->session->workspaces);
-    if (!workspace) return firth_fail(call->error, FIRTH_NOWHERE, FIRTH_NO_MEMORY, "out of memory");
+    firth_workspace *workspace = firth_take_workspace(module->workspaces);
+    if (!workspace) return firth_fail_memory(call->error);
     run r = {.call = call, .frame = &workspace->frame};
     int outcome;
     firth_status status = try_variant(&r, workspace, FIRTH_FIT_ANY, &outcome);
     while (status == FIRTH_OK && outcome != FIRTH_RAN)
         status = try_variant(&r, workspace, (firth_fit)(r.variant->fit + 1), &outcome);
-    firth_put_back_workspace(module->session->workspaces, workspace);
+    firth_put_back_workspace(module->workspaces, workspace);
     return status;
 }

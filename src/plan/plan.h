@@ -39,6 +39,7 @@ typedef struct firth_plan {
     firth_variable *workspace;
     firth_node *bytes, *is_sane;
     bool uses_heap;   /* for arrays whose size depends on data */
+    bool runs_once;   /* so an arena of its own is not kept for the next call */
     bool points_late; /* each array is placed where it is declared */
 } firth_plan;
 

@@ -186,6 +186,7 @@ firth_plan *firth_plan_preparation(firth_code *c, firth_block steps, const firth
     placer p = {firth_start_plan(c), c, .context = NULL};
     c->arguments = (firth_variables){0};
     c->checks = (firth_block){0};
+    p.plan->runs_once = true;
     firth_variable *block = add_parameter(&p, "weights", FIRTH_U8, true),
                    *addresses = add_parameter(&p, "tables", FIRTH_U8, false);
     firth_block all = {0};

@@ -157,9 +157,9 @@ static firth_variable *add_arena(const planner *p, firth_node *total, firth_bloc
     firth_variable *arena = firth_new_buffer(c, "arena", FIRTH_U8, 1, &total);
     arena->may_coincide = true;
     firth_put(&p->plan->in_arena, arena, arena);
-    firth_add_pointer(
-        c, block, arena,
-        firth_intrinsic(c, "allocate_scratch", FIRTH_VOID, 0, FIRTH_ARGUMENTS(total)));
+    const char *allocate = p->plan->runs_once ? "allocate_scratch" : "borrow_scratch";
+    firth_add_pointer(c, block, arena,
+                      firth_intrinsic(c, allocate, FIRTH_VOID, 0, FIRTH_ARGUMENTS(total)));
     firth_check_pointer(c, block, arena);
     return arena;
 }
@@ -184,8 +184,9 @@ firth_block firth_plan_storage(firth_plan *plan) {
     firth_add_steps(c, &block, pointers);
     firth_add_steps(c, &block, body);
     if (plan->workspace) return block;
-    firth_node *release = firth_intrinsic(c, "free_scratch", FIRTH_VOID, 0,
-                                          FIRTH_ARGUMENTS(firth_address(c, arena, NULL)));
+    firth_node *release =
+        firth_intrinsic(c, plan->runs_once ? "free_scratch" : "return_scratch", FIRTH_VOID, 0,
+                        FIRTH_ARGUMENTS(firth_address(c, arena, NULL)));
     firth_add_step(c, &block, (firth_step){.kind = FIRTH_STEP_EFFECT, .value = release});
     return block;
 }

@@ -83,6 +83,13 @@ int main(void) {
         firth_free_scratch(scratch);
     }
     CHECK(!firth_allocate_scratch(-1) && !firth_allocate_scratch(LLONG_MAX));
+    void *first = firth_borrow_scratch(1000), *second = firth_borrow_scratch(1000);
+    CHECK(first && second && first != second && (uintptr_t)first % 64 == 0);
+    firth_return_scratch(first);
+    CHECK(firth_borrow_scratch(10) == first);
+    firth_return_scratch(first);
+    firth_return_scratch(second);
+    CHECK(!firth_borrow_scratch(-1) && !firth_borrow_scratch(LLONG_MAX));
     CHECK(firth_add_i32(INT_MAX, 1) == INT_MIN && firth_subtract_i64(LLONG_MIN, 1) == LLONG_MAX);
     CHECK(firth_multiply_i32(65537, 65536) == 65536 && firth_negate_i64(LLONG_MIN) == LLONG_MIN);
     CHECK(firth_floor_divide_i64(-7, 2) == -4 && firth_floor_divide_i64(7, 2) == 3);

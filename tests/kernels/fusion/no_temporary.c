@@ -1,6 +1,6 @@
 // check: n=0, n=1, n=5, n=1003
 // explain: fused with the loop
-// code not: firth_allocate_scratch
+// code not: firth_borrow_scratch
 #include <stdlib.h>
 
 void square_and_shift(int n, const double *x, double *y) {

@@ -9,6 +9,8 @@ target_link_options(firth_core PUBLIC LINKER:--build-id)
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(firth ${cli_sources})
 target_link_libraries(firth PRIVATE firth_core PkgConfig::JANSSON)
+# For watched code: src/watch/hooks.h.
+target_link_options(firth PRIVATE LINKER:--export-dynamic-symbol=firth_hook_*)
 
 find_package(Python3 COMPONENTS Interpreter)
 function(add_program_test name)

@@ -1,7 +1,10 @@
 /* run, check and bench, when the entry is a C function. */
 #include "cli/commands.h"
+#include "cli/debugging.h"
+#include "cli/profile.h"
 #include "cli/progress.h"
 #include "cli/report.h"
+#include "cli/watching.h"
 #include "run/c_program.h"
 
 /* A check should take a moment, and a benchmark long enough to be worth timing. */
@@ -48,8 +51,13 @@ static firth_status prepare(call *c, const firth_request *request, const firth_e
 
 static firth_status get_results(call *c, const firth_array *reference, firth_error *error) {
     firth_array *after;
+    firth_start_watching(c->request, &c->values);
     FIRTH_TRY(firth_invoke(&c->values, &c->callee, c->request->verb != FIRTH_RUN, &after, error));
-    return firth_select_results(&c->values, after, reference, c->request->only, &c->results, error);
+    firth_stop_watching();
+    FIRTH_TRY(
+        firth_select_results(&c->values, after, reference, c->request->only, &c->results, error));
+    return c->request->wants_values ? firth_debug_results(&c->values, &c->results, error)
+                                    : FIRTH_OK;
 }
 
 static firth_status save_results(const call *c, firth_error *error) {
@@ -102,6 +110,18 @@ firth_status firth_perform_check(const firth_request *request, firth_error *erro
     return check(&c, error);
 }
 
+static firth_status profile_race(firth_arena *arena, const firth_race *race, void *data,
+                                 firth_error *error) {
+    (void)arena;
+    return firth_profile(((const call *)data)->request, race, error);
+}
+
+static firth_status profile(call c, firth_error *error) {
+    c.program.job.options.watch = FIRTH_WATCH_TIMES;
+    FIRTH_TRY(build_callee(&c, FIRTH_TUNED, &c.callee, error));
+    return firth_race_calls(&c.values, 1, &c.callee, profile_race, &c, error);
+}
+
 firth_status firth_perform_bench(const firth_request *request, firth_error *error) {
     call c;
     FIRTH_TRY(prepare(&c, request, request->is_interpreted ? &checking : &timing, error));
@@ -110,6 +130,7 @@ firth_status firth_perform_bench(const firth_request *request, firth_error *erro
     firth_timing timings[2];
     FIRTH_TRY(build_callee(&c, FIRTH_BASELINE, &callees[1], error));
     FIRTH_TRY(firth_time_calls(&c.values, 2, callees, timings, error));
+    if (!request->is_interpreted) FIRTH_TRY(profile(c, error));
     if (request->wants_json)
         return firth_print_timings_as_json(&c.values, 2, callees, timings, error);
     firth_print_timings(c.values.arena, 2, callees, timings);

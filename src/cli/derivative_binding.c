@@ -45,6 +45,7 @@ firth_status firth_load_variant(const firth_derivative_job *job, firth_options o
                                 bool is_interpreted, firth_module **module, firth_error *error) {
     firth_c_job other = job->request->job;
     other.options = options;
+    if (job->request->verb != FIRTH_BENCH) other.options.watch = FIRTH_UNWATCHED;
     FIRTH_TRY(open_module(job->request, &other, is_interpreted, module, error));
     firth_trust_pool((*module)->process);
     return build_module(&other, is_interpreted, *module, error);

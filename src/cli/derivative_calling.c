@@ -3,6 +3,7 @@
 #include "cli/derivative.h"
 #include "cli/progress.h"
 #include "cli/report.h"
+#include "cli/watching.h"
 #include "run/c_program.h"
 #include "run/data.h"
 #include "run/isolate.h"
@@ -60,8 +61,10 @@ firth_status firth_call_derivative(firth_derivative_job *job, firth_error *error
     for (int i = 0; !module->session && i < firth_own_input_count(module); i++)
         FIRTH_TRY(guard(job->arena, &inputs[i], error));
     firth_trust_pool(module->process);
+    firth_start_watching(job->request, &job->own);
     firth_arena *quiet = firth_hush(job);
     firth_status status = firth_run_in_arena(job->arena, module, inputs, &job->outputs, error);
+    firth_stop_watching();
     firth_release(quiet);
     firth_clear_progress(job->request->job.progress);
     FIRTH_TRY(status);

@@ -1,6 +1,7 @@
 /* bench, when a derivative is asked for: value and derivative, beside the ordinary build. */
 #include "cli/commands.h"
 #include "cli/derivative.h"
+#include "cli/profile.h"
 #include "cli/progress.h"
 #include "cli/report.h"
 #include "driver/derived.h"
@@ -22,6 +23,7 @@ typedef struct restorable {
 
 typedef struct race {
     firth_derivative_job *job;
+    bool is_profiled;                 /* the derivative is a watched build, and runs alone */
     firth_program_run *runs[RUNNERS]; /* a program is timed without the binding of its inputs */
     FIRTH_LIST(restorable) written;
     firth_timing timings[RUNNERS];
@@ -119,6 +121,9 @@ static firth_status take_derivative(firth_program_run *run, void *data) {
     for (int i = 0; i < run->code->program.inputs.count; i++)
         if (run->code->program.inputs.items[i].is_written)
             restore_later(r, &run->inputs[run->links->sources[i]]);
+    if (r->is_profiled)
+        return firth_profile(r->job->request, &(firth_race){1, reset, run_one, r},
+                             run->call->error);
     if (!firth_is_model(r->plain.module)) return time_both(r, run->call->error);
     r->plain.execute = take_forward;
     r->plain.data = r;
@@ -132,7 +137,8 @@ static firth_status run_race(race *r, firth_error *error) {
         firth_duplicate(job->arena, job->inputs, (size_t)module->inputs.count, sizeof *inputs);
     for (int i = 0; i < module->inputs.count; i++)
         if (inputs[i].dtype) inputs[i].elements = aligned_copy(job->arena, &inputs[i]);
-    FIRTH_TRY(module->function ? prepare_function(r, error) : prepare_module(r, error));
+    if (!r->is_profiled)
+        FIRTH_TRY(module->function ? prepare_function(r, error) : prepare_module(r, error));
     firth_clear_progress(job->request->job.progress);
     firth_data *results = FIRTH_NEW_ARRAY(job->arena, firth_data, module->results.count);
     for (int i = module->derivative->first_derivative; i < module->results.count; i++) {
@@ -146,6 +152,13 @@ static firth_status run_race(race *r, firth_error *error) {
     return status;
 }
 
+static firth_status profile(firth_derivative_job job, firth_error *error) {
+    firth_options options = job.request->job.options;
+    options.watch = FIRTH_WATCH_TIMES;
+    FIRTH_TRY(firth_load_variant(&job, options, false, &job.module, error));
+    return run_race(&(race){&job, .is_profiled = true}, error);
+}
+
 static firth_status bench(firth_derivative_job *job, firth_error *error) {
     const firth_request *request = job->request;
     if (!request->wants_json) firth_print_call(&job->own);
@@ -154,6 +167,7 @@ static firth_status bench(firth_derivative_job *job, firth_error *error) {
     race r = {.job = job};
     firth_arena *quiet = firth_hush(job);
     FIRTH_TRY(run_race(&r, error));
+    if (!request->is_interpreted) FIRTH_TRY(profile(*job, error));
     firth_release(quiet);
     const char *kind = firth_derivative_suffix(&request->job.options.derivative) + 1;
     const firth_callee callees[RUNNERS] = {

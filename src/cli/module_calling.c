@@ -1,8 +1,10 @@
 /* run, check and bench on a model, and check and bench on a network, whose streams are then whole
  * arrays. */
 #include "cli/commands.h"
+#include "cli/profile.h"
 #include "cli/progress.h"
 #include "cli/report.h"
+#include "cli/watching.h"
 #include "run/data.h"
 #include "run/network_inputs.h"
 #include "run/session.h"
@@ -116,7 +118,9 @@ static firth_status compute(call *c, firth_module *module, bool is_expected, fir
 }
 
 static firth_status get_results(call *c, firth_error *error) {
+    firth_start_watching(c->request, &c->bound.values);
     firth_status status = compute(c, c->module, false, error);
+    firth_stop_watching();
     const char *folder = c->request->output;
     if (folder && firth_gives_results(status))
         FIRTH_TRY(firth_save_results(c->arena, &c->results, folder, error));
@@ -215,6 +219,26 @@ static void keep_outputs(void *data) {
     (void)data;
 }
 
+static firth_race race_of(const call *c) {
+    if (c->file) return (firth_race){1, clear_outputs, run_again, new_outputs(c, c->module)};
+    return (firth_race){1, keep_outputs, run_again, storage_of(c)};
+}
+
+static firth_status profile(const call *unwatched, firth_error *error) {
+    call *c = firth_duplicate(unwatched->arena, unwatched, 1, sizeof *c);
+    firth_request *request = firth_duplicate(c->arena, c->request, 1, sizeof *request);
+    request->job.options.watch = FIRTH_WATCH_TIMES;
+    c->request = request;
+    FIRTH_TRY(open_module(c, false, &c->module, error));
+    FIRTH_TRY(c->file ? firth_build_session(c->arena, c->module, error)
+                      : firth_build_network_module(&request->job, false, c->module, error));
+    if (!c->file) firth_limit_results(c->module, c->tokens);
+    firth_race race = race_of(c);
+    FIRTH_TRY(firth_profile(request, &race, error));
+    firth_clear_progress(request->job.progress);
+    return FIRTH_OK;
+}
+
 firth_status firth_bench_module(const firth_request *request, firth_error *error) {
     call c;
     FIRTH_TRY(prepare(&c, request, &timing, error));
@@ -224,9 +248,9 @@ firth_status firth_bench_module(const firth_request *request, firth_error *error
     if (request->expect) FIRTH_TRY(compare(&c, error));
     firth_callee callee = {.label = label_of(request), .tokens = c.file ? 0 : longest_stream(&c)};
     firth_timing time;
-    firth_race race = {1, c.file ? clear_outputs : keep_outputs, run_again,
-                       c.file ? new_outputs(&c, c.module) : storage_of(&c)};
+    firth_race race = race_of(&c);
     FIRTH_TRY(firth_time_race(c.arena, &race, &time, error));
+    if (!request->is_interpreted) FIRTH_TRY(profile(&c, error));
     if (request->wants_json)
         return firth_print_timings_as_json(&c.bound.values, 1, &callee, &time, error);
     firth_print_timings(c.arena, 1, &callee, &time);

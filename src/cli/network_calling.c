@@ -4,6 +4,7 @@
 #include "cli/commands.h"
 #include "cli/progress.h"
 #include "cli/report.h"
+#include "cli/watching.h"
 #include "run/isolate.h"
 #include "run/network_inputs.h"
 #include "run/pump.h"
@@ -127,6 +128,7 @@ static firth_status flow_through(firth_arena *arena, void *data, firth_error *er
     call *c = data;
     signal(SIGPIPE, SIG_IGN); /* a reader that leaves is an error like any other */
     firth_trust_pool(c->module.process);
+    firth_start_watching(c->request, &c->bound.values);
     firth_flow *flow = FIRTH_NEW(arena, firth_flow);
     FIRTH_TRY(firth_start_flow(arena, &c->module, c->bound.inputs, flow, error));
     firth_status status = firth_pump(arena, flow, c->inlets, c->outlets, error);

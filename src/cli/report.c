@@ -1,6 +1,7 @@
 #include "cli/report.h"
 
 #include "base/file.h"
+#include "cli/profile.h"
 #include "run/data.h"
 #include "run/tokens.h"
 
@@ -75,13 +76,13 @@ firth_status firth_warn_of_tokens(firth_status status, bool is_strict, const fir
     return FIRTH_OK;
 }
 
-static void print_heading(FILE *out, firth_arena *arena, const char *name,
-                          const firth_array *array) {
+void firth_print_heading(FILE *out, firth_arena *arena, const char *name,
+                         const firth_array *array) {
     fprintf(out, "%s: %s", name, firth_array_type_name(array));
     if (array->shape.rank) fprintf(out, " %s", firth_format_shape(arena, &array->shape));
 }
 
-static void print_statistics(FILE *out, const firth_summary *s) {
+void firth_print_statistics(FILE *out, const firth_summary *s) {
     if (s->nans < s->count)
         fprintf(out, ", min %Lg, mean %Lg, max %Lg", s->least, s->sum / (s->count - s->nans),
                 s->most);
@@ -92,13 +93,13 @@ void firth_print_summary(FILE *out, firth_arena *arena, const char *name, const 
                          const firth_summary *summary) {
     firth_array first = *array;
     first.elements = (char *)summary->first;
-    print_heading(out, arena, name, array);
+    firth_print_heading(out, arena, name, array);
     fputs(array->shape.rank ? " = [" : " = ", out);
     for (int64_t i = 0; i < summary->count && i < FIRTH_FIRST_ELEMENTS; i++)
         fprintf(out, "%s%s", i ? ", " : "", firth_format_element(arena, &first, i));
     bool is_cut = summary->count > FIRTH_FIRST_ELEMENTS;
     if (array->shape.rank) fputs(is_cut ? ", ...]" : "]", out);
-    if (is_cut) print_statistics(out, summary);
+    if (is_cut) firth_print_statistics(out, summary);
     fputc('\n', out);
 }
 
@@ -136,7 +137,7 @@ static void print_comparison(firth_arena *arena, const firth_result_array *resul
 
 void firth_print_comparisons(firth_arena *arena, const firth_results *results) {
     FIRTH_EACH (result, *results) {
-        print_heading(stdout, arena, result->name, result->array);
+        firth_print_heading(stdout, arena, result->name, result->array);
         if (result->expected)
             print_comparison(arena, result);
         else
@@ -146,7 +147,7 @@ void firth_print_comparisons(firth_arena *arena, const firth_results *results) {
     if (!results->count) puts("There are no results to compare.");
 }
 
-static const char *format_time(firth_arena *arena, double seconds) {
+const char *firth_format_time(firth_arena *arena, double seconds) {
     if (seconds >= 1) return firth_format(arena, "%.3f s", seconds);
     if (seconds >= 1e-3) return firth_format(arena, "%.3f ms", 1e3 * seconds);
     return firth_format(arena, "%.3f us", 1e6 * seconds);
@@ -164,8 +165,8 @@ void firth_print_timings(firth_arena *arena, int count, const firth_callee *call
                          const firth_timing *timings) {
     for (int i = 0; i < count; i++)
         printf("%-22s %11s  (median of %d; least %s)\n", callees[i].label,
-               format_time(arena, timings[i].median), timings[i].runs,
-               format_time(arena, timings[i].least));
+               firth_format_time(arena, timings[i].median), timings[i].runs,
+               firth_format_time(arena, timings[i].least));
     if (callees->tokens)
         printf("%.4g million tokens a second, in the longest stream\n",
                1e-6 * tokens_per_second(callees, timings));
@@ -173,6 +174,7 @@ void firth_print_timings(firth_arena *arena, int count, const firth_callee *call
         printf("ratio: %.2fx\n", 1 / speed_up(timings));
     else if (count > 1)
         printf("speed-up: %.2fx\n", speed_up(timings));
+    firth_print_profile(arena);
 }
 
 static json_t *timing_as_json(const firth_callee *callee, const firth_timing *timing) {
@@ -202,6 +204,7 @@ firth_status firth_print_timings_as_json(const firth_values *values, int count,
         json_object_set_new(report, "cc", timing_as_json(&callees[1], &timings[1]));
         json_object_set_new(report, "speedup", json_real(speed_up(timings)));
     }
+    json_object_set_new(report, "kernels", firth_profile_as_json(values->arena));
     int failure = json_dumpf(report, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(6));
     json_decref(report);
     if (failure) return firth_fail(error, FIRTH_NOWHERE, FIRTH_SYSTEM_ERROR, "cannot write JSON");

@@ -24,6 +24,10 @@ void firth_print_softly(FILE *out, const char *kind, const firth_error *error);
 /* Makes FIRTH_LEFT_OVER a warning, unless it is to be an error. Any other status passes through. */
 firth_status firth_warn_of_tokens(firth_status status, bool is_strict, const firth_error *error);
 
+/* Parts of a line: `y: float32 (3, 4)`, and `, min 0, mean 1, max 2`. */
+void firth_print_heading(FILE *out, firth_arena *arena, const char *name, const firth_array *array);
+void firth_print_statistics(FILE *out, const firth_summary *summary);
+
 /* The array gives only its type and shape. */
 void firth_print_summary(FILE *out, firth_arena *arena, const char *name, const firth_array *array,
                          const firth_summary *summary);
@@ -34,7 +38,9 @@ void firth_print_notes(firth_notes notes, const char *file);
 void firth_print_results(firth_arena *arena, const firth_results *results);
 void firth_print_comparisons(firth_arena *arena, const firth_results *results);
 
-/* Of Firth's callee, and then the baseline or the forward build if there is one. */
+const char *firth_format_time(firth_arena *arena, double seconds);
+
+/* Of Firth's callee, then the baseline or the forward build if there is one, then the kernels. */
 void firth_print_timings(firth_arena *arena, int count, const firth_callee *callees,
                          const firth_timing *timings);
 firth_status firth_print_timings_as_json(const firth_values *values, int count,

@@ -365,6 +365,16 @@ static firth_status check_network_options(const firth_request *r, firth_error *e
     return option ? REFUSE(error, "%s is only for networks", option) : FIRTH_OK;
 }
 
+static firth_status check_watching(const firth_request *r, firth_error *error) {
+    if (r->trace && r->wants_values)
+        return REFUSE(error,
+                      "--debug runs other kernels than --trace would show; give one of them");
+    if (r->is_interpreted && (r->trace || r->wants_values))
+        return REFUSE(error, "%s watches compiled kernels, and --target interp has none",
+                      r->trace ? "--trace" : "--debug");
+    return FIRTH_OK;
+}
+
 static firth_status check_request(const firth_request *r, firth_error *error) {
     if (!r->sources.count) return REFUSE(error, "no source file is given");
     if ((r->verb & CALLING) && r->job.options.entries.count > 1)
@@ -372,6 +382,7 @@ static firth_status check_request(const firth_request *r, firth_error *error) {
     if (!IS_ONE_OF(r->view, "ir", "dot", "svg", "schedule", "plan", "c"))
         return REFUSE(error, "--as takes ir, dot, svg, schedule, plan or c, not '%s'", r->view);
     FIRTH_TRY(check_network_options(r, error));
+    FIRTH_TRY(check_watching(r, error));
     FIRTH_TRY(firth_check_derivative(&r->job.options, "--", error));
     if (r->job.options.only.count && (r->verb & PRINTING) && !has_source(r, ".onnx"))
         return REFUSE(error, "--only is for run, check and bench, or for a model or a derivative");

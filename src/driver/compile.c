@@ -11,6 +11,7 @@
 #include "opt/normalise.h"
 #include "opt/passes.h"
 #include "plan/streams.h"
+#include "watch/watch.h"
 
 #include <string.h>
 
@@ -107,6 +108,8 @@ static void accept(compilation *job, firth_c_region *region, firth_code *code) {
     region->kernel =
         firth_format(job->arena, "%s_%s_%d", options->prefix ? options->prefix : "firth",
                      job->function->name, job->regions.count + 1);
+    if (options->watch == FIRTH_WATCH_TIMES) firth_time_kernels(code);
+    if (options->watch == FIRTH_WATCH_VALUES) firth_watch_region_values(code);
     const firth_plan *plan = firth_make_plan(code, region->kernel);
     firth_print_plan(&job->kernels, plan, region->kernel, !options->exact && options->cpu.has_fma);
     firth_print_entry(&job->entries, plan, region->kernel);
@@ -132,6 +135,16 @@ static firth_status try_region(compilation *job, firth_arena *arena, const firth
     return optimise(made->code, goal, &made->outcome, job->error);
 }
 
+static firth_status try_ways(compilation *job, firth_arena *arena, const firth_graph *g,
+                             const firth_goal *goal, attempt *made) {
+    if (job->options->watch == FIRTH_WATCH_VALUES)
+        return try_region(job, arena, g, "fold", firth_keep_loops, goal, made);
+    firth_status status = try_region(job, arena, g, "fold", firth_optimise_layers, goal, made);
+    if (status == FIRTH_UNSUPPORTED || (status == FIRTH_OK && !made->outcome.gains))
+        return try_region(job, arena, g, NULL, firth_optimise_loops, goal, made);
+    return status;
+}
+
 /* A region that gains nothing else leaves small work to the user's loops. That must not depend on
  * the threads, or the bits would. */
 static void schedule_streams(const firth_options *options, firth_code *c, firth_outcome *outcome) {
@@ -141,7 +154,7 @@ static void schedule_streams(const firth_options *options, firth_code *c, firth_
         c, (firth_stream_goal){firth_most_streams(options), .overlaps = outcome->overlaps});
     if (outcome->gains || firth_is_constant(may_pay, false)) return;
     outcome->gains = true;
-    if (options->strict) return;
+    if (options->strict || options->watch != FIRTH_UNWATCHED) return;
     firth_block checks = c->checks;
     c->checks = firth_slice(checks, 0, earlier);
     firth_add_check(c, &c->checks, may_pay);
@@ -155,10 +168,7 @@ static firth_status compile_region(compilation *job, firth_arena *arena, firth_c
     firth_text schedules = {.arena = arena};
     firth_goal goal = {options->cpu, options->exact, job->schedules ? &schedules : NULL};
     attempt made;
-    firth_status status =
-        try_region(job, arena, region->graph, "fold", firth_optimise_layers, &goal, &made);
-    if (status == FIRTH_UNSUPPORTED || (status == FIRTH_OK && !made.outcome.gains))
-        status = try_region(job, arena, region->graph, NULL, firth_optimise_loops, &goal, &made);
+    firth_status status = try_ways(job, arena, region->graph, &goal, &made);
     firth_outcome outcome = made.outcome;
     if (status == FIRTH_UNSUPPORTED)
         outcome.obstacle = job->error->message + job->error->reason_offset;
@@ -168,7 +178,7 @@ static firth_status compile_region(compilation *job, firth_arena *arena, firth_c
         return FIRTH_OK;
     }
     schedule_streams(options, made.code, &outcome);
-    bool is_taken = outcome.gains || options->strict;
+    bool is_taken = outcome.gains || options->strict || options->watch != FIRTH_UNWATCHED;
     FIRTH_EACH (loop, region->loops)
         report(job, loop->location, is_taken,
                describe(made.code, made.source, loop->location, !is_taken));

@@ -4,8 +4,10 @@
 #include "emit/c.h"
 #include "emit/network.h"
 #include "emit/prelude.h"
+#include "ir/scratch.h"
 #include "ir/walk.h"
 #include "loops/loops.h"
+#include "watch/watch.h"
 
 static firth_pace pace_of_result(const firth_rates *r, const firth_channel *channel,
                                  bool *is_fixed) {
@@ -53,11 +55,34 @@ static int64_t in_whole_lines(int64_t bytes) {
     return (bytes + 63) / 64 * 64;
 }
 
+static firth_variables ports_of(const firth_routine *routine) {
+    firth_variables ports = {0};
+    for (int i = 0; i < routine->bindings.count; i++)
+        if (routine->bindings.items[i].kind == FIRTH_BIND_PORT)
+            FIRTH_PUSH(routine->code->arena, ports, routine->code->arguments.items[i]);
+    return ports;
+}
+
+static firth_status optimise_routine(const firth_c_job *job, const firth_routine *routine,
+                                     firth_error *error) {
+    firth_code *c = routine->code;
+    firth_location place = {job->network, .node = routine->title};
+    if (job->options.watch == FIRTH_WATCH_VALUES) {
+        firth_watch_routine_values(c, ports_of(routine), place);
+        return FIRTH_OK;
+    }
+    bool is_timed = job->options.watch == FIRTH_WATCH_TIMES;
+    firth_block source = is_timed ? firth_copy_block(c->arena, c->body) : (firth_block){0};
+    firth_goal goal = {job->options.cpu, job->options.exact, NULL};
+    FIRTH_TRY(firth_optimise_firings(c, &goal, routine->is_stateless, error));
+    if (is_timed) firth_time_routine(c, source, place);
+    return FIRTH_OK;
+}
+
 static firth_status plan_routine(const firth_c_job *job, firth_production *p,
                                  firth_routine *routine, const char *name, firth_error *error) {
     firth_code *c = routine->code;
-    firth_goal goal = {job->options.cpu, job->options.exact, NULL};
-    FIRTH_TRY(firth_optimise_firings(c, &goal, routine->is_stateless, error));
+    FIRTH_TRY(optimise_routine(job, routine, error));
     const firth_plan *plan = firth_make_kernel_plan(
         c, (firth_function){name, .returns_status = firth_has_step(c->body, FIRTH_STEP_RETURN),
                             .is_optimised = true});

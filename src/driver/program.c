@@ -8,6 +8,7 @@
 #include "loops/boxes.h"
 #include "maps/readers.h"
 #include "plan/streams.h"
+#include "watch/watch.h"
 
 #include <string.h>
 
@@ -18,22 +19,23 @@ static void keep(firth_maps *m) {
 static const struct {
     const char *name;
     void (*run)(firth_maps *);
+    bool keeps_nodes; /* apart, and their results as they are, so it runs under --debug too */
 } passes[] = {
-    {"front", keep},
-    {"recognise", firth_recognise_maps},
-    {"results", firth_adopt_results},
-    {"prune", firth_prune_maps},
-    {"weights", firth_hoist_weights}, /* before inlining can mix them with data */
-    {"inline", firth_inline_maps},
-    {"split", firth_split_maps},
-    {"pieces", firth_inline_maps},
-    {"layout", firth_lay_out_maps},
-    {"digits", firth_split_reductions}, /* layout has seen which axes they merge */
-    {"winograd", firth_apply_winograd},
-    {"pairs", firth_pair_terms},
-    {"pad", firth_inline_maps}, /* a transform, unlike a product, can test for borders */
-    {"sink", firth_sink_maps},
-    {"schedule", firth_schedule_boxes},
+    {"front", keep, true},
+    {"recognise", firth_recognise_maps, true},
+    {"results", firth_adopt_results, true},
+    {"prune", firth_prune_maps, true},
+    {"weights", firth_hoist_weights, false}, /* before inlining can mix them with data */
+    {"inline", firth_inline_maps, false},
+    {"split", firth_split_maps, false},
+    {"pieces", firth_inline_maps, false},
+    {"layout", firth_lay_out_maps, false},
+    {"digits", firth_split_reductions, false}, /* layout has seen which axes they merge */
+    {"winograd", firth_apply_winograd, false},
+    {"pairs", firth_pair_terms, false},
+    {"pad", firth_inline_maps, false}, /* a transform, unlike a product, can test for borders */
+    {"sink", firth_sink_maps, false},
+    {"schedule", firth_schedule_boxes, true},
 };
 
 const char *firth_program_pass_name(int index) {
@@ -50,12 +52,15 @@ static firth_maps run_passes(firth_program *program, const firth_options *option
     c->threads = firth_value_of(c, threads);
     firth_maps m = firth_start_maps(program->code, &options->cpu, options->exact);
     m.is_loaded = true;
+    bool shows_values = options->watch == FIRTH_WATCH_VALUES;
     m.is_small = options->is_small;
     firth_arena *bodies[] = {firth_child_arena(c->arena), firth_child_arena(c->arena)};
     for (int i = 0; i < FIRTH_COUNT(passes); i++) {
         if (progress.report) progress.report(progress.data, "passes", i, FIRTH_COUNT(passes));
         firth_scratch scratch = firth_begin_scratch(c);
-        passes[i].run(&m);
+        if (shows_values && passes[i].run == firth_schedule_boxes)
+            firth_watch_program_values(program);
+        if (!shows_values || passes[i].keeps_nodes) passes[i].run(&m);
         c->body = firth_end_scratch_in(&scratch, c->body, bodies[i % 2]);
         firth_release(bodies[1 - i % 2]);
         if (last && strcmp(last, passes[i].name) == 0) break;
@@ -120,6 +125,7 @@ static firth_status plan_run(firth_program *program, firth_maps *m, const firth_
                                  &c->body));
     schedule_streams(program, m, options);
     run->weights = firth_lay_out_weights(c, c->body, &m->prepared);
+    if (options->watch == FIRTH_WATCH_TIMES) firth_time_kernels(c);
     run->plan = firth_plan_program(program, &run->weights, prefix);
     return FIRTH_OK;
 }

@@ -116,6 +116,7 @@ struct firth_step {
     const struct firth_external *external; /* in place of a callee, in a program */
     firth_nodes arguments;
     const firth_step *nest; /* that a kernel's call or a group stands for, until the plan is made */
+    firth_block source;     /* of a group: its loops before they were scheduled, if they are kept */
     const firth_task *task; /* of a task, or of its call */
 };
 

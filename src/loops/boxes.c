@@ -2,6 +2,8 @@
  * run along a reduction inside it, which then does. */
 #include "loops/boxes.h"
 
+#include "ir/scratch.h"
+
 /* In cycles. Threads take longer work piece by piece, since one may be slowed meanwhile. */
 enum { LONG_WORK = 2000000 };
 
@@ -101,8 +103,22 @@ void firth_schedule_steps(firth_box_scheduler s, firth_block steps, firth_block 
     }
 }
 
+/* The box itself comes last, in one group or a choice of them. Groups before it pack operands. */
+static void note_source(firth_block steps, firth_block source) {
+    if (!steps.count) return;
+    firth_step *last = steps.items[steps.count - 1];
+    if (last->kind == FIRTH_STEP_GROUP) {
+        last->source = source;
+    } else {
+        note_source(last->body, source);
+        note_source(last->other, source);
+    }
+}
+
 static void schedule_in_plan(firth_maps *m, firth_step *step, firth_block *block) {
+    firth_block source = firth_copy_block(m->code->pool->arena, firth_single(m->code, step));
     schedule_box((firth_box_scheduler){m, m->code, .in_threads = false}, step, block);
+    note_source(*block, source);
 }
 
 void firth_schedule_boxes(firth_maps *m) {

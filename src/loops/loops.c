@@ -109,7 +109,8 @@ static bool optimise_group(const optimiser *o, const firth_scope *scope, firth_b
         firth_add_steps(c, block, loops);
     else
         firth_add_step(c, block,
-                       (firth_step){FIRTH_STEP_GROUP, source.items[0]->location, .body = loops});
+                       (firth_step){FIRTH_STEP_GROUP, source.items[0]->location, .body = loops,
+                                    .source = source});
     return true;
 }
 
@@ -366,6 +367,15 @@ firth_status firth_optimise_layers(firth_code *c, const firth_goal *goal, firth_
     c->checks = firth_realise(c, goal, c->checks);
     outcome->gains = true;
     return FIRTH_OK;
+}
+
+firth_status firth_keep_loops(firth_code *c, const firth_goal *goal, firth_outcome *outcome,
+                              firth_error *error) {
+    (void)goal;
+    *outcome = (firth_outcome){0};
+    firth_guards guards = new_guards(c);
+    FIRTH_TRY(firth_open_poly(c, &guards.poly, error));
+    return require_basics(&guards, error);
 }
 
 firth_status firth_optimise_loops(firth_code *c, const firth_goal *goal, firth_outcome *outcome,

@@ -34,6 +34,10 @@ firth_status firth_optimise_loops(firth_code *c, const firth_goal *goal, firth_o
 firth_status firth_optimise_layers(firth_code *c, const firth_goal *goal, firth_outcome *outcome,
                                    firth_error *error);
 
+/* Only adds the checks that the code needs to run as it is written. */
+firth_status firth_keep_loops(firth_code *c, const firth_goal *goal, firth_outcome *outcome,
+                              firth_error *error);
+
 /* Takes unsigned and narrow index arithmetic not to wrap, where the checks can test that. */
 firth_status firth_straighten_indices(firth_code *c, firth_error *error);
 

@@ -125,7 +125,8 @@ typedef struct race {
     const firth_values *values;
     int count;
     const firth_callee *callees;
-    firth_timing *timings;
+    firth_race_work *work;
+    void *data;
     firth_arena *arena;
     firth_entry_function **entries;
     frame frame;
@@ -160,8 +161,20 @@ static firth_status race_here(firth_arena *arena, void *data, firth_error *error
     for (int i = 0; i < r->count; i++)
         FIRTH_TRY(firth_load_callee(arena, &r->callees[i], &r->entries[i], error));
     r->frame = private_frame(arena, r->values);
-    return firth_time_race(arena, &(firth_race){r->count, restore_inputs, call_one, r}, r->timings,
-                           error);
+    return r->work(arena, &(firth_race){r->count, restore_inputs, call_one, r}, r->data, error);
+}
+
+firth_status firth_race_calls(const firth_values *values, int count, const firth_callee *callees,
+                              firth_race_work *work, void *data, firth_error *error) {
+    race r = {values, count, callees, work, .data = data};
+    firth_isolated task = {race_here, &r, values->signature->name, values->signature->location,
+                           .is_quiet = true};
+    return firth_isolate(values->arena, &task, error);
+}
+
+static firth_status time_race(firth_arena *arena, const firth_race *calls, void *timings,
+                              firth_error *error) {
+    return firth_time_race(arena, calls, timings, error);
 }
 
 firth_status firth_time_calls(const firth_values *values, int count, const firth_callee *callees,
@@ -169,10 +182,7 @@ firth_status firth_time_calls(const firth_values *values, int count, const firth
     size_t size = (size_t)count * sizeof *timings;
     void *shared;
     FIRTH_TRY(firth_share(values->arena, size, &shared, error));
-    race r = {.values = values, .count = count, .callees = callees, .timings = shared};
-    firth_isolated task = {race_here, &r, values->signature->name, values->signature->location,
-                           .is_quiet = true};
-    FIRTH_TRY(firth_isolate(values->arena, &task, error));
+    FIRTH_TRY(firth_race_calls(values, count, callees, time_race, shared, error));
     memcpy(timings, shared, size);
     return FIRTH_OK;
 }

@@ -30,6 +30,13 @@ firth_status firth_invoke_here(const firth_values *values, firth_entry_function 
 firth_status firth_time_calls(const firth_values *values, int count, const firth_callee *callees,
                               firth_timing *timings, firth_error *error);
 
+typedef firth_status firth_race_work(firth_arena *arena, const firth_race *race, void *data,
+                                     firth_error *error);
+
+/* Hands that race to `work`, in a process of its own. */
+firth_status firth_race_calls(const firth_values *values, int count, const firth_callee *callees,
+                              firth_race_work *work, void *data, firth_error *error);
+
 /* Makes the arrays, which are one for each port, from the library's firth_get_defaults. Those
  * without a type are left out. */
 firth_status firth_fetch_initial(firth_arena *arena, const firth_signature *signature,

@@ -20,7 +20,7 @@ static int compare_seconds(const void *a, const void *b) {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-static firth_timing summarise(double *seconds, int runs) {
+firth_timing firth_summarise_times(double *seconds, int runs) {
     qsort(seconds, (size_t)runs, sizeof *seconds, compare_seconds);
     return (firth_timing){(seconds[(runs - 1) / 2] + seconds[runs / 2]) / 2, seconds[0], runs};
 }
@@ -38,6 +38,6 @@ firth_status firth_time_race(firth_arena *arena, const firth_race *race, firth_t
         }
     }
     for (int i = 0; i < race->count; i++)
-        timings[i] = summarise(&seconds[i * MOST_ROUNDS], rounds);
+        timings[i] = firth_summarise_times(&seconds[i * MOST_ROUNDS], rounds);
     return FIRTH_OK;
 }

@@ -19,6 +19,8 @@ typedef struct firth_race {
 firth_status firth_time_race(firth_arena *arena, const firth_race *race, firth_timing *timings,
                              firth_error *error);
 
+firth_timing firth_summarise_times(double *seconds, int runs); /* which it sorts */
+
 double firth_now(void); /* seconds */
 
 #endif

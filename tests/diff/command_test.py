@@ -159,7 +159,7 @@ class Functions(DerivativeTest):
 
     def test_bench(self):
         report = json.loads(self.firth("bench", *self.words, "--vjp", "x,a", "--json").stdout)
-        self.assertEqual(set(report), {"entry", "sizes", "firth", "forward", "ratio"})
+        self.assertEqual(set(report), {"entry", "sizes", "firth", "forward", "ratio", "kernels"})
         times = [report[side]["median_seconds"] for side in ("firth", "forward")]
         self.assertAlmostEqual(report["ratio"] * times[1] / times[0], 1, 3)
 

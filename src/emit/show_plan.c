@@ -13,6 +13,16 @@ static const char *place_of(firth_printer *p, firth_location location) {
     return location.line ? firth_format(p->code->arena, " (line %d)", location.line) : "";
 }
 
+/* " on x, w, y" */
+static const char *list_arrays(firth_printer *p, const firth_step *call) {
+    firth_text text = {.arena = p->code->arena};
+    FIRTH_EACH (argument, call->arguments)
+        if ((*argument)->op == FIRTH_ADDRESS && (*argument)->variable->rank)
+            firth_print(&text, "%s%s", text.length ? ", " : " on ",
+                        firth_name_of(p, (*argument)->variable));
+    return firth_string(&text);
+}
+
 static void show_inside(firth_printer *p, firth_block block) {
     p->indent++;
     show_steps(p, block);
@@ -74,7 +84,7 @@ static void show_step(firth_printer *p, const firth_step *step) {
                      *team = step->kind == FIRTH_STEP_IF ? find_team(step->body) : NULL;
     p->temporaries = (firth_map){.arena = p->code->arena};
     if (step->callee) {
-        firth_line(p, "run %s%s", step->callee->name,
+        firth_line(p, "run %s%s%s", step->callee->name, list_arrays(p, step),
                    place_of(p, step->location.node ? step->location : step->callee->location));
         show_inside(p, step->callee->body);
     } else if (step->kind == FIRTH_STEP_SWAP) {

@@ -1,7 +1,7 @@
 /* The tests on entry that arrays do not overlap. */
 #include "loops/group.h"
 
-enum { MAX_COINCIDING_PAIRS = 8 };
+enum { MAX_COINCIDING_PAIRS = 8, MOST_PAIRS_OF_STREAMS = 256 };
 
 void firth_require(firth_guards *guards, firth_node *test) {
     firth_code *c = guards->poly->code;
@@ -98,6 +98,19 @@ static firth_node *in_bytes(firth_guards *guards, const firth_variable *array, c
     return held;
 }
 
+static firth_node *test_apart(firth_guards *guards, const firth_footprint *x,
+                              const firth_footprint *y) {
+    firth_code *c = guards->poly->code;
+    const firth_footprint *pair[] = {x, y};
+    firth_node *arguments[7] = {0}, **next = arguments;
+    for (int i = 0; i < 2; i++) {
+        *next++ = firth_address(c, pair[i]->array, NULL);
+        *next++ = in_bytes(guards, pair[i]->array, "first", firth_first_of(c, pair[i]));
+        *next++ = in_bytes(guards, pair[i]->array, "end", firth_end_of(c, pair[i]));
+    }
+    return firth_intrinsic(c, "apart", FIRTH_BOOL, 0, arguments);
+}
+
 static const char *require_pair(firth_guards *guards, const firth_footprint *x,
                                 const firth_footprint *y, bool may_be_equal);
 
@@ -121,23 +134,18 @@ static const char *require_pair(firth_guards *guards, const firth_footprint *x,
                                 const firth_footprint *y, bool may_be_equal) {
     firth_code *c = guards->poly->code;
     const firth_footprint *pair[] = {x, y};
-    firth_node *arguments[7] = {0};
     for (int i = 0; i < 2; i++) {
         firth_variable *array = pair[i]->array;
-        bool is_measured = pair[i]->unbounded || (pair[i]->is_loose && guards->is_second_look);
-        const firth_footprint *bounded = is_measured ? inspect(guards, array) : pair[i];
-        if (!bounded) return cannot_bound(c, array);
-        firth_node **own = arguments + (i ? 3 : 0);
-        own[0] = firth_address(c, array, NULL);
-        own[1] = in_bytes(guards, array, "first", firth_first_of(c, bounded));
-        own[2] = in_bytes(guards, array, "end", firth_end_of(c, bounded));
+        if (pair[i]->unbounded || (pair[i]->is_loose && guards->is_second_look))
+            pair[i] = inspect(guards, array);
+        if (!pair[i]) return cannot_bound(c, array);
     }
-    firth_node *test = firth_intrinsic(c, "apart", FIRTH_BOOL, 0, arguments);
+    firth_node *test = test_apart(guards, pair[0], pair[1]);
     if (may_be_equal) {
         x->array->may_coincide = y->array->may_coincide = true;
-        test = firth_either(
-            c, test,
-            firth_intrinsic(c, "same", FIRTH_BOOL, 0, FIRTH_ARGUMENTS(arguments[0], arguments[3])));
+        firth_node *a = firth_address(c, x->array, NULL), *b = firth_address(c, y->array, NULL);
+        test =
+            firth_either(c, test, firth_intrinsic(c, "same", FIRTH_BOOL, 0, FIRTH_ARGUMENTS(a, b)));
     }
     if ((x->is_loose || y->is_loose) && !guards->is_second_look)
         test = add_second_look(guards, x, y, test);
@@ -198,8 +206,10 @@ const char *firth_require_unwritten(firth_guards *guards, const firth_footprint 
     return NULL;
 }
 
+/* Streams */
+
 struct firth_overlaps {
-    firth_poly *poly;
+    firth_guards guards;
     firth_block source;
     firth_footprints footprints;
     bool is_measured, has_failed;
@@ -207,42 +217,54 @@ struct firth_overlaps {
 
 firth_overlaps *firth_start_overlaps(firth_poly *p, firth_block source) {
     firth_overlaps *o = FIRTH_NEW(p->code->arena, firth_overlaps);
-    *o = (firth_overlaps){p, .source = source};
+    *o = (firth_overlaps){{p, .tests = {.arena = p->code->arena}}, .source = source};
     return o;
 }
 
-static bool may_be_among(firth_variables arrays, const firth_variable *array) {
-    for (const firth_variable *other = array->ring; other && other != array; other = other->ring)
-        if (firth_is_among(arrays, other)) return true;
-    return firth_is_among(arrays, array);
+/* A bit for each list that has the array, or one that it swaps with. */
+static unsigned lists_with(const firth_variable *array, int count, const firth_variables *lists) {
+    unsigned bits = 0;
+    const firth_variable *member = array;
+    do {
+        for (int i = 0; i < count; i++)
+            bits |= (unsigned)firth_is_among(lists[i], member) << i;
+        member = member->ring;
+    } while (member && member != array);
+    return bits;
 }
 
-static firth_node *test_apart(firth_code *c, const firth_footprint *x, const firth_footprint *y) {
-    if (x->unbounded || y->unbounded) return firth_truth(c, false);
-    const firth_footprint *pair[] = {x < y ? x : y, x < y ? y : x};
-    firth_node *arguments[7] = {0}, **next = arguments;
-    for (int i = 0; i < 2; i++) {
-        int size = firth_type_size(pair[i]->array->type);
-        *next++ = firth_address(c, pair[i]->array, NULL);
-        *next++ = firth_scale(c, firth_first_of(c, pair[i]), size);
-        *next++ = firth_scale(c, firth_end_of(c, pair[i]), size);
-    }
-    return firth_intrinsic(c, "apart", FIRTH_BOOL, 0, arguments);
+static bool are_in_different_lists(unsigned a, unsigned b) {
+    return a && b && (a != b || (a & (a - 1)));
 }
 
-firth_node *firth_lie_apart(firth_overlaps *o, firth_variables written, firth_variables used) {
-    firth_code *c = o->poly->code;
+firth_node *firth_lie_apart(firth_overlaps *o, int count, const firth_variables *written,
+                            const firth_variables *used) {
+    firth_poly *p = o->guards.poly;
+    firth_code *c = p->code;
     if (!o->is_measured) {
-        firth_poly_restart(o->poly);
-        o->footprints = footprints_on_entry(o->poly, NULL, o->source);
-        o->has_failed = firth_poly_failed(o->poly);
+        firth_poly_restart(p);
+        o->footprints = footprints_on_entry(p, NULL, o->source);
+        o->has_failed = firth_poly_failed(p);
         o->is_measured = true;
     }
-    firth_node *test = firth_truth(c, !o->has_failed);
-    FIRTH_EACH (x, o->footprints)
-        FIRTH_EACH (y, o->footprints)
-            if (x->is_written && may_be_among(written, x->array) && may_be_among(used, y->array) &&
-                needs_test(x, y))
-                test = firth_both(c, test, test_apart(c, x, y));
+    if (o->has_failed) return NULL;
+    FIRTH_LIST(const firth_footprint *) pairs = {0};
+    FIRTH_EACH (x, o->footprints) {
+        unsigned x_writers = x->is_written ? lists_with(x->array, count, written) : 0,
+                 x_users = lists_with(x->array, count, used);
+        for (const firth_footprint *y = o->footprints.items; y < x; y++) {
+            unsigned y_writers = y->is_written ? lists_with(y->array, count, written) : 0;
+            bool may_clash = are_in_different_lists(x_writers, lists_with(y->array, count, used)) ||
+                             are_in_different_lists(y_writers, x_users);
+            if (!may_clash || !needs_test(x, y)) continue;
+            if (x->unbounded || y->unbounded || pairs.count == 2 * MOST_PAIRS_OF_STREAMS)
+                return NULL;
+            FIRTH_PUSH(c->arena, pairs, y);
+            FIRTH_PUSH(c->arena, pairs, x);
+        }
+    }
+    firth_node *test = firth_truth(c, true);
+    for (int i = 0; i < pairs.count; i += 2)
+        test = firth_both(c, test, test_apart(&o->guards, pairs.items[i], pairs.items[i + 1]));
     return test;
 }

@@ -16,8 +16,11 @@ typedef struct firth_goal {
 /* Where a region's loops reach in the caller's arrays. It is worked out when it is first needed. */
 typedef struct firth_overlaps firth_overlaps;
 
-/* A test for the end of the code's checks: do the `written` arrays overlap none of the `used`? */
-firth_node *firth_lie_apart(firth_overlaps *o, firth_variables written, firth_variables used);
+/* Given what each of `count` streams writes and uses: a test, for the end of the code's checks,
+ * that none writes what another reaches under a second name. NULL if that cannot be tested cheaply.
+ */
+firth_node *firth_lie_apart(firth_overlaps *o, int count, const firth_variables *written,
+                            const firth_variables *used);
 
 typedef struct firth_outcome {
     bool gains;               /* some loop is expected to be faster than the source's */

@@ -19,24 +19,24 @@ static bool is_local(const outliner *o, const firth_variable *variable, const fi
     return firth_tally(inside, variable) == firth_tally(&o->mentions, variable);
 }
 
-static bool is_placed_in(firth_block block, const firth_variable *array) {
-    FIRTH_EACH (step, block)
-        if (((*step)->kind == FIRTH_STEP_POINT && (*step)->variable == array) ||
-            is_placed_in((*step)->body, array) || is_placed_in((*step)->other, array))
-            return true;
-    return false;
-}
+/* The arrays whose pointers a block sets: for the first time, and anew. */
+typedef struct pointers {
+    firth_map placed, moved;
+} pointers;
 
-static bool is_moved_in(firth_block block, const firth_variable *array) {
-    FIRTH_EACH (each, block) {
+static pointers pointers_in(firth_code *c, firth_block block) {
+    pointers found = {{.arena = c->arena}, {.arena = c->arena}};
+    firth_block all = firth_all_steps(c, block);
+    FIRTH_EACH (each, all) {
         const firth_step *step = *each;
-        if ((step->kind == FIRTH_STEP_POINT && step->target && step->variable == array) ||
-            (step->kind == FIRTH_STEP_SWAP &&
-             (step->target->variable == array || step->value->variable == array)) ||
-            is_moved_in(step->body, array) || is_moved_in(step->other, array))
-            return true;
+        if (step->kind == FIRTH_STEP_POINT) firth_put(&found.placed, step->variable, step);
+        if (step->kind == FIRTH_STEP_POINT && step->target)
+            firth_put(&found.moved, step->variable, step);
+        if (step->kind != FIRTH_STEP_SWAP) continue;
+        firth_put(&found.moved, step->target->variable, step);
+        firth_put(&found.moved, step->value->variable, step);
     }
-    return false;
+    return found;
 }
 
 bool firth_has_launch(firth_block block) {
@@ -81,17 +81,18 @@ static firth_step *add_call(outliner *o, const firth_step *step, firth_block bod
     firth_variables named = firth_named_in(c, body), changed = firth_changed_in(c, body);
     firth_map inside = {.arena = c->arena};
     firth_count_mentions(c, body, &inside, 1);
+    pointers set = pointers_in(c, body);
     firth_nodes arguments = {0};
     FIRTH_EACH (each, named) {
         firth_variable *variable = *each;
         bool is_changed = firth_is_among(changed, variable);
-        bool is_moved = step->task && variable->rank && is_moved_in(body, variable);
+        bool is_moved = step->task && firth_get(&set.moved, variable);
         if (!is_moved && (!firth_tally(&inside, variable) ||
                           is_local(o, variable, &inside, is_changed, step->style.threads)))
             continue;
         if (is_moved || (!variable->rank && is_changed)) {
             FIRTH_PUSH(c->arena, f->outputs, variable);
-        } else if (!is_placed_in(body, variable)) {
+        } else if (!firth_get(&set.placed, variable)) {
             FIRTH_PUSH(c->arena, f->parameters, variable);
             FIRTH_PUSH(c->arena, arguments,
                        variable->rank ? firth_address(c, variable, NULL)
@@ -191,9 +192,10 @@ static void point_in_tasks(firth_code *c, firth_block body) {
             if (is_fixed && !step->variable->ring) firth_put(&places, step->variable, step);
         } else if (step->kind == FIRTH_STEP_TASK) {
             firth_variables named = firth_named_in(c, step->body);
+            pointers set = pointers_in(c, step->body);
             firth_block steps = {0};
             FIRTH_EACH (array, named)
-                if (firth_get(&places, *array) && !is_placed_in(step->body, *array))
+                if (firth_get(&places, *array) && !firth_get(&set.placed, *array))
                     FIRTH_PUSH(c->arena, steps, firth_get(&places, *array));
             firth_add_steps(c, &steps, step->body);
             step->body = steps;

@@ -268,19 +268,15 @@ static firth_node *choose_team(scheduler *s, stretch own, int count, firth_block
     return firth_intrinsic(c, "team_for", FIRTH_I64, 0, arguments);
 }
 
-/* Does no stream write what another may reach under a second name? */
-static firth_node *are_apart(const scheduler *s, stretch own, int count) {
+static firth_node *test_apart(const scheduler *s, stretch own, int count) {
     firth_code *c = s->code;
-    firth_node *test = firth_truth(c, true);
-    for (int stream = 0; s->goal.overlaps && stream < count; stream++) {
-        firth_block others = {0};
-        for (int other = 0; other < count; other++)
-            if (other != stream) firth_add_steps(c, &others, steps_of(c, own, other));
-        firth_variables written = firth_changed_in(c, steps_of(c, own, stream));
-        test = firth_both(c, test,
-                          firth_lie_apart(s->goal.overlaps, written, firth_named_in(c, others)));
+    if (!s->goal.overlaps) return firth_truth(c, true);
+    firth_variables written[FIRTH_MOST_STREAMS], used[FIRTH_MOST_STREAMS];
+    for (int stream = 0; stream < count; stream++) {
+        written[stream] = firth_changed_in(c, steps_of(c, own, stream));
+        used[stream] = firth_named_in(c, steps_of(c, own, stream));
     }
-    return test;
+    return firth_lie_apart(s->goal.overlaps, count, written, used);
 }
 
 /* A region settles on entry all that it can, since the stretch may be in a hot loop. */
@@ -303,8 +299,8 @@ static firth_node *settle_team(scheduler *s, stretch own, firth_node *team, firt
 static void add_streams(scheduler *s, stretch own, firth_block *block) {
     firth_code *c = s->code;
     int count = choose_streams(own, s->goal.most ? s->goal.most : FIRTH_MOST_STREAMS);
-    firth_node *apart = are_apart(s, own, count);
-    if (firth_is_constant(apart, false)) {
+    firth_node *apart = test_apart(s, own, count);
+    if (!apart) {
         EACH_JOB (j, own)
             FIRTH_PUSH(c->arena, *block, j->step);
         return;

@@ -98,8 +98,7 @@ void firth_debug_inputs(const firth_values *values) {
 }
 
 static bool reads(firth_site site, const char *name) {
-    const char *end = site.inputs.start + site.inputs.length;
-    for (const char *input = site.inputs.start; input < end; input += strlen(input) + 1)
+    for (const char *input = NULL; (input = firth_next_name(site, input));)
         if (strcmp(input, name) == 0) return true;
     return false;
 }
@@ -126,7 +125,7 @@ firth_status firth_debug_results(const firth_values *values, const firth_results
             return firth_fail(error, values->signature->location, FIRTH_BAD_INPUT,
                               "%s is NaN, from code outside the loops that Firth compiles%s",
                               name_element(values->arena, result->name, result->array, position),
-                              find_cause(values->arena, (firth_site){.inputs = {"", 0}}));
+                              find_cause(values->arena, (firth_site){0}));
     }
     return FIRTH_OK;
 }

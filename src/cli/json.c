@@ -21,6 +21,11 @@ json_t *firth_site_as_json(firth_arena *arena, firth_site site) {
         json_object_set_new(object, "column", json_integer(at.column));
     }
     if (site.name) json_object_set_new(object, "writes", firth_text_as_json(arena, site.name));
+    json_t *fused = json_array();
+    for (const char *node = NULL; (node = firth_next_name(site, node));)
+        json_array_append_new(fused, firth_text_as_json(arena, node));
+    if (site.names.length) json_object_set(object, "fused", fused);
+    json_decref(fused);
     return object;
 }
 

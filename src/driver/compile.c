@@ -108,7 +108,7 @@ static void accept(compilation *job, firth_c_region *region, firth_code *code) {
     region->kernel =
         firth_format(job->arena, "%s_%s_%d", options->prefix ? options->prefix : "firth",
                      job->function->name, job->regions.count + 1);
-    if (options->watch == FIRTH_WATCH_TIMES) firth_time_kernels(code);
+    if (options->watch == FIRTH_WATCH_TIMES) firth_time_kernels(code, NULL);
     if (options->watch == FIRTH_WATCH_VALUES) firth_watch_region_values(code);
     const firth_plan *plan = firth_make_plan(code, region->kernel);
     firth_print_plan(&job->kernels, plan, region->kernel, !options->exact && options->cpu.has_fma);

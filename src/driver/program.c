@@ -125,7 +125,7 @@ static firth_status plan_run(firth_program *program, firth_maps *m, const firth_
                                  &c->body));
     schedule_streams(program, m, options);
     run->weights = firth_lay_out_weights(c, c->body, &m->prepared);
-    if (options->watch == FIRTH_WATCH_TIMES) firth_time_kernels(c);
+    if (options->watch == FIRTH_WATCH_TIMES) firth_time_kernels(c, &m->guests);
     run->plan = firth_plan_program(program, &run->weights, prefix);
     return FIRTH_OK;
 }

@@ -226,6 +226,7 @@ static void inline_into(firth_maps *m, firth_box map, firth_step *nest) {
     bool leads = firth_has_loop(map.body) || (!nest->location.node && !nest->location.line);
     firth_location joins = leads ? nest->location : map.location;
     if (leads) nest->location = map.location;
+    firth_note_guest(m, nest->location, joins);
     if (!firth_is_same_place(joins, nest->location))
         firth_remark(m, joins, "fused with %s", firth_name_place(m, nest->location));
 }
@@ -262,7 +263,7 @@ void firth_inline_preparation(firth_maps *m) {
     firth_map kept = {.arena = m->code->arena};
     firth_count_mentions(m->code, m->code->body, &kept, 1);
     firth_maps quiet = *m;
-    quiet.remarks = (firth_map){.arena = m->code->arena};
+    quiet.remarks = quiet.guests = (firth_map){.arena = m->code->arena};
     m->preparation = firth_offer_maps(&quiet, m->preparation, &kept, absorb);
     m->preparation = firth_delay_maps(m->code, m->preparation, &kept);
 }

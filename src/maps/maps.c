@@ -4,13 +4,16 @@
 
 #include <string.h>
 
+enum { MOST_GUESTS = 32 };
+
 firth_maps firth_start_maps(firth_code *c, const firth_cpu *cpu, bool exact) {
     return (firth_maps){c,
                         *cpu,
                         exact,
                         .prepared = {.arena = c->arena},
                         .recipes = {.arena = c->arena},
-                        .remarks = {.arena = c->arena}};
+                        .remarks = {.arena = c->arena},
+.guests = {.arena = c->arena}};
 }
 
 void firth_remark(firth_maps *m, firth_location location, const char *format, ...) {
@@ -31,6 +34,19 @@ void firth_remark(firth_maps *m, firth_location location, const char *format, ..
     FIRTH_EACH (remark, *known)
         if (strcmp(*remark, firth_string(&text)) == 0) return;
     FIRTH_PUSH(arena, *known, firth_format(arena, "%s", firth_string(&text)));
+}
+
+void firth_note_guest(firth_maps *m, firth_location host, firth_location guest) {
+    if (!host.node || !guest.node || host.node == guest.node) return;
+    firth_strings *known = firth_get(&m->guests, host.node);
+    if (!known) known = FIRTH_NEW(m->guests.arena, firth_strings);
+    firth_put(&m->guests, host.node, known);
+    const firth_strings *brought = firth_get(&m->guests, guest.node);
+    for (int i = 0, count = brought ? brought->count : 0; i <= count; i++) {
+        const char *node = i < count ? brought->items[i] : guest.node;
+        if (node != host.node && known->count < MOST_GUESTS && !firth_has_string(*known, node))
+            FIRTH_PUSH(m->guests.arena, *known, node);
+    }
 }
 
 const char *firth_name_place(const firth_maps *m, firth_location location) {

@@ -19,11 +19,15 @@ typedef struct firth_maps {
     firth_map prepared;       /* the arrays that it defines */
     firth_dictionary recipes; /* the same arrays, by how they are made */
     firth_map remarks;        /* for each node of the source, a list of what became of it */
+    firth_map guests;         /* for each node, a list of the others that its kernels compute */
 } firth_maps;
 
 firth_maps firth_start_maps(firth_code *c, const firth_cpu *cpu, bool exact);
 
 void firth_remark(firth_maps *m, firth_location location, const char *format, ...) FIRTH_PRINTF(3);
+
+/* Notes that what was `guest`'s is now computed in a nest of `host`'s. */
+void firth_note_guest(firth_maps *m, firth_location host, firth_location guest);
 
 const char *firth_name_place(const firth_maps *m, firth_location location);
 

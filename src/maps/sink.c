@@ -122,6 +122,7 @@ static bool absorb(firth_maps *m, firth_box map, firth_readings readers) {
     firth_block shared = find_shared_loops(m, map, nest);
     if (!shared.count || firth_typical_count(shared) < FEWEST_SLICES) return false;
     sink(c, map, shared);
+    firth_note_guest(m, nest->location, map.location);
     if (firth_is_same_place(nest->location, map.location))
         firth_remark(m, map.location, "its passes share their outer loops");
     else

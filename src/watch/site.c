@@ -1,4 +1,4 @@
-/* A description is its header, four strings that are empty where they are missing, and the inputs.
+/* A description is its header, four strings that are empty where they are missing, and the names.
  */
 #include "watch/site.h"
 
@@ -30,8 +30,13 @@ firth_site firth_read_site(const void *description) {
     site.location.node = take_string(&at);
     site.name = take_string(&at);
     site.tainted = take_string(&at);
-    site.inputs = (firth_bytes){at, (size_t)(start + header.size - at)};
+    site.names = (firth_bytes){at, (size_t)(start + header.size - at)};
     return site;
+}
+
+const char *firth_next_name(firth_site site, const char *name) {
+    size_t at = name ? (size_t)(name - site.names.start) + strlen(name) + 1 : 0;
+    return at < site.names.length ? site.names.start + at : NULL;
 }
 
 firth_sites firth_start_sites(firth_code *c) {
@@ -58,7 +63,7 @@ firth_node *firth_add_site(firth_sites *sites, firth_site site) {
     add_string(text, site.location.node);
     add_string(text, site.name);
     add_string(text, site.tainted);
-    if (site.inputs.length) firth_append(text, site.inputs.start, site.inputs.length);
+    if (site.names.length) firth_append(text, site.names.start, site.names.length);
     header.size = (int32_t)(text->length - start);
     header.key = XXH3_64bits(text->bytes + start, (size_t)header.size);
     memcpy(text->bytes + start, &header, sizeof header);

@@ -21,7 +21,10 @@ typedef struct firth_site {
     firth_type type;
     int rank;
     const char *tainted; /* a constant that is read there and holds a NaN, or NULL */
-    firth_bytes inputs;  /* the names of the arguments that are read there, each ending in NUL */
+
+    /* Each ends in NUL. Of a kernel: the nodes that are fused with its own. Of a value: the
+     * arguments that are read there. */
+    firth_bytes names;
 } firth_site;
 
 /* Equal descriptions have equal keys. */
@@ -32,6 +35,8 @@ typedef struct firth_site_header {
 
 firth_site_header firth_read_site_header(const void *description);
 firth_site firth_read_site(const void *description); /* which it points into */
+
+const char *firth_next_name(firth_site site, const char *name); /* NULL is before and after all */
 
 /* The descriptions for one piece of code. */
 typedef struct firth_sites {

@@ -70,7 +70,15 @@ static firth_block source_of(firth_code *c, const firth_step *step) {
     return step->nest ? source_of(c, step->nest) : firth_single(c, (firth_step *)step);
 }
 
-static void add_kernel(firth_sites *sites, firth_step *step, firth_block *block) {
+static firth_bytes name_guests(firth_code *c, const firth_map *guests, const char *node) {
+    const firth_strings *nodes = guests && node ? firth_get(guests, node) : NULL;
+    firth_text names = {.arena = c->arena};
+    for (int i = 0; nodes && i < nodes->count; i++)
+        firth_print(&names, "%s%c", nodes->items[i], 0);
+    return (firth_bytes){names.bytes, names.length};
+}
+
+static void add_kernel(firth_sites *sites, const firth_map *guests, firth_step *step, firth_block *block) {
     firth_code *c = sites->code;
     firth_block source = source_of(c, step);
     bool is_counted = step->callee && step->callee->is_fallback; /* with the call that declined */
@@ -79,6 +87,7 @@ static void add_kernel(firth_sites *sites, firth_step *step, firth_block *block)
     firth_site site = {FIRTH_SITE_KERNEL, step->location,
                        .name = step->external ? firth_format(c->arena, "%s()", step->external->name)
                                               : name_results(c, source)};
+    site.names = name_guests(c, guests, step->location.node);
     if (!site.location.file && step->external) site.location = step->external->location;
     firth_block stop = start_clock(sites, site, work, block);
     FIRTH_PUSH(c->arena, *block, step);
@@ -94,7 +103,7 @@ static bool holds_plan(firth_block one) {
            firth_has_step(one, FIRTH_STEP_STREAMS);
 }
 
-static firth_block time_block(firth_sites *sites, firth_block block, bool in_loop) {
+static firth_block time_block(firth_sites *sites, const firth_map *guests, firth_block block, bool in_loop) {
     firth_code *c = sites->code;
     firth_block result = {0};
     FIRTH_EACH (each, block) {
@@ -102,7 +111,7 @@ static firth_block time_block(firth_sites *sites, firth_block block, bool in_loo
         bool is_plan = holds_plan(firth_single(c, step));
         if (step->kind == FIRTH_STEP_CALL || step->kind == FIRTH_STEP_GROUP ||
             (is_loop(step) && !is_plan)) {
-            add_kernel(sites, step, &result);
+            add_kernel(sites, guests, step, &result);
             continue;
         }
         bool is_span =
@@ -113,16 +122,16 @@ static firth_block time_block(firth_sites *sites, firth_block block, bool in_loo
             is_span ? start_clock(sites, site, (firth_workload){nothing(c), nothing(c)}, &result)
                     : (firth_block){0};
         firth_step *copy = firth_add_step(c, &result, *step);
-        copy->other = time_block(sites, step->other, in_loop || is_loop(step));
-        copy->body = time_block(sites, step->body, in_loop || is_loop(step));
+        copy->other = time_block(sites, guests, step->other, in_loop || is_loop(step));
+        copy->body = time_block(sites, guests, step->body, in_loop || is_loop(step));
         firth_add_steps(c, &result, stop);
     }
     return result;
 }
 
-void firth_time_kernels(firth_code *c) {
+void firth_time_kernels(firth_code *c, const firth_map *guests) {
     firth_sites sites = firth_start_sites(c);
-    c->body = time_block(&sites, c->body, false);
+    c->body = time_block(&sites, guests, c->body, false);
 }
 
 void firth_time_routine(firth_code *c, firth_block source, firth_location location) {

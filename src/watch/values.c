@@ -58,7 +58,7 @@ static void begin_step(watcher *w, firth_block steps, firth_location location) {
         if (v->role == FIRTH_ARGUMENT && v->name) firth_print(&inputs, "%s%c", v->name, 0);
         if (v->role == FIRTH_DATA && holds_nan(c, v)) w->step.tainted = v->name;
     }
-    w->step.inputs = (firth_bytes){inputs.bytes, inputs.length};
+    w->step.names = (firth_bytes){inputs.bytes, inputs.length};
 }
 
 static firth_site site_of(const watcher *w, const firth_variable *v) {

@@ -5,8 +5,8 @@
 #include "ir/program.h"
 
 /* Times each kernel, and the loops and branches around kernels. It comes after the streams are
- * chosen, so the schedule is that of unwatched code. */
-void firth_time_kernels(firth_code *c);
+ * chosen, so the schedule is that of unwatched code. `guests` is as in maps/maps.h, or NULL. */
+void firth_time_kernels(firth_code *c, const firth_map *guests);
 
 /* Times all of the code as one kernel, whose work is that of `source`. */
 void firth_time_routine(firth_code *c, firth_block source, firth_location location);

@@ -83,8 +83,9 @@ class WatchTest(ModelTest):
 
     def test_loops_and_branches_are_traced(self):
         words = self.given(looping(), x=F32([64, 64, 64]), count=np.int64(4))
-        names = [event["name"] for event in self.slices(*words)]
-        for name, count in {'"halve"': 4, "(If) -> each": 4}.items():
+        events = self.slices(*words)
+        names = [" ".join([event["name"], *event["args"].get("fused", [])]) for event in events]
+        for name, count in {'"halve" (Mul) ->': 4, '(If) -> each': 4, '"root"': 4}.items():
             self.assertEqual(sum(name in each for each in names), count, names)
         self.assertIn('node "loop" (Loop)', names)
 

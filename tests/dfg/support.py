@@ -8,7 +8,8 @@
 A network is text, which becomes net.mlir, or a Path. So is `c`, which becomes net.c.
 """
 
-import importlib.util
+import importlib
+import sys
 import tempfile
 import unittest
 from pathlib import Path
@@ -16,16 +17,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-
-def support_of(folder):
-    """The support module of another folder of tests. That of "onnx" has the package, `firth`."""
-    path = Path(__file__).resolve().parents[1] / folder / "support.py"
-    spec = importlib.util.spec_from_file_location(f"{folder}_support", path)
-    module = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
-
-
+sys.path.append(str(Path(__file__).resolve().parents[1]))
+support_of = importlib.import_module("folders").support_of
 cli = support_of("cli")
 FIRTH, ROOT, floats = cli.FIRTH, cli.ROOT, cli.floats
 

@@ -7,22 +7,15 @@ class Squares(DerivativeTest):
         self.assert_close(got["d_x"], 2 * x)
 """
 
-import importlib.util
+import importlib
+import sys
 from pathlib import Path
 
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
-
-def support_of(folder):
-    """The support module of another folder of tests. That of "onnx" has the package, `firth`."""
-    path = Path(__file__).resolve().parents[1] / folder / "support.py"
-    spec = importlib.util.spec_from_file_location(f"{folder}_support", path)
-    module = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
-
-
+sys.path.append(str(Path(__file__).resolve().parents[1]))
+support_of = importlib.import_module("folders").support_of
 cli = support_of("cli")
 FIRTH, ROOT = cli.FIRTH, cli.ROOT
 INTERP = ("--target", "interp")

@@ -62,16 +62,18 @@ void firth_defer(firth_arena *arena, void (*release)(void *), void *resource);
 void *firth_make_room(firth_arena *arena, void *items, int count, int *capacity, size_t size)
     __attribute__((returns_nonnull));
 
-/* The value is computed first, so it may itself push to the list. */
+/* Each argument is evaluated once. The value is first, so it may itself push to the list. */
 #define FIRTH_PUSH(arena, list, ...)                                                               \
     do {                                                                                           \
         __typeof__(*(list).items) pushed_ = (__VA_ARGS__);                                         \
-        (list).items = (__typeof__((list).items))firth_make_room(                                  \
-            arena, (void *)(list).items, (list).count, &(list).capacity, sizeof pushed_);          \
-        (list).items[(list).count++] = pushed_;                                                    \
+        __typeof__(list) *list_ = &(list);                                                         \
+        list_->items = (__typeof__(list_->items))firth_make_room(                                  \
+            arena, (void *)list_->items, list_->count, &list_->capacity, sizeof pushed_);          \
+        list_->items[list_->count++] = pushed_;                                                    \
     } while (0)
 
-/* Points `item` at each element in turn. The list must not grow meanwhile. */
+/* Points `item` at each element in turn. The list is evaluated anew for each, so it must not
+ * be a call, and must not grow meanwhile. */
 #define FIRTH_EACH(item, list)                                                                     \
     for (__typeof__((list).items + 0) item = (list).items;                                         \
          item && item < (list).items + (list).count; item++)

@@ -4,6 +4,8 @@
 
 #include <stdbool.h>
 
+enum { FIRTH_CACHE_LINE = 64 }; /* in bytes */
+
 typedef struct firth_cpu {
     const char *name; /* "avx2", "avx512", "neon" or "scalar" */
     int vector_bytes; /* 0 without vectors */

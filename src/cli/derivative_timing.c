@@ -36,8 +36,7 @@ typedef struct race {
 
 static void *aligned_copy(firth_arena *arena, const firth_data *data) {
     size_t size = (size_t)firth_data_size(data);
-    char *memory = firth_allocate(arena, size + FIRTH_CACHE_LINE, 1);
-    memory += -(uintptr_t)memory % FIRTH_CACHE_LINE;
+    void *memory = firth_allocate_lines(arena, size);
     if (size) memcpy(memory, data->elements, size);
     return memory;
 }

@@ -99,8 +99,7 @@ static bool visit(sweeper *s, const firth_step *step) {
     if (step->target && !step->target->variable->rank) set_live(s, step->target->variable, false);
     if (step->kind == FIRTH_STEP_DECLARE && !step->variable->ring)
         set_live(s, step->variable, false);
-    for (int axis = 0; step->kind == FIRTH_STEP_DECLARE && axis < step->variable->rank; axis++)
-        revive(s, firth_loads(s->code, step->variable->extents[axis]));
+    if (step->kind == FIRTH_STEP_DECLARE) revive(s, firth_extent_reads(s->code, step->variable));
     revive(s, firth_step_reads(s->code, step));
     return true;
 }

@@ -153,13 +153,12 @@ static firth_variable *counterpart(inliner *in, firth_variable *original) {
     if (is_table) firth_put(&in->model->tables, original, copy);
     if (is_table) copy->role = original->role;
     if (original->ring) copy->ring = counterpart(in, original->ring);
-    for (int axis = 0; axis < original->rank; axis++) {
-        firth_nodes loads = firth_loads(in->model->program.code, original->extents[axis]);
-        FIRTH_EACH (load, loads)
-            counterpart(in, (*load)->variable);
+    firth_nodes loads = firth_extent_reads(in->model->program.code, original);
+    FIRTH_EACH (load, loads)
+        counterpart(in, (*load)->variable);
+    for (int axis = 0; axis < original->rank; axis++)
         copy->extents[axis] = firth_canonical(
             in->code, firth_import_expression(&in->importer, original->extents[axis]));
-    }
     return copy;
 }
 

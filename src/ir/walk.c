@@ -47,6 +47,16 @@ firth_nodes firth_step_reads(firth_code *c, const firth_step *step) {
     return reads;
 }
 
+firth_nodes firth_extent_reads(firth_code *c, const firth_variable *array) {
+    firth_nodes reads = {0};
+    for (int axis = 0; axis < array->rank; axis++) {
+        firth_nodes loads = firth_loads(c, array->extents[axis]);
+        FIRTH_EACH (load, loads)
+            FIRTH_PUSH(c->arena, reads, *load);
+    }
+    return reads;
+}
+
 typedef struct variable_set {
     firth_variables list;
     firth_map members;
@@ -91,26 +101,17 @@ firth_variables firth_named_in(firth_code *c, firth_block block) {
     return set.list;
 }
 
-static void count_extents(firth_code *c, const firth_variable *array, firth_map *tallies,
-                          int amount) {
-    for (int axis = 0; axis < array->rank; axis++) {
-        firth_nodes loads = firth_loads(c, array->extents[axis]);
-        FIRTH_EACH (load, loads)
-            firth_add_tally(tallies, (*load)->variable, amount);
-    }
-}
-
 void firth_count_mentions(firth_code *c, firth_block block, firth_map *tallies, int amount) {
     FIRTH_EACH (step, block) {
-        firth_nodes reads = firth_step_reads(c, *step);
+        firth_nodes reads = (*step)->kind == FIRTH_STEP_DECLARE
+                                ? firth_extent_reads(c, (*step)->variable)
+                                : firth_step_reads(c, *step);
         FIRTH_EACH (read, reads)
             firth_add_tally(tallies, (*read)->variable, amount);
         if ((*step)->kind == FIRTH_STEP_ASSIGN ||
             (((*step)->kind == FIRTH_STEP_CALL || (*step)->kind == FIRTH_STEP_STREAMS) &&
              (*step)->target))
             firth_add_tally(tallies, (*step)->target->variable, amount);
-        if ((*step)->kind == FIRTH_STEP_DECLARE)
-            count_extents(c, (*step)->variable, tallies, amount);
         firth_count_mentions(c, (*step)->body, tallies, amount);
         firth_count_mentions(c, (*step)->other, tallies, amount);
     }

@@ -10,6 +10,9 @@ firth_block firth_all_steps(firth_code *c, firth_block block);
 /* The Loads and Addresses that the step itself evaluates, without the element that it assigns. */
 firth_nodes firth_step_reads(firth_code *c, const firth_step *step);
 
+/* The same for an array's extents, axis by axis. */
+firth_nodes firth_extent_reads(firth_code *c, const firth_variable *array);
+
 /* The variables that a block may change, its loops' indices included. */
 firth_variables firth_changed_in(firth_code *c, firth_block block);
 

@@ -1,14 +1,15 @@
 #include "loops/prefetch.h"
 
+#include "base/cpu.h"
 #include "ir/polynomial.h"
 #include "maps/box.h"
 
 /* In bytes. The processor's own prefetcher stops at the end of each page. */
-enum { CACHE_LINE = 64, FAR_AHEAD = 8192 };
+enum { FAR_AHEAD = 8192 };
 
 void firth_add_prefetches(firth_code *c, const firth_node *address, firth_node *count,
                           firth_block *block) {
-    int64_t line = CACHE_LINE / firth_type_size(address->variable->type);
+    int64_t line = FIRTH_CACHE_LINE / firth_type_size(address->variable->type);
     firth_step *lines = firth_add_for(c, block, "line", firth_index(c, 0),
                                       firth_divide_up(c, count, firth_index(c, line)));
     firth_node *place =

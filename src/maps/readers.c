@@ -44,8 +44,7 @@ static const reader *new_reader(walker *w, firth_step *nest, const void *block) 
 static void add_extent_reads(walker *w, const firth_variable *array, int time) {
     const reader *added =
         firth_duplicate(w->code->arena, &(reader){NULL, NULL, time}, 1, sizeof(reader));
-    for (int axis = 0; axis < array->rank; axis++)
-        add_reads(w, firth_loads(w->code, array->extents[axis]), added);
+    add_reads(w, firth_extent_reads(w->code, array), added);
 }
 
 static void add_all_reads(walker *w, firth_step *step, const reader *added) {

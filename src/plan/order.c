@@ -51,12 +51,11 @@ static void add_writes(firth_code *c, firth_step *step, firth_variables *writes)
 
 /* Subscripts are not flat yet, so they hide the extents that they will read. */
 static void add_extents(firth_code *c, firth_variables *reads) {
-    for (int i = 0, count = reads->count; i < count; i++)
-        for (int axis = 0; axis < reads->items[i]->rank; axis++) {
-            firth_nodes loads = firth_loads(c, reads->items[i]->extents[axis]);
-            FIRTH_EACH (load, loads)
-                FIRTH_PUSH(c->arena, *reads, (*load)->variable);
-        }
+    for (int i = 0, count = reads->count; i < count; i++) {
+        firth_nodes loads = firth_extent_reads(c, reads->items[i]);
+        FIRTH_EACH (load, loads)
+            FIRTH_PUSH(c->arena, *reads, (*load)->variable);
+    }
 }
 
 static bool gives_results(const finder *f, firth_block one, firth_variables writes) {

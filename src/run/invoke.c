@@ -119,8 +119,6 @@ firth_status firth_invoke(const firth_values *values, const firth_callee *callee
 
 /* Timing */
 
-enum { CACHE_LINE = 64 };
-
 typedef struct race {
     const firth_values *values;
     int count;
@@ -137,8 +135,7 @@ static frame private_frame(firth_arena *arena, const firth_values *values) {
     firth_array *arrays = FIRTH_NEW_ARRAY(arena, firth_array, values->count);
     for (int i = 0; i < values->count; i++) {
         arrays[i] = values->items[i].array;
-        char *memory = firth_allocate(arena, firth_array_size(&arrays[i]) + CACHE_LINE, 1);
-        arrays[i].elements = memory + -(uintptr_t)memory % CACHE_LINE;
+        arrays[i].elements = firth_allocate_lines(arena, firth_array_size(&arrays[i]));
     }
     frame f = make_frame(arena, values, arrays);
     copy_inputs(&f, false);

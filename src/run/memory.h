@@ -3,9 +3,8 @@
 #ifndef FIRTH_RUN_MEMORY_H
 #define FIRTH_RUN_MEMORY_H
 
+#include "base/cpu.h"
 #include "ir/program.h"
-
-enum { FIRTH_CACHE_LINE = 64 };
 
 /* For a result. NULL if there is not that much. */
 void *firth_take_memory(const firth_allocator *allocator, int64_t size);

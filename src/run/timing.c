@@ -1,5 +1,8 @@
 #include "run/timing.h"
 
+#include "base/cpu.h"
+
+#include <stdint.h>
 #include <stdlib.h>
 #include <time.h>
 
@@ -9,6 +12,11 @@ double firth_now(void) {
     struct timespec t;
     clock_gettime(CLOCK_MONOTONIC, &t);
     return (double)t.tv_sec + 1e-9 * (double)t.tv_nsec;
+}
+
+void *firth_allocate_lines(firth_arena *arena, size_t size) {
+    char *memory = firth_allocate(arena, size + FIRTH_CACHE_LINE, 1);
+    return memory + -(uintptr_t)memory % FIRTH_CACHE_LINE;
 }
 
 /* About a second, but more for slow calls, so that the median passes over the cold first one. */

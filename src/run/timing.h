@@ -21,6 +21,9 @@ firth_status firth_time_race(firth_arena *arena, const firth_race *race, firth_t
 
 firth_timing firth_summarise_times(double *seconds, int runs); /* which it sorts */
 
+/* Zeroed, and starting a line of the cache, so that no runner's time depends on luck. */
+void *firth_allocate_lines(firth_arena *arena, size_t size);
+
 double firth_now(void); /* seconds */
 
 #endif

@@ -140,7 +140,7 @@ typedef struct firth_config {
     /* Derivatives, each for a list of inputs or weights, as in "x,net.weights"; or NULL. The first
      * two together give Hessian-vector products. */
     const char *vjp, *jvp, *jacobian;
-    const char *only;           /* the results that count; NULL for all the floating ones */
+    const char *only; /* the results that count, or NULL for all; without a derivative, `wanted` */
     int64_t tape_budget;        /* in bytes, or 0 for none */
     const char *const *extents; /* lengths of C arrays, as NAME=EXPRESSION */
     int extent_count;
@@ -148,6 +148,15 @@ typedef struct firth_config {
     /* The most chains of one run to overlap, as for --streams; 0 goes by their cost. This is no
      * firth_stream, which overlaps whole runs. */
     int plan_streams;
+
+    /* A part of a model. The results are just those `wanted`, in that order, which may be inner
+     * values; none means the model's own. Each inner value that is `given` is one more input, after
+     * the model's required ones. Only what lies between is compiled and computed. Of a C function,
+     * `wanted` picks the results that are handed over, which keep their order. */
+    const char *const *wanted;
+    int wanted_count;
+    const char *const *given;
+    int given_count;
 
     firth_allocator allocator; /* all zeros is the C library's */
 } firth_config;
@@ -166,7 +175,7 @@ void firth_unload(firth_module *module);
 /* An input or a result, as it is declared. */
 typedef struct firth_info {
     const char *name;
-    firth_dtype dtype;
+    firth_dtype dtype;                  /* FIRTH_NO_DTYPE if only a run tells */
     int rank;                           /* or FIRTH_UNKNOWN_RANK, as for a bare pointer in C */
     int64_t shape[FIRTH_MAX_RANK];      /* FIRTH_UNKNOWN_EXTENT where it varies */
     const char *labels[FIRTH_MAX_RANK]; /* the names of such axes, or NULL */
@@ -177,10 +186,11 @@ typedef struct firth_info {
     int64_t round;    /* a stream's tokens in one round of a network with fixed rates, or 0 */
     const char *of;   /* the input or result that this is a seed or a derivative of, or NULL */
     const void *initial; /* the elements of a weight that a derivative is taken for, or NULL */
+    bool is_unused; /* an input that the chosen part of a model does not read; it is optional */
 } firth_info;
 
-/* A model's optional inputs follow its others. A C function's inputs are its parameters, their
- * fields ("m.nx") and its globals; its results are those that it writes, and last "return". A
+/* A model's inputs with initializers follow its others. A C function's inputs are its parameters,
+ * their fields ("m.nx") and its globals; its results are those that it writes, and last "return". A
  * network's inputs are its streams, whose first axis counts tokens, and then its tables. A
  * derivative adds optional inputs, which are the weights that it is taken for and then its seeds,
  * and it adds results. The infos live as long as the module, and are NULL for an index out of
@@ -195,6 +205,10 @@ const firth_info *firth_result_info(const firth_module *module, int index);
  * Threads: any, for both. */
 bool firth_is_model(const firth_module *module);
 bool firth_is_network(const firth_module *module);
+
+/* Is it a model with a Loop node, so that a run may never end unless it is stopped?
+ * Threads: any. */
+bool firth_may_be_endless(const firth_module *module);
 
 /* Running */
 

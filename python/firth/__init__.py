@@ -5,6 +5,7 @@ from types import ModuleType
 
 from ._arrays import Port, Results
 from ._errors import (
+    CancelledError,
     Error,
     InputError,
     InternalError,
@@ -15,9 +16,10 @@ from ._errors import (
 from ._flow import Flow
 from ._function import Function, compile
 from ._models import version as __version__
-from ._session import InferenceSession, SessionOptions
+from ._session import InferenceSession, RunOptions, SessionOptions
 
 __all__ = [
+    "CancelledError",
     "Error",
     "Flow",
     "Function",
@@ -28,6 +30,7 @@ __all__ = [
     "Port",
     "ResourceError",
     "Results",
+    "RunOptions",
     "SessionOptions",
     "UnsupportedError",
     "__version__",

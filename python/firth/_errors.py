@@ -32,12 +32,22 @@ class ResourceError(Error):
     """Memory ran out, or a file, a library or the C compiler failed."""
 
 
+class CancelledError(Error):
+    """A run was stopped by its `RunOptions`."""
+
+
 class InternalError(Error):
     """A bug in Firth."""
 
 
 def from_status(status: int, message: str) -> Error:
-    kinds = {2: UnsupportedError, 3: ResourceError, 4: ResourceError, 5: InternalError}
+    kinds = {
+        2: UnsupportedError,
+        3: ResourceError,
+        4: ResourceError,
+        5: InternalError,
+        8: CancelledError,
+    }
     return kinds.get(status, InputError)(message.removeprefix("error: "))
 
 

@@ -7,7 +7,7 @@ from . import _models
 from ._arrays import Array, Results, ports
 from ._errors import InputError, report
 from ._flow import Flow, Stream, name_arguments
-from ._options import Config, Names, Path, Source, Target, configure, encode, join
+from ._options import Config, Names, Path, Source, Target, choose_part, configure, encode, join
 
 
 def extension_for(config: Config) -> tuple[type[_models.Module], type[_models.Flow]]:
@@ -83,13 +83,15 @@ def compile(
     jvp: Names = None,
     jacobian: Names = None,
     only: Names = None,
+    given: Names = None,
     tape_budget: int | None = None,
     extents: Mapping[str, int | str] | None = None,
 ) -> Function:
     """Compiles a model, a C function or a network. Its sources are linked by name.
 
     With `vjp`, `jvp` or `jacobian`, which name inputs or weights, a call also gives derivatives.
-    `only` names the results that count, and `tape_budget` is in bytes.
+    `only` names the results to give, or those that count for a derivative. A model's may be inner
+    values, and those in `given` become inputs. `tape_budget` is in bytes.
     """
     config = configure(
         sources,
@@ -103,13 +105,14 @@ def compile(
         exact=exact,
         streams=streams,
     )
-    config = config._replace(queues=queues, capacity=capacity, tokens=tokens)
+    config = choose_part(config, only, given)._replace(
+        queues=queues, capacity=capacity, tokens=tokens
+    )
     return Function(
         config._replace(
             vjp=join(vjp),
             jvp=join(jvp),
             jacobian=join(jacobian),
-            only=join(only),
             tape_budget=tape_budget or 0,
             extents=encode(f"{name}={length}" for name, length in (extents or {}).items()),
         )

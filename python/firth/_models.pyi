@@ -31,6 +31,8 @@ class Module:
         tape_budget: int,
         extents: tuple[bytes, ...],
         streams: int,
+        wanted: tuple[bytes, ...],
+        given: tuple[bytes, ...],
         /,
     ) -> None: ...
     def run(
@@ -44,6 +46,7 @@ class Module:
         self, feeds: dict[str, object], /
     ) -> tuple[list[NDArray[Any]], _Outcome | None]: ...
     def _describe_network(self) -> tuple[int, list[bool]] | None: ...
+    def _list_unused(self) -> list[str]: ...
     def _copy_weights(self) -> list[tuple[str, NDArray[Any]]]: ...
 
 class Flow:

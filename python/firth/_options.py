@@ -39,6 +39,8 @@ class Config(NamedTuple):
     tape_budget: int = 0
     extents: tuple[bytes, ...] = ()
     streams: int = 0
+    wanted: tuple[bytes, ...] = ()
+    given: tuple[bytes, ...] = ()
 
 
 def serialise(model: object) -> bytes:
@@ -56,6 +58,24 @@ def encode(paths: Path | Iterable[Path]) -> tuple[bytes, ...]:
 
 def join(names: Names) -> str:
     return names if isinstance(names, str) else ",".join(names or ())
+
+
+def encode_names(names: Iterable[object]) -> tuple[bytes, ...]:
+    encoded = []
+    for name in names:
+        if not isinstance(name, str) or "\0" in name:
+            raise InputError(f"{name!r} is not a name")
+        encoded.append(name.encode(errors="surrogateescape"))
+    return tuple(encoded)
+
+
+def choose_part(config: Config, only: Names, given: Names) -> Config:
+    """The names in a list are taken as they are, so they may hold commas."""
+    inner = given.split(",") if isinstance(given, str) else given
+    config = config._replace(given=encode_names(inner or ()))
+    if isinstance(only, str):
+        return config._replace(only=only, wanted=())
+    return config._replace(only="", wanted=encode_names(only or ()))
 
 
 def configure(

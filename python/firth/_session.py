@@ -1,13 +1,53 @@
 """Models, with the interface of ONNX Runtime."""
 
+import functools
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from ._arrays import Port, ports
+import numpy as np
+
+from ._arrays import Array, Port, ports
+from ._errors import InputError
 from ._models import Module
-from ._options import Config, Source, Target, configure
+from ._options import Config, Names, Source, Target, choose_part, configure, encode_names
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future, ThreadPoolExecutor
+
+Callback = Callable[[list[Array], Any, str], object]
+
+
+@functools.cache
+def workers_of(process: int) -> "ThreadPoolExecutor":
+    """The child of a fork has none of its parent's threads."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    return ThreadPoolExecutor(os.cpu_count(), f"firth-{process}")
+
+
+def stamp_files(paths: Sequence[bytes]) -> list[tuple[int, int, int]] | None:
+    try:
+        return [(s.st_ino, s.st_size, s.st_mtime_ns) for s in map(os.stat, paths)]
+    except OSError:
+        return None
+
+
+class RunOptions:
+    """Takes any of ONNX Runtime's options. Only `terminate` has an effect."""
+
+    def __init__(self) -> None:
+        self._stop = np.zeros(1, np.intc)
+
+    @property
+    def terminate(self) -> bool:
+        """While this is set, the runs that were given these options raise `CancelledError`."""
+        return bool(self._stop[0] & 1)
+
+    @terminate.setter
+    def terminate(self, value: bool) -> None:
+        self._stop[0] = bool(value)
 
 
 class SessionOptions:
@@ -32,6 +72,8 @@ class InferenceSession(Module):
         cpu: str | None = None,
         exact: bool = False,
         streams: int = 0,
+        only: Names = None,
+        given: Names = None,
     ) -> None:
         """Compiles the model, or finds it in the cache. The providers are ignored."""
         model = path_or_bytes
@@ -39,21 +81,73 @@ class InferenceSession(Module):
             model = Path(model).read_bytes()  # the compiler tells sources apart by extension
         if threads is None:
             threads = int(getattr(sess_options, "intra_op_num_threads", 0))
-        self.__setstate__(
-            configure(
-                [model],
-                sizes=sizes,
-                target=target,
-                cpu=cpu,
-                threads=threads,
-                exact=exact,
-                streams=streams,
-            )
+        config = configure(
+            [model],
+            sizes=sizes,
+            target=target,
+            cpu=cpu,
+            threads=threads,
+            exact=exact,
+            streams=streams,
         )
+        self.__setstate__(choose_part(config, only, given))
 
     def __setstate__(self, config: Config) -> None:
+        self._paths = tuple(map(os.path.abspath, config.sources))
+        self._stamps = stamp_files(self._paths)
         super().__init__(*config)
         self._config = config
+        inputs, outputs = self._describe()
+        self._input_names = {port[0] for port in inputs}
+        self._output_names = tuple(port[0] for port in outputs)
+        self._parts: dict[tuple[object, ...], Module] = {}
+
+    def _find_part(self, names: tuple[str, ...], feeds: Mapping[str, object]) -> Module:
+        """For a run that does not want every output, or has inner values among its feeds."""
+        given = frozenset(feeds.keys() - self._input_names)
+        key = (frozenset(names), given)
+        if key in self._parts:
+            return self._parts[key]
+        wanted = names or self._output_names
+        if stamp_files(self._paths) != self._stamps:
+            if given or not set(wanted) <= set(self._output_names):
+                raise InputError("the model's file has changed since it was loaded; load it again")
+            return self
+        config = self._config._replace(
+            sources=self._paths,
+            only="",
+            wanted=encode_names(wanted),
+            given=self._config.given + tuple(sorted(encode_names(given))),
+        )
+        return self._parts.setdefault(key, Module(*config))
+
+    def run_async(
+        self,
+        output_names: Sequence[str] | None,
+        input_feed: Mapping[str, object],
+        callback: Callback | None = None,
+        user_data: object = None,
+        run_options: object = None,
+    ) -> "Future[list[Array]]":
+        """Runs on another thread, and then calls `callback(outputs, user_data, message)` there.
+
+        The message is empty unless the run has failed. The arrays must not change meanwhile.
+        """
+        feeds = dict(input_feed)
+        names = output_names[:] if output_names else None
+
+        def run_and_tell() -> list[Array]:
+            try:
+                outputs = self.run(names, feeds, run_options)
+            except Exception as error:
+                if callback:
+                    callback([], user_data, str(error))
+                raise
+            if callback:
+                callback(outputs, user_data, "")
+            return outputs
+
+        return workers_of(os.getpid()).submit(run_and_tell)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Module.__new__, (type(self),), self._config
@@ -64,7 +158,8 @@ class InferenceSession(Module):
 
     def get_overridable_initializers(self) -> list[Port]:
         """The inputs that have a default."""
-        return [port for port in ports(self._describe()[0]) if port.optional]
+        unused = self._list_unused()
+        return [p for p in ports(self._describe()[0]) if p.optional and p.name not in unused]
 
     def get_outputs(self) -> list[Port]:
         return ports(self._describe()[1])

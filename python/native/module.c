@@ -63,6 +63,16 @@ static PyObject *describe_network(PyObject *object, PyObject *Py_UNUSED(nothing)
     return Py_BuildValue("iN", streams, endless);
 }
 
+static PyObject *list_unused(PyObject *object, PyObject *Py_UNUSED(nothing)) {
+    const firth_py_module *self = (const firth_py_module *)object;
+    PyObject *names = PyList_New(0);
+    for (int i = 0; names && i < self->input_count; i++) {
+        const firth_info *info = firth_input_info(self->module, i);
+        if (info->is_unused) append(&names, decode(info->name));
+    }
+    return names;
+}
+
 /* A copy of each weight that a derivative is taken for, by name. */
 static PyObject *copy_weights(PyObject *object, PyObject *Py_UNUSED(nothing)) {
     const firth_py_module *self = (const firth_py_module *)object;
@@ -137,12 +147,12 @@ static bool read_sizes(PyObject *tuple, firth_size *sizes, firth_config *config)
 
 /* Each is a tuple. */
 typedef struct lists {
-    PyObject *sources, *includes, *defines, *sizes, *extents;
+    PyObject *sources, *includes, *defines, *sizes, *extents, *wanted, *given;
 } lists;
 
 static bool load_listed(firth_py_module *self, firth_config *config, const lists *l) {
-    Py_ssize_t string_count =
-        Py_SIZE(l->sources) + Py_SIZE(l->includes) + Py_SIZE(l->defines) + Py_SIZE(l->extents);
+    Py_ssize_t string_count = Py_SIZE(l->sources) + Py_SIZE(l->includes) + Py_SIZE(l->defines) +
+                              Py_SIZE(l->extents) + Py_SIZE(l->wanted) + Py_SIZE(l->given);
     const char **strings = (const char **)PyMem_Calloc((size_t)string_count, sizeof *strings);
     const char **next = strings;
     firth_size *fixed = PyMem_Calloc((size_t)Py_SIZE(l->sizes), sizeof *fixed);
@@ -151,6 +161,8 @@ static bool load_listed(firth_py_module *self, firth_config *config, const lists
                      read_strings(l->includes, &next, &config->includes, &config->include_count) &&
                      read_strings(l->defines, &next, &config->defines, &config->define_count) &&
                      read_strings(l->extents, &next, &config->extents, &config->extent_count) &&
+                     read_strings(l->wanted, &next, &config->wanted, &config->wanted_count) &&
+                     read_strings(l->given, &next, &config->given, &config->given_count) &&
                      read_sizes(l->sizes, fixed, config) && load(self, config);
     PyMem_Free((void *)strings);
     PyMem_Free(fixed);
@@ -164,12 +176,12 @@ static int initialise(PyObject *self, PyObject *arguments, PyObject *Py_UNUSED(k
     Py_ssize_t model_size;
     int interprets, exact, keeps_queues;
     long long capacity, tokens, tape_budget;
-    if (!PyArg_ParseTuple(arguments, "O!z#zO!O!O!pzippLLssssLO!i", tuple, &l.sources, &config.model,
-                          &model_size, &config.entry, tuple, &l.includes, tuple, &l.defines, tuple,
-                          &l.sizes, &interprets, &config.cpu, &config.threads, &exact,
-                          &keeps_queues, &capacity, &tokens, &config.vjp, &config.jvp,
+    if (!PyArg_ParseTuple(arguments, "O!z#zO!O!O!pzippLLssssLO!iO!O!", tuple, &l.sources,
+                          &config.model, &model_size, &config.entry, tuple, &l.includes, tuple,
+                          &l.defines, tuple, &l.sizes, &interprets, &config.cpu, &config.threads,
+                          &exact, &keeps_queues, &capacity, &tokens, &config.vjp, &config.jvp,
                           &config.jacobian, &config.only, &tape_budget, tuple, &l.extents,
-                          &config.plan_streams))
+                          &config.plan_streams, tuple, &l.wanted, tuple, &l.given))
         return -1;
     config.model_size = (size_t)model_size;
     config.target = interprets ? FIRTH_TARGET_INTERPRETER : FIRTH_TARGET_CPU;
@@ -199,6 +211,7 @@ static const PyMethodDef methods[] = {
     {"_run_network", firth_py_run_network, METH_O, NULL},
     {"_describe", describe, METH_NOARGS, NULL},
     {"_describe_network", describe_network, METH_NOARGS, NULL},
+    {"_list_unused", list_unused, METH_NOARGS, NULL},
     {"_copy_weights", copy_weights, METH_NOARGS, NULL},
     {0},
 };

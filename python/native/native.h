@@ -39,6 +39,18 @@ PyArrayObject *firth_py_view(PyObject *value, const firth_info *input, firth_dat
 /* Takes the result's elements, even if it fails. */
 PyObject *firth_py_adopt(firth_data *result);
 
+typedef struct firth_py_run_call {
+    firth_module *module;
+    const firth_data *inputs;
+    firth_data *results;
+    int *stop; /* a RunOptions' flag, or NULL */
+    firth_error *error;
+} firth_py_run_call;
+
+/* Runs without the GIL. False if Ctrl-C has stopped it. If the handler of that signal raises
+ * nothing, the run starts again. */
+bool firth_py_run_interruptibly(const firth_py_run_call *call, firth_status *status);
+
 PyObject *firth_py_run(PyObject *self, PyObject *const *arguments, Py_ssize_t count,
                        PyObject *keywords);
 

@@ -10,6 +10,7 @@ typedef struct call {
     firth_data *data;
     PyArrayObject **arrays;
     PyObject **remark; /* gets a status that comes with results, and its message; or is NULL */
+    int *stop;         /* or NULL */
 } call;
 
 static int index_of(PyObject *indices, PyObject *name, const char *role) {
@@ -40,10 +41,10 @@ static bool bind_all(const call *c, PyObject *feeds) {
 
 static bool compute(const call *c) {
     firth_error error;
-    PyThreadState *thread = PyEval_SaveThread();
-    firth_status status =
-        firth_run(c->self->module, c->data, c->data + c->self->input_count, &error);
-    PyEval_RestoreThread(thread);
+    firth_status status;
+    firth_py_run_call run = {c->self->module, c->data, c->data + c->self->input_count, c->stop,
+                             &error};
+    if (!firth_py_run_interruptibly(&run, &status)) return false;
     if (status == FIRTH_OK) return true;
     if (!c->remark || (status != FIRTH_LEFT_OVER && status != FIRTH_MID_ROUND))
         return firth_py_raise(status, &error);
@@ -110,24 +111,72 @@ static PyObject *run_with(const call *c, PyObject *names, PyObject *feeds) {
 }
 
 static PyObject *run(const firth_py_module *self, PyObject *names, PyObject *feeds,
-                     PyObject **remark) {
+                     PyObject **remark, int *stop) {
     size_t ports = (size_t)self->input_count + (size_t)self->result_count;
     if (ports <= FEW_PORTS) {
         firth_data data[FEW_PORTS];
         PyArrayObject *arrays[FEW_PORTS] = {0};
         memset(data, 0, ports * sizeof *data);
-        return run_with(&(call){self, data, arrays, remark}, names, feeds);
+        return run_with(&(call){self, data, arrays, remark, stop}, names, feeds);
     }
     call c = {self, PyMem_Calloc(ports, sizeof(firth_data)),
-              (PyArrayObject **)PyMem_Calloc(ports, sizeof(void *)), remark};
+              (PyArrayObject **)PyMem_Calloc(ports, sizeof(void *)), remark, stop};
     PyObject *results = c.data && c.arrays ? run_with(&c, names, feeds) : PyErr_NoMemory();
     PyMem_Free(c.data);
     PyMem_Free((void *)c.arrays);
     return results;
 }
 
+/* The options may be another runtime's, which have no flag. */
+static PyObject *run_with_options(const firth_py_module *self, PyObject *names, PyObject *feeds,
+                                  PyObject *options) {
+    if (!PyTuple_GET_SIZE(names)) names = NULL;
+    if (options == Py_None || !PyObject_HasAttrString(options, "_stop"))
+        return run(self, names, feeds, NULL, NULL);
+    PyObject *flag = PyObject_GetAttrString(options, "_stop"), *results = NULL;
+    if (!flag) return NULL;
+    if (PyArray_Check(flag) && PyArray_NBYTES((PyArrayObject *)flag) == sizeof(int))
+        results = run(self, names, feeds, NULL, PyArray_DATA((PyArrayObject *)flag));
+    else
+        PyErr_SetString(PyExc_TypeError, "run_options is not a firth.RunOptions");
+    Py_DECREF(flag);
+    return results;
+}
+
+/* Are these all of the module's outputs, and none but its inputs? -1 if a name cannot be looked up.
+ */
+static int is_whole(const firth_py_module *self, PyObject *names, PyObject *feeds) {
+    PyObject *name;
+    int holds = 1;
+    for (Py_ssize_t position = 0; holds > 0 && PyDict_Next(feeds, &position, &name, NULL);)
+        holds = PyDict_Contains(self->inputs, name);
+    if (!PyTuple_GET_SIZE(names)) return holds;
+    for (Py_ssize_t i = 0; holds > 0 && i < PyTuple_GET_SIZE(names); i++)
+        holds = PyDict_Contains(self->results, PyTuple_GET_ITEM(names, i));
+    for (Py_ssize_t position = 0; holds > 0 && PyDict_Next(self->results, &position, &name, NULL);)
+        holds = PySequence_Contains(names, name);
+    return holds;
+}
+
+/* A session's _find_part gives the module that computes just what is asked. */
+static PyObject *run_part(firth_py_module *self, PyObject *names, PyObject *feeds,
+                          PyObject *options) {
+    int whole = is_whole(self, names, feeds);
+    if (whole < 0) return NULL;
+    if (whole || !PyObject_HasAttrString((PyObject *)self, "_find_part"))
+        return run_with_options(self, names, feeds, options);
+    PyObject *part = PyObject_CallMethod((PyObject *)self, "_find_part", "OO", names, feeds);
+    if (!part) return NULL;
+    PyObject *results = part == (PyObject *)self
+                            ? run_with_options(self, names, feeds, options)
+                            : PyObject_CallMethod(part, "run", "OOO", names, feeds, options);
+    Py_DECREF(part);
+    return results;
+}
+
 /* Takes None or any sequence of names, and any mapping. */
-static PyObject *run_as_given(const firth_py_module *self, PyObject *names, PyObject *feeds) {
+static PyObject *run_as_given(firth_py_module *self, PyObject *names, PyObject *feeds,
+                              PyObject *options) {
     if (PyUnicode_Check(names)) return PyErr_Format(PyExc_TypeError, "put %R in a list", names);
     if (!PyDict_CheckExact(feeds) && !PyObject_HasAttrString(feeds, "keys"))
         return PyErr_Format(PyExc_TypeError, "input_feed must map names to arrays, and is a %s",
@@ -137,8 +186,7 @@ static PyObject *run_as_given(const firth_py_module *self, PyObject *names, PyOb
     PyObject *dictionary = PyDict_CheckExact(feeds)
                                ? Py_NewRef(feeds)
                                : PyObject_CallOneArg((PyObject *)&PyDict_Type, feeds);
-    PyObject *results =
-        dictionary ? run(self, PyTuple_GET_SIZE(tuple) ? tuple : NULL, dictionary, NULL) : NULL;
+    PyObject *results = dictionary ? run_part(self, tuple, dictionary, options) : NULL;
     Py_XDECREF(dictionary);
     Py_DECREF(tuple);
     return results;
@@ -164,17 +212,18 @@ static bool sort_arguments(PyObject *const *arguments, Py_ssize_t count, PyObjec
 
 PyObject *firth_py_run(PyObject *self, PyObject *const *arguments, Py_ssize_t count,
                        PyObject *keywords) {
-    const firth_py_module *module = (const firth_py_module *)self;
+    firth_py_module *module = (firth_py_module *)self;
     PyObject *sorted[PARAMETERS] = {0};
     if (!sort_arguments(arguments, count, keywords, sorted))
         return PyErr_Format(PyExc_TypeError, "expected run(output_names, input_feed)");
     if (!module->module) return firth_py_refuse("nothing is loaded");
-    return run_as_given(module, sorted[0], sorted[1]);
+    return run_as_given(module, sorted[0], sorted[1], sorted[2] ? sorted[2] : Py_None);
 }
 
 PyObject *firth_py_run_network(PyObject *self, PyObject *feeds) {
     if (!PyDict_Check(feeds)) return PyErr_Format(PyExc_TypeError, "expected a dictionary");
-    PyObject *remark = NULL, *results = run((const firth_py_module *)self, NULL, feeds, &remark);
+    PyObject *remark = NULL,
+             *results = run((const firth_py_module *)self, NULL, feeds, &remark, NULL);
     PyObject *both = results ? PyTuple_Pack(2, results, remark ? remark : Py_None) : NULL;
     Py_XDECREF(remark);
     Py_XDECREF(results);

@@ -55,6 +55,9 @@ firth_options firth_plain_options(const firth_derivative_job *job) {
     firth_options options = job->request->job.options;
     options.derivative = (firth_derivative){0};
     options.extents.count = 0;
+    bool may_have_inner = job->module->session && job->request->only.count;
+    for (int i = 0; may_have_inner && i < job->module->derivative->first_derivative; i++)
+        FIRTH_PUSH(job->arena, options.only, job->module->results.items[i].name);
     return options;
 }
 

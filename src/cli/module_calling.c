@@ -68,8 +68,10 @@ static firth_status open_module(const call *c, bool is_interpreted, firth_module
 }
 
 static firth_status select_results(call *c, firth_error *error) {
-    return firth_select_module_results(&c->bound.values, c->module, c->bound.first_result,
-                                       c->request->only, &c->results, error);
+    firth_strings only =
+        c->file ? (firth_strings){0} : c->request->only; /* a model has no others */
+    return firth_select_module_results(&c->bound.values, c->module, c->bound.first_result, only,
+                                       &c->results, error);
 }
 
 static firth_status prepare_model(call *c, const firth_guesses *guesses, firth_error *error) {

@@ -228,6 +228,13 @@ static void take_names(firth_arena *arena, firth_strings *names, const char *lis
         if (!firth_has_string(*names, *word)) FIRTH_PUSH(arena, *names, *word);
 }
 
+/* A word that comes twice may be part of two names that have commas. */
+static void take_words(firth_arena *arena, firth_strings *all, const char *list) {
+    firth_strings words = firth_split(arena, list);
+    FIRTH_EACH (word, words)
+        FIRTH_PUSH(arena, *all, *word);
+}
+
 static firth_status take_budget(const char *text, int64_t *bytes, firth_error *error) {
     if (firth_parse_bytes(text, bytes)) return FIRTH_OK;
     return REFUSE(error, "--tape-budget takes bytes, as 4096, 64K, 256M or 2G, not '%s'", text);
@@ -257,7 +264,7 @@ static firth_status take_option(firth_request *r, int id, const char *value, fir
         FIRTH_PUSH(arena, o->sources.defines, value);
         break;
     case ENTRY: FIRTH_PUSH(arena, o->entries, value); break;
-    case ONLY: take_names(arena, &r->only, value); break;
+    case ONLY: take_words(arena, &r->only, value); break;
     case VJP: take_names(arena, &o->derivative.vjp, value); break;
     case JVP: take_names(arena, &o->derivative.jvp, value); break;
     case JACOBIAN: take_names(arena, &o->derivative.jacobian, value); break;
@@ -415,6 +422,6 @@ firth_status firth_parse_request(firth_arena *arena, firth_verb verb, int count,
     firth_options *o = &r->job.options;
     *(firth_has_derivative(&o->derivative) ? &o->derivative.only : &o->only) = r->only;
     FIRTH_EACH (binding, r->inputs.bindings)
-        FIRTH_PUSH(arena, o->given, binding->name);
+        if (has_source(r, ".onnx")) FIRTH_PUSH(arena, o->given, binding->name);
     return check_request(r, error);
 }

@@ -21,6 +21,27 @@ firth_status firth_read_model(firth_arena *arena, const firth_model_file *file,
                            error);
 }
 
+static bool is_entry(const firth_c_job *job, const firth_model_file *file) {
+    firth_strings entries = job->options.entries;
+    return !firth_find_call(job, file) ||
+           (entries.count == 1 && firth_find_model(job, entries.items[0]));
+}
+
+/* A derivative gives every result, whichever of them count. */
+firth_onnx_cut firth_cut_of(const firth_c_job *job, const firth_model_file *file) {
+    const firth_options *o = &job->options;
+    if (!is_entry(job, file)) return (firth_onnx_cut){0};
+    if (o->only.count) return (firth_onnx_cut){o->only, false, o->given};
+    return (firth_onnx_cut){o->derivative.only, true, o->given};
+}
+
+firth_status firth_read_part(firth_arena *arena, const firth_model_file *file, firth_onnx_cut cut,
+                             const firth_onnx_model **part, firth_error *error) {
+    const firth_onnx_model *whole;
+    FIRTH_TRY(firth_read_model(arena, file, &whole, error));
+    return firth_onnx_cut_model(whole, cut, part, error);
+}
+
 static void add_labels(firth_arena *arena, firth_strings *labels, firth_tensor_ports ports) {
     FIRTH_EACH (port, ports)
         for (int axis = 0; axis < port->rank; axis++) {
@@ -65,12 +86,9 @@ static firth_onnx_request make_request(const firth_c_job *job, firth_premises pr
 firth_status firth_find_weights(const firth_c_job *job, const firth_model_file *file,
                                 const firth_onnx_model *model, firth_onnx_weights *weights,
                                 firth_error *error) {
-    firth_strings entries = job->options.entries;
-    bool is_entry = !firth_find_call(job, file) ||
-                    (entries.count == 1 && firth_find_model(job, entries.items[0]));
     return firth_onnx_find_weights(job->arena, model,
                                    firth_varied_names(job->arena, &job->options.derivative),
-                                   file->name, is_entry, weights, error);
+                                   file->name, is_entry(job, file), weights, error);
 }
 
 /* Its elements would be folded into the code, and its derivative would be zero. */
@@ -91,7 +109,7 @@ firth_status firth_import_model(const firth_c_job *job, const firth_model_file *
                                 firth_error *error) {
     firth_report_stage(job, "reading the model");
     const firth_onnx_model *model;
-    FIRTH_TRY(firth_read_model(job->arena, file, &model, error));
+    FIRTH_TRY(firth_read_part(job->arena, file, firth_cut_of(job, file), &model, error));
     firth_onnx_request request = make_request(job, premises);
     FIRTH_TRY(firth_find_weights(job, file, model, &request.weights, error));
     firth_error cause;

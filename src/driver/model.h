@@ -14,6 +14,12 @@ const firth_tensor_port *firth_find_tensor_port(firth_tensor_ports ports, const 
 firth_status firth_read_model(firth_arena *arena, const firth_model_file *file,
                               const firth_onnx_model **model, firth_error *error);
 
+/* What the job's options ask of the model. Nothing, if it is only called from C. */
+firth_onnx_cut firth_cut_of(const firth_c_job *job, const firth_model_file *file);
+
+firth_status firth_read_part(firth_arena *arena, const firth_model_file *file, firth_onnx_cut cut,
+                             const firth_onnx_model **part, firth_error *error);
+
 /* Fails if one of the job's sizes is no axis of the model. */
 firth_status firth_check_sizes(const firth_c_job *job, const firth_model_file *file,
                                const firth_onnx_ports *ports, firth_error *error);

@@ -52,12 +52,19 @@ firth_status firth_check_unchanged(firth_arena *arena, const firth_open_model *m
 
 /* What it declares */
 
+static firth_key mix_cut(firth_key key, firth_onnx_cut cut) {
+    const int counts[] = {cut.results.count, cut.given.count,
+                          cut.results.count && cut.keeps_results};
+    key = firth_mix_bytes(key, counts, sizeof counts);
+    return firth_mix_all(firth_mix_all(key, cut.results), cut.given);
+}
+
 static firth_status record_declared(firth_arena *arena, const firth_open_model *m, firth_text *out,
                                     firth_error *error) {
     const firth_onnx_model *model;
     firth_onnx_ports ports = {0};
     firth_strings files = {0};
-    FIRTH_TRY(firth_read_model(arena, &m->file, &model, error));
+    FIRTH_TRY(firth_read_part(arena, &m->file, m->cut, &model, error));
     FIRTH_TRY(firth_onnx_list_ports(model, &ports, error));
     FIRTH_TRY(firth_onnx_list_files(model, &files, error));
     firth_transfer_declared(&(firth_record){.out = out}, &ports, &files);
@@ -69,7 +76,7 @@ static firth_status record_declared(firth_arena *arena, const firth_open_model *
 static firth_status find_declared(firth_arena *arena, firth_open_model *m, firth_error *error) {
     firth_arena *scratch = firth_child_arena(arena);
     firth_key key = firth_mix_bytes(m->cache.build, &m->contents, sizeof m->contents);
-    key = firth_mix(key, m->file.bytes.start ? "bytes" : "file");
+    key = mix_cut(firth_mix(key, m->file.bytes.start ? "bytes" : "file"), m->cut);
     const char *path = m->is_interpreted ? NULL : firth_entry_path(&m->cache, key, ".ports");
     firth_bytes record;
     if (!path || !firth_load_entry(scratch, path, &record)) {
@@ -82,6 +89,40 @@ static firth_status find_declared(firth_arena *arena, firth_open_model *m, firth
                             &m->data_files);
     firth_release(scratch);
     return FIRTH_OK;
+}
+
+static bool names_input_or_axis(firth_tensor_ports ports, const char *name) {
+    FIRTH_EACH (port, ports)
+        for (int axis = 0; axis < port->rank; axis++)
+            if (port->axes[axis].label && strcmp(port->axes[axis].label, name) == 0) return true;
+    return firth_find_tensor_port(ports, name);
+}
+
+/* The command gives the names of all its bindings. Those that are no inner values are dropped, so
+ * that they have no part in a key. The whole model need not be one that Firth can take. */
+static firth_status find_part(firth_arena *arena, firth_open_model *m, firth_onnx_cut cut,
+                              firth_error *error) {
+    if (!cut.results.count && !cut.given.count) return find_declared(arena, m, error);
+    firth_error ignored;
+    bool has_whole = find_declared(arena, m, &ignored) == FIRTH_OK;
+    firth_strings others = {0}, inner = {0};
+    FIRTH_EACH (name, cut.given)
+        if (!names_input_or_axis(m->ports.inputs, *name) &&
+            !names_input_or_axis(m->ports.optional, *name))
+            FIRTH_PUSH(arena, others, *name);
+    m->cut = (firth_onnx_cut){cut.results, cut.keeps_results, others};
+    if (!has_whole || cut.results.count || others.count) FIRTH_TRY(find_declared(arena, m, error));
+    FIRTH_EACH (name, others)
+        if (firth_find_tensor_port(m->ports.inputs, *name)) FIRTH_PUSH(arena, inner, *name);
+    m->job.options.given = m->cut.given = inner;
+    return FIRTH_OK;
+}
+
+const char *firth_advise_on_input(firth_arena *arena, const firth_open_model *m, const char *name) {
+    const firth_onnx_model *whole;
+    firth_error ignored;
+    if (firth_read_model(arena, &m->file, &whole, &ignored) != FIRTH_OK) return "";
+    return firth_onnx_advise_on_input(whole, name);
 }
 
 static firth_status make_absolute(firth_arena *arena, const char **path, firth_error *error) {
@@ -101,7 +142,7 @@ firth_status firth_begin_model(const firth_c_job *job, const firth_model_file *f
         FIRTH_TRY(firth_open_cache(job->arena, &m->cache, error));
         FIRTH_TRY(make_absolute(job->arena, &m->cache.folder, error));
     }
-    FIRTH_TRY(find_declared(job->arena, m, error));
+    FIRTH_TRY(find_part(job->arena, m, firth_cut_of(job, file), error));
     FIRTH_TRY(firth_check_sizes(job, file, &m->ports, error));
     return mix_data(job->arena, m, &m->contents, error);
 }
@@ -123,20 +164,18 @@ firth_status firth_pin_model(firth_arena *arena, firth_open_model *m, firth_erro
 
 /* Its programs */
 
-static size_t premise_size(const firth_open_model *m, const firth_premise *premise) {
-    const firth_tensor_port *port = firth_find_tensor_port(m->ports.inputs, premise->input);
-    if (!port) port = firth_find_tensor_port(m->ports.optional, premise->input);
-    size_t size = (size_t)firth_type_size(firth_stored_type(port->dtype));
+static size_t premise_size(const firth_premise *premise) {
+    size_t size = (size_t)firth_type_size(firth_stored_type(premise->dtype));
     for (int axis = 0; axis < premise->rank; axis++)
         size *= (size_t)premise->extents[axis];
     return size;
 }
 
-static firth_key mix_premise(firth_key key, const firth_open_model *m, const firth_premise *p) {
+static firth_key mix_premise(firth_key key, const firth_premise *p) {
     key = firth_mix_bytes(firth_mix(key, p->input), &p->rank, sizeof p->rank);
+    key = firth_mix_bytes(key, &p->dtype, sizeof p->dtype);
     if (p->rank > 0) key = firth_mix_bytes(key, p->extents, (size_t)p->rank * sizeof *p->extents);
-    return p->elements ? firth_mix_bytes(firth_mix(key, "="), p->elements, premise_size(m, p))
-                       : key;
+    return p->elements ? firth_mix_bytes(firth_mix(key, "="), p->elements, premise_size(p)) : key;
 }
 
 firth_status firth_program_key(const firth_c_job *job, const firth_open_model *m,
@@ -144,7 +183,7 @@ firth_status firth_program_key(const firth_c_job *job, const firth_open_model *m
     *key = m->cache.build;
     if (job->unit) FIRTH_TRY(firth_sources_key(job, &m->cache, key, error));
     *key = firth_mix_compiler_file(job->arena, *key);
-    *key = firth_mix_bytes(*key, &m->contents, sizeof m->contents);
+    *key = mix_cut(firth_mix_bytes(*key, &m->contents, sizeof m->contents), m->cut);
     const firth_options *o = &job->options;
     *key = firth_mix_options(job->arena, *key,
                              &(firth_options){.sizes = o->sizes,
@@ -158,7 +197,7 @@ firth_status firth_program_key(const firth_c_job *job, const firth_open_model *m
                                               .is_promoted = o->is_promoted});
     if (firth_has_derivative(&o->derivative)) *key = firth_mix(*key, m->file.name);
     FIRTH_EACH (premise, premises)
-        *key = mix_premise(*key, m, premise);
+        *key = mix_premise(*key, premise);
     return FIRTH_OK;
 }
 

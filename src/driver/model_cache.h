@@ -13,7 +13,8 @@ typedef struct firth_open_model {
     firth_model_file file;
     bool is_interpreted; /* and never cached */
     firth_cache cache;
-    firth_onnx_ports ports;
+    firth_onnx_cut cut;       /* it gives only what is an inner value */
+    firth_onnx_ports ports;   /* of that part */
     firth_strings data_files; /* relative to the model's folder */
     firth_key contents;       /* of the model and those files */
 } firth_open_model;
@@ -35,6 +36,10 @@ firth_status firth_get_runnable(firth_arena *arena, const firth_open_model *mode
 /* For the job's options, its C sources, and these premises. */
 firth_status firth_program_key(const firth_c_job *job, const firth_open_model *model,
                                firth_premises premises, firth_key *key, firth_error *error);
+
+/* As firth_onnx_advise_on_input. */
+const char *firth_advise_on_input(firth_arena *arena, const firth_open_model *model,
+                                  const char *name);
 
 firth_status firth_check_unchanged(firth_arena *arena, const firth_open_model *model,
                                    firth_error *error);

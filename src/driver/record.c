@@ -54,6 +54,7 @@ static void transfer_ports(firth_record *r, firth_tensor_ports *ports) {
         TRANSFER(r, port->rank);
         TRANSFER(r, port->is_sized_by_data);
         TRANSFER(r, port->is_written);
+        TRANSFER(r, port->is_unused);
         TRANSFER(r, port->role);
         for (int axis = 0; axis < port->rank; axis++) {
             TRANSFER(r, port->axes[axis].extent);
@@ -67,6 +68,7 @@ void firth_transfer_declared(firth_record *r, firth_onnx_ports *ports, firth_str
     transfer_ports(r, &ports->inputs);
     transfer_ports(r, &ports->optional);
     transfer_ports(r, &ports->results);
+    TRANSFER(r, ports->has_loop);
     transfer_strings(r, files);
 }
 

@@ -59,6 +59,7 @@ typedef struct firth_tensor_port {
     firth_axis axes[FIRTH_MAX_RANK];
     bool is_sized_by_data; /* a result whose shape the sizes alone do not give */
     bool is_written;       /* an input that is a result too */
+    bool is_unused;        /* an input of a model that the chosen part of it does not read */
     firth_port_role role;
     const char *of; /* the port or weight that it is the seed or derivative of */
 } firth_tensor_port;

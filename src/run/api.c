@@ -50,16 +50,28 @@ static firth_status take_derivative(firth_c_job *job, const firth_config *config
                                     firth_error *error) {
     firth_arena *arena = job->arena;
     firth_options *o = &job->options;
-    o->derivative =
-        (firth_derivative){split_names(arena, config->vjp), split_names(arena, config->jvp),
-                           split_names(arena, config->jacobian), split_names(arena, config->only),
-                           .tape_budget = config->tape_budget};
+    o->derivative = (firth_derivative){
+        split_names(arena, config->vjp), split_names(arena, config->jvp),
+        split_names(arena, config->jacobian), .tape_budget = config->tape_budget};
     if (config->tape_budget < 0) return REFUSE(error, "tape_budget cannot be negative");
-    if (o->derivative.only.count && !firth_has_derivative(&o->derivative))
-        return REFUSE(error, "only needs a derivative: vjp, jvp or jacobian");
     FIRTH_TRY(
         copy_strings(arena, "extents", config->extents, config->extent_count, &o->extents, error));
     return firth_check_derivative(o, "", error);
+}
+
+static firth_status take_part(firth_c_job *job, const firth_config *config, firth_error *error) {
+    firth_arena *arena = job->arena;
+    firth_options *o = &job->options;
+    FIRTH_TRY(copy_strings(arena, "wanted", config->wanted, config->wanted_count, &o->only, error));
+    FIRTH_TRY(copy_strings(arena, "given", config->given, config->given_count, &o->given, error));
+    firth_strings listed = {0};
+    if (config->only && *config->only) listed = firth_split(arena, config->only);
+    if (listed.count && o->only.count) return REFUSE(error, "give either only or wanted, not both");
+    if (listed.count) o->only = listed;
+    if (!firth_has_derivative(&o->derivative)) return FIRTH_OK;
+    o->derivative.only = o->only;
+    o->only = (firth_strings){0};
+    return FIRTH_OK;
 }
 
 static firth_status take_options(firth_c_job *job, const firth_config *config, firth_error *error) {
@@ -106,6 +118,9 @@ typedef struct loading {
 } loading;
 
 static firth_status load_network(const firth_c_job *job, const loading *l, firth_error *error) {
+    if (job->options.only.count || job->options.given.count)
+        return firth_fail(error, firth_in_file(job->network), FIRTH_UNSUPPORTED,
+                          "a network runs whole, since each of its results may hold up the others");
     const firth_network *network;
     FIRTH_TRY(firth_read_network(job, &network, error));
     FIRTH_TRY(firth_open_network_module(job, network, l->config->tokens, l->module, error));
@@ -113,11 +128,29 @@ static firth_status load_network(const firth_c_job *job, const loading *l, firth
                                       error);
 }
 
+static firth_status load_function(const firth_c_job *job, const loading *l, firth_error *error) {
+    if (job->options.given.count) return REFUSE(error, "only a model has inner values to give");
+    FIRTH_TRY(firth_open_c_module(job, l->module, error));
+    return firth_build_c_module(l->config->target == FIRTH_TARGET_INTERPRETER, l->module, error);
+}
+
+static firth_status load_model(const firth_c_job *job, const firth_model_file *file,
+                               firth_module *module, bool is_interpreted, firth_error *error) {
+    FIRTH_TRY(firth_open_session(job, file, is_interpreted, module, error));
+    FIRTH_EACH (name, job->options.given)
+        if (firth_find_info(module->inputs, *name) < 0)
+            return firth_fail(error, module->location, FIRTH_BAD_INPUT,
+                              "there is no input or inner value named '%s' to give%s", *name,
+                              firth_advise_on_input(job->arena, &module->session->model, *name));
+    return firth_build_session(job->arena, module, error);
+}
+
 static firth_status load(firth_arena *arena, void *data, firth_error *error) {
     loading *l = data;
     firth_c_job job = {.arena = arena, .progress = l->progress};
     FIRTH_TRY(take_options(&job, l->config, error));
     FIRTH_TRY(take_derivative(&job, l->config, error));
+    FIRTH_TRY(take_part(&job, l->config, error));
     FIRTH_TRY(take_sources(&job, l->config, error));
     FIRTH_TRY(firth_parse_sources(&job, error));
     l->module = FIRTH_NEW(arena, firth_module);
@@ -126,13 +159,8 @@ static firth_status load(firth_arena *arena, void *data, firth_error *error) {
 
     const firth_model_file *model;
     FIRTH_TRY(firth_choose_model(&job, &model, error));
-    bool is_interpreted = l->config->target == FIRTH_TARGET_INTERPRETER;
-    if (!model) {
-        FIRTH_TRY(firth_open_c_module(&job, l->module, error));
-        return firth_build_c_module(is_interpreted, l->module, error);
-    }
-    FIRTH_TRY(firth_open_session(&job, model, is_interpreted, l->module, error));
-    return firth_build_session(arena, l->module, error);
+    if (!model) return load_function(&job, l, error);
+    return load_model(&job, model, l->module, l->config->target == FIRTH_TARGET_INTERPRETER, error);
 }
 
 static firth_status load_to_keep(void *data, firth_progress progress, firth_error *error) {
@@ -195,6 +223,10 @@ bool firth_is_model(const firth_module *module) {
 
 bool firth_is_network(const firth_module *module) {
     return module && module->network;
+}
+
+bool firth_may_be_endless(const firth_module *module) {
+    return firth_is_model(module) && module->session->model.ports.has_loop;
 }
 
 const char *firth_version(void) {

@@ -37,9 +37,24 @@ static firth_info describe(const firth_signature *signature, int index) {
     return info;
 }
 
-static firth_status list_ports(firth_arena *arena, firth_module *module, firth_error *error) {
+static firth_status check_wanted(firth_arena *arena, const firth_signature *signature,
+                                 firth_strings wanted, firth_error *error) {
+    firth_strings written = {0};
+    FIRTH_EACH (port, signature->ports)
+        if (port->reach.is_written) FIRTH_PUSH(arena, written, port->name);
+    FIRTH_EACH (name, wanted)
+        if (!firth_has_string(written, *name))
+            return firth_fail(error, signature->location, FIRTH_BAD_INPUT,
+                              "%s has no result named '%s'; it has %s", signature->name, *name,
+                              written.count ? firth_join(arena, written) : "none");
+    return FIRTH_OK;
+}
+
+static firth_status list_ports(firth_arena *arena, firth_strings wanted, firth_module *module,
+                               firth_error *error) {
     firth_c_module *c = module->function;
     const firth_signature *signature = &c->program.signature;
+    FIRTH_TRY(check_wanted(arena, signature, wanted, error));
     for (int i = 0; i < signature->ports.count; i++) {
         const firth_port *port = &signature->ports.items[i];
         firth_info info = describe(signature, i);
@@ -48,7 +63,8 @@ static firth_status list_ports(firth_arena *arena, firth_module *module, firth_e
                               "%s is long double, which only the firth command can pass",
                               port->name);
         if (!port->is_returned) FIRTH_PUSH(arena, module->inputs, info);
-        if (!port->reach.is_written) continue;
+        if (!port->reach.is_written || (wanted.count && !firth_has_string(wanted, port->name)))
+            continue;
         info.is_optional = false;
         FIRTH_PUSH(arena, module->results, info);
         bool is_the_programs = port->is_returned && c->program.subject;
@@ -75,7 +91,7 @@ firth_status firth_open_c_module(const firth_c_job *job, firth_module *module, f
     module->location = c->program.signature.location;
     module->workspaces = firth_new_workspace_pool(job->arena, &module->allocator, 0, 0);
     FIRTH_TRY(firth_watch_process(job->arena, &module->process, error));
-    FIRTH_TRY(list_ports(job->arena, module, error));
+    FIRTH_TRY(list_ports(job->arena, job->options.only, module, error));
     return c->program.subject ? add_derivative(module, error) : FIRTH_OK;
 }
 
@@ -157,6 +173,21 @@ static void start_result(const invocation *in, int index) {
         memset(array->elements, 0, firth_array_size(array));
 }
 
+static bool is_result(const invocation *in, int port) {
+    FIRTH_EACH (result, in->c->result_ports)
+        if (*result == port) return true;
+    return false;
+}
+
+/* For what is not handed over. An initial value is the module's, and must stay as it is. */
+static firth_array place_other(firth_arena *arena, const firth_value *value) {
+    firth_array array = value->array;
+    if (!array.elements) return firth_make_array(arena, array.type, &array.shape);
+    if (value->origin == FIRTH_INITIAL && value->port->reach.is_written)
+        array.elements = firth_duplicate(arena, array.elements, firth_array_size(&array), 1);
+    return array;
+}
+
 static firth_status place_arrays(firth_arena *arena, invocation *in, firth_error *error) {
     int count = in->c->result_ports.count;
     for (int i = 0; i < count; i++) {
@@ -169,9 +200,7 @@ static firth_status place_arrays(firth_arena *arena, invocation *in, firth_error
     in->arrays = FIRTH_NEW_ARRAY(arena, firth_array, in->values.count);
     for (int i = 0; i < in->values.count; i++) {
         const firth_value *value = &in->values.items[i];
-        in->arrays[i] = value->array;
-        if (!value->array.elements && !value->port->reach.is_written)
-            in->arrays[i] = firth_make_array(arena, value->array.type, &value->array.shape);
+        in->arrays[i] = is_result(in, i) ? value->array : place_other(arena, value);
     }
     in->made = FIRTH_NEW_ARRAY(arena, void *, count);
     firth_defer(arena, free_made, in);

@@ -176,6 +176,8 @@ static firth_status add_subject(firth_c_program *program, const firth_c_function
 firth_status firth_open_c_program(const firth_c_job *job, firth_c_program *program,
                                   firth_error *error) {
     *program = (firth_c_program){.job = *job};
+    /* Its code is the same whichever results are wanted. */
+    program->job.options.only = program->job.options.given = (firth_strings){0};
     const firth_c_function *function;
     if (job->options.entries.count) {
         FIRTH_TRY(firth_find_c_function(job, job->options.entries.items[0], &function, error));

@@ -26,7 +26,7 @@ static void *with_huge_pages(char *memory, int64_t size) {
 }
 
 /* Code would crash on a block that is out of line, so that counts as none. */
-static void *take_aligned(const firth_allocator *allocator, int64_t size) {
+void *firth_take_aligned_memory(const firth_allocator *allocator, int64_t size) {
     if (!is_possible(size)) return NULL;
     size_t whole = (size_t)round_up(size, FIRTH_CACHE_LINE);
     if (!allocator->allocate) return with_huge_pages(aligned_alloc(FIRTH_CACHE_LINE, whole), size);
@@ -37,7 +37,8 @@ static void *take_aligned(const firth_allocator *allocator, int64_t size) {
 }
 
 void *firth_take_memory(const firth_allocator *allocator, int64_t size) {
-    if (allocator->allocate || !is_possible(size)) return take_aligned(allocator, size);
+    if (allocator->allocate || !is_possible(size))
+        return firth_take_aligned_memory(allocator, size);
     return with_huge_pages(malloc((size_t)size + 1), size);
 }
 
@@ -57,20 +58,6 @@ void *firth_resize_memory(const firth_allocator *allocator, void *memory, int64_
     memcpy(moved, memory, (size_t)(used < size ? used : size));
     firth_give_back_memory(allocator, memory);
     return moved;
-}
-
-/* Hosts */
-
-static void *allocate_for_code(void *allocator, long long size) {
-    return take_aligned(allocator, size);
-}
-
-static void release_for_code(void *allocator, void *memory) {
-    firth_give_back_memory(allocator, memory);
-}
-
-firth_host firth_host_of(const firth_allocator *allocator, const int *stop) {
-    return (firth_host){allocate_for_code, release_for_code, (void *)allocator, stop};
 }
 
 /* Reserves */
@@ -94,7 +81,7 @@ bool firth_grow_reserve(const firth_allocator *allocator, firth_reserve *reserve
     firth_free_reserve(allocator, reserve);
     bool maps = is_mapped(allocator, size);
     if (maps) size = round_up(size, FIRTH_HUGE_PAGE);
-    reserve->memory = maps ? map_memory((size_t)size) : take_aligned(allocator, size);
+    reserve->memory = maps ? map_memory((size_t)size) : firth_take_aligned_memory(allocator, size);
     if (reserve->memory) reserve->size = size;
     return reserve->memory;
 }

@@ -4,18 +4,18 @@
 #define FIRTH_RUN_MEMORY_H
 
 #include "base/cpu.h"
-#include "ir/program.h"
+#include "base/status.h"
 
-/* For a result. NULL if there is not that much. */
+/* NULL if there is not that much. The first is aligned for any type, and the second to a cache
+ * line.
+ */
 void *firth_take_memory(const firth_allocator *allocator, int64_t size);
+void *firth_take_aligned_memory(const firth_allocator *allocator, int64_t size);
 void firth_give_back_memory(const firth_allocator *allocator, void *memory); /* takes NULL too */
 
 /* As realloc, for memory of which `used` bytes count. */
 void *firth_resize_memory(const firth_allocator *allocator, void *memory, int64_t used,
                           int64_t size);
-
-/* What compiled code takes from this host can be given back too. */
-firth_host firth_host_of(const firth_allocator *allocator, const int *stop);
 
 /* Memory that is kept from run to run. It starts as zeros. */
 typedef struct firth_reserve {

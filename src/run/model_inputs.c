@@ -2,7 +2,7 @@
 
 #include "run/data.h"
 #include "run/files.h"
-#include "run/module.h"
+#include "run/session.h"
 
 #include <string.h>
 
@@ -72,7 +72,7 @@ static firth_status take_array(const binder *b, int index, firth_found_array fou
     firth_array *array = &found.array;
     if (info->dtype == FIRTH_BFLOAT16 && array->type == FIRTH_F32)
         *array = as_bfloat16(b->arena, array);
-    if (firth_array_dtype(array) != info->dtype)
+    if (info->dtype && firth_array_dtype(array) != info->dtype)
         return firth_fail(b->error, firth_in_file(found.source), FIRTH_BAD_INPUT,
                           "its elements are %s, but those of the input '%s' are %s",
                           firth_name_dtype(firth_array_dtype(array)), info->name,
@@ -92,19 +92,28 @@ static bool is_repeated(const firth_inputs *inputs, const firth_binding *binding
     return false;
 }
 
+static firth_status fail_name(const binder *b, const char *name) {
+    firth_strings names = {0};
+    for (int i = 0; i < b->bound->first_result; i++)
+        FIRTH_PUSH(b->arena, names, b->bound->signature.ports.items[i].name);
+    return REFUSE(b, "%s has nothing named '%s' to give (it has %.1000s)%s",
+                  b->bound->signature.name, name,
+                  names.count ? firth_join(b->arena, names) : "no inputs",
+                  firth_advise_on_input(b->arena, &b->module->session->model, name));
+}
+
 /* An input's name comes before an axis's. */
 static firth_status bind_one(const binder *b, const firth_binding *binding) {
     int index = 0, count = b->module->inputs.count;
     while (index < count && strcmp(b->module->inputs.items[index].name, binding->name) != 0)
         index++;
     firth_value *value = index < count ? input_value(b, index) : axis_value(b, binding->name);
-    if (!value) {
-        firth_signature inputs = b->bound->signature;
-        inputs.ports.count = b->bound->first_result;
-        return firth_find_port(b->arena, &inputs, binding->name, &index, b->error);
-    }
+    if (!value) return fail_name(b, binding->name);
     if (value->origin != FIRTH_UNBOUND) return REFUSE(b, "%s is given twice", binding->name);
     if (index == count || !firth_names_file(b->arena, binding->text)) {
+        if (!value->port->type)
+            return REFUSE(b, "the type of %s cannot be told; give %s=FILE", binding->name,
+                          binding->name);
         FIRTH_TRY(firth_bind_text(b->arena, value, binding->text, b->error));
         if (index < count) value->origin = FIRTH_FILLED;
         return FIRTH_OK;
@@ -118,7 +127,8 @@ static firth_status bind_collection(const binder *b, const char *path) {
     firth_collection collection;
     FIRTH_TRY(firth_open_collection(b->arena, path, &collection, b->error));
     for (int i = 0; i < b->module->inputs.count; i++) {
-        if (input_value(b, i)->origin != FIRTH_UNBOUND) continue;
+        if (input_value(b, i)->origin != FIRTH_UNBOUND || b->module->inputs.items[i].is_unused)
+            continue;
         firth_found_array found;
         FIRTH_TRY(firth_look_in(&collection, b->module->inputs.items[i].name, &found, b->error));
         if (found.source) FIRTH_TRY(take_array(b, i, found));
@@ -128,7 +138,8 @@ static firth_status bind_collection(const binder *b, const char *path) {
 
 /* Inputs that disagree with each other are left for the run to report. */
 static firth_status infer_axes(const binder *b, const firth_info *info, const firth_value *given) {
-    if (given->origin != FIRTH_GIVEN || given->array.shape.rank != info->rank) return FIRTH_OK;
+    if (info->is_unused || given->origin != FIRTH_GIVEN || given->array.shape.rank != info->rank)
+        return FIRTH_OK;
     for (int axis = 0; axis < info->rank; axis++) {
         firth_value *size = axis_value(b, info->labels[axis]);
         int64_t extent = given->array.shape.extents[axis];
@@ -200,7 +211,8 @@ firth_status firth_bind_model(firth_arena *arena, const firth_module *module, co
         FIRTH_TRY(infer_axes(&b, &module->inputs.items[i], input_value(&b, i)));
     for (int i = 0; i < module->inputs.count; i++) {
         const firth_value *value = input_value(&b, i);
-        if (value->origin == FIRTH_UNBOUND && module->inputs.items[i].is_optional) continue;
+        const firth_info *info = &module->inputs.items[i];
+        if (info->is_unused || (value->origin == FIRTH_UNBOUND && info->is_optional)) continue;
         if (value->origin != FIRTH_GIVEN) FIRTH_TRY(make_input(&b, i));
         bound->inputs[i] = firth_data_of(&value->array);
     }

@@ -168,7 +168,9 @@ static firth_status offer_storage(const run *r, int index, bool is_sure) {
     if (is_sure) *made = result_of(r, index)->elements;
     firth_data result;
     if (*made || !predict(r, index, &result)) return FIRTH_OK;
-    *made = firth_take_memory(allocator_of(r), firth_data_size(&result));
+    int64_t size = firth_data_size(&result);
+    *made = result_of(r, index)->elements ? firth_take_from_heap(&r->workspace->heap, size)
+                                          : firth_take_memory(allocator_of(r), size);
     return *made || !take_input_shape(r, index, &result) ? FIRTH_OK : fail_memory(r);
 }
 
@@ -217,6 +219,10 @@ static firth_status check_result(const run *r, int index) {
     if (!*made) *made = firth_take_memory(allocator_of(r), 0);
     if (!*made) return fail_memory(r);
     if (r->call->module->derivative) pad(r, index, (size_t)firth_data_size(&actual));
+    if (result_of(r, index)->elements || !r->workspace->heap.count) return FIRTH_OK;
+    void *callers = firth_take_off_heap(&r->workspace->heap, *made, firth_data_size(&actual));
+    if (!callers) return fail_memory(r);
+    *made = callers;
     return FIRTH_OK;
 }
 
@@ -236,7 +242,7 @@ static void deliver(const run *r, int index) {
 static void clear_results(const run *r) {
     for (int i = 0; i < r->code->program.results.count; i++) {
         if (r->workspace->frame.results[i] != result_of(r, i)->elements)
-            firth_give_back_memory(allocator_of(r), r->workspace->frame.results[i]);
+            firth_return_to_heap(&r->workspace->heap, r->workspace->frame.results[i]);
         r->workspace->frame.results[i] = NULL;
     }
 }
@@ -249,7 +255,7 @@ static firth_status run_code(void *data) {
     const firth_frame *f = &r->workspace->frame;
     r->outcome = FIRTH_OUT_OF_MEMORY;
     firth_reserve *arena = &r->workspace->arena;
-    firth_host host = firth_host_of(allocator_of(r), r->call->stop);
+    firth_host host = firth_host_of(&r->workspace->heap, r->call->stop);
     if (firth_grow_reserve(allocator_of(r), arena, code->workspace(r->threads, f->sizes)))
         r->outcome = code->run(&host, code->weights, arena->memory, r->threads, f->sizes, f->inputs,
                                f->results, f->extents);

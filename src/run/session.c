@@ -37,7 +37,8 @@ static void state_premises(firth_arena *arena, const making *m, const knowledge 
         if (!known[i]) continue;
         const firth_data *given = &m->inputs[i];
         firth_premise premise = {.input = m->module->inputs.items[i].name,
-                                 .rank = known[i] >= PATTERN ? given->rank : -1};
+                                 .rank = known[i] >= PATTERN ? given->rank : -1,
+                                 .dtype = given->dtype};
         for (int axis = 0; axis < premise.rank; axis++)
             premise.extents[axis] =
                 known[i] == PATTERN ? pattern_of(given->shape[axis]) : given->shape[axis];
@@ -100,6 +101,7 @@ static firth_status connect(firth_arena *arena, const making *m, firth_error *er
 }
 
 static knowledge first_knowledge(const making *m, const firth_info *info) {
+    if (info->is_unused) return NOTHING;
     if (m->fit == FIRTH_FIT_ANY) return info->is_optional ? PRESENCE : NOTHING;
     return m->fit == FIRTH_FIT_PATTERN ? PATTERN : SHAPE;
 }
@@ -141,7 +143,8 @@ static firth_status add_variant(void *data, firth_progress progress, firth_error
 /* Choosing one */
 
 static bool holds(const firth_premise *premise, const firth_data *given) {
-    if (!given->dtype || (premise->rank >= 0 && premise->rank != given->rank)) return false;
+    if (given->dtype != premise->dtype || (premise->rank >= 0 && premise->rank != given->rank))
+        return false;
     for (int axis = 0; axis < premise->rank; axis++) {
         int64_t extent = given->shape[axis], stated = premise->extents[axis];
         if (stated != extent && stated != pattern_of(extent)) return false;
@@ -154,7 +157,7 @@ static const firth_variant *find_variant(const firth_module_call *call, firth_fi
     const firth_session *session = call->module->session;
     int optional_count = 0;
     for (int i = session->model.ports.inputs.count; i < firth_own_input_count(call->module); i++)
-        optional_count += call->inputs[i].dtype != FIRTH_NO_DTYPE;
+        optional_count += call->inputs[i].dtype && !call->module->inputs.items[i].is_unused;
     for (const firth_variant *v = session->newest; v; v = v->older) {
         bool serves = v->optional_count == optional_count && v->fit >= fit;
         for (int i = 0; serves && i < v->premises.count; i++)
@@ -188,7 +191,9 @@ firth_status firth_choose_variant(const firth_module_call *call, firth_fit fit,
 static void add_infos(const firth_c_job *job, firth_infos *infos, firth_tensor_ports ports,
                       bool are_optional) {
     FIRTH_EACH (port, ports) {
-        firth_info info = {port->name, port->dtype, port->rank, .is_optional = are_optional};
+        firth_info info = {port->name, port->dtype, port->rank,
+                           .is_optional = are_optional || port->is_unused,
+                           .is_unused = port->is_unused};
         for (int axis = 0; axis < port->rank; axis++) {
             info.shape[axis] = port->axes[axis].extent;
             info.labels[axis] = port->axes[axis].label;
@@ -215,20 +220,20 @@ static void complete_results(firth_module *module, const firth_variant *v) {
     }
 }
 
-static firth_status find_weights(const firth_c_job *job, const firth_model_file *file,
+static firth_status find_weights(const firth_c_job *job, const firth_open_model *open,
                                  firth_onnx_weights *weights, firth_error *error) {
     *weights = (firth_onnx_weights){0};
     if (!firth_has_derivative(&job->options.derivative)) return FIRTH_OK;
     const firth_onnx_model *model;
-    FIRTH_TRY(firth_read_model(job->arena, file, &model, error));
-    return firth_find_weights(job, file, model, weights, error);
+    FIRTH_TRY(firth_read_part(job->arena, &open->file, open->cut, &model, error));
+    return firth_find_weights(job, &open->file, model, weights, error);
 }
 
 /* An optional input that a derivative is taken for is a weight instead. */
 static firth_status add_ports(const firth_c_job *job, const firth_open_model *model,
                               firth_module *module, firth_error *error) {
     firth_onnx_weights weights;
-    FIRTH_TRY(find_weights(job, &model->file, &weights, error));
+    FIRTH_TRY(find_weights(job, model, &weights, error));
     firth_tensor_ports optional = {0};
     FIRTH_EACH (port, model->ports.optional) {
         bool is_weight = false;

@@ -24,7 +24,7 @@ static firth_status check_input(const firth_module_call *call, const firth_info 
     if (!given->dtype)
         return info->is_optional ? FIRTH_OK : REFUSE(call, "the input '%s' is missing", info->name);
     FIRTH_TRY(firth_check_data(given, info->name, call->module->location, call->error));
-    if (given->dtype != info->dtype)
+    if (info->dtype && given->dtype != info->dtype)
         return REFUSE(call, "the input '%s' is %s, but the model takes %s", info->name,
                       firth_name_dtype(given->dtype), firth_name_dtype(info->dtype));
     int axis = 0;

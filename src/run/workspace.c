@@ -7,6 +7,7 @@
 static void free_workspace(const firth_workspace_pool *pool, firth_workspace *w) {
     if (!w) return;
     firth_free_reserve(pool->allocator, &w->arena);
+    firth_free_heap(&w->heap);
     for (int i = 0; i < pool->input_count; i++)
         firth_free_reserve(pool->allocator, &w->seeds[i].kept);
     free(w);
@@ -41,6 +42,7 @@ static firth_workspace *new_workspace(const firth_workspace_pool *pool) {
     w->frame.results = (void **)(w->frame.inputs + inputs);
     w->inputs = (firth_data *)(w->frame.results + results);
     w->seeds = (firth_seed_room *)(w->inputs + inputs);
+    w->heap.allocator = pool->allocator;
     w->brief_inputs = -1;
     return w;
 }

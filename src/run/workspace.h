@@ -4,6 +4,7 @@
 #define FIRTH_RUN_WORKSPACE_H
 
 #include "ir/execute.h"
+#include "run/heap.h"
 #include "run/memory.h"
 
 enum { FIRTH_POOL_SLOTS = 64 };
@@ -20,6 +21,7 @@ typedef struct firth_workspace {
     firth_data *inputs; /* the module's, as a derivative's program gets them */
     firth_seed_room *seeds;
     int64_t brief_inputs; /* the last run was brief, and had this many bytes of input; or -1 */
+    firth_heap heap;
 } firth_workspace;
 
 typedef struct firth_workspace_pool {

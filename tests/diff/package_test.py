@@ -86,7 +86,7 @@ class PackageTest(DerivativeTest):
         self.assert_close(waves(3, 1, reals(4))["d_x"][:3], waves_vjp(1, reals(4)[:3])["d_x"])
         with self.assertRaisesRegex(firth.InputError, "x"):
             waves(4, 1, reals(4))
-        for options in ({"tape_budget": 1}, {"only": "y"}, {"vjp": "x", "tape_budget": -1}):
+        for options in ({"tape_budget": 1}, {"only": "z"}, {"vjp": "x", "tape_budget": -1}):
             with self.assertRaises(firth.InputError):
                 firth.compile(source, **options)
 

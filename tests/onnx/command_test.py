@@ -83,11 +83,11 @@ class Calling(CommandTest):
         for words, phrase in (
             ([], "the input x is missing"),
             (["x=1"], "give batch=N"),
-            (["z=1"], "it has batch, x"),
+            (["z=1"], "(it has batch, x)"),
             (["x=double.npy"], "double.npy: error: its elements are float64"),
             (["x=many.npz"], "it has no array 'x'; it has a, b"),
             (["x=x.npy", "batch=3"], "batch is given as 3, but x.npy has the shape (2, 4)"),
-            (["x=x.npy", "--only", "z"], "no result named 'z'; it has y, h"),
+            (["x=x.npy", "--only", "z"], "inner value named 'z' (the results are y, h)"),
             (["x=x.npy", "--size", "n=1"], "no input has an axis named 'n'"),
             (["--entry", "other"], "the sources define net"),
         ):

@@ -91,8 +91,8 @@ class Running(ModelTest):
 
     def test_wrong_inputs(self):
         for names, changes, phrase in (
-            (["difference"], {}, "no output named 'difference'"),
-            (None, {"c": self.a}, "no input named 'c'"),
+            (["difference"], {}, "no result or inner value named 'difference'"),
+            (None, {"c": self.a}, "no input or inner value named 'c'"),
             (None, {"b": None}, r"\bb\b"),
             (None, {"b": self.b.astype(np.float64)}, "float64"),
             (None, {"b": self.b.astype(np.complex64)}, "complex64"),

@@ -125,6 +125,7 @@ static void apply_premise(firth_tensor_port *port, const firth_premise *premise)
         if (premise->extents[axis] != FIRTH_UNKNOWN_EXTENT || port->rank != premise->rank)
             port->axes[axis] = (firth_axis){premise->extents[axis], -1, NULL};
     port->rank = premise->rank;
+    if (!port->dtype) port->dtype = premise->dtype;
 }
 
 static firth_status bind_ports(binder *b, firth_tensor_ports ports, bool are_optional,
@@ -132,7 +133,7 @@ static firth_status bind_ports(binder *b, firth_tensor_ports ports, bool are_opt
     FIRTH_EACH (declared, ports) {
         const firth_premise *premise = firth_get(&b->premises, intern(b, declared->name));
         firth_tensor_port port = *declared;
-        if (are_optional && !premise) continue;
+        if (port.is_unused || (are_optional && !premise)) continue;
         apply_premise(&port, premise);
         if (port.rank < 0)
             FIRTH_PUSH(b->w->arena, *b->im->needs, (firth_need){port.name, false});

@@ -13,10 +13,28 @@ typedef struct firth_onnx_model firth_onnx_model;
 firth_status firth_onnx_read(firth_arena *arena, const char *path, const firth_bytes *bytes,
                              const firth_onnx_model **model, firth_error *error);
 
+/* Which part of a model to compute. A value is inner if a node of the main graph makes it. */
+typedef struct firth_onnx_cut {
+    /* The values to give in place of the model's results. Words that name none are tried together,
+     * as a name that was split at its commas. */
+    firth_strings results;
+    bool keeps_results;  /* these follow the model's own instead, and an unknown one is ignored */
+    firth_strings given; /* those that are inner values become inputs; others are ignored */
+} firth_onnx_cut;
+
+/* Keeps only the nodes that lie between the inputs and the results of the cut. A new input has the
+ * type that its nodes would give it, or else the declared one, or else none. */
+firth_status firth_onnx_cut_model(const firth_onnx_model *whole, firth_onnx_cut cut,
+                                  const firth_onnx_model **part, firth_error *error);
+
+/* What to add to "there is nothing of this name to give": a reason, some near names, or "". */
+const char *firth_onnx_advise_on_input(const firth_onnx_model *whole, const char *name);
+
 /* As the model declares them. An unknown rank is -1, and no axis has a `size`. An input that has an
  * initializer is listed as `optional`. */
 typedef struct firth_onnx_ports {
     firth_tensor_ports inputs, optional, results;
+    bool has_loop; /* a Loop node lies between them */
 } firth_onnx_ports;
 
 firth_status firth_onnx_list_ports(const firth_onnx_model *model, firth_onnx_ports *ports,
@@ -34,6 +52,7 @@ typedef struct firth_premise {
     int rank;                        /* -1 leaves the shape as declared */
     int64_t extents[FIRTH_MAX_RANK]; /* and so does FIRTH_UNKNOWN_EXTENT for one axis */
     const void *elements;            /* or NULL */
+    firth_dtype dtype;
 } firth_premise;
 
 /* An input that the model cannot be built without knowing more of. */

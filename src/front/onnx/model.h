@@ -29,6 +29,8 @@ typedef struct firth_onnx_node {
     firth_onnx_attributes attributes;
 } firth_onnx_node;
 
+typedef FIRTH_LIST(firth_onnx_node *) firth_onnx_nodes;
+
 /* One of the two is set. */
 typedef struct firth_onnx_constant {
     const char *name;
@@ -37,7 +39,8 @@ typedef struct firth_onnx_constant {
 } firth_onnx_constant;
 
 struct firth_onnx_graph {
-    FIRTH_LIST(firth_onnx_node *) nodes; /* those that the outputs need, each after what it reads */
+    firth_onnx_nodes nodes;     /* those that the outputs need, each after what it reads */
+    firth_onnx_nodes all_nodes; /* the others too, in such an order */
     firth_strings inputs, outputs;
     firth_strings captures; /* from the graphs around it */
     FIRTH_LIST(firth_onnx_constant) initializers;
@@ -62,6 +65,9 @@ struct firth_onnx_model {
     firth_onnx_graph graph;
     int64_t node_count;                            /* with functions expanded */
     FIRTH_LIST(const FirthOnnx__Tensor *) outside; /* tensors with external data */
+    bool has_loop;                                 /* among those nodes */
+    bool is_cut;              /* it is a part of the file's, and need not read every input */
+    firth_tensor_ports given; /* the inner values that are inputs of that part */
 };
 
 static inline firth_location firth_at_node(const firth_onnx_model *model,
@@ -73,7 +79,11 @@ static inline firth_location firth_at_node(const firth_onnx_model *model,
 firth_status firth_order_graph(const firth_onnx_model *model, firth_onnx_graph *graph,
                                firth_error *error);
 
-/* Counts the nodes, and checks that function calls end, soon enough. */
+/* That it captures nothing. */
+firth_status firth_check_closed(const firth_onnx_model *model, const firth_onnx_graph *graph,
+                                firth_error *error);
+
+/* Counts the nodes, looks for a Loop, and checks that function calls end, soon enough. */
 firth_status firth_measure_model(firth_onnx_model *model, firth_error *error);
 
 /* The first node that reads or makes the value, or else the file. */

@@ -45,25 +45,38 @@ firth_status firth_declared_port(firth_arena *arena, const firth_onnx_model *mod
                       role, firth_printable(arena, name), inner.message + inner.reason_offset);
 }
 
-/* A result may leave its type to be inferred. */
-static bool has_no_type(const FirthOnnx__Type *type) {
+bool firth_has_no_type(const FirthOnnx__Type *type) {
     if (!type || type->tensor) return !type || !type->tensor->dtype;
     return !type->has_sequence && !type->has_option && !type->has_map && !type->has_sparse;
+}
+
+static firth_status input_port(firth_arena *arena, const firth_onnx_model *model, const char *name,
+                               firth_tensor_port *port, firth_error *error) {
+    FIRTH_EACH (given, model->given) {
+        *port = *given;
+        if (given->name == name) return FIRTH_OK;
+    }
+    return firth_declared_port(arena, model, &model->graph, "input", name, port, error);
 }
 
 firth_status firth_list_ports_in(firth_arena *arena, const firth_onnx_model *model,
                                  firth_onnx_ports *ports, firth_error *error) {
     const firth_onnx_graph *graph = &model->graph;
-    *ports = (firth_onnx_ports){0};
+    *ports = (firth_onnx_ports){.has_loop = model->has_loop};
     FIRTH_EACH (name, graph->outputs) {
         firth_tensor_port port = {*name, .rank = -1};
-        if (!has_no_type(firth_get(&graph->types, *name)))
+        if (!firth_has_no_type(firth_get(&graph->types, *name)))
             FIRTH_TRY(firth_declared_port(arena, model, graph, "result", *name, &port, error));
         FIRTH_PUSH(arena, ports->results, port);
     }
     FIRTH_EACH (name, graph->inputs) {
         firth_tensor_port port;
-        FIRTH_TRY(firth_declared_port(arena, model, graph, "input", *name, &port, error));
+        firth_error cause;
+        firth_status status = input_port(arena, model, *name, &port, &cause);
+        port.is_unused = model->is_cut && !firth_get(&graph->is_read, *name);
+        if (status != FIRTH_OK && port.is_unused) continue;
+        if (status != FIRTH_OK) *error = cause;
+        FIRTH_TRY(status);
         bool is_optional = firth_get(&graph->is_initialized, *name);
         FIRTH_PUSH(arena, *(is_optional ? &ports->optional : &ports->inputs), port);
     }

@@ -148,13 +148,6 @@ static firth_status read_graph(reader *r, const FirthOnnx__Graph *message,
     return read_nodes(r, message->n_nodes, message->nodes, graph);
 }
 
-static firth_status check_closed(reader *r, const firth_onnx_graph *graph) {
-    if (!graph->captures.count) return FIRTH_OK;
-    const char *name = graph->captures.items[0];
-    return firth_fail(r->error, firth_place_of_value(r->model, graph, name), FIRTH_BAD_INPUT,
-                      "nothing defines the value \"%s\"", firth_printable(r->arena, name));
-}
-
 static firth_status read_function(reader *r, const FirthOnnx__Function *message,
                                   firth_onnx_function *function) {
     firth_onnx_graph *body = &function->body;
@@ -166,7 +159,7 @@ static firth_status read_function(reader *r, const FirthOnnx__Function *message,
     body->outputs = read_names(r, message->n_outputs, message->outputs);
     FIRTH_TRY(read_attributes(r, message->n_defaults, message->defaults, &function->defaults));
     FIRTH_TRY(read_nodes(r, message->n_nodes, message->nodes, body));
-    return check_closed(r, body);
+    return firth_check_closed(r->model, body, r->error);
 }
 
 static firth_status read_model(reader *r, const FirthOnnx__Model *message) {
@@ -184,7 +177,7 @@ static firth_status read_model(reader *r, const FirthOnnx__Model *message) {
         return firth_fail(r->error, firth_in_file(r->model->path), FIRTH_BAD_INPUT,
                           "the model imports no opset: it may be cut off");
     FIRTH_TRY(read_graph(r, message->graph, &r->model->graph));
-    FIRTH_TRY(check_closed(r, &r->model->graph));
+    FIRTH_TRY(firth_check_closed(r->model, &r->model->graph, r->error));
     return firth_measure_model(r->model, r->error);
 }
 

@@ -1,6 +1,8 @@
 /* The structure of a model: the order of its nodes, and how far its functions expand. */
 #include "front/onnx/model.h"
 
+#include <string.h>
+
 /* A node on the path of the search, and how many of its reads have been followed. */
 typedef struct visit {
     firth_onnx_node *node;
@@ -14,7 +16,7 @@ typedef struct sorter {
     firth_arena *arena;
     firth_map is_given, makers, states;
     FIRTH_LIST(visit) path;
-    FIRTH_LIST(firth_onnx_node *) sorted;
+    firth_onnx_nodes sorted;
     firth_error *error;
 } sorter;
 
@@ -54,7 +56,7 @@ static firth_status place_after_reads(sorter *s, firth_onnx_node *first) {
         visit *last = &s->path.items[s->path.count - 1];
         if (last->followed == last->node->reads.count) {
             firth_add_tally(&s->states, last->node, 1);
-            FIRTH_PUSH(s->arena, s->sorted, last->node);
+            FIRTH_PUSH(s->model->arena, s->sorted, last->node);
             s->path.count--;
             continue;
         }
@@ -91,6 +93,7 @@ static firth_status sort(sorter *s, firth_onnx_graph *graph) {
     mark_read(s, graph, graph->outputs);
     for (int i = s->sorted.count - 1; i >= 0; i--)
         if (is_live(graph, s->sorted.items[i])) mark_read(s, graph, s->sorted.items[i]->reads);
+    graph->all_nodes = s->sorted;
     graph->nodes.count = 0;
     FIRTH_EACH (node, s->sorted)
         if (is_live(graph, *node)) FIRTH_PUSH(s->model->arena, graph->nodes, *node);
@@ -107,12 +110,20 @@ firth_status firth_order_graph(const firth_onnx_model *model, firth_onnx_graph *
     return status;
 }
 
+firth_status firth_check_closed(const firth_onnx_model *model, const firth_onnx_graph *graph,
+                                firth_error *error) {
+    if (!graph->captures.count) return FIRTH_OK;
+    const char *name = graph->captures.items[0];
+    return firth_fail(error, firth_place_of_value(model, graph, name), FIRTH_BAD_INPUT,
+                      "nothing defines the value \"%s\"", firth_printable(model->arena, name));
+}
+
 /* Expansion. */
 
 enum { BEING_COUNTED = -1 };
 
 typedef struct counter {
-    const firth_onnx_model *model;
+    firth_onnx_model *model;
     firth_map counts; /* of each function's nodes, plus one */
     firth_error *error;
 } counter;
@@ -143,6 +154,7 @@ static firth_status count_graph(counter *c, const firth_onnx_graph *graph, int d
             return firth_fail(c->error, place, FIRTH_UNSUPPORTED,
                               "subgraphs and functions are nested more than %d deep",
                               FIRTH_MOST_NESTING);
+        c->model->has_loop |= strcmp((*node)->op_type, "Loop") == 0;
         if ((*node)->callee) FIRTH_TRY(count_call(c, *node, depth, count));
         FIRTH_EACH (attribute, (*node)->attributes)
             if (attribute->graph) FIRTH_TRY(count_graph(c, attribute->graph, depth + 1, count));
@@ -155,6 +167,8 @@ static firth_status count_graph(counter *c, const firth_onnx_graph *graph, int d
 
 firth_status firth_measure_model(firth_onnx_model *model, firth_error *error) {
     counter c = {model, {.arena = model->arena}, error};
+    model->node_count = 0;
+    model->has_loop = false;
     return count_graph(&c, &model->graph, 0, &model->node_count);
 }
 

@@ -60,6 +60,9 @@ firth_status firth_import_constant(firth_importer *im, firth_onnx_constant const
 firth_status firth_find_operator(firth_operation *op);
 firth_status firth_check_signature(firth_operation *op);
 
+/* Any value but an input may leave its type to be inferred. Takes NULL too. */
+bool firth_has_no_type(const FirthOnnx__Type *type);
+
 /* The declared type of a value. An error says what it is, as `role`. */
 firth_status firth_declared_port(firth_arena *arena, const firth_onnx_model *model,
                                  const firth_onnx_graph *graph, const char *role, const char *name,

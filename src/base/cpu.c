@@ -9,10 +9,10 @@ enum { KIB = 1024 };
 
 /* Best first. The cache sizes are those of a modest processor of each kind. */
 static const firth_cpu cpus[] = {
-    {"avx512", 64, 32, true, 32 * KIB, 1024 * KIB, true},
-    {"avx2", 32, 16, true, 32 * KIB, 256 * KIB, true},
-    {"neon", 16, 32, true, 32 * KIB, 512 * KIB, false},
-    {"scalar", 0, 16, false, 32 * KIB, 256 * KIB, false},
+    {"avx512", 64, 32, true, 32 * KIB, 1024 * KIB, true, false},
+    {"avx2", 32, 16, true, 32 * KIB, 256 * KIB, true, false},
+    {"neon", 16, 32, true, 32 * KIB, 512 * KIB, false, false},
+    {"scalar", 0, 16, false, 32 * KIB, 256 * KIB, false, false},
 };
 
 bool firth_cpu_runs_here(const firth_cpu *cpu) {

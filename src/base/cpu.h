@@ -13,6 +13,7 @@ typedef struct firth_cpu {
     bool has_fma;
     int l1_bytes, l2_bytes; /* data caches of one core */
     bool multiplies_pairs;  /* of 16-bit integers, and adds the two products */
+    bool is_bare;           /* it runs without a heap, stdio or threads */
 } firth_cpu;
 
 /* By one of the names above, or "native" for this machine. False for any other name. */

@@ -49,6 +49,7 @@ enum {
     FORTRAN,
     SMALL,
     WEIGHTS,
+    DEPFILE,
     UNSUPPORTED,
 };
 
@@ -74,7 +75,10 @@ static const flag flags[] = {
      "bind inputs from DIR/NAME.npy, or from a .npz or .safetensors file"},
     {INPUTS, "--inputs", "DIR", FIRTH_BUILD, "embed a network's tables, from DIR/NAME.npy"},
     {FORTRAN, "--fortran", NULL, FIRTH_BUILD, "also write OUT.f90, a module of bind(C) interfaces"},
-    {WEIGHTS, "--weights", "FILE", FIRTH_BUILD, "keep a model's weights in FILE, not in the code"},
+    {WEIGHTS, "--weights", "FILE", FIRTH_BUILD,
+     "keep a model's weights in FILE; without -o, write only that"},
+    {DEPFILE, "--depfile", "FILE", FIRTH_BUILD,
+     "also write a rule for make, with the files that were read"},
     {SMALL, "--small", NULL, PRINTING, "for a board without a heap, stdio or threads"},
     {ONLY, "--only", "NAME,...", ALL, "only these results, or these inner values of a model"},
     {VJP, "--vjp", "NAME,...", ALL, "add the gradients for these inputs or weights (reverse mode)"},
@@ -292,7 +296,8 @@ static firth_status take_option(firth_request *r, int id, const char *value, fir
     case FORTRAN: r->wants_fortran = true; break;
     case SMALL: o->is_small = true; break;
     case WEIGHTS: r->weights = value; break;
-    case CPU: return take_cpu(r, value, error);
+    case DEPFILE: r->depfile = value; break;
+    case CPU: r->names_cpu = true; return take_cpu(r, value, error);
     case TARGET: return take_target(r, value, error);
     case NAME:
         if (!is_identifier(value, strlen(value)))
@@ -354,6 +359,22 @@ static firth_status check_output(const char *output, firth_error *error) {
     return REFUSE(error, "the output must end in .c or .so, unlike '%s'", output);
 }
 
+static firth_status check_build(const firth_request *r, firth_error *error) {
+    if (r->weights && !has_source(r, ".onnx")) return REFUSE(error, "--weights is only for models");
+    return r->weights && !r->output && !r->wants_fortran ? FIRTH_OK
+                                                         : check_output(r->output, error);
+}
+
+/* This machine's processor says nothing of a board's. */
+static firth_status fit_to_board(firth_request *r, firth_error *error) {
+    firth_options *o = &r->job.options;
+    if (o->threads > 1 || o->streams > 1)
+        return REFUSE(error, "--small has one thread and one stream");
+    if (!r->names_cpu) FIRTH_TRY(take_cpu(r, "scalar", error));
+    o->cpu.is_bare = true;
+    return FIRTH_OK;
+}
+
 static firth_status check_network_options(const firth_request *r, firth_error *error) {
     const firth_options *o = &r->job.options;
     if (has_source(r, ".mlir")) {
@@ -396,7 +417,7 @@ static firth_status check_request(const firth_request *r, firth_error *error) {
     if (r->after) FIRTH_TRY(check_pass(r, error));
     if (r->after && !IS_ONE_OF(r->view, "ir", "dot", "svg"))
         return REFUSE(error, "--after goes with --as ir, dot or svg");
-    return r->verb == FIRTH_BUILD ? check_output(r->output, error) : FIRTH_OK;
+    return r->verb == FIRTH_BUILD ? check_build(r, error) : FIRTH_OK;
 }
 
 firth_status firth_parse_request(firth_arena *arena, firth_verb verb, int count, char **words,
@@ -423,5 +444,6 @@ firth_status firth_parse_request(firth_arena *arena, firth_verb verb, int count,
     *(firth_has_derivative(&o->derivative) ? &o->derivative.only : &o->only) = r->only;
     FIRTH_EACH (binding, r->inputs.bindings)
         if (has_source(r, ".onnx")) FIRTH_PUSH(arena, o->given, binding->name);
+    if (o->is_small) FIRTH_TRY(fit_to_board(r, error));
     return check_request(r, error);
 }

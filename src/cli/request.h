@@ -27,8 +27,8 @@ typedef struct firth_request {
     firth_strings only, outputs;
     int64_t tokens; /* the most to take of each of a network's results, or 0 */
     firth_strictness strictness;
-    const char *output, *expect, *view, *after, *trace, *weights; /* NULL if not given */
-    bool is_interpreted, wants_json, wants_values, wants_fortran, wants_help;
+    const char *output, *expect, *view, *after, *trace, *weights, *depfile; /* NULL if not given */
+    bool is_interpreted, wants_json, wants_values, wants_fortran, wants_help, names_cpu;
 } firth_request;
 
 /* The words after "firth", starting with the command's name. An error is a fault in usage. */

@@ -2,14 +2,14 @@
  * NAME_code_call, which stands before them with the program, out of reach of their macros. */
 #include "driver/c_derivative.h"
 
-#include "driver/c_ports.h"
+#include "driver/c_fortran.h"
 #include "driver/derived.h"
+#include "driver/entries.h"
+#include "driver/statuses.h"
 #include "emit/printer.h"
 #include "front/c/lower.h"
 
 #include <string.h>
-
-enum { LARGEST_WORKSPACE_ON_STACK = 4096 };
 
 /* The call of the program */
 
@@ -56,8 +56,9 @@ static void print_size(firth_printer *p, const firth_c_signature *s, int index) 
 }
 
 static void print_ports(firth_text *out, const firth_c_signature *s, const char *prefix) {
-    static const char *const locals[] = {"weights", "sizes", "given", "ports", "arrays",
-                                         "outcome", "bytes", "small", "room",  "extents"};
+    static const char *const locals[] = {"weights", "sizes",   "given", "ports",
+                                         "arrays",  "outcome", "bytes", "small",
+                                         "room",    "extents", "fits",  "is_taken"};
     const firth_program *program = s->subject->program;
     firth_code *c = program->code;
     firth_printer p = {out, c, firth_start_plan(c), prefix, .indent = 1};
@@ -73,66 +74,85 @@ static void print_ports(firth_text *out, const firth_c_signature *s, const char 
     firth_line(&p, "};");
 }
 
-static void print_call(firth_text *out, const firth_c_signature *s, const char *prefix,
-                       int threads) {
+/* A board has one thread, and may have no storage for others. */
+static const char *per_thread(const firth_c_job *job) {
+    return job->options.is_small ? "static" : "static _Thread_local";
+}
+
+static void print_run(firth_text *out, const firth_c_job *job, const firth_c_signature *s,
+                      const char *prefix) {
     const firth_program *program = s->subject->program;
-    int count = s->ports.count;
     firth_print(out,
-                "static _Thread_local firth_outcome %s_last;\n\n"
-                "static int %s_call(const void *weights, long long *sizes, void *const *given) {\n",
-                prefix, prefix);
+                "static int %s_in_room(const long long *sizes, void **arrays) {\n"
+                "    const char *weights = 0;\n"
+                "    int status = %s_weights(0, 0, &weights);\n"
+                "    if (status) return status;\n"
+                "    const int threads = firth_usable_threads(%d);\n"
+                "    long long bytes = %s_workspace(threads, sizes), extents[%d][%d];\n"
+                "    if (bytes >= 0) bytes += %d;\n",
+                prefix, prefix, job->options.threads, prefix, program->results.count + 1,
+                FIRTH_MAX_RANK, FIRTH_WORKSPACE_SLACK);
+    firth_print_taking_room(out, job, s->name);
+    firth_print(out,
+                "    status = !room ? %d : %s_run(&firth_libc_host, weights, firth_align(room), "
+                "threads,\n"
+                "            sizes, (const void *const *)arrays, arrays + %d, extents);\n",
+                FIRTH_OUT_OF_MEMORY, prefix, program->inputs.count);
+    firth_print_leaving_room(out, job);
+    firth_print(out, "    return status;\n}\n\n");
+}
+
+static void print_call(firth_text *out, const firth_c_job *job, const firth_c_signature *s,
+                       const char *prefix) {
+    int count = s->ports.count;
+    print_run(out, job, s, prefix);
+    firth_print(out,
+                "%s firth_outcome %s_last;\n\n"
+                "static int %s_call(long long *sizes, void *const *given) {\n",
+                per_thread(job), prefix, prefix);
     print_ports(out, s, prefix);
-    firth_print(
-        out,
-        "    void *arrays[%d];\n"
-        "    firth_outcome outcome = firth_open_ports(ports, %d, arrays);\n"
-        "    if (!outcome.status) {\n"
-        "        char small[%d] __attribute__((aligned(64)));\n"
-        "        long long bytes = %s_workspace(%d, sizes), extents[%d][%d];\n"
-        "        void *room = bytes >= 0 && bytes <= %d ? small : firth_allocate_scratch(bytes);\n"
-        "        outcome.status = !room ? %d : %s_run(&firth_libc_host, weights, room, %d, sizes,\n"
-        "                (const void *const *)arrays, arrays + %d, extents);\n"
-        "        if (room != small) firth_free_scratch(room);\n"
-        "    }\n"
-        "    firth_close_ports(ports, %d, outcome.status);\n"
-        "    return (%s_last = outcome).status;\n"
-        "}\n\n",
-        count, count, LARGEST_WORKSPACE_ON_STACK, prefix, threads, program->results.count + 1,
-        FIRTH_MAX_RANK, LARGEST_WORKSPACE_ON_STACK, FIRTH_OUT_OF_MEMORY, prefix, threads,
-        program->inputs.count, count, prefix);
+    firth_print(out,
+                "    void *arrays[%d];\n"
+                "    firth_outcome outcome = firth_open_ports(ports, %d, arrays);\n"
+                "    if (!outcome.status) outcome.status = %s_in_room(sizes, arrays);\n"
+                "    firth_close_ports(ports, %d, outcome.status);\n"
+                "    return (%s_last = outcome).status;\n"
+                "}\n\n",
+                count, count, prefix, count, prefix);
 }
 
-static void print_case(firth_text *out, int status, const char *text) {
-    firth_print(out, "    case %d: return \"", status);
-    firth_print_escaped(out, text, strlen(text));
-    firth_print(out, "\";\n");
+/* The arguments for snprintf of a message that names the arrays at fault, or NULL. */
+static const char *format_of(int status) {
+    switch (status) {
+    case FIRTH_OVERLAP: return "\"`%s` overlaps `%s`\", names[0], names[1]";
+    case FIRTH_NULL_POINTER: return "\"`%s` is NULL\", names[0]";
+    case FIRTH_BAD_ARGUMENT:
+        return "\"a size of `%s` is negative, or beyond any memory\", names[0]";
+    default: return NULL;
+    }
 }
 
-static void print_outcome(firth_text *out, const firth_c_signature *s, const char *prefix) {
-    const firth_program *program = s->subject->program;
+static void print_outcome(firth_text *out, const firth_c_job *job, const firth_c_signature *s,
+                          const char *prefix, firth_built_statuses statuses) {
     firth_print(out,
                 "int %s_status(void) {\n    return %s_last.status;\n}\n\n"
-                "const char *%s_message(void) {\n"
-                "    static _Thread_local char text[160];\n"
-                "    const char *const *names = %s_last.names;\n"
-                "    switch (%s_last.status) {\n",
-                s->name, prefix, s->name, prefix, prefix);
-    static const struct {
-        int status;
-        const char *arguments;
-    } named[] = {
-        {FIRTH_OVERLAP, "\"`%s` overlaps `%s`\", names[0], names[1]"},
-        {FIRTH_NULL_POINTER, "\"`%s` is NULL\", names[0]"},
-        {FIRTH_BAD_SIZE, "\"a size of `%s` is negative, or beyond any memory\", names[0]"},
-    };
-    for (int i = 0; i < FIRTH_COUNT(named); i++)
-        firth_print(out, "    case %d: return __builtin_snprintf(text, sizeof text, %s), text;\n",
-                    named[i].status, named[i].arguments);
-    print_case(out, FIRTH_OUT_OF_MEMORY, "out of memory");
-    print_case(out, FIRTH_WRONG_PROCESSOR, "the code was built for another processor");
-    for (int i = 0; i < program->faults.count; i++)
-        print_case(out, FIRTH_FIRST_FAULT + i,
-                   firth_spell_fault(out->arena, &program->faults.items[i]));
+                "const char *%s_message(void) {\n",
+                s->name, prefix, s->name);
+    if (!job->options.is_small)
+        firth_print(out,
+                    "    static _Thread_local char text[160];\n"
+                    "    const char *const *names = %s_last.names;\n",
+                    prefix);
+    firth_print(out, "    switch (%s_last.status) {\n", prefix);
+    FIRTH_EACH (status, statuses) {
+        const char *format = job->options.is_small ? NULL : format_of(status->value);
+        if (format)
+            firth_print(out,
+                        "    case %d: return __builtin_snprintf(text, sizeof text, %s), text;\n",
+                        status->value, format);
+        else
+            firth_print_meaning(out, status);
+    }
     firth_print(out, "    default: return \"\";\n    }\n}\n\n");
 }
 
@@ -199,9 +219,8 @@ static void print_entry(firth_text *out, const firth_c_signature *s, const char 
     firth_print(out,
                 "    long long firth_sizes[] = {%s};\n"
                 "    void *const firth_given[] = {%s};\n"
-                "    if (%s_call(%s_weights, firth_sizes, firth_given)) %s;\n    {\n",
-                list_sizes(arena, s->subject), firth_join(arena, addresses), prefix, prefix,
-                give_up);
+                "    if (%s_call(firth_sizes, firth_given)) %s;\n    {\n",
+                list_sizes(arena, s->subject), firth_join(arena, addresses), prefix, give_up);
     firth_c_print_outcomes(out, entry->lowered);
     firth_print(out, "    }\n}\n");
 }
@@ -231,6 +250,12 @@ static firth_status check_signature(const firth_c_job *job, const firth_c_signat
             return firth_fail(error, port->slot->location, FIRTH_UNSUPPORTED,
                               "the length of `%s` cannot be inferred; give --extent '%s=...'",
                               base_of(job->arena, port->slot), base_of(job->arena, port->slot));
+        if (job->options.is_small && port->slot && (port->slot->stride || port->absence >= 0))
+            return firth_fail(
+                error, port->slot->location, FIRTH_UNSUPPORTED,
+                "`%s` %s, so a derivative needs a heap for it, which --small does without",
+                port->slot->name,
+                port->slot->stride ? "is spread over an array of structs" : "may be NULL");
         if (!firth_is_known_at_entry(s->subject->program->code,
                                      firth_element_count(s->subject->program->code, port->array)))
             return firth_fail(error, s->function->location, FIRTH_UNSUPPORTED,
@@ -250,10 +275,13 @@ firth_status firth_build_c_derivative(const firth_c_job *job, const firth_c_func
     firth_c_signature s = firth_sign_derivative(arena, function, &subject,
                                                 firth_derivative_suffix(&job->options.derivative));
     FIRTH_TRY(check_signature(job, &s, error));
-    const char *prefix = firth_format(arena, "%s_code", s.name);
+    const char *prefix = firth_code_prefix(arena, s.name);
     firth_text call = {.arena = arena}, entry = call, before = call, after = call, header = call;
+    firth_built_statuses statuses = firth_statuses_of_function(arena, subject.program);
+    firth_declare_statuses(&header, &request.file->fortran, s.name, statuses);
     FIRTH_TRY(firth_declare_derivative(&header, job, &s, error));
-    print_call(&call, &s, prefix, job->options.threads);
+    firth_bind_c_derivative(&request.file->fortran, &s);
+    print_call(&call, job, &s, prefix);
     print_entry(&entry, &s, prefix);
 
     request.name = s.name;
@@ -262,7 +290,7 @@ firth_status firth_build_c_derivative(const firth_c_job *job, const firth_c_func
     FIRTH_TRY(firth_print_program(&before, job, subject.program,
                                   firth_format(arena, "The derivative of %s", function->name),
                                   firth_string(&call), request, error));
-    print_outcome(&before, &s, prefix);
+    print_outcome(&before, job, &s, prefix, statuses);
     firth_print(&after, "\n#line 1 \"<%s>\"\n%s", s.name, subject.definitions);
     firth_c_print_shielded(&after, job->unit, (int)job->unit->text.length, firth_string(&entry));
     *built = (firth_c_built){

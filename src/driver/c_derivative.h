@@ -13,7 +13,7 @@ typedef struct firth_c_built {
     const char *declarations;  /* to follow those of the sources */
 } firth_c_built;
 
-/* Of the request, it reads the folder and the purpose. */
+/* Of the request, it reads the file. */
 firth_status firth_build_c_derivative(const firth_c_job *job, const firth_c_function *function,
                                       firth_standalone_request request, firth_c_built *built,
                                       firth_error *error);

@@ -104,36 +104,6 @@ const char *firth_spell_signature(firth_arena *arena, const firth_c_signature *s
 
 /* The header */
 
-const char *firth_spell_fault(firth_arena *arena, const firth_fault *fault) {
-    firth_location at = fault->location;
-    const char *file = at.file ? firth_base_name(at.file) : "";
-    if (at.node) return firth_format(arena, "%s: %s: %s", file, at.node, fault->text);
-    return at.line ? firth_format(arena, "%s:%d:%d: %s", file, at.line, at.column, fault->text)
-                   : fault->text;
-}
-
-static void print_statuses(firth_text *out, const firth_c_signature *s) {
-    const firth_program *program = s->subject->program;
-    char *upper = firth_duplicate(out->arena, s->name, strlen(s->name) + 1, 1);
-    for (char *c = upper; *c; c++)
-        *c = (char)toupper((unsigned char)*c);
-    firth_print(out,
-                "enum {\n    %s_OVERLAP = %d, /* an array that is written overlaps another */\n",
-                upper, FIRTH_OVERLAP);
-    firth_print(out, "    %s_NULL_POINTER = %d,\n", upper, FIRTH_NULL_POINTER);
-    firth_print(out, "    %s_BAD_SIZE = %d, /* negative, or beyond any memory */\n", upper,
-                FIRTH_BAD_SIZE);
-    firth_print(out, "    %s_OK = %d,\n", upper, FIRTH_RAN);
-    firth_print(out, "    %s_OUT_OF_MEMORY = %d,\n", upper, FIRTH_OUT_OF_MEMORY);
-    firth_print(out, "    %s_WRONG_PROCESSOR = %d,\n", upper, FIRTH_WRONG_PROCESSOR);
-    for (int i = 0; i < program->faults.count; i++)
-        firth_print(out, "    %s_FAULT_%d = %d, /* %s */\n", upper, FIRTH_FIRST_FAULT + i,
-                    FIRTH_FIRST_FAULT + i,
-                    firth_comment_text(out->arena,
-                                       firth_spell_fault(out->arena, &program->faults.items[i])));
-    firth_print(out, "};\n\n");
-}
-
 static const char *spell_shape(firth_code *c, const firth_variable *array) {
     firth_text shape = {.arena = c->arena};
     for (int axis = 0; axis < array->rank; axis++)
@@ -181,7 +151,6 @@ static firth_status print_weights(firth_text *out, const firth_c_job *job, firth
 firth_status firth_declare_derivative(firth_text *out, const firth_c_job *job,
                                       const firth_c_signature *s, firth_error *error) {
     firth_code *c = s->subject->program->code;
-    print_statuses(out, s);
     firth_print(
         out,
         "/* Does what %s does, returns what it returns, and gives derivatives. Arrays must\n"

@@ -4,9 +4,6 @@
 
 #include "driver/c_subject.h"
 
-/* Statuses beside those of ir/program.h, as emit/prelude/ports.in has them. */
-enum { FIRTH_BAD_SIZE = -1, FIRTH_NULL_POINTER = -2, FIRTH_OVERLAP = -3 };
-
 typedef struct firth_c_port {
     const firth_tensor_port *port;
     const firth_variable *array;
@@ -31,11 +28,8 @@ firth_c_signature firth_sign_derivative(firth_arena *arena, const firth_c_functi
 /* "double f_vjp(int n, const double *x, double d_return, double *d_x)" */
 const char *firth_spell_signature(firth_arena *arena, const firth_c_signature *signature);
 
-/* With the statuses, and the length of each array. */
+/* With the length of each array. Its statuses come before it. */
 firth_status firth_declare_derivative(firth_text *out, const firth_c_job *job,
                                       const firth_c_signature *signature, firth_error *error);
-
-/* "f.c:3:5: an assertion failed" */
-const char *firth_spell_fault(firth_arena *arena, const firth_fault *fault);
 
 #endif

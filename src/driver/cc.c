@@ -18,6 +18,16 @@ static const char *cpu_flags(const firth_cpu *cpu) {
     return strcmp(cpu->name, "avx2") == 0 ? "-mavx2 -mfma" : "";
 }
 
+/* Debian's name for the compiler of code that this machine's own cannot build, or NULL. */
+static const char *foreign_compiler(const firth_cpu *cpu) {
+    if (!cpu->vector_bytes) return NULL;
+#ifdef __aarch64__
+    return strcmp(cpu->name, "neon") == 0 ? NULL : "x86_64-linux-gnu-gcc";
+#else
+    return strcmp(cpu->name, "neon") == 0 ? "aarch64-linux-gnu-gcc" : NULL;
+#endif
+}
+
 firth_strings firth_tuned_flags(firth_arena *arena, const firth_cpu *cpu, bool is_native,
                                 bool is_exact) {
     firth_strings flags = {0};
@@ -26,7 +36,7 @@ firth_strings firth_tuned_flags(firth_arena *arena, const firth_cpu *cpu, bool i
     if (is_exact) firth_add_words(arena, &flags, "-ffp-contract=off");
 #ifdef __x86_64__
     /* Even without contraction, gcc fuses complex products in the loops left as written. */
-    if (is_exact) firth_add_words(arena, &flags, "-mno-fma -mno-avx512f");
+    if (is_exact && !foreign_compiler(cpu)) firth_add_words(arena, &flags, "-mno-fma -mno-avx512f");
 #endif
     return flags;
 }
@@ -37,6 +47,14 @@ static firth_command start_command(firth_arena *arena) {
     for (int i = 0; i < FIRTH_COUNT(choices) && !cc.words.count; i++)
         firth_add_words(arena, &cc.words, choices[i]);
     return cc;
+}
+
+firth_command firth_cross_compiler(firth_arena *arena, const firth_cpu *cpu) {
+    firth_command cc = {.role = "the C compiler for the processor",
+                        .advice = "install it, or name one in FIRTH_CROSS_CC"};
+    firth_add_words(arena, &cc.words, getenv("FIRTH_CROSS_CC"));
+    if (!cc.words.count) firth_add_words(arena, &cc.words, foreign_compiler(cpu));
+    return cc.words.count ? cc : start_command(arena);
 }
 
 /* The predefined macros hold the version and the processor's features. */
@@ -70,8 +88,9 @@ firth_key firth_mix_compiler_file(firth_arena *arena, firth_key key) {
     return firth_mix_bytes(key, identity, sizeof identity);
 }
 
-firth_status firth_start_cc(firth_arena *arena, const char *folder, const char *code,
-                            firth_strings flags, firth_cc_run *run, firth_error *error) {
+static firth_status start(firth_arena *arena, firth_command cc, const char *folder,
+                          const char *code, firth_strings flags, firth_cc_run *run,
+                          firth_error *error) {
     const char *place;
     FIRTH_TRY(firth_scratch_folder(arena, folder, &place, error));
     const char *source = firth_scratch_file(arena, place, "firth-output.c");
@@ -79,7 +98,6 @@ firth_status firth_start_cc(firth_arena *arena, const char *folder, const char *
     firth_bytes parts[] = {firth_bytes_of("#line 1 \"firth-output.c\"\n"), firth_bytes_of(code)};
     FIRTH_TRY(firth_write_file(arena, source, FIRTH_COUNT(parts), parts, error));
 
-    firth_command cc = start_command(arena);
     *run = (firth_cc_run){cc.words.items[0], firth_scratch_file(arena, place, "firth-output.so"),
                           NULL};
     firth_add_words(arena, &cc.words, "-shared -fPIC -w");
@@ -93,6 +111,11 @@ firth_status firth_start_cc(firth_arena *arena, const char *folder, const char *
     return firth_start_command(arena, &cc, &run->process, error);
 }
 
+firth_status firth_start_cc(firth_arena *arena, const char *folder, const char *code,
+                            firth_strings flags, firth_cc_run *run, firth_error *error) {
+    return start(arena, start_command(arena), folder, code, flags, run, error);
+}
+
 firth_status firth_finish_cc(const firth_cc_run *run, firth_error *error) {
     firth_text ignored;
     FIRTH_TRY(firth_finish_command(run->process, &ignored, error));
@@ -101,13 +124,14 @@ firth_status firth_finish_cc(const firth_cc_run *run, firth_error *error) {
                       "the C compiler '%s' failed: it wrote no library", run->compiler);
 }
 
-firth_status firth_compile_library(firth_arena *arena, const char *folder, const char *code,
-                                   firth_strings flags, firth_bytes *library, firth_error *error) {
+firth_status firth_compile_with(firth_arena *arena, firth_command cc, const char *folder,
+                                const char *code, firth_strings flags, firth_bytes *library,
+                                firth_error *error) {
     firth_arena *scratch = firth_child_arena(arena);
     /* OpenMP's threads outlive a call, so the library must never be unloaded. */
     firth_add_words(arena, &flags, "-Wl,-z,nodelete");
     firth_cc_run run;
-    FIRTH_TRY(firth_start_cc(scratch, folder, code, flags, &run, error));
+    FIRTH_TRY(start(scratch, cc, folder, code, flags, &run, error));
     FIRTH_TRY(firth_finish_cc(&run, error));
 
     firth_text contents;
@@ -115,4 +139,9 @@ firth_status firth_compile_library(firth_arena *arena, const char *folder, const
     *library = (firth_bytes){contents.bytes, contents.length};
     firth_release(scratch);
     return FIRTH_OK;
+}
+
+firth_status firth_compile_library(firth_arena *arena, const char *folder, const char *code,
+                                   firth_strings flags, firth_bytes *library, firth_error *error) {
+    return firth_compile_with(arena, start_command(arena), folder, code, flags, library, error);
 }

@@ -34,4 +34,13 @@ firth_status firth_finish_cc(const firth_cc_run *run, firth_error *error);
 firth_status firth_compile_library(firth_arena *arena, const char *folder, const char *code,
                                    firth_strings flags, firth_bytes *library, firth_error *error);
 
+/* The compiler for built code, which need not run here: FIRTH_CROSS_CC, else the usual one for a
+ * processor of another family, else the system's. */
+firth_command firth_cross_compiler(firth_arena *arena, const firth_cpu *cpu);
+
+/* As firth_compile_library, with that compiler. */
+firth_status firth_compile_with(firth_arena *arena, firth_command cc, const char *folder,
+                                const char *code, firth_strings flags, firth_bytes *library,
+                                firth_error *error);
+
 #endif

@@ -2,6 +2,7 @@
 
 #include "ir/libm.h"
 
+#include <ctype.h>
 #include <string.h>
 
 /* Keywords of C and C++, macros that compilers define, and what generated code may call. */
@@ -12,7 +13,8 @@ static const char taken_words[] =
     " long mutable namespace new not nullptr operator or private protected public register restrict"
     " return short signed sizeof static struct switch template this throw true try typedef typename"
     " typeof union unsigned using virtual void volatile while xor linux unix NULL main abort abs"
-    " aligned_alloc calloc div exit free malloc memcpy memmove memset realloc int64_t ";
+    " aligned_alloc calloc div exit free malloc memcpy memmove memset realloc int64_t firth"
+    " dladdr dlopen fclose ferror fopen fread madvise pthread_atfork sched_yield usleep ";
 
 static bool is_plain(char c) {
     return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9');
@@ -28,7 +30,7 @@ static bool is_math(const char *name) {
     return false;
 }
 
-static bool is_taken(firth_arena *arena, const char *name) {
+bool firth_is_taken_in_c(firth_arena *arena, const char *name) {
     return strstr(taken_words, firth_format(arena, " %s ", name)) || is_math(name) ||
            strncmp(name, "firth_", 6) == 0 || strncmp(name, "FIRTH_", 6) == 0 ||
            strncmp(name, "omp_", 4) == 0;
@@ -40,7 +42,16 @@ const char *firth_function_name(firth_arena *arena, const char *kind, const char
         firth_append(&plain, is_plain(*text) ? text : "_", 1);
     const char *name = firth_string(&plain);
     bool starts_well = is_plain(*name) && *name > '9';
-    return starts_well && !is_taken(arena, name) ? name : firth_format(arena, "%s_%s", kind, name);
+    return starts_well && !firth_is_taken_in_c(arena, name)
+               ? name
+               : firth_format(arena, "%s_%s", kind, name);
+}
+
+const char *firth_capitals(firth_arena *arena, const char *name) {
+    char *upper = firth_duplicate(arena, name, strlen(name) + 1, 1);
+    for (char *c = upper; *c; c++)
+        *c = (char)toupper((unsigned char)*c);
+    return upper;
 }
 
 const char *firth_comment_text(firth_arena *arena, const char *text) {

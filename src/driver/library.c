@@ -34,24 +34,34 @@ static void add_option(firth_arena *arena, firth_strings *flags, const char *opt
     FIRTH_PUSH(arena, *flags, value);
 }
 
-static firth_strings flags_for(const firth_c_job *job, firth_build build) {
+/* Firth's code holds the sources' text, and any other build includes them. */
+static void add_sources(const firth_c_job *job, bool holds_text, firth_strings *flags) {
     firth_arena *arena = job->arena;
     const firth_c_sources *sources = &job->options.sources;
-    firth_strings flags = {0};
-    if (build == FIRTH_TUNED)
-        flags = firth_tuned_flags(arena, &job->options.cpu, job->is_native, job->options.exact);
-    else
-        firth_add_words(arena, &flags, firth_plain_flags(job, build));
     FIRTH_EACH (path, sources->paths) {
-        if (build == FIRTH_TUNED)
-            add_option(arena, &flags, "-iquote", firth_folder_of(arena, *path));
+        if (holds_text)
+            add_option(arena, flags, "-iquote", firth_folder_of(arena, *path));
         else
-            add_option(arena, &flags, "-include", *path);
+            add_option(arena, flags, "-include", *path);
     }
     FIRTH_EACH (folder, sources->includes)
-        add_option(arena, &flags, "-I", *folder);
+        add_option(arena, flags, "-I", *folder);
     FIRTH_EACH (definition, sources->defines)
-        add_option(arena, &flags, "-D", *definition);
+        add_option(arena, flags, "-D", *definition);
+}
+
+void firth_add_source_options(const firth_c_job *job, firth_strings *flags) {
+    add_sources(job, true, flags);
+}
+
+static firth_strings flags_for(const firth_c_job *job, firth_build build) {
+    firth_strings flags = {0};
+    if (build == FIRTH_TUNED)
+        flags =
+            firth_tuned_flags(job->arena, &job->options.cpu, job->is_native, job->options.exact);
+    else
+        firth_add_words(job->arena, &flags, firth_plain_flags(job, build));
+    add_sources(job, build == FIRTH_TUNED, &flags);
     return flags;
 }
 
@@ -118,5 +128,6 @@ firth_status firth_linkable_library(const firth_c_job *job, const char *code, co
     firth_strings flags = job->unit ? flags_for(job, FIRTH_TUNED) : firth_model_flags(job);
     /* Functions only: a program that links the library must share its globals. */
     firth_add_words(job->arena, &flags, "-fno-semantic-interposition -Wl,-Bsymbolic-functions");
-    return firth_compile_library(job->arena, folder, code, flags, library, error);
+    return firth_compile_with(job->arena, firth_cross_compiler(job->arena, &job->options.cpu),
+                              folder, code, flags, library, error);
 }

@@ -17,6 +17,9 @@ const char *firth_plain_flags(const firth_c_job *job, firth_build build);
 /* What it is given for Firth's code with the sources in one file, of which little is exported. */
 firth_status firth_source_flags(const firth_c_job *job, firth_strings *flags, firth_error *error);
 
+/* Of those, just where headers are and which macros are defined. */
+void firth_add_source_options(const firth_c_job *job, firth_strings *flags);
+
 /* Stands for Firth's build, the C compiler, the sources and every file that they read. */
 firth_status firth_sources_key(const firth_c_job *job, const firth_cache *cache, firth_key *key,
                                firth_error *error);

@@ -73,6 +73,7 @@ static firth_onnx_request make_request(const firth_c_job *job, firth_premises pr
     firth_onnx_request request = {.premises = {premises.items, premises.count, premises.count},
                                   .is_differentiated =
                                       firth_has_derivative(&job->options.derivative)};
+    request.keeps_weights = job->options.keeps_weights;
     FIRTH_EACH (size, job->options.sizes)
         FIRTH_PUSH(job->arena, request.sizes, (firth_onnx_size){size->name, size->value});
     if (!job->unit) return request;

@@ -132,8 +132,8 @@ firth_status firth_compile_network(const firth_c_job *job, const firth_network *
                          !options->exact && options->cpu.has_fma);
     }
     firth_print(&code, "/* Entries: these run on any processor. */\n");
+    firth_print_runtime(&code);
     firth_print_cast(&code, &p.cast, &p.plans, prefix);
-    firth_print_runtime(&file);
     firth_print_with_prelude(&file, &options->cpu, firth_string(&code));
     *compiled = p.compiled;
     compiled->code = firth_string(&file);

@@ -53,12 +53,8 @@ const char *firth_network_parameters(firth_arena *arena, const firth_network *ne
     return firth_string(&text);
 }
 
-static void print_statuses(firth_text *out, const char *name) {
-    static const struct {
-        const char *name;
-        int value;
-        const char *meaning;
-    } statuses[] = {
+static void declare_statuses(firth_text *out, const firth_built_network *b) {
+    firth_built_status all[] = {
         {"BAD_ARGUMENT", FIRTH_BAD_ARGUMENT, "also a push after the end, or a table that is NULL"},
         {"OK", FIRTH_RAN, "so far"},
         {"OUT_OF_MEMORY", FIRTH_OUT_OF_MEMORY, "for a channel or for the state"},
@@ -68,13 +64,8 @@ static void print_statuses(firth_text *out, const char *name) {
         {"DEADLOCK", FIRTH_BUILT_DEADLOCK, "the processes wait for each other"},
         {"FAULT", FIRTH_BUILT_FAULT, "an operation failed, such as a division by zero"},
     };
-    firth_print(out, "enum {\n");
-    for (int i = 0; i < FIRTH_COUNT(statuses); i++)
-        firth_print_named(out,
-                          firth_format(out->arena, "    $_%s = %d, /* %s */\n", statuses[i].name,
-                                       statuses[i].value, statuses[i].meaning),
-                          name);
-    firth_print(out, "};\n\n");
+    firth_declare_statuses(out, &b->file->fortran, b->name,
+                           (firth_built_statuses){all, FIRTH_COUNT(all), FIRTH_COUNT(all)});
 }
 
 static const char *describe(firth_arena *arena, const firth_label *label) {
@@ -86,9 +77,13 @@ static const char *describe(firth_arena *arena, const firth_label *label) {
     return firth_string(&text);
 }
 
-static void define(firth_text *out, const char *name, const char *ending, int64_t value) {
-    firth_print_named(out, firth_format(out->arena, "#define $_%s %" PRId64 "\n", ending, value),
-                      name);
+static void define(firth_text *out, const firth_built_network *b, const char *ending,
+                   int64_t value) {
+    const char *name =
+        firth_format(out->arena, "%s_%s", firth_capitals(out->arena, b->name), ending);
+    firth_print(out, "#define %s %" PRId64 "\n", name, value);
+    FIRTH_PUSH(out->arena, b->file->fortran.constants,
+               (firth_fortran_constant){name, FIRTH_I64, value, NULL});
 }
 
 static void print_streams(firth_text *out, const firth_built_network *b, bool are_inputs) {
@@ -99,12 +94,12 @@ static void print_streams(firth_text *out, const firth_built_network *b, bool ar
         firth_print(out, "/* %s %d is %s%s */\n", are_inputs ? "Input" : "Result", i,
                     describe(out->arena, &labels->items[i]),
                     paces[i].is_endless ? ". It never ends." : "");
-        define(out, b->name, firth_format(out->arena, "%s_ELEMENTS", stem),
+        define(out, b, firth_format(out->arena, "%s_ELEMENTS", stem),
                firth_form_length(&labels->items[i].form));
         if (b->compiled.has_fixed_rates)
-            define(out, b->name, firth_format(out->arena, "%s_TOKENS", stem), paces[i].round);
+            define(out, b, firth_format(out->arena, "%s_TOKENS", stem), paces[i].round);
         if (b->compiled.has_fixed_rates && !are_inputs)
-            define(out, b->name, firth_format(out->arena, "%s_EXTRA", stem), paces[i].extra);
+            define(out, b, firth_format(out->arena, "%s_EXTRA", stem), paces[i].extra);
         firth_print(out, "\n");
     }
 }
@@ -127,8 +122,7 @@ static void print_tables(firth_text *out, const firth_built_network *b) {
     firth_print(out, " */\n\n");
 }
 
-void firth_declare_network(firth_text *out, const firth_built_network *b) {
-    print_statuses(out, b->name);
+void firth_declare_streams(firth_text *out, const firth_built_network *b) {
     firth_print(out,
                 "/* The streams. ELEMENTS are those of one token, dense and row-major.%s */\n\n",
                 b->compiled.has_fixed_rates
@@ -137,6 +131,12 @@ void firth_declare_network(firth_text *out, const firth_built_network *b) {
     print_streams(out, b, true);
     print_streams(out, b, false);
     print_tables(out, b);
+}
+
+void firth_declare_network(firth_text *out, const firth_built_network *b) {
+    declare_statuses(out, b);
+    firth_declare_streams(out, b);
+    firth_bind_network_entries(b);
     if (b->compiled.has_fixed_rates)
         firth_print(out,
                     "/* Runs whole rounds from the start, and returns one of the statuses above. A "

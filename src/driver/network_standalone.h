@@ -2,7 +2,9 @@
  *
  *   int top(int64_t rounds, const inputs..., results...);      if the rates are fixed
  *   top_open, top_push, top_end, top_pull, top_awaited, top_is_over, top_message and top_close
- *   top_vjp or the like, if the job asks for a derivative */
+ *   top_vjp or the like, if the job asks for a derivative
+ *
+ * The runtime needs a heap, so under --small the first is a program, and there is no flow. */
 #ifndef FIRTH_DRIVER_NETWORK_STANDALONE_H
 #define FIRTH_DRIVER_NETWORK_STANDALONE_H
 
@@ -11,8 +13,7 @@
 
 /* `tables` has the elements of each one that is to be embedded, and no start for the others. */
 firth_status firth_make_standalone_network(const firth_c_job *job, const firth_network *network,
-                                           const firth_bytes *tables,
-                                           firth_standalone_request request,
+                                           const firth_bytes *tables, firth_built_file *file,
                                            firth_standalone *standalone, firth_error *error);
 
 /* What the code and its declarations are both made from. */
@@ -20,7 +21,7 @@ typedef struct firth_built_network {
     const firth_network *network;
     firth_compiled_network compiled;
     const firth_bytes *tables;
-    firth_standalone_request request; /* only its folder and its purpose */
+    firth_built_file *file;
     const char *name;
 } firth_built_network;
 
@@ -33,11 +34,14 @@ enum {
 };
 
 void firth_declare_network(firth_text *out, const firth_built_network *built);
+void firth_bind_network_entries(const firth_built_network *built);             /* for Fortran */
+void firth_declare_streams(firth_text *out, const firth_built_network *built); /* and tables */
 
-/* Adds the job's derivative, which follows the network's own entries. */
-firth_status firth_print_network_derivative(const firth_c_job *job, const firth_built_network *b,
-                                            firth_text *code, firth_text *declarations,
-                                            firth_error *error);
+/* Adds the entry `name`, which runs whole rounds as a program does, and takes the job's derivative
+ * if it has one. It finds the network's paces. */
+firth_status firth_print_network_program(const firth_c_job *job, firth_built_network *b,
+                                         const char *name, firth_text *code,
+                                         firth_text *declarations, firth_error *error);
 const char *firth_derivative_entry(const firth_c_job *job, const firth_built_network *b);
 
 /* Prints the text with the name for each '@', and the same in capitals for each '$'. */

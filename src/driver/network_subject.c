@@ -24,9 +24,10 @@ typedef struct maker {
 static firth_status refuse(const firth_rates *r, int process, const char *reason,
                            firth_error *error) {
     const firth_instance *about = &r->network->processes.items[process];
-    return firth_fail(error, about->location, FIRTH_UNSUPPORTED,
-                      "a derivative needs rounds with fixed rates, which `%s` does not keep: %s",
-                      about->name, reason);
+    return firth_fail(
+        error, about->location, FIRTH_UNSUPPORTED,
+        "a derivative or --small needs rounds with fixed rates, which `%s` does not keep: %s",
+        about->name, reason);
 }
 
 static firth_status fail_rates(const firth_rates *r, firth_error *error) {
@@ -44,7 +45,7 @@ static firth_status fail_rates(const firth_rates *r, firth_error *error) {
             return refuse(r, sender, "it gives a result that no input can end", error);
     }
     return firth_fail(error, r->network->location, FIRTH_UNSUPPORTED,
-                      "a derivative needs rounds with fixed rates");
+                      "a derivative or --small needs rounds with fixed rates");
 }
 
 /* Ports */

@@ -177,6 +177,8 @@ firth_status firth_compile_program(firth_program *program, const firth_options *
         run.kernels.definitions,
         firth_format(arena, "%s\n%s", firth_string(&run.kernels.prototypes), firth_string(&steps)),
         .uses_heap = run.plan->uses_heap,
+        .heap_location = run.plan->heap_location,
+        .workspace_bytes = run.plan->bytes,
         .notes = gather_notes(program, &m)};
     return run.weights.size ? print_preparation(&m, &run.weights, compiled, error) : FIRTH_OK;
 }

@@ -34,6 +34,8 @@ typedef struct firth_compiled_program {
     int64_t weights_size;
 
     bool uses_heap; /* some array's size depends on data, so a run allocates it from the host */
+    firth_location heap_location; /* of the first such array */
+    firth_node *workspace_bytes;  /* over the sizes and the threads of the program's code */
 
     firth_notes notes; /* what became of each node, in the source's order */
 } firth_compiled_program;

@@ -4,9 +4,16 @@
 #define FIRTH_DRIVER_PROTOTYPE_H
 
 #include "driver/job.h"
-#include "ir/program.h"
+#include "driver/statuses.h"
 
-enum { FIRTH_BAD_ARGUMENT = -1 };
+typedef struct firth_entry_parameter {
+    firth_type type;
+    const char *name;
+    bool is_const;
+    const firth_tensor_port *port; /* NULL for a size */
+} firth_entry_parameter;
+
+typedef FIRTH_LIST(firth_entry_parameter) firth_parameters;
 
 /* As a header has it, or as a definition does, which includes no header. */
 const char *firth_spell_type(firth_type type, bool is_definition);
@@ -15,25 +22,15 @@ const char *firth_spell_type(firth_type type, bool is_definition);
  */
 int firth_order_of(const firth_tensor_port *port);
 
-/* PREFIX_extent, which uses the prelude. The program must not have been compiled yet. */
-void firth_print_extents(firth_text *out, const firth_program *program, const char *prefix);
+firth_parameters firth_list_parameters(firth_arena *arena, const firth_program *program);
+firth_parameters firth_only_sizes(firth_parameters all, const firth_program *program);
 
-/* The public functions, over that one, the entries of driver/program.h and PREFIX_weights. */
-void firth_print_functions(firth_text *out, const firth_program *program, const char *name,
-                           const char *prefix, int threads, bool is_static);
+/* "int64_t size0, const float *input0", after `first` if that is not NULL. */
+const char *firth_spell_parameters(firth_arena *arena, const char *first, firth_parameters all,
+                                   bool is_definition);
 
-/* An enum of NAME_OK and the others. */
-void firth_print_statuses(firth_text *out, const firth_program *program, const char *name);
-
-/* The parameters of NAME as its definition has them, and their names alone. */
-const char *firth_spell_parameters(firth_arena *arena, const firth_program *program);
-const char *firth_list_arguments(firth_arena *arena, const firth_program *program);
-
-/* The statuses, and the declaration of NAME alone. */
-void firth_declare_entry(firth_text *out, const firth_program *program, const char *name);
-
-/* Their declarations and statuses, with comments. */
-void firth_print_declarations(firth_text *out, const firth_program *program, const char *name);
+/* "size0, input0" */
+const char *firth_list_arguments(firth_arena *arena, firth_parameters all);
 
 /* That a call of the model, unless it is NULL, declares it as it is. */
 firth_status firth_check_call(const firth_c_job *job, const struct c_node *call,

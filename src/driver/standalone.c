@@ -1,96 +1,31 @@
 #include "driver/standalone.h"
 
 #include "driver/cc.h"
+#include "driver/declarations.h"
 #include "driver/derived.h"
+#include "driver/entries.h"
+#include "driver/identifier.h"
 #include "driver/model_cache.h"
 #include "driver/prototype.h"
+#include "emit/prelude.h"
+#include "ir/expression.h"
 
-#include <ctype.h>
 #include <inttypes.h>
-#include <string.h>
 
-enum { ALIGNMENT = 64, LINE_BYTES = 24 };
+/* Of the names of a model's functions, after its own. */
+static const char *const endings[] = {
+    "",        "_with",    "_in",           "_workspace",   "_workspace_for",
+    "_extent", "_message", "_load_weights", "_use_weights", "_check_weights"};
 
-/* Weights. As numbers in an initialiser they would take the C compiler twenty times as long. */
-
-static void print_literal(firth_text *out, firth_bytes weights) {
-    for (size_t i = 0; i < weights.length; i += LINE_BYTES) {
-        firth_append(out, "\n\"", 2);
-        size_t left = weights.length - i;
-        firth_print_escaped(out, weights.start + i, left < LINE_BYTES ? left : LINE_BYTES);
-        firth_append(out, "\"", 1);
-    }
+firth_built_file *firth_new_built_file(firth_arena *arena, firth_weights_place place,
+                                       const char *folder) {
+    firth_built_file *file = FIRTH_NEW(arena, firth_built_file);
+    *file = (firth_built_file){.store = {place, .folder = folder},
+                               .fortran = {arena, .records_by_source.arena = arena}};
+    return file;
 }
 
-void firth_embed(firth_text *out, const char *declaration, firth_bytes bytes) {
-    firth_print(out, "%s[] __attribute__((aligned(%d))) = \"\"", declaration, ALIGNMENT);
-    print_literal(out, bytes);
-    firth_print(out, ";\n\n");
-}
-
-static firth_status include_file(firth_text *out, const char *prefix, firth_bytes weights,
-                                 const char *folder, firth_error *error) {
-    const char *place;
-    FIRTH_TRY(firth_scratch_folder(out->arena, folder, &place, error));
-    const char *path = firth_scratch_file(out->arena, place, "weights");
-    FIRTH_TRY(firth_write_file(out->arena, path, 1, &weights, error));
-    firth_print(out, "__asm__(\".pushsection .rodata\\n.balign %d\\n%s_weights:\\n.incbin \\\"",
-                ALIGNMENT, prefix);
-    for (const unsigned char *c = (const unsigned char *)path; *c; c++)
-        firth_print(out, "\\\\%03o", *c);
-    firth_print(out,
-                "\\\"\\n.popsection\");\n"
-                "extern const char %s_weights[] __attribute__((visibility(\"hidden\")));\n\n",
-                prefix);
-    return FIRTH_OK;
-}
-
-static firth_status make_weights(const firth_c_job *job, const firth_program *program,
-                                 const firth_compiled_program *compiled, const char *folder,
-                                 firth_bytes *weights, firth_error *error) {
-    firth_report_stage(job, "preparing the weights");
-    firth_preparer *preparer;
-    FIRTH_TRY(firth_build_preparer(job, compiled, folder, &preparer, error));
-    char *memory = firth_allocate(job->arena, (size_t)compiled->weights_size + ALIGNMENT, 1);
-    memory += -(uintptr_t)memory % ALIGNMENT;
-    *weights = (firth_bytes){memory, (size_t)compiled->weights_size};
-    return firth_prepare_weights(program, compiled, preparer, memory, error);
-}
-
-static firth_status print_weights(firth_text *out, const firth_c_job *job,
-                                  const firth_program *program,
-                                  const firth_compiled_program *compiled,
-                                  firth_standalone_request request, const char *prefix,
-                                  firth_error *error) {
-    if (request.purpose == FIRTH_TO_READ) {
-        firth_print(out,
-                    "/* The %" PRId64
-                    " bytes of weights are left out here; `firth build` writes them. */\n"
-                    "extern const char %s_weights[];\n\n",
-                    compiled->weights_size, prefix);
-        return FIRTH_OK;
-    }
-    firth_bytes weights;
-    FIRTH_TRY(make_weights(job, program, compiled, request.folder, &weights, error));
-    if (request.purpose == FIRTH_TO_COMPILE)
-        return include_file(out, prefix, weights, request.folder, error);
-    firth_embed(out, firth_format(job->arena, "static const char %s_weights", prefix), weights);
-    return FIRTH_OK;
-}
-
-/* Code */
-
-/* Gives each name from the prelude a second part: firth_index becomes firth_net_index. */
-static void print_set_apart(firth_text *out, const char *code, const char *name) {
-    static const char mark[] = "firth_";
-    for (const char *start = code, *found; (found = strstr(code, mark));
-         code = found + strlen(mark)) {
-        bool is_inside = found > start && (isalnum((unsigned char)found[-1]) || found[-1] == '_');
-        firth_append(out, code, (size_t)(found - code) + strlen(mark));
-        if (!is_inside) firth_print(out, "%s_", name);
-    }
-    firth_print(out, "%s", code);
-}
+/* Programs */
 
 static firth_status check_shapes(const firth_program *program, firth_error *error) {
     FIRTH_EACH (result, program->results)
@@ -109,44 +44,97 @@ firth_status firth_import_called(const firth_c_job *job, const firth_model_file 
     return firth_check_call(job, firth_find_call(job, file), file, program, error);
 }
 
-static const char *prefix_of(firth_arena *arena, firth_standalone_request request) {
-    return firth_format(arena, "%s_code", request.name);
+const char *firth_code_prefix(firth_arena *arena, const char *name) {
+    return firth_format(arena, "%s_code", name);
+}
+
+/* Without a heap the plain entry has a static workspace, which is enough where each size is 1. */
+static firth_status print_static_size(firth_text *out, const firth_program *program,
+                                      firth_variables sizes, const firth_compiled_program *compiled,
+                                      firth_standalone_request request, firth_error *error) {
+    if (compiled->uses_heap)
+        return firth_fail(
+            error, compiled->heap_location.file ? compiled->heap_location : program->location,
+            FIRTH_UNSUPPORTED,
+            "the size of an array depends on data, so it needs a heap, which --small does without");
+    firth_code *c = program->code;
+    firth_node *bytes =
+        firth_substitute(c, compiled->workspace_bytes, c->threads->variable, firth_index(c, 1));
+    const char *macro =
+        firth_format(out->arena, "%s_WORKSPACE_BYTES", firth_capitals(out->arena, request.name));
+    if (bytes->op != FIRTH_CONSTANT)
+        FIRTH_PUSH(out->arena, request.file->remarks,
+                   firth_format(out->arena,
+                                "the static workspace is for %s of 1; for more, define %s or build "
+                                "with --size",
+                                firth_printable(out->arena, firth_join(out->arena, program->sizes)),
+                                macro));
+    FIRTH_EACH (size, sizes)
+        bytes = firth_substitute(c, bytes, *size, firth_index(c, 1));
+    if (bytes->op != FIRTH_CONSTANT)
+        return firth_fail(error, program->location, FIRTH_UNSUPPORTED,
+                          "the size of the workspace is not known; fix the sizes with --size");
+    firth_print(out, "#ifndef %s\n#define %s %" PRId64 "\n#endif\n\n", macro, macro,
+                bytes->constant.integer + FIRTH_WORKSPACE_SLACK);
+    return FIRTH_OK;
 }
 
 firth_status firth_print_program(firth_text *out, const firth_c_job *job, firth_program *program,
                                  const char *title, const char *more,
                                  firth_standalone_request request, firth_error *error) {
     firth_compiled_program compiled = {0};
-    const char *prefix = prefix_of(job->arena, request);
+    const char *prefix = firth_code_prefix(job->arena, request.name);
+    firth_variables sizes = program->code->arguments;
+    sizes.count = program->sizes.count;
     FIRTH_TRY(
         firth_compile_program(program, &job->options, prefix, job->progress, &compiled, error));
     firth_print(out,
                 "/* %s, generated by Firth " FIRTH_VERSION " for %s.\n"
-                " * Compile it with -O2 or higher, and with -fopenmp for threads. */\n",
-                title, job->options.cpu.name);
-    const char *kernels = firth_assemble(job, &compiled, more);
+                " * Compile it with -O2 or higher%s. */\n",
+                title, job->options.cpu.name,
+                job->options.is_small ? "" : ", and with -fopenmp for threads");
+    if (job->options.is_small)
+        FIRTH_TRY(print_static_size(out, program, sizes, &compiled, request, error));
+    firth_text rest = {.arena = job->arena};
+    firth_print_weights_finder(&rest, &request.file->store, prefix);
+    firth_print(&rest, "%s", more);
+    const char *code = firth_assemble(job, &compiled, firth_string(&rest));
     if (request.shares_file)
-        print_set_apart(out, kernels, request.name);
+        firth_print_set_apart(out, code, request.name);
     else
-        firth_print(out, "%s", kernels);
-    return print_weights(out, job, program, &compiled, request, prefix, error);
+        firth_print(out, "%s", code);
+    return firth_add_weights(job, &request.file->store, program, &compiled, prefix, error);
+}
+
+static firth_status check_names(const firth_c_job *job, const firth_program *program,
+                                const char *name, firth_error *error) {
+    for (int i = 0; job->unit && i < FIRTH_COUNT(endings); i++)
+        if (firth_c_defines(job->unit, firth_format(job->arena, "%s%s", name, endings[i])))
+            return firth_fail(error, program->location, FIRTH_BAD_INPUT,
+                              "the C sources already define %s%s; rename that, or this file", name,
+                              endings[i]);
+    return FIRTH_OK;
 }
 
 firth_status firth_make_standalone_program(const firth_c_job *job, firth_program *program,
                                            const char *title, firth_standalone_request request,
                                            firth_standalone *standalone, firth_error *error) {
-    firth_text extents = {.arena = job->arena}, code = extents, declarations = extents;
-    const char *prefix = prefix_of(job->arena, request);
+    firth_text entries = {.arena = job->arena}, code = entries, declarations = entries;
     FIRTH_TRY(check_shapes(program, error));
-    firth_print_extents(&extents, program, prefix);
+    FIRTH_TRY(check_names(job, program, request.name, error));
+    firth_print_entries(&entries, job, program, &request);
     FIRTH_TRY(
-        firth_print_program(&code, job, program, title, firth_string(&extents), request, error));
-    firth_print_functions(&code, program, request.name, prefix, job->options.threads,
-                          request.is_static);
-    firth_print_declarations(&declarations, program, request.name);
+        firth_print_program(&code, job, program, title, firth_string(&entries), request, error));
+    if (!request.is_static) {
+        firth_print_messages(&code, program, request.name);
+        firth_declare_entries(&declarations, &request.file->fortran, program, request.name,
+                              request.model);
+    }
     *standalone = (firth_standalone){{code.bytes, code.length}, firth_string(&declarations)};
     return FIRTH_OK;
 }
+
+/* Models */
 
 firth_status firth_make_standalone(const firth_c_job *job, const firth_model_file *file,
                                    firth_standalone_request request, firth_standalone *standalone,
@@ -156,6 +144,8 @@ firth_status firth_make_standalone(const firth_c_job *job, const firth_model_fil
     firth_program program;
     FIRTH_TRY(firth_import_called(&plain, file, &program, error));
     const char *title = firth_format(job->arena, "The model %s", request.name);
+    request.model = request.name;
+    if (!request.file->store.owner) request.file->store.owner = request.name;
     return firth_make_standalone_program(job, &program, title, request, standalone, error);
 }
 
@@ -166,6 +156,7 @@ firth_status firth_make_standalone_derivative(const firth_c_job *job, const firt
     FIRTH_TRY(firth_import_whole(job, file, &program, error));
     FIRTH_TRY(firth_derive(job, &program, &(firth_notes){0}, error));
     const char *title = firth_format(job->arena, "The derivative of %s", request.name);
+    request.model = request.name;
     request.name = firth_format(job->arena, "%s%s", request.name,
                                 firth_derivative_suffix(&job->options.derivative));
     request.shares_file = true;
@@ -177,13 +168,16 @@ firth_status firth_make_standalone_derivative(const firth_c_job *job, const firt
 static firth_status store_library(const firth_c_job *job, const firth_open_model *model,
                                   const char *name, const char *path, firth_error *error) {
     const char *folder = model->cache.folder;
+    firth_built_file *file = firth_new_built_file(job->arena, FIRTH_IN_SCRATCH, folder);
     firth_standalone made;
-    firth_bytes library;
-    FIRTH_TRY(firth_make_standalone(
-        job, &model->file, (firth_standalone_request){name, folder, .purpose = FIRTH_TO_COMPILE},
-        &made, error));
+    FIRTH_TRY(firth_make_standalone(job, &model->file,
+                                    (firth_standalone_request){file, .name = name}, &made, error));
+    firth_text code = {.arena = job->arena};
+    firth_append(&code, made.code.start, made.code.length);
+    FIRTH_TRY(firth_print_store(&code, job, &file->store, error));
     firth_report_stage(job, "running the C compiler");
-    FIRTH_TRY(firth_compile_library(job->arena, folder, made.code.start, firth_model_flags(job),
+    firth_bytes library;
+    FIRTH_TRY(firth_compile_library(job->arena, folder, firth_string(&code), firth_model_flags(job),
                                     &library, error));
     FIRTH_TRY(firth_check_unchanged(job->arena, model, error));
     return firth_store_entry(job->arena, path, library, error);
@@ -203,8 +197,7 @@ static firth_status link_model(firth_c_job job, const firth_model_file *file, fi
     key = firth_mix(key, firth_format(arena, "%s %d", wrapped, job.options.threads));
     const char *path = firth_entry_path(&model.cache, key, ".so");
     FIRTH_PUSH(arena, *flags, path);
-    static const char *const endings[] = {"", "_with", "_workspace", "_extent"};
-    for (size_t i = 0; i < sizeof endings / sizeof *endings; i++)
+    for (int i = 0; i < FIRTH_COUNT(endings); i++)
         FIRTH_PUSH(arena, *flags, firth_format(arena, "-Wl,--wrap=%s%s", name, endings[i]));
     job.arena = firth_child_arena(arena);
     firth_entry entry;

@@ -8,7 +8,8 @@
 extern const char *const firth_runtime_lines[];
 
 void firth_print_runtime(firth_text *out) {
-    firth_print(out, "#define FIRTH_NET static __attribute__((unused))\n");
+    firth_print(out,
+                "#define FIRTH_NET static __attribute__((unused))\n#define FIRTH_NET_IS_BUILT\n");
     for (const char *const *line = firth_runtime_lines; *line; line++)
         if (strncmp(*line, "#include", strlen("#include")) != 0) firth_print(out, "%s\n", *line);
 }

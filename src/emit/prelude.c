@@ -59,14 +59,37 @@ static const char *find_entries(const char *code) {
     return code + strlen(code);
 }
 
-void firth_print_with_prelude(firth_text *out, const firth_cpu *cpu, const char *code) {
-    firth_arena *scratch = firth_child_arena(out->arena);
+static prelude gather(firth_arena *scratch, const firth_cpu *cpu, const char *code) {
     prelude p = {.arena = scratch,
                  .cpu = cpu,
                  .templates = firth_read_templates(scratch),
                  .outside = {.arena = scratch},
                  .inside = {.arena = scratch}};
     define_names_in(&p, code);
+    return p;
+}
+
+void firth_print_with_definitions(firth_text *out, const firth_cpu *cpu, const char *code) {
+    firth_arena *scratch = firth_child_arena(out->arena);
+    prelude p = gather(scratch, cpu, code);
+    firth_print(out, "%s%s", firth_string(&p.outside), code);
+    firth_release(scratch);
+}
+
+void firth_print_set_apart(firth_text *out, const char *code, const char *name) {
+    static const char mark[] = "firth_";
+    for (const char *start = code, *found; (found = strstr(code, mark));
+         code = found + strlen(mark)) {
+        bool is_inside = found > start && strchr(name_characters, found[-1]);
+        firth_append(out, code, (size_t)(found - code) + strlen(mark));
+        if (!is_inside) firth_print(out, "%s_", name);
+    }
+    firth_print(out, "%s", code);
+}
+
+void firth_print_with_prelude(firth_text *out, const firth_cpu *cpu, const char *code) {
+    firth_arena *scratch = firth_child_arena(out->arena);
+    prelude p = gather(scratch, cpu, code);
     const char *entries = find_entries(code);
 
     firth_print(out, "%s", firth_string(&p.outside));

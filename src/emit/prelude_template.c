@@ -121,6 +121,7 @@ static bool has_trait(const instance *it, const char *trait) {
         {"real", firth_is_floating(it->type)},
         {"x86", strcmp(cpu, "avx2") == 0 || strcmp(cpu, "avx512") == 0},
         {cpu, true},
+        {"bare", it->cpu->is_bare},
         {firth_type_name(it->type), true},
         {firth_format(it->arena, "%dbit", 8 * it->element_bytes), true},
         {firth_format(it->arena, "%dB", it->lanes * it->element_bytes),

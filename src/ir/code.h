@@ -33,6 +33,7 @@ typedef struct firth_variable {
     bool is_modest;              /* a 64-bit argument that the checks keep within 2^60 of 0 */
     bool is_passive;             /* no derivative passes through it, so its name must be kept */
     bool is_laid_out;            /* the order of its axes is settled */
+    bool is_learned;             /* a table that may be replaced, so none of it is in the text */
     bool is_cold;                /* it has left the caches by the time that it is read */
     int64_t typical;             /* of an index or a size: a guess at its value */
 } firth_variable;

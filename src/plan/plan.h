@@ -38,9 +38,10 @@ typedef struct firth_plan {
     /* If the caller lends the arena: the argument, and the bytes that it needs if `is_sane`. */
     firth_variable *workspace;
     firth_node *bytes, *is_sane;
-    bool uses_heap;   /* for arrays whose size depends on data */
-    bool runs_once;   /* so an arena of its own is not kept for the next call */
-    bool points_late; /* each array is placed where it is declared */
+    bool uses_heap;               /* for arrays whose size depends on data */
+    bool runs_once;               /* so an arena of its own is not kept for the next call */
+    firth_location heap_location; /* of the first of those */
+    bool points_late;             /* each array is placed where it is declared */
 } firth_plan;
 
 /* An empty plan. Arrays that are entered in its `in_arena` are placed by the code itself. */

@@ -17,7 +17,8 @@ firth_weights firth_lay_out_weights(firth_code *c, firth_block body, const firth
     FIRTH_EACH (each, named) {
         if (!firth_get(prepared, *each) && (*each)->role != FIRTH_DATA) continue;
         int64_t bytes = bytes_of(c, *each)->constant.integer;
-        if ((*each)->role == FIRTH_DATA && bytes <= LARGEST_TABLE_IN_TEXT) continue;
+        if ((*each)->role == FIRTH_DATA && !(*each)->is_learned && bytes <= LARGEST_TABLE_IN_TEXT)
+            continue;
         FIRTH_PUSH(c->arena, weights.arrays, *each);
         FIRTH_PUSH(c->arena, weights.offsets, weights.size);
         weights.size += bytes ? (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT : ALIGNMENT;
@@ -123,6 +124,7 @@ static firth_block involve_host(placer *p, firth_block block) {
     FIRTH_EACH (each, block) {
         firth_variable *array = (*each)->kind == FIRTH_STEP_DECLARE ? (*each)->variable : NULL;
         if (array && (array->role == FIRTH_OUTPUT || needs_heap(c, array))) {
+            if (!p->plan->uses_heap) p->plan->heap_location = (*each)->location;
             firth_add_check(c, &result, firth_has_sane_size(c, array, false));
             (array->role == FIRTH_OUTPUT ? add_result : add_to_heap)(p, array, &result);
             firth_check_pointer(c, &result, array);

@@ -52,6 +52,10 @@ class UsageTest(ProgramTest):
             "build scale.c -o out.o": ".c or .so",
             "build scale.c -o out.c --name a-b": "identifier",
             "build scale.c -o out.c --target interp": "run, check and bench",
+            "build scale.c -o out.c --trace x": "--trace is not an option of 'build'",
+            "build scale.c -o out.c --weights w": "only for models",
+            "build net.onnx --weights w --fortran": "-o OUT.c",
+            "build scale.c -o out.c --small --threads 2": "one thread",
             "show scale.c --as png": "'png'",
             "show scale.c --after nothing": "forkify",
             "show scale.c --as c --after front": "--after goes with",
@@ -64,9 +68,7 @@ class UsageTest(ProgramTest):
             "train scale.c",
             "cc scale.c",
             "build scale.c -o out.cu",
-            "build scale.c -o out.c --trace x",
-            "build scale.c -o out.c --trace=x",
-            "build scale.c -o out.c --fortran",
+            "build scale.c -o out.c --schedule=x",
             "run scale.c --target cuda",
         ):
             self.assert_fails(line.split(), "not supported", status=2)

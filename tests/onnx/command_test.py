@@ -160,7 +160,7 @@ int main(void) {
     if (fread(x, sizeof x, 1, stdin) != 1) return 1;
     if (net(-1, x[0], y[0], h[0]) != NET_BAD_ARGUMENT) return 1;
     if (net_with(workspace + 1, 2, x[0], y[0], h[0]) != NET_OK) return 2;
-    if (other(2, x[0], y[2], NULL)) return 2;
+    if (other(2, x[0], y[2], h[0])) return 2;
     fwrite(y, sizeof y, 1, stdout);
     free(workspace);
 }

@@ -1,19 +1,6 @@
 /* Tokens to and from the host. Where a queue is empty, actors work in the host's own memory. */
 #include "flow/runtime/state.h"
 
-#ifdef _OPENMP
-int omp_get_max_threads(void);
-int omp_in_parallel(void);
-#endif
-
-static int firth_net_usable_threads(int wanted) {
-#ifdef _OPENMP
-    return wanted == 1 || omp_in_parallel() ? 1 : wanted > 0 ? wanted : omp_get_max_threads();
-#else
-    return (void)wanted, 1;
-#endif
-}
-
 static void firth_net_take(firth_net *net, firth_net_queue *q, const firth_net_exchange *x) {
     firth_count backlog = firth_net_backlog(q);
     if (q->is_closed) return;
@@ -120,14 +107,27 @@ static void firth_net_exchange_all(firth_net *net, firth_net_exchange *inputs) {
     if (firth_net_is_finished(net)) firth_net_conclude(net);
 }
 
+/* Built code has the prelude. The interpreter has neither lanes nor threads. */
+static void firth_net_work(firth_net *net, firth_net_exchange *exchanges, int threads) {
+#ifdef FIRTH_NET_IS_BUILT
+    const firth_fp_mode mode = firth_hold_traps();
+    net->threads = firth_usable_threads(threads);
+    firth_net_exchange_all(net, exchanges);
+    firth_set_fp_mode(mode);
+#else
+    (void)threads;
+    net->threads = 1;
+    firth_net_exchange_all(net, exchanges);
+#endif
+}
+
 FIRTH_NET firth_net_status firth_net_advance(firth_net *net, firth_net_exchange *exchanges,
                                              int threads, const firth_net_report **report) {
     const firth_net_plan *plan = net->plan;
     firth_net_exchange *results = exchanges + plan->input_count;
-    net->threads = firth_net_usable_threads(threads);
     for (int i = 0; i < plan->result_count; i++)
         results[i].given = 0;
-    if (net->status == FIRTH_NET_WAITS) firth_net_exchange_all(net, exchanges);
+    if (net->status == FIRTH_NET_WAITS) firth_net_work(net, exchanges, threads);
     for (int i = 0; i < plan->input_count; i++) {
         exchanges[i].is_over = 1;
         for (const firth_net_end *end = net->queues[i].readers; end; end = end->next_reader)

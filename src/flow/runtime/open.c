@@ -45,8 +45,12 @@ static void firth_net_connect(firth_net *net, const void *const *tables) {
     const firth_net_plan *plan = net->plan;
     for (int i = 0; i < plan->stream_count; i++) {
         const firth_net_stream *stream = &plan->streams[i];
-        net->queues[i] = (firth_net_queue){
-            .stream = stream, .capacity = stream->capacity, .limit = stream->limit};
+        firth_net_storage own = net->queues[i].own;
+        net->queues[i] = (firth_net_queue){.stream = stream,
+                                           .storage = own,
+                                           .own = own,
+                                           .capacity = stream->capacity,
+                                           .limit = stream->limit};
     }
     for (firth_net_task *task = net->tasks; task < net->tasks + plan->actor_count; task++) {
         task->call.tables = tables;
@@ -83,3 +87,49 @@ FIRTH_NET void firth_net_close(firth_net *net) {
     __builtin_free(net->scratch);
     __builtin_free(net);
 }
+
+#ifdef FIRTH_NET_IS_BUILT
+/* A built file has one plan. Its nets are kept between calls, so a warmed-up one never allocates.
+ */
+
+enum { FIRTH_NET_SPARES = 64, FIRTH_NET_LARGEST_SPARE = 64 << 20 };
+
+static firth_net *firth_net_spares[FIRTH_NET_SPARES];
+
+static __attribute__((destructor)) void firth_net_close_spares(void) {
+    for (int i = 0; i < FIRTH_NET_SPARES; i++)
+        firth_net_close(__atomic_exchange_n(&firth_net_spares[i], 0, __ATOMIC_ACQUIRE));
+}
+
+/* Only its memory stays. The queues, which own some, come before the ends. */
+static void firth_net_restart(firth_net *net, const void *const *tables) {
+    firth_net_carver c = {(char *)net, sizeof(firth_net)};
+    firth_net fresh = firth_net_lay_out(&c, net->plan);
+    fresh.scratch = net->scratch;
+    fresh.scratch_threads = net->scratch_threads;
+    *net = fresh;
+    __builtin_memset(net->ends, 0, (__SIZE_TYPE__)(c.start + c.used - (char *)net->ends));
+    firth_net_connect(net, tables);
+}
+
+FIRTH_NET firth_net *firth_net_borrow(const firth_net_plan *plan, const void *const *tables) {
+    firth_net *net = 0;
+    for (int i = 0; !net && i < FIRTH_NET_SPARES; i++)
+        if (__atomic_load_n(&firth_net_spares[i], __ATOMIC_RELAXED))
+            net = __atomic_exchange_n(&firth_net_spares[i], 0, __ATOMIC_ACQUIRE);
+    if (!net) return firth_net_open(plan, tables);
+    firth_net_restart(net, tables);
+    return net;
+}
+
+FIRTH_NET void firth_net_return(firth_net *net) {
+    firth_count bytes = 0;
+    for (const firth_net_queue *q = net->queues; q < net->queues + net->plan->stream_count; q++)
+        bytes += q->own.size * q->stream->token_bytes;
+    _Bool is_kept = net->status != FIRTH_NET_NO_MEMORY && bytes <= FIRTH_NET_LARGEST_SPARE;
+    for (int i = 0; net && is_kept && i < FIRTH_NET_SPARES; i++)
+        if (!__atomic_load_n(&firth_net_spares[i], __ATOMIC_RELAXED))
+            net = __atomic_exchange_n(&firth_net_spares[i], net, __ATOMIC_ACQ_REL);
+    firth_net_close(net);
+}
+#endif

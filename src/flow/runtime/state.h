@@ -51,6 +51,7 @@ struct firth_net {
     firth_net_task **list; /* scratch, with room for all tasks */
     char *scratch;
     int scratch_threads, threads;
+    _Bool has_started;
     _Bool is_pipelined; /* the plan is, and has the threads */
     _Bool has_closings; /* since the tasks that nothing needs were last ended */
     _Bool is_cut_short; /* by the host, which so knows that tokens are left */

@@ -3,10 +3,6 @@
  * changes, and the only waiting is at the end of the sweep. */
 #include "flow/runtime/state.h"
 
-#ifdef _OPENMP
-int omp_get_thread_num(void);
-#endif
-
 /* The least work, in cycles, that is worth a thread. */
 #ifndef FIRTH_GRAIN
 #define FIRTH_GRAIN 10000
@@ -27,20 +23,25 @@ static char *firth_net_scratch(const firth_net *net, int thread) {
     return net->scratch + -(__UINTPTR_TYPE__)net->scratch % 64 + thread * net->plan->scratch_bytes;
 }
 
+static void firth_net_take_shares(firth_net_job *job, int thread) {
+    firth_count share;
+    while ((share = __atomic_fetch_add(&job->next, 1, __ATOMIC_RELAXED)) < job->shares)
+        job->run(job, share, firth_net_scratch(job->net, thread));
+}
+
 static void firth_net_share(firth_net_job *job, int threads) {
-    (void)threads;
-#ifdef _OPENMP
+#if defined FIRTH_NET_IS_BUILT && defined _OPENMP
+    const firth_fp_mode mode = firth_read_fp_mode();
 #pragma omp parallel num_threads(threads)
-#endif
     {
-        int thread = 0;
-#ifdef _OPENMP
-        thread = omp_get_thread_num();
-#endif
-        firth_count share;
-        while ((share = __atomic_fetch_add(&job->next, 1, __ATOMIC_RELAXED)) < job->shares)
-            job->run(job, share, firth_net_scratch(job->net, thread));
+        const firth_fp_mode own = firth_set_fp_mode(mode);
+        firth_net_take_shares(job, firth_thread_number());
+        firth_set_fp_mode(own);
     }
+#else
+    (void)threads;
+    firth_net_take_shares(job, 0);
+#endif
 }
 
 static int firth_net_threads_worth(const firth_net *net, double work, firth_count most) {
@@ -234,13 +235,16 @@ static _Bool firth_net_sweep_pipeline(firth_net *net) {
     return 1;
 }
 
-static void firth_net_prepare(firth_net *net) {
-    _Bool is_first = !net->scratch;
+static void firth_net_grow_scratch(firth_net *net) {
     __builtin_free(net->scratch);
     net->scratch = __builtin_malloc((__SIZE_TYPE__)(net->threads * net->plan->scratch_bytes + 64));
     net->scratch_threads = net->threads;
     if (!net->scratch) firth_net_run_out(net, 0);
-    for (int i = 0; is_first && net->scratch && i < net->plan->actor_count; i++) {
+}
+
+static void firth_net_start(firth_net *net) {
+    net->has_started = 1;
+    for (int i = 0; i < net->plan->actor_count; i++) {
         firth_net_task *task = &net->tasks[i];
         task->call.scratch = firth_net_scratch(net, 0);
         if (task->actor->start) task->actor->start(&task->call);
@@ -249,7 +253,8 @@ static void firth_net_prepare(firth_net *net) {
 }
 
 FIRTH_NET void firth_net_sweep(firth_net *net) {
-    if (net->scratch_threads < net->threads) firth_net_prepare(net);
+    if (net->scratch_threads < net->threads) firth_net_grow_scratch(net);
+    if (net->scratch && !net->has_started) firth_net_start(net);
     net->is_pipelined = net->plan->is_pipelined && net->threads > 1;
     for (_Bool has_run = 1; (has_run || net->has_closings) && net->status == FIRTH_NET_WAITS;) {
         if (net->has_closings) firth_net_end_unneeded(net);

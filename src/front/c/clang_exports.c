@@ -121,6 +121,11 @@ static void export_definition(exporter *e, CXCursor cursor) {
         strcmp(firth_c_name(im, cursor), "main") == 0 || !is_first_time(e, cursor))
         return;
     export_type(e, clang_getCursorType(cursor));
+    if (is_variable) {
+        c_variable *global = firth_c_import_variable(im, cursor);
+        global->is_thread_local = clang_getCursorTLSKind(cursor) != CXTLS_None;
+        FIRTH_PUSH(im->arena, im->unit->exported_globals, global);
+    }
     const char *text = print(im, cursor, true);
     bool needs_extern = is_variable && strncmp(text, "extern ", 7) != 0;
     FIRTH_PUSH(im->arena, im->unit->exports,

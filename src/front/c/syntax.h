@@ -178,6 +178,7 @@ struct c_variable {
     c_variable *namesake;    /* an earlier variable of the function with this name */
     int order;               /* of a global's first declaration at file scope; 0 if it has none */
     bool is_parameter, is_static, is_defined, is_system;
+    bool is_thread_local; /* known only of a global that is exported */
 
     /* See liveness.c. */
     c_steps scope;
@@ -237,6 +238,7 @@ struct firth_c_unit {
     c_variables variables;                 /* the same */
     c_map prototypes;                      /* by name: each G_vjp and G_jvp, and each such G */
     firth_strings exports;                 /* declarations with external linkage, for the header */
+    c_variables exported_globals;          /* the variables among those */
     firth_strings type_declarations, standard_headers;
 };
 

@@ -39,7 +39,7 @@ static firth_node *read_element(evaluator *e, firth_node *element) {
     const firth_variable *array = element->variable;
     int64_t position = position_of(element);
     if (position < 0) return NULL;
-    if (array->table) return firth_table_element(w, array, position);
+    if (array->table) return array->is_learned ? NULL : firth_table_element(w, array, position);
     const firth_tensor *t = firth_get(&w->facts->tensors, array);
     if (t) return firth_simplified(w, t->known[position]);
     return !firth_is_floating(array->type) && firth_is_settled(w, element) ? element : NULL;

@@ -187,6 +187,7 @@ static firth_tensor *declare_table(firth_writer *w, const firth_tensor_port *por
     t->array = firth_new_buffer(w->code, port->name, firth_stored_type(port->dtype),
                                 port->rank ? port->rank : 1, t->extents);
     t->array->role = FIRTH_DATA;
+    t->array->is_learned = true;
     FIRTH_PUSH(w->arena, w->program->weights, (firth_weight){*port, t->array});
     return t;
 }

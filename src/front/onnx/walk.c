@@ -1,6 +1,8 @@
 /* Lowers each node in turn. A function is expanded where it is called. */
 #include "front/onnx/walk.h"
 
+#include "front/onnx/learned.h"
+
 #include "front/onnx/op_call.h"
 #include "front/onnx/placeholder.h"
 
@@ -78,8 +80,9 @@ firth_status firth_import_constant(firth_importer *im, firth_onnx_constant const
                                    const firth_tensor **t, firth_error *error) {
     const firth_weights *weights = NULL;
     FIRTH_TRY(firth_decode(&im->decoder, constant, &weights, error));
-    *t = firth_in_working_type(&im->w, firth_table_tensor(&im->w, weights->dtype, weights->rank,
-                                                          weights->extents, weights->elements));
+    const firth_tensor *table = firth_table_tensor(&im->w, weights->dtype, weights->rank,
+                                                   weights->extents, weights->elements);
+    *t = firth_in_working_type(&im->w, firth_keep_if_learned(im, constant, weights, table));
     return FIRTH_OK;
 }
 

@@ -1,5 +1,6 @@
-/* The derivative of a built network: a program of the file's own, and an entry that gives it the
- * tables that the network reads. */
+/* A built network as a program of the file's own, with or without a derivative, and an entry that
+ * gives it the tables that the network reads. */
+#include "driver/declarations.h"
 #include "driver/derived.h"
 #include "driver/network_standalone.h"
 #include "driver/network_subject.h"
@@ -41,7 +42,9 @@ static firth_program without_tables(firth_arena *arena, const firth_program *pro
 static void print_entry(firth_text *out, const firth_built_network *b, const char *name,
                         const firth_program *outside, const char *call) {
     const firth_network *network = b->network;
-    firth_print(out, "int %s(%s) {\n", name, firth_spell_parameters(out->arena, outside));
+    firth_print(
+        out, "int %s(%s) {\n", name,
+        firth_spell_parameters(out->arena, NULL, firth_list_parameters(out->arena, outside), true));
     firth_print_named(out,
                       "    const void *tables[@_code_tables + 1];\n"
                       "    if (!@_code_find_tables(tables)) return @_code_bad_argument;\n",
@@ -51,29 +54,31 @@ static void print_entry(firth_text *out, const firth_built_network *b, const cha
     firth_print(out, "    return %s;\n}\n\n", call);
 }
 
-firth_status firth_print_network_derivative(const firth_c_job *job, const firth_built_network *b,
-                                            firth_text *code, firth_text *declarations,
-                                            firth_error *error) {
+firth_status firth_print_network_program(const firth_c_job *job, firth_built_network *b,
+                                         const char *name, firth_text *code,
+                                         firth_text *declarations, firth_error *error) {
+    firth_arena *arena = job->arena;
     firth_c_job own = *job;
     own.options.extents = with_embedded_extents(job, b);
     firth_network_subject subject;
     FIRTH_TRY(firth_make_network_subject(&own, b->network, &subject, error));
-    FIRTH_TRY(firth_derive(job, subject.program, &(firth_notes){0}, error));
+    b->compiled.paces = subject.paces;
+    b->compiled.has_fixed_rates = true;
+    bool derives = firth_has_derivative(&job->options.derivative);
+    if (derives) FIRTH_TRY(firth_derive(job, subject.program, &(firth_notes){0}, error));
 
-    const char *name = firth_derivative_entry(job, b);
-    firth_standalone_request request = b->request;
-    request.name = firth_format(job->arena, "%s_code_derivative", b->name);
-    request.shares_file = request.is_static = true;
+    firth_standalone_request request = {b->file, firth_format(arena, "%s_rounds", name),
+                                        .shares_file = true, .is_static = true};
+    const char *title =
+        firth_format(arena, derives ? "The derivative of %s" : "The network %s", b->name);
     firth_standalone made;
-    FIRTH_TRY(firth_make_standalone_program(
-        job, subject.program, firth_format(job->arena, "The derivative of %s", b->name), request,
-        &made, error));
+    FIRTH_TRY(firth_make_standalone_program(job, subject.program, title, request, &made, error));
     firth_append(code, made.code.start, made.code.length);
-    firth_program outside = without_tables(job->arena, subject.program, b->network);
-    print_entry(code, b, name, &outside,
-                firth_format(job->arena, "%s(%s)", request.name,
-                             firth_list_arguments(job->arena, subject.program)));
+    firth_program outside = without_tables(arena, subject.program, b->network);
+    const char *arguments =
+        firth_list_arguments(arena, firth_list_parameters(arena, subject.program));
+    print_entry(code, b, name, &outside, firth_format(arena, "%s(%s)", request.name, arguments));
     firth_print(declarations, "\n");
-    firth_declare_entry(declarations, &outside, name);
+    firth_declare_entry(declarations, &b->file->fortran, &outside, name);
     return FIRTH_OK;
 }

@@ -2,70 +2,9 @@
 
 #include "driver/identifier.h"
 #include "driver/prototype.h"
-#include "emit/printer.h"
+#include "driver/shapes.h"
 
 enum { LARGEST_WORKSPACE_ON_STACK = 4096 };
-
-/* Shapes */
-
-static void print_scalar(firth_printer *p, const firth_variable *scalar, const char *value) {
-    firth_line(p, "__attribute__((unused)) const %s %s = %s;",
-               firth_c_type(p->code->arena, scalar->type, 0), firth_name_of(p, scalar), value);
-}
-
-/* The checks that guard its divisions are not made here. */
-static const char *safe_expression(firth_printer *p, firth_node *value) {
-    value = firth_without_traps(p->code, value);
-    firth_print_shared(p, 1, &value);
-    return firth_c_expression(p, value);
-}
-
-/* Starts the body of a function of `sizes`, with the scalars that they decide. */
-static firth_printer begin_shapes(firth_text *out, const firth_program *program) {
-    static const char *const parameters[] = {"sizes", "result", "axis", "bytes"};
-    firth_code *c = program->code;
-    firth_printer p = {out, c, firth_start_plan(c), "", .indent = 1};
-    firth_begin_function(&p, FIRTH_NEW(c->arena, firth_function));
-    for (int i = 0; i < FIRTH_COUNT(parameters); i++)
-        firth_fresh_name(&p, parameters[i]);
-    firth_line(&p, "(void)sizes;");
-    for (int i = 0; i < program->sizes.count; i++)
-        print_scalar(&p, c->arguments.items[i], firth_format(c->arena, "sizes[%d]", i));
-    FIRTH_EACH (step, program->sizing)
-        print_scalar(&p, (*step)->target->variable, safe_expression(&p, (*step)->value));
-    return p;
-}
-
-static void print_extents(firth_text *out, const firth_program *program, const char *prefix) {
-    firth_print(out, "static long long %s_extent(int result, int axis, const long long *sizes) {\n",
-                prefix);
-    firth_printer p = begin_shapes(out, program);
-    for (int i = 0; i < program->results.count; i++)
-        for (int j = 0; j < program->results.items[i].rank; j++) {
-            const char *extent = safe_expression(&p, p.code->outputs.items[i]->extents[j]);
-            firth_line(&p, "if (result == %d && axis == %d) return %s;", i, j, extent);
-        }
-    firth_print(out, "    return (void)result, (void)axis, -1;\n}\n\n");
-}
-
-/* Of a tensor whose size is unknown, or is one that the run will refuse, only a byte is sure. */
-static void print_measures(firth_text *out, const firth_program *program, const char *prefix) {
-    firth_print(out, "static void %s_measure(const long long *sizes, long long *bytes) {\n",
-                prefix);
-    firth_printer p = begin_shapes(out, program);
-    firth_code *c = p.code;
-    int inputs = program->inputs.count;
-    for (int i = 0; i < inputs + program->results.count; i++) {
-        const firth_variable *array = i < inputs ? c->arguments.items[program->sizes.count + i]
-                                                 : c->outputs.items[i - inputs];
-        firth_node *bytes =
-            firth_scale(c, firth_element_count(c, array), firth_type_size(array->type));
-        bytes =
-            firth_select(c->pool, firth_has_sane_size(c, array, false), bytes, firth_index(c, 1));
-        firth_line(&p, "bytes[%d] = %s;", i, safe_expression(&p, bytes));
-    }
-    firth_print(out, "}\n\n");
-}
 
 /* Workspaces */
 
@@ -123,6 +62,8 @@ static void print_call(const entries *e) {
         e->prefix);
     for (int i = 0; i < e->sizes.count; i++)
         firth_print(e->out, "    if (sizes[%d] < 0) return FIRTH_BAD_ARGUMENT;\n", i);
+    firth_print(e->out, "    int status = %s_refusal(sizes);\n    if (status) return status;\n",
+                e->prefix);
     firth_print(
         e->out,
         "    if (loan->threads < 0 || !loan->allocate != !loan->release) return "
@@ -139,7 +80,7 @@ static void print_call(const entries *e) {
         "    long long bytes[%d], extents[%d][%d];\n"
         "    const char *weights = 0;\n"
         "    %s_measure(sizes, bytes);\n"
-        "    int status = firth_test_tensors(tensors, bytes, %d, %d);\n"
+        "    status = firth_test_tensors(tensors, bytes, %d, %d);\n"
         "    if (!status) status = %s_weights(loan->weights, loan->weights_bytes, &weights);\n"
         "    if (status) return status;\n"
         "    const firth_host host = firth_host_of(loan);\n"
@@ -247,12 +188,13 @@ void firth_print_entries(firth_text *out, const firth_c_job *job, const firth_pr
                  request->is_static ? "static " : "",
                  all,
                  firth_only_sizes(all, program)};
-    print_measures(out, program, e.prefix);
+    firth_print_refusal(out, program, e.prefix);
+    firth_print_measures(out, program, e.prefix);
     print_need(&e);
     print_call(&e);
     print_plain(&e);
     if (request->is_static) return;
     print_borrowers(&e, firth_format(out->arena, "%s_context", request->model));
-    print_extents(out, program, e.prefix);
+    firth_print_extents(out, program, e.prefix);
     print_questions(&e);
 }

@@ -1,5 +1,6 @@
 """Builds standalone code in a scratch folder, and compiles and runs hosts around it."""
 
+import ctypes
 import os
 import shutil
 import subprocess
@@ -90,6 +91,21 @@ def assert_close(actual, expected):
     np.testing.assert_allclose(np.reshape(actual, expected.shape), expected, 0, tolerance)
 
 
+class Context(ctypes.Structure):
+    _fields_ = (
+        ("workspace", ctypes.c_void_p),
+        ("workspace_bytes", ctypes.c_int64),
+        ("threads", ctypes.c_int),
+        ("weights", ctypes.c_void_p),
+        ("weights_bytes", ctypes.c_int64),
+        *((name, ctypes.c_void_p) for name in ("allocate", "release", "data", "stop")),
+    )
+
+
+def at(array):
+    return ctypes.c_void_p(array.ctypes.data)
+
+
 class HostTest(unittest.TestCase):
     """A class's tests share a folder, so that what is slow to compile is compiled once."""
 
@@ -129,3 +145,10 @@ class HostTest(unittest.TestCase):
     @classmethod
     def build(cls, *words, **options):
         return cls.call(FIRTH, "build", *words, **options)
+
+    @classmethod
+    def compile(cls, name, *words):
+        """Each library has a name of its own, since none is ever unloaded."""
+        cls.build(*words, "-o", f"{name}_built.c")
+        cls.call("gcc", *STRICT_C, "-shared", "-fPIC", f"{name}_built.c", "-lm", "-o", f"{name}.so")
+        return ctypes.CDLL(str(cls.folder / f"{name}.so"))

@@ -7,9 +7,10 @@ import numpy as np
 from onnx import numpy_helper
 from support import (
     F32,
-    STRICT_C,
+    Context,
     HostTest,
     assert_close,
+    at,
     mlp,
     mlp_gradient,
     model,
@@ -23,30 +24,11 @@ X = F32([[1, -2, 0.5], [0.25, 0, 3]])
 ROWS = ctypes.c_int64(len(X))
 
 
-class Context(ctypes.Structure):
-    _fields_ = [
-        *(("workspace", ctypes.c_void_p), ("workspace_bytes", ctypes.c_int64)),
-        *(("threads", ctypes.c_int), ("weights", ctypes.c_void_p)),
-        *(("weights_bytes", ctypes.c_int64), ("others", ctypes.c_void_p * 4)),
-    ]
-
-
-def at(array):
-    return ctypes.c_void_p(array.ctypes.data)
-
-
 def in_memory(contents):
     return np.frombuffer(contents, np.uint8).copy()
 
 
 class WeightsTest(HostTest):
-    @classmethod
-    def compile(cls, name, *words):
-        """Each library has a name of its own, since none is ever unloaded."""
-        cls.build(*words, "-o", f"{name}_built.c")
-        cls.call("gcc", *STRICT_C, "-shared", "-fPIC", f"{name}_built.c", "-lm", "-o", f"{name}.so")
-        return ctypes.CDLL(str(cls.folder / f"{name}.so"))
-
     @classmethod
     def weights_of(cls, proto, *words, name="later.onnx"):
         cls.write(name, proto)

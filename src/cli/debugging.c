@@ -54,7 +54,7 @@ static void print_summary(firth_arena *arena, const char *place, const char *nam
     firth_print_heading(out, arena, name, array);
     if (summary->count < firth_array_length(array))
         fprintf(out, ", %" PRId64 " written", summary->count);
-    if (!array->shape.rank && summary->count)
+    if (!array->shape.rank && !array->half)
         fprintf(out, " = %s", firth_format_element(arena, array, 0));
     else
         firth_print_statistics(out, summary);
@@ -89,7 +89,7 @@ void firth_debug_inputs(const firth_values *values) {
         const char *name = firth_printable(arena, value->port->name);
         firth_summary summary = {0};
         firth_summarise(&summary, &array);
-        print_summary(arena, "input", name, &array, &summary);
+        print_summary(arena, "input", name, &value->array, &summary);
         if (summary.nans)
             FIRTH_PUSH(arena, debugging.tainted,
                        (tainted_input){value->port->name,
@@ -140,9 +140,9 @@ typedef struct marks {
 
 static _Thread_local marks all_marks[FIRTH_MOST_MARKED];
 
-void firth_hook_mark(int number, long long position) {
+void firth_hook_mark(int set, long long position) {
     if (!firth_the_recording()->keeps.values) return;
-    marks *m = &all_marks[number];
+    marks *m = &all_marks[set];
     size_t bit = position < 0 ? 2 * (size_t)~position + 1 : 2 * (size_t)position, word = bit / 64;
     if (word >= m->capacity) {
         uint64_t *words = calloc(2 * word + 1, sizeof *words);
@@ -162,19 +162,26 @@ static void clear_marks(marks *m) {
     m->first = m->end = 0;
 }
 
-/* An array whose first extent is not declared is taken to end with the last row that is marked. */
-static void summarise_marked(const marks *m, firth_array *array, firth_summary *summary) {
-    int64_t end = 0, row = 1, size = firth_type_size(array->type);
+/* Returns 1 + the last position that is marked. */
+static int64_t summarise_marked(const marks *m, const firth_array *array, firth_summary *summary) {
+    firth_array one = {.type = array->type};
+    int64_t end = 0;
     for (size_t bit = 64 * m->first; bit < 64 * m->end; bit++) {
         if (!(m->words[bit / 64] >> bit % 64 & 1)) continue;
         int64_t position = bit % 2 ? ~(int64_t)(bit / 2) : (int64_t)(bit / 2);
-        firth_summarise(summary,
-                        &(firth_array){array->type, .elements = array->elements + position * size});
+        one.elements = array->elements + position * firth_type_size(array->type);
+        firth_summarise(summary, &one);
         if (position >= end) end = position + 1;
     }
-    for (int axis = 1; axis < array->shape.rank; axis++)
-        row *= array->shape.extents[axis];
-    if (array->shape.extents[0] < 0) array->shape.extents[0] = row > 0 ? (end + row - 1) / row : 0;
+    return end;
+}
+
+/* An array whose first extent is not declared is taken to end with the row that holds `end`. */
+static void complete_shape(firth_shape *shape, int64_t end) {
+    int64_t row = 1;
+    for (int axis = 1; axis < shape->rank; axis++)
+        row *= shape->extents[axis];
+    if (shape->extents[0] < 0) shape->extents[0] = row > 0 ? (end + row - 1) / row : 0;
 }
 
 /* Hooks */
@@ -188,7 +195,7 @@ typedef struct report {
 
 static report start_report(const void *description, va_list axes) {
     report r = {.site = firth_site_at(description)};
-    r.array = (firth_array){r.site.type, .shape.rank = r.site.rank};
+    r.array = (firth_array){r.site.type, .shape.rank = r.site.rank, .half = r.site.half};
     for (int axis = 0; axis < r.site.rank; axis++)
         r.array.shape.extents[axis] = (int64_t)va_arg(axes, double);
     return r;
@@ -225,14 +232,15 @@ static firth_status show(firth_arena *arena, void *data, firth_error *error) {
                *name = name_of(arena, r->site);
     firth_summary summary = {0};
     bool is_shown = r->calls <= MOST_CALLS_SHOWN;
+    firth_array wide = firth_widen_array(arena, &r->array);
     if (!r->marks)
-        firth_summarise(&summary, &r->array);
+        firth_summarise(&summary, &wide);
     else if (is_shown)
-        summarise_marked(r->marks, &r->array, &summary);
+        complete_shape(&r->array.shape, summarise_marked(r->marks, &wide, &summary));
     if (is_shown || summary.nans) print_summary(arena, place, name, &r->array, &summary);
-    if (summary.nans)
-        return fail_at(arena, r->site,
-                       name_element(arena, name, &r->array, find_nan(&r->array, NULL)), error);
+    if (summary.nans && !r->marks) /* marked elements were tested as they were stored */
+        return fail_at(arena, r->site, name_element(arena, name, &wide, find_nan(&wide, NULL)),
+                       error);
     if (r->calls == MOST_CALLS_SHOWN + 1) {
         fprintf(debugging.out, "%s: %s: from here on, only tested for NaN\n", place, name);
         fflush(debugging.out);
@@ -253,8 +261,8 @@ static int carry_out(firth_arena_work *work, report *r) {
     return 1;
 }
 
-int firth_hook_show(const void *site, int number, const void *elements, ...) {
-    marks *m = number == FIRTH_WHOLE_ARRAY ? NULL : &all_marks[number];
+int firth_hook_show(const void *site, int set, const void *elements, ...) {
+    marks *m = set == FIRTH_WHOLE_ARRAY ? NULL : &all_marks[set];
     if (!firth_the_recording()->keeps.values || (m && !m->end)) return 0;
     va_list extents;
     va_start(extents, elements);

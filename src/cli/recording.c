@@ -7,6 +7,8 @@
 #include <pthread.h>
 #include <string.h>
 
+enum { LONGEST_NAME = 20 };
+
 static firth_recording *recording;
 static const char *model_path;
 
@@ -47,8 +49,9 @@ const char *firth_name_site(firth_arena *arena, firth_site site) {
     firth_location at = site.location;
     if (at.file) at.file = firth_printable(arena, firth_base_name(at.file));
     const char *place = at.node ? at.node : firth_format_place(arena, at);
-    return site.name ? firth_format(arena, "%s -> %s", place, firth_printable(arena, site.name))
-                     : place;
+    /* Exporters name a node's result by the node's own long path, which says nothing new. */
+    if (!site.name || (at.node && strlen(site.name) > LONGEST_NAME)) return place;
+    return firth_format(arena, "%s -> %s", place, firth_printable(arena, site.name));
 }
 
 /* NULL if it is new and there is no room. */

@@ -40,7 +40,9 @@ static firth_status write_trace(const firth_request *request, const firth_draft 
                 "%s: note: the trace is truncated after %d slices; %" PRId64 " more are left out\n",
                 request->trace, r->slice_count, r->lost_slices);
     if (!r->slice_count)
-        fprintf(stderr, "%s: note: the trace is empty, since no kernel ran; see 'firth explain'\n",
+        fprintf(stderr,
+                "%s: note: the trace is empty, since no kernel ran: there is none (see 'firth "
+                "explain'), or its tests on entry failed\n",
                 request->trace);
     return firth_publish(draft, error);
 }

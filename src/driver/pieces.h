@@ -1,19 +1,25 @@
-/* A program's kernels take most of the C compiler's time, so each processor compiles a share. */
+/* A program's kernels take most of the C compiler's time, so each processor compiles a share.
+ * Shares are cached too, since the watched build of a program has the same ones. */
 #ifndef FIRTH_DRIVER_PIECES_H
 #define FIRTH_DRIVER_PIECES_H
 
 #include "driver/cc.h"
 #include "driver/model.h"
 
-typedef FIRTH_LIST(firth_cc_run) firth_cc_runs;
+typedef struct firth_piece {
+    const char *path; /* in the cache */
+    firth_cc_run run; /* without a process if it was there already */
+} firth_piece;
+
+typedef FIRTH_LIST(firth_piece) firth_pieces;
 
 /* Starts on the shares, unless the program is too small for more than one. */
 firth_status firth_start_pieces(const firth_c_job *job, const firth_compiled_program *compiled,
-                                const char *folder, firth_cc_runs *shares, firth_error *error);
+                                const char *folder, firth_pieces *shares, firth_error *error);
 
 /* Waits for them, and starts on the library of the whole program followed by `more`. */
 firth_status firth_start_whole(const firth_c_job *job, const firth_compiled_program *compiled,
-                               firth_cc_runs shares, const char *more, const char *folder,
+                               firth_pieces shares, const char *more, const char *folder,
                                firth_cc_run *run, firth_error *error);
 
 #endif

@@ -44,7 +44,7 @@ typedef struct parts {
 
 static firth_status start_alone(const firth_c_job *job, const parts *p, const char *folder,
                                 firth_cc_run *run, firth_error *error) {
-    firth_cc_runs shares;
+    firth_pieces shares;
     FIRTH_TRY(firth_start_pieces(job, &p->compiled, folder, &shares, error));
     return firth_start_whole(job, &p->compiled, shares, p->exports, folder, run, error);
 }

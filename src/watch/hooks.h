@@ -16,10 +16,10 @@ void firth_hook_ran(const void *site, double start, double operations, double by
 enum { FIRTH_WHOLE_ARRAY = -1, FIRTH_MOST_MARKED = 64 };
 
 /* Notes that an element has been written, in one of this thread's sets of marks. */
-void firth_hook_mark(int marks, long long position);
+void firth_hook_mark(int set, long long position);
 
-/* After a step, with an array's extents. It uses up the marks, or takes FIRTH_WHOLE_ARRAY. */
-int firth_hook_show(const void *site, int marks, const void *elements, ...);
+/* After a step, with an array's extents. It uses up the set, unless that is FIRTH_WHOLE_ARRAY. */
+int firth_hook_show(const void *site, int set, const void *elements, ...);
 
 /* With the subscripts at which a NaN is about to be stored. */
 int firth_hook_nan(const void *site, ...);

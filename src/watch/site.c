@@ -26,6 +26,7 @@ firth_site firth_read_site(const void *description) {
     firth_site site = {(firth_site_kind)header.kind,
                        {take_string(&at), header.line, header.column, NULL},
                        .type = (firth_type)header.type,
+                       .half = (firth_dtype)header.half,
                        .rank = header.rank};
     site.location.node = take_string(&at);
     site.name = take_string(&at);
@@ -57,6 +58,7 @@ firth_node *firth_add_site(firth_sites *sites, firth_site site) {
                                 .line = site.location.line,
                                 .column = site.location.column,
                                 .type = site.type,
+                                .half = site.half,
                                 .rank = site.rank};
     firth_append(text, (const char *)&header, sizeof header);
     add_string(text, site.location.file);
@@ -65,7 +67,7 @@ firth_node *firth_add_site(firth_sites *sites, firth_site site) {
     add_string(text, site.tainted);
     if (site.names.length) firth_append(text, site.names.start, site.names.length);
     header.size = (int32_t)(text->length - start);
-    header.key = XXH3_64bits(text->bytes + start, (size_t)header.size);
+    header.key = XXH3_64bits_withSeed(text->bytes + start, (size_t)header.size, start);
     memcpy(text->bytes + start, &header, sizeof header);
 
     firth_code *c = sites->code;

@@ -3,6 +3,7 @@
 #ifndef FIRTH_WATCH_SITE_H
 #define FIRTH_WATCH_SITE_H
 
+#include "base/dtype.h"
 #include "base/file.h"
 #include "ir/code.h"
 
@@ -19,6 +20,7 @@ typedef struct firth_site {
     firth_location location;
     const char *name; /* of what is written there */
     firth_type type;
+    firth_dtype half; /* as in arrays/array.h */
     int rank;
     const char *tainted; /* a constant that is read there and holds a NaN, or NULL */
 
@@ -27,10 +29,10 @@ typedef struct firth_site {
     firth_bytes names;
 } firth_site;
 
-/* Equal descriptions have equal keys. */
+/* The key tells a site from others, and is the same wherever its code is loaded. */
 typedef struct firth_site_header {
     uint64_t key;
-    int32_t size, kind, line, column, type, rank;
+    int32_t size, kind, line, column, type, half, rank;
 } firth_site_header;
 
 firth_site_header firth_read_site_header(const void *description);

@@ -13,11 +13,11 @@
 typedef struct watcher {
     firth_code *code;
     firth_sites sites;
-    bool is_program;
-    firth_variables ports; /* of a process */
-    firth_map hidden;      /* arrays that are not watched */
-    firth_map defined;     /* temporaries that have no unwritten element */
-    firth_map makers;      /* for each variable of a model, the node that first names it */
+    const firth_program *program; /* or NULL */
+    firth_variables ports;        /* of a process */
+    firth_map hidden;             /* arrays that are not watched */
+    firth_map defined;            /* temporaries that have no unwritten element */
+    firth_map makers;             /* for each variable of a model, the node that first names it */
     firth_map mentions;
 
     /* Of the step that is being watched. */
@@ -66,6 +66,11 @@ static firth_site site_of(const watcher *w, const firth_variable *v) {
     site.name = v->name;
     site.type = v->type;
     site.rank = v->rank;
+    for (int i = 0; w->program && v->type == FIRTH_U16 && i < w->code->outputs.count; i++) {
+        firth_dtype dtype = w->program->results.items[i].dtype;
+        if (w->code->outputs.items[i] == v && firth_working_type(dtype) != v->type)
+            site.half = dtype;
+    }
     return site;
 }
 
@@ -81,7 +86,7 @@ static void add_report(watcher *w, firth_block *block, const char *hook, firth_s
     for (int axis = 0; axis < site.rank; axis++)
         arguments[count++] = firth_convert(c->pool, FIRTH_F64, axes[axis]);
     firth_node *stops =
-        firth_add_hook(c, block, hook, w->is_program ? FIRTH_I32 : FIRTH_VOID, arguments);
+        firth_add_hook(c, block, hook, w->program ? FIRTH_I32 : FIRTH_VOID, arguments);
     if (!stops) return;
     firth_block leave = {0};
     firth_add_step(
@@ -227,7 +232,7 @@ static void watch_step(watcher *w, firth_step *step, firth_location location, fi
 
 /* In C, a whole nest is one step, unless its arrays trade places. */
 static bool is_control(const watcher *w, const firth_step *step) {
-    if (w->is_program) return firth_is_plan_control(step);
+    if (w->program) return firth_is_plan_control(step);
     return step->kind == FIRTH_STEP_IF || firth_has_step(step->body, FIRTH_STEP_SWAP) ||
            firth_has_step(step->other, FIRTH_STEP_SWAP);
 }
@@ -270,7 +275,7 @@ static void hide_work_arrays(watcher *w, firth_block block, const char *around) 
             hide_work_arrays(w, own.body, node);
             own.body = own.other = (firth_block){0};
         }
-        if (!node || own.kind == FIRTH_STEP_DECLARE) continue;
+        if (own.kind == FIRTH_STEP_DECLARE) continue;
         firth_variables named = firth_named_in(w->code, firth_single(w->code, &own));
         FIRTH_EACH (v, named) {
             if ((*v)->role != FIRTH_TEMPORARY || (*v)->ring) continue;
@@ -284,13 +289,8 @@ static void hide_work_arrays(watcher *w, firth_block block, const char *around) 
 void firth_watch_program_values(const firth_program *program) {
     firth_code *c = program->code;
     watcher w = new_watcher(c);
-    w.is_program = true;
+    w.program = program;
     hide_work_arrays(&w, c->body, NULL);
-    for (int i = 0; i < c->outputs.count; i++) { /* a result of half precision is only bits */
-        firth_dtype dtype = program->results.items[i].dtype;
-        if (firth_stored_type(dtype) != firth_working_type(dtype))
-            firth_put(&w.hidden, c->outputs.items[i], c);
-    }
     c->body = watch_block(&w, c->body, program->location);
 }
 

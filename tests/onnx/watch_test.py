@@ -85,7 +85,7 @@ class WatchTest(ModelTest):
         words = self.given(looping(), x=F32([64, 64, 64]), count=np.int64(4))
         events = self.slices(*words)
         names = [" ".join([event["name"], *event["args"].get("fused", [])]) for event in events]
-        for name, count in {'"halve" (Mul) ->': 4, '(If) -> each': 4, '"root"': 4}.items():
+        for name, count in {'"halve" (Mul) ->': 4, "(If) -> each": 4, '"root"': 4}.items():
             self.assertEqual(sum(name in each for each in names), count, names)
         self.assertIn('node "loop" (Loop)', names)
 
@@ -130,6 +130,14 @@ class WatchTest(ModelTest):
         self.assertIn(
             "c[0][0][2][2] is NaN; it reads the input x, and x[0][1][3][3] is NaN", errors
         )
+
+    def test_halves_are_shown_as_numbers(self):
+        x = np.float16([4, 9])
+        proto = model([node("Sqrt", "x", "y")], {"x": x}, "y")
+        output = self.command("run", *self.given(proto, x=x), "--debug").stdout
+        self.assertIn("y: float16 (2,), min 2, mean 2.5, max 3\n", output)
+        errors = self.command("run", *self.given(proto, x=-x), "--debug", status=1).stderr
+        self.assertIn("(Sqrt): error: y[0] is NaN", errors)
 
     def test_a_nan_inside_a_loop_and_a_branch(self):
         words = "run", *self.given(looping(), x=F32([64, 8, 64])), "--debug"

@@ -117,19 +117,37 @@ typedef struct loading {
     firth_module *module;
 } loading;
 
+firth_status firth_check_wanted(firth_arena *arena, const char *entry, firth_location where,
+                                firth_strings results, firth_strings wanted, firth_error *error) {
+    FIRTH_EACH (name, wanted)
+        if (!firth_has_string(results, *name))
+            return firth_fail(error, where, FIRTH_BAD_INPUT,
+                              "%s has no result named '%s'; it has %s", entry, *name,
+                              results.count ? firth_join(arena, results) : "none");
+    return FIRTH_OK;
+}
+
+static firth_status pick_results(const firth_c_job *job, firth_module *module, firth_error *error) {
+    firth_strings names = {0};
+    FIRTH_EACH (info, module->results) {
+        if (firth_has_string(job->options.only, info->name))
+            FIRTH_PUSH(job->arena, module->picked, names.count);
+        FIRTH_PUSH(job->arena, names, info->name);
+    }
+    return firth_check_wanted(job->arena, module->network->source->name, module->location, names,
+                              job->options.only, error);
+}
+
 static firth_status load_network(const firth_c_job *job, const loading *l, firth_error *error) {
-    if (job->options.only.count || job->options.given.count)
-        return firth_fail(error, firth_in_file(job->network), FIRTH_UNSUPPORTED,
-                          "a network runs whole, since each of its results may hold up the others");
     const firth_network *network;
     FIRTH_TRY(firth_read_network(job, &network, error));
     FIRTH_TRY(firth_open_network_module(job, network, l->config->tokens, l->module, error));
+    FIRTH_TRY(pick_results(job, l->module, error));
     return firth_build_network_module(job, l->config->target == FIRTH_TARGET_INTERPRETER, l->module,
                                       error);
 }
 
 static firth_status load_function(const firth_c_job *job, const loading *l, firth_error *error) {
-    if (job->options.given.count) return REFUSE(error, "only a model has inner values to give");
     FIRTH_TRY(firth_open_c_module(job, l->module, error));
     return firth_build_c_module(l->config->target == FIRTH_TARGET_INTERPRETER, l->module, error);
 }
@@ -155,10 +173,11 @@ static firth_status load(firth_arena *arena, void *data, firth_error *error) {
     FIRTH_TRY(firth_parse_sources(&job, error));
     l->module = FIRTH_NEW(arena, firth_module);
     l->module->allocator = l->config->allocator;
+    const firth_model_file *model = NULL;
+    if (!job.network) FIRTH_TRY(firth_choose_model(&job, &model, error));
+    if (!model && job.options.given.count)
+        return REFUSE(error, "only a model has inner values to give");
     if (job.network) return load_network(&job, l, error);
-
-    const firth_model_file *model;
-    FIRTH_TRY(firth_choose_model(&job, &model, error));
     if (!model) return load_function(&job, l, error);
     return load_model(&job, model, l->module, l->config->target == FIRTH_TARGET_INTERPRETER, error);
 }
@@ -206,7 +225,8 @@ int firth_input_count(const firth_module *module) {
 }
 
 int firth_result_count(const firth_module *module) {
-    return module ? module->results.count : 0;
+    if (!module) return 0;
+    return module->picked.count ? module->picked.count : module->results.count;
 }
 
 const firth_info *firth_input_info(const firth_module *module, int index) {
@@ -214,7 +234,8 @@ const firth_info *firth_input_info(const firth_module *module, int index) {
 }
 
 const firth_info *firth_result_info(const firth_module *module, int index) {
-    return index >= 0 && index < firth_result_count(module) ? &module->results.items[index] : NULL;
+    if (index < 0 || index >= firth_result_count(module)) return NULL;
+    return &module->results.items[module->picked.count ? module->picked.items[index] : index];
 }
 
 bool firth_is_model(const firth_module *module) {

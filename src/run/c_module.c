@@ -42,12 +42,7 @@ static firth_status check_wanted(firth_arena *arena, const firth_signature *sign
     firth_strings written = {0};
     FIRTH_EACH (port, signature->ports)
         if (port->reach.is_written) FIRTH_PUSH(arena, written, port->name);
-    FIRTH_EACH (name, wanted)
-        if (!firth_has_string(written, *name))
-            return firth_fail(error, signature->location, FIRTH_BAD_INPUT,
-                              "%s has no result named '%s'; it has %s", signature->name, *name,
-                              written.count ? firth_join(arena, written) : "none");
-    return FIRTH_OK;
+    return firth_check_wanted(arena, signature->name, signature->location, written, wanted, error);
 }
 
 static firth_status list_ports(firth_arena *arena, firth_strings wanted, firth_module *module,

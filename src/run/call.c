@@ -74,6 +74,32 @@ firth_status firth_call_module(firth_module_call call) {
     return status;
 }
 
+/* A result that nobody took would hold up the others, so all are gathered. */
+static firth_status call_and_pick(firth_arena *arena, void *data, firth_error *error) {
+    firth_module_call whole = *(const firth_module_call *)data;
+    const firth_module *module = whole.module;
+    firth_data *picked = whole.results;
+    whole.results = FIRTH_NEW_ARRAY(arena, firth_data, module->results.count);
+    whole.error = error;
+    for (int i = 0; i < module->picked.count; i++)
+        whole.results[module->picked.items[i]] = picked[i];
+    firth_status status = firth_call_module(whole);
+    if (!firth_gives_results(status)) return status;
+    for (int i = 0; i < module->picked.count; i++) {
+        picked[i] = whole.results[module->picked.items[i]];
+        whole.results[module->picked.items[i]].elements = NULL;
+    }
+    for (int i = 0; i < module->results.count; i++)
+        firth_give_back_memory(&module->allocator, whole.results[i].elements);
+    return status;
+}
+
+static firth_status call_for_caller(firth_module_call call) {
+    if (!call.module || !call.module->picked.count || !call.results) return firth_call_module(call);
+    firth_error ignored;
+    return firth_with_arena(call_and_pick, &call, call.error ? call.error : &ignored);
+}
+
 firth_status firth_run(firth_module *module, const firth_data *inputs, firth_data *results,
                        firth_error *error) {
     return firth_run_until(module, inputs, results, NULL, error);
@@ -81,13 +107,13 @@ firth_status firth_run(firth_module *module, const firth_data *inputs, firth_dat
 
 firth_status firth_run_until(firth_module *module, const firth_data *inputs, firth_data *results,
                              const volatile int *stop, firth_error *error) {
-    return firth_call_module(
+    return call_for_caller(
         (firth_module_call){module, inputs, results, .error = error, .stop = (const int *)stop});
 }
 
 firth_status firth_shape_results(firth_module *module, const firth_data *inputs,
                                  firth_data *results, firth_error *error) {
-    return firth_call_module((firth_module_call){module, inputs, results, true, .error = error});
+    return call_for_caller((firth_module_call){module, inputs, results, true, .error = error});
 }
 
 void firth_free(void *elements) {

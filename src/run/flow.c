@@ -146,6 +146,8 @@ firth_status firth_open_flow(firth_module *module, const firth_data *inputs, fir
     if (!firth_is_network(module)) return REFUSE(error, "only a network has flows");
     if (module->derivative)
         return REFUSE(error, "a derivative takes whole streams, and has no flows");
+    if (module->picked.count)
+        return REFUSE(error, "a network that is loaded for some of its results has no flows");
     opening o = {module, inputs, NULL};
     firth_arena *arena;
     FIRTH_TRY(firth_keep_arena(open_flow, &o, &arena, error));

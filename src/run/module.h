@@ -10,12 +10,17 @@ typedef FIRTH_LIST(firth_info) firth_infos;
 
 int firth_find_info(firth_infos infos, const char *name); /* -1 if there is none */
 
+/* That each of the names that are wanted is one of the entry's `results`. */
+firth_status firth_check_wanted(firth_arena *arena, const char *entry, firth_location where,
+                                firth_strings results, firth_strings wanted, firth_error *error);
+
 struct firth_c_program;
 struct firth_program_run;
 
 struct firth_module {
     firth_arena *arena;
     firth_infos inputs, results;
+    FIRTH_LIST(int) picked; /* the results of a network that its caller sees, unless that is all */
     firth_location location;
     firth_process_state *process;
     firth_allocator allocator;

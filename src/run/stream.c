@@ -149,12 +149,13 @@ static void unlock(firth_stream *stream) {
     pthread_mutex_unlock(&stream->queue->monitor.lock);
 }
 
+/* It is full. */
 static firth_status grow_ring(queue *q, firth_error *error) {
     int64_t room = q->room ? 2 * q->room : FIRST_ROOM;
     item *ring = malloc((size_t)room * sizeof *ring);
     if (!ring) return firth_fail_memory(error);
-    for (int64_t number = q->finished + 1; number <= q->queued; number++)
-        ring[number % room] = *item_at(q, number);
+    for (int64_t i = 1; i <= q->room; i++)
+        ring[(q->finished + i) % room] = *item_at(q, q->finished + i);
     free(q->ring);
     q->ring = ring;
     q->room = room;

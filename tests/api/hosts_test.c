@@ -112,6 +112,8 @@ static void on_small_stacks(int count, void *(*work)(void *), subject *s) {
 
 static void eight_callers_with_traps_and_small_stacks(void **state) {
     (void)state;
+    firth_unload(
+        load("scale.c", (firth_config){.target = FIRTH_TARGET_INTERPRETER})); /* may skip */
     for (firth_target target = FIRTH_TARGET_CPU; target <= FIRTH_TARGET_INTERPRETER; target++) {
         subject subjects[] = {{"deep.onnx", .holds = takes_roots},
                               {"total.onnx", .holds = sums},

@@ -199,7 +199,7 @@ static void flawed_storage_is_refused_and_nothing_is_written(void **state) {
         for (int k = 0; k < t.count * FLAWS; k++) {
             float room[MOST_PORTS][ROOM], before[MOST_PORTS][ROOM];
             memcpy(before, memset(room, 0x55, sizeof room), sizeof room);
-            firth_data results[MOST_PORTS];
+            firth_data results[MOST_PORTS] = {0};
             for (int i = 0; i < t.count; i++) {
                 results[i] = t.results[i];
                 results[i].elements = room[i];

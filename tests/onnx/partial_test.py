@@ -1,13 +1,24 @@
-"""Parts of models: chosen results, inner values as results and as inputs, and what is then left out.
+"""Parts of models: chosen results, inner values as results and as inputs, and what is left out.
 
-NumPy is the peer.
+NumPy is the peer, and ONNX Runtime for random models.
 """
 
 import os
 import unittest
 
 import numpy as np
-from support import BOTH, ModelTest, assert_close, firth, floats, graph, model, node
+from random_models_test import Builder
+from support import (
+    BOTH,
+    ModelTest,
+    assert_close,
+    firth,
+    floats,
+    graph,
+    model,
+    node,
+    run_onnxruntime,
+)
 
 F32 = np.float32
 X, Z, W = floats(2, 4), floats(2, 3, seed=1), floats(4, 3)
@@ -15,6 +26,26 @@ H = X @ W
 R = np.maximum(H, 0)
 OTHER = floats(2, 3, seed=2)
 INTERP = "--target", "interp"
+
+FORK = """\
+dfg.process @both inputs(%x: f32) outputs(%a: f32, %b: f32) {
+  dfg.loop inputs(%x: f32) outputs(%a: f32, %b: f32) {
+    %token = dfg.pull %x : f32
+    %negated = arith.negf %token : f32
+    dfg.push(%token) %a : f32
+    dfg.push(%negated) %b : f32
+  }
+}
+dfg.region @top inputs(%x: f32) outputs(%a: f32, %b: f32) {
+  %x_tx, %x_rx = dfg.channel() : f32
+  %a_tx, %a_rx = dfg.channel() : f32
+  %b_tx, %b_rx = dfg.channel() : f32
+  dfg.connect.input %x, %x_tx : f32
+  dfg.instantiate @both inputs(%x_rx) outputs(%a_tx, %b_tx) : (f32) -> (f32, f32)
+  dfg.connect.output %a, %a_rx : f32
+  dfg.connect.output %b, %b_rx : f32
+}
+"""
 
 
 def net(hidden="hidden"):
@@ -49,6 +80,21 @@ class Sessions(ModelTest):
             both = {"z": Z, "hidden": OTHER}
             self.assert_gives(session, None, both, np.maximum(OTHER, 0) + Z, np.exp(Z))
             self.assert_gives(session, None, {"x": X, "z": Z}, R + Z, np.exp(Z))
+
+    def test_random_models_cut_in_two(self):
+        """The first half gives the value that ONNX Runtime has, and the second half its results."""
+        for seed in range(2):
+            proto, x = Builder(seed).build()
+            feeds = {"x": x[:1]}
+            read = {name for each in proto.graph.node for name in each.input}
+            inner = [each.output[0] for each in proto.graph.node if each.output[0] in read]
+            middle = inner[len(inner) // 2]
+            session = firth.InferenceSession(proto)
+            proto.graph.output.extend(graph([], {}, [middle]).output)
+            *results, value = run_onnxruntime(proto, feeds)
+            got = session.run(None, feeds | {middle: value}) + session.run([middle], feeds)
+            for mine, theirs in zip(got, [*results, value], strict=True):
+                assert_close(mine, theirs, 2e-4, f"seed {seed}")  # as in random_models_test.py
 
     def test_inputs_that_are_not_needed(self):
         session = firth.InferenceSession(net(), target="interp")
@@ -140,6 +186,15 @@ class Sessions(ModelTest):
         results = firth.compile(net(), **options)(z=Z, hidden=H)
         self.assertEqual(list(results.names), ["y", "e", "unread", "d_hidden"])
         assert_close(results["d_hidden"], -F32(H > 0))
+
+    def test_results_of_a_network(self):
+        source = self.folder() / "fork.mlir"
+        source.write_text(FORK)
+        second = firth.compile(source, only="b", target="interp")
+        self.assertEqual([port.name for port in second.outputs], ["b"])
+        assert_close(second(X[0]), -X[0])
+        self.assertRaisesRegex(firth.InputError, "no flows", second.open)
+        self.assertRaisesRegex(firth.InputError, "it has a, b", firth.compile, source, only="c")
 
     def test_results_of_a_c_function(self):
         source = self.folder() / "two.c"

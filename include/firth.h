@@ -98,8 +98,7 @@ typedef struct firth_progress {
 } firth_progress;
 
 /* The source of a module's workspaces, of arrays whose size depends on data, and of the results
- * that it allocates. Any thread may call it, and several do at once if the module runs on several.
- */
+ * that it allocates. Any thread may call it, several at once if several run the module. */
 typedef struct firth_allocator {
     /* Gives NULL if it cannot. The size is a multiple of the alignment, and never 0. */
     void *(*allocate)(void *data, size_t size, size_t alignment);

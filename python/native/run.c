@@ -143,8 +143,7 @@ static PyObject *run_with_options(const firth_py_module *self, PyObject *names, 
     return results;
 }
 
-/* Are these all of the module's outputs, and none but its inputs? -1 if a name cannot be looked up.
- */
+/* Are these all of the module's outputs, and none but its inputs? -1 after an exception. */
 static int is_whole(const firth_py_module *self, PyObject *names, PyObject *feeds) {
     PyObject *name;
     int holds = 1;

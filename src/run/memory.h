@@ -6,9 +6,7 @@
 #include "base/cpu.h"
 #include "base/status.h"
 
-/* NULL if there is not that much. The first is aligned for any type, and the second to a cache
- * line.
- */
+/* Aligned for any type, and to a cache line. NULL if there is not that much. */
 void *firth_take_memory(const firth_allocator *allocator, int64_t size);
 void *firth_take_aligned_memory(const firth_allocator *allocator, int64_t size);
 void firth_give_back_memory(const firth_allocator *allocator, void *memory); /* takes NULL too */

@@ -20,12 +20,12 @@ static bool is_local(const outliner *o, const firth_variable *variable, const fi
 }
 
 /* The arrays whose pointers a block sets: for the first time, and anew. */
-typedef struct pointers {
+typedef struct placements {
     firth_map placed, moved;
-} pointers;
+} placements;
 
-static pointers pointers_in(firth_code *c, firth_block block) {
-    pointers found = {{.arena = c->arena}, {.arena = c->arena}};
+static placements placements_in(firth_code *c, firth_block block) {
+    placements found = {{.arena = c->arena}, {.arena = c->arena}};
     firth_block all = firth_all_steps(c, block);
     FIRTH_EACH (each, all) {
         const firth_step *step = *each;
@@ -81,7 +81,7 @@ static firth_step *add_call(outliner *o, const firth_step *step, firth_block bod
     firth_variables named = firth_named_in(c, body), changed = firth_changed_in(c, body);
     firth_map inside = {.arena = c->arena};
     firth_count_mentions(c, body, &inside, 1);
-    pointers set = pointers_in(c, body);
+    placements set = placements_in(c, body);
     firth_nodes arguments = {0};
     FIRTH_EACH (each, named) {
         firth_variable *variable = *each;
@@ -192,7 +192,7 @@ static void point_in_tasks(firth_code *c, firth_block body) {
             if (is_fixed && !step->variable->ring) firth_put(&places, step->variable, step);
         } else if (step->kind == FIRTH_STEP_TASK) {
             firth_variables named = firth_named_in(c, step->body);
-            pointers set = pointers_in(c, step->body);
+            placements set = placements_in(c, step->body);
             firth_block steps = {0};
             FIRTH_EACH (array, named)
                 if (firth_get(&places, *array) && !firth_get(&set.placed, *array))

@@ -1,4 +1,5 @@
-/* Events are made and written one at a time, each on a line. Their times are in microseconds. */
+/* Events are made and written one at a time, each on a line. Their times are in microseconds. There
+ * is no displayTimeUnit, which some versions of Perfetto take for the unit of those. */
 #include "cli/timeline.h"
 
 #include "cli/json.h"
@@ -54,7 +55,7 @@ void firth_write_timeline(firth_arena *arena, const char *title, FILE *out) {
     double origin = INFINITY;
     for (int i = 0; i < r->slice_count; i++)
         origin = fmin(origin, r->slices[i].start);
-    write_json(out, "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n",
+    write_json(out, "{\"traceEvents\":[\n",
                naming("process_name", 1, firth_text_as_json(arena, title)));
     for (int thread = 1; thread <= r->thread_count; thread++)
         write_json(out, ",\n", naming("thread_name", thread, json_sprintf("thread %d", thread)));

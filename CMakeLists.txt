@@ -35,3 +35,10 @@ file(GLOB parts CONFIGURE_DEPENDS cmake/parts/*.cmake)
 foreach(part IN LISTS parts)
   include(${part})
 endforeach()
+
+# The longest tests start first, so that no processor is idle at the end.
+foreach(test fuzz fuzz_gradients diff/operators_sampled diff/rewrite)
+  if(TEST ${test})
+    set_tests_properties(${test} PROPERTIES COST 100)
+  endif()
+endforeach()

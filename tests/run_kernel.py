@@ -9,6 +9,9 @@
     // after forkify: Fork == 1    counts a kind of node; also != < <= > >=
 
 Code and explanations are for --cpu avx2 on every machine, unless the flags name another.
+
+With --compiled after the path, only the compiled checks run, if there are any. That is for the
+sanitizers, under which the rest would give the same text again.
 """
 
 import functools
@@ -50,7 +53,8 @@ def read_directives(path):
 
 
 class Kernel:
-    def __init__(self, path, flags):
+    def __init__(self, path, flags, modes):
+        self.modes = modes
         self.path, self.flags = path, flags
         self.output_of = functools.cache(self.output_of)
 
@@ -102,17 +106,21 @@ class Kernel:
     def steps(self, key, text):
         if key == "check":
             cases = text.split(",")
-            return [functools.partial(self.check, case, mode) for case in cases for mode in MODES]
+            return [
+                functools.partial(self.check, case, mode) for case in cases for mode in self.modes
+            ]
         if key.startswith("after "):
             after = key.removeprefix("after ")
             return [functools.partial(self.count, after, claim) for claim in text.split(",")]
         return [] if key == "flags" else [functools.partial(self.search, key, text)]
 
 
-def failures(path):
+def failures(path, only_compiled):
     directives = read_directives(path)
     flags = [word for key, text in directives if key == "flags" for word in shlex.split(text)]
-    kernel = Kernel(path, flags)
+    kernel = Kernel(path, flags, MODES[:2] if only_compiled else MODES)
+    if only_compiled:
+        directives = [each for each in directives if each[0] == "check"] or directives
     steps = [step for key, text in directives for step in kernel.steps(key, text)]
     if not steps:
         yield "there are no directives, so nothing is tested"
@@ -127,4 +135,4 @@ if __name__ == "__main__":
     # The cases share a cache, so the C compiler runs three times at most.
     with tempfile.TemporaryDirectory() as cache:
         os.environ.update(FIRTH_CACHE=cache, FIRTH_VERIFY="1")
-        sys.exit("\n".join(failures(Path(sys.argv[1]))) or None)
+        sys.exit("\n".join(failures(Path(sys.argv[1]), "--compiled" in sys.argv)) or None)

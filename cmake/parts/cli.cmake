@@ -21,9 +21,12 @@ endfunction()
 if(Python3_FOUND)
   # Each tests/kernels/**/NAME.c and tests/cli/NAME_test.py is one test, found without registration.
   file(GLOB_RECURSE kernels CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} tests/kernels/*.c)
+  if(FIRTH_SANITIZE)
+    set(kernel_checks --compiled)
+  endif()
   foreach(kernel IN LISTS kernels)
     string(REGEX REPLACE "^tests/(.*)\\.c$" "\\1" name ${kernel})
-    add_program_test(${name} tests/run_kernel.py ${kernel})
+    add_program_test(${name} tests/run_kernel.py ${kernel} ${kernel_checks})
   endforeach()
 
   file(GLOB cli_tests CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} tests/cli/*_test.py)

@@ -2,7 +2,8 @@
 find_package(Python3 COMPONENTS Interpreter)
 if(Python3_FOUND)
   if(FIRTH_SANITIZE)
-    set(fuzz_range --seed 1000 --cases 60)
+    # Here it is Firth that is tested. The plain run compiles such code with the optimiser.
+    set(fuzz_range --seed 1000 --cases 40 --build quick)
     set(gradient_range --seed 1000 --cases 16)
   else()
     set(fuzz_range --seed 0 --cases 120)

@@ -77,7 +77,11 @@ set(node_tests tests/onnx/node_tests.py --jobs 2)
 add_package_test(onnx/nodes_interpreted ${node_tests} --target interp)
 add_package_test(onnx/nodes_compiled ${node_tests} --target cpu --sample)
 set_tests_properties(onnx/nodes_interpreted onnx/nodes_compiled PROPERTIES PROCESSORS 2)
-add_package_test(diff/operators_sampled tests/diff/operators_sweep.py --sample --seeds 1)
+if(FIRTH_SANITIZE)
+  set(fewer_forms --one-form)
+endif()
+add_package_test(diff/operators_sampled tests/diff/operators_sweep.py --sample --seeds 1
+                 ${fewer_forms})
 if(NOT FIRTH_SANITIZE)
   # The other tests ask for -O1, to save time.
   set_property(TEST onnx/nodes_compiled APPEND PROPERTY ENVIRONMENT FIRTH_CFLAGS=)

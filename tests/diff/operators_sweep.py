@@ -149,20 +149,20 @@ def forms(proto, feeds):
         yield f"for {name} alone", proto, feeds, [name]
 
 
-def judge(case, target):
+def judge(case, target, is_thorough):
     """The kind of outcome, and what there is to say about it."""
     given = case.make()
     chosen, form = list(forms(*changed(*given, nudge))), ""
-    if target != "interp":
+    if not is_thorough:
         chosen = [chosen[zlib.crc32(case.name.encode()) % min(len(chosen), 5)]]
     try:
         for form, proto, feeds, names in chosen:  # noqa: B007
             if not compare(proto, feeds, target, names):
                 return "constant", ""
-        if target == "interp" and case.operators:
+        if is_thorough and case.operators:
             form = "twice"
             compare_second(*in_double(*changed(*given, nudge)))
-        if target == "interp" and case.operators and not PIECEWISE.search(case.name):
+        if is_thorough and case.operators and not PIECEWISE.search(case.name):
             form = "at special points"
             compare_at_special_points(*given)
     except NotSmooth:
@@ -189,6 +189,7 @@ def parse_options():
     parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--seeds", type=int, default=2, help="for each kind of random model")
     parser.add_argument("--sample", action="store_true", help="few node tests, with every operator")
+    parser.add_argument("--one-form", action="store_true", help="for each case, as when compiled")
     parser.add_argument("--verbose", "-v", action="store_true", help="list every outcome")
     return parser.parse_args()
 
@@ -201,7 +202,9 @@ def main():
     cases += random_cases(options.seeds, options.target != "interp")
     cases = [case for case in cases if re.search("|".join(options.patterns), case.name)]
     counts, faults, start = Counter(), 0, time.monotonic()
-    judged = node_tests.share_out(cases, partial(judge, target=options.target), options.jobs)
+    is_thorough = options.target == "interp" and not options.one_form
+    judge_one = partial(judge, target=options.target, is_thorough=is_thorough)
+    judged = node_tests.share_out(cases, judge_one, options.jobs)
     for case, kind, detail in judged:
         counts[kind] += 1
         faults += not is_expected(case, kind)

@@ -146,7 +146,9 @@ class Slopes(DerivativeTest):
     def test_control_flow_and_overwritten_values(self):
         bodies = (function(k, body) for k, body in enumerate(BODIES.values()))
         self.write("f.c", "#include <math.h>\n" + "".join(bodies))
-        for number, name in enumerate(BODIES):
+        # The next test takes all of them through the sanitizers.
+        is_sanitized = "-fsanitize" in self.environment.get("FIRTH_CFLAGS", "")
+        for number, name in list(enumerate(BODIES))[:: 5 if is_sanitized else 1]:
             with self.subTest(name):
                 self.passes("f.c", "--entry", f"f{number}", *self.inputs(), "--vjp", "x,y", *INTERP)
 

@@ -3,6 +3,7 @@
 #include "cli/product.h"
 #include "cli/progress.h"
 #include "driver/footprint.h"
+#include "driver/replacing.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -110,13 +111,18 @@ static firth_status draft_fortran(builder *b) {
     return add_text(b, path, &text);
 }
 
-static firth_status draft_weights(builder *b) {
-    const firth_weight_store *store = &b->product.file->store;
-    if (!store->owner)
-        return firth_fail(b->error, firth_in_file(b->request->weights), FIRTH_BAD_INPUT,
-                          "the output has no model, so it has no weights to write");
-    firth_byte_parts parts = firth_weights_file(b->job->arena, store);
+static firth_status draft_weights(builder *b, const firth_weight_store *store) {
+    firth_byte_parts parts;
+    FIRTH_TRY(firth_make_weights_file(store->inventory, b->request->weights, &parts, b->error));
     return add_draft(b, b->request->weights, parts.count, parts.items);
+}
+
+/* The file depends on the models alone, so nothing is compiled. */
+static firth_status draft_weights_alone(builder *b) {
+    firth_c_job job = *b->job;
+    firth_weight_store store = {0};
+    FIRTH_TRY(firth_keep_weights(&job, &store, b->error));
+    return draft_weights(b, &store);
 }
 
 static void print_for_make(firth_text *out, const char *path) {
@@ -175,49 +181,55 @@ static firth_status draft_code(builder *b, bool is_library) {
     return add_draft(b, path, 1, &library);
 }
 
+/* Weights that are apart are in flash as a file, and in RAM once they are prepared. */
 static firth_status describe_footprint(const builder *b, firth_text *out) {
     const firth_weight_store *store = &b->product.file->store;
     firth_footprint f;
     firth_report_stage(b->job, "measuring the code");
     FIRTH_TRY(firth_measure_footprint(b->job, whole_code(b), store->folder, &f, b->error));
+    bool is_apart = store->place == FIRTH_APART;
     int64_t statics = f.initialised + f.zeroed,
-            embedded = store->place == FIRTH_APART ? 0 : store->size;
-    firth_print(out,
-                "RAM:   %" PRId64 " bytes (%" PRId64 " static, and at most %" PRId64 " of stack)\n",
-                statics + f.stack, statics, f.stack);
+            prepared = is_apart ? firth_prepared_bytes(store) : 0;
+    int64_t weights = is_apart ? store->inventory->size : store->size;
+    int64_t code = f.constant + f.initialised - (is_apart ? 0 : weights);
+    firth_print(out, "RAM:   %" PRId64 " bytes (", prepared + statics + f.stack);
+    if (is_apart) firth_print(out, "%" PRId64 " of prepared weights, ", prepared);
+    firth_print(out, "%" PRId64 " static, and at most %" PRId64 " of stack)\n", statics, f.stack);
     firth_print(out,
                 "flash: %" PRId64 " bytes (%" PRId64 " of weights, and %" PRId64
                 " of code and constants)\n",
-                f.constant + f.initialised + store->size - embedded, store->size,
-                f.constant + f.initialised - embedded);
+                weights + code, weights, code);
     firth_print(out, "as %s -O2 compiles it, without the C library\n", f.compiler);
     return FIRTH_OK;
 }
 
-static firth_status draft_output(builder *b, bool is_library, firth_text *summary) {
+static firth_status draft_output(builder *b, firth_text *summary) {
+    const firth_request *r = b->request;
+    bool is_library = strcmp(firth_extension(r->output), ".so") == 0;
+    firth_weights_place place = r->weights   ? FIRTH_APART
+                                : is_library ? FIRTH_IN_SCRATCH
+                                             : FIRTH_IN_TEXT;
+    FIRTH_TRY(firth_protect_sources(b->job, r->output, b->error));
+    FIRTH_TRY(firth_make_product(r, place, firth_folder_of(b->job->arena, r->output), &b->product,
+                                 b->error));
+    const firth_built_file *file = b->product.file;
+    if (r->weights && !file->store.owner)
+        return firth_fail(b->error, firth_in_file(r->weights), FIRTH_BAD_INPUT,
+                          "the output has no model, so it has no weights to write");
     FIRTH_TRY(draft_code(b, is_library));
     if (b->job->options.is_small) FIRTH_TRY(describe_footprint(b, summary));
     firth_clear_progress(b->job->progress);
-    print_notes(b->request->output, b->product.file->remarks);
+    print_notes(r->output, file->remarks);
     FIRTH_TRY(draft_header(b));
-    return b->request->wants_fortran ? draft_fortran(b) : FIRTH_OK;
+    if (r->wants_fortran) FIRTH_TRY(draft_fortran(b));
+    return r->weights ? draft_weights(b, &file->store) : FIRTH_OK;
 }
 
 firth_status firth_perform_build(const firth_request *request, firth_error *error) {
     builder b = {request, &request->job, .error = error};
-    const char *first = request->output ? request->output : request->weights;
-    bool is_library = strcmp(firth_extension(first), ".so") == 0;
-    firth_weights_place place = request->weights ? FIRTH_APART
-                                : is_library     ? FIRTH_IN_SCRATCH
-                                                 : FIRTH_IN_TEXT;
-    FIRTH_TRY(firth_protect_sources(b.job, first, error));
-    FIRTH_TRY(firth_make_product(request, place, firth_folder_of(b.job->arena, first), &b.product,
-                                 error));
     firth_text summary = {.arena = b.job->arena};
-    if (request->output) FIRTH_TRY(draft_output(&b, is_library, &summary));
-    if (request->weights) FIRTH_TRY(draft_weights(&b));
+    FIRTH_TRY(request->output ? draft_output(&b, &summary) : draft_weights_alone(&b));
     if (request->depfile) FIRTH_TRY(draft_dependencies(&b));
-    firth_clear_progress(b.job->progress);
     /* The code comes last, so a build tool that finds it fresh can trust the others. */
     for (int i = b.drafts.count - 1; i >= 0; i--)
         FIRTH_TRY(firth_publish(&b.drafts.items[i], error));

@@ -3,6 +3,7 @@
 #include "driver/c_derivative.h"
 #include "driver/c_fortran.h"
 #include "driver/network_standalone.h"
+#include "driver/replacing.h"
 #include "run/c_program.h"
 #include "run/network_inputs.h"
 
@@ -104,12 +105,12 @@ static firth_status generate_store(const firth_c_job *job, firth_product *p, fir
     FIRTH_TRY(firth_print_store(&code, job, &p->file->store, error));
     FIRTH_PUSH(job->arena, p->code, (firth_bytes){firth_string(&code), code.length});
     if (p->file->store.owner)
-        firth_declare_store(&p->declarations, &p->file->fortran, job, &p->file->store);
+        firth_declare_replacing(&p->declarations, &p->file->fortran, job, &p->file->store);
     return FIRTH_OK;
 }
 
 static firth_status generate_models_and_c(firth_c_job job, firth_product *p, firth_error *error) {
-    job.options.keeps_weights = true;
+    FIRTH_TRY(firth_keep_weights(&job, &p->file->store, error));
     firth_options options;
     p->has_c = firth_wants_c(&job, &options);
     FIRTH_EACH (model, job.models)

@@ -85,7 +85,7 @@ static void print_run(firth_text *out, const firth_c_job *job, const firth_c_sig
     firth_print(out,
                 "static int %s_in_room(const long long *sizes, void **arrays) {\n"
                 "    const char *weights = 0;\n"
-                "    int status = %s_weights(0, 0, &weights);\n"
+                "    int status = %s_weights(0, &weights);\n"
                 "    if (status) return status;\n"
                 "    const int threads = firth_usable_threads(%d);\n"
                 "    long long bytes = %s_workspace(threads, sizes), extents[%d][%d];\n"

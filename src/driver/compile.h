@@ -25,7 +25,6 @@ typedef struct firth_options {
     bool verify;        /* run the verifier after each pass */
     int streams;        /* the most, used wherever steps are independent; 0 goes by their cost */
     bool is_small;      /* for a board without a heap, stdio or threads */
-    bool keeps_weights; /* a model's stay out of the code, so that they can be replaced */
     firth_watch watch;
     firth_strings only;  /* a model's results or inner values to compute; all results if none */
     firth_strings given; /* those that name a model's inner values make them inputs */

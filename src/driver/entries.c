@@ -75,21 +75,20 @@ static void print_call(const entries *e) {
         "    if (!loan->workspace) return FIRTH_BAD_ARGUMENT;\n"
         "    if (loan->workspace_bytes < need) return %d;\n",
         e->job->options.threads, e->prefix, FIRTH_OUT_OF_MEMORY, FIRTH_SHORT_WORKSPACE);
-    firth_print(
-        e->out,
-        "    long long bytes[%d], extents[%d][%d];\n"
-        "    const char *weights = 0;\n"
-        "    %s_measure(sizes, bytes);\n"
-        "    status = firth_test_tensors(tensors, bytes, %d, %d);\n"
-        "    if (!status) status = %s_weights(loan->weights, loan->weights_bytes, &weights);\n"
-        "    if (status) return status;\n"
-        "    const firth_host host = firth_host_of(loan);\n"
-        "    return %s_run(&host, weights, firth_align(loan->workspace), team < limit ? "
-        "team : limit,\n"
-        "            sizes, (const void *const *)tensors, tensors + %d, extents);\n"
-        "}\n\n",
-        inputs + results + 1, results + 1, FIRTH_MAX_RANK, e->prefix, inputs, inputs + results,
-        e->prefix, e->prefix, inputs);
+    firth_print(e->out,
+                "    long long bytes[%d], extents[%d][%d];\n"
+                "    const char *weights = 0;\n"
+                "    %s_measure(sizes, bytes);\n"
+                "    status = firth_test_tensors(tensors, bytes, %d, %d);\n"
+                "    if (!status) status = %s_weights(loan->weights, &weights);\n"
+                "    if (status) return status;\n"
+                "    const firth_host host = firth_host_of(loan);\n"
+                "    return %s_run(&host, weights, firth_align(loan->workspace), team < limit ? "
+                "team : limit,\n"
+                "            sizes, (const void *const *)tensors, tensors + %d, extents);\n"
+                "}\n\n",
+                inputs + results + 1, results + 1, FIRTH_MAX_RANK, e->prefix, inputs,
+                inputs + results, e->prefix, e->prefix, inputs);
 }
 
 /* Prints the head of a public function, and the list of its sizes. */

@@ -30,7 +30,7 @@ static bool is_math(const char *name) {
     return false;
 }
 
-bool firth_is_taken_in_c(firth_arena *arena, const char *name) {
+static bool is_taken(firth_arena *arena, const char *name) {
     return strstr(taken_words, firth_format(arena, " %s ", name)) || is_math(name) ||
            strncmp(name, "firth_", 6) == 0 || strncmp(name, "FIRTH_", 6) == 0 ||
            strncmp(name, "omp_", 4) == 0;
@@ -42,9 +42,7 @@ const char *firth_function_name(firth_arena *arena, const char *kind, const char
         firth_append(&plain, is_plain(*text) ? text : "_", 1);
     const char *name = firth_string(&plain);
     bool starts_well = is_plain(*name) && *name > '9';
-    return starts_well && !firth_is_taken_in_c(arena, name)
-               ? name
-               : firth_format(arena, "%s_%s", kind, name);
+    return starts_well && !is_taken(arena, name) ? name : firth_format(arena, "%s_%s", kind, name);
 }
 
 const char *firth_capitals(firth_arena *arena, const char *name) {

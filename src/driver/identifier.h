@@ -7,9 +7,6 @@
 /* "my-net" is my_net. One that C or its library has taken, such as "exp", is KIND_exp. */
 const char *firth_function_name(firth_arena *arena, const char *kind, const char *text);
 
-/* Is it a keyword, or a name that generated code uses? */
-bool firth_is_taken_in_c(firth_arena *arena, const char *name);
-
 const char *firth_capitals(firth_arena *arena, const char *name);
 
 /* Text that is safe inside a comment, on one line. */

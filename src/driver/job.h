@@ -11,6 +11,7 @@ typedef struct firth_model_file {
     const char *path;
     const char *name;  /* the file's without ".onnx", made into a C identifier */
     firth_bytes bytes; /* without a start, they are read from the path */
+    const struct firth_onnx_model *parsed; /* or NULL, to read it each time */
 } firth_model_file;
 
 typedef struct firth_c_job {
@@ -21,6 +22,7 @@ typedef struct firth_c_job {
     FIRTH_LIST(firth_model_file) models;
     const char *network; /* the path of the one .mlir source, or NULL */
     firth_progress progress;
+    struct firth_inventory *inventory; /* of its models, if their weights are to be replaceable */
 } firth_c_job;
 
 /* Takes a C source, a model or a network, by its extension. */

@@ -17,6 +17,7 @@ const firth_tensor_port *firth_find_tensor_port(firth_tensor_ports ports, const 
 
 firth_status firth_read_model(firth_arena *arena, const firth_model_file *file,
                               const firth_onnx_model **model, firth_error *error) {
+    if ((*model = file->parsed)) return FIRTH_OK;
     return firth_onnx_read(arena, file->path, file->bytes.start ? &file->bytes : NULL, model,
                            error);
 }
@@ -73,7 +74,7 @@ static firth_onnx_request make_request(const firth_c_job *job, firth_premises pr
     firth_onnx_request request = {.premises = {premises.items, premises.count, premises.count},
                                   .is_differentiated =
                                       firth_has_derivative(&job->options.derivative)};
-    request.keeps_weights = job->options.keeps_weights;
+    request.inventory = job->inventory;
     FIRTH_EACH (size, job->options.sizes)
         FIRTH_PUSH(job->arena, request.sizes, (firth_onnx_size){size->name, size->value});
     if (!job->unit) return request;
@@ -183,7 +184,7 @@ firth_status firth_build_preparer(const firth_c_job *job, const firth_compiled_p
 firth_status firth_prepare_weights(const firth_program *program,
                                    const firth_compiled_program *compiled, firth_preparer *preparer,
                                    void *weights, firth_error *error) {
-    int outcome = preparer ? preparer(weights, compiled->tables.items) : FIRTH_RAN;
+    int outcome = preparer ? preparer(weights, compiled->elements.items) : FIRTH_RAN;
     return outcome == FIRTH_RAN ? FIRTH_OK : firth_fail_outcome(program, outcome, "", error);
 }
 

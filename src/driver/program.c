@@ -10,6 +10,7 @@
 #include "plan/streams.h"
 #include "watch/watch.h"
 
+#include <assert.h>
 #include <string.h>
 
 static void keep(firth_maps *m) {
@@ -131,29 +132,36 @@ static firth_status plan_run(firth_program *program, firth_maps *m, const firth_
 }
 
 static firth_status print_preparation(firth_maps *m, const firth_weights *weights,
-                                      firth_compiled_program *compiled, firth_error *error) {
-    static const char prefix[] = "firth_preparation";
+                                      const char *prefix, firth_compiled_program *compiled,
+                                      firth_error *error) {
     firth_arena *arena = m->code->arena;
+    prefix = firth_format(arena, "%s_preparation", prefix);
     firth_kernel_texts kernels = {.prototypes.arena = arena};
     FIRTH_TRY(firth_call_kernels(&(firth_kernels){m, &kernels, prefix, true, {0}, error},
                                  &m->preparation));
     firth_text code = join(arena, kernels.definitions), file = {.arena = arena};
-    firth_variables tables = {0};
-    firth_print_plan(&code,
-                     firth_plan_preparation(m->code, m->preparation, weights, prefix, &tables),
-                     prefix, false);
-    firth_print(&code,
-                "__attribute__((visibility(\"default\")))\n"
-                "int firth_prepare(void *weights, const void *const *tables) {\n"
-                "    return %s_steps(weights, (const void *)tables);\n}\n",
-                prefix);
+    const firth_plan *plan =
+        firth_plan_preparation(m->code, m->preparation, weights, prefix, &compiled->tables);
+    assert(plan->bytes->op == FIRTH_CONSTANT);
+    firth_print_plan(&code, plan, prefix, false);
+    compiled->preparation_steps = firth_copy_string(arena, firth_string(&code));
+    compiled->preparation_bytes = plan->bytes->constant.integer;
+    firth_print(
+        &code,
+        "__attribute__((visibility(\"default\")))\n"
+        "int firth_prepare(void *weights, const void *const *tables) {\n"
+        "    void *scratch = firth_allocate_scratch(%lld);\n"
+        "    int status = scratch ? %s_steps(weights, scratch, (const void *)tables) : %d;\n"
+        "    firth_free_scratch(scratch);\n"
+        "    return status;\n}\n",
+        (long long)compiled->preparation_bytes, prefix, FIRTH_OUT_OF_MEMORY);
     firth_cpu any;
     firth_find_cpu("scalar", &any);
     firth_print_with_prelude(&file, &any, firth_string(&code));
     compiled->preparation = firth_string(&file);
     compiled->weights_size = weights->size;
-    FIRTH_EACH (table, tables)
-        FIRTH_PUSH(arena, compiled->tables, (*table)->table);
+    FIRTH_EACH (table, compiled->tables)
+        FIRTH_PUSH(arena, compiled->elements, (*table)->table);
     return FIRTH_OK;
 }
 
@@ -180,7 +188,8 @@ firth_status firth_compile_program(firth_program *program, const firth_options *
         .heap_location = run.plan->heap_location,
         .workspace_bytes = run.plan->bytes,
         .notes = gather_notes(program, &m)};
-    return run.weights.size ? print_preparation(&m, &run.weights, compiled, error) : FIRTH_OK;
+    return run.weights.size ? print_preparation(&m, &run.weights, prefix, compiled, error)
+                            : FIRTH_OK;
 }
 
 firth_status firth_show_program(firth_text *out, firth_program *program,

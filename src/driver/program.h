@@ -30,8 +30,14 @@ typedef struct firth_compiled_program {
      *
      * which fills `weights_size` zeroed bytes from the tables, and returns such a status. */
     const char *preparation;
-    FIRTH_LIST(const void *) tables;
+    firth_variables tables;
+    FIRTH_LIST(const void *) elements; /* of each */
     int64_t weights_size;
+
+    /* Its code without a prelude, which defines PREFIX_preparation_steps(weights, scratch, tables).
+     */
+    const char *preparation_steps;
+    int64_t preparation_bytes; /* of that scratch */
 
     bool uses_heap; /* some array's size depends on data, so a run allocates it from the host */
     firth_location heap_location; /* of the first such array */

@@ -14,8 +14,8 @@
 
 /* Of the names of a model's functions, after its own. */
 static const char *const endings[] = {
-    "",        "_with",    "_in",           "_workspace",   "_workspace_for",
-    "_extent", "_message", "_load_weights", "_use_weights", "_check_weights"};
+    "",         "_with",         "_in",          "_workspace",       "_workspace_for", "_extent",
+    "_message", "_load_weights", "_use_weights", "_prepare_weights", "_weights_bytes"};
 
 firth_built_file *firth_new_built_file(firth_arena *arena, firth_weights_place place,
                                        const char *folder) {
@@ -99,10 +99,12 @@ firth_status firth_print_program(firth_text *out, const firth_c_job *job, firth_
     firth_print_weights_finder(&rest, &request.file->store, prefix);
     firth_print(&rest, "%s", more);
     const char *code = firth_assemble(job, &compiled, firth_string(&rest));
-    if (request.shares_file)
+    if (request.shares_file) {
         firth_print_set_apart(out, code, request.name);
-    else
+    } else {
         firth_print(out, "%s", code);
+        request.file->store.neighbour = code;
+    }
     return firth_add_weights(job, &request.file->store, program, &compiled, prefix, error);
 }
 
@@ -145,7 +147,7 @@ firth_status firth_make_standalone(const firth_c_job *job, const firth_model_fil
     FIRTH_TRY(firth_import_called(&plain, file, &program, error));
     const char *title = firth_format(job->arena, "The model %s", request.name);
     request.model = request.name;
-    if (!request.file->store.owner) request.file->store.owner = request.name;
+    if (job->inventory && !request.file->store.owner) request.file->store.owner = request.name;
     return firth_make_standalone_program(job, &program, title, request, standalone, error);
 }
 
@@ -189,6 +191,7 @@ static firth_status link_model(firth_c_job job, const firth_model_file *file, fi
     firth_arena *arena = job.arena;
     const char *name = file->name, *wrapped = firth_format(arena, "__wrap_%s", name);
     job.options.sizes.count = 0;
+    job.inventory = NULL;
     job.options.derivative = (firth_derivative){0};
     firth_open_model model;
     firth_key key;

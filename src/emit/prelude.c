@@ -22,7 +22,8 @@ typedef struct prelude {
     firth_arena *arena;
     const firth_cpu *cpu;
     firth_templates templates;
-    firth_strings defined;
+    const char *earlier;           /* text of the same file, or "" */
+    firth_strings defined, shared; /* the second, those that the earlier text defines */
     firth_text outside, inside;
 } prelude;
 
@@ -34,6 +35,10 @@ static void define(prelude *p, const char *name) {
     firth_definition definition = firth_instantiate(p->arena, p->templates, p->cpu, name);
     if (!definition.text) return;
     FIRTH_PUSH(p->arena, p->defined, name);
+    if (definition.is_outside && strstr(p->earlier, definition.text)) {
+        FIRTH_PUSH(p->arena, p->shared, name);
+        return;
+    }
     define_names_in(p, definition.text);
     firth_print(definition.is_outside ? &p->outside : &p->inside, "%s\n", definition.text);
 }
@@ -59,47 +64,65 @@ static const char *find_entries(const char *code) {
     return code + strlen(code);
 }
 
-static prelude gather(firth_arena *scratch, const firth_cpu *cpu, const char *code) {
-    prelude p = {.arena = scratch,
-                 .cpu = cpu,
-                 .templates = firth_read_templates(scratch),
-                 .outside = {.arena = scratch},
-                 .inside = {.arena = scratch}};
-    define_names_in(&p, code);
-    return p;
+static prelude start(firth_arena *scratch, const firth_cpu *cpu, const char *earlier) {
+    return (prelude){.arena = scratch,
+                     .cpu = cpu,
+                     .templates = firth_read_templates(scratch),
+                     .earlier = earlier,
+                     .outside = {.arena = scratch},
+                     .inside = {.arena = scratch}};
 }
 
-void firth_print_with_definitions(firth_text *out, const firth_cpu *cpu, const char *code) {
-    firth_arena *scratch = firth_child_arena(out->arena);
-    prelude p = gather(scratch, cpu, code);
-    firth_print(out, "%s%s", firth_string(&p.outside), code);
-    firth_release(scratch);
-}
+static void print_whole(prelude *p, firth_text *out, const char *code) {
+    define_names_in(p, code);
+    const char *entries = find_entries(code);
 
-void firth_print_set_apart(firth_text *out, const char *code, const char *name) {
-    static const char mark[] = "firth_";
-    for (const char *start = code, *found; (found = strstr(code, mark));
-         code = found + strlen(mark)) {
-        bool is_inside = found > start && strchr(name_characters, found[-1]);
-        firth_append(out, code, (size_t)(found - code) + strlen(mark));
-        if (!is_inside) firth_print(out, "%s_", name);
-    }
-    firth_print(out, "%s", code);
+    firth_print(out, "%s", firth_string(&p->outside));
+    print_part(p, out, "open");
+    print_part(p, out, "open_target");
+    firth_print(out, "\n%s", firth_string(&p->inside));
+    firth_append(out, code, (size_t)(entries - code));
+    if (entries > code && entries[-1] != '\n') firth_print(out, "\n");
+    print_part(p, out, "close_target");
+    print_part(p, out, "close");
+    firth_print(out, "\n%s", entries);
 }
 
 void firth_print_with_prelude(firth_text *out, const firth_cpu *cpu, const char *code) {
     firth_arena *scratch = firth_child_arena(out->arena);
-    prelude p = gather(scratch, cpu, code);
-    const char *entries = find_entries(code);
+    prelude p = start(scratch, cpu, "");
+    print_whole(&p, out, code);
+    firth_release(scratch);
+}
 
-    firth_print(out, "%s", firth_string(&p.outside));
-    print_part(&p, out, "open");
-    print_part(&p, out, "open_target");
-    firth_print(out, "\n%s", firth_string(&p.inside));
-    firth_append(out, code, (size_t)(entries - code));
-    if (entries > code && entries[-1] != '\n') firth_print(out, "\n");
-    print_part(&p, out, "close_target");
-    print_part(&p, out, "close");
-    firth_print(out, "\n%s", entries);
+static bool starts_with_one_of(const char *text, firth_strings names) {
+    size_t length = strspn(text, name_characters);
+    FIRTH_EACH (name, names)
+        if (strncmp(*name, text, length) == 0 && !(*name)[length]) return true;
+    return false;
+}
+
+static void print_renamed(firth_text *out, const char *code, const char *name, firth_strings kept) {
+    static const char mark[] = "firth_";
+    for (const char *first = code, *found; (found = strstr(code, mark));
+         code = found + strlen(mark)) {
+        bool is_inside = found > first && strchr(name_characters, found[-1]);
+        firth_append(out, code, (size_t)(found - code) + strlen(mark));
+        if (!is_inside && !starts_with_one_of(found, kept)) firth_print(out, "%s_", name);
+    }
+    firth_print(out, "%s", code);
+}
+
+void firth_print_set_apart(firth_text *out, const char *code, const char *name) {
+    print_renamed(out, code, name, (firth_strings){0});
+}
+
+void firth_print_sequel(firth_text *out, const firth_cpu *cpu, const char *code, const char *name,
+                        const char *earlier) {
+    firth_arena *scratch = firth_child_arena(out->arena);
+    prelude p = start(scratch, cpu, earlier);
+    firth_text whole = {.arena = scratch};
+    print_whole(&p, &whole, code);
+    print_renamed(out, firth_string(&whole), name, p.shared);
     firth_release(scratch);
 }

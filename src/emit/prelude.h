@@ -9,11 +9,13 @@
  * for `cpu` with contraction off. What follows the section is compiled as if it were not there. */
 void firth_print_with_prelude(firth_text *out, const firth_cpu *cpu, const char *code);
 
-/* The same without a section, for code that uses only definitions that any processor can run. */
-void firth_print_with_definitions(firth_text *out, const firth_cpu *cpu, const char *code);
-
 /* Gives each of the prelude's names in the code a second part, so that one file can hold several
  * preludes: firth_index becomes firth_NAME_index. */
 void firth_print_set_apart(firth_text *out, const char *code, const char *name);
+
+/* Both, for code that follows `earlier` in its file. What that defines for any processor is shared.
+ */
+void firth_print_sequel(firth_text *out, const firth_cpu *cpu, const char *code, const char *name,
+                        const char *earlier);
 
 #endif

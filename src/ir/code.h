@@ -27,15 +27,16 @@ typedef struct firth_variable {
     firth_node *extents[FIRTH_MAX_RANK];
     const firth_parameter *parameter; /* of an argument */
     const void *table;
-    struct firth_variable *ring; /* the next of the arrays that swap storage, or NULL */
-    bool may_coincide;           /* it may start where another array does, so it is not restrict */
-    bool is_size;                /* a bound or a count of Firth's own, which never overflows */
-    bool is_modest;              /* a 64-bit argument that the checks keep within 2^60 of 0 */
-    bool is_passive;             /* no derivative passes through it, so its name must be kept */
-    bool is_laid_out;            /* the order of its axes is settled */
-    bool is_learned;             /* a table that may be replaced, so none of it is in the text */
-    bool is_cold;                /* it has left the caches by the time that it is read */
-    int64_t typical;             /* of an index or a size: a guess at its value */
+    struct firth_table_origin *origin; /* of a table that a file of weights holds, or NULL */
+    struct firth_variable *ring;       /* the next of the arrays that swap storage, or NULL */
+    bool may_coincide; /* it may start where another array does, so it is not restrict */
+    bool is_size;      /* a bound or a count of Firth's own, which never overflows */
+    bool is_modest;    /* a 64-bit argument that the checks keep within 2^60 of 0 */
+    bool is_passive;   /* no derivative passes through it, so its name must be kept */
+    bool is_laid_out;  /* the order of its axes is settled */
+    bool is_learned;   /* a table that may be replaced, so none of it is in the text */
+    bool is_cold;      /* it has left the caches by the time that it is read */
+    int64_t typical;   /* of an index or a size: a guess at its value */
 } firth_variable;
 
 typedef FIRTH_LIST(firth_variable *) firth_variables;

@@ -98,7 +98,11 @@ static bool try_to_hoist(hoister *h, firth_step *step) {
     firth_block one = firth_single(m->code, step);
     if (!array || !is_known_at_load(m, one) || only_spreads(m->code, box)) return false;
     firth_variable *kept = prepare(m, array, one);
-    if (kept != array) firth_put(&h->shared.renamed, array, kept);
+    if (kept != array) {
+        firth_put(&h->shared.renamed, array, kept);
+        /* An element with constant subscripts has been seen already, under its old name. */
+        h->shared.done = (firth_map){.arena = h->shared.done.arena};
+    }
     firth_put(&h->hoisted, array, array);
     firth_remark(m, step->location, "what needs only weights is computed at load");
     return true;

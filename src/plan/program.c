@@ -189,8 +189,9 @@ firth_plan *firth_plan_preparation(firth_code *c, firth_block steps, const firth
     c->arguments = (firth_variables){0};
     c->checks = (firth_block){0};
     p.plan->runs_once = true;
-    firth_variable *block = add_parameter(&p, "weights", FIRTH_U8, true),
-                   *addresses = add_parameter(&p, "tables", FIRTH_U8, false);
+    firth_variable *block = add_parameter(&p, "weights", FIRTH_U8, true);
+    p.plan->workspace = add_parameter(&p, "scratch", FIRTH_U8, true);
+    firth_variable *addresses = add_parameter(&p, "tables", FIRTH_U8, false);
     firth_block all = {0};
     for (int i = 0; i < weights->arrays.count; i++) {
         firth_variable *array = weights->arrays.items[i];

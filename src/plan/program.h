@@ -19,7 +19,7 @@ firth_weights firth_lay_out_weights(firth_code *c, firth_block body, const firth
 firth_plan *firth_plan_program(const firth_program *program, const firth_weights *weights,
                                const char *prefix);
 
-/* PREFIX_steps(weights, tables). `tables` gets the variables that it reads from there. */
+/* PREFIX_steps(weights, scratch, tables). `tables` gets the variables that it reads from there. */
 firth_plan *firth_plan_preparation(firth_code *c, firth_block steps, const firth_weights *weights,
                                    const char *prefix, firth_variables *tables);
 

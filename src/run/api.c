@@ -34,7 +34,7 @@ static firth_status take_sources(firth_c_job *job, const firth_config *config, f
         if (strchr(*definition, '\n')) return REFUSE(error, "a definition must be one line");
     FIRTH_EACH (path, paths)
         FIRTH_TRY(firth_add_source(job, *path, error));
-    firth_model_file given = {"<model>", "model", {config->model, config->model_size}};
+    firth_model_file given = {"<model>", "model", .bytes = {config->model, config->model_size}};
     if (config->model) FIRTH_PUSH(arena, job->models, given);
     return FIRTH_OK;
 }

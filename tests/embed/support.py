@@ -97,7 +97,6 @@ class Context(ctypes.Structure):
         ("workspace_bytes", ctypes.c_int64),
         ("threads", ctypes.c_int),
         ("weights", ctypes.c_void_p),
-        ("weights_bytes", ctypes.c_int64),
         *((name, ctypes.c_void_p) for name in ("allocate", "release", "data", "stop")),
     )
 

@@ -4,13 +4,16 @@ import ctypes
 import unittest
 
 import numpy as np
-from onnx import numpy_helper
+from onnx import helper, numpy_helper
 from support import (
     F32,
+    FIRTH,
+    HERE,
     Context,
     HostTest,
     assert_close,
     at,
+    graph,
     mlp,
     mlp_gradient,
     model,
@@ -18,21 +21,29 @@ from support import (
     run_onnxruntime,
 )
 
-OK, BAD_ARGUMENT, NO_WEIGHTS, WRONG, DAMAGED, UNREADABLE = 0, -1, -5, -6, -7, -8
+OK, BAD_ARGUMENT, SHORT, NO_WEIGHTS, WRONG, DAMAGED, UNREADABLE = 0, -1, -4, -5, -6, -7, -8
 WIDTHS = [3, 8, 1]  # so that every weight is small enough to fold, and one is a lone number
 X = F32([[1, -2, 0.5], [0.25, 0, 3]])
 ROWS = ctypes.c_int64(len(X))
 
 
-def in_memory(contents):
-    return np.frombuffer(contents, np.uint8).copy()
+def prepare(library, contents, lack=0):
+    """Gives the status and the block, which has nothing around it to spare."""
+    library.net_weights_bytes.restype = ctypes.c_int64
+    file = np.frombuffer(contents, np.uint8).copy()
+    room = library.net_weights_bytes() - lack
+    memory = np.full(room + 64, 7, np.uint8)
+    sizes = ctypes.c_int64(file.size), ctypes.c_int64(room)
+    status = library.net_prepare_weights(at(file), sizes[0], at(memory), sizes[1])
+    assert (memory[room if status == OK else 0 :] == 7).all()
+    return status, memory[:room]
 
 
 class WeightsTest(HostTest):
     @classmethod
-    def weights_of(cls, proto, *words, name="later.onnx"):
-        cls.write(name, proto)
-        cls.build(name, *words, "--weights", "later.weights")
+    def weights_of(cls, proto):
+        cls.write("later.onnx", proto)
+        cls.build("later.onnx", "--weights", "later.weights")
         return cls.read("later.weights")
 
     def load(self, library, contents):
@@ -47,10 +58,10 @@ class Replacing(WeightsTest):
         cls.first, cls.second = mlp(WIDTHS), mlp(WIDTHS, seed=1, names="onnx::")
         cls.write("net.onnx", cls.first)
         cls.library = cls.compile("embedded", "net.onnx", "--vjp", "x")
-        cls.retrained = cls.weights_of(cls.second, "--vjp", "x")
+        cls.retrained = cls.weights_of(cls.second)
 
     def setUp(self):
-        self.assertEqual(self.library.net_use_weights(None, ctypes.c_int64(0)), OK)
+        self.assertEqual(self.library.net_use_weights(None), OK)
 
     def assert_computes(self, proto):
         y, y_again, d_x = np.zeros((2, 1), F32), np.zeros((2, 1), F32), np.zeros_like(X)
@@ -68,33 +79,34 @@ class Replacing(WeightsTest):
         self.assert_computes(self.first)
 
     def test_from_memory(self):
-        file = in_memory(b"\0" * 8 + self.retrained)
-        size = ctypes.c_int64(len(self.retrained))
-        self.assertEqual(self.library.net_use_weights(at(file[1:]), size), BAD_ARGUMENT)
-        self.assertEqual(self.library.net_use_weights(None, size), BAD_ARGUMENT)
-        self.assertEqual(self.library.net_check_weights(at(file[8:]), size), OK)
+        self.assertEqual(prepare(self.library, self.retrained, lack=1)[0], SHORT)
+        status, block = prepare(self.library, self.retrained)
+        self.assertEqual(status, OK)
+        self.assertEqual(self.library.net_use_weights(at(block[1:])), BAD_ARGUMENT)
+        self.assertEqual(self.library.net_use_weights(at(block[8:])), WRONG)
         self.assert_computes(self.first)
-        self.assertEqual(self.library.net_use_weights(at(file[8:]), size), OK)
+        moved = block.copy()
+        block[:] = 0
+        self.assertEqual(self.library.net_use_weights(at(moved)), OK)
         self.assert_computes(self.second)
 
     def test_for_one_call(self):
-        file, room, y = in_memory(self.retrained), np.zeros(4096, np.uint8), np.zeros((2, 1), F32)
-        context = Context(at(room), room.size, 1, at(file), file.size - 1)
-        self.assertEqual(self.library.net_in(ctypes.byref(context), ROWS, at(X), at(y)), DAMAGED)
+        _, block = prepare(self.library, self.retrained)
+        room, y = np.zeros(4096, np.uint8), np.zeros((2, 1), F32)
+        context = Context(at(room), room.size, 1, at(block[64:]))
+        self.assertEqual(self.library.net_in(ctypes.byref(context), ROWS, at(X), at(y)), WRONG)
         self.assertFalse(y.any() or room.any())
-        context.weights_bytes += 1
+        context.weights = at(block)
         self.assertEqual(self.library.net_in(ctypes.byref(context), ROWS, at(X), at(y)), OK)
         assert_close(y, *run_onnxruntime(self.second, x=X))
         self.assert_computes(self.first)
 
     def test_other_models_are_refused(self):
-        for what, (proto, *words) in {
-            "activation": (mlp(WIDTHS, activation="Sigmoid"), "--vjp", "x"),
-            "width": (mlp([3, 7, 1]), "--vjp", "x"),
-            "options": (self.second,),
-        }.items():
-            with self.subTest(what):
-                self.assertEqual(self.load(self.library, self.weights_of(proto, *words)), WRONG)
+        scaled, swapped = mlp(WIDTHS), mlp(WIDTHS)
+        scaled.graph.node[0].attribute.append(helper.make_attribute("alpha", 2.0))
+        swapped.graph.node[2].input[0] = "h0_sums"
+        for proto in (mlp(WIDTHS, activation="Sigmoid"), mlp([3, 7, 1]), scaled, swapped):
+            self.assertEqual(self.load(self.library, self.weights_of(proto)), WRONG)
         self.assert_computes(self.first)
 
     def test_damage_is_refused_and_the_old_weights_stay(self):
@@ -104,12 +116,11 @@ class Replacing(WeightsTest):
             self.assertEqual(self.load(self.library, good[:length]), DAMAGED)
         for other in (good + b"\n", self.read("net.onnx"), good[:64] + bytes(len(good) - 64)):
             self.assertEqual(self.load(self.library, other), DAMAGED)
-        file = in_memory(good)
-        for place in range(file.size):
-            file[place] ^= 1 << place % 8
-            status = self.library.net_use_weights(at(file), ctypes.c_int64(file.size))
+        for place in range(len(good)):
+            damaged = bytearray(good)
+            damaged[place] ^= 1 << place % 8
+            status, _ = prepare(self.library, damaged)
             self.assertEqual(status, WRONG if 8 <= place < 32 else DAMAGED, place)
-            file[place] = good[place]
         for path in (self.folder, self.folder / "absent"):
             self.assertEqual(self.library.net_load_weights(bytes(path)), UNREADABLE)
         self.assertEqual(self.library.net_load_weights(None), BAD_ARGUMENT)
@@ -153,6 +164,30 @@ def mixture(seed, exponent=2):
     return model(nodes, {"x": [2, 3]}, {"y": [2, 3]}, constants)
 
 
+def lasting(gain):
+    """With an attribute of each kind, a subgraph, a function, and what no result needs."""
+
+    def ramp(*shape):
+        return (np.arange(np.prod(shape), dtype=F32).reshape(shape) % 7 - 3) * F32(gain / 8)
+
+    sides = {
+        "then_branch": graph([node("Add", "bent shift", "a")], {}, {"a": None}, {"shift": ramp(6)}),
+        "else_branch": graph([node("Neg", "bent", "b")], {}, {"b": None}),
+    }
+    nodes = [
+        node("Conv", "x w", "sums", auto_pad="SAME_UPPER", strides=[1, 1], group=1),
+        node("Bend", "sums", "bent", domain="own"),
+        node("If", "yes", "y", **sides),
+        node("Constant", "", "idle", value=numpy_helper.from_array(ramp(2))),
+    ]
+    constants = {"spare": ramp(3), "w": ramp(2, 2, 3, 3), "yes": True}
+    proto = model(nodes, {"x": ["n", 2, 6, 6]}, {"y": None}, constants)
+    body = [node("LeakyRelu", "u", "v", alpha=0.25)]
+    proto.functions.append(helper.make_function("own", "Bend", "u", "v", body, proto.opset_import))
+    proto.opset_import.append(helper.make_opsetid("own", 1))
+    return proto
+
+
 SOLVER = """\
 #include <stdint.h>
 int net(int64_t batch, const float *x, float *y);
@@ -179,12 +214,56 @@ class Kinds(WeightsTest):
         # The exponent was folded into the code.
         self.assertEqual(self.load(library, self.weights_of(mixture(1, exponent=3))), WRONG)
 
+    def test_a_file_of_version_1_still_loads(self):
+        """It was made by `firth build --weights` from lasting(2). Never make it again."""
+        self.write("net.onnx", lasting(1))
+        library = self.compile("lasting", "net.onnx", "--cpu", "scalar")
+        self.assertEqual(library.net_load_weights(bytes(HERE / "version1.weights")), OK)
+        x, y = np.arange(2 * 36, dtype=F32).reshape(1, 2, 6, 6) % 5, np.zeros((1, 2, 6, 6), F32)
+        self.assertEqual(library.net(ctypes.c_int64(1), at(x), at(y)), OK)
+        assert_close(y, *run_onnxruntime(lasting(2), x=x))
+
+    def test_transformed_weights_are_prepared_as_they_are_when_built(self):
+        def convolution(seed):
+            w = np.random.default_rng(seed).normal(0, 0.1, (32, 32, 3, 3)).astype(F32)
+            shape = [1, 32, 16, 16]
+            return model(
+                [node("Conv", "x w", "y", pads=[1] * 4)], {"x": shape}, {"y": shape}, {"w": w}
+            )
+
+        self.write("net.onnx", convolution(0))
+        self.assertIn(b"Winograd", self.call(FIRTH, "explain", "net.onnx").stdout)
+        library = self.compile("winograd", "net.onnx")
+        x, embedded, loaded = np.random.default_rng(0).normal(size=(3, 1, 32, 16, 16)).astype(F32)
+        self.assertEqual(library.net(at(x), at(embedded)), OK)
+        for seed in (1, 0):
+            self.assertEqual(self.load(library, self.weights_of(convolution(seed))), OK)
+            self.assertEqual(library.net(at(x), at(loaded)), OK)
+            assert_close(loaded, *run_onnxruntime(convolution(seed), x=x))
+        np.testing.assert_array_equal(loaded, embedded)
+
+    def test_weights_that_a_gradient_is_taken_for(self):
+        def product(gain):
+            a, b = np.float16([1e-6, -3, 0.1]) * np.float16(gain), np.float64([2, 4, 8]) * gain
+            nodes = [node("Cast", "a", "wide", to=11), node("Mul", "wide b", "ab")]
+            nodes.append(node("Mul", "ab x", "y"))
+            ports = {"x": (np.float64, [3])}, {"y": (np.float64, [3])}
+            return model(nodes, *ports, {"a": a, "unused": F32([5, 6]), "b": b}), np.float64(a), b
+
+        self.write("net.onnx", product(1)[0])
+        library = self.compile("flat", "net.onnx", "--vjp", "weights")
+        proto, a, b = product(3)
+        self.assertEqual(self.load(library, self.weights_of(proto)), OK)
+        ones, y, gradient = np.ones(3), np.zeros(3), np.ones(8)
+        self.assertEqual(library.net_vjp(at(ones), at(y), at(ones), at(gradient)), OK)
+        np.testing.assert_allclose([*y, *gradient], [*a * b, *b, 0, 0, *a], 1e-6)
+
     def test_the_gradient_of_c_that_calls_a_model(self):
         self.write("net.onnx", mlp(WIDTHS))
         self.write("solver.c", SOLVER)
         library = self.compile("solver", "solver.c", "net.onnx", "--vjp", "x")
         retrained = mlp(WIDTHS, seed=1)
-        file = self.weights_of(retrained, "solver.c", "--vjp", "x", name="net.onnx")
+        file = self.weights_of(retrained)
         self.assertEqual(self.load(library, file), OK)
         d_x = np.zeros(3, F32)
         library.loss_vjp(at(X), ctypes.c_float(1), at(d_x))

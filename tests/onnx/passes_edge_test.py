@@ -16,6 +16,12 @@ class Weights(ModelTest):
         self.refuses(faulty, feeds, "out of range", targets=COMPILED)
         self.check(model(nodes, feeds, "y", constants | {"far": 1}), feeds, targets=COMPILED)
 
+    def test_two_sums_of_the_same_weights_are_one(self):
+        nodes = [node("ReduceSum", "w", total, keepdims=0) for total in "ab"]
+        nodes += [node("Less", "x a", "under"), node("Less", "b x", "over")]
+        feeds = {"x": floats()}
+        self.check(model(nodes, feeds, "under over", {"w": floats(99)}), feeds, targets=COMPILED)
+
 
 class Inlining(ModelTest):
     def test_a_map_stays_in_its_branch_when_the_other_is_sure_to_fail(self):

@@ -1,5 +1,6 @@
 /* Checks on sizes and indices, and broadcasting, which rests on them. */
 #include "front/onnx/facts.h"
+#include "front/onnx/learned.h"
 #include "front/onnx/names.h"
 #include "ir/polynomial.h"
 
@@ -99,6 +100,7 @@ static firth_node *are_known_in_range(firth_writer *w, const firth_tensor *indic
 static firth_node *are_stored_in_range(firth_writer *w, const firth_tensor *indices,
                                        firth_node *extent) {
     const firth_variable *array = indices->array;
+    firth_fix_table(array);
     int64_t count = firth_size_of(w, indices)->constant.integer, low = 0, high = 0;
     for (int64_t i = 0; i < count; i++) {
         const char *element = (const char *)array->table + i * firth_type_size(array->type);

@@ -1,5 +1,4 @@
 /* The two ends of a program: its sizes and inputs, and its results. */
-#include "front/onnx/learned.h"
 #include "front/onnx/placeholder.h"
 #include "front/onnx/varied.h"
 
@@ -241,7 +240,6 @@ firth_status firth_onnx_import(firth_arena *arena, const firth_onnx_model *model
                          .decoder = firth_new_decoder(arena, model),
                          .operators = {.arena = arena},
                          .nodes_left = MOST_REPEATS * model->node_count + SPARE_NODES};
-    if (request->keeps_weights) im.learnable = firth_find_learnable(arena, model);
     firth_namespace space = {&model->graph, NULL, firth_new_expansion(arena, model->opset),
                              .tensors = {.arena = arena}};
     firth_onnx_ports declared;

@@ -101,7 +101,8 @@ typedef struct firth_onnx_request {
     firth_find_function *find_function; /* or NULL */
     void *data;
     bool is_differentiated;
-    bool keeps_weights; /* none that training may change is folded, even if it is small */
+    struct firth_inventory
+        *inventory; /* which has this model, to keep weights replaceable; or NULL */
 } firth_onnx_request;
 
 /* If it fails for want of premises, `needs` lists some; more may follow once those are given. The

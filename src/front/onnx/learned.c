@@ -1,5 +1,6 @@
 #include "front/onnx/learned.h"
 
+#include <assert.h>
 #include <string.h>
 
 typedef struct finder {
@@ -51,7 +52,7 @@ static bool is_quantised(const firth_onnx_node *node) {
                           "MatMulInteger ");
 }
 
-static const void *message_of(firth_onnx_constant constant) {
+const void *firth_message_of(firth_onnx_constant constant) {
     return constant.dense ? (const void *)constant.dense : constant.sparse;
 }
 
@@ -66,7 +67,7 @@ static void consider(finder *f, const firth_onnx_graph *graph, firth_onnx_consta
         FIRTH_EACH (name, node->inputs)
             is_weight |= *name == constant.name && is_quantised(node);
     }
-    if (is_weight) firth_put(&f->learnable, message_of(constant), tensor);
+    if (is_weight) firth_put(&f->learnable, firth_message_of(constant), tensor);
 }
 
 static void visit(finder *f, const firth_onnx_graph *graph) {
@@ -103,19 +104,42 @@ firth_map firth_find_learnable(firth_arena *arena, const firth_onnx_model *model
     return f.learnable;
 }
 
-/* A zero point of 0 says that the quantisation is symmetric, and saves work. */
-static bool is_symmetry(const firth_weights *weights) {
-    if (weights->dtype != FIRTH_INT8 && weights->dtype != FIRTH_UINT8) return false;
-    for (int64_t i = 0; i < weights->count; i++)
-        if (((const char *)weights->elements)[i]) return false;
-    return true;
+/* Tables */
+
+firth_stored_tensor *firth_add_origin(const firth_importer *im, firth_variable *table,
+                                      firth_onnx_constant constant) {
+    const firth_inventory *inventory = im->request->inventory;
+    if (!inventory) return NULL;
+    firth_stored_tensor *stored = firth_get(&inventory->by_message, firth_message_of(constant));
+    assert(stored);
+    if (!table->origin) table->origin = FIRTH_NEW(inventory->arena, firth_table_origin);
+    FIRTH_PUSH(inventory->arena, table->origin->parts, stored);
+    return stored;
 }
 
-const firth_tensor *firth_keep_if_learned(firth_importer *im, firth_onnx_constant constant,
-                                          const firth_weights *weights, const firth_tensor *table) {
-    if (!firth_get(&im->learnable, message_of(constant)) || is_symmetry(weights)) return table;
+/* A zero point of 0 says that the quantisation is symmetric, and saves work. */
+static bool is_symmetry(const firth_stored_tensor *t) {
+    if (t->dtype != FIRTH_INT8 && t->dtype != FIRTH_UINT8) return false;
+    for (size_t i = 0; i < t->elements.length; i++)
+        if (t->elements.start[i]) return false;
+    return t->elements.length == 1;
+}
+
+const firth_tensor *firth_keep_table(const firth_importer *im, firth_onnx_constant constant,
+                                     const firth_tensor *table) {
+    firth_stored_tensor *stored = firth_add_origin(im, table->array, constant);
+    if (!stored) return table;
+    if (!stored->is_learnable || is_symmetry(stored)) {
+        stored->is_fixed = true;
+        return table;
+    }
     firth_tensor *kept = firth_duplicate(im->w.arena, table, 1, sizeof *table);
     kept->known = NULL;
     kept->array->is_learned = true;
     return kept;
+}
+
+void firth_fix_table(const firth_variable *table) {
+    for (int i = 0; table->origin && i < table->origin->parts.count; i++)
+        table->origin->parts.items[i]->is_fixed = true;
 }

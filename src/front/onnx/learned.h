@@ -3,14 +3,25 @@
 #ifndef FIRTH_FRONT_ONNX_LEARNED_H
 #define FIRTH_FRONT_ONNX_LEARNED_H
 
+#include "front/onnx/inventory.h"
 #include "front/onnx/walk.h"
 
 /* The messages of the constants that may be learned: the initializers, and the Constant nodes that
  * are no scalars, unless they decide a shape, a condition or how an operator works. */
 firth_map firth_find_learnable(firth_arena *arena, const firth_onnx_model *model);
 
-/* The constant's table, with its elements unknown if the importer's `learnable` has it. */
-const firth_tensor *firth_keep_if_learned(firth_importer *im, firth_onnx_constant constant,
-                                          const firth_weights *weights, const firth_tensor *table);
+const void *firth_message_of(firth_onnx_constant constant);
+
+/* Notes where the request's inventory has the next part of a table. NULL without an inventory. */
+firth_stored_tensor *firth_add_origin(const firth_importer *im, firth_variable *table,
+                                      firth_onnx_constant constant);
+
+/* The constant's table, with its elements unknown if the inventory says that they may be learned.
+ */
+const firth_tensor *firth_keep_table(const firth_importer *im, firth_onnx_constant constant,
+                                     const firth_tensor *table);
+
+/* For whatever reads a table's elements regardless: a file of weights may not change them. */
+void firth_fix_table(const firth_variable *table);
 
 #endif

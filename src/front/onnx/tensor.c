@@ -1,5 +1,6 @@
 /* Making tensors, and reading their elements. */
 #include "front/onnx/facts.h"
+#include "front/onnx/learned.h"
 
 static firth_tensor *make_tensor(firth_writer *w, firth_dtype dtype, firth_type type, int rank,
                                  firth_node *const *extents) {
@@ -25,6 +26,7 @@ const firth_tensor *firth_new_tensor(firth_writer *w, firth_dtype dtype, int ran
 }
 
 firth_node *firth_table_element(firth_writer *w, const firth_variable *table, int64_t position) {
+    if (table->is_learned) firth_fix_table(table);
     const char *element = (const char *)table->table + position * firth_type_size(table->type);
     return firth_constant(w->pool, table->type, firth_load_scalar(table->type, element));
 }

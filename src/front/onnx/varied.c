@@ -1,6 +1,7 @@
 #include "front/onnx/varied.h"
 
 #include "arrays/array.h"
+#include "front/onnx/learned.h"
 
 #include <string.h>
 
@@ -8,6 +9,7 @@ typedef struct firth_weight_part {
     const char *name; /* interned */
     const firth_weights *values;
     int64_t start;
+    firth_onnx_constant constant;
 } firth_weight_part;
 
 /* Finding them */
@@ -45,7 +47,7 @@ static firth_map find_settings(const finder *f) {
 
 static firth_status decode(finder *f, firth_onnx_constant constant, firth_weight_part *part) {
     firth_error cause;
-    *part = (firth_weight_part){.name = constant.name};
+    *part = (firth_weight_part){constant.name, .constant = constant};
     firth_status status = firth_decode(&f->decoder, constant, &part->values, &cause);
     if (status == FIRTH_OK) return FIRTH_OK;
     return firth_fail(f->error, firth_place_of_value(f->model, &f->model->graph, constant.name),
@@ -210,6 +212,7 @@ void firth_bind_weights(firth_importer *im, firth_namespace *space) {
     FIRTH_EACH (weight, im->request->weights) {
         firth_tensor *table = declare_table(w, &weight->port);
         FIRTH_EACH (part, weight->parts) {
+            firth_add_origin(im, table->array, part->constant);
             if (!firth_get(&space->graph->is_read, part->name)) continue;
             if (!weight->is_flat) table->dtype = part->values->dtype;
             const firth_tensor *t = weight->is_flat ? view_of(w, table, part) : table;

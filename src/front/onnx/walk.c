@@ -82,7 +82,7 @@ firth_status firth_import_constant(firth_importer *im, firth_onnx_constant const
     FIRTH_TRY(firth_decode(&im->decoder, constant, &weights, error));
     const firth_tensor *table = firth_table_tensor(&im->w, weights->dtype, weights->rank,
                                                    weights->extents, weights->elements);
-    *t = firth_in_working_type(&im->w, firth_keep_if_learned(im, constant, weights, table));
+    *t = firth_in_working_type(&im->w, firth_keep_table(im, constant, table));
     return FIRTH_OK;
 }
 

@@ -13,7 +13,6 @@ typedef struct firth_importer {
     firth_needs *needs;
     firth_decoder decoder;
     firth_map operators; /* for an op_type, its row */
-    firth_map learnable; /* see learned.h; empty unless the request keeps weights */
     int depth;
     int64_t nodes_left;
 } firth_importer;

@@ -66,6 +66,7 @@ static pile find_best_pile(firth_arena *arena, firth_parcels parcels) {
     pile order = {0};
     FIRTH_EACH (parcel, parcels)
         FIRTH_PUSH(arena, order, parcel);
+    if (!order.count) return order;
     qsort((void *)order.items, (size_t)order.count, sizeof *order.items, by_size);
     pile placed = copy_of(arena, order), best = copy_of(arena, order);
     int64_t peak = firth_peak_of(arena, parcels), least = INT64_MAX,

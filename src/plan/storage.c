@@ -172,13 +172,13 @@ firth_block firth_plan_storage(firth_plan *plan) {
     plan->bytes = firth_index(c, 0);
     plan->is_sane = firth_truth(c, true);
     choose_buffers(&p, lives, &block);
-    if (!plan->buffers.count) return body;
+    if (!p.parcels.count) return body;
 
     firth_node *total = firth_pack(c, p.parcels, &block);
     plan->typical_peak = firth_peak_of(c->arena, p.parcels);
     if (plan->workspace) plan->bytes = written_out(c, block, total);
     firth_variable *arena = plan->workspace ? plan->workspace : add_arena(&p, total, &block);
-    for (int i = 0; i < plan->buffers.count; i++)
+    for (int i = 0; i < p.parcels.count; i++)
         place(c, &plan->buffers.items[i], &p.parcels.items[i], arena, &pointers);
     if (plan->points_late) point_at_declarations(c, body, &pointers);
     firth_add_steps(c, &block, pointers);

@@ -314,9 +314,9 @@ static void add_streams(scheduler *s, stretch own, firth_block *block) {
             firth_add_note(c, j->step->location,
                            firth_format(c->arena, "on stream %d of %d", j->stream + 1, count));
     }
-    firth_add_step(
-        c, block,
-        (firth_step){FIRTH_STEP_STREAMS, tasks.items[0]->location, .value = team, .body = tasks});
+    firth_add_step(c, block,
+                   (firth_step){FIRTH_STEP_STREAMS, own.jobs[own.first].step->location,
+                                .value = team, .body = tasks});
 }
 
 /* Stretches */

@@ -15,6 +15,10 @@ static _Thread_local team *own_team;
 static _Thread_local int own_number;
 int teams_started;
 
+int omp_get_num_procs(void) {
+    return 1;
+}
+
 int omp_get_max_threads(void) {
     return THREADS;
 }

@@ -8,6 +8,7 @@
 #include "driver/statuses.h"
 #include "emit/printer.h"
 #include "front/c/lower.h"
+#include "front/c/platform.h"
 
 #include <string.h>
 
@@ -282,6 +283,7 @@ firth_status firth_build_c_derivative(const firth_c_job *job, const firth_c_func
     FIRTH_TRY(firth_declare_derivative(&header, job, &s, error));
     firth_bind_c_derivative(&request.file->fortran, &s);
     print_call(&call, job, &s, prefix);
+    firth_c_assert_platform(&entry, s.function);
     print_entry(&entry, &s, prefix);
 
     request.name = s.name;

@@ -2,6 +2,7 @@
 
 #include "driver/identifier.h"
 #include "driver/prototype.h"
+#include "front/c/platform.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -314,6 +315,8 @@ firth_status firth_make_standalone_network(const firth_c_job *job, const firth_n
     if (firth_has_derivative(&job->options.derivative))
         FIRTH_TRY(firth_print_network_program(job, &b, firth_derivative_entry(job, &b), &code,
                                               &declarations, error));
+    FIRTH_EACH (name, network->functions)
+        firth_c_assert_platform(&code, firth_c_find_function(job->unit, *name)->definition);
     FIRTH_TRY(firth_print_store(&code, job, &file->store, error));
     firth_print_macro_pragmas(&code, &job->options, false);
     if (job->unit) {

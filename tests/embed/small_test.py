@@ -21,6 +21,20 @@ CONV = model(
     {"y": [1, 4, 1, 1]},
     {"w": suite.samples(72).reshape(4, 2, 3, 3) / 8, "b": F32([1, 2, 0, 1])},
 )
+WORDS = """\
+#include <stddef.h>
+#include <stdint.h>
+void outer(int n, const long *a, const char *b, double (*c)[64]) {
+    for (int j = 0; j < 64; j++)
+        for (int i = 0; i < n; i++)
+            for (int k = 0; k < n; k++) c[i][j] += (double)a[k] * b[j];
+}
+float weighted(size_t n, const int64_t *counts, const float *x) {
+    float sum = 0;
+    for (size_t i = 0; i < n; i++) sum += x[i] * (float)counts[i];
+    return sum;
+}
+"""
 NAMES = "net", "conv", "kernels", "levels"
 
 
@@ -62,6 +76,19 @@ class Small(HostTest):
         self.assertEqual((ram, flash), (static + stack, weights + code))
         self.assertGreaterEqual(weights, 4 * (6 * 40 + 40 + 40 * 3 + 3))
         self.assertGreater(stack, 0)
+
+    @needs(CC.split()[0])
+    def test_types_that_differ_on_the_board(self):
+        self.write("words.c", WORDS)
+        self.build("words.c", "--entry", "outer", "--strict", "--small", "-o", "outer.c")
+        for cc, has_kernel in (("gcc", True), (CC, False)):
+            self.call(*cc.split(), *STRICT_C, "-O1", "-c", "outer.c")
+            self.assertEqual(b"firth_outer_1" in self.call("nm", "outer.o").stdout, has_kernel)
+        gradient = "words.c", "--entry", "weighted", "--vjp", "x", "--small", "-o", "gradient.c"
+        self.build(*gradient, FIRTH_CROSS_CC=CC)
+        self.write("words.c", WORDS.replace("int64_t", "long"))
+        errors = self.build(*gradient, status=1, FIRTH_CROSS_CC=CC).stderr
+        self.assertIn("a type of weighted differs", errors)
 
     def test_what_needs_a_heap_is_refused(self):
         nodes = [

@@ -20,7 +20,7 @@ class Weights(ModelTest):
         nodes = [node("ReduceSum", "w", total, keepdims=0) for total in "ab"]
         nodes += [node("Less", "x a", "under"), node("Less", "b x", "over")]
         feeds = {"x": floats()}
-        self.check(model(nodes, feeds, "under over", {"w": floats(99)}), feeds, targets=COMPILED)
+        self.check(model(nodes, feeds, "under over", {"w": floats(30000)}), feeds, targets=COMPILED)
 
 
 class Inlining(ModelTest):

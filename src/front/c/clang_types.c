@@ -1,6 +1,8 @@
 /* libclang's types as c_types. A type that Firth does not compute with is C_OTHER. */
 #include "front/c/clang.h"
 
+#include <string.h>
+
 enum { MAX_TYPE_DEPTH = 200 };
 
 typedef struct qualifiers {
@@ -151,6 +153,19 @@ static c_type unqualified(c_importer *im, CXType spelled, c_nodes *extents, qual
     }
 }
 
+/* int64_t is a `long` here too, so only its typedefs tell. */
+static c_width width_of(c_importer *im, CXType spelled) {
+    enum CXTypeKind kind = clang_getCanonicalType(spelled).kind;
+    if (kind != CXType_Long && kind != CXType_ULong) return C_FIXED_WIDTH;
+    for (CXCursor at; (at = clang_getTypeDeclaration(spelled)).kind == CXCursor_TypedefDecl;
+         spelled = clang_getTypedefDeclUnderlyingType(at)) {
+        const char *name = firth_c_name(im, at);
+        if (strcmp(name, "int64_t") == 0 || strcmp(name, "uint64_t") == 0) return C_FIXED_WIDTH;
+        if (strcmp(name, "size_t") == 0) return C_WORD;
+    }
+    return kind == CXType_ULong ? C_WRAPPING_WORD : C_WORD;
+}
+
 static const c_type *import(c_importer *im, CXType spelled, c_nodes *extents, qualifiers outer,
                             int depth) {
     /* libclang keeps the qualifiers of elements on their array. */
@@ -161,6 +176,7 @@ static const c_type *import(c_importer *im, CXType spelled, c_nodes *extents, qu
                                            : unqualified(im, spelled, extents, outer, depth);
     if (outer.is_volatile && result.kind != C_ARRAY) result = other("a volatile object");
     result.is_const = outer.is_const;
+    result.width = width_of(im, spelled);
     return firth_duplicate(im->arena, &result, 1, sizeof result);
 }
 

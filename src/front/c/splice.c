@@ -4,6 +4,7 @@
  *
  * and a #line after each insertion, so that the user's text keeps its place in messages. */
 #include "front/c/guards.h"
+#include "front/c/platform.h"
 
 #include <stdlib.h>
 
@@ -90,6 +91,8 @@ static void print_opening(firth_text *out, const firth_c_unit *unit, const firth
     const c_lowered *lowered = region->span->lowered;
     firth_text head = {.arena = unit->arena}, call = {.arena = unit->arena};
     firth_c_print_results(&head, lowered);
+    print_tests(&call, firth_c_list_platform_tests(unit->arena, region->span->count,
+                                                   region->span->statements));
     print_tests(&call, lowered->type_tests);
     print_tests(&call, lowered->first_tests);
     print_tests(&call, lowered->tests);

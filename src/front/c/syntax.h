@@ -5,6 +5,7 @@
  *   lower.h              statements -> a graph, or a refusal
  *   regions              which statements
  *   splice, guards       the text that calls a kernel
+ *   platform             the types that differ between processors
  *   entry, harness       a function as `firth run` sees it
  *   link                 a function as a network calls it */
 #ifndef FIRTH_FRONT_C_SYNTAX_H
@@ -76,6 +77,10 @@ typedef struct c_record {
 
 } c_record;
 
+/* `long`, size_t and the like are as wide as a pointer. An unsigned one that is no size may wrap.
+ */
+typedef enum c_width { C_FIXED_WIDTH, C_WORD, C_WRAPPING_WORD } c_width;
+
 struct c_type {
     c_kind kind;
     firth_type scalar;
@@ -86,6 +91,7 @@ struct c_type {
     int64_t length;
     const c_node *extent; /* of a variable length, where a declaration or a cast spells it */
     const c_record *record;
+    c_width width;
 };
 
 /* Trees. Children are in parentheses. An lvalue where a value is needed is read, or decays. */

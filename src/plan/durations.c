@@ -82,10 +82,24 @@ static firth_duration duration_of_branch(firth_timer *t, const firth_step *branc
     return branch->other.count ? scale(c, both, real(c, 0.5)) : a;
 }
 
+/* It moves an array into a larger one, which happens ever more seldom. */
+static bool is_growth(const firth_step *step) {
+    if (step->kind != FIRTH_STEP_IF || step->other.count) return false;
+    const firth_variable *larger = NULL;
+    FIRTH_EACH (each, step->body) {
+        const firth_step *inner = *each;
+        if (inner->kind == FIRTH_STEP_DECLARE) larger = inner->variable;
+        if (inner->kind == FIRTH_STEP_SWAP)
+            return inner->target->variable == larger || inner->value->variable == larger;
+    }
+    return false;
+}
+
 static firth_duration measure(firth_timer *t, firth_step *step) {
     firth_code *c = t->code;
     if (step->external) return (firth_duration){real(c, EXTERNAL_CALL), real(c, EXTERNAL_CALL)};
-    if (step->callee && step->callee->is_fallback) return (firth_duration){real(c, 0), real(c, 0)};
+    if (is_growth(step) || (step->callee && step->callee->is_fallback))
+        return (firth_duration){real(c, 0), real(c, 0)};
     if (step->nest) return duration_of_kernel(c, step);
     if (is_plain(firth_single(c, step))) {
         firth_node *work = firth_estimate_work(c, firth_single(c, step));

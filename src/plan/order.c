@@ -131,13 +131,23 @@ static bool is_control(const firth_step *step) {
            (step->kind == FIRTH_STEP_IF && step->other.count);
 }
 
-/* Nothing is learnt about sizes from what a kernel makes of them. */
-static void trace_origins(finder *f, const firth_step *step, effects *e, int *controls) {
+/* Nothing is learnt about sizes from what a kernel makes of them, nor about the value that a step
+ * replaces. */
+static bool is_hidden(firth_code *c, firth_step *step, const effects *e,
+                      const firth_variable *variable) {
+    if (variable->rank) return false;
+    if (step->nest) return variable->is_size || firth_is_among(e->writes, variable);
+    if (step->kind != FIRTH_STEP_ASSIGN) return false;
+    firth_nodes reads = firth_step_reads(c, step);
+    FIRTH_EACH (read, reads)
+        if ((*read)->variable == variable) return false;
+    return variable == step->target->variable;
+}
+
+static void trace_origins(finder *f, firth_step *step, effects *e, int *controls) {
     FIRTH_EACH (variable, e->reads) {
         const history *h = history_of(f, *variable);
-        bool is_hidden = step->nest && !(*variable)->rank &&
-                         ((*variable)->is_size || firth_is_among(e->writes, *variable));
-        if (!is_hidden) e->nearest |= h->nearest;
+        if (!is_hidden(f->code, step, e, *variable)) e->nearest |= h->nearest;
         e->all |= h->all;
     }
     if (is_control(step) && !e->is_check) {

@@ -103,6 +103,29 @@ class Chains(StreamTest):
         self.assertNotIn("after", tasks["step_b"])
         self.prove(proto, FEEDS)
 
+    def test_loops_whose_results_grow_run_side_by_side(self):
+        def growing(name, scans):
+            """It ends on a condition, and either stacks its states or lengthens its one state."""
+            nodes = [node("Less", "i trips", "on", name=f"step_{name}"), node("Sin", "old", "new")]
+            rows = F32, [None, 32]
+            if scans:
+                nodes.append(node("Neg", "new", "item"))
+                results = {"new": rows, "item": rows}
+            else:
+                nodes.append(node("Concat", "new x", "longer", axis=0))
+                results = {"longer": rows}
+            body = graph(nodes, {"i": COUNT, "go": FLAG, "old": rows}, {"on": FLAG} | results)
+            return node("Loop", "_ yes x", f"last_{name} {name}" if scans else name, body=body)
+
+        for scans in (True, False):
+            nodes = [growing("a", scans), growing("b", scans)]
+            proto = model(nodes, PORTS, "a b", {"yes": True})
+            self.assertEqual(self.plan(proto).count("streams:"), 1)
+            tasks = self.tasks(proto)
+            self.assertNotEqual(tasks["step_a"], tasks["step_b"])
+            self.assertNotIn("after", tasks["step_a"] + tasks["step_b"])
+            self.prove(proto, FEEDS | {"trips": np.array(40)})
+
     def test_the_directions_of_a_recurrent_layer_run_side_by_side(self):
         layer = node("LSTM", "x w r", "y h", hidden_size=128, direction="bidirectional")
         weights = {"w": floats(2, 512, 4) / 2, "r": floats(2, 512, 128) / 12}

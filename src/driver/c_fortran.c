@@ -4,6 +4,7 @@
 #include "front/c/syntax.h"
 
 #include <string.h>
+#include <strings.h>
 
 enum { MOST_CALLS_DEEP = 4 };
 
@@ -203,6 +204,15 @@ static firth_fortran_procedure *bind_function(firth_fortran_module *m, const c_d
     return NULL;
 }
 
+/* gfortran takes a variable for any other symbol that differs only in case. */
+static bool has_namesake(const firth_fortran_module *m, const char *name) {
+    FIRTH_EACH (procedure, m->procedures)
+        if (strcasecmp((*procedure)->name, name) == 0) return true;
+    FIRTH_EACH (global, m->globals)
+        if (strcasecmp(global->name, name) == 0) return true;
+    return false;
+}
+
 static void bind_global(firth_fortran_module *m, const c_variable *variable) {
     const c_type *type = variable->type;
     firth_fortran_entity global = {variable->name, .passing = firth_c_element_type(type)->is_const
@@ -212,6 +222,8 @@ static void bind_global(firth_fortran_module *m, const c_variable *variable) {
         omit(m, variable->name, "its name is not ASCII");
     else if (variable->is_thread_local)
         omit(m, variable->name, "it is thread-local");
+    else if (has_namesake(m, variable->name))
+        omit(m, variable->name, "another name differs from it only in case");
     else if (describe_object(m, type, &global))
         FIRTH_PUSH(m->arena, m->globals, global);
     else

@@ -17,7 +17,7 @@ struct odd {{ int bits : 3; }};
 struct spaced {{ char a; _Alignas(16) char b; }};
 union either {{ int i; float f; }};
 
-int calls = 40;
+int calls = 40, CALLS, Corner;
 const double table[2][3] = {{{{1, 2, 3}}, {{4, 5, 6}}}};
 static int hidden;
 _Thread_local int each;
@@ -99,6 +99,8 @@ class Fortran(HostTest):
             "root": "its result is a _Complex",
             "choice": "it is a union",
             "each": "it is thread-local",
+            "CALLS": "another name differs from it only in case",
+            "Corner": "another name differs from it only in case",
         }.items():
             self.assertIn(f"`{name}` is left out of the Fortran module: {reason}", notes)
             self.assertIn(f"! `{name}` is left out", module)

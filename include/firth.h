@@ -151,7 +151,7 @@ typedef struct firth_config {
     /* A part of a model. The results are just those `wanted`, in that order, which may be inner
      * values; none means the model's own. Each inner value that is `given` is one more input, after
      * the model's required ones. Only what lies between is compiled and computed. Of a C function
-     * or a network, `wanted` picks the results that are handed over, which keep their order. */
+     * or a network, `wanted` picks the results that are handed over. No list may repeat a name. */
     const char *const *wanted;
     int wanted_count;
     const char *const *given;

@@ -61,12 +61,13 @@ def join(names: Names) -> str:
 
 
 def encode_names(names: Iterable[object]) -> tuple[bytes, ...]:
+    """Without repeats."""
     encoded = []
     for name in names:
         if not isinstance(name, str) or "\0" in name:
             raise InputError(f"{name!r} is not a name")
         encoded.append(name.encode(errors="surrogateescape"))
-    return tuple(encoded)
+    return tuple(dict.fromkeys(encoded))
 
 
 def choose_part(config: Config, only: Names, given: Names) -> Config:

@@ -39,11 +39,15 @@ static firth_status take_sources(firth_c_job *job, const firth_config *config, f
     return FIRTH_OK;
 }
 
-static firth_strings split_names(firth_arena *arena, const char *list) {
-    firth_strings names = {0}, words = list && *list ? firth_split(arena, list) : names;
+static firth_strings without_repeats(firth_arena *arena, firth_strings words) {
+    firth_strings names = {0};
     FIRTH_EACH (word, words)
         if (!firth_has_string(names, *word)) FIRTH_PUSH(arena, names, *word);
     return names;
+}
+
+static firth_strings split_names(firth_arena *arena, const char *list) {
+    return without_repeats(arena, list && *list ? firth_split(arena, list) : (firth_strings){0});
 }
 
 static firth_status take_derivative(firth_c_job *job, const firth_config *config,
@@ -59,11 +63,21 @@ static firth_status take_derivative(firth_c_job *job, const firth_config *config
     return firth_check_derivative(o, "", error);
 }
 
+/* A caller finds a result or an input by its place in such a list. */
+static firth_status copy_names(firth_arena *arena, const char *what, const char *const *names,
+                               int count, firth_strings *copies, firth_error *error) {
+    FIRTH_TRY(copy_strings(arena, what, names, count, copies, error));
+    for (int i = 0; i < count; i++)
+        if (firth_has_string((firth_strings){copies->items, i, i}, names[i]))
+            return REFUSE(error, "%s names '%s' twice", what, firth_printable(arena, names[i]));
+    return FIRTH_OK;
+}
+
 static firth_status take_part(firth_c_job *job, const firth_config *config, firth_error *error) {
     firth_arena *arena = job->arena;
     firth_options *o = &job->options;
-    FIRTH_TRY(copy_strings(arena, "wanted", config->wanted, config->wanted_count, &o->only, error));
-    FIRTH_TRY(copy_strings(arena, "given", config->given, config->given_count, &o->given, error));
+    FIRTH_TRY(copy_names(arena, "wanted", config->wanted, config->wanted_count, &o->only, error));
+    FIRTH_TRY(copy_names(arena, "given", config->given, config->given_count, &o->given, error));
     firth_strings listed = {0};
     if (config->only && *config->only) listed = firth_split(arena, config->only);
     if (listed.count && o->only.count) return REFUSE(error, "give either only or wanted, not both");
@@ -129,11 +143,10 @@ firth_status firth_check_wanted(firth_arena *arena, const char *entry, firth_loc
 
 static firth_status pick_results(const firth_c_job *job, firth_module *module, firth_error *error) {
     firth_strings names = {0};
-    FIRTH_EACH (info, module->results) {
-        if (firth_has_string(job->options.only, info->name))
-            FIRTH_PUSH(job->arena, module->picked, names.count);
+    FIRTH_EACH (info, module->results)
         FIRTH_PUSH(job->arena, names, info->name);
-    }
+    FIRTH_EACH (name, job->options.only)
+        FIRTH_PUSH(job->arena, module->picked, firth_find_info(module->results, *name));
     return firth_check_wanted(job->arena, module->network->source->name, module->location, names,
                               job->options.only, error);
 }
@@ -177,6 +190,7 @@ static firth_status load(firth_arena *arena, void *data, firth_error *error) {
     if (!job.network) FIRTH_TRY(firth_choose_model(&job, &model, error));
     if (!model && job.options.given.count)
         return REFUSE(error, "only a model has inner values to give");
+    if (!model) job.options.only = without_repeats(arena, job.options.only);
     if (job.network) return load_network(&job, l, error);
     if (!model) return load_function(&job, l, error);
     return load_model(&job, model, l->module, l->config->target == FIRTH_TARGET_INTERPRETER, error);

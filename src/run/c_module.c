@@ -45,6 +45,15 @@ static firth_status check_wanted(firth_arena *arena, const firth_signature *sign
     return firth_check_wanted(arena, signature->name, signature->location, written, wanted, error);
 }
 
+static void add_result(firth_arena *arena, int port, firth_module *module) {
+    firth_c_module *c = module->function;
+    firth_info info = describe(&c->program.signature, port);
+    info.is_optional = false;
+    FIRTH_PUSH(arena, module->results, info);
+    bool is_the_programs = c->program.signature.ports.items[port].is_returned && c->program.subject;
+    if (!is_the_programs) FIRTH_PUSH(arena, c->result_ports, port);
+}
+
 static firth_status list_ports(firth_arena *arena, firth_strings wanted, firth_module *module,
                                firth_error *error) {
     firth_c_module *c = module->function;
@@ -58,13 +67,11 @@ static firth_status list_ports(firth_arena *arena, firth_strings wanted, firth_m
                               "%s is long double, which only the firth command can pass",
                               port->name);
         if (!port->is_returned) FIRTH_PUSH(arena, module->inputs, info);
-        if (!port->reach.is_written || (wanted.count && !firth_has_string(wanted, port->name)))
-            continue;
-        info.is_optional = false;
-        FIRTH_PUSH(arena, module->results, info);
-        bool is_the_programs = port->is_returned && c->program.subject;
-        if (!is_the_programs) FIRTH_PUSH(arena, c->result_ports, i);
+        if (port->reach.is_written && !wanted.count) add_result(arena, i, module);
     }
+    FIRTH_EACH (name, wanted)
+        for (int i = 0; i < signature->ports.count; i++)
+            if (strcmp(signature->ports.items[i].name, *name) == 0) add_result(arena, i, module);
     FIRTH_EACH (slot, c->program.entry.slots)
         c->has_globals |= slot->has_default;
     return FIRTH_OK;

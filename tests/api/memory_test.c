@@ -227,7 +227,7 @@ static void shapes_that_follow_from_sizes_are_foreseen(void **state) {
 
 static void a_part_has_the_models_inputs_and_those_that_are_given(void **state) {
     (void)state;
-    const char *sum = "sum", *source = "counter.onnx";
+    const char *sum = "sum", *twice[] = {sum, sum}, *source = "counter.onnx";
     firth_module *tail = load(source, (firth_config){.given = &sum, .given_count = 1});
     assert_true(firth_input_count(tail) == 3 && !firth_may_be_endless(tail));
     assert_true(firth_input_info(tail, 0)->is_unused && firth_input_info(tail, 1)->is_optional);
@@ -242,6 +242,8 @@ static void a_part_has_the_models_inputs_and_those_that_are_given(void **state) 
     firth_unload(start);
 
     const firth_config wrong[] = {{.wanted_count = 1},
+                                  {.wanted = twice, .wanted_count = 2},
+                                  {.given = twice, .given_count = 2},
                                   {.given = &sum, .given_count = -1},
                                   {.given = &source, .given_count = 1},
                                   {.allocator.allocate = allocate}};

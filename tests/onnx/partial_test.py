@@ -193,6 +193,9 @@ class Sessions(ModelTest):
         second = firth.compile(source, only="b", target="interp")
         self.assertEqual([port.name for port in second.outputs], ["b"])
         assert_close(second(X[0]), -X[0])
+        both = firth.compile(source, only="b,a,b", target="interp")
+        self.assertEqual([port.name for port in both.outputs], ["b", "a"])
+        assert_close(both(X[0])[0], -X[0])
         self.assertRaisesRegex(firth.InputError, "no flows", second.open)
         self.assertRaisesRegex(firth.InputError, "it has a, b", firth.compile, source, only="c")
 
@@ -208,6 +211,10 @@ class Sessions(ModelTest):
         second = firth.compile(source, only="b")
         for _ in range(2):
             assert_close(second(x=X[0]), 2 * X[0] + 5)
+        returned, b, a = firth.compile(source, only=["return", "b", "a", "b"])(x=X[0])
+        self.assertEqual(returned, 5)
+        assert_close(b, 2 * X[0] + 5)
+        assert_close(a, 2 * X[0])
         self.assertRaisesRegex(
             firth.InputError, "no result named 'x'", firth.compile, source, only="x"
         )

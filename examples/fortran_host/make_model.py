@@ -1,4 +1,4 @@
-"""Writes an untrained network as ONNX: from four variables at each level to two rates of heating."""
+"""Writes an untrained network as ONNX: from four variables of a level to two rates of heating."""
 
 import argparse
 

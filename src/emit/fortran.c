@@ -108,7 +108,7 @@ static const char *shape_of(const printer *p, const firth_fortran_entity *e,
     if (!e->extents.count) return "";
     for (const char *at = firth_join(shape.arena, e->extents); *at;) {
         char *end;
-        if (*at == '@') {
+        if (*at == '@' && dummies.count) {
             firth_print(&shape, "%s", dummies.items[strtol(at + 1, &end, 10)]);
             at = end;
         } else {
@@ -144,7 +144,7 @@ static void print_global(printer *p, const firth_fortran_entity *e) {
 static void print_dummies(printer *p, firth_fortran_entities dummies, firth_strings names) {
     static const char *const attributes[] = {"value", "intent(in)", "intent(inout)"};
     for (int of_arrays = 0; of_arrays <= 1; of_arrays++)
-        for (int i = 0; i < dummies.count; i++) {
+        for (int i = 0; i < names.count; i++) {
             const firth_fortran_entity *e = &dummies.items[i];
             if ((e->extents.count > 0) != of_arrays) continue;
             remark(p, e->remark);

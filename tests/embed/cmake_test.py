@@ -14,8 +14,8 @@ PROJECT = f"""\
 cmake_minimum_required(VERSION 3.20)
 project(user LANGUAGES C)
 include("{ROOT}/cmake/Firth.cmake")
-firth_add_library(fast SOURCES "my code/scale.c" "my code/net.onnx" DEFINITIONS OFFSET=3 CPU scalar SERIAL
-                  WEIGHTS net.weights)
+firth_add_library(fast SOURCES "my code/scale.c" "my code/net.onnx" DEFINITIONS OFFSET=3
+                  CPU scalar SERIAL WEIGHTS net.weights)
 add_executable(user main.c)
 target_link_libraries(user PRIVATE fast)
 """

@@ -117,7 +117,7 @@ class Fortran(HostTest):
         names = ["x", "X", "0", "c_float", "a b\n!$omp &", "é" * 80, "net", "firth_net", "context"]
         nodes = [node("Sum", "", "sum"), node("MaxPool", "sum", "y", kernel_shape=[2], strides=[2])]
         nodes[0].input.extend(names)
-        inputs = dict.fromkeys(names, ["x", 5, "Net_Context"])
+        inputs = {name: ["x", 5, "Net_Context"] for name in names}
         self.write("net.onnx", model(nodes, inputs, {"y": None}))
         self.build("net.onnx", "--fortran", "-o", "net.c")
         module = self.read("net.f90").decode("ascii")

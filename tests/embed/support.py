@@ -1,6 +1,7 @@
 """Builds standalone code in a scratch folder, and compiles and runs hosts around it."""
 
 import ctypes
+import itertools
 import os
 import shutil
 import subprocess
@@ -52,7 +53,7 @@ def mlp(widths, rows="batch", seed=0, activation="Tanh", names=""):
     """`names` goes before the name of each weight and inner value."""
     random = np.random.default_rng(seed)
     nodes, constants, value = [], {}, "x"
-    for i, shape in enumerate(zip(widths, widths[1:], strict=False)):
+    for i, shape in enumerate(itertools.pairwise(widths)):
         w, b, h = (f"{names}{letter}{i}" for letter in "wbh")
         constants[w] = random.normal(0, shape[0] ** -0.5, shape).astype(F32)
         constants[b] = random.normal(0, 0.5, shape[1]).astype(F32)

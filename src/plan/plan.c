@@ -117,7 +117,8 @@ static firth_step *add_call(outliner *o, const firth_step *step, firth_block bod
             .kind = FIRTH_STEP_CALL, .callee = f, .arguments = arguments, .task = step->task});
 }
 
-/* Small work never reaches OpenMP, whose regions cost even with one thread. */
+/* Small work never reaches OpenMP, whose regions cost even with one thread. Other work starts all
+ * threads, since libgomp ends those that a team leaves out, and makes them anew for the next. */
 static void add_launch(outliner *o, const firth_step *loop, firth_block *block) {
     firth_code *c = o->code;
     int pointers = 0;
@@ -125,6 +126,7 @@ static void add_launch(outliner *o, const firth_step *loop, firth_block *block) 
         pointers++;
     firth_block shared = {0}, alone = {0};
     firth_step *launch = firth_add_step(c, &shared, *loop);
+    launch->value = firth_most_threads(c);
     launch->body = firth_slice(loop->body, 0, pointers);
     add_call(o, loop, firth_slice(loop->body, pointers, loop->body.count), &launch->body);
     firth_step *serial = firth_add_step(c, &alone, *launch);
@@ -146,7 +148,8 @@ static void add_streams(outliner *o, const firth_step *streams, firth_block *blo
         firth_value_of(c, firth_new_variable(c, "status", FIRTH_TEMPORARY, FIRTH_I32));
     firth_block together = {0}, in_turn = {0};
     firth_step *team = firth_add_step(c, &together, *streams);
-    team->value = firth_hold(c, block, "team", streams->value);
+    firth_node *needed = firth_hold(c, block, "team", streams->value);
+    team->value = firth_most_threads(c);
     team->body = (firth_block){0};
     firth_rewriter alone = firth_new_rewriter(c);
     if (c->threads) firth_replace(&alone, c->threads->variable, firth_index(c, 1));
@@ -158,7 +161,7 @@ static void add_streams(outliner *o, const firth_step *streams, firth_block *blo
         pass_up(c, status, &in_turn);
     }
     if (team->target) pass_up(c, status, &together);
-    firth_add_if(c, block, firth_less(c, firth_index(c, 1), team->value), together, in_turn);
+    firth_add_if(c, block, firth_less(c, firth_index(c, 1), needed), together, in_turn);
 }
 
 static firth_block outline_block(outliner *o, firth_block block) {

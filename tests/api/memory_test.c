@@ -156,6 +156,21 @@ static void a_warmed_up_run_allocates_nothing(void **state) {
     assert_ok(firth_close_stream(stream, NULL));
 }
 
+/* OpenMP allocates, and makes threads, whenever a team has another size than the last. */
+static void kernels_that_need_unequal_threads_allocate_nothing(void **state) {
+    (void)state;
+    enum { MANY = 4096, FEW = 96 };
+    static float x[MANY], y[MANY], z[FEW];
+    firth_module *module = load("unequal.onnx", (firth_config){.threads = 16, .plan_streams = 1});
+    firth_data inputs[] = {row(x, MANY), row(x, FEW)}, results[] = {row(y, MANY), row(z, FEW)};
+    assert_ok(firth_run(module, inputs, results, NULL));
+    long warm = mallocs;
+    assert_ok(firth_run(module, inputs, results, NULL));
+    assert_int_equal(mallocs, warm);
+    assert_floats(z, 1, 1);
+    firth_unload(module);
+}
+
 static void each_allocation_may_fail(void **state) {
     (void)state;
     for (firth_target target = FIRTH_TARGET_CPU; target <= FIRTH_TARGET_INTERPRETER; target++)
@@ -258,6 +273,7 @@ static void a_part_has_the_models_inputs_and_those_that_are_given(void **state) 
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_warmed_up_run_allocates_nothing),
+        cmocka_unit_test(kernels_that_need_unequal_threads_allocate_nothing),
         cmocka_unit_test(each_allocation_may_fail),
         cmocka_unit_test(flawed_storage_is_refused_and_nothing_is_written),
         cmocka_unit_test(shapes_that_follow_from_sizes_are_foreseen),

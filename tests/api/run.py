@@ -89,6 +89,11 @@ def nested(depth):
 def graphs():
     yield "negate", graph([node("Neg", "x", "y")], {"x": ROW}, {"y": ROW})
     yield "counter", counter()
+    nodes = [node("Sin", "x", "y"), node("Cos", "few", "z")]
+    yield (
+        "unequal",
+        graph(nodes, {"x": ROW, "few": (FLOAT, ["m"])}, {"y": ROW, "z": (FLOAT, ["m"])}),
+    )
     nodes = [node("Neg", "x", "y"), node("Less", "y,zero", "m"), node("Compress", "x,m", "kept")]
     yield "sieve", graph(nodes, {"x": ROW}, {"y": ROW, "kept": (FLOAT, [None])}, zero=np.float32(0))
     yield (

@@ -14,9 +14,9 @@ SEEDS = range(FIRST_SEED, FIRST_SEED + int(os.environ.get("FIRTH_CASES", "6")))
 
 # A stream's state is twice its next task, so each task goes to another thread than the last.
 IN_ROTATION = """
-int omp_get_num_threads(void), omp_get_thread_num(void);
+int omp_get_thread_num(void);
 #define __atomic_compare_exchange_n(at, old, new, ...) \\
-    ((new < *(old) || *(old) / 2 % omp_get_num_threads() == omp_get_thread_num()) && \\
+    ((new < *(old) || *(old) / 2 % 2 == omp_get_thread_num() % 2) && \\
      __atomic_compare_exchange_n(at, old, new, __VA_ARGS__))
 """
 

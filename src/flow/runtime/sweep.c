@@ -29,17 +29,17 @@ static void firth_net_take_shares(firth_net_job *job, int thread) {
         job->run(job, share, firth_net_scratch(job->net, thread));
 }
 
-static void firth_net_share(firth_net_job *job, int threads) {
+/* Every team has all threads, since libgomp would end those that one leaves out. */
+static void firth_net_share(firth_net_job *job) {
 #if defined FIRTH_NET_IS_BUILT && defined _OPENMP
     const firth_fp_mode mode = firth_read_fp_mode();
-#pragma omp parallel num_threads(threads)
+#pragma omp parallel num_threads(job->net->threads)
     {
         const firth_fp_mode own = firth_set_fp_mode(mode);
         firth_net_take_shares(job, firth_thread_number());
         firth_set_fp_mode(own);
     }
 #else
-    (void)threads;
     firth_net_take_shares(job, 0);
 #endif
 }
@@ -185,7 +185,7 @@ static inline void firth_net_run_alone(firth_net *net, firth_net_task *task) {
     firth_count each = firth_net_least((rounds - 1) / task->actor->block / threads + 1,
                                        FIRTH_NET_SHARES_OF_A_THREAD);
     firth_count shares = firth_net_least(rounds, each * threads);
-    firth_net_share(&(firth_net_job){net, firth_net_run_share, task, shares, 0}, threads);
+    firth_net_share(&(firth_net_job){net, firth_net_run_share, task, shares, 0});
 }
 
 /* Backwards, tokens advance by one task in a sweep, which fills a pipeline. */
@@ -229,7 +229,7 @@ static _Bool firth_net_sweep_pipeline(firth_net *net) {
         if (!firth_net_view_outputs(net, net->list[i])) return 0;
     for (int i = 0; i < count; i++)
         firth_net_view_inputs(net->list[i]);
-    firth_net_share(&(firth_net_job){net, firth_net_run_listed, 0, count, 0}, threads);
+    firth_net_share(&(firth_net_job){net, firth_net_run_listed, 0, count, 0});
     for (int i = 0; i < count; i++)
         firth_net_commit(net, net->list[i]);
     return 1;

@@ -109,16 +109,24 @@ static firth_status generate_store(const firth_c_job *job, firth_product *p, fir
     return FIRTH_OK;
 }
 
+static void add_macro_pragmas(const firth_c_job *job, firth_product *p, bool hides) {
+    firth_text pragmas = {.arena = job->arena};
+    firth_print_macro_pragmas(&pragmas, &job->options, hides);
+    FIRTH_PUSH(job->arena, p->code, firth_bytes_of(firth_string(&pragmas)));
+}
+
 static firth_status generate_models_and_c(firth_c_job job, firth_product *p, firth_error *error) {
     FIRTH_TRY(firth_keep_weights(&job, &p->file->store, error));
     firth_options options;
     p->has_c = firth_wants_c(&job, &options);
+    add_macro_pragmas(&job, p, true);
     FIRTH_EACH (model, job.models)
         if (firth_wants_model(&job, model) || (p->has_c && firth_find_call(&job, model)))
             FIRTH_TRY(generate_model(&job, model, p, error));
     firth_text after = {.arena = job.arena};
     if (p->has_c) FIRTH_TRY(generate_derivatives(&job, options.entries, p, &after, error));
     FIRTH_TRY(generate_store(&job, p, error));
+    add_macro_pragmas(&job, p, false);
     if (!p->has_c) return FIRTH_OK;
     firth_output output;
     FIRTH_TRY(firth_compile(job.arena, job.unit, &options, &output, error));

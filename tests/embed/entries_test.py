@@ -4,7 +4,7 @@ import ctypes
 import unittest
 
 import numpy as np
-from support import F32, Context, HostTest, at, model, node
+from support import F32, HERE, Context, HostTest, at, model, node
 
 ALLOCATE = ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_void_p, ctypes.c_longlong)
 RELEASE = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p)
@@ -68,6 +68,21 @@ class Entries(HostTest):
             given.clear()
             most += 1
         self.assertEqual((status, y, set(given), blocks), (OK, 13, {7}, {}))
+
+    def test_a_workspace_holds_whatever_becomes_of_the_count_of_threads(self):
+        self.write("net.onnx", model([node("Softmax", "x", "y")], {"x": [256, 999]}, {"y": None}))
+        self.build("net.onnx", "-o", "rows.c")
+        source = "-x", "c", HERE / "hosts/thread_counts.inc"
+        self.call(
+            "gcc", "-fopenmp", "-DFIRTH_GRAIN=20", "-I.", "rows.c", *source, "-lm", "-o", "rows"
+        )
+        self.call("./rows", OMP_NUM_THREADS="3")
+
+    def test_the_macros_of_the_sources_do_not_reach_a_model(self):
+        self.write("net.onnx", model([node("Neg", "x", "y")], {"x": [1]}, {"y": [1]}))
+        self.write("user.c", "int get(void) { return bytes; }")
+        self.build("net.onnx", "user.c", "-Dbytes=7", "-o", "macros.so")
+        self.assertEqual(ctypes.CDLL(str(self.folder / "macros.so")).get(), 7)
 
     def test_names_that_the_code_needs_are_refused(self):
         self.write("net.onnx", model([node("Neg", "x", "y")], {"x": [1]}, {"y": [1]}))

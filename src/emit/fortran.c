@@ -53,7 +53,7 @@ typedef struct printer {
     const firth_fortran_module *module;
     scope names;
     firth_map given;   /* the Fortran name of each procedure, record and global */
-    firth_map helpers; /* a second name for each procedure, of its interface */
+    firth_map helpers; /* for each procedure that is wrapped, the name of its interface */
     int depth;
 } printer;
 
@@ -139,6 +139,10 @@ static void print_global(printer *p, const firth_fortran_entity *e) {
 
 /* Procedures */
 
+static bool is_wrapped(const firth_fortran_procedure *procedure) {
+    return procedure->returns_text || procedure->takes_path;
+}
+
 /* The scalars come first, since the arrays' extents name them. A call that is refused leaves its
  * results as they were, so they are not intent(out). */
 static void print_dummies(printer *p, firth_fortran_entities dummies, firth_strings names) {
@@ -156,7 +160,8 @@ static void print_dummies(printer *p, firth_fortran_entities dummies, firth_stri
 static firth_strings name_dummies(const printer *p, const firth_fortran_procedure *procedure) {
     scope local = {.arena = p->out->arena};
     firth_strings names = {0};
-    try_to_take(&local, firth_get(&p->helpers, procedure));
+    try_to_take(&local, firth_get(&p->given, procedure));
+    if (is_wrapped(procedure)) try_to_take(&local, firth_get(&p->helpers, procedure));
     FIRTH_EACH (record, p->module->records)
         try_to_take(&local, firth_get(&p->given, *record));
     FIRTH_EACH (dummy, procedure->dummies)
@@ -164,32 +169,27 @@ static firth_strings name_dummies(const printer *p, const firth_fortran_procedur
     return names;
 }
 
-/* Through an abstract interface, a name such as `sum` draws no warning about the intrinsic. */
+/* Not through an abstract interface: gfortran 12 would forget `value` after a scope's first call.
+ */
 static void print_procedure(printer *p, const firth_fortran_procedure *procedure) {
-    const char *helper = firth_get(&p->helpers, procedure),
-               *result = type_of(p, &procedure->result);
+    const char *name = firth_get(&p->given, procedure), *result = type_of(p, &procedure->result);
     const char *kind = result ? "function" : "subroutine";
     firth_strings names = name_dummies(p, procedure);
-    line(p, "abstract interface");
+    line(p, "interface");
     p->depth++;
-    line(p, "%s %s(%s) bind(C)", kind, helper, firth_join(p->out->arena, names));
+    line(p, "%s %s(%s) bind(C, name=\"%s\")", kind, name, firth_join(p->out->arena, names),
+         procedure->name);
     p->depth++;
     line(p, "import");
     print_dummies(p, procedure->dummies, names);
-    if (result) line(p, "%s :: %s", result, helper);
+    if (result) line(p, "%s :: %s", result, name);
     p->depth--;
     line(p, "end %s", kind);
     p->depth--;
     line(p, "end interface");
-    line(p, "procedure(%s), bind(C, name=\"%s\") :: %s", helper, procedure->name,
-         (const char *)firth_get(&p->given, procedure));
 }
 
 /* Strings */
-
-static bool is_wrapped(const firth_fortran_procedure *procedure) {
-    return procedure->returns_text || procedure->takes_path;
-}
 
 static void print_wrapped(printer *p, const firth_fortran_procedure *procedure) {
     const char *helper = firth_get(&p->helpers, procedure);
@@ -277,8 +277,9 @@ static void give_names(printer *p) {
     FIRTH_EACH (constant, m->constants)
         firth_put(&p->given, constant, take_name(&p->names, constant->name));
     FIRTH_EACH (procedure, m->procedures)
-        firth_put(&p->helpers, *procedure,
-                  take_name(&p->names, firth_format(m->arena, "firth_%s", (*procedure)->name)));
+        if (is_wrapped(*procedure))
+            firth_put(&p->helpers, *procedure,
+                      take_name(&p->names, firth_format(m->arena, "firth_%s", (*procedure)->name)));
 }
 
 static void print_data(printer *p) {

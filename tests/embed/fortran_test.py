@@ -81,6 +81,7 @@ program host
   total = 3
   print '(*(i0, 1x))', nint(square_vjp(a, total, 1d0, d_v, d_k))
   print '(*(i0, 1x))', nint(d_v), nint(d_k)
+  print '(*(i0, 1x))', x_under(8, .true._c_bool), x_under(9, .false._c_bool)
 end program
 """
 
@@ -111,6 +112,7 @@ class Fortran(HostTest):
         self.call("gcc", "-c", "2-d.c", "-o", "code.o")
         self.call("gfortran", *STRICT_FORTRAN, "2-d.f90", "host.f90", "code.o", "-o", "host")
         expected = [1, 4, 2, 5, 3, 6, 42, 41, 41, 7, 125, 1, 2, 66, 48, 0, 0, 0, 24, 0, 0, 16]
+        expected += [8, 0]  # later calls pass by value too
         self.assertEqual(list(map(int, self.call("./host").stdout.split())), expected)
 
     def test_the_names_of_a_model(self):

@@ -1,6 +1,5 @@
 """Checks what operations compute against NumPy or plain Python, interpreted and compiled."""
 
-
 import numpy as np
 from support import FUSED, INTERPRETED, NetworkTest
 

@@ -134,18 +134,25 @@ static int find_neighbour(stretch own, const job *last) {
     return -1;
 }
 
-/* Paths past the last stream join a neighbour if they are light, and otherwise the stream that has
- * least to do. Returns the number of streams. */
+static bool has_new_kernel(stretch own, const job *last) {
+    for (const job *j = last; j; j = j->before < 0 ? NULL : &own.jobs[j->before])
+        if (j->is_kernel && j->stream < 0) return true;
+    return false;
+}
+
+/* A path of scalar steps joins a neighbour. So does a light one past the last stream, while a heavy
+ * one joins the stream that has least to do. Returns the number of streams. */
 static int choose_streams(stretch own, int most) {
     double loads[FIRTH_MOST_STREAMS] = {0};
     int count = 0;
     for (job *last; (last = find_longest_path(own));) {
-        int stream = count < most ? count++ : 0;
+        int stream = count < most ? count : 0;
         for (int other = 1; other < count; other++)
             if (loads[other] < loads[stream]) stream = other;
-        bool is_light = loads[stream] > LIGHTNESS * last->path;
+        bool is_light = loads[stream] > LIGHTNESS * last->path || !has_new_kernel(own, last);
         int neighbour = is_light ? find_neighbour(own, last) : -1;
         if (neighbour >= 0) stream = neighbour;
+        count += stream == count;
         loads[stream] += last->path;
         for (job *j = last; j; j = j->before < 0 ? NULL : &own.jobs[j->before])
             if (j->stream < 0) j->stream = stream;

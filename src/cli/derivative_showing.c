@@ -22,7 +22,7 @@ firth_status firth_make_subject(const firth_request *request, const char *functi
     const firth_c_function *found;
     firth_c_subject made;
     FIRTH_TRY(function ? firth_find_c_function(job, function, &found, error)
-                       : firth_choose_c_function(job, &found, error));
+                       : firth_choose_c_function(job, "", &found, error));
     FIRTH_TRY(firth_make_c_subject(job, found, knows_lengths, &made, error));
     *subject = *made.program;
     return FIRTH_OK;

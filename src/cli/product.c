@@ -79,7 +79,7 @@ static firth_status list_derived(const firth_c_job *job, firth_strings entries,
     FIRTH_EACH (model, job->models)
         has_entry |= !firth_find_call(job, model);
     if (has_entry) return FIRTH_OK;
-    FIRTH_TRY(firth_choose_c_function(job, &function, error));
+    FIRTH_TRY(firth_choose_c_function(job, "", &function, error));
     FIRTH_PUSH(job->arena, *derived, *function);
     return FIRTH_OK;
 }

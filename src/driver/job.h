@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "driver/compile.h"
+#include "front/onnx/import.h"
 
 enum { FIRTH_MOST_THREADS = 4096 };
 
@@ -22,6 +23,7 @@ typedef struct firth_c_job {
     FIRTH_LIST(firth_model_file) models;
     const char *network; /* the path of the one .mlir source, or NULL */
     firth_progress progress;
+    firth_onnx_training training;
     struct firth_inventory *inventory; /* of its models, if their weights are to be replaceable */
 } firth_c_job;
 

@@ -75,6 +75,7 @@ static firth_onnx_request make_request(const firth_c_job *job, firth_premises pr
                                   .is_differentiated =
                                       firth_has_derivative(&job->options.derivative)};
     request.inventory = job->inventory;
+    request.training = job->training;
     FIRTH_EACH (size, job->options.sizes)
         FIRTH_PUSH(job->arena, request.sizes, (firth_onnx_size){size->name, size->value});
     if (!job->unit) return request;

@@ -7,11 +7,13 @@
 #include "ir/external.h"
 #include "ir/walk.h"
 
-static firth_status find_path(const firth_c_job *job, const char **path, firth_error *error) {
+firth_status firth_find_entry_path(const firth_c_job *job, firth_bytes variant, const char **path,
+                                   firth_error *error) {
     firth_cache cache;
     FIRTH_TRY(firth_open_cache(job->arena, &cache, error));
     firth_key key = firth_mix_compiler_file(job->arena, cache.build);
     if (job->unit) FIRTH_TRY(firth_sources_key(job, &cache, &key, error));
+    key = firth_mix_bytes(key, variant.start, variant.length);
     if (job->network) {
         key = firth_mix(key, job->network);
         FIRTH_TRY(firth_mix_file(&key, job->network, error));
@@ -46,7 +48,7 @@ firth_status firth_get_derivative(const firth_c_job *job, firth_program *subject
     }
     const char *path, *source = subject->location.file;
     firth_error missing;
-    FIRTH_TRY(find_path(job, &path, error));
+    FIRTH_TRY(firth_find_entry_path(job, firth_bytes_of(""), &path, error));
     if (firth_load_runnable(job->arena, source, path, runnable, &missing) == FIRTH_OK)
         return FIRTH_OK;
 

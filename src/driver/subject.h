@@ -5,6 +5,10 @@
 
 #include "driver/runnable.h"
 
+/* Where the cache keeps the program that the job's sources and options decide, with `variant`. */
+firth_status firth_find_entry_path(const firth_c_job *job, firth_bytes variant, const char **path,
+                                   firth_error *error);
+
 /* Uses up the subject, which the job's sources and options alone must decide. It is compiled, or
  * found in the cache. */
 firth_status firth_get_derivative(const firth_c_job *job, firth_program *subject,

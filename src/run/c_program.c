@@ -66,7 +66,7 @@ static bool takes_varied(const firth_c_job *job, const firth_c_function *functio
 }
 
 /* Each mark of an entry outweighs all those after it. */
-static firth_c_functions likeliest_entries(const firth_c_job *job) {
+static firth_c_functions likeliest_entries(const firth_c_job *job, const char *excluded) {
     firth_arena *arena = job->arena;
     firth_c_functions all = firth_c_list_functions(job->unit);
     const bool *is_helper = find_helpers(arena, all);
@@ -77,7 +77,7 @@ static firth_c_functions likeliest_entries(const firth_c_job *job) {
         int score = 8 * !is_main(f) + 4 * f->has_loops + 2 * !f->is_static + !is_helper[i];
         if (firth_has_derivative(&job->options.derivative))
             score += 32 * !firth_is_rule(job->unit, f->name) + 16 * takes_varied(job, f);
-        if (score < best_score) continue;
+        if (score < best_score || strcmp(f->name, excluded) == 0) continue;
         if (score > best_score) best.count = 0;
         best_score = score;
         FIRTH_PUSH(arena, best, *f);
@@ -85,9 +85,9 @@ static firth_c_functions likeliest_entries(const firth_c_job *job) {
     return best;
 }
 
-firth_status firth_choose_c_function(const firth_c_job *job, const firth_c_function **function,
-                                     firth_error *error) {
-    firth_c_functions left = likeliest_entries(job);
+firth_status firth_choose_c_function(const firth_c_job *job, const char *excluded,
+                                     const firth_c_function **function, firth_error *error) {
+    firth_c_functions left = likeliest_entries(job, excluded);
     *function = left.items;
     if (left.count == 1) return FIRTH_OK;
     if (!left.count)
@@ -182,7 +182,7 @@ firth_status firth_open_c_program(const firth_c_job *job, firth_c_program *progr
     if (job->options.entries.count) {
         FIRTH_TRY(firth_find_c_function(job, job->options.entries.items[0], &function, error));
     } else {
-        FIRTH_TRY(firth_choose_c_function(job, &function, error));
+        FIRTH_TRY(firth_choose_c_function(job, "", &function, error));
         FIRTH_PUSH(job->arena, program->job.options.entries, function->name);
     }
     FIRTH_TRY(firth_c_describe_entry(job->unit, function, &program->entry, error));

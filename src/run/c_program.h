@@ -19,9 +19,9 @@ typedef struct firth_c_program {
 firth_status firth_find_c_function(const firth_c_job *job, const char *name,
                                    const firth_c_function **function, firth_error *error);
 
-/* The function that is clearly the main one. */
-firth_status firth_choose_c_function(const firth_c_job *job, const firth_c_function **function,
-                                     firth_error *error);
+/* The function that is clearly the main one, other than the `excluded`. */
+firth_status firth_choose_c_function(const firth_c_job *job, const char *excluded,
+                                     const firth_c_function **function, firth_error *error);
 
 /* For the job's one entry, or else for that function. */
 firth_status firth_open_c_program(const firth_c_job *job, firth_c_program *program,

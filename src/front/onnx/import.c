@@ -59,7 +59,8 @@ static int add_size(binder *b, const char *label, bool is_first_axis) {
     firth_writer *w = b->w;
     firth_variable *size = firth_new_variable(w->code, label, FIRTH_ARGUMENT, FIRTH_I64);
     size->is_size = true;
-    size->typical = is_first_axis ? TYPICAL_BATCH : TYPICAL_LENGTH;
+    int64_t rows = b->im->request->training.typical_rows;
+    size->typical = !is_first_axis ? TYPICAL_LENGTH : rows ? rows : TYPICAL_BATCH;
     firth_node *value = firth_value_of(w->code, size);
     firth_learn(w, firth_at_most(w->code, firth_index(w->code, 0), value));
     firth_learn(w, firth_at_most(w->code, value, firth_index(w->code, FIRTH_MOST_ELEMENTS)));
@@ -124,6 +125,7 @@ static void apply_premise(firth_tensor_port *port, const firth_premise *premise)
     for (int axis = 0; axis < premise->rank; axis++)
         if (premise->extents[axis] != FIRTH_UNKNOWN_EXTENT || port->rank != premise->rank)
             port->axes[axis] = (firth_axis){premise->extents[axis], -1, NULL};
+    if (premise->is_batched) port->axes[0] = (firth_axis){FIRTH_UNKNOWN_EXTENT, -1, "rows"};
     port->rank = premise->rank;
     if (!port->dtype) port->dtype = premise->dtype;
 }
@@ -170,7 +172,7 @@ static firth_axis result_axis(firth_writer *w, firth_node *extent, const char *l
     return (firth_axis){FIRTH_UNKNOWN_EXTENT, -1, label};
 }
 
-static const firth_tensor *store_result(firth_writer *w, const firth_tensor *t) {
+const firth_tensor *firth_store_result(firth_writer *w, const firth_tensor *t) {
     firth_dtype stored = firth_dtype_of(firth_stored_type(t->dtype));
     firth_map_writer y = firth_begin_map(w, stored, t->rank, t->extents);
     y.tensor->array->role = FIRTH_OUTPUT;
@@ -193,7 +195,7 @@ static firth_status add_result(firth_importer *im, const firth_namespace *space,
                           firth_name_dtype(declared->dtype));
     FIRTH_TRY(firth_check_real(w, t));
     w->name = declared->name;
-    const firth_tensor *stored = store_result(w, t);
+    const firth_tensor *stored = firth_store_result(w, t);
     firth_tensor_port port = {declared->name, t->dtype, .rank = t->rank};
     for (int axis = 0; axis < t->rank; axis++) {
         firth_node *extent = stored->extents[axis];

@@ -53,6 +53,7 @@ typedef struct firth_premise {
     int64_t extents[FIRTH_MAX_RANK]; /* and so does FIRTH_UNKNOWN_EXTENT for one axis */
     const void *elements;            /* or NULL */
     firth_dtype dtype;
+    bool is_batched; /* its first axis is the program's size "rows", whatever is declared */
 } firth_premise;
 
 /* An input that the model cannot be built without knowing more of. */
@@ -94,6 +95,37 @@ firth_status firth_onnx_find_weights(firth_arena *arena, const firth_onnx_model 
 firth_strings firth_describe_parts(firth_arena *arena, const firth_onnx_weight *weight);
 bool firth_holds_initializer(const firth_onnx_weight *weight, const char *name);
 
+/* An initializer of the main graph that training may change. */
+typedef struct firth_onnx_trainable {
+    const char *name;
+    bool is_statistic; /* a running mean or variance, which no gradient moves */
+} firth_onnx_trainable;
+
+typedef FIRTH_LIST(firth_onnx_trainable) firth_onnx_trainables;
+
+firth_onnx_trainables firth_onnx_list_trainable(firth_arena *arena, const firth_onnx_model *model);
+
+/* The first input of the node that gives this value, if that is of this type; or NULL. */
+const char *firth_onnx_before(const firth_onnx_model *model, const char *value, const char *op_type,
+                              int64_t *axis);
+
+/* The elements of the i64 input that a model in training mode may gain, after its own. */
+enum {
+    FIRTH_TRAINING_KEY,       /* of this step's random draws */
+    FIRTH_TRAINING_FIRST_ROW, /* where its rows start in the batch of all processes */
+    FIRTH_TRAINING_ALL_ROWS,  /* in that batch */
+    FIRTH_TRAINING_PEERS,     /* the address of a firth_peers (ir/peers.h) */
+    FIRTH_TRAINING_FACTS,
+};
+
+/* In training mode Dropout drops. So does BatchNormalization use the batch's statistics, if its
+ * running ones are among the weights and its scale or bias is too. Their next values are then
+ * results, each `of` its weight. */
+typedef struct firth_onnx_training {
+    bool is_on, has_peers;
+    int64_t typical_rows;
+} firth_onnx_training;
+
 typedef struct firth_onnx_request {
     firth_onnx_weights weights; /* of this very model; they become the program's */
     FIRTH_LIST(firth_premise) premises;
@@ -101,6 +133,7 @@ typedef struct firth_onnx_request {
     firth_find_function *find_function; /* or NULL */
     void *data;
     bool is_differentiated;
+    firth_onnx_training training;
     struct firth_inventory
         *inventory; /* which has this model, to keep weights replaceable; or NULL */
 } firth_onnx_request;

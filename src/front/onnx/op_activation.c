@@ -1,5 +1,6 @@
 /* Activations. Each keeps a NaN, and overflows nowhere that its result does not. */
-#include "front/onnx/elementwise.h"
+#include "front/onnx/reduction.h"
+#include "front/onnx/training.h"
 
 #include <math.h>
 
@@ -147,7 +148,25 @@ static firth_status lower_prelu(firth_operation *op) {
     return FIRTH_OK;
 }
 
+static firth_status drop_out(firth_operation *op) {
+    firth_writer *w = op->w;
+    const firth_tensor *x = op->inputs[0];
+    firth_reals given;
+    FIRTH_TRY(firth_operand_reals(op, 1, &given));
+    double ratio = given.count ? given.items[0] : firth_real_attribute(op, "ratio", 0.5);
+    if (!(ratio >= 0 && ratio < 1)) return firth_reject(op, "the ratio must be in [0, 1)");
+    const firth_tensor *mask = firth_draw_mask(op, x, ratio);
+    firth_map_writer y = firth_begin_map(w, x->dtype, x->rank, x->extents);
+    firth_node *kept = firth_mul(w, firth_at(w, x, y.at), firth_real(w, x, 1 / (1 - ratio)));
+    op->outputs[0] = firth_end_map(
+        w, &y, firth_select(w->pool, firth_at(w, mask, y.at), kept, firth_real(w, x, 0)));
+    if (firth_is_wanted(op, 1))
+        op->outputs[1] = firth_as_dtype(w, mask, op->opset < 10 ? x->dtype : FIRTH_BOOLEAN);
+    return FIRTH_OK;
+}
+
 static firth_status lower_dropout(firth_operation *op) {
+    if (firth_is_training(op)) return drop_out(op);
     const firth_tensor *x = op->outputs[0] = op->inputs[0];
     firth_reals trains, ratio;
     FIRTH_TRY(firth_operand_reals(op, 2, &trains));

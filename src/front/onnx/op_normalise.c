@@ -1,5 +1,6 @@
 /* Softmax, and the operators that rescale a tensor by its own statistics. */
 #include "front/onnx/reduction.h"
+#include "front/onnx/training.h"
 
 #include <inttypes.h>
 
@@ -35,12 +36,16 @@ static firth_node *standardised(firth_writer *w, const statistics *s, firth_node
     return firth_mul(w, centred(w, s, at), firth_at_reduced(w, s->factor, s->axes, at));
 }
 
-static const firth_tensor *moment(firth_writer *w, const statistics *s, int power) {
+static const firth_tensor *sum_of_powers(firth_writer *w, const statistics *s, int power,
+                                         firth_node *count) {
     firth_reduction r = firth_begin_reduction(w, s->x, s->axes, firth_inner_dtype(s->x), false);
     firth_node *sum = firth_begin_sum(w, &r), *term = centred(w, s, r.at);
     firth_end_sum(w, &r, sum, power == 2 ? firth_mul(w, term, term) : term);
-    firth_node *count = firth_convert(w->pool, sum->type, firth_count_terms(w, s->x, s->axes));
-    return firth_end_map(w, &r.map, firth_div(w, sum, count));
+    return firth_end_map(w, &r.map, firth_div(w, sum, firth_convert(w->pool, sum->type, count)));
+}
+
+static const firth_tensor *moment(firth_writer *w, const statistics *s, int power) {
+    return sum_of_powers(w, s, power, firth_count_terms(w, s->x, s->axes));
 }
 
 static const firth_tensor *inverse_deviation(firth_operation *op, const firth_tensor *variance) {
@@ -196,6 +201,32 @@ static statistics train_batch(firth_operation *op, firth_axes axes) {
     return s;
 }
 
+/* As in PyTorch, the running variance is that of the population that the batch is a sample of. */
+static statistics learn_statistics(firth_operation *op, firth_axes axes) {
+    firth_writer *w = op->w;
+    statistics s = {.x = op->inputs[0], .axes = axes};
+    firth_node *count = firth_count_of_all(op, firth_count_terms(w, s.x, axes));
+    s.mean = firth_sum_of_all(op, sum_of_powers(w, &s, 1, count));
+    s.variance = firth_sum_of_all(op, sum_of_powers(w, &s, 2, count));
+    s.factor = inverse_deviation(op, s.variance);
+
+    firth_map_writer y = firth_begin_map(w, s.mean->dtype, s.mean->rank, s.mean->extents);
+    firth_node *variance = firth_at(w, s.variance, y.at),
+               *freedom = firth_greatest(w->code, firth_offset(w->code, count, -1),
+                                         firth_index(w->code, 1));
+    firth_node *gain = firth_div(w, firth_convert(w->pool, variance->type, count),
+                                 firth_convert(w->pool, variance->type, freedom));
+    const firth_tensor *current[] = {s.mean, firth_end_map(w, &y, firth_mul(w, variance, gain))};
+    double momentum = firth_real_attribute(op, "momentum", 0.9F);
+    for (int i = 0; i < FIRTH_COUNT(current); i++) {
+        const firth_tensor *old = op->inputs[3 + i];
+        firth_renew(op, old,
+                    running_average(w, firth_as_dtype(w, old, firth_inner_dtype(old)), current[i],
+                                    momentum));
+    }
+    return s;
+}
+
 static statistics given_statistics(firth_operation *op, firth_axes axes) {
     statistics s = {.x = op->inputs[0], .axes = axes};
     s.mean = firth_as_dtype(op->w, op->inputs[3], firth_inner_dtype(s.x));
@@ -230,7 +261,9 @@ static firth_status lower_batch(firth_operation *op) {
     FIRTH_TRY(firth_check_operand_shape(op, 3, "the mean", kept, extents));
     FIRTH_TRY(firth_check_operand_shape(op, 4, "the variance", kept, extents));
     firth_axes axes = 1 | firth_axes_from(1 + kept, rank);
-    statistics s = trains ? train_batch(op, axes) : given_statistics(op, axes);
+    statistics s = trains                        ? train_batch(op, axes)
+                   : firth_learns_statistics(op) ? learn_statistics(op, axes)
+                                                 : given_statistics(op, axes);
     const firth_tensor *y = normalise_batch(op, &s);
     op->outputs[0] = x->rank == 1 ? firth_reshape(w, y, 1, x->extents) : y;
     return FIRTH_OK;

@@ -145,9 +145,9 @@ static firth_status add_named(finder *f, const char *name, const char *owner, bo
     if (is_own && strcmp(name, "weights") == 0) return add_all(f, name);
     size_t length = strlen(owner);
     if (strncmp(name, owner, length) != 0 || name[length] != '.') return FIRTH_OK;
-    if (strcmp(name + length + 1, "weights") == 0) return add_all(f, name);
     constant = find_initializer(f, name + length + 1);
-    return constant ? add_one(f, name, *constant) : FIRTH_OK;
+    if (constant) return add_one(f, name, *constant);
+    return strcmp(name + length + 1, "weights") == 0 ? add_all(f, name) : FIRTH_OK;
 }
 
 firth_status firth_onnx_find_weights(firth_arena *arena, const firth_onnx_model *model,

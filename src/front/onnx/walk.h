@@ -12,7 +12,9 @@ typedef struct firth_importer {
     const firth_onnx_request *request;
     firth_needs *needs;
     firth_decoder decoder;
-    firth_map operators; /* for an op_type, its row */
+    firth_map operators;            /* for an op_type, its row */
+    firth_variable *training_facts; /* once a node has needed them */
+    int dropouts;
     int depth;
     int64_t nodes_left;
 } firth_importer;
@@ -51,6 +53,9 @@ const firth_tensor *firth_find_tensor(const firth_namespace *space, const char *
 
 /* A tensor of 16-bit floats is widened once, by a map. */
 const firth_tensor *firth_in_working_type(firth_writer *w, const firth_tensor *t);
+
+/* Copies the tensor into the code's next output. */
+const firth_tensor *firth_store_result(firth_writer *w, const firth_tensor *t);
 
 /* The error has no place. */
 firth_status firth_import_constant(firth_importer *im, firth_onnx_constant constant,

@@ -1,0 +1,23 @@
+/* What operators do differently while a model is trained (firth_onnx_training in import.h). */
+#ifndef FIRTH_FRONT_ONNX_TRAINING_H
+#define FIRTH_FRONT_ONNX_TRAINING_H
+
+#include "front/onnx/operator.h"
+
+bool firth_is_training(const firth_operation *op);
+
+/* A bool for each element of x, which is false with this probability. It depends on the step's key,
+ * the node, and the element's place in the batch of all processes. */
+const firth_tensor *firth_draw_mask(firth_operation *op, const firth_tensor *x, double ratio);
+
+/* Does this BatchNormalization take its statistics from the batch? */
+bool firth_learns_statistics(const firth_operation *op);
+
+/* The sum, or the count, that all processes have together. */
+const firth_tensor *firth_sum_of_all(firth_operation *op, const firth_tensor *own);
+firth_node *firth_count_of_all(firth_operation *op, firth_node *own);
+
+/* Adds the result that is to replace a weight after the step. */
+void firth_renew(firth_operation *op, const firth_tensor *weight, const firth_tensor *next);
+
+#endif

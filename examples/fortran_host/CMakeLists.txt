@@ -7,8 +7,8 @@ find_package(Python3 REQUIRED COMPONENTS Interpreter)
 
 set(model ${PROJECT_BINARY_DIR}/heating.onnx)
 add_custom_command(OUTPUT ${model}
-                   COMMAND Python3::Interpreter ${PROJECT_SOURCE_DIR}/make_model.py ${model}
-                   DEPENDS make_model.py
+                   COMMAND Python3::Interpreter ${PROJECT_SOURCE_DIR}/make_onnx.py ${model}
+                   DEPENDS make_onnx.py
                    VERBATIM)
 
 firth_add_library(heating SOURCES ${model} VJP state FORTRAN)

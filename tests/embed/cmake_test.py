@@ -40,7 +40,7 @@ class CMake(HostTest):
     def test_the_fortran_host(self):
         self.configure(EXAMPLE, "example")
         self.assertNotIn(b"Warning", self.call("cmake", "--build", "example").stdout)
-        self.call(sys.executable, EXAMPLE / "make_model.py", "retrained.onnx", "--seed", "1")
+        self.call(sys.executable, EXAMPLE / "make_onnx.py", "retrained.onnx", "--seed", "1")
         self.build("retrained.onnx", "--weights", "retrained.weights")
         state = np.sin(np.float32(0.01) * np.float32(np.arange(1, 240_001) % 997)).reshape(-1, 4)
         for path, *words in (["example/heating.onnx"], ["retrained.onnx", "retrained.weights"]):

@@ -378,6 +378,212 @@ int firth_awaited_input(const firth_flow *flow);
  * Threads: one at a time on a flow. */
 bool firth_is_result_over(const firth_flow *flow, int result);
 
+/* Frames: lazy tables. A frame says how to get each named column of a row, and in what order the
+ * rows come. Nothing is computed until an iterator asks, and memory does not grow with the rows.
+ *
+ * A row keeps its number, from 0, however the frame is shuffled or cut, and columns are looked up
+ * by that number. A call that changes a frame changes no copy or iterator that was made before, and
+ * nothing at all if it fails. A new column replaces one of the same name, which it may read.
+ *
+ * Threads: any for calls that take a const frame, and otherwise one at a time on a frame. */
+
+typedef struct firth_frame firth_frame;
+
+enum { FIRTH_UNKNOWN_ROWS = -1 };
+
+/* With FIRTH_UNKNOWN_ROWS, the first array or file tells. */
+firth_status firth_open_frame(int64_t rows, firth_frame **frame, firth_error *error);
+firth_status firth_copy_frame(const firth_frame *frame, firth_frame **copy, firth_error *error);
+
+/* Takes NULL too. Its copies and iterators stay usable. */
+void firth_close_frame(firth_frame *frame);
+
+/* The first axis counts rows. The elements are not copied, and must last as long as any frame or
+ * iterator that has the column. */
+firth_status firth_add_array(firth_frame *frame, const char *name, const firth_data *array,
+                             firth_error *error);
+
+/* `spec` is a path, and after a colon what to take of it: "x.npy", "all.npz:x", "t.csv:a,b,c",
+ * "images", "images:label". A file that gives several columns of one call is read once. */
+firth_status firth_add_files(firth_frame *frame, int count, const char *const *names,
+                             const char *const *specs, firth_error *error);
+
+/* Adds each column that holds numbers, lists of numbers or words. The stream is read to its end and
+ * released, even if this fails. */
+struct ArrowArrayStream;
+firth_status firth_add_arrow(firth_frame *frame, struct ArrowArrayStream *stream,
+                             firth_error *error);
+
+/* The row that a callback is asked for. */
+typedef struct firth_row {
+    int64_t number, epoch;
+    bool is_evaluation; /* the iterator wants no random changes */
+    uint64_t key; /* random bits, from the iterator's seed, the epoch, the row and the column */
+} firth_row;
+
+/* The row's draw of that index, uniform in [0, 1). It depends on nothing but the key. */
+double firth_draw(const firth_row *row, uint64_t index);
+
+/* Fills `result` from one row of each input, which it must not write. With prefetch it runs on
+ * streams, several at once if there are several. If it fails it may write a message. */
+typedef firth_status firth_row_function(void *data, const firth_row *row, const firth_data *inputs,
+                                        firth_data *result, firth_error *error);
+
+/* Where a column leaves something open, its callback gets a result without elements. It completes
+ * the dtype, rank and shape, and calls this for the elements, with the very `row` that it got. */
+firth_status firth_size_row(const firth_row *row, firth_data *result, firth_error *error);
+
+/* One row of a column. */
+typedef struct firth_column_info {
+    const char *name;
+    firth_dtype dtype;             /* FIRTH_NO_DTYPE if only the rows tell */
+    int rank;                      /* or FIRTH_UNKNOWN_RANK, likewise */
+    int64_t shape[FIRTH_MAX_RANK]; /* FIRTH_UNKNOWN_EXTENT where rows differ, and are padded */
+
+    /* Firth sets the rest. */
+    const char *const *classes; /* the words that its numbers stand for, if they do */
+    int class_count;
+    const char *const *fields; /* the names along its one axis, if a table gave them */
+    int field_count;
+    const char *const *members; /* of a tuple, which has no dtype or shape */
+    int member_count;
+} firth_column_info;
+
+/* In these four, a tuple among the `inputs` stands for its members. A callback may have none. */
+firth_status firth_add_callback(firth_frame *frame, const firth_column_info *column,
+                                int input_count, const char *const *inputs,
+                                firth_row_function *function, void *data, firth_error *error);
+
+/* The columns feed the module's inputs of their names, or else its required inputs in order, and
+ * are cast to suit. `result` is NULL for its last result if that is "return", and otherwise its
+ * first. A model with one more axis than the rows takes many at once. The frame holds the module,
+ * which may be unloaded. */
+firth_status firth_add_compiled(firth_frame *frame, const char *name, int input_count,
+                                const char *const *inputs, firth_module *module, const char *result,
+                                firth_error *error);
+
+/* Columns of one shape, along a new first axis; or scalars and vectors, end to end, if `joins`.
+ * Different dtypes become float64, or float32 where that holds them all. */
+firth_status firth_add_stack(firth_frame *frame, const char *name, int input_count,
+                             const char *const *inputs, bool joins, firth_error *error);
+
+/* One name for several columns. */
+firth_status firth_add_tuple(firth_frame *frame, const char *name, int input_count,
+                             const char *const *inputs, firth_error *error);
+
+/* Adds `input` after some maps, as in "resize:64x64,flip,scale:1/255,standardise". They are
+ *     cast:DTYPE  labels:N  one-hot[:N]  log[:OFFSET]  scale:X  shift:X  reshape:AxB  chw
+ *     standardise[:element|channel|all]  resize:HxW  crop:HxW  random-crop:HxW[+PADDING]
+ *     flip[:horizontal|vertical]  jitter:AMOUNT  jitter:BRIGHTNESS/CONTRAST/SATURATION/HUE  seed:N
+ * `standardise` reads every row of `sample` now, once, through that frame's own column `input` and
+ * the maps before it, without their randomness. NULL is `frame` itself. */
+firth_status firth_add_maps(firth_frame *frame, const char *name, const char *input,
+                            const char *maps, const firth_frame *sample, firth_error *error);
+
+/* Gives each epoch an order of its own. A seed gives the same orders in every release. */
+firth_status firth_shuffle_frame(firth_frame *frame, uint64_t seed, firth_error *error);
+
+/* Moves `count` rows, chosen by the seed, to a new frame. They are the same in every epoch, even if
+ * the frame is shuffled, in which case both parts still are. */
+firth_status firth_split_frame(firth_frame *frame, int64_t count, uint64_t seed,
+                               firth_frame **taken, firth_error *error);
+
+/* Both keep some places of each epoch's order: a run of them, or every `count`th from `index`. */
+firth_status firth_slice_frame(firth_frame *frame, int64_t first, int64_t count,
+                               firth_error *error);
+firth_status firth_shard_frame(firth_frame *frame, int64_t index, int64_t count,
+                               firth_error *error);
+
+/* The infos live as long as the frame, and are NULL if there is no such column. */
+int64_t firth_row_count(const firth_frame *frame); /* in an epoch, or FIRTH_UNKNOWN_ROWS */
+int firth_column_count(const firth_frame *frame);
+const firth_column_info *firth_column_at(const firth_frame *frame, int index);
+const firth_column_info *firth_column_named(const firth_frame *frame, const char *name);
+
+/* Writes `reason` as an error at the place that a column's row comes from: a file and line, an
+ * image, or else the row's number. */
+void firth_blame_row(const firth_frame *frame, const char *column, int64_t row, const char *reason,
+                     firth_error *error);
+
+/* Iterators: a frame's rows in batches, epoch after epoch. Only the columns that are asked for are
+ * computed, with those that they need, each once a row. Buffers are recycled, so that a steady
+ * epoch allocates nothing.
+ *
+ * Threads: one at a time on an iterator. */
+
+typedef struct firth_iterator firth_iterator;
+
+typedef enum firth_last_batch {
+    FIRTH_LAST_SHORT,
+    FIRTH_LAST_DROPPED,
+    FIRTH_LAST_PADDED, /* every batch has the same number of rows, and a mask */
+} firth_last_batch;
+
+/* Start from all zeros. Everything is copied, except that the streams must outlast the iterator. */
+typedef struct firth_batching {
+    const char *const *columns; /* none means all but tuples; a tuple gives its members in turn */
+    int column_count;
+    int64_t size; /* of a batch, over all ranks; 0 is 1 */
+    firth_last_batch last;
+    double padding; /* fills out ragged rows and padded batches */
+
+    /* Each rank gets a run of each batch. The first `size % ranks` have one row more than the rest,
+     * which may have none. All ranks get the same number of batches. 0 ranks is 1. */
+    int rank, ranks;
+
+    uint64_t seed;      /* of the random draws */
+    bool is_evaluation; /* nothing is flipped or jittered, and crops are central */
+
+    int prefetch;                 /* how many batches to prepare ahead, on streams */
+    int stream_count;             /* 0 is 1 */
+    firth_stream *const *streams; /* or NULL for the iterator's own; a batch never fails one */
+    int64_t epochs;               /* prefetch runs on into the epochs below this, and no others */
+} firth_batching;
+
+/* How many of an epoch's rows have been given, over all ranks. */
+typedef struct firth_cursor {
+    int64_t epoch, position;
+} firth_cursor;
+
+typedef struct firth_batch {
+    firth_cursor cursor; /* where the whole batch starts */
+    int64_t all_rows;    /* in the whole batch */
+    int64_t first_row;   /* where this rank's run starts in it */
+    int64_t count;       /* the rows of that run, without padding */
+    const int64_t *rows; /* their numbers */
+
+    int column_count;
+    const firth_data *columns; /* the first axis counts rows; aligned to 64 bytes */
+
+    /* Booleans, true where there is data. A ragged column's has the first axis and those that vary,
+     * and any other column's is all zeros. `mask` has the first axis, under FIRTH_LAST_PADDED. */
+    const firth_data *masks;
+    firth_data mask;
+} firth_batch;
+
+firth_status firth_open_iterator(const firth_frame *frame, const firth_batching *batching,
+                                 firth_iterator **iterator, firth_error *error);
+
+/* Takes NULL too. It waits for rows that are being computed, so with prefetch it is refused on a
+ * stream's thread, like the next three, and the iterator stays open. */
+firth_status firth_close_iterator(firth_iterator *iterator, firth_error *error);
+
+/* The batch lasts until the next firth_next_batch or firth_seek. After an epoch's last batch it
+ * gives NULL, once, and moves to the next epoch. A row that fails is named, when its batch is
+ * asked for and no sooner. The cursor then stays, so that the batch can be tried again. */
+firth_status firth_next_batch(firth_iterator *iterator, const firth_batch **batch,
+                              firth_error *error);
+
+/* What firth_next_batch will give, without moving and without computing it twice. */
+firth_status firth_peek_batch(firth_iterator *iterator, const firth_batch **batch,
+                              firth_error *error);
+
+/* Any position up to the frame's rows will do, and takes the same time. */
+firth_status firth_seek(firth_iterator *iterator, firth_cursor cursor, firth_error *error);
+firth_cursor firth_tell(const firth_iterator *iterator);
+
+int64_t firth_batch_count(const firth_iterator *iterator); /* in a whole epoch */
+
 /* "0.1.0".
  * Threads: any. */
 const char *firth_version(void);

@@ -384,7 +384,7 @@ static firth_status run_all(machine *m, actions all) {
 
 /* The call */
 
-static firth_status bind_arguments(machine *m, const firth_frame *frame) {
+static firth_status bind_arguments(machine *m, const firth_call_frame *frame) {
     const firth_code *code = m->program->code;
     int size_count = m->program->sizes.count;
     for (int i = 0; i < code->arguments.count; i++) {
@@ -414,7 +414,7 @@ static firth_status plan_storage(machine *m, actions body) {
     return FIRTH_OK;
 }
 
-static firth_status hand_over(machine *m, const firth_frame *frame, int index) {
+static firth_status hand_over(machine *m, const firth_call_frame *frame, int index) {
     const firth_variable *output = m->program->code->outputs.items[index];
     const firth_tensor_port *port = &m->program->results.items[index];
     storage *array = &cell_of(m, output)->array;
@@ -432,7 +432,7 @@ static firth_status hand_over(machine *m, const firth_frame *frame, int index) {
 
 typedef struct call {
     const firth_program *program;
-    const firth_frame *frame;
+    const firth_call_frame *frame;
     int *outcome;
 } call;
 
@@ -469,8 +469,8 @@ static firth_status execute(firth_arena *arena, void *data, firth_error *error) 
     return FIRTH_OK;
 }
 
-firth_status firth_execute(const firth_program *program, const firth_frame *frame, int *outcome,
-                           firth_error *error) {
+firth_status firth_execute(const firth_program *program, const firth_call_frame *frame,
+                           int *outcome, firth_error *error) {
     return firth_with_arena(execute, &(call){program, frame, outcome}, error);
 }
 

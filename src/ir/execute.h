@@ -5,19 +5,19 @@
 #include "ir/program.h"
 
 /* One call of a program, in the form that compiled code takes too (driver/program.h). */
-typedef struct firth_frame {
+typedef struct firth_call_frame {
     long long *sizes;
     const void **inputs;
     void **results;
     long long (*extents)[FIRTH_MAX_RANK];
     const int *stop; /* as in firth_host */
-} firth_frame;
+} firth_call_frame;
 
 /* `outcome` is what the program returns. Each result starts as NULL, and may be set to memory that
  * the caller frees. An access out of bounds, or a read of what was never written, is an internal
  * error at the step's location. The program is only read. */
-firth_status firth_execute(const firth_program *program, const firth_frame *frame, int *outcome,
-                           firth_error *error);
+firth_status firth_execute(const firth_program *program, const firth_call_frame *frame,
+                           int *outcome, firth_error *error);
 
 /* Runs code whose arguments are all arrays, which it may write. An axis of unknown extent is not
  * checked. A fault is the user's, since the code may hold their C. */

@@ -87,7 +87,7 @@ static bool take_input_shape(const run *r, int index, firth_data *result) {
 /* Leaves in the frame the extents that the sizes decide, and negative ones for others. */
 static void foresee_extents(const run *r) {
     if (!r->code->foresee) return;
-    const firth_frame *f = &r->workspace->frame;
+    const firth_call_frame *f = &r->workspace->frame;
     r->code->foresee(f->sizes, f->extents);
     for (int size = 0; size < r->code->program.sizes.count; size++)
         if (f->sizes[size] < 0) /* only a seed would tell it */
@@ -252,7 +252,7 @@ static void clear_results(const run *r) {
 static firth_status run_code(void *data) {
     run *r = data;
     const firth_runnable *code = r->code;
-    const firth_frame *f = &r->workspace->frame;
+    const firth_call_frame *f = &r->workspace->frame;
     r->outcome = FIRTH_OUT_OF_MEMORY;
     firth_reserve *arena = &r->workspace->arena;
     firth_host host = firth_host_of(&r->workspace->heap, r->call->stop);
@@ -292,7 +292,7 @@ static bool broke_assumption(const run *r) {
 }
 
 static firth_status interpret(run *r) {
-    firth_frame *frame = &r->workspace->frame;
+    firth_call_frame *frame = &r->workspace->frame;
     frame->stop = r->call->stop;
     firth_status status = firth_execute(&r->code->program, frame, &r->outcome, r->call->error);
     for (int i = 0; i < r->code->program.results.count; i++)

@@ -11,7 +11,7 @@ typedef struct run {
     const firth_module_call *call;
     const firth_variant *variant;
     const firth_program *program;
-    const firth_frame *frame;
+    const firth_call_frame *frame;
 } run;
 
 #define REFUSE(call, ...)                                                                          \

@@ -16,7 +16,7 @@ typedef struct firth_seed_room {
 } firth_seed_room;
 
 typedef struct firth_workspace {
-    firth_frame frame;
+    firth_call_frame frame;
     firth_reserve arena;
     firth_data *inputs; /* the module's, as a derivative's program gets them */
     firth_seed_room *seeds;

@@ -32,7 +32,7 @@ static void assert_caught(const firth_program *p, const char *phrase) {
     long long extents[1][FIRTH_MAX_RANK];
     int outcome;
     firth_error error;
-    firth_frame frame = {.results = &result, .extents = extents};
+    firth_call_frame frame = {.results = &result, .extents = extents};
     assert_int_equal(firth_execute(p, &frame, &outcome, &error), FIRTH_INTERNAL_ERROR);
     if (!strstr(error.message, phrase)) fail_msg("no '%s' in: %s", phrase, error.message);
 }
@@ -73,7 +73,7 @@ GRAPH_TEST(a_shared_node_is_computed_once) {
     long long extents[1][FIRTH_MAX_RANK];
     int outcome;
     firth_error error;
-    firth_frame frame = {.results = &result, .extents = extents};
+    firth_call_frame frame = {.results = &result, .extents = extents};
     assert_int_equal(firth_execute(&p, &frame, &outcome, &error), FIRTH_OK);
     assert_true(outcome == FIRTH_RAN && extents[0][0] == 2 && ((uint64_t *)result)[1] == wanted);
     free(result);

@@ -1,6 +1,6 @@
 /* A source is one column of rows that a file, a folder or an Arrow stream holds. */
-#ifndef FIRTH_DATA_SOURCE_H
-#define FIRTH_DATA_SOURCE_H
+#ifndef FIRTH_SOURCES_SOURCE_H
+#define FIRTH_SOURCES_SOURCE_H
 
 #include "arrays/array.h"
 
@@ -9,14 +9,18 @@ typedef struct firth_source firth_source;
 struct firth_source {
     const char *name; /* of the array or the column; for a whole file, its path */
     firth_dtype dtype;
+    bool is_type_free; /* the user had no say in it, as with the numbers of a table */
     int64_t rows;
     firth_shape shape;     /* of a row; FIRTH_UNKNOWN_EXTENT where rows differ */
     firth_strings fields;  /* the names along a row's one axis, if a table has them */
     firth_strings classes; /* if its numbers stand for words: each one's, in order */
 
-    /* Dense rows in this machine's byte order, which need not be aligned; or NULL. */
+    /* Dense rows in this machine's byte order, or NULL. They need not be aligned, and any nonzero
+     * byte is a true bool. */
     const char *elements;
     bool is_mapped; /* they are a file's pages, which may be dropped and read again */
+    int file;       /* if it is mapped: the open file, and where they start in it */
+    int64_t offset;
 
     /* Without `elements`: gives one row, with its shape. `scratch` holds it. Any number of threads
      * may call it at once. */
@@ -45,10 +49,19 @@ typedef struct firth_shelf {
 firth_status firth_open_source(firth_shelf *shelf, const char *spec, const char *name,
                                const firth_source **source, firth_error *error);
 
+/* The path in a spec. `part`, if it is not NULL, is given what follows the colon, or NULL. */
+const char *firth_path_in_spec(firth_arena *arena, const char *spec, const char **part);
+
 /* Reads the stream to its end and releases it, even if that fails. It gives a source for each of
- * its columns that holds numbers, lists of numbers or words. */
+ * its columns that holds numbers, lists of numbers or words. A null fails when its row is read. */
 struct ArrowArrayStream;
 firth_status firth_open_arrow(firth_arena *arena, struct ArrowArrayStream *stream,
                               firth_sources_of_rows *sources, firth_error *error);
+
+/* All of the rows, as one array of its own. */
+firth_status firth_read_source(firth_arena *arena, const firth_source *source, firth_array *array,
+                               firth_error *error);
+
+firth_location firth_locate_row(const firth_source *source, int64_t row);
 
 #endif

@@ -147,7 +147,7 @@ static bool note_position(firth_code *c, firth_block *block, const firth_step *u
         if (step == update) {
             firth_block result = firth_slice(*block, 0, at);
             firth_add_assign(c, &result, noted,
-                             firth_select(c->pool, when_taken(c, step), position, noted));
+                             firth_select(c->pool, when_taken(c, step), firth_narrow(c->pool, noted->type, position), noted));
             firth_add_steps(c, &result, firth_slice(*block, at, block->count));
             *block = result;
             return true;
@@ -166,6 +166,20 @@ static bool note_position(firth_code *c, firth_block *block, const firth_step *u
     return false;
 }
 
+/* Positions in a small window fit the lanes of a float. */
+static firth_node *new_winner(firth_code *c, firth_step *loop) {
+    double positions = 1;
+    firth_block all = firth_all_steps(c, firth_single(c, loop));
+    FIRTH_EACH (step, all) {
+        if ((*step)->kind != FIRTH_STEP_FOR) continue;
+        const firth_node *trips = firth_minus(c, (*step)->end, (*step)->begin);
+        if (trips->op != FIRTH_CONSTANT) return new_count(c, "winner");
+        if (trips->constant.integer > 1) positions *= (double)trips->constant.integer;
+    }
+    if (positions > INT32_MAX) return new_count(c, "winner");
+    return firth_value_of(c, firth_new_variable(c, "winner", FIRTH_TEMPORARY, FIRTH_I32));
+}
+
 static void note_winners(firth_reversal *r, firth_step *loop, firth_map *found,
                          firth_block *before) {
     firth_code *c = r->code;
@@ -175,12 +189,12 @@ static void note_winners(firth_reversal *r, firth_step *loop, firth_map *found,
         const firth_step *update =
             firth_is_active(r->diff, *scalar) ? only_update(r->diff, loop, *scalar) : NULL;
         if (!update || firth_get(found, update)) continue;
-        firth_node *noted = new_count(c, "winner");
+        firth_node *noted = new_winner(c, loop);
         if (!note_position(c, &loop->body, update,
                            firth_minus(c, firth_index_of(c, loop), loop->begin), noted,
                            firth_changed_in(c, firth_single(c, loop))))
             continue;
-        firth_add_assign(c, before, noted, firth_index(c, -1));
+        firth_add_assign(c, before, noted, firth_number(c->pool, noted->type, -1));
         firth_put(found, update, update);
         FIRTH_PUSH(c->arena, *winners, (firth_winner){*scalar, noted->variable});
         firth_put(&r->winners, loop->variable, winners);

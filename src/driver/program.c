@@ -33,6 +33,7 @@ static const struct {
     {"layout", firth_lay_out_maps, false},
     {"digits", firth_split_reductions, false}, /* layout has seen which axes they merge */
     {"winograd", firth_apply_winograd, false},
+    {"slices", firth_slice_sums, false},
     {"pairs", firth_pair_terms, false},
     {"pad", firth_inline_maps, false}, /* a transform, unlike a product, can test for borders */
     {"sink", firth_sink_maps, false},

@@ -165,7 +165,8 @@ firth_block firth_single(firth_code *c, firth_step *step);
 
 /* The steps [first, end) of a block, without copying them. */
 static inline firth_block firth_slice(firth_block block, int first, int end) {
-    return (firth_block){first < end ? block.items + first : NULL, end - first, end - first};
+    if (first >= end) return (firth_block){0};
+    return (firth_block){block.items + first, end - first, end - first};
 }
 
 firth_step *firth_add_assign(firth_code *c, firth_block *block, firth_node *target,

@@ -5,9 +5,12 @@
  * Every sum takes its terms in one order, whatever tile it is in. */
 #include "loops/tiler.h"
 
+#include "ir/polynomial.h"
+
 enum {
     FEWEST_ROWS = 4, /* for tiles */
     MOST_TILE_ROWS = 12,
+    MOST_NARROW_ROWS = 14,
     CHAINS = 8, /* of multiply-adds that keep a processor busy */
     MOST_CHAINS = 12,
     LIKELY_COLUMNS = 128,
@@ -37,6 +40,20 @@ static void choose_tile(firth_tiler *t) {
         t->height = height;
         t->width = width;
     }
+}
+
+/* A narrow tile has little work to hide the search for its rows behind. If its height divides a line
+ * of an image, they are neighbours. Returns whether they are. */
+static bool fit_to_lines(firth_tiler *t) {
+    const firth_node *line = t->p.rows.count > 1 ? t->p.rows.items[t->p.rows.count - 1]->end : NULL;
+    if (t->vectors > 1 || !line || line->op != FIRTH_CONSTANT) return false;
+    int most = t->s.maps->cpu.vector_registers - 2;
+    for (int height = most < MOST_NARROW_ROWS ? most : MOST_NARROW_ROWS; height >= CHAINS - 1; height--)
+        if (line->constant.integer > 0 && line->constant.integer % height == 0) {
+            t->height = height;
+            return true;
+        }
+    return false;
 }
 
 /* Terms are taken in the order in which a lies in memory. */
@@ -131,7 +148,8 @@ static firth_node *add_ahead(const firth_tiler *t, firth_node *panel, firth_step
 /* The last few tiles are shorter, so that hardly a row is wasted. */
 static void add_many_rows(const firth_tiler *t, firth_block *block) {
     firth_code *c = t->code;
-    firth_node *tiles = firth_divide_up(c, t->rows, firth_index(c, t->height));
+    firth_node *tiles = (t->fits_lines ? firth_quotient : firth_divide_up)(c, t->rows,
+                                                                           firth_index(c, t->height));
     firth_node *excess = firth_minus(c, firth_scale(c, tiles, t->height), t->rows);
     bool is_exact = firth_is_constant(firth_at_most(c, excess, tiles), true);
     int cut = is_exact || t->height <= FEWEST_ROWS ? 1 : 2;
@@ -163,6 +181,7 @@ static void add_many_rows(const firth_tiler *t, firth_block *block) {
                  tall.count && shorter.count ? firth_less(c, tile, full)
                                              : firth_truth(c, tall.count > 0),
                  tall, shorter);
+    if (t->fits_lines) *loop = *firth_apply_ranges(c, firth_single(c, loop)).items[0];
     add_tasks(t, tasks, work_of(t, t->rows), block);
 }
 
@@ -237,6 +256,7 @@ void firth_tile_product(firth_box_scheduler s, firth_box box, firth_product_map 
     firth_code *c = s.code;
     firth_tiler t = {s, c, box.location, product, .rows = firth_trips_of(c, product.rows)};
     choose_tile(&t);
+    t.fits_lines = fit_to_lines(&t);
     t.panels = firth_divide_up(c, product.n->end, firth_index(c, t.width));
     order_terms(&t);
     t.start = firth_times(c, firth_position_in(c, product.batch),

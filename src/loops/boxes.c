@@ -51,9 +51,14 @@ void firth_merge_loops(firth_code *c, firth_box *box) {
 void firth_add_shared_box(firth_box_scheduler s, firth_box box, firth_node *work,
                           firth_block *block) {
     firth_code *c = s.code;
-    box = collapse(c, box, box.loops.count);
+    if (!s.in_threads) box = collapse(c, box, box.loops.count);
     firth_block nest = {0};
     firth_add_box(c, &nest, box);
+    firth_step *inner = box.loops.count ? nest.items[0] : NULL;
+    for (int depth = 1; depth < box.loops.count; depth++) {
+        inner = inner->body.items[0];
+        if (!inner->style.vector) inner->style.copies = 1;
+    }
     if (box.loops.count) {
         firth_step *loop = nest.items[0];
         loop->style.threads = !s.in_threads && !firth_is_constant(loop->end, 1);

@@ -2,8 +2,10 @@
 
 #include "ir/polynomial.h"
 #include "loops/cost.h"
+#include "maps/box.h"
 
 enum { JAMMED_COPIES = 4, CHUNK_GRAIN = 16, VECTORS_OF_A_SHORT_LOOP = 2 };
+enum { FEWEST_LANES = 4, LONGEST_OVERLAPPED = 3 /* in vectors */ };
 
 typedef struct realiser {
     firth_code *code;
@@ -66,6 +68,22 @@ static void note_vectors(firth_code *c, const firth_step *loop, int lanes) {
                    firth_format(c->arena, "vectorised%s, %d lanes", kind, lanes));
 }
 
+/* The trips of a loop that may as well run some of them twice, if they are few and fixed; else 0. */
+static int64_t count_repeatable_trips(firth_code *c, const firth_step *loop, int lanes) {
+    const firth_node *trips = firth_minus(c, loop->end, loop->begin);
+    if (trips->op != FIRTH_CONSTANT || trips->constant.integer < FEWEST_LANES ||
+        trips->constant.integer > (int64_t)LONGEST_OVERLAPPED * lanes || loop->style.reduces ||
+        firth_find_accumulators(c, loop->body).count || firth_declared_in(c, loop->body).count)
+        return 0;
+    firth_variables changed = firth_changed_in(c, loop->body);
+    FIRTH_EACH (variable, changed)
+        if ((*variable)->rank && (*variable)->may_coincide) return 0;
+    firth_nodes elements = firth_elements_read(c, loop->body);
+    FIRTH_EACH (element, elements)
+        if (firth_is_among(changed, (*element)->variable)) return 0;
+    return trips->constant.integer;
+}
+
 static bool add_vectors(realiser r, const firth_step *loop, firth_block *block) {
     firth_code *c = r.code;
     firth_lanes lanes = lanes_of(r, loop);
@@ -85,8 +103,14 @@ static bool add_vectors(realiser r, const firth_step *loop, firth_block *block) 
     }
     lanes = lanes_of(r, inner);
     if (lanes.count < 2) return false;
+    int64_t trips = count_repeatable_trips(c, inner, lanes.count);
+    while (trips && lanes.count > trips)
+        lanes.count /= 2;
     note_vectors(c, loop, lanes.count);
-    firth_vectorise(&lanes, inner, vector_copies(r, &lanes, inner), &steps);
+    if (trips % lanes.count)
+        firth_vectorise_with_overlap(&lanes, inner, &steps);
+    else
+        firth_vectorise(&lanes, inner, vector_copies(r, &lanes, inner), &steps);
     firth_add_steps(c, block, steps);
     firth_add_steps(c, block, after);
     return true;

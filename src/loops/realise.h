@@ -38,6 +38,10 @@ firth_step *firth_find_interior(const firth_lanes *lanes, const firth_step *loop
 void firth_vectorise(const firth_lanes *lanes, const firth_step *loop, int copies,
                      firth_block *block);
 
+/* Adds a loop of a few trips as interleaved vectors, the last of which repeats some of them. */
+void firth_vectorise_with_overlap(const firth_lanes *lanes, const firth_step *loop,
+                                  firth_block *block);
+
 /* Adds a loop with `copies` trips at a time interleaved, and a tail. */
 void firth_jam(firth_code *c, const firth_step *loop, int copies, firth_block *block);
 

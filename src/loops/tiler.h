@@ -10,6 +10,7 @@ typedef struct firth_tiler {
     firth_location location;
     firth_product_map p;
     int lanes, vectors, height, width; /* of a full tile */
+    bool fits_lines;                   /* no tile runs over the end of the last loop over rows */
     firth_node *rows, *depth, *panels;
     firth_node *term;  /* its place in a panel, from the loops over terms */
     firth_node *start; /* of the batch's panels */

@@ -239,3 +239,17 @@ void firth_vectorise(const firth_lanes *lanes, const firth_step *loop, int copie
                  (firth_block){0});
     firth_add_tail(c, loop, begin, block);
 }
+
+void firth_vectorise_with_overlap(const firth_lanes *lanes, const firth_step *loop,
+                                  firth_block *block) {
+    firth_code *c = lanes->code;
+    int64_t trips = firth_minus(c, loop->end, loop->begin)->constant.integer;
+    int copies = (int)((trips + lanes->count - 1) / lanes->count);
+    firth_block *vectors = FIRTH_NEW_ARRAY(c->arena, firth_block, copies);
+    for (int copy = 0; copy < copies; copy++) {
+        int64_t first = copy < copies - 1 ? (int64_t)copy * lanes->count : trips - lanes->count;
+        vectors[copy] =
+            one_vector(lanes, loop, firth_offset(c, loop->begin, first), (firth_block){0}, NULL);
+    }
+    firth_add_steps(c, block, firth_interleave(c, copies, vectors));
+}

@@ -13,7 +13,7 @@ firth_maps firth_start_maps(firth_code *c, const firth_cpu *cpu, bool exact) {
                         .prepared = {.arena = c->arena},
                         .recipes = {.arena = c->arena},
                         .remarks = {.arena = c->arena},
-.guests = {.arena = c->arena}};
+                        .guests = {.arena = c->arena}};
 }
 
 void firth_remark(firth_maps *m, firth_location location, const char *format, ...) {

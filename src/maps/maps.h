@@ -55,6 +55,9 @@ firth_step *firth_split_digits(firth_code *c, firth_step *box, const firth_varia
 /* The same for the loops of reductions. */
 void firth_split_reductions(firth_maps *m);
 
+/* Takes long sums with few results in slices, which threads can share. */
+void firth_slice_sums(firth_maps *m);
+
 /* Chooses the order of each array's axes, and of each map's loops. */
 void firth_lay_out_maps(firth_maps *m);
 

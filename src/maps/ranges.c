@@ -104,6 +104,8 @@ static firth_node *settle(firth_rewriter *r, firth_node *node) {
     firth_code *c = r->code;
     firth_block loops = *(const firth_block *)r->data;
     bool compares = node->op == FIRTH_LT || node->op == FIRTH_LE;
+    if (node->op == FIRTH_NARROW && is_index_arithmetic(c, node->inputs[0]))
+        return firth_narrow(c->pool, node->type, firth_canonical(c, node->inputs[0]));
     if (!compares && node->op != FIRTH_FLOOR_DIVIDE) return node;
     firth_node *left = node->inputs[0], *right = node->inputs[1];
     if (left->type != FIRTH_I64 || !is_index_arithmetic(c, left) ||

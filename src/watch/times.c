@@ -78,7 +78,8 @@ static firth_bytes name_guests(firth_code *c, const firth_map *guests, const cha
     return (firth_bytes){names.bytes, names.length};
 }
 
-static void add_kernel(firth_sites *sites, const firth_map *guests, firth_step *step, firth_block *block) {
+static void add_kernel(firth_sites *sites, const firth_map *guests, firth_step *step,
+                       firth_block *block) {
     firth_code *c = sites->code;
     firth_block source = source_of(c, step);
     bool is_counted = step->callee && step->callee->is_fallback; /* with the call that declined */
@@ -103,7 +104,8 @@ static bool holds_plan(firth_block one) {
            firth_has_step(one, FIRTH_STEP_STREAMS);
 }
 
-static firth_block time_block(firth_sites *sites, const firth_map *guests, firth_block block, bool in_loop) {
+static firth_block time_block(firth_sites *sites, const firth_map *guests, firth_block block,
+                              bool in_loop) {
     firth_code *c = sites->code;
     firth_block result = {0};
     FIRTH_EACH (each, block) {

@@ -44,6 +44,25 @@ class PassTest(ModelTest):
         )
 
 
+class Narrow(PassTest):
+    def test_a_long_sum_with_few_results_is_taken_in_slices(self):
+        nodes = [node("ReduceSum", "x axes", "y", name="total", keepdims=0)]
+        proto = model(nodes, {"x": (F, [9, 6, 11, 13])}, "y", {"axes": [0, 2, 3]})
+        self.prove(proto, {"x": floats(9, 6, 11, 13)})
+        self.assertIn("in slices", self.remark("total"))
+        self.assertNotIn("in slices", self.remark("total", "--exact"))
+
+    def test_a_few_channels_take_overlapping_vectors_and_tiles_that_fit_a_line(self):
+        nodes = [
+            node("Conv", "x w", "c", pads=[2] * 4, name="conv"),
+            node("MaxPool", "c", "y", kernel_shape=[2, 2], strides=[2, 2]),
+        ]
+        proto = model(nodes, {"x": (F, ["n", 2, 5, 14])}, "y", {"w": weights(6, 2, 5, 5)})
+        self.prove(proto, {"x": floats(3, 2, 5, 14)}, {"x": floats(0, 2, 5, 14)})
+        self.assertIn("tiles of 14 by 8", self.remark("conv"))
+        self.assertIn("firth_store_f32x4", self.view("show", "--as", "c"))
+
+
 class Fusion(PassTest):
     def test_a_layer_is_one_kernel(self):
         nodes = [

@@ -125,6 +125,13 @@ static firth_status take_options(firth_c_job *job, const firth_config *config, f
     return config->target == FIRTH_TARGET_CPU ? firth_require_cpu(&o->cpu, error) : FIRTH_OK;
 }
 
+firth_status firth_take_config(firth_c_job *job, const firth_config *config, firth_error *error) {
+    FIRTH_TRY(take_options(job, config, error));
+    FIRTH_TRY(take_derivative(job, config, error));
+    FIRTH_TRY(take_part(job, config, error));
+    return take_sources(job, config, error);
+}
+
 typedef struct loading {
     const firth_config *config;
     firth_progress progress;
@@ -179,10 +186,7 @@ static firth_status load_model(const firth_c_job *job, const firth_model_file *f
 static firth_status load(firth_arena *arena, void *data, firth_error *error) {
     loading *l = data;
     firth_c_job job = {.arena = arena, .progress = l->progress};
-    FIRTH_TRY(take_options(&job, l->config, error));
-    FIRTH_TRY(take_derivative(&job, l->config, error));
-    FIRTH_TRY(take_part(&job, l->config, error));
-    FIRTH_TRY(take_sources(&job, l->config, error));
+    FIRTH_TRY(firth_take_config(&job, l->config, error));
     FIRTH_TRY(firth_parse_sources(&job, error));
     l->module = FIRTH_NEW(arena, firth_module);
     l->module->allocator = l->config->allocator;

@@ -6,6 +6,9 @@
 #include "run/fork.h"
 #include "run/workspace.h"
 
+/* Fills a job that has its arena. The sources are not parsed yet. */
+firth_status firth_take_config(firth_c_job *job, const firth_config *config, firth_error *error);
+
 typedef FIRTH_LIST(firth_info) firth_infos;
 
 int firth_find_info(firth_infos infos, const char *name); /* -1 if there is none */

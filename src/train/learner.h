@@ -22,6 +22,7 @@ typedef struct firth_row_form {
 typedef struct firth_fixed_input {
     const char *name;
     firth_array array;
+    bool is_optional; /* it is no fault if nothing has that name */
 } firth_fixed_input;
 
 typedef struct firth_recipe {

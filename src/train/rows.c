@@ -207,7 +207,7 @@ firth_status firth_check_given_names(firth_composer *k, firth_strings names, fir
     FIRTH_EACH (column, k->recipe->columns)
         FIRTH_PUSH(arena, given, column->name);
     FIRTH_EACH (constant, k->recipe->constants)
-        FIRTH_PUSH(arena, given, constant->name);
+        if (!constant->is_optional) FIRTH_PUSH(arena, given, constant->name);
     FIRTH_EACH (name, given)
         if (!firth_has_string(names, *name))
             return firth_refuse_recipe(k, where, "there is no input named '%s'; there are: %s",

@@ -5,6 +5,8 @@
 
 #include "arrays/array.h"
 
+enum { FIRTH_LONGEST_SAFETENSORS_HEADER = 100000000 }; /* the format's own limit */
+
 typedef struct firth_member {
     const char *name; /* any text, and never used as a path */
     int64_t place;    /* the format's own */
@@ -18,6 +20,7 @@ typedef struct firth_bundle {
     firth_status (*read)(const struct firth_bundle *bundle, const firth_member *member,
                          firth_array *array, firth_error *error);
     void *file;
+    struct json_t *metadata; /* of a .safetensors file, or NULL */
 } firth_bundle;
 
 bool firth_is_bundle(const char *path); /* by its extension */

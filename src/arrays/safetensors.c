@@ -12,7 +12,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-enum { LENGTH_SIZE = 8, LONGEST_HEADER = 100000000 /* the format's own limit */ };
+enum { LENGTH_SIZE = 8 };
 
 static const char *const spellings[] = {
     [FIRTH_BOOLEAN] = "BOOL",  [FIRTH_INT8] = "I8",     [FIRTH_INT16] = "I16",
@@ -99,7 +99,7 @@ static firth_status read_header(tensor_file *file, json_t **header, firth_error 
     FIRTH_TRY(firth_read_at_most(reader, LENGTH_SIZE, &length, error));
     int64_t size =
         length.length == LENGTH_SIZE ? firth_load_scalar(FIRTH_I64, length.bytes).integer : -1;
-    if (size < 0 || size > LONGEST_HEADER || size > about.st_size - LENGTH_SIZE)
+    if (size < 0 || size > FIRTH_LONGEST_SAFETENSORS_HEADER || size > about.st_size - LENGTH_SIZE)
         return firth_fail(error, where, FIRTH_BAD_INPUT,
                           "this is not a .safetensors file, or it is cut off");
     file->data_start = LENGTH_SIZE + size;
@@ -159,6 +159,7 @@ firth_status firth_open_safetensors(firth_bundle *bundle, firth_error *error) {
     bundle->read = read_member;
     FIRTH_TRY(firth_open_reader(bundle->arena, bundle->path, &file->reader, error));
     FIRTH_TRY(read_header(file, &header, error));
+    bundle->metadata = json_object_get(header, "__metadata__");
     FIRTH_TRY(list_tensors(bundle, header, error));
     return check_offsets(bundle, error);
 }

@@ -1,6 +1,7 @@
 #include "base/file.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <libgen.h>
 #include <limits.h>
 #include <stdint.h>
@@ -106,16 +107,20 @@ const char *firth_scratch_file(firth_arena *arena, const char *folder, const cha
     return path;
 }
 
-/* Sets `mode` to that of the file that the draft is to replace, if there is one. */
+/* Follows links, and sets `mode` to that of the file that is to be replaced, if there is one. */
+static const char *find_replaced(firth_arena *arena, const char *path, mode_t *mode) {
+    struct stat old;
+    char resolved[PATH_MAX];
+    if (stat(path, &old) != 0) return path;
+    *mode = old.st_mode;
+    return realpath(path, resolved) ? copy_string(arena, resolved) : path;
+}
+
 static firth_status place_draft(firth_arena *arena, const char *path, firth_draft *draft,
                                 mode_t *mode, firth_error *error) {
     *draft = (firth_draft){.path = path};
     if (firth_is_special_file(path)) return FIRTH_OK;
-    struct stat old;
-    bool exists = stat(path, &old) == 0;
-    char resolved[PATH_MAX];
-    if (exists && realpath(path, resolved)) draft->path = copy_string(arena, resolved);
-    if (exists) *mode = old.st_mode;
+    draft->path = find_replaced(arena, path, mode);
     const char *folder;
     if (firth_scratch_folder(arena, firth_folder_of(arena, draft->path), &folder, error))
         return firth_fail_errno(error, path, "write");
@@ -165,6 +170,42 @@ firth_status firth_write_file(firth_arena *arena, const char *path, int count,
     if (status == FIRTH_OK) status = firth_publish(&draft, error);
     firth_release(scratch);
     return status;
+}
+
+static bool fill_and_close(int file, mode_t mode, int count, const firth_bytes *parts) {
+    bool is_written = !mode || fchmod(file, mode & 0777) == 0;
+    int64_t offset = 0;
+    for (int i = 0; i < count && is_written; offset += (int64_t)parts[i++].length)
+        is_written = firth_write_at(file, parts[i].start, parts[i].length, offset);
+    is_written = is_written && fsync(file) == 0;
+    return close(file) == 0 && is_written;
+}
+
+/* So that a rename lasts. Some file systems cannot do this, and the file is whole either way. */
+static void sync_folder(const char *path) {
+    int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (folder < 0) return;
+    fsync(folder);
+    close(folder);
+}
+
+firth_status firth_write_durably(firth_arena *arena, const char *path, int count,
+                                 const firth_bytes *parts, firth_error *error) {
+    if (firth_is_special_file(path)) return firth_write_file(arena, path, count, parts, error);
+    mode_t mode = 0;
+    const char *target = find_replaced(arena, path, &mode);
+    const char *partial = firth_format(arena, "%s.partial", target);
+    const char *folder = firth_folder_of(arena, target);
+    unlink(partial);
+    int file = open(partial, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (file < 0) return firth_fail_errno(error, path, "write");
+    if (fill_and_close(file, mode, count, parts) && rename(partial, target) == 0) {
+        sync_folder(folder);
+        return FIRTH_OK;
+    }
+    firth_describe_errno(error, path, "write");
+    unlink(partial);
+    return FIRTH_SYSTEM_ERROR;
 }
 
 firth_status firth_make_folder(firth_arena *arena, const char *path, firth_error *error) {

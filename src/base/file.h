@@ -64,6 +64,12 @@ firth_status firth_open_draft(firth_arena *arena, const char *path, firth_draft 
 firth_status firth_write_file(firth_arena *arena, const char *path, int count,
                               const firth_bytes *parts, firth_error *error);
 
+/* The same for a file that is replaced again and again, and must outlast a crash: it is on the disk
+ * before it is renamed. A killed process leaves only PATH.partial, which the next one takes over.
+ */
+firth_status firth_write_durably(firth_arena *arena, const char *path, int count,
+                                 const firth_bytes *parts, firth_error *error);
+
 /* Makes the folder and those above it, where they are missing. */
 firth_status firth_make_folder(firth_arena *arena, const char *path, firth_error *error);
 

@@ -56,6 +56,46 @@ const char *firth_copy_string(firth_arena *arena, const char *string) {
     return string ? firth_duplicate(arena, string, strlen(string) + 1, 1) : NULL;
 }
 
+/* Of the character that starts here, or 0. It must be in its shortest form, and no surrogate. */
+static size_t utf8_length(const unsigned char *c) {
+    if (*c < 0x80) return 1;
+    if (*c < 0xc2 || *c > 0xf4) return 0;
+    size_t length = *c < 0xe0 ? 2 : *c < 0xf0 ? 3 : 4;
+    unsigned code = *c & (0x7fU >> length);
+    for (size_t i = 1; i < length; i++) {
+        if ((c[i] & 0xc0) != 0x80) return 0;
+        code = code << 6 | (c[i] & 0x3f);
+    }
+    static const unsigned least[] = {[2] = 0x80, 0x800, 0x10000};
+    return code >= least[length] && code <= 0x10ffff && (code & ~0x7ffU) != 0xd800 ? length : 0;
+}
+
+const char *firth_as_utf8(firth_arena *arena, const char *string) {
+    firth_text text = {.arena = arena};
+    for (const unsigned char *c = (const unsigned char *)string; *c;) {
+        size_t length = utf8_length(c);
+        if (length)
+            firth_append(&text, (const char *)c, length);
+        else
+            firth_print(&text, "%c%c", 0xc0 | *c >> 6, 0x80 | (*c & 0x3f));
+        c += length ? length : 1;
+    }
+    return firth_string(&text);
+}
+
+void firth_print_json_string(firth_text *text, const char *string) {
+    const char *valid = firth_as_utf8(text->arena, string);
+    firth_append(text, "\"", 1);
+    for (const char *at = valid; *at; at++) {
+        if (*at == '"' || *at == '\\') firth_append(text, "\\", 1);
+        if ((unsigned char)*at < ' ')
+            firth_print(text, "\\u%04x", *at);
+        else
+            firth_append(text, at, 1);
+    }
+    firth_append(text, "\"", 1);
+}
+
 bool firth_has_string(firth_strings strings, const char *string) {
     FIRTH_EACH (candidate, strings)
         if (strcmp(*candidate, string) == 0) return true;

@@ -21,6 +21,9 @@ void firth_vprint(firth_text *text, const char *format, va_list arguments);
 /* Appends bytes as they may stand between the quotes of a string literal in C. */
 void firth_print_escaped(firth_text *text, const char *bytes, size_t length);
 
+/* Appends any text as a string of JSON, with its quotes. */
+void firth_print_json_string(firth_text *text, const char *string);
+
 /* NUL-terminated, and never NULL. */
 const char *firth_string(const firth_text *text);
 
@@ -29,6 +32,9 @@ const char *firth_format(firth_arena *arena, const char *format, ...) FIRTH_PRIN
 
 /* For messages: printable, on one line, and cut short if it is long. */
 const char *firth_printable(firth_arena *arena, const char *name);
+
+/* Valid UTF-8, for formats that take nothing else. A stray byte is read as Latin-1. */
+const char *firth_as_utf8(firth_arena *arena, const char *string);
 
 bool firth_has_string(firth_strings strings, const char *string);
 const char *firth_join(firth_arena *arena, firth_strings strings); /* "a, b, c" */

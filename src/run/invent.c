@@ -1,19 +1,12 @@
 #include "run/invent.h"
 
+#include "base/random.h"
 #include "run/sizes.h"
 
 #include <math.h>
 #include <stdlib.h>
 
 enum { SMALL_COUNT = 10, SMALL_EXTENT = 4, SMALL_INTEGERS = 100, GENEROUS_LENGTH = 1 << 22 };
-
-/* SplitMix64, giving [0, 1). */
-static double next_uniform(uint64_t *state) {
-    uint64_t bits = *state += 0x9e3779b97f4a7c15U;
-    bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9U;
-    bits = (bits ^ bits >> 27) * 0x94d049bb133111ebU;
-    return (double)((bits ^ bits >> 31) >> 11) * 0x1p-53;
-}
 
 static int64_t least(int64_t a, int64_t b) {
     return a < b ? a : b;
@@ -88,7 +81,7 @@ void firth_invent_scalars(firth_values *values, const firth_traits *traits, firt
         if (value->origin != FIRTH_UNBOUND || value->port->rank) continue;
         uint64_t state = (uint64_t)i;
         value->origin = FIRTH_MADE_UP;
-        firth_set_real(&value->array, 0, floor(25 + 50 * next_uniform(&state)) / 100);
+        firth_set_real(&value->array, 0, floor(25 + 50 * firth_next_uniform(&state)) / 100);
     }
     invent_integers(values, traits, effort);
 }
@@ -150,7 +143,7 @@ static void fill_integers(const firth_values *values, firth_array *array, int64_
     int64_t count = firth_array_length(array);
     double *numbers = FIRTH_NEW_ARRAY(scratch, double, count);
     for (int64_t i = 0; i < count; i++)
-        numbers[i] = floor(low + (high - low) * next_uniform(&state));
+        numbers[i] = floor(low + (high - low) * firth_next_uniform(&state));
     if (index_limit && holds_offsets(values, array))
         qsort(numbers, (size_t)count, sizeof *numbers, compare_doubles);
     for (int64_t i = 0; i < count; i++)
@@ -164,11 +157,11 @@ static void fill_reals(firth_array *array, bool is_positive, uint64_t state) {
     const firth_shape *shape = &array->shape;
     int64_t side = shape->rank == 2 && shape->extents[0] == shape->extents[1] ? *shape->extents : 0;
     for (int64_t i = 0, count = firth_array_length(array); i < count; i++) {
-        double value = 0.1 + 0.9 * next_uniform(&state);
+        double value = 0.1 + 0.9 * firth_next_uniform(&state);
         if (side && i % (side + 1) == 0)
             value += 1;
         else
-            value /= (!is_positive && next_uniform(&state) < 0.25 ? -1.0 : 1.0) *
+            value /= (!is_positive && firth_next_uniform(&state) < 0.25 ? -1.0 : 1.0) *
                      (double)(side ? side : 1);
         firth_set_real(array, i, value);
     }
@@ -191,7 +184,7 @@ void firth_invent_tensor(firth_array *array, int seed) {
     uint64_t state = (uint64_t)seed << 32;
     bool is_real = array->half || firth_is_floating(array->type);
     for (int64_t i = 0, count = firth_array_length(array); i < count; i++) {
-        double uniform = next_uniform(&state);
+        double uniform = firth_next_uniform(&state);
         firth_set_real(array, i, is_real ? 2 * uniform - 1 : !i || uniform < 0.75);
     }
 }

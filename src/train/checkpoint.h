@@ -6,25 +6,27 @@
 
 #include "train/learner.h"
 
-/* Both are UTF-8. Keys that start with "firth." are the format's own. */
-typedef struct firth_note {
+/* UTF-8 text, or else numbers. Keys that start with "firth." are the format's own. */
+typedef struct firth_saved_note {
     const char *key, *text;
-} firth_note;
+    const double *numbers;
+    int64_t count;
+} firth_saved_note;
 
-typedef FIRTH_LIST(firth_note) firth_notes;
+typedef FIRTH_LIST(firth_saved_note) firth_saved_notes;
 
-const char *firth_find_note(firth_notes notes, const char *key); /* NULL if absent */
+const char *firth_find_note(firth_saved_notes notes, const char *key); /* its text, or NULL */
 
 /* Whenever the process or the machine stops, `path` holds the old checkpoint or the new. A write
  * that is cut short leaves one file beside it, which the next takes over. Nothing stays in the
  * arena. */
 firth_status firth_write_checkpoint(firth_arena *arena, const char *path,
-                                    const firth_learner *learner, firth_notes notes,
+                                    const firth_learner *learner, firth_saved_notes notes,
                                     firth_error *error);
 
 typedef struct firth_checkpoint {
     const char *path;
-    firth_notes notes;
+    firth_saved_notes notes;
     FIRTH_LIST(struct firth_saved_tensor) tensors;
 } firth_checkpoint;
 

@@ -6,8 +6,7 @@
 #include <string.h>
 
 enum {
-    MOST_DEPTH = 3 * FIRTH_MOST_NESTING + 8, /* a subgraph is in an attribute of a node */
-    LENGTH_BYTES = 5,                        /* lengths are padded, to be filled in later */
+    LENGTH_BYTES = 5, /* lengths are padded, to be filled in later */
     RAW_FIELD = 9,
 };
 
@@ -21,44 +20,38 @@ typedef struct open_message {
 typedef struct scanner {
     const char *at;
     firth_text outline;
-    open_message open[MOST_DEPTH];
+    open_message open[FIRTH_MOST_WIRE_DEPTH];
     int depth;
 } scanner;
 
-typedef struct field {
-    uint64_t number;
-    const char *start, *after_key;
-    firth_bytes contents; /* if it has a length */
-} field;
-
-static bool read_varint(scanner *s, const char *end, uint64_t *value) {
+static bool read_varint(const char **at, const char *end, uint64_t *value) {
     *value = 0;
-    for (int shift = 0; shift < 64 && s->at < end; shift += 7) {
-        unsigned char byte = (unsigned char)*s->at++;
+    for (int shift = 0; shift < 64 && *at < end; shift += 7) {
+        unsigned char byte = (unsigned char)*(*at)++;
         *value |= (uint64_t)(byte & 0x7f) << shift;
         if (byte < 0x80) return true;
     }
     return false;
 }
 
-static bool read_field(scanner *s, const char *end, field *f) {
+bool firth_read_wire_field(const char **at, const char *end, firth_wire_field *f) {
     uint64_t key = 0, length = 0;
-    *f = (field){.start = s->at};
-    if (!read_varint(s, end, &key) || key < 8 || key > UINT32_MAX) return false;
+    *f = (firth_wire_field){.start = *at};
+    if (!read_varint(at, end, &key) || key < 8 || key > UINT32_MAX) return false;
     f->number = key >> 3;
-    f->after_key = s->at;
+    f->after_key = *at;
     switch (key & 7) {
-    case PROTOBUF_C_WIRE_TYPE_VARINT: return read_varint(s, end, &length);
+    case PROTOBUF_C_WIRE_TYPE_VARINT: return read_varint(at, end, &f->integer);
     case PROTOBUF_C_WIRE_TYPE_64BIT: length = 8; break;
     case PROTOBUF_C_WIRE_TYPE_32BIT: length = 4; break;
     case PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED:
-        if (!read_varint(s, end, &length)) return false;
-        f->contents = (firth_bytes){s->at, length};
+        if (!read_varint(at, end, &length)) return false;
+        f->contents = (firth_bytes){*at, length};
         break;
     default: return false;
     }
-    if (length > (uint64_t)(end - s->at)) return false;
-    s->at += length;
+    if (length > (uint64_t)(end - *at)) return false;
+    *at += length;
     return true;
 }
 
@@ -67,7 +60,7 @@ static void put_length(char *at, size_t length) {
         at[i] = (char)(((length >> 7 * i) & 0x7f) | (i + 1 < LENGTH_BYTES ? 0x80 : 0));
 }
 
-static void append_header(scanner *s, const field *f, size_t length) {
+static void append_header(scanner *s, const firth_wire_field *f, size_t length) {
     char padded[LENGTH_BYTES];
     put_length(padded, length);
     firth_append(&s->outline, f->start, (size_t)(f->after_key - f->start));
@@ -75,12 +68,13 @@ static void append_header(scanner *s, const field *f, size_t length) {
 }
 
 /* protobuf-c would merge a message that comes twice, in quadratic time. */
-static bool enter_message(scanner *s, const field *f, const ProtobufCFieldDescriptor *declared) {
+static bool enter_message(scanner *s, const firth_wire_field *f,
+                          const ProtobufCFieldDescriptor *declared) {
     uint32_t *seen = &s->open[s->depth].seen, bit = 1U << f->number;
     if (declared->label != PROTOBUF_C_LABEL_REPEATED && (*seen & bit)) return false;
     *seen |= bit;
     append_header(s, f, 0);
-    if (++s->depth < MOST_DEPTH)
+    if (++s->depth < FIRTH_MOST_WIRE_DEPTH)
         s->open[s->depth] = (open_message){declared->descriptor, s->at, s->outline.length, 0};
     s->at = f->contents.start;
     return true;
@@ -88,8 +82,8 @@ static bool enter_message(scanner *s, const field *f, const ProtobufCFieldDescri
 
 static bool scan_field(scanner *s) {
     const open_message *inner = &s->open[s->depth];
-    field f;
-    if (!read_field(s, inner->end, &f)) return false;
+    firth_wire_field f;
+    if (!firth_read_wire_field(&s->at, inner->end, &f)) return false;
     const ProtobufCFieldDescriptor *declared =
         protobuf_c_message_descriptor_get_field(inner->descriptor, (unsigned)f.number);
     if (!declared) return true;
@@ -105,7 +99,7 @@ static bool scan_field(scanner *s) {
 }
 
 static bool scan(scanner *s) {
-    while (s->depth < MOST_DEPTH) {
+    while (s->depth < FIRTH_MOST_WIRE_DEPTH) {
         const open_message *inner = &s->open[s->depth];
         if (s->at < inner->end) {
             if (!scan_field(s)) return false;
@@ -138,7 +132,7 @@ firth_status firth_unpack_model(firth_arena *arena, const char *path, firth_byte
                                                   (const uint8_t *)firth_string(&s.outline))
                       : NULL;
     firth_release(s.outline.arena);
-    if (s.depth == MOST_DEPTH)
+    if (s.depth == FIRTH_MOST_WIRE_DEPTH)
         return firth_fail(error, place, FIRTH_UNSUPPORTED, "subgraphs are nested more than %d deep",
                           FIRTH_MOST_NESTING);
     if (!*model || !(*model)->graph)

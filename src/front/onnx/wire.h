@@ -6,7 +6,21 @@
 
 #include <onnx.pb-c.h>
 
-enum { FIRTH_MOST_NESTING = 64 }; /* of subgraphs and function calls */
+enum {
+    FIRTH_MOST_NESTING = 64, /* of subgraphs and function calls */
+    FIRTH_MOST_WIRE_DEPTH =
+        3 * FIRTH_MOST_NESTING + 8, /* a subgraph is in an attribute of a node */
+};
+
+typedef struct firth_wire_field {
+    uint64_t number;
+    const char *start, *after_key;
+    uint64_t integer;     /* if it is one */
+    firth_bytes contents; /* if it has a length */
+} firth_wire_field;
+
+/* Moves `*at` past one field. False if that is damaged. */
+bool firth_read_wire_field(const char **at, const char *end, firth_wire_field *field);
 
 /* The messages point into `file`. */
 firth_status firth_unpack_model(firth_arena *arena, const char *path, firth_bytes file,

@@ -1,0 +1,18 @@
+/* The changes that model_file.c makes to a graph. */
+#ifndef FIRTH_TRAIN_MODEL_EDITS_H
+#define FIRTH_TRAIN_MODEL_EDITS_H
+
+#include "train/model_file.h"
+#include "train/model_parts.h"
+
+/* model_inference.c: takes BatchNormalization and Dropout out of training mode. */
+void firth_leave_training_mode(firth_editor *editor);
+
+/* model_merged.c: gives each weight that an exporter merged with another its own initializer. */
+void firth_separate_weights(firth_editor *editor);
+
+/* model_columns.c: adds the nodes and the properties that describe a column. */
+firth_status firth_store_column(firth_editor *editor, const firth_stored_column *column,
+                                firth_error *error);
+
+#endif

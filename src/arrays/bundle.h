@@ -3,7 +3,7 @@
 #ifndef FIRTH_ARRAYS_BUNDLE_H
 #define FIRTH_ARRAYS_BUNDLE_H
 
-#include "arrays/array.h"
+#include "arrays/stored.h"
 
 enum { FIRTH_LONGEST_SAFETENSORS_HEADER = 100000000 }; /* the format's own limit */
 
@@ -19,6 +19,9 @@ typedef struct firth_bundle {
     FIRTH_LIST(firth_member) members;
     firth_status (*read)(const struct firth_bundle *bundle, const firth_member *member,
                          firth_array *array, firth_error *error);
+    /* Finds the array among all the bytes of the file. One that is compressed is read instead. */
+    firth_status (*view)(const struct firth_bundle *bundle, const firth_member *member,
+                         firth_bytes file, firth_stored *stored, firth_error *error);
     void *file;
     struct json_t *metadata; /* of a .safetensors file, or NULL */
 } firth_bundle;
@@ -27,6 +30,12 @@ bool firth_is_bundle(const char *path); /* by its extension */
 
 firth_status firth_open_bundle(firth_arena *arena, const char *path, firth_bundle *bundle,
                                firth_error *error);
+
+const firth_member *firth_find_member(const firth_bundle *bundle, const char *name); /* or NULL */
+
+/* The member `chosen`. If that is NULL, the member `usual`, or else the only one. */
+firth_status firth_choose_member(const firth_bundle *bundle, const char *chosen, const char *usual,
+                                 const firth_member **member, firth_error *error);
 
 /* float16 and bfloat16 are not widened. */
 firth_status firth_read_member(const firth_bundle *bundle, const firth_member *member,

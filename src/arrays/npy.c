@@ -82,6 +82,17 @@ firth_status firth_parse_npy_start(firth_arena *arena, const char *path, firth_b
     return read_header(&(firth_npy_source){arena, path, read_from_memory, &start}, header, error);
 }
 
+firth_status firth_view_npy(firth_arena *arena, const char *path, firth_bytes file,
+                            firth_stored *stored, firth_error *error) {
+    firth_npy_header header;
+    FIRTH_TRY(
+        read_header(&(firth_npy_source){arena, path, read_from_memory, &file}, &header, error));
+    *stored = (firth_stored){{header.type, header.shape, NULL, header.half},
+                             header.is_big_endian,
+                             header.is_fortran_order && header.shape.rank > 1};
+    return firth_place_elements(arena, path, file, &stored->array, error);
+}
+
 static firth_status read_data(const firth_npy_source *source, const firth_npy_header *header,
                               firth_text *data, firth_error *error) {
     const char *shape = firth_format_shape(source->arena, &header->shape);
@@ -98,21 +109,14 @@ static firth_status read_data(const firth_npy_source *source, const firth_npy_he
 }
 
 static firth_array to_row_major(firth_arena *arena, const firth_array *columns) {
-    const firth_shape *shape = &columns->shape;
-    firth_array rows = firth_make_array(arena, columns->type, shape);
+    firth_array rows = firth_make_array(arena, columns->type, &columns->shape);
     rows.half = columns->half;
-    int64_t strides[FIRTH_MAX_AXES] = {0}, index[FIRTH_MAX_AXES] = {0}, from = 0;
-    for (int axis = 0; axis < shape->rank; axis++)
-        strides[axis] = axis ? strides[axis - 1] * shape->extents[axis - 1] : 1;
-    for (int64_t to = 0, count = firth_array_length(&rows); to < count; to++) {
-        firth_set_element(&rows, to, firth_get_element(columns, from));
-        for (int axis = shape->rank - 1; axis >= 0; axis--) {
-            from += strides[axis];
-            if (++index[axis] < shape->extents[axis]) break;
-            from -= strides[axis] * index[axis];
-            index[axis] = 0;
-        }
-    }
+    firth_stored stored = {*columns, .is_fortran_order = true};
+    firth_array row = rows;
+    row.shape.extents[0] = 1;
+    size_t size = firth_array_size(&row);
+    for (int64_t i = 0; size && i < rows.shape.extents[0]; i++, row.elements += size)
+        firth_copy_stored_row(&stored, i, &row);
     return rows;
 }
 

@@ -3,7 +3,7 @@
 #define FIRTH_ARRAYS_NPY_H
 
 #include "arrays/npy_header.h"
-#include "base/file.h"
+#include "arrays/stored.h"
 
 /* Where the bytes come from. `read` behaves as firth_read_at_most does. */
 typedef struct firth_npy_source {
@@ -19,6 +19,9 @@ firth_status firth_parse_npy(const firth_npy_source *source, firth_array *array,
 
 firth_status firth_read_exact_npy(firth_arena *arena, const char *path, firth_array *array,
                                   firth_error *error);
+
+firth_status firth_view_npy(firth_arena *arena, const char *path, firth_bytes file,
+                            firth_stored *stored, firth_error *error);
 
 /* For a file that arrives bit by bit: how many more bytes are sure to belong to its header, after
  * these first ones. 0 once the header is whole, or cannot be one. */

@@ -6,6 +6,11 @@
 #include <string.h>
 #include <zip.h>
 
+typedef struct archive {
+    zip_t *zip;
+    zip_source_t *bytes; /* which it reads, and owns */
+} archive;
+
 typedef struct open_member {
     zip_file_t *file;
     zip_uint64_t bytes_left; /* as the archive claims */
@@ -15,8 +20,12 @@ static void close_member(void *file) {
     zip_fclose(file);
 }
 
-static void close_archive(void *archive) {
-    zip_discard(archive);
+static void close_archive(void *zip) {
+    zip_discard(zip);
+}
+
+static zip_t *zip_of(const firth_bundle *bundle) {
+    return ((const archive *)bundle->file)->zip;
 }
 
 static firth_status cannot_unpack(firth_error *error, const char *path, const char *reason) {
@@ -42,10 +51,10 @@ static firth_status read_member(const firth_bundle *bundle, const firth_member *
                                 firth_array *array, firth_error *error) {
     const char *path = firth_member_path(bundle, member->name);
     zip_stat_t about;
-    zip_file_t *file = zip_stat_index(bundle->file, (zip_uint64_t)member->place, 0, &about) == 0
-                           ? zip_fopen_index(bundle->file, about.index, 0)
+    zip_file_t *file = zip_stat_index(zip_of(bundle), (zip_uint64_t)member->place, 0, &about) == 0
+                           ? zip_fopen_index(zip_of(bundle), about.index, 0)
                            : NULL;
-    if (!file) return cannot_unpack(error, path, zip_strerror(bundle->file));
+    if (!file) return cannot_unpack(error, path, zip_strerror(zip_of(bundle)));
     firth_arena *while_open = firth_child_arena(bundle->arena);
     firth_defer(while_open, close_member, file);
     firth_npy_source source = {bundle->arena, path, unpack, &(open_member){file, about.size}};
@@ -54,14 +63,42 @@ static firth_status read_member(const firth_bundle *bundle, const firth_member *
     return status;
 }
 
+/* libzip does not say where a member lies, but it does say how far it has read in the archive. */
+static bool find_uncompressed(const archive *file, int64_t index, firth_bytes whole,
+                              firth_bytes *found) {
+    char first[16];
+    zip_stat_t about;
+    if (zip_stat_index(file->zip, (zip_uint64_t)index, 0, &about) != 0 ||
+        about.comp_method != ZIP_CM_STORE || about.size <= sizeof first)
+        return false;
+    zip_file_t *member = zip_fopen_index(file->zip, about.index, 0);
+    if (!member) return false;
+    bool has_read = zip_fread(member, first, sizeof first) == sizeof first;
+    size_t start = (size_t)zip_source_tell(file->bytes) - sizeof first;
+    zip_fclose(member);
+    if (!has_read || start > whole.length || about.size > whole.length - start) return false;
+    *found = (firth_bytes){whole.start + start, about.size};
+    return memcmp(found->start, first, sizeof first) == 0;
+}
+
+static firth_status view_member(const firth_bundle *bundle, const firth_member *member,
+                                firth_bytes file, firth_stored *stored, firth_error *error) {
+    firth_bytes npy;
+    *stored = (firth_stored){0};
+    if (!find_uncompressed(bundle->file, member->place, file, &npy))
+        return read_member(bundle, member, &stored->array, error);
+    return firth_view_npy(bundle->arena, firth_member_path(bundle, member->name), npy, stored,
+                          error);
+}
+
 static firth_status list_member(firth_bundle *bundle, int64_t index, firth_error *error) {
     static const char extension[] = ".npy";
-    const char *file_name = zip_get_name(bundle->file, (zip_uint64_t)index, 0);
-    if (!file_name) return cannot_unpack(error, bundle->path, zip_strerror(bundle->file));
+    const char *file_name = zip_get_name(zip_of(bundle), (zip_uint64_t)index, 0);
+    if (!file_name) return cannot_unpack(error, bundle->path, zip_strerror(zip_of(bundle)));
     if (strcmp(firth_extension(file_name), extension) != 0) return FIRTH_OK;
     int length = (int)(strlen(file_name) - strlen(extension));
     const char *name = firth_format(bundle->arena, "%.*s", length, file_name);
-    if (zip_name_locate(bundle->file, file_name, 0) != index)
+    if (zip_name_locate(zip_of(bundle), file_name, 0) != index)
         return firth_fail(error, firth_in_file(firth_member_path(bundle, name)), FIRTH_BAD_INPUT,
                           "the archive holds two arrays of this name");
     FIRTH_PUSH(bundle->arena, bundle->members, (firth_member){name, index});
@@ -77,12 +114,23 @@ static firth_status explain_failure(const char *path, int code, firth_error *err
 }
 
 firth_status firth_open_npz(firth_bundle *bundle, firth_error *error) {
-    int code;
-    bundle->file = zip_open(bundle->path, ZIP_RDONLY, &code);
-    if (!bundle->file) return explain_failure(bundle->path, code, error);
-    firth_defer(bundle->arena, close_archive, bundle->file);
+    archive *file = FIRTH_NEW(bundle->arena, archive);
+    zip_error_t fault;
+    zip_error_init(&fault);
+    file->bytes = zip_source_file_create(bundle->path, 0, -1, &fault);
+    file->zip = file->bytes ? zip_open_from_source(file->bytes, ZIP_RDONLY, &fault) : NULL;
+    int code = zip_error_code_zip(&fault);
+    zip_error_fini(&fault);
+    if (!file->zip) {
+        firth_status status = explain_failure(bundle->path, code, error);
+        zip_source_free(file->bytes);
+        return status;
+    }
+    firth_defer(bundle->arena, close_archive, file->zip);
+    bundle->file = file;
     bundle->read = read_member;
-    for (int64_t index = 0; index < zip_get_num_entries(bundle->file, 0); index++)
+    bundle->view = view_member;
+    for (int64_t index = 0; index < zip_get_num_entries(file->zip, 0); index++)
         FIRTH_TRY(list_member(bundle, index, error));
     return FIRTH_OK;
 }

@@ -85,6 +85,19 @@ static firth_status read_member(const firth_bundle *bundle, const firth_member *
     return FIRTH_OK;
 }
 
+static firth_status view_member(const firth_bundle *bundle, const firth_member *member,
+                                firth_bytes bytes, firth_stored *stored, firth_error *error) {
+    const tensor_file *file = bundle->file;
+    const tensor *t = &file->tensors.items[member->place];
+    *stored = (firth_stored){0};
+    FIRTH_TRY(describe_tensor(bundle, t, &stored->array, error));
+    if ((int64_t)bytes.length != file->data_start + file->data_size)
+        return firth_fail(error, firth_in_file(bundle->path), FIRTH_BAD_INPUT,
+                          "the file changed while it was read");
+    stored->array.elements = (char *)bytes.start + file->data_start + t->begin;
+    return FIRTH_OK;
+}
+
 static void free_json(void *json) {
     json_decref(json);
 }
@@ -157,6 +170,7 @@ firth_status firth_open_safetensors(firth_bundle *bundle, firth_error *error) {
     json_t *header;
     bundle->file = file;
     bundle->read = read_member;
+    bundle->view = view_member;
     FIRTH_TRY(firth_open_reader(bundle->arena, bundle->path, &file->reader, error));
     FIRTH_TRY(read_header(file, &header, error));
     bundle->metadata = json_object_get(header, "__metadata__");

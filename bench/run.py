@@ -1,5 +1,6 @@
 """Times C kernels beside gcc, Polly and OpenBLAS, ONNX models beside ONNX Runtime, networks beside
-hand-written loops and RTE-RRTMGP, gradients beside JAX and PyTorch, and what embedding costs."""
+hand-written loops and RTE-RRTMGP, gradients and training beside JAX and PyTorch, and what embedding
+costs."""
 
 import argparse
 import json
@@ -16,8 +17,10 @@ from networks.cases import GAS_OPTICS, JOBS, RTE_LIBRARY
 from networks.race import race_networks
 from race import race_kernels
 from suite import KERNELS, Kernel
+from training import race as training
+from training.cases import CASES as TRAINED
 
-AREAS = "kernels", "models", "networks", "gradients", embedding.NAME
+AREAS = "kernels", "models", "networks", "gradients", training.NAME, embedding.NAME
 PEERS = "rte", "jax", "torch"
 
 
@@ -65,13 +68,15 @@ def gradients_named(part: str) -> list[str]:
     return [n for n in names if part in ("gradients", n) or ("vjp" in part and part in n)]
 
 
-def lacking(models: list[str], networks: list[str], gradients: list[str]) -> list[str]:
+def lacking(
+    models: list[str], networks: list[str], gradients: list[str], trains: bool
+) -> list[str]:
     """The models, and the peers, that ./dev bench has to supply."""
     exported = [case.name for case in gradient_cases.MODELS if case.name in gradients]
     needs = {
         "rte": GAS_OPTICS.name in networks and not RTE_LIBRARY.is_file(),
-        "jax": any(case.name in gradients for case in gradient_cases.FUNCTIONS),
-        "torch": bool(exported),
+        "jax": trains or any(case.name in gradients for case in gradient_cases.FUNCTIONS),
+        "torch": trains or bool(exported),
     }
     unmade = [name for name in (*models, *exported) if not catalogue.is_made(name)]
     return unmade + [peer for peer in PEERS if needs[peer]]
@@ -85,11 +90,12 @@ def main() -> int:
     models = [name for name in catalogue.NAMES if any(name in models_named(p) for p in parts)]
     networks = [name for name in JOBS if any(p == "networks" or p in name for p in parts)]
     gradients = [n for n in gradient_cases.NAMES if any(n in gradients_named(p) for p in parts)]
+    trained = [name for name in TRAINED if name in parts or training.NAME in parts]
     packed = embedding.PACKED if embedding.NAME in parts else ()
-    if not (kernels or models or networks or gradients or packed):
-        known = *(k.name for k in KERNELS), *catalogue.NAMES, *JOBS, *gradient_cases.NAMES
-        parser.error(f"no such kernel, model, network or gradient; there are {', '.join(known)}")
-    needed = lacking(list(dict.fromkeys([*models, *packed])), networks, gradients)
+    if not (kernels or models or networks or gradients or trained or packed):
+        known = *(k.name for k in KERNELS), *catalogue.NAMES, *JOBS, *gradient_cases.NAMES, *TRAINED
+        parser.error(f"no such benchmark; there are {', '.join(known)}")
+    needed = lacking(list(dict.fromkeys([*models, *packed])), networks, gradients, bool(trained))
     if options.missing:
         print(*needed)
         return 0
@@ -102,6 +108,7 @@ def main() -> int:
     reports += [race_models(models, *how)] if models else []
     reports += [race_networks(networks, *how)] if networks else []
     reports += race_gradients(gradients, *how)
+    reports += [training.race_training(trained, *how)] if trained else []
     reports += [embedding.race_embedding(*how[1:])] if packed else []
     if options.json:
         print(json.dumps({k: v for report in reports for k, v in report.figures.items()}, indent=2))

@@ -55,9 +55,16 @@ static int64_t source_of(const firth_shape *from, const firth_shape *to, int64_t
     return source;
 }
 
-static void apply(chain *c, const char *op_type, const firth_shape *given, const double *values,
-                  const char *role) {
-    if (!values) return;
+static bool changes_nothing(const firth_shape *shape, const double *values, double neutral) {
+    for (int64_t i = 0; values && i < firth_count_elements(shape); i++)
+        if (values[i] != neutral) return false;
+    return true;
+}
+
+static void apply(chain *c, const char *op_type, const firth_stored_step *step, bool scales) {
+    const firth_shape *given = &step->shape;
+    const double *values = scales ? step->scale : step->shift;
+    if (changes_nothing(given, values, scales ? 1 : 0)) return;
     bool is_old = c->opset < FIRST_WITH_BROADCAST; /* it does not stretch an axis of 1 */
     const firth_shape *shape = firth_count_elements(given) == 1 ? &(firth_shape){0}
                                : is_old                         ? &c->column->row
@@ -67,14 +74,14 @@ static void apply(chain *c, const char *op_type, const firth_shape *given, const
         firth_set_real(&array, i, values[source_of(given, shape, i)]);
         c->overflows |= !isfinite(firth_get_real(&array, i));
     }
-    firth_message *node = extend(c, op_type, add_constant(c, &array, role));
+    firth_message *node = extend(c, op_type, add_constant(c, &array, scales ? "scale" : "shift"));
     if (is_old) firth_add_integer_attribute(node, "broadcast", 1);
 }
 
 static void do_steps(chain *c) {
     FIRTH_EACH (step, c->column->steps) {
-        apply(c, "Sub", &step->shape, step->shift, "shift");
-        apply(c, "Div", &step->shape, step->scale, "scale");
+        apply(c, "Sub", step, false);
+        apply(c, "Div", step, true);
         if (step->takes_log) extend(c, "Log", NULL);
     }
 }
@@ -83,8 +90,8 @@ static void undo_steps(chain *c) {
     for (int i = c->column->steps.count - 1; i >= 0; i--) {
         const firth_stored_step *step = &c->column->steps.items[i];
         if (step->takes_log) extend(c, "Exp", NULL);
-        apply(c, "Mul", &step->shape, step->scale, "scale");
-        apply(c, "Add", &step->shape, step->shift, "shift");
+        apply(c, "Mul", step, true);
+        apply(c, "Add", step, false);
     }
 }
 

@@ -1,0 +1,1 @@
+"""Training on Fashion-MNIST, beside PyTorch and JAX."""

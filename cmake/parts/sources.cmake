@@ -1,3 +1,17 @@
 # The readers of src/sources.
 find_package(ZLIB REQUIRED)
-target_link_libraries(firth_core PUBLIC ZLIB::ZLIB)
+find_path(CSV_INCLUDE_DIR csv.h REQUIRED)
+find_library(CSV_LIBRARY csv REQUIRED)
+target_include_directories(firth_core SYSTEM PRIVATE ${CSV_INCLUDE_DIR})
+target_link_libraries(firth_core PUBLIC ZLIB::ZLIB ${CSV_LIBRARY})
+
+foreach(format JPEG PNG)
+  string(TOLOWER ${format} name)
+  find_package(${format})
+  if(${format}_FOUND)
+    set_property(SOURCE src/sources/${name}.c PROPERTY COMPILE_DEFINITIONS FIRTH_HAS_${format})
+    target_link_libraries(firth_core PUBLIC ${format}::${format})
+  else()
+    message(STATUS "lib${name} was not found: ${format} images will be refused")
+  endif()
+endforeach()

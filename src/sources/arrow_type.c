@@ -100,8 +100,12 @@ void firth_take_tensor_shape(const struct ArrowSchema *schema, firth_shape *shap
     const json_t *extents = json_object_get(about, "shape");
     firth_shape tensor = {.rank = (int)json_array_size(extents)};
     if (tensor.rank > FIRTH_MAX_RANK) tensor.rank = 0;
-    for (int axis = 0; axis < tensor.rank; axis++)
-        tensor.extents[axis] = json_integer_value(json_array_get(extents, (size_t)axis));
+    for (int axis = 0; axis < tensor.rank; axis++) {
+        const json_t *place = json_array_get(json_object_get(about, "permutation"), (size_t)axis);
+        bool is_in_order = !place || json_integer_value(place) == axis;
+        tensor.extents[axis] =
+            is_in_order ? json_integer_value(json_array_get(extents, (size_t)axis)) : -1;
+    }
     json_decref(about);
     if (tensor.rank && firth_count_elements(&tensor) == shape->extents[0]) *shape = tensor;
 }

@@ -33,7 +33,8 @@ typedef struct firth_arrow_type {
 const firth_arrow_type *firth_parse_arrow_type(firth_arena *arena, const struct ArrowSchema *schema,
                                                firth_shape *shape);
 
-/* Gives a fixed list the shape of its arrow.fixed_shape_tensor, if it is one. */
+/* Gives a fixed list the shape of its arrow.fixed_shape_tensor, if it is one whose axes are in
+ * order. */
 void firth_take_tensor_shape(const struct ArrowSchema *schema, firth_shape *shape);
 
 #endif

@@ -4,7 +4,10 @@
 #include "arrays/bundle.h"
 #include "arrays/idx.h"
 #include "arrays/npy.h"
+#include "sources/album.h"
+#include "sources/image.h"
 #include "sources/stored_rows.h"
+#include "sources/table.h"
 
 #include <string.h>
 
@@ -12,6 +15,8 @@ typedef struct firth_shelved {
     struct firth_shelved *next;
     firth_contents contents; /* of a folder, only the path */
     firth_bundle *bundle;
+    firth_table *table;
+    firth_album *album;
 } shelved;
 
 /* What is asked of a file. */
@@ -76,6 +81,32 @@ static firth_status open_array(const order *o, bool is_idx) {
     return firth_rows_of_stored(o->arena, file, &stored, o->source, o->error);
 }
 
+static const char *advise_on_format(firth_bytes bytes) {
+    if (firth_starts_with(bytes, "PK\3\4"))
+        return "this is a zip archive; save a spreadsheet as CSV, and name NumPy's archives .npz";
+    if (firth_starts_with(bytes, "PAR1") || firth_starts_with(bytes, "ARROW1"))
+        return "Parquet and Feather files are read through Arrow, in Python or C; or save it as "
+               "CSV";
+    if (firth_starts_as_text(bytes)) return NULL;
+    return "this is not a .npy, .npz, .safetensors or IDX file, a table of text or an image";
+}
+
+static firth_status open_by_content(const order *o) {
+    shelved *file = o->file;
+    const char *path = file->contents.path;
+    firth_bytes bytes = file->contents.bytes;
+    if (file->bundle) return open_member(o);
+    if (firth_is_folder(path) || firth_starts_as_image(bytes))
+        return firth_rows_of_album(o->arena, &file->album, o->part, o->source, o->error);
+    if (firth_starts_as_npy(bytes) || strcmp(firth_extension(path), ".npy") == 0)
+        return open_array(o, false);
+    if (firth_starts_as_idx(bytes)) return open_array(o, true);
+    const char *advice = advise_on_format(bytes);
+    if (advice) return firth_fail(o->error, firth_in_file(path), FIRTH_UNSUPPORTED, "%s", advice);
+    return firth_rows_of_table(o->arena, &file->contents, &file->table, o->part, o->source,
+                               o->error);
+}
+
 firth_status firth_open_source(firth_shelf *shelf, const char *spec, const char *name,
                                const firth_source **source, firth_error *error) {
     order o = {shelf->arena, .name = name ? name : "", .error = error};
@@ -83,8 +114,7 @@ firth_status firth_open_source(firth_shelf *shelf, const char *spec, const char 
     FIRTH_TRY(take_from_shelf(shelf, path, &o.file, error));
     *source = o.source = FIRTH_NEW(o.arena, firth_source);
     o.source->name = o.source->path = path;
-    if (o.file->bundle) return open_member(&o);
-    return open_array(&o, firth_starts_as_idx(o.file->contents.bytes));
+    return open_by_content(&o);
 }
 
 firth_location firth_locate_row(const firth_source *source, int64_t row) {

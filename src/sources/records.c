@@ -1,0 +1,147 @@
+#include "sources/records.h"
+
+#include <csv.h>
+#include <limits.h>
+#include <string.h>
+
+/* An open quote is reported once its record is this long, and not at the end of the file. */
+enum { LONGEST_QUOTED = 16 << 20, BUFFER_STEP = 1 << 16 };
+
+struct firth_records {
+    firth_arena *arena;
+    const char *path;
+    firth_bytes text;
+    firth_position at;
+    size_t next_feed; /* the offset of the next line feed, as far as it has been sought */
+    char delimiter;
+    struct csv_parser parser;
+
+    /* The record so far. Its cells lie in `bytes`, which has room for all of its lines. */
+    FIRTH_LIST(firth_bytes) cells;
+    char *bytes;
+    size_t length, capacity;
+    bool has_ended;
+};
+
+firth_location firth_at_cell(const char *path, int64_t line, int cell) {
+    return (firth_location){path, line <= INT_MAX ? (int)line : 0, .column = cell + 1};
+}
+
+static void take_cell(void *text, size_t length, void *data) {
+    firth_records *r = data;
+    if (!text && r->delimiter == ' ') return;
+    firth_bytes cell = {r->bytes + r->length, length};
+    if (length) memcpy(r->bytes + r->length, text, length);
+    r->length += length;
+    if (r->cells.count < r->cells.capacity)
+        r->cells.items[r->cells.count++] = cell;
+    else
+        FIRTH_PUSH(r->arena, r->cells, cell);
+}
+
+static void end_record(int terminator, void *data) {
+    (void)terminator;
+    ((firth_records *)data)->has_ended = true;
+}
+
+/* Strict, or else an open quote would take the next one as its end, and all between as text. */
+enum { OPTIONS = CSV_STRICT | CSV_STRICT_FINI | CSV_EMPTY_IS_NULL };
+
+static void free_parser(void *parser) {
+    csv_free(parser);
+}
+
+static void restart_parser(firth_records *r) {
+    csv_free(&r->parser);
+    csv_init(&r->parser, OPTIONS);
+    csv_set_delim(&r->parser, (unsigned char)r->delimiter);
+    csv_set_blk_size(&r->parser, BUFFER_STEP);
+}
+
+firth_records *firth_open_records(firth_arena *arena, const char *path, firth_bytes text,
+                                  char delimiter, firth_position start) {
+    firth_records *r = FIRTH_NEW(arena, firth_records);
+    *r = (firth_records){arena, path, text, start, .delimiter = delimiter};
+    firth_defer(arena, free_parser, &r->parser);
+    restart_parser(r);
+    return r;
+}
+
+/* A line ends with a line feed after any number of returns, or with a return alone. */
+static firth_bytes take_line(firth_records *r) {
+    const char *start = r->text.start + r->at.offset, *end = r->text.start + r->text.length;
+    if (r->next_feed <= r->at.offset) {
+        const char *feed = memchr(start, '\n', (size_t)(end - start));
+        r->next_feed = (size_t)((feed ? feed : end) - r->text.start);
+    }
+    const char *feed = r->text.start + r->next_feed;
+    const char *last = memchr(start, '\r', (size_t)(feed - start));
+    if (!last || (feed < end && feed - last <= 2 && feed[-1] == '\r')) last = feed;
+    firth_bytes line = {start, (size_t)(last - start) + (last < end)};
+    r->at = (firth_position){r->at.offset + line.length, r->at.line + 1};
+    return line;
+}
+
+static void reserve(firth_records *r, size_t size) {
+    if (size <= r->capacity) return;
+    char *moved = firth_allocate(r->arena, r->capacity = 2 * size, 1);
+    if (r->length) memcpy(moved, r->bytes, r->length);
+    FIRTH_EACH (cell, r->cells)
+        cell->start = moved + (cell->start - r->bytes);
+    r->bytes = moved;
+}
+
+/* A quote inside a cell that does not start with one is only text, as in 5" disk. */
+static bool parse_line(firth_records *r, firth_bytes line) {
+    for (size_t done = 0;;) {
+        done +=
+            csv_parse(&r->parser, line.start + done, line.length - done, take_cell, end_record, r);
+        if (done == line.length) return true;
+        if (r->parser.quoted || csv_error(&r->parser) != CSV_EPARSE) return false;
+        csv_set_opts(&r->parser, OPTIONS & ~CSV_STRICT);
+        done += csv_parse(&r->parser, line.start + done, 1, take_cell, end_record, r);
+        csv_set_opts(&r->parser, OPTIONS);
+    }
+}
+
+static bool parse_record(firth_records *r) {
+    size_t start = r->at.offset;
+    r->cells.count = 0;
+    r->length = 0;
+    r->has_ended = false;
+    do {
+        if (r->at.offset - start > LONGEST_QUOTED) return false;
+        firth_bytes line = take_line(r);
+        reserve(r, r->at.offset - start);
+        if (!parse_line(r, line)) return false;
+    } while (!r->has_ended && r->parser.quoted && r->at.offset < r->text.length);
+    return r->at.offset < r->text.length || csv_fini(&r->parser, take_cell, end_record, r) == 0;
+}
+
+static firth_status fail_record(firth_records *r, firth_position start, firth_error *error) {
+    bool lacks_memory = csv_error(&r->parser) > CSV_EPARSE;
+    bool is_on_one_line = r->at.line == start.line + 1 && r->at.offset < r->text.length;
+    restart_parser(r);
+    r->at = start;
+    r->next_feed = 0;
+    take_line(r);
+    if (lacks_memory) return firth_fail(error, FIRTH_NOWHERE, FIRTH_NO_MEMORY, "out of memory");
+    return firth_fail(error, firth_at_cell(r->path, start.line, r->cells.count), FIRTH_BAD_INPUT,
+                      "the quote that opens this cell %s; a quote inside quotes is written twice",
+                      is_on_one_line ? "is closed before the cell ends"
+                                     : "is not closed at its end");
+}
+
+firth_status firth_next_record(firth_records *r, firth_record *record, firth_error *error) {
+    while (r->at.offset < r->text.length) {
+        *record = (firth_record){.start = r->at};
+        if (!parse_record(r)) return fail_record(r, record->start, error);
+        record->cells = r->cells.items;
+        record->used = record->count = r->cells.count;
+        while (record->used && !record->cells[record->used - 1].length)
+            record->used--;
+        if (record->used) return FIRTH_OK;
+    }
+    *record = (firth_record){.start = r->at};
+    return FIRTH_OK;
+}

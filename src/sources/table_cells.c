@@ -1,0 +1,69 @@
+#include "sources/table_cells.h"
+
+#include "sources/growing.h"
+
+typedef struct firth_table table;
+
+static firth_status fail_ragged(const table *t, const firth_record *row, firth_error *error) {
+    bool is_long = row->used > t->width;
+    int count = is_long ? row->used : row->count;
+    return firth_fail(
+        error, firth_at_cell(t->path, row->start.line, is_long ? t->width : count), FIRTH_BAD_INPUT,
+        "this row has %d cell%s, but %s %d%s", count, count == 1 ? "" : "s",
+        t->layout.heading.has_names ? "the header has" : "the others have", t->width,
+        is_long && t->layout.delimiter == ',' ? "; a cell that holds a comma needs quotes" : "");
+}
+
+firth_status firth_next_table_row(const table *t, firth_records *records, firth_record *row,
+                                  firth_error *error) {
+    for (;;) {
+        FIRTH_TRY(firth_next_record(records, row, error));
+        if (!row->count) return FIRTH_OK;
+        bool fits = row->count >= t->width && row->used <= t->width;
+        if (fits) return FIRTH_OK;
+        if (!firth_is_comment(row)) return fail_ragged(t, row, error);
+    }
+}
+
+/* A column's values are integers until its first real. */
+static void make_real(table *t, int index) {
+    for (int64_t row = 0; row < t->rows; row++) {
+        firth_number *cell = &t->cells[row * t->width + index];
+        cell->real = (double)cell->integer;
+    }
+    t->columns[index].is_real = true;
+}
+
+static firth_number read_cell(table *t, int index, firth_bytes text) {
+    firth_table_column *column = &t->columns[index];
+    firth_numeral n;
+    if (!firth_parse_plain_numeral(text, &n) && !firth_parse_numeral(text, &n))
+        return (firth_number){0};
+    column->numbers++;
+    column->has_integers |= !n.is_real;
+    column->ambiguous_marks |= n.is_ambiguous * n.mark;
+    column->sure_marks |= !n.is_ambiguous * n.mark;
+    if (n.is_real && !column->is_real) make_real(t, index);
+    return column->is_real == n.is_real ? n.value : (firth_number){.real = (double)n.value.integer};
+}
+
+firth_status firth_read_cells(table *t, firth_error *error) {
+    firth_records *records =
+        firth_open_records(t->arena, t->path, t->text, t->layout.delimiter, t->layout.rows);
+    firth_growing *cells = firth_start_growing(t->arena), *lines = firth_start_growing(t->arena);
+    size_t row_size = (size_t)t->width * sizeof *t->cells;
+    t->columns = FIRTH_NEW_ARRAY(t->arena, firth_table_column, t->width);
+    for (firth_record row;; t->rows++, cells->length += row_size) {
+        FIRTH_TRY(firth_next_table_row(t, records, &row, error));
+        if (!row.count) break;
+        FIRTH_TRY(firth_add_bytes(lines, &row.start.line, sizeof *t->lines, error));
+        FIRTH_TRY(firth_make_way(cells, row_size, error));
+        t->cells = (void *)cells->bytes;
+        for (int i = 0; i < t->width; i++)
+            t->cells[t->rows * t->width + i] = read_cell(t, i, row.cells[i]);
+    }
+    t->lines = (const void *)lines->bytes;
+    if (t->rows) return FIRTH_OK;
+    return firth_fail(error, t->layout.heading.place, FIRTH_BAD_INPUT,
+                      "the table has no rows below its header");
+}

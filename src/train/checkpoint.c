@@ -263,12 +263,25 @@ static firth_dictionary index_tensors(firth_arena *arena, const firth_checkpoint
     return index;
 }
 
-static firth_status refuse_odd_tensor(firth_arena *arena, const firth_checkpoint *c,
-                                      const saved_tensor *t, const char *verb, firth_error *error) {
-    bool is_moment = strncmp(t->name, "moment", strlen("moment")) == 0;
+/* The first weight, or the first moment, that the other lacks; or NULL. */
+static const char *find_odd(firth_arena *arena, const firth_checkpoint *c,
+                            const firth_checkpoint *other, bool is_moment) {
+    firth_dictionary others = index_tensors(arena, other);
+    FIRTH_EACH (t, c->tensors)
+        if ((strncmp(t->name, "moment", strlen("moment")) == 0) == is_moment &&
+            !firth_look_up(&others, t->name))
+            return firth_printable(arena, t->name);
+    return NULL;
+}
+
+static firth_status check_names(firth_arena *arena, const firth_checkpoint *c,
+                                const firth_checkpoint *own, bool is_moment, firth_error *error) {
+    const char *lacked = find_odd(arena, own, c, is_moment),
+               *extra = find_odd(arena, c, own, is_moment);
+    if (!lacked && !extra) return FIRTH_OK;
     return refuse(c, error, "the checkpoint is of another %s: it %s \"%s\"",
-                  is_moment ? "optimiser" : "model, or another choice of weights to learn", verb,
-                  firth_printable(arena, t->name));
+                  is_moment ? "optimiser" : "model, or another choice of weights to learn",
+                  lacked ? "lacks" : "also has", lacked ? lacked : extra);
 }
 
 static const char *describe(firth_arena *arena, const firth_array *array) {
@@ -278,10 +291,11 @@ static const char *describe(firth_arena *arena, const firth_array *array) {
 
 static firth_status check_tensors(firth_arena *arena, const firth_checkpoint *c,
                                   const firth_checkpoint *own, firth_error *error) {
-    firth_dictionary saved = index_tensors(arena, c), wanted = index_tensors(arena, own);
+    FIRTH_TRY(check_names(arena, c, own, false, error));
+    FIRTH_TRY(check_names(arena, c, own, true, error));
+    firth_dictionary saved = index_tensors(arena, c);
     FIRTH_EACH (t, own->tensors) {
         const saved_tensor *found = firth_look_up(&saved, t->name);
-        if (!found) return refuse_odd_tensor(arena, c, t, "lacks", error);
         if (found->array.type != t->array.type ||
             !firth_is_same_shape(&found->array.shape, &t->array.shape))
             return refuse(c, error,
@@ -289,9 +303,6 @@ static firth_status check_tensors(firth_arena *arena, const firth_checkpoint *c,
                           firth_printable(arena, t->name), describe(arena, &found->array),
                           describe(arena, &t->array));
     }
-    FIRTH_EACH (t, c->tensors)
-        if (!firth_look_up(&wanted, t->name))
-            return refuse_odd_tensor(arena, c, t, "also has", error);
     return FIRTH_OK;
 }
 

@@ -79,7 +79,7 @@ static uint64_t hash_model(firth_arena *arena, const firth_learner *learner,
     uint64_t sum = 0;
     firth_messages nodes = firth_messages_in(graph, GRAPH_NODE);
     FIRTH_EACH (node, nodes) {
-        firth_bytes op_type = firth_bytes_in(*node, NODE_OP_TYPE);
+        firth_bytes op_type = firth_bytes_of_field(*node, NODE_OP_TYPE);
         sum += hash_pair(op_type, op_type) + hash_fields(*node, op_type, NODE_ATTRIBUTE);
     }
     firth_dictionary is_trained = {.arena = arena};
@@ -90,7 +90,7 @@ static uint64_t hash_model(firth_arena *arena, const firth_learner *learner,
         if (firth_look_up(&is_trained, firth_text_in(*tensor, TENSOR_NAME))) continue;
         static const int elements[] = {TENSOR_RAW, TENSOR_FLOATS, TENSOR_DOUBLES, TENSOR_INT32S};
         for (int i = 0; i < FIRTH_COUNT(elements); i++)
-            sum += hash_fields(*tensor, firth_bytes_in(*tensor, TENSOR_NAME), elements[i]);
+            sum += hash_fields(*tensor, firth_bytes_of_field(*tensor, TENSOR_NAME), elements[i]);
     }
     return sum;
 }

@@ -62,13 +62,13 @@ int64_t firth_integer_in(const firth_message *m, int number) {
     return f ? f->integer : 0;
 }
 
-firth_bytes firth_bytes_in(const firth_message *m, int number) {
+firth_bytes firth_bytes_of_field(const firth_message *m, int number) {
     const firth_field *f = last_field(m, number);
     return f && f->contents.start ? f->contents : firth_bytes_of("");
 }
 
 const char *firth_text_in(const firth_message *m, int number) {
-    return firth_name_text(m->arena, firth_bytes_in(m, number));
+    return firth_name_text(m->arena, firth_bytes_of_field(m, number));
 }
 
 static firth_message *open_field(const firth_message *m, firth_field *f) {

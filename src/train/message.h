@@ -39,7 +39,7 @@ int firth_count_fields(const firth_message *m, int number);
 
 /* An absent field is 0, empty or NULL. Text is as the model's reader spells names. */
 int64_t firth_integer_in(const firth_message *m, int number);
-firth_bytes firth_bytes_in(const firth_message *m, int number);
+firth_bytes firth_bytes_of_field(const firth_message *m, int number);
 const char *firth_text_in(const firth_message *m, int number);
 firth_message *firth_message_in(firth_message *m, int number);
 firth_messages firth_messages_in(firth_message *m, int number);

@@ -26,7 +26,7 @@ typedef struct chain {
 } chain;
 
 static const char *name_after(chain *c, const char *role) {
-    return firth_fresh_name(c->editor, firth_format(c->arena, "%s.%s", c->column->port, role));
+    return firth_unused_name(c->editor, firth_format(c->arena, "%s.%s", c->column->port, role));
 }
 
 static firth_message *extend(chain *c, const char *op_type, const char *operand) {

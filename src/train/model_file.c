@@ -122,7 +122,7 @@ static firth_status store_weights(firth_editor *editor, firth_message *tensor, b
     if (is_sparse)
         firth_add_message_field(
             editor->graph, GRAPH_INITIALIZER,
-            firth_make_tensor(editor->arena, firth_bytes_in(tensor, TENSOR_NAME), &weights));
+            firth_make_tensor(editor->arena, firth_bytes_of_field(tensor, TENSOR_NAME), &weights));
     else
         set_elements(tensor, (firth_bytes){weights.elements, firth_array_size(&weights)});
     return FIRTH_OK;

@@ -77,7 +77,7 @@ static void settle_dropout(body *b, firth_message *node, firth_dictionary *modes
 /* Runtimes warn of constants that nothing reads. */
 static void drop_unread(body *b, const firth_dictionary *modes, firth_messages parts, int number) {
     FIRTH_EACH (part, parts) {
-        firth_bytes name = firth_bytes_in(*part, number);
+        firth_bytes name = firth_bytes_of_field(*part, number);
         if (firth_look_up_bytes(modes, name) && !firth_look_up_bytes(&b->is_read, name) &&
             (number != NODE_OUTPUT || firth_is_operator(*part, "Constant")))
             firth_put(&b->dropped, *part, b);

@@ -39,7 +39,7 @@ static void list_weights(separator *s) {
             continue;
         weight *w = FIRTH_NEW(s->arena, weight);
         *w = (weight){*constant, *tensor, false};
-        firth_enter_bytes(&s->weights, firth_bytes_in(*tensor, TENSOR_NAME), w);
+        firth_enter_bytes(&s->weights, firth_bytes_of_field(*tensor, TENSOR_NAME), w);
     }
 }
 
@@ -77,11 +77,11 @@ static void replace_identities(separator *s) {
     firth_messages nodes = firth_messages_in(s->editor->graph, GRAPH_NODE);
     FIRTH_EACH (node, nodes) {
         if (!firth_is_operator(*node, "Identity")) continue;
-        const weight *w = firth_look_up_bytes(&s->weights, firth_bytes_in(*node, NODE_INPUT));
+        const weight *w = firth_look_up_bytes(&s->weights, firth_bytes_of_field(*node, NODE_INPUT));
         if (!w || firth_has_string(parsed->graph.outputs, firth_text_in(*node, NODE_OUTPUT)) ||
             (strcmp(parsed->producer, "pytorch") != 0 && !is_uniform(s, w)))
             continue;
-        add_copy(s, w, firth_bytes_in(*node, NODE_OUTPUT));
+        add_copy(s, w, firth_bytes_of_field(*node, NODE_OUTPUT));
         firth_put(&dropped, *node, s);
     }
     firth_drop_messages(s->editor->graph, &dropped);
@@ -154,7 +154,7 @@ static const char *name_copy(const separator *s, firth_message *node, int place,
     const char *wish =
         quoted ? firth_format(s->arena, "%.*s.%s", (int)strcspn(quoted + 1, "'"), quoted + 1, role)
                : w->constant.name;
-    return firth_fresh_name(s->editor, wish);
+    return firth_unused_name(s->editor, wish);
 }
 
 static firth_bytes name_for(separator *s, firth_message *node, int place, weight *w,
@@ -168,7 +168,7 @@ static firth_bytes name_for(separator *s, firth_message *node, int place, weight
         *name = firth_bytes_of(name_copy(s, node, place, w));
         add_copy(s, w, *name);
     } else {
-        *name = firth_bytes_in(w->tensor, TENSOR_NAME);
+        *name = firth_bytes_of_field(w->tensor, TENSOR_NAME);
         w->is_claimed = true;
     }
     return *name;

@@ -112,7 +112,7 @@ firth_status firth_open_editor(firth_arena *arena, const firth_model_file *file,
     return FIRTH_OK;
 }
 
-const char *firth_fresh_name(firth_editor *editor, const char *wish) {
+const char *firth_unused_name(firth_editor *editor, const char *wish) {
     const char *name = wish;
     for (int number = 2; firth_look_up(&editor->taken, name); number++)
         name = firth_format(editor->arena, "%s_%d", wish, number);

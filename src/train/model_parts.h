@@ -103,7 +103,7 @@ firth_status firth_open_editor(firth_arena *arena, const struct firth_model_file
                                firth_editor *editor, firth_error *error);
 
 /* The wish itself if no value has that name, or else with a number. */
-const char *firth_fresh_name(firth_editor *editor, const char *wish);
+const char *firth_unused_name(firth_editor *editor, const char *wish);
 
 /* Making parts. They point into what they are given. */
 

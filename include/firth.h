@@ -474,7 +474,7 @@ firth_status firth_add_tuple(firth_frame *frame, const char *name, int input_cou
 /* Adds `input` after some maps, as in "resize:64x64,flip,scale:1/255,standardise". They are
  *     cast:DTYPE  labels:N  one-hot[:N]  log[:OFFSET]  scale:X  shift:X  reshape:AxB  chw
  *     standardise[:element|channel|all]  resize:HxW  crop:HxW  random-crop:HxW[+PADDING]
- *     flip[:horizontal|vertical]  jitter:AMOUNT  jitter:BRIGHTNESS/CONTRAST/SATURATION/HUE  seed:N
+ *     resize-nearest:HxW  flip[:vertical]  jitter:AMOUNT[/CONTRAST/SATURATION/HUE]  seed:N
  * `standardise` reads every row of `sample` now, once, through that frame's own column `input` and
  * the maps before it, without their randomness. NULL is `frame` itself. */
 firth_status firth_add_maps(firth_frame *frame, const char *name, const char *input,
@@ -583,6 +583,9 @@ firth_status firth_seek(firth_iterator *iterator, firth_cursor cursor, firth_err
 firth_cursor firth_tell(const firth_iterator *iterator);
 
 int64_t firth_batch_count(const firth_iterator *iterator); /* in a whole epoch */
+
+/* The number of the row that the last next or peek has failed at, or -1. */
+int64_t firth_failed_row(const firth_iterator *iterator);
 
 /* Training: a model, a loss, its gradient and an optimiser, compiled as one step. The entry is a
  * model, or a C function that calls models. The rules are PyTorch's.

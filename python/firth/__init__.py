@@ -4,6 +4,8 @@ import importlib
 from types import ModuleType
 
 from ._arrays import Port, Results
+from ._batches import Batch, Batches, Cursor
+from ._columns import Column, Row
 from ._errors import (
     CancelledError,
     Error,
@@ -14,14 +16,20 @@ from ._errors import (
     UnsupportedError,
 )
 from ._flow import Flow
+from ._frame import Frame
 from ._function import Function, compile
 from ._models import version as __version__
 from ._session import InferenceSession, RunOptions, SessionOptions
 
 __all__ = [
+    "Batch",
+    "Batches",
     "CancelledError",
+    "Column",
+    "Cursor",
     "Error",
     "Flow",
+    "Frame",
     "Function",
     "InferenceSession",
     "InputError",
@@ -30,6 +38,7 @@ __all__ = [
     "Port",
     "ResourceError",
     "Results",
+    "Row",
     "RunOptions",
     "SessionOptions",
     "UnsupportedError",

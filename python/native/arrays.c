@@ -142,3 +142,13 @@ PyObject *firth_py_adopt(firth_data *result) {
     return array_over(numpy_type_of(result->dtype), result->rank, result->shape, NULL,
                       result->elements, owner);
 }
+
+PyObject *firth_py_copy(const firth_data *data) {
+    PyArray_Descr *type = numpy_type_of(data->dtype);
+    PyArrayObject *array =
+        type ? (PyArrayObject *)PyArray_Empty(data->rank, (const npy_intp *)data->shape, type, 0)
+             : NULL;
+    if (array && PyArray_NBYTES(array))
+        memcpy(PyArray_DATA(array), data->elements, (size_t)PyArray_NBYTES(array));
+    return (PyObject *)array;
+}

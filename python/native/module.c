@@ -11,7 +11,7 @@
 
 typedef const firth_info *info_getter(const firth_module *module, int index);
 
-static PyObject *decode(const char *name) {
+PyObject *firth_py_decode(const char *name) {
     if (!name) Py_RETURN_NONE;
     return PyUnicode_DecodeUTF8(name, (Py_ssize_t)strlen(name), "surrogateescape");
 }
@@ -27,7 +27,7 @@ static PyObject *describe_shape(const firth_info *info) {
     PyObject *shape = PyList_New(0);
     for (int axis = 0; shape && axis < info->rank; axis++)
         append(&shape, info->shape[axis] == FIRTH_UNKNOWN_EXTENT
-                           ? decode(info->labels[axis])
+                           ? firth_py_decode(info->labels[axis])
                            : PyLong_FromLongLong(info->shape[axis]));
     return shape;
 }
@@ -36,8 +36,8 @@ static PyObject *describe_all(const firth_module *module, info_getter *info_at, 
     PyObject *list = PyList_New(0);
     for (int i = 0; list && i < count; i++) {
         const firth_info *info = info_at(module, i);
-        append(&list, Py_BuildValue("NiNN", decode(info->name), info->dtype, describe_shape(info),
-                                    PyBool_FromLong(info->is_optional)));
+        append(&list, Py_BuildValue("NiNN", firth_py_decode(info->name), info->dtype,
+                                    describe_shape(info), PyBool_FromLong(info->is_optional)));
     }
     return list;
 }
@@ -68,7 +68,7 @@ static PyObject *list_unused(PyObject *object, PyObject *Py_UNUSED(nothing)) {
     PyObject *names = PyList_New(0);
     for (int i = 0; names && i < self->input_count; i++) {
         const firth_info *info = firth_input_info(self->module, i);
-        if (info->is_unused) append(&names, decode(info->name));
+        if (info->is_unused) append(&names, firth_py_decode(info->name));
     }
     return names;
 }
@@ -84,7 +84,7 @@ static PyObject *copy_weights(PyObject *object, PyObject *Py_UNUSED(nothing)) {
         PyArrayObject *array =
             (PyArrayObject *)PyArray_SimpleNew(info->rank, (const npy_intp *)info->shape, type);
         if (array) memcpy(PyArray_DATA(array), info->initial, (size_t)PyArray_NBYTES(array));
-        append(&pairs, Py_BuildValue("NN", decode(info->name), array));
+        append(&pairs, Py_BuildValue("NN", firth_py_decode(info->name), array));
     }
     return pairs;
 }
@@ -92,7 +92,7 @@ static PyObject *copy_weights(PyObject *object, PyObject *Py_UNUSED(nothing)) {
 static PyObject *index_names(const firth_module *module, info_getter *info_at, int count) {
     PyObject *indices = PyDict_New();
     for (int i = 0; indices && i < count; i++) {
-        PyObject *name = decode(info_at(module, i)->name), *index = PyLong_FromLong(i);
+        PyObject *name = firth_py_decode(info_at(module, i)->name), *index = PyLong_FromLong(i);
         if (name) PyUnicode_InternInPlace(&name);
         if (!name || !index || PyDict_SetItem(indices, name, index) < 0) Py_CLEAR(indices);
         Py_XDECREF(name);
@@ -134,6 +134,13 @@ static bool read_strings(PyObject *tuple, const char ***next, const char *const 
     for (int i = 0; i < *count; i++)
         if (!PyArg_Parse(PyTuple_GET_ITEM(tuple, i), "y", (*next)++)) return false;
     return true;
+}
+
+bool firth_py_read_names(PyObject *tuple, firth_py_names *names) {
+    names->items = (const char **)PyMem_Calloc((size_t)Py_SIZE(tuple), sizeof *names->items);
+    const char **next = names->items;
+    const char *const *list;
+    return (next || PyErr_NoMemory()) && read_strings(tuple, &next, &list, &names->count);
 }
 
 static bool read_sizes(PyObject *tuple, firth_size *sizes, firth_config *config) {
@@ -234,6 +241,7 @@ PyMODINIT_FUNC JOIN(PyInit_, FIRTH_EXTENSION)(void) {
     PyObject *flow_type = type ? firth_py_flow_type(module, FULL_NAME ".Flow") : NULL;
     if (!flow_type || PyModule_AddObjectRef(module, "Module", type) < 0 ||
         PyModule_AddObjectRef(module, "Flow", flow_type) < 0 ||
+        !firth_py_add_frame_functions(module) || !firth_py_add_iterator_functions(module) ||
         PyModule_AddStringConstant(module, "version", firth_version()) < 0)
         Py_CLEAR(module);
     Py_XDECREF(flow_type);

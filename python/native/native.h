@@ -39,6 +39,9 @@ PyArrayObject *firth_py_view(PyObject *value, const firth_info *input, firth_dat
 /* Takes the result's elements, even if it fails. */
 PyObject *firth_py_adopt(firth_data *result);
 
+/* A new array with the tensor's elements. */
+PyObject *firth_py_copy(const firth_data *data);
+
 typedef struct firth_py_run_call {
     firth_module *module;
     const firth_data *inputs;
@@ -59,5 +62,32 @@ PyObject *firth_py_run(PyObject *self, PyObject *const *arguments, Py_ssize_t co
 PyObject *firth_py_run_network(PyObject *self, PyObject *feeds);
 
 PyObject *firth_py_flow_type(PyObject *module, const char *name);
+
+/* Names go back and forth as UTF-8, and keep any other bytes. NULL is None. */
+PyObject *firth_py_decode(const char *name);
+
+/* Takes the item, which may be NULL. That clears the tuple. */
+static inline void firth_py_set_item(PyObject **tuple, Py_ssize_t index, PyObject *item) {
+    if (item)
+        PyTuple_SET_ITEM(*tuple, index, item);
+    else
+        Py_CLEAR(*tuple);
+}
+
+/* The characters stay in a tuple of bytes. The list goes to PyMem_Free. */
+typedef struct firth_py_names {
+    const char **items;
+    int count;
+} firth_py_names;
+
+bool firth_py_read_names(PyObject *tuple, firth_py_names *names);
+
+/* Frames and iterators are capsules, which the package's own classes hold. */
+int firth_py_to_frame(PyObject *capsule, void *frame); /* for "O&" */
+bool firth_py_add_frame_functions(PyObject *module);
+bool firth_py_add_iterator_functions(PyObject *module);
+
+/* Its data is a firth._columns.Hook. */
+firth_row_function firth_py_compute_row;
 
 #endif

@@ -18,6 +18,7 @@ typedef struct firth_transform {
     firth_transform_kind kind;
     const char *text;  /* as it was written: "scale:1/255" */
     firth_dtype dtype; /* of its result */
+    bool is_random;    /* also a random crop, which is central in an evaluation */
 
     /* Of `shift` and `scale`. It broadcasts against a row as in NumPy: (), (3, 1, 1) or (10,). */
     firth_shape shape;

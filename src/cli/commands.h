@@ -11,7 +11,7 @@ firth_perform firth_perform_run, firth_perform_check, firth_perform_bench;
 firth_perform firth_run_model, firth_check_module, firth_bench_module;
 firth_perform firth_run_network, firth_check_or_bench_network;
 firth_perform firth_run_with_derivative, firth_check_with_derivative, firth_bench_with_derivative;
-firth_perform firth_explain_derivative;
+firth_perform firth_explain_derivative, firth_perform_train;
 
 firth_status firth_show_derivative(const firth_request *request, firth_view view, firth_text *text,
                                    firth_error *error);

@@ -40,6 +40,9 @@ static const command commands[] = {
      "Say what was done with each loop, node or process, or why not and what would help.", ""},
     {"show", FIRTH_SHOW, firth_perform_show, NULL, NULL, NULL,
      "Print the graph, the schedule, the plan or the code.", "[--as VIEW]"},
+    {"train", FIRTH_TRAIN, firth_perform_train, NULL, NULL, NULL,
+     "Fit a model to data, on one machine or under mpirun.",
+     "[NAME=FILE]... target=FILE -o OUT.onnx"},
 };
 
 static void print_overview(FILE *out) {
@@ -53,10 +56,10 @@ static void print_overview(FILE *out) {
           out);
 }
 
-static void print_help(const command *c) {
+static void print_help(firth_arena *arena, const command *c) {
     printf("usage: firth %s SOURCE... %s%s[OPTION]...\n\n%s\n\n", c->name, c->operands,
            *c->operands ? " " : "", c->summary);
-    firth_print_options(c->verb);
+    firth_print_options(arena, c->verb);
 }
 
 static firth_status check_entry(const firth_c_job *job, const char *name, firth_error *error) {
@@ -115,7 +118,9 @@ static firth_status perform(firth_arena *arena, void *data, firth_error *error) 
         firth_parse_request(arena, call->command->verb, call->count, call->words, &request, error));
     call->is_understood = true;
     if (request.wants_help)
-        print_help(call->command);
+        print_help(arena, call->command);
+    else if (request.verb == FIRTH_TRAIN) /* whose library reads the sources */
+        FIRTH_TRY(call->command->perform(&request, error));
     else
         FIRTH_TRY(carry_out(call->command, &request, error));
     return firth_flush_output(error);
@@ -125,9 +130,7 @@ static int run_command(const command *c, int count, char **words) {
     invocation call = {c, count, words, false};
     firth_error error;
     if (firth_with_arena(perform, &call, &error) == FIRTH_OK) return EXIT_SUCCESS;
-    fflush(stdout);
-    bool is_located = error.reason_offset > (int)strlen("error: ");
-    fprintf(stderr, "%s%s\n", is_located ? "" : "firth: ", error.message);
+    firth_print_error(&error);
     if (call.is_understood) return EXIT_FAILURE;
     fprintf(stderr, "See 'firth %s --help'.\n", c->name);
     return EXIT_USAGE;
@@ -149,8 +152,7 @@ int main(int count, char **words) {
     } else if (strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0) {
         print_overview(stdout);
     } else {
-        bool is_known =
-            strcmp(name, "train") == 0 || strcmp(name, "tune") == 0 || strcmp(name, "cc") == 0;
+        bool is_known = strcmp(name, "tune") == 0 || strcmp(name, "cc") == 0;
         fprintf(stderr, "firth: error: '%s' is %s\nSee 'firth --help'.\n", name,
                 is_known ? "not supported by this version" : "not a command");
         return EXIT_USAGE;

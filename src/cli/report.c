@@ -45,6 +45,12 @@ void firth_warn_of_guesses(const firth_values *values) {
     }
 }
 
+void firth_print_error(const firth_error *error) {
+    fflush(stdout);
+    bool is_located = error->reason_offset > (int)strlen("error: ");
+    fprintf(stderr, "%s%s\n", is_located ? "" : "firth: ", error->message);
+}
+
 void firth_print_softly(FILE *out, const char *kind, const firth_error *error) {
     fprintf(out, "%.*s%s: %s\n", error->reason_offset - (int)strlen("error: "), error->message,
             kind, error->message + error->reason_offset);

@@ -18,6 +18,8 @@ void firth_warn_of_guesses(const firth_values *values);
 /* On standard error: arrays that were never given, and whose initialiser is a mere {0}. */
 void firth_warn_of_tables(const firth_network *network, const firth_values *values);
 
+void firth_print_error(const firth_error *error); /* on standard error */
+
 /* With `kind` in place of the word "error". */
 void firth_print_softly(FILE *out, const char *kind, const firth_error *error);
 

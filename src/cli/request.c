@@ -15,6 +15,7 @@ enum {
     CALLING = FIRTH_RUN | COMPARING,
     PRINTING = FIRTH_BUILD | FIRTH_EXPLAIN | FIRTH_SHOW,
     ALL = CALLING | PRINTING,
+    EVERY = ALL | FIRTH_TRAIN,
 };
 
 /* Options with a letter are known by it. */
@@ -51,6 +52,7 @@ enum {
     WEIGHTS,
     DEPFILE,
     UNSUPPORTED,
+    TRAINING,
 };
 
 typedef struct flag {
@@ -61,13 +63,19 @@ typedef struct flag {
     const char *help;
 } flag;
 
-static const flag flags[] = {
+typedef FIRTH_LIST(flag) flags;
+
+static const flag shared_flags[] = {
     {'o', "-o", "FILE", FIRTH_BUILD, "OUT.c or OUT.so; OUT.h is written beside it"},
     {'o', "-o", "DIR", CALLING, "write each result to DIR/NAME.npy"},
     {'o', "-o", "NAME=FILE", FIRTH_RUN,
      "stream a network's result to FILE: raw, unless that is .npy"},
     {'o', "-o", "-", FIRTH_RUN, "write a network's one result to standard output, raw"},
     {'o', "-o", "FILE", FIRTH_SHOW, "write to FILE, not to standard output"},
+    {'o', "-o", "OUT.onnx", FIRTH_TRAIN, "the trained model; NAME=OUT.onnx for each of several"},
+    {ENTRY, "--entry", "F", FIRTH_TRAIN, "the model, or the C function that calls it"},
+    {ONLY, "--only", "NAME", FIRTH_TRAIN, "the result that the loss takes"},
+    {INPUTS, "--inputs", "DIR", FIRTH_TRAIN, "inputs that all rows share, from DIR/NAME.npy"},
     {ENTRY, "--entry", "F", PRINTING,
      "only this function, model or top; may be repeated (default: all)"},
     {ENTRY, "--entry", "F", CALLING, "the function, model or top to call (default: the root)"},
@@ -85,9 +93,9 @@ static const flag flags[] = {
     {JVP, "--jvp", "NAME,...", ALL,
      "add the results' derivatives along these (forward mode); of the gradients, with --vjp"},
     {JACOBIAN, "--jacobian", "NAME,...", ALL, "add each row's Jacobian for these inputs"},
-    {TAPE_BUDGET, "--tape-budget", "BYTES", ALL,
+    {TAPE_BUDGET, "--tape-budget", "BYTES", EVERY,
      "the most that a gradient may store, as 4096, 64K, 256M or 2G"},
-    {EXTENT, "--extent", "NAME=EXPR", ALL,
+    {EXTENT, "--extent", "NAME=EXPR", EVERY,
      "the length of a C array, for a derivative; may be repeated"},
     {EXPECT, "--expect", "DIR", COMPARING,
      "compare with DIR/NAME.npy, or with a .npz or .safetensors file"},
@@ -99,33 +107,46 @@ static const flag flags[] = {
      "print a summary of each step's tensors, and stop at the first NaN"},
     {AS, "--as", "VIEW", FIRTH_SHOW, "ir (the default), dot, svg, schedule, plan or c"},
     {AFTER, "--after", "PASS", FIRTH_SHOW, "the graph after this pass (default: the last)"},
-    {EXACT, "--exact", NULL, ALL, "keep the source's arithmetic, bit for bit"},
+    {EXACT, "--exact", NULL, EVERY, "keep the source's arithmetic, bit for bit"},
     {STRICT, "--strict", NULL, ALL, "a loop left as written, or a token left unused, is an error"},
     {QUEUES, "--queues", NULL, ALL, "keep every channel of a network as a queue"},
     {CAPACITY, "--capacity", "N", ALL, "as --queues, and each holds N tokens"},
     {TOKENS, "--tokens", "N", CALLING, "take at most N tokens of each of a network's results"},
     {SIZE, "--size", "NAME=N", ALL,
      "build for this value of an integer or an axis; may be repeated"},
-    {THREADS, "--threads", "N", ALL, "use N threads (default: as many as OpenMP offers)"},
-    {STREAMS, "--streams", "N", ALL,
+    {THREADS, "--threads", "N", EVERY, "use N threads (default: as many as OpenMP offers)"},
+    {STREAMS, "--streams", "N", EVERY,
      "put independent steps on up to N streams (default: only where that pays)"},
-    {CPU, "--cpu", "CPU", ALL, "native (the default), avx2, avx512, neon or scalar"},
+    {CPU, "--cpu", "CPU", EVERY, "native (the default), avx2, avx512, neon or scalar"},
     {TARGET, "--target", "TARGET", CALLING, "cpu (the default), or interp for the interpreter"},
-    {TARGET, "--target", "cpu", PRINTING, "what the code runs on"},
+    {TARGET, "--target", "cpu", PRINTING | FIRTH_TRAIN, "what the code runs on"},
     {NAME, "--name", "PREFIX", ALL,
      "name the kernels, or a lone model's or network's entries, after PREFIX"},
-    {'I', "-I", "DIR", ALL, "search DIR for headers"},
-    {'D', "-D", "NAME[=VALUE]", ALL, "define a macro"},
-    {'h', "--help", NULL, ALL, "print this help"},
+    {'I', "-I", "DIR", EVERY, "search DIR for headers"},
+    {'D', "-D", "NAME[=VALUE]", EVERY, "define a macro"},
+    {'h', "--help", NULL, EVERY, "print this help"},
     {UNSUPPORTED, "--schedule", NULL, 0, NULL},
 };
 
 #define REFUSE(error, ...) firth_fail(error, FIRTH_NOWHERE, FIRTH_BAD_INPUT, __VA_ARGS__)
 
-void firth_print_options(firth_verb verb) {
-    for (const flag *o = flags; o < flags + FIRTH_COUNT(flags); o++)
+/* The table above, and after it those of `train`, numbered from TRAINING. */
+static flags all_flags(firth_arena *arena) {
+    flags all = {0};
+    for (int i = 0; i < FIRTH_COUNT(shared_flags); i++)
+        FIRTH_PUSH(arena, all, shared_flags[i]);
+    for (int i = 0; firth_training_flags[i].name; i++) {
+        const firth_training_flag *o = &firth_training_flags[i];
+        FIRTH_PUSH(arena, all, (flag){TRAINING + i, o->name, o->value, FIRTH_TRAIN, o->help});
+    }
+    return all;
+}
+
+void firth_print_options(firth_arena *arena, firth_verb verb) {
+    flags all = all_flags(arena);
+    FIRTH_EACH (o, all)
         if (o->verbs & (int)verb)
-            printf("  %s %-*s %s\n", o->name, 19 - (int)strlen(o->name), o->value ? o->value : "",
+            printf("  %s %-*s %s\n", o->name, 20 - (int)strlen(o->name), o->value ? o->value : "",
                    o->help);
 }
 
@@ -312,39 +333,44 @@ static void take_operand(firth_request *r, const char *word) {
     firth_arena *arena = r->job.arena;
     bool is_source =
         IS_ONE_OF(firth_extension(word), ".c", ".onnx", ".mlir") && firth_file_exists(word);
-    if ((r->verb & CALLING) && strchr(word, '=') && !is_source)
+    if ((r->verb & (CALLING | FIRTH_TRAIN)) && strchr(word, '=') && !is_source)
         FIRTH_PUSH(arena, r->inputs.bindings, split_binding(arena, word));
     else
         FIRTH_PUSH(arena, r->sources, word);
 }
 
 /* The first row for this command if there is one, and otherwise any. */
-static const flag *find_option(int id, firth_verb verb) {
+static const flag *find_option(flags all, int id, firth_verb verb) {
     const flag *found = NULL;
-    for (const flag *o = flags; o < flags + FIRTH_COUNT(flags); o++)
+    FIRTH_EACH (o, all)
         if (o->id == id && (!found || !(found->verbs & (int)verb))) found = o;
     return found;
 }
 
 /* `id` is from getopt_long, which has just looked at `word`. */
-static firth_status take_word(firth_request *r, const char *command, int id, const char *word,
-                              firth_error *error) {
+static firth_status take_word(firth_request *r, flags all, const char *command, int id,
+                              const char *word, firth_error *error) {
     if (id == UNSUPPORTED || (id == '?' && optopt == UNSUPPORTED))
-        return REFUSE(error, "%.*s is not supported by this version", (int)strcspn(word, "="),
-                      word);
-    const flag *o = find_option(id == ':' || id == '?' ? optopt : id, r->verb);
+        return REFUSE(error, "%.*s is not supported by this version%s", (int)strcspn(word, "="),
+                      word, r->verb == FIRTH_TRAIN ? "; the rate's is --lr-schedule" : "");
+    const flag *o = find_option(all, id == ':' || id == '?' ? optopt : id, r->verb);
     if (!o) return REFUSE(error, "unknown option '%s'", word);
     if (!(o->verbs & (int)r->verb))
         return REFUSE(error, "%s is not an option of '%s'", o->name, command);
     if (id == '?') return REFUSE(error, "%s takes no value", o->name);
     if (o->value && (id == ':' || !*optarg)) return REFUSE(error, "%s needs %s", o->name, o->value);
+    if (id >= TRAINING) {
+        FIRTH_PUSH(r->job.arena, r->training.words,
+                   (firth_training_word){&firth_training_flags[id - TRAINING], optarg});
+        return FIRTH_OK;
+    }
     return take_option(r, id, o->value ? optarg : "", error);
 }
 
-static struct option *long_options(firth_arena *arena) {
-    struct option *all = FIRTH_NEW_ARRAY(arena, struct option, FIRTH_COUNT(flags) + 1);
+static struct option *long_options(firth_arena *arena, flags known) {
+    struct option *all = FIRTH_NEW_ARRAY(arena, struct option, known.count + 1);
     struct option *next = all;
-    for (const flag *o = flags; o < flags + FIRTH_COUNT(flags); o++)
+    FIRTH_EACH (o, known)
         if (o->name[1] == '-')
             *next++ =
                 (struct option){o->name + 2, o->value ? required_argument : no_argument, 0, o->id};
@@ -429,13 +455,14 @@ firth_status firth_parse_request(firth_arena *arena, firth_verb verb, int count,
     FIRTH_TRY(take_cpu(r, "native", error));
     r->job.options.verify = firth_wants_verifier();
 
-    const struct option *longs = long_options(arena);
+    flags all = all_flags(arena);
+    const struct option *longs = long_options(arena, all);
     for (int at = 1, id; (id = getopt_long(count, words, "-:ho:I:D:", longs, NULL)) != -1;
          at = optind) {
         if (id == 1)
             take_operand(r, words[at]);
         else
-            FIRTH_TRY(take_word(r, words[0], id, words[at], error));
+            FIRTH_TRY(take_word(r, all, words[0], id, words[at], error));
         if (r->wants_help) return FIRTH_OK;
     }
     for (int at = optind; at < count; at++) /* those after "--" */
@@ -445,5 +472,5 @@ firth_status firth_parse_request(firth_arena *arena, firth_verb verb, int count,
     FIRTH_EACH (binding, r->inputs.bindings)
         if (has_source(r, ".onnx")) FIRTH_PUSH(arena, o->given, binding->name);
     if (o->is_small) FIRTH_TRY(fit_to_board(r, error));
-    return check_request(r, error);
+    return verb == FIRTH_TRAIN ? firth_read_training_options(r, error) : check_request(r, error);
 }

@@ -2,6 +2,7 @@
 #ifndef FIRTH_CLI_REQUEST_H
 #define FIRTH_CLI_REQUEST_H
 
+#include "cli/training_options.h"
 #include "driver/library.h"
 #include "ir/network.h"
 #include "run/bind.h"
@@ -15,6 +16,7 @@ typedef enum firth_verb {
     FIRTH_BENCH = 8,
     FIRTH_EXPLAIN = 16,
     FIRTH_SHOW = 32,
+    FIRTH_TRAIN = 64,
 } firth_verb;
 
 typedef struct firth_request {
@@ -27,6 +29,7 @@ typedef struct firth_request {
     firth_strings only, outputs;
     int64_t tokens; /* the most to take of each of a network's results, or 0 */
     firth_strictness strictness;
+    firth_training_options training;
     const char *output, *expect, *view, *after, *trace, *weights, *depfile; /* NULL if not given */
     bool is_interpreted, wants_json, wants_values, wants_fortran, wants_help, names_cpu;
 } firth_request;
@@ -36,6 +39,6 @@ firth_status firth_parse_request(firth_arena *arena, firth_verb verb, int count,
                                  firth_request *request, firth_error *error);
 
 /* A line of help for each option that the command takes. */
-void firth_print_options(firth_verb verb);
+void firth_print_options(firth_arena *arena, firth_verb verb);
 
 #endif

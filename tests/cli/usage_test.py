@@ -65,7 +65,7 @@ class UsageTest(ProgramTest):
 
     def test_what_this_version_lacks(self):
         for line in (
-            "train scale.c",
+            "tune scale.c",
             "cc scale.c",
             "build scale.c -o out.cu",
             "build scale.c -o out.c --schedule=x",

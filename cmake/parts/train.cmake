@@ -1,0 +1,23 @@
+# Training's ranks and tests. MPI is in a library beside the program, which only ranks load.
+find_package(MPI COMPONENTS C)
+if(MPI_C_FOUND AND NOT SKBUILD)
+  add_library(firth_mpi MODULE src/cli/mpi/world.c)
+  target_include_directories(firth_mpi PRIVATE src include)
+  target_link_libraries(firth_mpi PRIVATE MPI::MPI_C)
+  add_dependencies(firth firth_mpi)
+else()
+  message(STATUS "Training under mpirun needs MPI's headers: left out")
+endif()
+
+if(COMMAND add_api_test)
+  add_api_test(trainer tests/train/trainer_test.c)
+endif()
+if(Python3_FOUND)
+  foreach(name command ranks resume rules)
+    # Those two would sanitize little that the others do not.
+    if(NOT FIRTH_SANITIZE OR NOT name MATCHES "ranks|rules")
+      add_program_test(train/${name} tests/train/${name}_test.py)
+      set_tests_properties(train/${name} PROPERTIES SKIP_REGULAR_EXPRESSION "\nOK \\(skipped=")
+    endif()
+  endforeach()
+endif()

@@ -1,0 +1,178 @@
+/* What makes two runs the same, so that one may resume the other or train beside it. Checkpoints
+ * keep these names, texts and hashes, so none of them may change. */
+#include "train/trainer.h"
+
+#include "data/transforms.h"
+#include "run/data.h"
+#include "train/summing.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+#include <xxhash.h>
+
+#define SETTING "setting: "
+
+static void note(firth_trainer *t, const char *name, const char *text) {
+    FIRTH_PUSH(t->arena, t->settings,
+               (firth_saved_note){.key = firth_format(t->arena, SETTING "%s", name), .text = text});
+}
+
+/* With the fewest digits that tell it from its neighbours. */
+static const char *show_real(firth_arena *arena, double value) {
+    const char *text = firth_format(arena, "%.15g", value);
+    return strtod(text, NULL) == value ? text : firth_format(arena, "%.17g", value);
+}
+
+static const char *show_hash(firth_arena *arena, const void *bytes, size_t length) {
+    return firth_format(arena, "hash %016llx", (unsigned long long)XXH3_64bits(bytes, length));
+}
+
+static const char *show_all(firth_arena *arena, firth_strings words) {
+    firth_strings shown = {0};
+    FIRTH_EACH (word, words)
+        FIRTH_PUSH(arena, shown, firth_printable(arena, *word));
+    return words.count ? firth_join(arena, shown) : "none";
+}
+
+/* The checkpoint's own format compares the models' operators and their other weights. */
+static firth_status note_sources(firth_trainer *t, const firth_training *given,
+                                 firth_error *error) {
+    firth_strings c_files = {0};
+    FIRTH_EACH (path, t->job.options.sources.paths) {
+        firth_text file;
+        FIRTH_TRY(firth_read_file(t->arena, *path, &file, error));
+        FIRTH_PUSH(t->arena, c_files, show_hash(t->arena, file.bytes, file.length));
+    }
+    if (given->mlp)
+        note(t, "mlp",
+             firth_format(t->arena, "%s with %s and dropout %g", given->mlp,
+                          given->activation ? given->activation : "relu", given->dropout));
+    note(t, "C code", show_all(t->arena, c_files));
+    note(t, "macros", show_all(t->arena, t->job.options.sources.defines));
+    note(t, "entry", show_all(t->arena, t->job.options.entries));
+    note(t, "prediction", show_all(t->arena, t->job.options.only));
+    return FIRTH_OK;
+}
+
+static void note_data(firth_trainer *t) {
+    firth_arena *arena = t->arena;
+    const firth_frame *frames[] = {t->frame, t->validation};
+    const char *names[] = {"number of training rows", "number of validation rows"};
+    for (int i = 0; i < FIRTH_COUNT(frames); i++)
+        note(t, names[i],
+             firth_format(arena, "%lld", frames[i] ? (long long)firth_row_count(frames[i]) : 0));
+    FIRTH_EACH (name, t->names) {
+        firth_transforms maps = {0};
+        if (t->frame) maps = firth_list_transforms(arena, t->frame, *name);
+        firth_strings texts = {0};
+        FIRTH_EACH (map, maps)
+            FIRTH_PUSH(arena, texts, map->text);
+        note(t, firth_format(arena, "maps of '%s'", firth_printable(arena, *name)),
+             show_all(arena, texts));
+    }
+    FIRTH_EACH (constant, t->recipe.constants) {
+        const firth_array *a = &constant->array;
+        note(t, firth_format(arena, "constant '%s'", firth_printable(arena, constant->name)),
+             a->shape.rank ? show_hash(arena, a->elements, firth_array_size(a))
+                           : show_real(arena, (double)firth_get_real(a, 0)));
+    }
+}
+
+static void note_rules(firth_trainer *t) {
+    static const char *const optimisers[] = {"sgd", "adam", "adamw"}, *const schedules[] = {
+                                                                          "constant", "cosine",
+                                                                          "linear", "step"};
+    const firth_training *s = &t->training;
+    firth_arena *arena = t->arena;
+    note(t, "loss", firth_printable(arena, t->recipe.loss));
+    note(t, "choice of weights", show_all(arena, t->recipe.learn));
+    note(t, "batch", firth_format(arena, "%lld", (long long)s->batch));
+    note(t, "seed", firth_format(arena, "%llu", (unsigned long long)s->seed));
+    note(t, "optimiser", optimisers[s->optimiser]);
+    note(t, "learning rate", show_real(arena, s->rate));
+    note(t, "weight decay", show_real(arena, s->weight_decay));
+    note(t, "momentum", show_real(arena, s->momentum));
+    note(t, "second beta", show_real(arena, s->beta2));
+    note(t, "epsilon", show_real(arena, s->epsilon));
+    note(t, "clipping", show_real(arena, s->clip));
+    note(t, "schedule",
+         s->schedule == FIRTH_STEPPED_RATE
+             ? firth_format(arena, "times %s every %lld steps", show_real(arena, s->drop),
+                            (long long)s->drop_steps)
+             : schedules[s->schedule]);
+    note(t, "warm-up", firth_format(arena, "%lld", (long long)s->warmup_steps));
+}
+
+firth_status firth_note_settings(firth_trainer *t, const firth_training *given,
+                                 firth_error *error) {
+    FIRTH_TRY(note_sources(t, given, error));
+    note_rules(t);
+    note_data(t);
+    for (int i = 0; i < given->circumstance_count; i++) {
+        const firth_circumstance *c = given->circumstances ? &given->circumstances[i] : NULL;
+        if (!c || !c->name || !c->value)
+            return firth_refuse_training(error, "circumstances[%d] needs a name and a value", i);
+        note(t, c->name, firth_copy_string(t->arena, c->value));
+    }
+    return FIRTH_OK;
+}
+
+void firth_note_first_weights(firth_trainer *t) {
+    uint64_t sum = 0; /* so that their order does not count */
+    FIRTH_EACH (learned, t->learned)
+        sum += XXH3_64bits(learned->value.elements, (size_t)firth_data_size(&learned->value));
+    note(t, "model", firth_format(t->arena, "hash %016llx", (unsigned long long)sum));
+}
+
+firth_status firth_compare_settings(const firth_trainer *t, const firth_checkpoint *checkpoint,
+                                    firth_error *error) {
+    const firth_saved_notes lists[] = {t->settings, checkpoint->notes};
+    for (int i = 0; i < FIRTH_COUNT(lists); i++)
+        FIRTH_EACH (each, lists[i]) {
+            if (strncmp(each->key, SETTING, strlen(SETTING)) != 0) continue;
+            const char *now = firth_find_note(t->settings, each->key),
+                       *then = firth_find_note(checkpoint->notes, each->key);
+            if (now && then && strcmp(now, then) == 0) continue;
+            return firth_fail(error, firth_in_file(checkpoint->path), FIRTH_BAD_INPUT,
+                              "it is of another run: the %s was %s, and is now %s",
+                              each->key + strlen(SETTING), then ? then : "not given",
+                              now ? now : "not given");
+        }
+    return FIRTH_OK;
+}
+
+/* Ranks */
+
+/* Gives each rank all ranks' hashes, cut to what a double holds. */
+static firth_status exchange(firth_trainer *t, uint64_t hash, firth_error *error) {
+    const firth_ranks *ranks = &t->training.ranks;
+    for (int rank = 0; rank < ranks->count; rank++)
+        t->by_rank[rank] = rank == ranks->rank ? (double)(hash >> 12) : 0;
+    return firth_sum_now(t->peers, t->by_rank, ranks->count, error);
+}
+
+firth_status firth_check_ranks_agree(firth_trainer *t, firth_error *error) {
+    if (!t->peers) return FIRTH_OK;
+    uint64_t hash =
+        XXH3_64bits_withSeed(t->learner.weights, (size_t)t->learner.block_bytes,
+                             (uint64_t)t->standing.steps ^ (uint64_t)t->all_steps << 32);
+    FIRTH_EACH (setting, t->settings)
+        hash = XXH3_64bits_withSeed(setting->text, strlen(setting->text), hash);
+    FIRTH_TRY(exchange(t, hash, error));
+    for (int rank = 1; rank < t->training.ranks.count; rank++)
+        if (t->by_rank[rank] != t->by_rank[0])
+            return firth_refuse_training(
+                error, "rank %d has other settings, data or weights than rank 0", rank);
+    return FIRTH_OK;
+}
+
+firth_status firth_find_host_leader(firth_trainer *t, bool *leads, firth_error *error) {
+    char host[256] = "";
+    gethostname(host, sizeof host - 1);
+    FIRTH_TRY(exchange(t, XXH3_64bits(host, strlen(host)), error));
+    *leads = true;
+    for (int rank = 0; rank < t->training.ranks.rank; rank++)
+        *leads &= t->by_rank[rank] != t->by_rank[t->training.ranks.rank];
+    return FIRTH_OK;
+}

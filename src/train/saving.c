@@ -1,0 +1,162 @@
+/* Saving the model, and saving and resuming the whole run. */
+#include "train/trainer.h"
+
+#include "run/compiler_thread.h"
+
+#include <math.h>
+#include <string.h>
+
+/* The numbers of the note "standing". */
+enum { STEPS, EPOCH, POSITION, LOSS, HITS, STANDING };
+
+enum {
+    PER_STEP = sizeof(firth_step_figures) / sizeof(double),
+    PER_EPOCH = sizeof(firth_epoch_figures) / sizeof(double),
+};
+
+typedef struct errand {
+    firth_arena_work *work;
+    firth_trainer *t;
+    const char *path, *model;
+} errand;
+
+static firth_status perform(void *data, firth_progress progress, firth_error *error) {
+    (void)progress;
+    return firth_with_arena(((errand *)data)->work, data, error);
+}
+
+static firth_status run_errand(errand e, firth_error *error) {
+    firth_error ignored;
+    if (!error) error = &ignored;
+    if (!e.t || !e.path) return firth_refuse_training(error, "a trainer and a path are needed");
+    return firth_on_compiler_thread(perform, &e, (firth_progress){0}, error);
+}
+
+/* A step whose loss is finite may still have a gradient that is not. */
+static firth_status check_finite(const errand *e, bool with_moments, firth_error *error) {
+    const firth_learner *learner = &e->t->learner;
+    char *blocks[] = {learner->weights, learner->moments[0], learner->moments[1]};
+    for (int i = 0; i < learner->trained.count; i++)
+        for (int b = 0; b < (with_moments ? FIRTH_COUNT(blocks) : 1) && blocks[b]; b++) {
+            firth_data data = e->t->learned.items[i].value;
+            data.elements = blocks[b] + learner->trained.items[i].offset;
+            if (firth_find_non_finite(&data) >= 0)
+                return firth_refuse_training(error,
+                                             "%s '%s' holds NaN or an infinity after step %lld; a "
+                                             "lower rate or clipping may help",
+                                             b ? "a moment of" : "the weight",
+                                             learner->trained.items[i].name,
+                                             (long long)e->t->standing.steps);
+        }
+    return FIRTH_OK;
+}
+
+/* The model */
+
+static firth_status choose_model(const errand *e, const firth_model_file **file,
+                                 firth_error *error) {
+    const firth_learner *learner = &e->t->learner;
+    *file = e->model ? firth_find_model(&e->t->job, e->model) : learner->trained.items[0].model;
+    if (!*file) return firth_refuse_training(error, "there is no model named '%s'", e->model);
+    FIRTH_EACH (trained, learner->trained)
+        if (!e->model && trained->model != *file)
+            return firth_refuse_training(error, "both %s and %s are trained; name the one to save",
+                                         (*file)->name, trained->model->name);
+    return FIRTH_OK;
+}
+
+static firth_status save_model(firth_arena *arena, void *data, firth_error *error) {
+    const errand *e = data;
+    const firth_model_file *file;
+    FIRTH_TRY(choose_model(e, &file, error));
+    FIRTH_TRY(check_finite(e, false, error));
+    firth_stored_columns stored = {0};
+    if (file == e->t->learner.entry) stored = e->t->stored;
+    return firth_save_model(arena, file, &e->t->learner, stored, e->path, error);
+}
+
+firth_status firth_save_trained(const firth_trainer *trainer, const char *model, const char *path,
+                                firth_error *error) {
+    return run_errand((errand){save_model, (firth_trainer *)trainer, path, model}, error);
+}
+
+/* Checkpoints */
+
+static firth_status save_checkpoint(firth_arena *arena, void *data, firth_error *error) {
+    const errand *e = data;
+    const firth_trainer *t = e->t;
+    FIRTH_TRY(check_finite(e, true, error));
+    const double standing[STANDING] = {[STEPS] = (double)t->standing.steps,
+                                       [EPOCH] = (double)t->standing.cursor.epoch,
+                                       [POSITION] = (double)t->standing.cursor.position,
+                                       [LOSS] = t->standing.epoch.loss,
+                                       [HITS] = t->standing.epoch.hits};
+    firth_saved_notes notes = {0};
+    FIRTH_EACH (setting, t->settings)
+        FIRTH_PUSH(arena, notes, *setting);
+    FIRTH_PUSH(arena, notes, (firth_saved_note){"standing", NULL, standing, STANDING});
+    FIRTH_PUSH(arena, notes,
+               (firth_saved_note){"steps", NULL, t->steps.items, t->steps.count * PER_STEP});
+    FIRTH_PUSH(arena, notes,
+               (firth_saved_note){"epochs", NULL, t->epochs.items, t->epochs.count * PER_EPOCH});
+    return firth_write_checkpoint(arena, e->path, &t->learner, notes, error);
+}
+
+firth_status firth_save_checkpoint(const firth_trainer *trainer, const char *path,
+                                   firth_error *error) {
+    return run_errand((errand){save_checkpoint, (firth_trainer *)trainer, path, NULL}, error);
+}
+
+static const firth_saved_note *find_numbers(const firth_checkpoint *checkpoint, const char *key,
+                                            int per_record) {
+    FIRTH_EACH (note, checkpoint->notes)
+        if (strcmp(note->key, key) == 0 && !note->text && note->count % per_record == 0)
+            return note;
+    return NULL;
+}
+
+static bool read_standing(const firth_saved_note *note, firth_standing *standing) {
+    if (!note || note->count != STANDING) return false;
+    const double *n = note->numbers;
+    for (int i = STEPS; i <= POSITION; i++)
+        if (!(n[i] >= 0 && n[i] < 0x1p53)) return false;
+    *standing = (firth_standing){
+        (int64_t)n[STEPS], {(int64_t)n[EPOCH], (int64_t)n[POSITION]}, {n[LOSS], n[HITS]}};
+    return true;
+}
+
+static void restore_records(firth_records *records, const firth_saved_note *note, int per_record) {
+    if (note->count) memcpy(records->items, note->numbers, (size_t)note->count * sizeof(double));
+    records->count = note->count / per_record;
+}
+
+static firth_status resume(firth_arena *arena, void *data, firth_error *error) {
+    const errand *e = data;
+    firth_trainer *t = e->t;
+    firth_checkpoint checkpoint;
+    FIRTH_TRY(firth_read_checkpoint(arena, e->path, &checkpoint, error));
+    FIRTH_TRY(firth_compare_settings(t, &checkpoint, error));
+    const firth_saved_note *steps = find_numbers(&checkpoint, "steps", PER_STEP),
+                           *epochs = find_numbers(&checkpoint, "epochs", PER_EPOCH);
+    firth_standing standing;
+    if (!steps || !epochs || !read_standing(find_numbers(&checkpoint, "standing", 1), &standing))
+        return firth_fail(error, firth_in_file(e->path), FIRTH_BAD_INPUT,
+                          "it does not say how far its run has come");
+    if (t->all_steps && standing.steps > t->all_steps)
+        return firth_fail(error, firth_in_file(e->path), FIRTH_BAD_INPUT,
+                          "it holds step %lld, but this run ends at step %lld",
+                          (long long)standing.steps, (long long)t->all_steps);
+    FIRTH_TRY(firth_reserve_records(&t->steps, steps->count / PER_STEP, sizeof(firth_step_figures),
+                                    error));
+    FIRTH_TRY(firth_reserve_records(&t->epochs, epochs->count / PER_EPOCH,
+                                    sizeof(firth_epoch_figures), error));
+    FIRTH_TRY(firth_restore_checkpoint(arena, &checkpoint, &t->learner, error));
+    restore_records(&t->steps, steps, PER_STEP);
+    restore_records(&t->epochs, epochs, PER_EPOCH);
+    t->standing = standing;
+    return FIRTH_OK;
+}
+
+firth_status firth_resume(firth_trainer *trainer, const char *path, firth_error *error) {
+    return run_errand((errand){resume, trainer, path, NULL}, error);
+}

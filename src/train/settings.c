@@ -1,0 +1,230 @@
+/* Taking the caller's settings, and the rate that they give each step. */
+#include "train/trainer.h"
+
+#include "run/data.h"
+#include "train/mlp.h"
+
+#include <math.h>
+#include <string.h>
+
+firth_training firth_default_training(firth_optimiser optimiser) {
+    return (firth_training){.target.name = "target",
+                            .batch = 32,
+                            .optimiser = optimiser,
+                            .rate = 1e-3,
+                            .weight_decay = optimiser == FIRTH_ADAMW ? 0.01 : 0,
+                            .momentum = optimiser == FIRTH_SGD ? 0 : 0.9,
+                            .beta2 = 0.999,
+                            .epsilon = 1e-8,
+                            .drop = 0.1};
+}
+
+/* Numbers */
+
+static firth_status check_numbers(const firth_training *s, firth_error *error) {
+    const struct {
+        const char *name;
+        double value;
+        bool is_share;
+    } reals[] = {
+        {"rate", s->rate, false},        {"weight_decay", s->weight_decay, false},
+        {"momentum", s->momentum, true}, {"beta2", s->beta2, true},
+        {"epsilon", s->epsilon, false},  {"clip", s->clip, false},
+        {"drop", s->drop, false},        {"dropout", s->dropout, true},
+    };
+    for (int i = 0; i < FIRTH_COUNT(reals); i++)
+        if (!(reals[i].value >= 0 && reals[i].value < (reals[i].is_share ? 1 : INFINITY)))
+            return firth_refuse_training(error, "%s must be at least 0 and %s, unlike %g",
+                                         reals[i].name, reals[i].is_share ? "below 1" : "finite",
+                                         reals[i].value);
+    if (s->batch < 1) return firth_refuse_training(error, "a batch has at least one row");
+    if (s->epochs < 0 || s->steps < 0 || s->warmup_steps < 0 || s->input_count < 0 ||
+        s->constant_count < 0 || s->learn_count < 0 || s->circumstance_count < 0)
+        return firth_refuse_training(error, "a count cannot be negative");
+    if ((unsigned)s->optimiser > FIRTH_ADAMW || (unsigned)s->schedule > FIRTH_STEPPED_RATE)
+        return firth_refuse_training(error, "there is no such optimiser or schedule");
+    if (s->schedule == FIRTH_STEPPED_RATE && s->drop_steps < 1)
+        return firth_refuse_training(error, "a stepped rate needs drop_steps");
+    const firth_ranks *r = &s->ranks;
+    if (r->rank < 0 || (r->rank && r->rank >= r->count) || (r->count > 1 && !r->sum))
+        return firth_refuse_training(error, "ranks need a sum, and a rank below their count");
+    return s->loss ? FIRTH_OK : firth_refuse_training(error, "no loss is given");
+}
+
+static int64_t divide_up(int64_t a, int64_t b) {
+    return a / b + (a % b != 0);
+}
+
+static firth_status measure_run(firth_trainer *t, firth_error *error) {
+    const firth_training *s = &t->training;
+    int64_t rows = t->frame ? firth_row_count(t->frame) : s->batch, by_epochs = 0;
+    if (rows < 1) return firth_refuse_training(error, "there are no rows to train on");
+    if (t->validation && firth_row_count(t->validation) < 1)
+        return firth_refuse_training(error, "there are no rows to validate on");
+    t->recipe.batch = divide_up(rows < s->batch ? rows : s->batch, s->ranks.count);
+    t->steps_per_epoch = t->frame ? divide_up(rows, s->batch) : 0;
+    if (__builtin_mul_overflow(s->epochs, t->steps_per_epoch, &by_epochs)) by_epochs = INT64_MAX;
+    t->all_steps = s->steps && (!by_epochs || s->steps < by_epochs) ? s->steps : by_epochs;
+    if (!t->all_steps && (s->schedule == FIRTH_COSINE_RATE || s->schedule == FIRTH_LINEAR_RATE))
+        return firth_refuse_training(error, "this schedule needs steps, or epochs and a frame");
+    return FIRTH_OK;
+}
+
+double firth_rate_now(const firth_trainer *t) {
+    const firth_training *s = &t->training;
+    int64_t done = t->standing.steps - s->warmup_steps, length = t->all_steps - s->warmup_steps;
+    if (done < 0) return s->rate * (double)(t->standing.steps + 1) / (double)s->warmup_steps;
+    double share = done < length ? (double)done / (double)length : 1;
+    switch (s->schedule) {
+    case FIRTH_COSINE_RATE: return s->rate * (1 + cos(M_PI * share)) / 2;
+    case FIRTH_LINEAR_RATE: return s->rate * (1 - share);
+    case FIRTH_STEPPED_RATE:
+        done -= done % s->drop_steps;
+        return s->rate * pow(s->drop, (double)done / (double)s->drop_steps);
+    default: return s->rate;
+    }
+}
+
+/* Columns */
+
+static firth_shape shape_of(const firth_column_info *column) {
+    firth_shape shape = {column->rank, {0}};
+    memcpy(shape.extents, column->shape, sizeof column->shape);
+    return shape;
+}
+
+static bool has_same_words(const firth_column_info *a, const firth_column_info *b) {
+    for (int i = 0; a->class_count == b->class_count && i < a->class_count; i++)
+        if (strcmp(a->classes[i], b->classes[i]) != 0) return false;
+    return a->class_count == b->class_count;
+}
+
+static firth_status check_validation(const firth_trainer *t, const firth_column_info *column,
+                                     firth_error *error) {
+    const firth_column_info *other = firth_column_named(t->validation, column->name);
+    if (!other)
+        return firth_refuse_training(error, "the validation data has no '%s'", column->name);
+    firth_shape own = shape_of(column), its = shape_of(other);
+    if (!firth_is_same_shape(&own, &its))
+        return firth_refuse_training(
+            error, "a row of '%s' has the shape %s for training, but %s for validation",
+            column->name, firth_format_shape(t->arena, &own), firth_format_shape(t->arena, &its));
+    if (has_same_words(column, other)) return FIRTH_OK;
+    return firth_refuse_training(error, "'%s' has other classes for validation than for training",
+                                 column->name);
+}
+
+static firth_status take_column(firth_trainer *t, const firth_column_info *given,
+                                firth_row_form *form, firth_error *error) {
+    if (!given || !given->name) return firth_refuse_training(error, "a column has no name");
+    const firth_column_info *found = t->frame ? firth_column_named(t->frame, given->name) : given;
+    if (!found) return firth_refuse_training(error, "the frame has no column '%s'", given->name);
+    FIRTH_EACH (earlier, t->columns)
+        if (strcmp(earlier->name, found->name) == 0)
+            return firth_refuse_training(error, "'%s' is given twice", found->name);
+    firth_column_info column = *found;
+    column.name = firth_copy_string(t->arena, found->name);
+    *form = (firth_row_form){column.name, column.dtype, shape_of(&column)};
+    if (column.rank < 0 || column.rank >= FIRTH_MAX_RANK || firth_count_elements(&form->shape) < 1)
+        return firth_refuse_training(error,
+                                     "the rows of '%s' must have one shape, with some elements and "
+                                     "under %d axes; the map resize gives images one",
+                                     column.name, FIRTH_MAX_RANK);
+    FIRTH_PUSH(t->arena, t->columns, column);
+    FIRTH_PUSH(t->arena, t->names, column.name);
+    return t->validation ? check_validation(t, &column, error) : FIRTH_OK;
+}
+
+static firth_status take_columns(firth_trainer *t, const firth_training *given,
+                                 firth_error *error) {
+    bool takes_all = t->frame && !given->input_count && given->target.name;
+    int count = takes_all ? firth_column_count(t->frame) : given->input_count;
+    for (int i = 0; i < count; i++) {
+        const firth_column_info *column = takes_all       ? firth_column_at(t->frame, i)
+                                          : given->inputs ? &given->inputs[i]
+                                                          : NULL;
+        if (takes_all && (column->member_count || strcmp(column->name, given->target.name) == 0))
+            continue;
+        firth_row_form form;
+        FIRTH_TRY(take_column(t, column, &form, error));
+        FIRTH_PUSH(t->arena, t->recipe.columns, form);
+    }
+    return take_column(t, &given->target, &t->recipe.target, error);
+}
+
+/* The rest */
+
+static firth_status take_constants(firth_trainer *t, const firth_training *given,
+                                   firth_error *error) {
+    for (int i = 0; i < given->constant_count; i++) {
+        const firth_constant_input *c = given->constants ? &given->constants[i] : NULL;
+        if (!c || !c->name) return firth_refuse_training(error, "constants[%d] has no name", i);
+        FIRTH_TRY(firth_check_data(&c->data, c->name, FIRTH_NOWHERE, error));
+        FIRTH_EACH (column, t->recipe.columns)
+            if (strcmp(column->name, c->name) == 0)
+                return firth_refuse_training(error, "'%s' is given twice", c->name);
+        firth_array array = firth_array_of(&c->data);
+        array.elements = firth_duplicate(t->arena, array.elements, firth_array_size(&array), 1);
+        FIRTH_PUSH(t->arena, t->recipe.constants,
+                   (firth_fixed_input){firth_copy_string(t->arena, c->name),
+                                       firth_widen_array(t->arena, &array), c->is_optional});
+    }
+    return FIRTH_OK;
+}
+
+static firth_status take_choices(firth_trainer *t, const firth_training *given,
+                                 firth_error *error) {
+    for (int i = 0; i < given->learn_count; i++) {
+        if (!given->learn || !given->learn[i])
+            return firth_refuse_training(error, "learn[%d] is NULL", i);
+        FIRTH_PUSH(t->arena, t->recipe.learn, firth_copy_string(t->arena, given->learn[i]));
+    }
+    firth_strings wanted = t->job.options.only;
+    if (wanted.count > 1) return firth_refuse_training(error, "a loss takes only one result");
+    t->recipe.prediction = wanted.count ? wanted.items[0] : NULL;
+    t->recipe.loss = firth_copy_string(t->arena, given->loss);
+    return FIRTH_OK;
+}
+
+static firth_status add_mlp(firth_trainer *t, const firth_training *given, firth_error *error) {
+    firth_model_file file = {.path = "<mlp>", .name = "mlp"};
+    if (firth_find_model(&t->job, file.name))
+        return firth_refuse_training(error, "there is a model named mlp already");
+    firth_mlp mlp = {given->mlp, given->activation, given->dropout, given->seed};
+    FIRTH_TRY(firth_make_mlp(t->arena, &mlp, &file.bytes, error));
+    FIRTH_PUSH(t->arena, t->job.models, file);
+    return FIRTH_OK;
+}
+
+static void close_frame(void *frame) {
+    firth_close_frame(frame);
+}
+
+static firth_status copy_frame(firth_trainer *t, const firth_frame *frame, firth_frame **copy,
+                               firth_error *error) {
+    if (!frame) return FIRTH_OK;
+    FIRTH_TRY(firth_copy_frame(frame, copy, error));
+    firth_defer(t->arena, close_frame, *copy);
+    return FIRTH_OK;
+}
+
+firth_status firth_take_training(firth_trainer *t, const firth_training *given,
+                                 firth_error *error) {
+    static const firth_update_rule rules[] = {
+        [FIRTH_SGD] = FIRTH_BY_SGD, [FIRTH_ADAM] = FIRTH_BY_ADAM, [FIRTH_ADAMW] = FIRTH_BY_ADAMW};
+    FIRTH_TRY(check_numbers(given, error));
+    t->training = *given;
+    if (given->ranks.count < 1) t->training.ranks.count = 1;
+    t->recipe = (firth_recipe){.rule = rules[given->optimiser],
+                               .has_momentum = given->momentum > 0,
+                               .clips = given->clip > 0,
+                               .has_peers = given->ranks.count > 1,
+                               .scores = given->scores || given->validation};
+    FIRTH_TRY(copy_frame(t, given->frame, &t->frame, error));
+    FIRTH_TRY(copy_frame(t, given->validation, &t->validation, error));
+    FIRTH_TRY(take_columns(t, given, error));
+    FIRTH_TRY(take_constants(t, given, error));
+    FIRTH_TRY(take_choices(t, given, error));
+    if (given->mlp) FIRTH_TRY(add_mlp(t, given, error));
+    return measure_run(t, error);
+}

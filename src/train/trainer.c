@@ -1,0 +1,161 @@
+/* Opening and inspecting a trainer. */
+#include "train/trainer.h"
+
+#include "driver/derived.h"
+#include "run/compiler_thread.h"
+#include "run/data.h"
+#include "run/module.h"
+#include "train/summing.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct opening {
+    const firth_config *config;
+    const firth_training *training;
+    firth_progress progress;
+    firth_trainer *trainer;
+} opening;
+
+/* Before compiling */
+
+static firth_status prepare(firth_arena *arena, void *data, firth_error *error) {
+    opening *o = data;
+    firth_trainer *t = o->trainer;
+    t->arena = t->job.arena = arena;
+    FIRTH_TRY(firth_take_config(&t->job, o->config, error));
+    if (o->config->target != FIRTH_TARGET_CPU || firth_has_derivative(&t->job.options.derivative))
+        return firth_refuse_training(error, "training takes no interpreter and no derivative");
+    FIRTH_TRY(firth_take_training(t, o->training, error));
+    FIRTH_TRY(firth_note_settings(t, o->training, error));
+    FIRTH_EACH (model, t->job.models)
+        FIRTH_TRY(firth_normalise_model(arena, model, error));
+    t->elements = FIRTH_NEW_ARRAY(arena, const void *, t->columns.count);
+    t->by_rank = FIRTH_NEW_ARRAY(arena, double, t->training.ranks.count);
+    return t->recipe.has_peers ? firth_open_sums(arena, &t->training.ranks, &t->peers, error)
+                               : FIRTH_OK;
+}
+
+/* Compiling */
+
+static firth_status cast_column(firth_trainer *t, firth_frame *frame, int column,
+                                firth_error *error) {
+    const char *name = t->columns.items[column].name;
+    firth_dtype dtype = firth_dtype_at(t, column);
+    bool has_labels = column == t->recipe.columns.count && t->learner.classes;
+    if (!frame || (!has_labels && firth_column_named(frame, name)->dtype == dtype)) return FIRTH_OK;
+    const char *map = has_labels
+                          ? firth_format(t->arena, "labels:%lld", (long long)t->learner.classes)
+                          : firth_format(t->arena, "cast:%s", firth_name_dtype(dtype));
+    return firth_add_maps(frame, name, name, map, NULL, error);
+}
+
+static void list_learned(firth_trainer *t) {
+    FIRTH_EACH (trained, t->learner.trained) {
+        firth_array array = firth_array_over(firth_dtype_of(trained->type), &trained->shape,
+                                             t->learner.weights + trained->offset);
+        firth_learned learned = {trained->model->name, trained->name, firth_data_of(&array), {0}};
+        array.elements = t->learner.gradients + trained->offset;
+        if (!trained->is_statistic) learned.gradient = firth_data_of(&array);
+        FIRTH_PUSH(t->arena, t->learned, learned);
+    }
+}
+
+static firth_status compile(firth_arena *arena, void *data, firth_error *error) {
+    opening *o = data;
+    firth_trainer *t = o->trainer;
+    t->arena = t->job.arena = arena;
+    t->job.progress = o->progress;
+    FIRTH_TRY(firth_parse_sources(&t->job, error));
+    FIRTH_TRY(firth_make_learner(&t->job, &t->recipe, &t->learner, error));
+    t->job.progress = (firth_progress){0};
+    FIRTH_TRY(firth_store_maps(t, error));
+    for (int column = 0; column < t->columns.count; column++) {
+        FIRTH_TRY(cast_column(t, t->frame, column, error));
+        FIRTH_TRY(cast_column(t, t->validation, column, error));
+    }
+    list_learned(t);
+    if (!o->training->mlp) firth_note_first_weights(t);
+    return FIRTH_OK;
+}
+
+/* The two stages are apart so that the ranks meet on the caller's thread. */
+
+static firth_status prepare_to_keep(void *data, firth_progress progress, firth_error *error) {
+    (void)progress;
+    return firth_keep_arena(prepare, data, &((opening *)data)->trainer->kept[0], error);
+}
+
+static firth_status compile_to_keep(void *data, firth_progress progress, firth_error *error) {
+    opening *o = data;
+    o->progress = progress;
+    return firth_keep_arena(compile, o, &o->trainer->kept[1], error);
+}
+
+static firth_status open_trainer(opening *o, firth_error *error) {
+    firth_trainer *t = o->trainer;
+    FIRTH_TRY(firth_on_compiler_thread(prepare_to_keep, o, (firth_progress){0}, error));
+    bool leads;
+    FIRTH_TRY(firth_find_host_leader(t, &leads, error));
+    firth_status status =
+        leads ? firth_on_compiler_thread(compile_to_keep, o, o->config->progress, error) : FIRTH_OK;
+    /* The others wait here. If their leader has failed, they will too, in the same words. */
+    FIRTH_TRY(firth_sum_now(t->peers, t->by_rank, 1, error));
+    if (!leads) status = firth_on_compiler_thread(compile_to_keep, o, o->config->progress, error);
+    return status;
+}
+
+firth_status firth_open_trainer(const firth_config *config, const firth_training *training,
+                                firth_trainer **trainer, firth_error *error) {
+    firth_error ignored;
+    if (!error) error = &ignored;
+    if (!config || !training || !trainer)
+        return firth_refuse_training(
+            error, "firth_open_trainer needs a config, a training and a place for the trainer");
+    *trainer = NULL;
+    opening o = {config, training, .trainer = calloc(1, sizeof(firth_trainer))};
+    if (!o.trainer) return firth_fail(error, FIRTH_NOWHERE, FIRTH_NO_MEMORY, "out of memory");
+    firth_status status = open_trainer(&o, error);
+    if (status == FIRTH_OK)
+        *trainer = o.trainer;
+    else
+        firth_close_trainer(o.trainer);
+    return status;
+}
+
+void firth_close_trainer(firth_trainer *trainer) {
+    if (!trainer) return;
+    for (int i = FIRTH_COUNT(trainer->kept) - 1; i >= 0; i--)
+        if (trainer->kept[i]) firth_drop_arena(trainer->kept[i]);
+    free(trainer->steps.items);
+    free(trainer->epochs.items);
+    free(trainer);
+}
+
+/* Inspecting */
+
+firth_dtype firth_dtype_at(const firth_trainer *t, int column) {
+    return column < t->recipe.columns.count ? t->learner.input_dtypes.items[column]
+                                            : t->learner.target_dtype;
+}
+
+firth_dtype firth_trainer_dtype(const firth_trainer *trainer, const char *name) {
+    for (int i = 0; trainer && name && i < trainer->columns.count; i++)
+        if (strcmp(trainer->columns.items[i].name, name) == 0) return firth_dtype_at(trainer, i);
+    return FIRTH_NO_DTYPE;
+}
+
+int firth_learned_count(const firth_trainer *trainer) {
+    return trainer ? trainer->learned.count : 0;
+}
+
+const firth_learned *firth_learned_at(const firth_trainer *trainer, int index) {
+    return index >= 0 && index < firth_learned_count(trainer) ? &trainer->learned.items[index]
+                                                              : NULL;
+}
+
+firth_history firth_get_history(const firth_trainer *t) {
+    if (!t) return (firth_history){0};
+    return (firth_history){t->standing.steps, t->all_steps,    t->steps_per_epoch, t->steps.items,
+                           t->steps.count,    t->epochs.items, t->epochs.count};
+}

@@ -11,6 +11,7 @@ enum {
     FEWEST_ROWS = 4, /* for tiles */
     MOST_TILE_ROWS = 12,
     MOST_NARROW_ROWS = 14,
+    FEWEST_LANES = 4,
     CHAINS = 8, /* of multiply-adds that keep a processor busy */
     MOST_CHAINS = 12,
     LIKELY_COLUMNS = 128,
@@ -24,6 +25,9 @@ static void choose_tile(firth_tiler *t) {
     t->lanes = cpu->vector_bytes ? cpu->vector_bytes / firth_type_size(t->p.sum->type) : 1;
     int64_t columns =
         t->p.n->end->op == FIRTH_CONSTANT ? t->p.n->end->constant.integer : LIKELY_COLUMNS;
+    /* Many processors take wide vectors at half the rate. */
+    while (t->lanes / 2 >= columns && t->lanes / 2 >= FEWEST_LANES)
+        t->lanes /= 2;
     bool is_fused = firth_is_floating(t->p.sum->type) && cpu->has_fma && !t->s.maps->exact;
     double best = -1;
     for (int vectors = 1; vectors <= 4; vectors++) {
@@ -42,13 +46,14 @@ static void choose_tile(firth_tiler *t) {
     }
 }
 
-/* A narrow tile has little work to hide the search for its rows behind. If its height divides a line
- * of an image, they are neighbours. Returns whether they are. */
+/* A narrow tile has little work to hide the search for its rows behind. If its height divides a
+ * line of an image, they are neighbours. Returns whether they are. */
 static bool fit_to_lines(firth_tiler *t) {
     const firth_node *line = t->p.rows.count > 1 ? t->p.rows.items[t->p.rows.count - 1]->end : NULL;
     if (t->vectors > 1 || !line || line->op != FIRTH_CONSTANT) return false;
     int most = t->s.maps->cpu.vector_registers - 2;
-    for (int height = most < MOST_NARROW_ROWS ? most : MOST_NARROW_ROWS; height >= CHAINS - 1; height--)
+    for (int height = most < MOST_NARROW_ROWS ? most : MOST_NARROW_ROWS; height >= CHAINS - 1;
+         height--)
         if (line->constant.integer > 0 && line->constant.integer % height == 0) {
             t->height = height;
             return true;
@@ -148,8 +153,8 @@ static firth_node *add_ahead(const firth_tiler *t, firth_node *panel, firth_step
 /* The last few tiles are shorter, so that hardly a row is wasted. */
 static void add_many_rows(const firth_tiler *t, firth_block *block) {
     firth_code *c = t->code;
-    firth_node *tiles = (t->fits_lines ? firth_quotient : firth_divide_up)(c, t->rows,
-                                                                           firth_index(c, t->height));
+    firth_node *tiles =
+        (t->fits_lines ? firth_quotient : firth_divide_up)(c, t->rows, firth_index(c, t->height));
     firth_node *excess = firth_minus(c, firth_scale(c, tiles, t->height), t->rows);
     bool is_exact = firth_is_constant(firth_at_most(c, excess, tiles), true);
     int cut = is_exact || t->height <= FEWEST_ROWS ? 1 : 2;

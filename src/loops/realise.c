@@ -68,20 +68,29 @@ static void note_vectors(firth_code *c, const firth_step *loop, int lanes) {
                    firth_format(c->arena, "vectorised%s, %d lanes", kind, lanes));
 }
 
-/* The trips of a loop that may as well run some of them twice, if they are few and fixed; else 0. */
-static int64_t count_repeatable_trips(firth_code *c, const firth_step *loop, int lanes) {
-    const firth_node *trips = firth_minus(c, loop->end, loop->begin);
-    if (trips->op != FIRTH_CONSTANT || trips->constant.integer < FEWEST_LANES ||
-        trips->constant.integer > (int64_t)LONGEST_OVERLAPPED * lanes || loop->style.reduces ||
-        firth_find_accumulators(c, loop->body).count || firth_declared_in(c, loop->body).count)
-        return 0;
+/* May some trips as well run twice? */
+static bool is_repeatable(firth_code *c, const firth_step *loop) {
     firth_variables changed = firth_changed_in(c, loop->body);
     FIRTH_EACH (variable, changed)
-        if ((*variable)->rank && (*variable)->may_coincide) return 0;
+        if ((*variable)->rank && (*variable)->may_coincide) return false;
     firth_nodes elements = firth_elements_read(c, loop->body);
     FIRTH_EACH (element, elements)
-        if (firth_is_among(changed, (*element)->variable)) return 0;
-    return trips->constant.integer;
+        if (firth_is_among(changed, (*element)->variable)) return false;
+    return !firth_declared_in(c, loop->body).count;
+}
+
+/* A few fixed trips get vectors that are no wider than they are, and no scalar tail. Returns
+ * whether the last vector is to overlap the one before. */
+static bool fit_lanes(firth_lanes *lanes, const firth_step *loop) {
+    firth_code *c = lanes->code;
+    const firth_node *count = firth_minus(c, loop->end, loop->begin);
+    int64_t trips = count->op == FIRTH_CONSTANT ? count->constant.integer : 0;
+    if (trips < FEWEST_LANES || trips > (int64_t)LONGEST_OVERLAPPED * lanes->count ||
+        loop->style.reduces || firth_find_accumulators(c, loop->body).count)
+        return false;
+    while (lanes->count > trips)
+        lanes->count /= 2;
+    return trips % lanes->count && is_repeatable(c, loop);
 }
 
 static bool add_vectors(realiser r, const firth_step *loop, firth_block *block) {
@@ -103,11 +112,9 @@ static bool add_vectors(realiser r, const firth_step *loop, firth_block *block) 
     }
     lanes = lanes_of(r, inner);
     if (lanes.count < 2) return false;
-    int64_t trips = count_repeatable_trips(c, inner, lanes.count);
-    while (trips && lanes.count > trips)
-        lanes.count /= 2;
+    bool overlaps = fit_lanes(&lanes, inner);
     note_vectors(c, loop, lanes.count);
-    if (trips % lanes.count)
+    if (overlaps)
         firth_vectorise_with_overlap(&lanes, inner, &steps);
     else
         firth_vectorise(&lanes, inner, vector_copies(r, &lanes, inner), &steps);

@@ -62,6 +62,13 @@ class Narrow(PassTest):
         self.assertIn("tiles of 14 by 8", self.remark("conv"))
         self.assertIn("firth_store_f32x4", self.view("show", "--as", "c"))
 
+    def test_four_columns_take_narrower_vectors(self):
+        nodes = [node("MatMul", "x w", "y", name="product")]
+        proto = model(nodes, {"x": (F, ["n", 33])}, "y", {"w": weights(33, 4)})
+        self.prove(proto, {"x": floats(19, 33)}, {"x": floats(1, 33)})
+        self.assertIn("by 4", self.remark("product"))
+        self.assertIn("firth_fma_f32x4", self.view("show", "--as", "c"))
+
 
 class Fusion(PassTest):
     def test_a_layer_is_one_kernel(self):

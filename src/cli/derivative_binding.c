@@ -5,6 +5,7 @@
 #include "cli/report.h"
 #include "run/c_program.h"
 #include "run/data.h"
+#include "run/fitting.h"
 #include "run/network_inputs.h"
 
 #include <string.h>
@@ -88,6 +89,7 @@ static firth_status take_text(firth_derivative_job *job, int index, const char *
     if (!firth_is_number(text)) {
         firth_found_array found;
         FIRTH_TRY(firth_read_named(job->arena, text, info->name, &found, error));
+        FIRTH_TRY(firth_fit_to_info(job->arena, info, &found, error));
         return take_array(job, index, &found, error);
     }
     firth_port port = {info->name, job->module->location, .type = FIRTH_F64};

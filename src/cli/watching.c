@@ -5,6 +5,7 @@
 #include "cli/timeline.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 void firth_start_watching(const firth_request *request, const firth_values *inputs) {
     if (request->job.options.watch == FIRTH_UNWATCHED) return;
@@ -47,11 +48,31 @@ static firth_status write_trace(const firth_request *request, const firth_draft 
     return firth_publish(draft, error);
 }
 
+/* A folder that is searched by name holds its arrays as .npy files. */
+static bool is_array_in(firth_arena *arena, const char *path, const char *collection) {
+    return firth_is_same_file(path, collection) ||
+           (firth_file_exists(path) && strcmp(firth_extension(path), ".npy") == 0 &&
+            firth_is_same_file(firth_folder_of(arena, path), collection));
+}
+
+static firth_status protect_inputs(const firth_request *request, firth_error *error) {
+    firth_arena *arena = request->job.arena;
+    const char *path = request->trace;
+    bool is_input = request->expect && is_array_in(arena, path, request->expect);
+    FIRTH_EACH (binding, request->inputs.bindings)
+        is_input |= firth_is_read_for(arena, path, binding->text);
+    FIRTH_EACH (folder, request->inputs.folders)
+        is_input |= is_array_in(arena, path, *folder);
+    if (!is_input) return firth_protect_sources(&request->job, path, error);
+    return firth_fail(error, firth_in_file(path), FIRTH_BAD_INPUT,
+                      "the trace would overwrite an input; choose another name");
+}
+
 static firth_status perform_traced(firth_perform *perform, firth_request *request,
                                    firth_error *error) {
     firth_draft draft;
     FILE *stream;
-    FIRTH_TRY(firth_protect_sources(&request->job, request->trace, error));
+    FIRTH_TRY(protect_inputs(request, error));
     FIRTH_TRY(firth_open_draft(request->job.arena, request->trace, &draft, &stream, error));
     if (request->verb != FIRTH_BENCH) request->job.options.watch = FIRTH_WATCH_TIMES;
     firth_status status = perform(request, error);

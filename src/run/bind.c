@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "run/data.h"
-#include "run/files.h"
+#include "run/fitting.h"
 #include "run/sizes.h"
 
 #include <math.h>
@@ -83,7 +83,13 @@ static firth_status bind_array(firth_arena *arena, firth_value *value, firth_arr
 
 firth_status firth_bind_found(firth_arena *arena, firth_value *value,
                               const firth_found_array *found, firth_error *error) {
-    return bind_array(arena, value, firth_widen_array(arena, &found->array), found->source, error);
+    const firth_port *port = value->port;
+    firth_found_array fitted = *found;
+    firth_array wanted = {.type = port->type, .shape.rank = port->rank};
+    for (int axis = 0; axis < port->rank; axis++)
+        wanted.shape.extents[axis] = FIRTH_UNKNOWN_EXTENT;
+    FIRTH_TRY(firth_fit_found(arena, &wanted, port->name, &fitted, error));
+    return bind_array(arena, value, firth_widen_array(arena, &fitted.array), found->source, error);
 }
 
 firth_status firth_bind_text(firth_arena *arena, firth_value *value, const char *text,

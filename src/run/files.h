@@ -4,13 +4,16 @@
 #define FIRTH_RUN_FILES_H
 
 #include "arrays/bundle.h"
+#include "sources/source.h"
 
 typedef struct firth_found_array {
     firth_array array;
-    const char *source; /* NULL if there is no such array */
+    const char *source;       /* NULL if there is no such array */
+    const firth_source *rows; /* that it was made of, or NULL */
 } firth_found_array;
 
-/* `text` is FILE.npy, BUNDLE:MEMBER, or BUNDLE for its member `name` or else its only one. */
+/* `text` is FILE.npy, BUNDLE:MEMBER, BUNDLE for its member `name` or else its only one, or the spec
+ * of any other source. */
 firth_status firth_read_named(firth_arena *arena, const char *text, const char *name,
                               firth_found_array *found, firth_error *error);
 

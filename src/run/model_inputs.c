@@ -1,7 +1,7 @@
 #include "run/model_inputs.h"
 
 #include "run/data.h"
-#include "run/files.h"
+#include "run/fitting.h"
 #include "run/session.h"
 
 #include <string.h>
@@ -70,6 +70,7 @@ static firth_array as_bfloat16(firth_arena *arena, const firth_array *array) {
 static firth_status take_array(const binder *b, int index, firth_found_array found) {
     const firth_info *info = &b->module->inputs.items[index];
     firth_array *array = &found.array;
+    FIRTH_TRY(firth_fit_to_info(b->arena, info, &found, b->error));
     if (info->dtype == FIRTH_BFLOAT16 && array->type == FIRTH_F32)
         *array = as_bfloat16(b->arena, array);
     if (info->dtype && firth_array_dtype(array) != info->dtype)

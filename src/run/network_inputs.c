@@ -1,4 +1,5 @@
 #include "run/network_inputs.h"
+#include "run/fitting.h"
 
 #include "arrays/npy.h"
 #include "run/data.h"
@@ -103,14 +104,33 @@ static firth_status open_stream(const binder *b, int index, const char *path) {
     return FIRTH_OK;
 }
 
+static bool can_flow(const binder *b, const char *path) {
+    return firth_file_exists(path) && !firth_is_bundle(path) &&
+           (firth_is_raw_name(path) || !firth_holds_rows(b->arena, path));
+}
+
+/* As in parse_element, a number that is too large for a signed type may fit the unsigned one. */
+static firth_status fit_tokens(const binder *b, const firth_label *label,
+                               firth_found_array *found) {
+    firth_array wanted = firth_array_of_tokens(&label->form, FIRTH_UNKNOWN_EXTENT, NULL);
+    if (firth_tokens_in(&label->form, &found->array.shape) >= 0)
+        wanted.shape.rank = FIRTH_UNKNOWN_RANK;
+    firth_status status = firth_fit_found(b->arena, &wanted, label->name, found, b->error);
+    if (status == FIRTH_OK || !firth_is_signed(wanted.type)) return status;
+    firth_error ignored;
+    wanted.type = firth_unsigned_type(firth_type_size(wanted.type));
+    return firth_fit_found(b->arena, &wanted, label->name, found, &ignored) ? status : FIRTH_OK;
+}
+
 static firth_status bind_stream(const binder *b, int index, const char *text) {
     const firth_label *label = &b->network->inputs.items[index];
     firth_found_array found = {0};
     bool is_file = !firth_is_number(text) && firth_names_file(b->arena, text);
-    if (strcmp(text, "-") == 0 || (is_file && firth_file_exists(text) && !firth_is_bundle(text)))
+    if (strcmp(text, "-") == 0 || (is_file && can_flow(b, text)))
         return open_stream(b, index, text);
     FIRTH_TRY(is_file ? firth_read_named(b->arena, text, label->name, &found, b->error)
                       : parse_tokens(b, label, text, &found.array));
+    FIRTH_TRY(fit_tokens(b, label, &found));
     return firth_inlet_over(label, &found, &b->inlets[index], b->error);
 }
 

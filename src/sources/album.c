@@ -6,7 +6,6 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 struct firth_album {
     firth_strings paths, classes;
@@ -24,12 +23,6 @@ typedef struct trail {
     const char *path;
     const struct trail *parent;
 } trail;
-
-static bool has_image_name(const char *name) {
-    const char *extension = firth_extension(name);
-    return strcasecmp(extension, ".jpg") == 0 || strcasecmp(extension, ".jpeg") == 0 ||
-           strcasecmp(extension, ".png") == 0;
-}
 
 static int by_path(const void *left, const void *right) {
     return strcmp(*(const char *const *)left, *(const char *const *)right);
@@ -62,7 +55,7 @@ static firth_status read_entries(firth_arena *arena, const char *path, DIR *fold
         const char *inner = firth_format(arena, "%s%s%s", path, slash, name);
         if (firth_is_folder(inner))
             FIRTH_PUSH(arena, found->folders, inner);
-        else if (has_image_name(name) && !firth_is_special_file(inner))
+        else if (firth_has_image_name(name) && !firth_is_special_file(inner))
             FIRTH_PUSH(arena, found->images, inner);
     }
     return errno ? firth_fail_errno(error, path, "list") : FIRTH_OK;

@@ -3,10 +3,17 @@
 #include "sources/contents.h"
 
 #include <inttypes.h>
+#include <strings.h>
 
 static firth_image_decoder *decoder_of(firth_bytes start) {
     if (firth_starts_with(start, "\xff\xd8\xff")) return firth_decode_jpeg;
     return firth_starts_with(start, "\x89PNG") ? firth_decode_png : NULL;
+}
+
+bool firth_has_image_name(const char *name) {
+    const char *extension = firth_extension(name);
+    return strcasecmp(extension, ".jpg") == 0 || strcasecmp(extension, ".jpeg") == 0 ||
+           strcasecmp(extension, ".png") == 0;
 }
 
 bool firth_starts_as_image(firth_bytes start) {

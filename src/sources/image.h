@@ -13,6 +13,7 @@ typedef struct firth_image {
     uint8_t *pixels; /* row by row, with each pixel's channels together */
 } firth_image;
 
+bool firth_has_image_name(const char *name);
 bool firth_starts_as_image(firth_bytes start);
 
 /* Reads only the header, and gives no pixels. */

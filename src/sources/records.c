@@ -21,6 +21,7 @@ struct firth_records {
     char *bytes;
     size_t length, capacity;
     bool has_ended;
+    bool has_last_cell; /* "" counts: it is how a table of one column lacks a value */
 };
 
 firth_location firth_at_cell(const char *path, int64_t line, int cell) {
@@ -30,6 +31,7 @@ firth_location firth_at_cell(const char *path, int64_t line, int cell) {
 static void take_cell(void *text, size_t length, void *data) {
     firth_records *r = data;
     if (!text && r->delimiter == ' ') return;
+    r->has_last_cell = text;
     firth_bytes cell = {r->bytes + r->length, length};
     if (length) memcpy(r->bytes + r->length, text, length);
     r->length += length;
@@ -140,6 +142,7 @@ firth_status firth_next_record(firth_records *r, firth_record *record, firth_err
         record->used = record->count = r->cells.count;
         while (record->used && !record->cells[record->used - 1].length)
             record->used--;
+        if (record->count == 1 && r->has_last_cell) record->used = 1;
         if (record->used) return FIRTH_OK;
     }
     *record = (firth_record){.start = r->at};

@@ -10,6 +10,7 @@
 #include "sources/table.h"
 
 #include <string.h>
+#include <strings.h>
 
 typedef struct firth_shelved {
     struct firth_shelved *next;
@@ -39,6 +40,14 @@ const char *firth_path_in_spec(firth_arena *arena, const char *spec, const char 
     if (!firth_file_exists(path)) path = (char *)firth_format(arena, "%.*s", (int)cut, spec);
     if (part) *part = cut < length ? spec + cut + 1 : NULL;
     return path;
+}
+
+bool firth_is_read_for(firth_arena *arena, const char *path, const char *spec) {
+    const char *input = firth_path_in_spec(arena, spec, NULL);
+    if (!firth_file_exists(path) || firth_is_special_file(path)) return false;
+    if (!firth_is_folder(input)) return firth_is_same_file(path, input);
+    return firth_has_image_name(path) &&
+           firth_is_beside(arena, path, firth_format(arena, "%s/x", input));
 }
 
 static firth_status take_from_shelf(firth_shelf *shelf, const char *path, shelved **file,
@@ -88,7 +97,12 @@ static const char *advise_on_format(firth_bytes bytes) {
         return "Parquet and Feather files are read through Arrow, in Python or C; or save it as "
                "CSV";
     if (firth_starts_as_text(bytes)) return NULL;
-    return "this is not a .npy, .npz, .safetensors or IDX file, a table of text or an image";
+    return "this is not a .npy, .npz, .safetensors or IDX file or an image, and it holds control "
+           "characters, which a table does not";
+}
+
+static bool is_named_npy(const char *path) {
+    return strcmp(firth_extension(path), ".npy") == 0;
 }
 
 static firth_status open_by_content(const order *o) {
@@ -98,13 +112,30 @@ static firth_status open_by_content(const order *o) {
     if (file->bundle) return open_member(o);
     if (firth_is_folder(path) || firth_starts_as_image(bytes))
         return firth_rows_of_album(o->arena, &file->album, o->part, o->source, o->error);
-    if (firth_starts_as_npy(bytes) || strcmp(firth_extension(path), ".npy") == 0)
-        return open_array(o, false);
+    if (firth_starts_as_npy(bytes) || is_named_npy(path)) return open_array(o, false);
     if (firth_starts_as_idx(bytes)) return open_array(o, true);
     const char *advice = advise_on_format(bytes);
     if (advice) return firth_fail(o->error, firth_in_file(path), FIRTH_UNSUPPORTED, "%s", advice);
     return firth_rows_of_table(o->arena, &file->contents, &file->table, o->part, o->source,
                                o->error);
+}
+
+bool firth_holds_rows(firth_arena *arena, const char *path) {
+    static const char *const tables[] = {".csv", ".tsv", ".xlsx", ".parquet", ".feather"};
+    for (int i = 0; i < FIRTH_COUNT(tables); i++)
+        if (strcasecmp(firth_extension(path), tables[i]) == 0) return true;
+    if (is_named_npy(path)) return false;
+    if (firth_is_special_file(path)) return firth_is_folder(path);
+    firth_arena *while_open = firth_child_arena(arena);
+    firth_reader reader;
+    firth_error ignored;
+    char first[512];
+    firth_bytes start = {first, 0};
+    if (firth_open_reader(while_open, path, &reader, &ignored) == FIRTH_OK)
+        start.length = fread(first, 1, sizeof first, reader.stream);
+    firth_release(while_open);
+    return firth_starts_as_idx(start) || firth_starts_as_gzip(start) ||
+           firth_starts_as_image(start) || (start.length && firth_starts_as_text(start));
 }
 
 firth_status firth_open_source(firth_shelf *shelf, const char *spec, const char *name,

@@ -52,6 +52,12 @@ firth_status firth_open_source(firth_shelf *shelf, const char *spec, const char 
 /* The path in a spec. `part`, if it is not NULL, is given what follows the colon, or NULL. */
 const char *firth_path_in_spec(firth_arena *arena, const char *spec, const char **part);
 
+/* Would writing at the path destroy the spec's file, or one of its images? */
+bool firth_is_read_for(firth_arena *arena, const char *path, const char *spec);
+
+/* Is it a table, IDX, images or something gzipped? Nothing is read from a pipe. */
+bool firth_holds_rows(firth_arena *arena, const char *path);
+
 /* Reads the stream to its end and releases it, even if that fails. It gives a source for each of
  * its columns that holds numbers, lists of numbers or words. A null fails when its row is read. */
 struct ArrowArrayStream;

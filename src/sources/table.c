@@ -16,9 +16,13 @@ static bool is_utf16(firth_bytes text) {
 }
 
 bool firth_starts_as_text(firth_bytes start) {
-    enum { ENOUGH = 4096 };
-    return is_utf16(start) ||
-           !memchr(start.start, 0, start.length < ENOUGH ? start.length : ENOUGH);
+    enum { ENOUGH = 512 };
+    if (is_utf16(start)) return true;
+    for (size_t i = 0; i < start.length && i < ENOUGH; i++) {
+        unsigned char byte = (unsigned char)start.start[i];
+        if (byte < '\t' || (byte > '\r' && byte < ' ')) return false;
+    }
+    return true;
 }
 
 /* As UTF-8, without a byte-order mark. */

@@ -21,7 +21,8 @@ firth_status firth_next_table_row(const table *t, firth_records *records, firth_
         if (!row->count) return FIRTH_OK;
         bool fits = row->count >= t->width && row->used <= t->width;
         if (fits) return FIRTH_OK;
-        if (!firth_is_comment(row)) return fail_ragged(t, row, error);
+        bool is_blank = row->count == 1 && !row->cells[0].length;
+        if (!is_blank && !firth_is_comment(row)) return fail_ragged(t, row, error);
     }
 }
 

@@ -25,6 +25,7 @@ typedef struct reading {
     firth_table_column *column;
     bool is_words;
     firth_vocabulary vocabulary;
+    firth_dictionary spellings; /* each word, folded, to its first witness */
     witness first_word, first_marked;
     int mark;      /* of the latter */
     bool has_real; /* once the marks are understood */
@@ -104,13 +105,29 @@ static firth_status read_number(reading *r, int64_t line, firth_bytes cell, firt
     return FIRTH_OK;
 }
 
+/* "Sun" and "sun." were surely meant as one class, though "a" and "A" may be two. */
+static firth_status check_spelling(reading *r, int64_t line, firth_bytes cell) {
+    enum { SHORTEST_CHECKED = 3 };
+    firth_arena *arena = r->table->arena;
+    firth_bytes bare = {cell.start, cell.length - (cell.start[cell.length - 1] == '.')};
+    const char *folded = firth_fold_name(arena, bare);
+    const witness *other = firth_look_up(&r->spellings, folded);
+    if (other && strlen(folded) >= SHORTEST_CHECKED)
+        return REFUSE(r, line,
+                      "'%s' and '%s' on line %" PRId64 " would be two classes; spell them alike",
+                      show(r, cell), other->text, other->line);
+    witness first = {line, show(r, cell)};
+    firth_enter_word(&r->spellings, folded, firth_duplicate(arena, &first, 1, sizeof first));
+    return FIRTH_OK;
+}
+
 static firth_status read_word(reading *r, int64_t line, firth_bytes cell, firth_number *value) {
     int known = r->vocabulary.words.count;
     value->integer = firth_number_word(&r->vocabulary, cell);
     firth_numeral n;
     if (value->integer < known || firth_parse_numeral(cell, &n)) return FIRTH_OK;
     if (!r->first_word.line) r->first_word = (witness){line, show(r, cell)};
-    if (!firth_is_quantity(cell)) return FIRTH_OK;
+    if (!firth_is_quantity(cell)) return check_spelling(r, line, cell);
     return REFUSE(r, line, "'%s' is neither a plain number nor the name of a class", show(r, cell));
 }
 
@@ -186,7 +203,7 @@ firth_status firth_settle_columns(table *t, firth_picks picks, firth_error *erro
         if (!is_plain(t, column))
             FIRTH_PUSH(t->arena, readings,
                        (reading){t, *index, column, is_words, .vocabulary.numbers.arena = t->arena,
-                                 .error = error});
+                                 .spellings.arena = t->arena, .error = error});
     }
     firth_records *records =
         firth_open_records(t->arena, t->path, t->text, t->layout.delimiter, t->layout.rows);

@@ -19,10 +19,12 @@ typedef struct sampled {
     firth_record record; /* without cells, if its quotes are broken */
     cell_kind *kinds;
     int filled, numbers; /* cells */
+    bool is_comment;
 } sampled;
 
 typedef struct sample {
     firth_arena *arena;
+    firth_bytes text;
     char delimiter;
     FIRTH_LIST(sampled) records;
     firth_position end;
@@ -56,7 +58,6 @@ static bool is_number(cell_kind kind) {
 
 /* NumPy writes its header as a comment. */
 static void uncomment(firth_record *record, firth_bytes *cells, char delimiter) {
-    if (!firth_is_comment(record)) return;
     if (cells[0].length > 1) {
         cells[0] = (firth_bytes){cells[0].start + 2, cells[0].length - 2};
     } else if (delimiter == ' ') {
@@ -72,8 +73,10 @@ static void keep_record(sample *s, firth_record record) {
             (firth_bytes){firth_duplicate(s->arena, record.cells[i].start, length, 1), length};
     }
     record.cells = cells;
-    uncomment(&record, cells, s->delimiter);
-    sampled kept = {record, .kinds = FIRTH_NEW_ARRAY(s->arena, cell_kind, record.count)};
+    bool is_comment = firth_is_comment(&record);
+    if (is_comment) uncomment(&record, cells, s->delimiter);
+    sampled kept = {record, FIRTH_NEW_ARRAY(s->arena, cell_kind, record.count),
+                    .is_comment = is_comment};
     for (int i = 0; i < record.count; i++) {
         kept.kinds[i] = kind_of(record.cells[i], s->delimiter);
         kept.filled += record.cells[i].length > 0;
@@ -82,9 +85,9 @@ static void keep_record(sample *s, firth_record record) {
     FIRTH_PUSH(s->arena, s->records, kept);
 }
 
-static void take_sample(sample *s, firth_bytes text) {
+static void take_sample(sample *s) {
     firth_records *records =
-        firth_open_records(s->arena, "", text, s->delimiter, (firth_position){0, 1});
+        firth_open_records(s->arena, "", s->text, s->delimiter, (firth_position){0, 1});
     firth_record record;
     firth_error ignored;
     for (int64_t cells = 0;; cells += record.count) {
@@ -101,6 +104,15 @@ static void take_sample(sample *s, firth_bytes text) {
 
 static const sampled *at(const sample *s, int index) {
     return &s->records.items[index];
+}
+
+static char first_byte(const sample *s, int index) {
+    return s->text.start[at(s, index)->record.start.offset];
+}
+
+/* A row may start with #N/A. */
+static bool is_remark(const sample *s, int index) {
+    return first_byte(s, index) == '#' && (at(s, index)->is_comment || !at(s, index)->numbers);
 }
 
 static bool fits(const sample *s, const sampled *r) {
@@ -167,24 +179,48 @@ static bool counts_up(const sample *s, int index) {
 
 static bool is_row_of_numbers(const sample *s, int index) {
     const sampled *r = at(s, index);
-    return fits(s, r) && count_numbers(s, r) && count_numbers(s, r) >= count_kind(s, r, WORD);
+    return !r->is_comment && fits(s, r) && count_numbers(s, r) &&
+           count_numbers(s, r) >= count_kind(s, r, WORD);
 }
 
-static bool could_be_header(const sample *s, const sampled *r, const sampled *row) {
-    int used = r->record.used, needed = row->record.used;
-    return (count_kind(s, r, WORD) || r->filled == r->numbers + count_kind(s, r, WORD)) &&
-           r->filled > r->numbers && r->record.count >= needed && (used >= needed || r->filled > 1);
+/* The first without a word among its numbers, as a title or a header may have. */
+static int find_sure_row(const sample *s) {
+    int first = NONE;
+    for (int index = 0; index < s->records.count; index++) {
+        if (!is_row_of_numbers(s, index)) continue;
+        if (!count_kind(s, at(s, index), WORD)) return index;
+        if (first == NONE) first = index;
+    }
+    return first;
 }
 
-/* In a narrow table a title may be as wide as the header. */
+static bool could_be_header(const sample *s, int index, int row) {
+    const sampled *r = at(s, index);
+    int needed = at(s, row)->record.used;
+    if (is_row_of_numbers(s, index)) return counts_up(s, index);
+    return count_kind(s, r, WORD) && r->record.count >= needed &&
+           (r->record.used >= needed || r->filled > 1);
+}
+
+static bool is_set_apart(const sample *s, int index) {
+    return at(s, index + 1)->record.start.line > at(s, index)->record.start.line + 1;
+}
+
+static bool is_setting(firth_bytes cell) {
+    return memchr(cell.start, '=', cell.length) || memchr(cell.start, ':', cell.length);
+}
+
+static bool is_phrase(firth_bytes cell) {
+    return memchr(cell.start, ' ', cell.length) || is_setting(cell);
+}
+
+/* Of a record above one that could be the header. In a narrow table a title may be as wide. */
 static bool is_title(const sample *s, int index) {
-    const firth_record *r = &at(s, index)->record;
-    if (!fits(s, at(s, index)) || at(s, index)->filled < at(s, index + 1)->filled) return true;
-    if (r->used > 2) return false;
-    firth_bytes first = r->cells[0];
-    return at(s, index + 1)->record.start.line > r->start.line + 1 ||
-           memchr(first.start, ' ', first.length) || memchr(first.start, '=', first.length) ||
-           memchr(first.start, ':', first.length);
+    const sampled *r = at(s, index);
+    if (is_remark(s, index) || !fits(s, r) || r->filled < at(s, index + 1)->filled) return true;
+    if (r->record.used > 2) return false;
+    return is_set_apart(s, index) || is_phrase(r->record.cells[0]) ||
+           (r->numbers && r->kinds[0] == WORD);
 }
 
 static void take_header(sample *s, int index) {
@@ -193,10 +229,10 @@ static void take_header(sample *s, int index) {
 }
 
 /* A record of several words just above the rows is their header, even if it does not fit them. */
-static void settle_without_header(sample *s, int row, firth_bytes text) {
+static void settle_without_header(sample *s, int row) {
     for (s->first_row = row; s->first_row; s->first_row--) {
         const sampled *above = at(s, s->first_row - 1);
-        if (text.start[above->record.start.offset] == '#') return;
+        if (is_remark(s, s->first_row - 1)) return;
         if (above->filled == 1 && !above->numbers && s->width > 1) return;
         if (above->filled > 2 * above->numbers && !fits(s, above)) {
             take_header(s, s->first_row - 1);
@@ -205,24 +241,19 @@ static void settle_without_header(sample *s, int row, firth_bytes text) {
     }
 }
 
-static bool find_header_over_numbers(sample *s, firth_bytes text) {
-    int row = 0;
-    while (row < s->records.count && !is_row_of_numbers(s, row))
-        row++;
-    if (row == s->records.count) return false;
+static bool find_header_over_numbers(sample *s) {
+    int row = find_sure_row(s);
+    if (row == NONE) return false;
     int index = row - 1;
-    while (index >= 0 && !could_be_header(s, at(s, index), at(s, row)))
+    while (index >= 0 && !could_be_header(s, index, row))
         index--;
-    if (counts_up(s, row) && (index < 0 || at(s, index)->filled < at(s, row)->filled)) {
-        take_header(s, row);
-    } else if (index < 0) {
-        settle_without_header(s, row, text);
-    } else {
-        while (index && text.start[at(s, index - 1)->record.start.offset] != '#' &&
-               !is_title(s, index - 1))
-            index--;
+    if (counts_up(s, row) && (index < 0 || at(s, index)->filled < at(s, row)->filled)) index = row;
+    while (index > 0 && !is_title(s, index - 1))
+        index--;
+    if (index >= 0)
         take_header(s, index);
-    }
+    else
+        settle_without_header(s, row);
     return true;
 }
 
@@ -238,10 +269,18 @@ static bool is_repeated_below(const sample *s, int index) {
     return false;
 }
 
+static bool is_title_over_words(const sample *s, int index) {
+    const firth_record *r = &at(s, index)->record;
+    if (!r->count || index + 1 == s->records.count) return false;
+    if (r->used < at(s, index + 1)->record.used) return true;
+    if (r->used > 1 || is_repeated_below(s, index)) return false;
+    return is_setting(r->cells[0]) || (is_set_apart(s, index) && is_phrase(r->cells[0]));
+}
+
+/* Where all are words, only a header's never come again. */
 static void find_header_over_words(sample *s) {
     int index = 0;
-    while (index + 1 < s->records.count && at(s, index)->record.count &&
-           at(s, index)->record.used < at(s, index + 1)->record.used)
+    while (is_title_over_words(s, index))
         index++;
     s->first_row = index;
     if (at(s, index)->record.count && !is_repeated_below(s, index)) take_header(s, index);
@@ -263,6 +302,15 @@ static bool find_named_header(sample *s, const char *wanted) {
 
 /* The delimiter */
 
+static bool has_fitting_header(const sample *s) {
+    if (s->header == NONE) return false;
+    const firth_record *header = &at(s, s->header)->record;
+    if (s->delimiter != FIRTH_NO_DELIMITER)
+        return header->used <= s->width && header->used * 2 > s->width;
+    return first_byte(s, s->header) == '"' ||
+           !memchr(header->cells[0].start, ',', header->cells[0].length);
+}
+
 static int judge(const sample *s) {
     int rows = s->records.count - s->first_row, fitting = 0, numeric = 0;
     for (int index = s->first_row; index < s->records.count; index++) {
@@ -270,8 +318,7 @@ static int judge(const sample *s) {
         numeric += at(s, index)->numbers > 0;
     }
     bool has_numbers = numeric * 2 > rows, is_regular = fitting * 2 >= rows;
-    bool has_header = s->header != NONE && at(s, s->header)->record.used <= s->width &&
-                      at(s, s->header)->record.used * 2 > s->width;
+    bool has_header = has_fitting_header(s);
     if (s->delimiter == FIRTH_NO_DELIMITER) return has_numbers ? 3 + 2 * has_header : 1;
     if (s->width == 1 || (s->delimiter == ' ' && !(has_numbers && is_regular))) return 0;
     if (!is_regular || !rows) return has_header ? 2 : 0;
@@ -280,15 +327,23 @@ static int judge(const sample *s) {
 
 static sample try_delimiter(firth_arena *arena, firth_bytes text, char delimiter,
                             const char *wanted) {
-    sample s = {arena, delimiter, .header = NONE};
-    take_sample(&s, text);
+    sample s = {arena, text, delimiter, .header = NONE};
+    take_sample(&s);
     if (!s.records.count) return s;
     find_width(&s);
     find_numeric_columns(&s);
     bool is_named = wanted && find_named_header(&s, wanted);
-    if (!is_named && !find_header_over_numbers(&s, text)) find_header_over_words(&s);
+    if (!is_named && !find_header_over_numbers(&s)) find_header_over_words(&s);
     s.merit = judge(&s);
     return s;
+}
+
+static bool is_empty_column(const sample *s, int column) {
+    for (int index = s->first_row; index < s->records.count; index++) {
+        const firth_record *row = &at(s, index)->record;
+        if (column < row->used && row->cells[column].length) return false;
+    }
+    return true;
 }
 
 static void describe(firth_arena *arena, const sample *s, firth_heading *heading) {
@@ -305,11 +360,8 @@ static void describe(firth_arena *arena, const sample *s, firth_heading *heading
                    header ? firth_format(arena, "%.*s", (int)header->cells[i].length,
                                          header->cells[i].start)
                           : firth_format(arena, "%d", i + 1));
-        heading->is_in_all[i] = header && header->cells[i].length;
-        for (int index = s->first_row; !header && index < s->records.count; index++) {
-            const firth_record *row = &at(s, index)->record;
-            heading->is_in_all[i] |= i < row->used && row->cells[i].length;
-        }
+        bool has_name = header && header->cells[i].length, is_index = header && !i && !has_name;
+        heading->is_in_all[i] = has_name || (!is_index && !is_empty_column(s, i));
     }
 }
 

@@ -62,7 +62,7 @@ endfunction()
 # Each tests/onnx/NAME_test.py is one test, found without registration.
 file(GLOB package_tests CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} tests/onnx/*_test.py
      tests/dfg/package_test.py tests/diff/package_test.py tests/diff/operators_test.py
-     tests/diff/models_test.py)
+     tests/diff/models_test.py tests/data/frame_*_test.py)
 if(FIRTH_SANITIZE)
   # It builds programs with a sanitizer of its own.
   list(REMOVE_ITEM package_tests tests/onnx/streams_sanitizer_test.py)

@@ -2,7 +2,6 @@
 
 #include "arrays/array.h"
 
-#include <float.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
@@ -134,13 +133,22 @@ bool firth_fill_with(firth_dtype dtype, void *elements, int64_t count, double va
     return true;
 }
 
-firth_number_text firth_show_element(const firth_data *data, int64_t index) {
-    firth_array array = elements_of(data);
-    long double value = firth_get_real(&array, index);
-    int digits = !firth_is_floating_dtype(data->dtype) ? LDBL_DECIMAL_DIG
-                 : data->dtype == FIRTH_FLOAT64        ? DBL_DIG + 1
-                                                       : FLT_DIG + 2;
-    firth_number_text number = {"NaN"};
-    if (!isnan(value)) snprintf(number.text, sizeof number.text, "%.*Lg", digits, value);
-    return number;
+typedef struct showing {
+    firth_array array;
+    int64_t index;
+    firth_number_text number;
+} showing;
+
+static firth_status show(firth_arena *arena, void *data, firth_error *error) {
+    (void)error;
+    showing *s = data;
+    snprintf(s->number.text, sizeof s->number.text, "%s",
+             firth_format_element(arena, &s->array, s->index));
+    return FIRTH_OK;
+}
+
+firth_number_text firth_show_element(const firth_data *data, int64_t index, firth_error *error) {
+    showing s = {elements_of(data), index, {"a value"}};
+    firth_with_arena(show, &s, error);
+    return s.number;
 }

@@ -28,6 +28,7 @@ typedef struct firth_number_text {
     char text[32];
 } firth_number_text;
 
-firth_number_text firth_show_element(const firth_data *data, int64_t index);
+/* For the message that `error` is about to be given. */
+firth_number_text firth_show_element(const firth_data *data, int64_t index, firth_error *error);
 
 #endif

@@ -15,7 +15,7 @@ static firth_status refuse_element(firth_piece *piece, int64_t index, const char
                                    const char *more) {
     const firth_data *input = &piece->inputs[0];
     return firth_refuse_row(piece, index / firth_length_from(input, 1), "%s %s%s",
-                            firth_show_element(input, index).text, what, more);
+                            firth_show_element(input, index, piece->error).text, what, more);
 }
 
 static void keep_fields(const firth_mapping *m) {
@@ -86,7 +86,8 @@ static firth_status load_labels(firth_piece *piece, int64_t first, int64_t count
             return firth_refuse_row(piece, (first + i) / firth_length_from(input, 1),
                                     "the label %s is out of range: labels are whole numbers from 0 "
                                     "to %" PRId64,
-                                    firth_show_element(input, first + i).text, classes - 1);
+                                    firth_show_element(input, first + i, piece->error).text,
+                                    classes - 1);
     return FIRTH_OK;
 }
 

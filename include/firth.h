@@ -667,6 +667,8 @@ typedef struct firth_training {
     int64_t warmup_steps, drop_steps;
     double drop;
 
+    bool retunes; /* firth_resume takes other values of those, from `rate` on */
+
     firth_ranks ranks;
     const firth_circumstance *circumstances;
     int circumstance_count;

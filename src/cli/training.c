@@ -7,6 +7,7 @@
 #include "cli/training_report.h"
 #include "run/timing.h"
 #include "sources/source.h"
+#include "train/trainer.h"
 
 #include <signal.h>
 #include <stdlib.h>
@@ -192,7 +193,9 @@ static firth_status resume(const run *r) {
 
 static firth_status set_checkpoint_aside(const run *r) {
     const char *path = r->options->checkpoint;
-    if (!path || !firth_file_exists(path) || firth_is_special_file(path)) return FIRTH_OK;
+    if (!path || !firth_file_exists(path) || firth_is_special_file(path) ||
+        firth_holds_no_step(r->arena, path))
+        return FIRTH_OK;
     const char *aside = firth_format(r->arena, "%s.previous", path);
     if (rename(path, aside) != 0) return firth_fail_errno(r->error, path, "rename");
     fprintf(stderr,

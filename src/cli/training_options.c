@@ -187,6 +187,8 @@ const firth_training_flag firth_training_flags[] = {
     {"--workers", "N", "threads that prepare batches ahead (default: by the data)", take_whole,
      AT(workers)},
     {"--resume", NULL, "carry on from the checkpoint, if there is one", take_switch, AT(resumes)},
+    {"--retune", NULL, "resume with another rate, schedule, decay or clipping", take_switch,
+     AT(settings.retunes)},
     {"--checkpoint", "FILE", "or none (default: OUT.checkpoint.safetensors)", take_path,
      AT(checkpoint)},
     {"--checkpoint-every", "S", "seconds between checkpoints within an epoch (default: 60)",
@@ -270,6 +272,7 @@ firth_status firth_read_training_options(firth_request *r, firth_error *error) {
             if ((word->flag->take == take_optimiser) == (round == 0))
                 FIRTH_TRY(word->flag->take(r->job.arena, o, *word, error));
     if (!o->settings.epochs && !o->settings.steps) o->settings.epochs = USUAL_EPOCHS;
+    o->resumes |= o->settings.retunes;
     o->settings.learn = o->learn.items;
     o->settings.learn_count = o->learn.count;
     FIRTH_TRY(take_columns(r, error));

@@ -74,6 +74,7 @@ bool firth_fills_array(firth_code *c, firth_box box) {
     const firth_step *store = firth_store_of(box);
     if (!store || firth_has_step(box.body, FIRTH_STEP_DECLARE)) return false;
     const firth_node *target = store->target;
+    if (target->input_count != target->variable->rank) return false; /* a flat index */
     for (int axis = 0; axis < target->variable->rank; axis++) {
         const firth_node *extent = firth_canonical(c, target->variable->extents[axis]);
         bool is_filled = firth_is_constant(extent, 1) && firth_is_constant(target->inputs[axis], 0);

@@ -191,7 +191,7 @@ static firth_status fit(fitter *f) {
 static firth_status finish(fitter *f, firth_status status) {
     firth_close_iterator(f->rows, NULL);
     firth_close_iterator(f->validation, NULL);
-    if (status != FIRTH_OK && f->saved_step >= 0) {
+    if (status != FIRTH_OK && f->saved_step > 0) {
         char *message = f->error->message;
         size_t used = strlen(message);
         snprintf(message + used, FIRTH_MESSAGE_SIZE - used, "; %s holds step %lld",

@@ -12,6 +12,12 @@
 #include <xxhash.h>
 
 #define SETTING "setting: "
+#define TUNING "tuning: " /* a setting that may be changed on purpose */
+
+static void tune(firth_trainer *t, const char *name, const char *text) {
+    FIRTH_PUSH(t->arena, t->settings,
+               (firth_saved_note){.key = firth_format(t->arena, TUNING "%s", name), .text = text});
+}
 
 static void note(firth_trainer *t, const char *name, const char *text) {
     FIRTH_PUSH(t->arena, t->settings,
@@ -90,18 +96,18 @@ static void note_rules(firth_trainer *t) {
     note(t, "batch", firth_format(arena, "%lld", (long long)s->batch));
     note(t, "seed", firth_format(arena, "%llu", (unsigned long long)s->seed));
     note(t, "optimiser", optimisers[s->optimiser]);
-    note(t, "learning rate", show_real(arena, s->rate));
-    note(t, "weight decay", show_real(arena, s->weight_decay));
-    note(t, "momentum", show_real(arena, s->momentum));
-    note(t, "second beta", show_real(arena, s->beta2));
-    note(t, "epsilon", show_real(arena, s->epsilon));
-    note(t, "clipping", show_real(arena, s->clip));
-    note(t, "schedule",
+    tune(t, "learning rate", show_real(arena, s->rate));
+    tune(t, "weight decay", show_real(arena, s->weight_decay));
+    tune(t, "momentum", show_real(arena, s->momentum));
+    tune(t, "second beta", show_real(arena, s->beta2));
+    tune(t, "epsilon", show_real(arena, s->epsilon));
+    tune(t, "clipping", show_real(arena, s->clip));
+    tune(t, "schedule",
          s->schedule == FIRTH_STEPPED_RATE
              ? firth_format(arena, "times %s every %lld steps", show_real(arena, s->drop),
                             (long long)s->drop_steps)
              : schedules[s->schedule]);
-    note(t, "warm-up", firth_format(arena, "%lld", (long long)s->warmup_steps));
+    tune(t, "warm-up", firth_format(arena, "%lld", (long long)s->warmup_steps));
 }
 
 firth_status firth_note_settings(firth_trainer *t, const firth_training *given,
@@ -130,14 +136,16 @@ firth_status firth_compare_settings(const firth_trainer *t, const firth_checkpoi
     const firth_saved_notes lists[] = {t->settings, checkpoint->notes};
     for (int i = 0; i < FIRTH_COUNT(lists); i++)
         FIRTH_EACH (each, lists[i]) {
-            if (strncmp(each->key, SETTING, strlen(SETTING)) != 0) continue;
+            bool is_tuning = strncmp(each->key, TUNING, strlen(TUNING)) == 0;
+            if (is_tuning ? t->training.retunes : strncmp(each->key, SETTING, strlen(SETTING)) != 0)
+                continue;
             const char *now = firth_find_note(t->settings, each->key),
                        *then = firth_find_note(checkpoint->notes, each->key);
             if (now && then && strcmp(now, then) == 0) continue;
             return firth_fail(error, firth_in_file(checkpoint->path), FIRTH_BAD_INPUT,
-                              "it is of another run: the %s was %s, and is now %s",
-                              each->key + strlen(SETTING), then ? then : "not given",
-                              now ? now : "not given");
+                              "it is of another run: the %s was %s, and is now %s%s",
+                              strchr(each->key, ' ') + 1, then ? then : "not given",
+                              now ? now : "not given", is_tuning ? "; --retune allows that" : "");
         }
     return FIRTH_OK;
 }

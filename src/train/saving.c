@@ -125,6 +125,17 @@ static bool read_standing(const firth_saved_note *note, firth_standing *standing
     return true;
 }
 
+bool firth_holds_no_step(firth_arena *arena, const char *path) {
+    firth_arena *scratch = firth_child_arena(arena);
+    firth_checkpoint checkpoint;
+    firth_standing standing;
+    bool holds_none =
+        firth_read_checkpoint(scratch, path, &checkpoint, &(firth_error){0}) == FIRTH_OK &&
+        read_standing(find_numbers(&checkpoint, "standing", 1), &standing) && !standing.steps;
+    firth_release(scratch);
+    return holds_none;
+}
+
 static void restore_records(firth_records *records, const firth_saved_note *note, int per_record) {
     if (note->count) memcpy(records->items, note->numbers, (size_t)note->count * sizeof(double));
     records->count = note->count / per_record;

@@ -78,6 +78,9 @@ firth_figures firth_figures_of(const firth_trainer *t, firth_score score, int64_
 firth_status firth_advance(firth_trainer *t, firth_rows rows, int64_t first_row, int64_t all_rows,
                            firth_score *score, firth_error *error);
 
+/* saving.c: is it a checkpoint from before the first step? */
+bool firth_holds_no_step(firth_arena *arena, const char *path);
+
 /* fitting.c */
 firth_status firth_reserve_records(firth_records *records, int64_t count, size_t size,
                                    firth_error *error);

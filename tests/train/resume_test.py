@@ -82,18 +82,21 @@ class ResumeTest(TrainingTest):
     def test_starting_afresh_keeps_the_earlier_checkpoint(self):
         self.train(*WORDS, "--epochs", "1")
         earlier = self.bytes_of(CHECKPOINT)
-        self.assertIn(f"{CHECKPOINT}.previous", self.train(*WORDS, "--steps", "1").stderr)
+        self.save(x=np.full((110, 3), np.nan))
+        self.assertIn(f"{CHECKPOINT}.previous", self.train(*WORDS, status=1).stderr)
+        self.train(*WORDS, status=1)  # what the first try left is not worth keeping
         self.assertEqual(self.bytes_of(f"{CHECKPOINT}.previous"), earlier)
 
     def test_a_loss_that_is_not_finite_keeps_the_last_good_checkpoint(self):
-        words = self.words(*WORDS, "--lr", "1e3", "--weight-decay", "1", "--epochs", "100")
+        words = self.words(*WORDS, "--lr", "1", "--weight-decay", "101", "--epochs", "100")
         self.assert_fails(words, "lower rate", f"{CHECKPOINT} holds step 25")
         self.assertFalse((self.folder / "out.onnx").exists())
         tensors = load_file(self.folder / CHECKPOINT)
         weights = [values for name, values in tensors.items() if "w1" in name]
         self.assertEqual(len(weights), 3)
         self.assertTrue(np.isfinite(weights).all())
-        self.firth(*words, "--steps", "25", "--resume")
+        self.train(*WORDS, "--lr", "0", "--steps", "26", "--retune")
+        self.assertEqual(self.metrics("rate"), [1] * 25 + [0])
 
 
 if __name__ == "__main__":

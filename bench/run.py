@@ -1,6 +1,6 @@
 """Times C kernels beside gcc, Polly and OpenBLAS, ONNX models beside ONNX Runtime, networks beside
-hand-written loops and RTE-RRTMGP, gradients and training beside JAX and PyTorch, and what embedding
-costs."""
+hand-written loops and RTE-RRTMGP, gradients, data and training beside JAX and PyTorch, and what
+embedding costs."""
 
 import argparse
 import json
@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 from builds import HERE
+from data import race as data
 from embedding import race as embedding
 from gradients import cases as gradient_cases
 from gradients.race import race_gradients
@@ -20,7 +21,7 @@ from suite import KERNELS, Kernel
 from training import race as training
 from training.cases import CASES as TRAINED
 
-AREAS = "kernels", "models", "networks", "gradients", training.NAME, embedding.NAME
+AREAS = "kernels", "models", "networks", "gradients", data.NAME, training.NAME, embedding.NAME
 PEERS = "rte", "jax", "torch"
 
 
@@ -69,14 +70,14 @@ def gradients_named(part: str) -> list[str]:
 
 
 def lacking(
-    models: list[str], networks: list[str], gradients: list[str], trains: bool
+    models: list[str], networks: list[str], gradients: list[str], trains: bool, feeds: bool
 ) -> list[str]:
     """The models, and the peers, that ./dev bench has to supply."""
     exported = [case.name for case in gradient_cases.MODELS if case.name in gradients]
     needs = {
         "rte": GAS_OPTICS.name in networks and not RTE_LIBRARY.is_file(),
         "jax": trains or any(case.name in gradients for case in gradient_cases.FUNCTIONS),
-        "torch": trains or bool(exported),
+        "torch": trains or feeds or bool(exported),
     }
     unmade = [name for name in (*models, *exported) if not catalogue.is_made(name)]
     return unmade + [peer for peer in PEERS if needs[peer]]
@@ -91,11 +92,14 @@ def main() -> int:
     networks = [name for name in JOBS if any(p == "networks" or p in name for p in parts)]
     gradients = [n for n in gradient_cases.NAMES if any(n in gradients_named(p) for p in parts)]
     trained = [name for name in TRAINED if name in parts or training.NAME in parts]
+    feeds = data.NAME in parts
     packed = embedding.PACKED if embedding.NAME in parts else ()
-    if not (kernels or models or networks or gradients or trained or packed):
+    if not (kernels or models or networks or gradients or feeds or trained or packed):
         known = *(k.name for k in KERNELS), *catalogue.NAMES, *JOBS, *gradient_cases.NAMES, *TRAINED
         parser.error(f"no such benchmark; there are {', '.join(known)}")
-    needed = lacking(list(dict.fromkeys([*models, *packed])), networks, gradients, bool(trained))
+    needed = lacking(
+        list(dict.fromkeys([*models, *packed])), networks, gradients, bool(trained), feeds
+    )
     if options.missing:
         print(*needed)
         return 0
@@ -108,6 +112,7 @@ def main() -> int:
     reports += [race_models(models, *how)] if models else []
     reports += [race_networks(networks, *how)] if networks else []
     reports += race_gradients(gradients, *how)
+    reports += [data.race_data(*how[1:])] if feeds else []
     reports += [training.race_training(trained, *how)] if trained else []
     reports += [embedding.race_embedding(*how[1:])] if packed else []
     if options.json:

@@ -95,6 +95,7 @@ def cause_of(error: Error, kept: Iterable[object], row: int | None = None) -> Ba
                 continue
             failures.pop(number, None)
             if isinstance(cause, StopIteration):  # which would pass for the end of the epoch
+                error.__cause__ = cause
                 return error
             if hasattr(cause, "add_note"):
                 cause.add_note(str(error))

@@ -84,8 +84,7 @@ static firth_status compute_run(firth_arena *arena, void *data, firth_error *err
     r->results = FIRTH_NEW_ARRAY(arena, firth_data, firth_result_count(module));
     feed_rows(arena, r);
     firth_status status = run_module(arena, r, error);
-    if (status != FIRTH_OK) return firth_pass_failure(r->piece, r->first, status);
-    status = keep_result(r);
+    status = status == FIRTH_OK ? keep_result(r) : firth_pass_failure(r->piece, r->first, status);
     const firth_allocator *allocator = &module->allocator;
     for (int i = 0; i < firth_result_count(module); i++) {
         if (!r->results[i].is_allocated) continue;

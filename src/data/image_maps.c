@@ -56,6 +56,14 @@ static firth_status shape_images(firth_piece *piece, int64_t height, int64_t wid
     return firth_shape_piece(piece, &form);
 }
 
+bool firth_has_channels_last(const firth_column_info *info) {
+    enum { MOST_CHANNELS = 4 };
+    if (info->rank != 3) return false;
+    int64_t first = info->shape[0], last = info->shape[2];
+    return (last == 1 || last == 3 || last == MOST_CHANNELS) &&
+           (first > MOST_CHANNELS || first == FIRTH_UNKNOWN_EXTENT);
+}
+
 static firth_status start_image_map(firth_mapping *m, firth_compute *compute) {
     const firth_column_info *info = &m->input->info;
     m->column->compute = compute;
@@ -63,10 +71,7 @@ static firth_status start_image_map(firth_mapping *m, firth_compute *compute) {
     if (info->rank < 2)
         return firth_refuse_map(m, "needs a height and a width, but the rows have the shape %s",
                                 firth_show_shape(info->rank, info->shape, NULL).text);
-    enum { MOST_CHANNELS = 4 };
-    int64_t last = info->shape[info->rank - 1];
-    if (info->rank == 3 && (last == 1 || last == 3 || last == MOST_CHANNELS) &&
-        (info->shape[0] > MOST_CHANNELS || info->shape[0] == FIRTH_UNKNOWN_EXTENT))
+    if (firth_has_channels_last(info))
         return firth_refuse_map(m,
                                 "needs channels first, but the rows have the shape %s; put chw "
                                 "before it",

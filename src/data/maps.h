@@ -48,6 +48,9 @@ typedef struct firth_spread {
 
 firth_spread firth_spread_over(const firth_shape *numbers, const firth_data *rows);
 
+/* Is the shape plainly that of a height, a width and then colours? */
+bool firth_has_channels_last(const firth_column_info *info);
+
 /* The column itself if it has that dtype. */
 const firth_column *firth_cast_column(firth_arena *arena, const firth_column *input,
                                       firth_dtype dtype);

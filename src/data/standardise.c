@@ -76,14 +76,20 @@ static firth_status add_sample(const firth_mapping *m, firth_arena *arena, momen
     return FIRTH_OK;
 }
 
+static const char *usual_way(const firth_column *column) {
+    const firth_column_info *info = &column->info;
+    if (info->rank == 2 && column->is_image) return "all";
+    bool has_channels = info->rank == 3 && (info->shape[0] > 0 || firth_has_channels_last(info));
+    return has_channels ? "channel" : "element";
+}
+
 /* The shape of the statistics, which broadcasts against a row. */
 static firth_status choose_shape(const firth_mapping *m, firth_shape *shape) {
     const firth_column_info *info = &m->input->info;
-    const char *how = m->argument;
-    if (!*how && m->input->is_image && info->rank == 2) how = "all";
-    if (!*how)
-        how = info->rank == 3 && (m->input->is_image || info->shape[0] > 0) ? "channel" : "element";
-    if (strcmp(how, "channel") == 0) {
+    const char *how = *m->argument ? m->argument : usual_way(m->input);
+    if (strcmp(how, "channel") == 0 && firth_has_channels_last(info)) {
+        *shape = (firth_shape){1, {info->shape[2]}};
+    } else if (strcmp(how, "channel") == 0) {
         if (!info->rank || info->shape[0] == FIRTH_UNKNOWN_EXTENT)
             return firth_refuse_map(m, "needs rows whose first axis is a fixed number of channels");
         for (; shape->rank < info->rank; shape->rank++)

@@ -73,6 +73,7 @@ class Numbers(FrameTest):
             (models.floats(40, 5, 3), "", 0),
             (pixels(40, 9, 8), "", None),
             (pixels(40, 3, 19, 18), "", (0, 2, 3)),
+            (pixels(40, 9, 8, 3), "", (0, 1, 2)),
             (pixels(40, 3, 4, 5), ":element", 0),
             (models.floats(40, 5, 3), ":channel", (0, 2)),
             (models.floats(40, 5), ":all", None),

@@ -20,6 +20,7 @@ from ._frame import Frame
 from ._function import Function, compile
 from ._models import version as __version__
 from ._session import InferenceSession, RunOptions, SessionOptions
+from ._trainer import Figures, Trainer
 
 __all__ = [
     "Batch",
@@ -28,6 +29,7 @@ __all__ = [
     "Column",
     "Cursor",
     "Error",
+    "Figures",
     "Flow",
     "Frame",
     "Function",
@@ -41,6 +43,7 @@ __all__ = [
     "Row",
     "RunOptions",
     "SessionOptions",
+    "Trainer",
     "UnsupportedError",
     "__version__",
     "compile",

@@ -114,7 +114,7 @@ static bool install(firth_py_module *self, firth_module *module) {
     return true;
 }
 
-static bool load(firth_py_module *self, const firth_config *config) {
+static bool load(void *self, const firth_config *config) {
     firth_module *module;
     firth_error error;
     PyThreadState *thread = PyEval_SaveThread();
@@ -157,26 +157,27 @@ typedef struct lists {
     PyObject *sources, *includes, *defines, *sizes, *extents, *wanted, *given;
 } lists;
 
-static bool load_listed(firth_py_module *self, firth_config *config, const lists *l) {
+static bool use_listed(firth_config *config, const lists *l, firth_py_config_user *use,
+                       void *data) {
     Py_ssize_t string_count = Py_SIZE(l->sources) + Py_SIZE(l->includes) + Py_SIZE(l->defines) +
                               Py_SIZE(l->extents) + Py_SIZE(l->wanted) + Py_SIZE(l->given);
     const char **strings = (const char **)PyMem_Calloc((size_t)string_count, sizeof *strings);
     const char **next = strings;
     firth_size *fixed = PyMem_Calloc((size_t)Py_SIZE(l->sizes), sizeof *fixed);
-    bool is_loaded = ((strings && fixed) || PyErr_NoMemory()) &&
-                     read_strings(l->sources, &next, &config->sources, &config->source_count) &&
-                     read_strings(l->includes, &next, &config->includes, &config->include_count) &&
-                     read_strings(l->defines, &next, &config->defines, &config->define_count) &&
-                     read_strings(l->extents, &next, &config->extents, &config->extent_count) &&
-                     read_strings(l->wanted, &next, &config->wanted, &config->wanted_count) &&
-                     read_strings(l->given, &next, &config->given, &config->given_count) &&
-                     read_sizes(l->sizes, fixed, config) && load(self, config);
+    bool is_used = ((strings && fixed) || PyErr_NoMemory()) &&
+                   read_strings(l->sources, &next, &config->sources, &config->source_count) &&
+                   read_strings(l->includes, &next, &config->includes, &config->include_count) &&
+                   read_strings(l->defines, &next, &config->defines, &config->define_count) &&
+                   read_strings(l->extents, &next, &config->extents, &config->extent_count) &&
+                   read_strings(l->wanted, &next, &config->wanted, &config->wanted_count) &&
+                   read_strings(l->given, &next, &config->given, &config->given_count) &&
+                   read_sizes(l->sizes, fixed, config) && use(data, config);
     PyMem_Free((void *)strings);
     PyMem_Free(fixed);
-    return is_loaded;
+    return is_used;
 }
 
-static int initialise(PyObject *self, PyObject *arguments, PyObject *Py_UNUSED(keywords)) {
+bool firth_py_with_config(PyObject *arguments, firth_py_config_user *use, void *data) {
     firth_config config = {0};
     lists l;
     PyObject *tuple = (PyObject *)&PyTuple_Type;
@@ -189,7 +190,7 @@ static int initialise(PyObject *self, PyObject *arguments, PyObject *Py_UNUSED(k
                           &exact, &keeps_queues, &capacity, &tokens, &config.vjp, &config.jvp,
                           &config.jacobian, &config.only, &tape_budget, tuple, &l.extents,
                           &config.plan_streams, tuple, &l.wanted, tuple, &l.given))
-        return -1;
+        return false;
     config.model_size = (size_t)model_size;
     config.target = interprets ? FIRTH_TARGET_INTERPRETER : FIRTH_TARGET_CPU;
     config.exact = exact;
@@ -197,7 +198,11 @@ static int initialise(PyObject *self, PyObject *arguments, PyObject *Py_UNUSED(k
     config.capacity = capacity;
     config.tokens = tokens;
     config.tape_budget = tape_budget;
-    return load_listed((firth_py_module *)self, &config, &l) ? 0 : -1;
+    return use_listed(&config, &l, use, data);
+}
+
+static int initialise(PyObject *self, PyObject *arguments, PyObject *Py_UNUSED(keywords)) {
+    return firth_py_with_config(arguments, load, self) ? 0 : -1;
 }
 
 static void deallocate(PyObject *object) {
@@ -242,6 +247,7 @@ PyMODINIT_FUNC JOIN(PyInit_, FIRTH_EXTENSION)(void) {
     if (!flow_type || PyModule_AddObjectRef(module, "Module", type) < 0 ||
         PyModule_AddObjectRef(module, "Flow", flow_type) < 0 ||
         !firth_py_add_frame_functions(module) || !firth_py_add_iterator_functions(module) ||
+        !firth_py_add_trainer_functions(module) ||
         PyModule_AddStringConstant(module, "version", firth_version()) < 0)
         Py_CLEAR(module);
     Py_XDECREF(flow_type);

@@ -23,6 +23,10 @@ typedef struct firth_py_module {
     PyObject *inputs, *results; /* dictionaries from names to indices */
 } firth_py_module;
 
+/* The tuple is a firth._options.Config. What it gives lasts only until `use` returns. */
+typedef bool firth_py_config_user(void *data, const firth_config *config);
+bool firth_py_with_config(PyObject *arguments, firth_py_config_user *use, void *data);
+
 PyObject *firth_py_message(const firth_error *error);
 
 /* Raises the firth.Error that stands for the status. Both give NULL. */
@@ -86,6 +90,7 @@ bool firth_py_read_names(PyObject *tuple, firth_py_names *names);
 int firth_py_to_frame(PyObject *capsule, void *frame); /* for "O&" */
 bool firth_py_add_frame_functions(PyObject *module);
 bool firth_py_add_iterator_functions(PyObject *module);
+bool firth_py_add_trainer_functions(PyObject *module);
 
 /* Its data is a firth._columns.Hook. */
 firth_row_function firth_py_compute_row;

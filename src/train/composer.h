@@ -19,6 +19,7 @@ typedef struct firth_composer {
     firth_variable *target, *facts;
     firth_block start; /* what is the same for all rows */
     firth_linkage linkage;
+    firth_strings input_names; /* of the entry and of a loss in C */
     firth_error *error;
 } firth_composer;
 
@@ -109,7 +110,8 @@ firth_status firth_finish_row_call(firth_row_call *call, firth_variable *own, in
 const firth_array *firth_find_constant(const firth_recipe *recipe, const char *name);
 int firth_find_column(const firth_recipe *recipe, const char *name); /* or -1 */
 
-/* That each column and constant has one of these names. */
-firth_status firth_check_given_names(firth_composer *k, firth_strings names, firth_location where);
+/* That each column has one of the input names so far, and each constant unless a loss in C may
+ * yet bring more. */
+firth_status firth_check_given_names(firth_composer *k, bool has_all_names, firth_location where);
 
 #endif

@@ -41,6 +41,8 @@ static firth_status open_function(firth_composer *k, const firth_c_job *job,
     *f = (function){k, definition, .batch_size = -1, .label_size = -1};
     FIRTH_TRY(firth_make_c_subject(job, definition, true, &f->subject, k->error));
     f->program = f->subject.program;
+    FIRTH_EACH (slot, f->subject.entry.slots)
+        FIRTH_PUSH(job->arena, k->input_names, slot->name);
     f->sources = FIRTH_NEW_ARRAY(job->arena, source, f->program->inputs.count);
     f->sizes = FIRTH_NEW_ARRAY(job->arena, firth_node *, f->program->sizes.count);
     for (int i = 0; i < f->program->inputs.count; i++) {
@@ -322,11 +324,7 @@ firth_status firth_predict_by_function(firth_composer *k, firth_prediction *y) {
     FIRTH_TRY(choose_function(k, &definition));
     function f;
     FIRTH_TRY(open_function(k, &k->job, definition, &f));
-    firth_strings names = {0};
-    FIRTH_EACH (slot, f.subject.entry.slots)
-        FIRTH_PUSH(k->code->arena, names, slot->name);
-    if (!firth_c_find_function(k->job.unit, k->recipe->loss) || !k->recipe->constants.count)
-        FIRTH_TRY(firth_check_given_names(k, names, definition->location));
+    FIRTH_TRY(firth_check_given_names(k, false, definition->location));
     for (int column = 0; column < k->recipe->columns.count; column++) {
         const firth_row_form *form = &k->recipe->columns.items[column];
         const firth_tensor_port *port = firth_find_tensor_port(f.program->inputs, form->name);
@@ -409,6 +407,7 @@ firth_status firth_call_own_loss(firth_composer *k, firth_prediction y, firth_va
     job.options.extents.count = 0;
     function f;
     FIRTH_TRY(open_function(k, &job, definition, &f));
+    FIRTH_TRY(firth_check_given_names(k, true, definition->location));
     FIRTH_TRY(bind_loss(&f, y));
     FIRTH_TRY(take_given_sizes(&f));
     solve_from_sources(&f);

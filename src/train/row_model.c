@@ -139,12 +139,11 @@ static firth_status import_for_rows(const importer *im, firth_program *program) 
 
 static firth_status check_inputs(const importer *im) {
     firth_composer *k = im->k;
-    firth_strings names = {0};
     const firth_tensor_ports lists[] = {im->ports.inputs, im->ports.optional};
     for (int i = 0; i < FIRTH_COUNT(lists); i++)
         FIRTH_EACH (port, lists[i])
-            FIRTH_PUSH(k->code->arena, names, port->name);
-    FIRTH_TRY(firth_check_given_names(k, names, im->location));
+            FIRTH_PUSH(k->code->arena, k->input_names, port->name);
+    FIRTH_TRY(firth_check_given_names(k, false, im->location));
     FIRTH_EACH (port, im->ports.inputs)
         if (!port->is_unused && firth_find_column(k->recipe, port->name) < 0 &&
             !firth_find_constant(k->recipe, port->name))

@@ -201,13 +201,14 @@ int firth_find_column(const firth_recipe *recipe, const char *name) {
     return -1;
 }
 
-firth_status firth_check_given_names(firth_composer *k, firth_strings names, firth_location where) {
+firth_status firth_check_given_names(firth_composer *k, bool has_all_names, firth_location where) {
     firth_arena *arena = k->code->arena;
-    firth_strings given = {0};
+    firth_strings given = {0}, names = k->input_names;
+    has_all_names |= !k->job.unit || !firth_c_find_function(k->job.unit, k->recipe->loss);
     FIRTH_EACH (column, k->recipe->columns)
         FIRTH_PUSH(arena, given, column->name);
     FIRTH_EACH (constant, k->recipe->constants)
-        if (!constant->is_optional) FIRTH_PUSH(arena, given, constant->name);
+        if (has_all_names && !constant->is_optional) FIRTH_PUSH(arena, given, constant->name);
     FIRTH_EACH (name, given)
         if (!firth_has_string(names, *name))
             return firth_refuse_recipe(k, where, "there is no input named '%s'; there are: %s",

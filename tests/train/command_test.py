@@ -2,6 +2,7 @@
 
 import os
 import pty
+import shlex
 import subprocess
 import unittest
 from xml.etree import ElementTree
@@ -39,7 +40,7 @@ class CommandTest(TrainingTest):
     def test_each_epoch_takes_every_row_once_in_an_order_of_its_own(self):
         orders = []
         for seed in "001":
-            self.train(*"--optimizer sgd --lr 0 --batch 1 --epochs 2 --seed".split(), seed)
+            self.train(*shlex.split("--optimizer sgd --lr 0 --batch 1 --epochs 2 --seed"), seed)
             orders.append(np.reshape(self.metrics("loss"), (2, ROWS)))
         by_row = ((forward(self.w, self.x) - self.target) ** 2).mean(1)
         np.testing.assert_allclose(np.sort(orders[0]), [np.sort(by_row)] * 2)
@@ -52,7 +53,7 @@ class CommandTest(TrainingTest):
         is_high = (x[:, 0] - 5e3) / 1e3 + (x[:, 1] - 7) / 1e-2 > 0
         rows = [f"{a},{b},{'up' if up else 'down'}" for (a, b), up in zip(x, is_high, strict=True)]
         self.write("t.csv", "\n".join(["a,b,way", *rows]))
-        words = "train x=t.csv:a,b target=t.csv:way --mlp 2,8,2 --lr 0.03 -o out.onnx".split()
+        words = shlex.split("train x=t.csv:a,b target=t.csv:way --mlp 2,8,2 --lr 0.03 -o out.onnx")
         printed = self.firth(*words).stdout
         self.assertIn("42 weights for cross-entropy on 300 rows", printed)
         self.assertIn("epoch 10/10", printed)
@@ -76,7 +77,7 @@ class CommandTest(TrainingTest):
         self.assertEqual(self.bytes_of("0.onnx"), self.bytes_of("2.onnx"))
 
     def test_a_bar_only_on_a_terminal(self):
-        quiet = "--checkpoint none --metrics none --curves none".split()
+        quiet = shlex.split("--checkpoint none --metrics none --curves none")
         self.assertEqual(self.train(*IN_ORDER, *SGD, *quiet).stderr, "")
         self.assertEqual([path.name for path in self.folder.glob("out*")], ["out.onnx"])
         screen, terminal = pty.openpty()
@@ -98,7 +99,7 @@ class CommandTest(TrainingTest):
         self.save(short=self.target[1:], wide=normal(ROWS, 4))
         (self.folder / "folder.onnx").mkdir()
         faults = {
-            "x=x.npy target=target.npy -o missing/out.onnx": "missing/out.onnx: error: cannot write",
+            "x=x.npy target=target.npy -o missing/out.onnx": "out.onnx: error: cannot write",
             "x=x.npy target=target.npy -o folder.onnx": "folder.onnx: error: cannot write",
             "x=x.npy target=target.npy -o ./net.onnx": "would overwrite",
             "x=x.npy target=target.npy -o out.onnx --metrics x.npy": "would overwrite",

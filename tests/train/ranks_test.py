@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import shutil
 import signal
 import unittest
@@ -12,9 +13,9 @@ from training import TrainingTest, cli, layers, node, normal, with_batch_norm
 
 HAS_MPI = shutil.which("mpirun") and Path(cli.FIRTH).with_name("libfirth_mpi.so").exists()
 MPIRUN = [
-    *"mpirun --allow-run-as-root --oversubscribe --bind-to none --host localhost:3".split(),
-    *"--mca pml ob1 --mca btl self,vader --mca oob_tcp_if_include lo".split(),
-    *"--mca btl_vader_single_copy_mechanism none --mca odls_base_sigkill_timeout 0".split(),
+    *shlex.split("mpirun --allow-run-as-root --oversubscribe --bind-to none --host localhost:3"),
+    *shlex.split("--mca pml ob1 --mca btl self,vader --mca oob_tcp_if_include lo"),
+    *shlex.split("--mca btl_vader_single_copy_mechanism none --mca odls_base_sigkill_timeout 0"),
 ]
 WORDS = ["--batch", "5", "--validate", "0.1", "--lr", "0.01", "--clip", "1"]
 WIDE = 4000  # so that one gradient is summed apart from the buckets

@@ -1,5 +1,6 @@
 """Optimisers, schedules, losses and kinds of model, step for step against NumPy."""
 
+import shlex
 import unittest
 
 import numpy as np
@@ -119,12 +120,25 @@ class RulesTest(TrainingTest):
         losses, weights = reference(weights, self.x, self.target, model=model, observe=observe)
         self.assert_follows((losses, {**weights, **running}))
 
+    def test_a_batch_norm_that_is_not_learned_keeps_its_statistics(self):
+        middle, self.w = with_batch_norm(self.w)
+        self.put_model(layers(middle), self.w)
+
+        def model(w, x):
+            h = np.tanh(x @ w["w1"] + w["b1"])
+            g = (h - w["mean"]) / np.sqrt(w["variance"] + 1e-5) * w["gain"] + w["bias"]
+            return g @ w["w2"] + w["b2"]
+
+        self.follow([*SGD, "--learn", "w?"], model=model, learn=["w1", "w2"])
+        for name in "mean", "variance", "gain":
+            self.assert_same(self.weights()[name], self.w[name])
+
     def test_dropout_draws_anew_and_only_in_training(self):
         # With x = 1 and these weights, each y is 0 or 1 / (1 - ratio), and then the loss is known.
         weights = {"b2": np.zeros(3), "ratio": np.array(0.25)}
         self.put_model([node("Dropout", "x,ratio", "g"), node("Add", "g,b2", "y")], weights)
         self.save(x=np.ones((4000, 3)), target=np.zeros((4000, 3)))
-        words = "--optimizer sgd --lr 0 --batch 3000 --epochs 4 --validate 0.25".split()
+        words = shlex.split("--optimizer sgd --lr 0 --batch 3000 --epochs 4 --validate 0.25")
         self.train(*words)
         kept = np.array(self.metrics("loss")) * 0.75**2
         np.testing.assert_allclose(kept, 0.75, atol=0.02)  # over four standard deviations
@@ -149,6 +163,7 @@ class RulesTest(TrainingTest):
         )
         words = ["loss.c", *SGD, "--loss", "quartic"]
         self.follow(words, loss=lambda y, t: (((y - t) / 4) ** 4).sum(1).mean())
+        self.assert_fails(self.words(*words, "unit=2"), "no input named 'unit'")
 
     def test_through_a_solver_that_swaps_pointers(self):
         self.write(

@@ -1,0 +1,172 @@
+"""Training, with the settings of `firth train`."""
+
+import importlib
+import os
+import threading
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ._arrays import numpy_type
+from ._columns import cause_of, encode_name, encode_names
+from ._errors import Error, InputError
+from ._frame import Frame
+from ._options import Path, Source, configure
+
+OPTIMISERS = "sgd", "adam", "adamw"  # as in firth_optimiser
+SCHEDULES = "constant", "cosine", "linear", "step"  # as in firth_rate_schedule
+SAVE_MODEL, SAVE_CHECKPOINT, RESUME = range(3)
+
+
+class Figures(NamedTuple):
+    loss: float
+    accuracy: float  # NaN unless the loss is a cross-entropy
+
+
+def index_of(name: str, names: tuple[str, ...]) -> int:
+    if name not in names:
+        raise InputError(f"expected one of {', '.join(names)}, and got {name!r}")
+    return names.index(name)
+
+
+class Trainer:
+    """A model, its loss, its gradient and an optimiser, compiled as one step.
+
+    The columns of `data` feed the inputs of their names, but for `target`. Its rows come in its own
+    order, and its maps are stored in the model that is saved.
+    """
+
+    def __init__(
+        self,
+        *sources: Source,
+        data: Frame,
+        loss: str,
+        target: str = "target",
+        validation: Frame | None = None,
+        constants: Mapping[str, ArrayLike] | None = None,
+        learn: Iterable[str] = (),
+        mlp: Iterable[int] | None = None,
+        activation: str | None = None,
+        dropout: float = 0,
+        batch: int = 32,
+        epochs: int | None = None,
+        steps: int | None = None,
+        seed: int = 0,
+        optimizer: Literal["sgd", "adam", "adamw"] = "adam",
+        lr: float = 1e-3,
+        weight_decay: float | None = None,
+        momentum: float = 0,
+        betas: tuple[float, float] = (0.9, 0.999),
+        epsilon: float = 1e-8,
+        clip: float = 0,
+        lr_schedule: Literal["constant", "cosine", "linear", "step"] = "constant",
+        warmup: int = 0,
+        drop_steps: int = 0,
+        drop: float = 0.1,
+        entry: str | None = None,
+        only: str | None = None,
+        includes: Path | Iterable[Path] = (),
+        defines: Mapping[str, object] | None = None,
+        threads: int = 0,
+    ):
+        config = configure(
+            sources,
+            entry=entry,
+            includes=includes,
+            defines=defines,
+            sizes=None,
+            target="cpu",
+            cpu=None,
+            threads=threads,
+            exact=False,
+            streams=0,
+        )._replace(wanted=encode_names([only] if only else []))
+        if momentum and optimizer != "sgd":
+            raise InputError("momentum is for sgd; Adam has betas")
+        if epochs == 0 or steps == 0:
+            raise InputError("a run has at least one epoch and one step")
+        if weight_decay is None:
+            weight_decay = 0.01 if optimizer == "adamw" else 0
+        first_beta = momentum if optimizer == "sgd" else betas[0]
+        rule = index_of(optimizer, OPTIMISERS)
+        has_c = any(path.endswith(b".c") for path in config.sources)
+        self._native = importlib.import_module("._sources" if has_c else "._models", __package__)
+        self._kept = data._kept + (() if validation is None else validation._kept)
+        self._lock = threading.Lock()
+        self._trainer = self._native.open_trainer(
+            config,
+            data._frame,
+            None if validation is None else validation._frame,
+            encode_name(target),
+            tuple((encode_name(k), 0, np.asarray(v)) for k, v in (constants or {}).items()),
+            loss,
+            encode_names([learn] if isinstance(learn, str) else learn),
+            (None if mlp is None else ",".join(map(str, mlp)), activation, dropout),
+            (batch, epochs or (0 if steps else 10), steps or 0, seed),
+            (rule, lr, weight_decay, first_beta, betas[1], epsilon, clip),
+            (index_of(lr_schedule, SCHEDULES), warmup, drop_steps, drop),
+        )
+        names = [*(name for name in data.columns if name != target), target]
+        dtypes = {name: self._call("trainer_dtype", encode_name(name)) for name in names}
+        self._dtypes = {name: dtype for name, dtype in dtypes.items() if dtype}  # tuples have none
+
+    def _call(self, function: str, *arguments: object) -> Any:
+        if not self._lock.acquire(blocking=False):
+            raise InputError("this trainer is in use already")
+        try:
+            return getattr(self._native, function)(self._trainer, *arguments)
+        except Error as error:
+            cause = cause_of(error, self._kept)
+        finally:
+            self._lock.release()
+        raise cause
+
+    def fit(
+        self,
+        callback: Callable[[int, float], object] | None = None,
+        *,
+        checkpoint: Path = "",
+        checkpoint_every: float = 60,
+        workers: int = 0,
+    ) -> None:
+        """Trains from where it stands to the end of the run. `callback` gets each step's number and
+        loss. Its exception, or Ctrl-C, ends the run within one more step, with a checkpoint.
+        """
+        self._call("fit", os.fsencode(checkpoint), checkpoint_every, workers, callback)
+
+    def step(self, /, **columns: ArrayLike) -> Figures:
+        """One step on a batch that has been through the maps. Gives its figures from before."""
+        if columns.keys() != self._dtypes.keys():
+            raise InputError(f"a batch has the columns {', '.join(self._dtypes)}")
+        arrays = tuple(
+            (encode_name(k), n, np.asarray(columns[k]).astype(numpy_type(n), casting="same_kind"))
+            for k, n in self._dtypes.items()
+        )
+        return Figures(*self._call("train_batch", arrays))
+
+    def validate(self) -> Figures:
+        return Figures(*self._call("validate"))
+
+    @property
+    def history(self) -> dict[str, NDArray[np.float64]]:
+        """What `fit` has done: two arrays with a number for each step, and four for each epoch."""
+        steps, epochs = self._call("copy_history")
+        names = "rate", "loss", "epoch_loss", "accuracy", "validation_loss", "validation_accuracy"
+        return dict(zip(names, [*steps.T, *epochs.T], strict=True))
+
+    @property
+    def weights(self) -> dict[str, NDArray[Any]]:
+        """Copies, named as MODEL.INITIALIZER."""
+        return {f"{model}.{name}": array for model, name, array in self._call("copy_learned")}
+
+    def save(self, path: Path, model: str | None = None) -> None:
+        """Writes an ONNX file. `model` chooses among several that are trained."""
+        self._call("use_file", SAVE_MODEL, os.fsencode(path), model)
+
+    def save_checkpoint(self, path: Path) -> None:
+        self._call("use_file", SAVE_CHECKPOINT, os.fsencode(path), None)
+
+    def resume(self, path: Path) -> None:
+        self._call("use_file", RESUME, os.fsencode(path), None)

@@ -13,6 +13,7 @@ from report import Report, cell, print_line
 from worker import Worker, take_turns
 
 from .contestant import BATCH
+from .parsing import print_parsing, time_parsing
 
 NAME = "data"
 SHAPES = {"images": (60_000, 784), "table": (200_000, 16)}
@@ -61,6 +62,9 @@ def race_data(firth: Path, quiet: bool) -> Report:
     speeds = {name: time_batches(firth, *shape) for name, shape in SHAPES.items()}
     ways = "steps alone", "without prefetch", "with prefetch"
     overlap = dict(zip(ways, time_in_c(firth, "overlap"), strict=True))
+    parsing = time_parsing(firth)
     if not quiet:
         print_figures(speeds, overlap)
-    return Report({NAME: {"rows_a_second": speeds, "overlap_seconds": overlap}}, has_failed=False)
+        print_parsing(parsing)
+    figures = {"rows_a_second": speeds, "overlap_seconds": overlap, "csv_mb_a_second": parsing}
+    return Report({NAME: figures}, has_failed=False)

@@ -28,12 +28,11 @@ static bool is_digit(char c) {
 /* Rounding */
 
 /* strtod sees no decimal mark, and so no locale. */
-static double round_slowly(const decimal *d) {
+static double round_slowly(firth_bytes digits, int64_t exponent) {
     char text[DECIDING_DIGITS + 32];
     int length = 0;
-    int64_t exponent = d->exponent;
     bool has_more = false;
-    for (const char *c = d->text.start; c < d->text.start + d->text.length; c++) {
+    for (const char *c = digits.start; c < digits.start + digits.length; c++) {
         if (!is_digit(*c) || (!length && *c == '0')) continue;
         if (length < DECIDING_DIGITS) {
             text[length++] = *c;
@@ -63,33 +62,51 @@ static bool round_quickly(uint64_t digits, int64_t exponent, double *value) {
     return *value == (double)(product + margin);
 }
 
-static double round_decimal(const decimal *d) {
+static inline double round_decimal(decimal d) {
     static const double exact[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
                                    1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
                                    1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
     double value;
-    if (d->count > EXACT_DIGITS) return round_slowly(d);
-    if (d->count <= DBL_DIG && d->exponent <= 0 && -d->exponent < FIRTH_COUNT(exact))
-        return (double)(int64_t)d->digits / exact[-d->exponent];
-    return round_quickly(d->digits, d->exponent, &value) ? value : round_slowly(d);
+    if (d.count <= DBL_DIG && d.exponent <= 0 && -d.exponent < FIRTH_COUNT(exact))
+        return (double)(int64_t)d.digits / exact[-d.exponent];
+    if (d.count <= EXACT_DIGITS && round_quickly(d.digits, d.exponent, &value)) return value;
+    return round_slowly(d.text, d.exponent);
 }
 
 /* Plain numerals */
 
-static const char *take_digits(const char *at, const char *end, decimal *d) {
-    uint64_t digits = d->digits;
-    while (!d->count && at < end && *at == '0')
-        at++;
-    const char *first = at;
+/* False unless all four are digits. Each step joins neighbours: digits, and then pairs. */
+static inline bool take_four(const char *at, uint64_t *digits) {
+    uint32_t four;
+    memcpy(&four, at, sizeof four);
+    four ^= 0x30303030;
+    if ((four | (four + 0x06060606)) & 0xF0F0F0F0) return false;
+    four = four * 10 + (four >> 8);
+    *digits = *digits * 10000 + (four & 0xFF) * 100 + (four >> 16 & 0xFF);
+    return true;
+}
+
+static inline const char *take_digits(const char *at, const char *end, uint64_t *digits) {
     for (; at < end && is_digit(*at); at++)
-        digits = digits * 10 + (uint64_t)(*at - '0');
-    d->digits = digits;
-    d->count += at - first;
+        *digits = *digits * 10 + (uint64_t)(*at - '0');
     return at;
 }
 
+static inline const char *take_fraction(const char *at, const char *end, uint64_t *digits) {
+    while (end - at >= 4 && take_four(at, digits))
+        at += 4;
+    return take_digits(at, end, digits);
+}
+
+static int64_t count_leading_zeros(firth_bytes digits) {
+    int64_t count = 0;
+    for (size_t i = 0; i < digits.length && digits.start[i] <= '0'; i++)
+        count += digits.start[i] == '0';
+    return count;
+}
+
 /* Fortran writes a D for the E. */
-static bool take_exponent(const char *at, const char *end, decimal *d) {
+static bool take_exponent(const char *at, const char *end, int64_t *total) {
     int letter = *at++ | ('a' - 'A');
     if ((letter != 'e' && letter != 'd') || at == end) return false;
     bool is_negative = *at == '-', is_signed = is_negative || *at == '+';
@@ -97,7 +114,7 @@ static bool take_exponent(const char *at, const char *end, decimal *d) {
     int64_t exponent = 0;
     for (; at < end && is_digit(*at); at++)
         if (exponent < INT32_MAX) exponent = exponent * 10 + (*at - '0');
-    d->exponent += is_negative ? -exponent : exponent;
+    *total += is_negative ? -exponent : exponent;
     return at == end;
 }
 
@@ -106,26 +123,25 @@ bool firth_parse_plain_numeral(firth_bytes text, firth_numeral *numeral) {
     const char *end = text.start + text.length;
     bool is_negative = *text.start == '-';
     const char *first = text.start + (is_negative | (*text.start == '+'));
-    decimal d = {0};
-    const char *mark = take_digits(first, end, &d), *at = mark;
-    *numeral = (firth_numeral){0};
-    if (at < end && (*at == '.' || *at == ',')) {
-        at = take_digits(mark + 1, end, &d);
-        d.exponent = mark + 1 - at;
-        numeral->mark = *mark == '.' ? FIRTH_POINT : FIRTH_COMMA;
-        numeral->is_ambiguous =
-            d.exponent == -3 && at == end && mark - first <= 3 && *first > '0' && *first <= '9';
-    }
-    d.text = (firth_bytes){first, (size_t)(at - first)};
-    if (d.text.length == (numeral->mark ? 1 : 0)) return false;
-    if (at < end && !take_exponent(at, end, &d)) return false;
+    uint64_t digits = 0;
+    const char *mark = take_digits(first, end, &digits), *at = mark;
+    bool has_mark = at < end && (*at == '.' || *at == ',');
+    if (has_mark) at = take_fraction(mark + 1, end, &digits);
+    decimal d = {
+        {first, (size_t)(at - first)}, digits, at - first - has_mark, mark + has_mark - at};
+    if (!d.count || (at < end && !take_exponent(at, end, &d.exponent))) return false;
+    if (d.count > EXACT_DIGITS) d.count -= count_leading_zeros(d.text);
 
-    numeral->is_real =
-        mark < end || d.count > EXACT_DIGITS || d.digits > (uint64_t)INT64_MAX + is_negative;
-    if (numeral->is_real)
-        numeral->value.real = copysign(round_decimal(&d), 0.5 - is_negative);
-    else
-        numeral->value.integer = (int64_t)(is_negative ? -d.digits : d.digits);
+    if (mark == end && d.count <= EXACT_DIGITS && digits <= (uint64_t)INT64_MAX + is_negative) {
+        *numeral = (firth_numeral){.value.integer = (int64_t)(is_negative ? -digits : digits)};
+        return true;
+    }
+    static const double signs[] = {1, -1}; /* since a branch would be mispredicted */
+    *numeral =
+        (firth_numeral){.value.real = round_decimal(d) * signs[is_negative], .is_real = true};
+    if (!has_mark) return true;
+    numeral->mark = *mark == '.' ? FIRTH_POINT : FIRTH_COMMA;
+    numeral->is_ambiguous = (end - mark == 4) & (at == end) & (mark - first <= 3) & (*first > '0');
     return true;
 }
 
@@ -209,7 +225,8 @@ bool firth_parse_numeral(firth_bytes text, firth_numeral *numeral) {
     if (firth_parse_plain_numeral(text, numeral)) return true;
     text = trim_fixed_spaces(text);
     if (is_one_of(text, STRINGS("true", "false"))) {
-        *numeral = (firth_numeral){.value.integer = text.length == strlen("true")};
+        *numeral =
+            (firth_numeral){.value.integer = text.length == strlen("true"), .is_truth = true};
         return true;
     }
     bool is_negative = skip_any(&text, STRINGS("-", "\u2212"));

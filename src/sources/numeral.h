@@ -15,6 +15,7 @@ typedef union firth_number {
 typedef struct firth_numeral {
     firth_number value;
     bool is_real;
+    bool is_truth;     /* true or false */
     bool is_grouped;   /* its thousands are set apart */
     bool is_ambiguous; /* as 1,234 is. The value takes the mark to be a decimal one */
     int mark;          /* the decimal mark that it has or, as 1,234,567 does, implies; or 0 */

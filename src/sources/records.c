@@ -5,7 +5,7 @@
 #include <string.h>
 
 /* An open quote is reported once its record is this long, and not at the end of the file. */
-enum { LONGEST_QUOTED = 16 << 20, BUFFER_STEP = 1 << 16 };
+enum { LONGEST_QUOTED = 16 << 20, LONGEST_SPLIT = 1 << 20, BUFFER_STEP = 1 << 16 };
 
 struct firth_records {
     firth_arena *arena;
@@ -15,17 +15,24 @@ struct firth_records {
     size_t next_feed; /* the offset of the next line feed, as far as it has been sought */
     char delimiter;
     struct csv_parser parser;
+    uint32_t *ends; /* of the cells in a line without quotes */
 
     /* The record so far. Its cells lie in `bytes`, which has room for all of its lines. */
     FIRTH_LIST(firth_bytes) cells;
     char *bytes;
     size_t length, capacity;
-    bool has_ended;
     bool has_last_cell; /* "" counts: it is how a table of one column lacks a value */
 };
 
 firth_location firth_at_cell(const char *path, int64_t line, int cell) {
     return (firth_location){path, line <= INT_MAX ? (int)line : 0, .column = cell + 1};
+}
+
+static void add_cell(firth_records *r, firth_bytes cell) {
+    if (r->cells.count < r->cells.capacity)
+        r->cells.items[r->cells.count++] = cell;
+    else
+        FIRTH_PUSH(r->arena, r->cells, cell);
 }
 
 static void take_cell(void *text, size_t length, void *data) {
@@ -35,15 +42,7 @@ static void take_cell(void *text, size_t length, void *data) {
     firth_bytes cell = {r->bytes + r->length, length};
     if (length) memcpy(r->bytes + r->length, text, length);
     r->length += length;
-    if (r->cells.count < r->cells.capacity)
-        r->cells.items[r->cells.count++] = cell;
-    else
-        FIRTH_PUSH(r->arena, r->cells, cell);
-}
-
-static void end_record(int terminator, void *data) {
-    (void)terminator;
-    ((firth_records *)data)->has_ended = true;
+    add_cell(r, cell);
 }
 
 /* Strict, or else an open quote would take the next one as its end, and all between as text. */
@@ -85,24 +84,54 @@ static firth_bytes take_line(firth_records *r) {
 }
 
 static void reserve(firth_records *r, size_t size) {
-    if (size <= r->capacity) return;
+    if (size < r->capacity) return;
     char *moved = firth_allocate(r->arena, r->capacity = 2 * size, 1);
     if (r->length) memcpy(moved, r->bytes, r->length);
     FIRTH_EACH (cell, r->cells)
         cell->start = moved + (cell->start - r->bytes);
     r->bytes = moved;
+    r->ends = FIRTH_NEW_ARRAY(r->arena, uint32_t,
+                              r->capacity < LONGEST_SPLIT ? r->capacity : LONGEST_SPLIT);
 }
 
 /* A quote inside a cell that does not start with one is only text, as in 5" disk. */
 static bool parse_line(firth_records *r, firth_bytes line) {
     for (size_t done = 0;;) {
-        done +=
-            csv_parse(&r->parser, line.start + done, line.length - done, take_cell, end_record, r);
+        done += csv_parse(&r->parser, line.start + done, line.length - done, take_cell, NULL, r);
         if (done == line.length) return true;
         if (r->parser.quoted || csv_error(&r->parser) != CSV_EPARSE) return false;
         csv_set_opts(&r->parser, OPTIONS & ~CSV_STRICT);
-        done += csv_parse(&r->parser, line.start + done, 1, take_cell, end_record, r);
+        done += csv_parse(&r->parser, line.start + done, 1, take_cell, NULL, r);
         csv_set_opts(&r->parser, OPTIONS);
+    }
+}
+
+static bool is_blank(char c) {
+    return c <= ' ' && (c == ' ' || c == '\t' || c == '\r' || c == '\n');
+}
+
+static firth_bytes trim(const char *start, const char *end) {
+    while (start < end && is_blank(*start))
+        start++;
+    while (start < end && is_blank(end[-1]))
+        end--;
+    return (firth_bytes){start, (size_t)(end - start)};
+}
+
+/* A line without quotes has nothing to parse, and libcsv would take longer to copy its cells than
+ * their numbers take to read. The first loop has no branch to mispredict. */
+static void split_line(firth_records *r, firth_bytes line) {
+    uint32_t *ends = r->ends;
+    size_t count = 0;
+    char delimiter = r->delimiter;
+    for (uint32_t i = 0; i < line.length; i++) {
+        ends[count] = i;
+        count += line.start[i] == delimiter;
+    }
+    ends[count++] = (uint32_t)line.length;
+    for (size_t i = 0, start = 0; i < count; start = ends[i++] + 1) {
+        firth_bytes cell = trim(line.start + start, line.start + ends[i]);
+        if (cell.length || delimiter != ' ') add_cell(r, cell);
     }
 }
 
@@ -110,14 +139,21 @@ static bool parse_record(firth_records *r) {
     size_t start = r->at.offset;
     r->cells.count = 0;
     r->length = 0;
-    r->has_ended = false;
-    do {
-        if (r->at.offset - start > LONGEST_QUOTED) return false;
-        firth_bytes line = take_line(r);
+    r->has_last_cell = false;
+    firth_bytes line = take_line(r);
+    reserve(r, line.length);
+    if (line.length < LONGEST_SPLIT && !memchr(line.start, '"', line.length)) {
+        split_line(r, line);
+        return true;
+    }
+    while (parse_line(r, line)) {
+        if (r->at.offset == r->text.length) return csv_fini(&r->parser, take_cell, NULL, r) == 0;
+        if (!r->parser.quoted) return true;
+        if (r->at.offset - start > LONGEST_QUOTED) break;
+        line = take_line(r);
         reserve(r, r->at.offset - start);
-        if (!parse_line(r, line)) return false;
-    } while (!r->has_ended && r->parser.quoted && r->at.offset < r->text.length);
-    return r->at.offset < r->text.length || csv_fini(&r->parser, take_cell, end_record, r) == 0;
+    }
+    return false;
 }
 
 static firth_status fail_record(firth_records *r, firth_position start, firth_error *error) {

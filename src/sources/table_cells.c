@@ -40,7 +40,8 @@ static firth_number read_cell(table *t, int index, firth_bytes text) {
     firth_numeral n;
     if (!firth_parse_plain_numeral(text, &n) && !firth_parse_numeral(text, &n))
         return (firth_number){0};
-    column->numbers++;
+    column->numbers += !n.is_truth;
+    column->truths += n.is_truth;
     column->has_integers |= !n.is_real;
     column->ambiguous_marks |= n.is_ambiguous * n.mark;
     column->sure_marks |= !n.is_ambiguous * n.mark;
@@ -60,8 +61,9 @@ firth_status firth_read_cells(table *t, firth_error *error) {
         FIRTH_TRY(firth_add_bytes(lines, &row.start.line, sizeof *t->lines, error));
         FIRTH_TRY(firth_make_way(cells, row_size, error));
         t->cells = (void *)cells->bytes;
+        firth_number *values = t->cells + t->rows * t->width;
         for (int i = 0; i < t->width; i++)
-            t->cells[t->rows * t->width + i] = read_cell(t, i, row.cells[i]);
+            values[i] = read_cell(t, i, row.cells[i]);
     }
     t->lines = (const void *)lines->bytes;
     if (t->rows) return FIRTH_OK;

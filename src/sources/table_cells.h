@@ -7,8 +7,8 @@
 #include "sources/table_layout.h"
 
 typedef struct firth_table_column {
-    int64_t numbers; /* of its cells */
-    bool is_real;    /* its values are */
+    int64_t numbers, truths; /* of its cells */
+    bool is_real;            /* its values are */
     bool has_integers;
     int sure_marks, ambiguous_marks;
 

@@ -68,11 +68,17 @@ static meaning meaning_of(const table *t, const firth_table_column *column, int 
 
 static bool is_plain(const table *t, const firth_table_column *column) {
     int marks = column->sure_marks | column->ambiguous_marks;
+    if (column->truths == t->rows) return true;
     if (column->numbers < t->rows || marks == (FIRTH_POINT | FIRTH_COMMA)) return false;
     return !column->ambiguous_marks || meaning_of(t, column, marks) == DECIMAL;
 }
 
 /* Cells */
+
+static bool is_number(firth_bytes cell) {
+    firth_numeral n;
+    return firth_parse_numeral(cell, &n) && !n.is_truth;
+}
 
 static firth_status resolve_mark(reading *r, int64_t line, firth_bytes cell, firth_numeral *n) {
     meaning meant = n->is_ambiguous ? meaning_of(r->table, r->column, n->mark) : DECIMAL;
@@ -93,11 +99,17 @@ static firth_status resolve_mark(reading *r, int64_t line, firth_bytes cell, fir
                   show(r, cell), r->first_marked.text, r->first_marked.line);
 }
 
+static const char *advise(const reading *r, int64_t line, firth_bytes cell) {
+    const firth_table_layout *layout = &r->table->layout;
+    if (firth_is_missing(cell)) return "; fill in or drop the rows that lack values";
+    bool may_be_header = line == layout->rows.line && r->table->width <= 2;
+    return may_be_header ? "; if this line is the header, ask for its columns by name" : "";
+}
+
 static firth_status read_number(reading *r, int64_t line, firth_bytes cell, firth_number *value) {
     firth_numeral n;
-    if (!firth_parse_numeral(cell, &n))
-        return REFUSE(r, line, "'%s' is not a number%s", show(r, cell),
-                      firth_is_missing(cell) ? "; fill in or drop the rows that lack values" : "");
+    if (!firth_parse_numeral(cell, &n) || n.is_truth)
+        return REFUSE(r, line, "'%s' is not a number%s", show(r, cell), advise(r, line, cell));
     FIRTH_TRY(resolve_mark(r, line, cell, &n));
     r->has_real |= n.is_real;
     *value =
@@ -124,8 +136,7 @@ static firth_status check_spelling(reading *r, int64_t line, firth_bytes cell) {
 static firth_status read_word(reading *r, int64_t line, firth_bytes cell, firth_number *value) {
     int known = r->vocabulary.words.count;
     value->integer = firth_number_word(&r->vocabulary, cell);
-    firth_numeral n;
-    if (value->integer < known || firth_parse_numeral(cell, &n)) return FIRTH_OK;
+    if (value->integer < known || is_number(cell)) return FIRTH_OK;
     if (!r->first_word.line) r->first_word = (witness){line, show(r, cell)};
     if (!firth_is_quantity(cell)) return check_spelling(r, line, cell);
     return REFUSE(r, line, "'%s' is neither a plain number nor the name of a class", show(r, cell));
@@ -144,8 +155,7 @@ static bool is_one_word_among_numbers(firth_strings classes) {
     int words = 0;
     bool is_missing = true;
     FIRTH_EACH (class, classes) {
-        firth_numeral n;
-        if (firth_parse_numeral(firth_bytes_of(*class), &n)) continue;
+        if (is_number(firth_bytes_of(*class))) continue;
         words++;
         is_missing &= firth_is_missing(firth_bytes_of(*class));
     }

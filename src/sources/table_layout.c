@@ -219,7 +219,8 @@ static bool is_title(const sample *s, int index) {
     const sampled *r = at(s, index);
     if (is_remark(s, index) || !fits(s, r) || r->filled < at(s, index + 1)->filled) return true;
     if (r->record.used > 2) return false;
-    return is_set_apart(s, index) || is_phrase(r->record.cells[0]) ||
+    bool is_surely_header = count_kind(s, at(s, index + 1), WORD) > 1; /* and not one bad cell */
+    return is_surely_header || is_set_apart(s, index) || is_phrase(r->record.cells[0]) ||
            (r->numbers && r->kinds[0] == WORD);
 }
 
@@ -302,13 +303,20 @@ static bool find_named_header(sample *s, const char *wanted) {
 
 /* The delimiter */
 
+static bool holds_any(const firth_record *record, const char *bytes) {
+    for (const firth_bytes *cell = record->cells; cell < record->cells + record->used; cell++)
+        for (const char *byte = bytes; *byte; byte++)
+            if (memchr(cell->start, *byte, cell->length)) return true;
+    return false;
+}
+
+/* Split at the wrong delimiter, a row may look like words; but they then hold the right one. */
 static bool has_fitting_header(const sample *s) {
     if (s->header == NONE) return false;
     const firth_record *header = &at(s, s->header)->record;
-    if (s->delimiter != FIRTH_NO_DELIMITER)
-        return header->used <= s->width && header->used * 2 > s->width;
-    return first_byte(s, s->header) == '"' ||
-           !memchr(header->cells[0].start, ',', header->cells[0].length);
+    const char *others = s->delimiter == FIRTH_NO_DELIMITER ? "\t;|," : "\t;|";
+    if (first_byte(s, s->header) != '"' && holds_any(header, others)) return false;
+    return header->used <= s->width && header->used * 2 > s->width;
 }
 
 static int judge(const sample *s) {
@@ -317,7 +325,7 @@ static int judge(const sample *s) {
         fitting += fits(s, at(s, index));
         numeric += at(s, index)->numbers > 0;
     }
-    bool has_numbers = numeric * 2 > rows, is_regular = fitting * 2 >= rows;
+    bool has_numbers = numeric && numeric * 2 >= rows, is_regular = fitting * 2 >= rows;
     bool has_header = has_fitting_header(s);
     if (s->delimiter == FIRTH_NO_DELIMITER) return has_numbers ? 3 + 2 * has_header : 1;
     if (s->width == 1 || (s->delimiter == ' ' && !(has_numbers && is_regular))) return 0;

@@ -7,7 +7,6 @@
 
 #include <fenv.h>
 #include <jansson.h>
-#include <locale.h>
 #include <string.h>
 
 static json_t *list_of(firth_strings strings) {
@@ -73,9 +72,7 @@ static firth_status dump(firth_arena *arena, void *data, firth_error *error) {
 int main(int count, char **words) {
     firth_error error;
     if (count < 3) return 2;
-    /* Neither of a host's settings may change what is read. */
-    setlocale(LC_ALL, "");
-    fesetround(FE_UPWARD);
+    fesetround(FE_UPWARD); /* a host may, and it must not change what is read */
     if (firth_with_arena(dump, words + 1, &error) == FIRTH_OK) return 0;
     fprintf(stderr, "%s\n", error.message);
     return 1;

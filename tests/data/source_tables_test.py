@@ -89,6 +89,7 @@ class Dialects(TableTest):
         self.assert_table("x\n1,5\n2\n-0,25\n", [1.5, 2, -0.25])
         self.assert_table("Results, 2024\nx\n1\n2\n", [1, 2])
         self.assert_table("Results, 2024\nx,y\n1,2\n", [[1, 2]])
+        self.assert_table("Results, final\nx,y\n1,2\n", [[1, 2]])
         self.assert_table("Results\nx\n1\n2\n", [1, 2], ":x")
         self.assert_table("Our results\nx;y\n1,5;2,5\n", [[1.5, 2.5]])
         self.assert_table("kind\nbig cat\ndog\nbig cat\n", [0, 1, 0])
@@ -100,6 +101,7 @@ class Dialects(TableTest):
     def test_no_row_is_lost_without_a_header(self):
         self.assert_table("0,1,2\n3,4,5\n", [[0, 1, 2], [3, 4, 5]])
         self.assert_table("1,5;2,5\n3,5;4,5\n", [[1.5, 2.5], [3.5, 4.5]])
+        self.assert_table("14;-6,2;-3,28;dog\n1;-3,31;-1,5;cat\n", [-6.2, -3.31], ":2")
         self.assert_table("7\n", [7])
         self.assert_table("dog\ncat\ndog\n", [1, 0, 1])
         self.assert_table("Title\n1,2,3\n4,5,6\n", [[1, 2, 3], [4, 5, 6]])
@@ -149,6 +151,7 @@ class Columns(TableTest):
         self.assert_table("k\nb\nB\né\na\nb\n", [2, 0, 3, 1, 2])
         self.assert_table("n,doors\n1,2\n2,many\n3,few\n4,few\n5,many\n", [0, 2, 1, 1, 2], ":doors")
         self.assert_table("n,ok\n1,TRUE\n2,true\n", [1, 1], ":ok")
+        self.assert_table("n,ok\n1,true\n2,maybe\n3,false\n", [2, 1, 0], ":ok")
         self.assert_table("n,pay\n1,>50K\n2,<=50K\n3,None\n", [1, 0, 2], ":pay")
         self.assert_bad("k\nsun\nrain\nSun.\n", "t.csv:4:1:", "'sun' on line 2", "two classes")
 
@@ -204,7 +207,7 @@ class Numbers(TableTest):
 
 class Faults(TableTest):
     def test_a_bad_cell_is_named_wherever_it_is(self):
-        for cell in "oops", "", "NA", "1.2.3", "1e", "0x10", "--1", "5%", "1 2":
+        for cell in "oops", "", "NA", "TRUE", "1.2.3", "1e", "0x10", "--1", "5%", "1 2":
             for row in range(3):
                 rows = [f"{i},{cell if i == row else i}" for i in range(3)]
                 self.assert_bad("\n".join(["a,b", *rows]), f"t.csv:{row + 2}:2:", "column 'b'")

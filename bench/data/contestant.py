@@ -18,8 +18,8 @@ def open_batches(who: str, x: Any, y: Any) -> Iterable[Any]:
         return firth.Frame(x=x, y=y).shuffle().batches(BATCH)
 
     import torch
-    from torch.utils import data
 
+    data = torch.utils.data
     rows = data.TensorDataset(torch.from_numpy(x), torch.from_numpy(y))
     if who == "loader":
         loader: Iterable[Any] = data.DataLoader(rows, BATCH, shuffle=True)

@@ -23,7 +23,7 @@ Figures = dict[str, float]
 
 
 def time_in_c(firth: Path, *words: object) -> list[float]:
-    command = [firth.with_name("bench_frames"), *map(str, words)]
+    command = [str(word) for word in (firth.with_name("bench_frames"), *words)]
     runs = [subprocess.check_output(command).split() for _ in range(RUNS_IN_C)]
     return [statistics.median(map(float, times)) for times in zip(*runs, strict=True)]
 

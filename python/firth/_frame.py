@@ -116,8 +116,8 @@ class Frame:
     ) -> "Frame":
         """Adds a function of one row of each input, or of the row's number if there is no input.
 
-        With `row`, its first argument is a `Row`, which has random draws. An axis of `shape` is None
-        where rows differ. Without `dtype` and `shape` the rows tell them, but no map can follow.
+        With `row`, its first argument is a `Row`, which has random draws. An axis of `shape` is
+        None where rows differ. Without `dtype` and `shape` the rows tell, but no map can follow.
 
         What Firth has compiled runs without Python. `result` names the one of its results to take.
         """
@@ -147,10 +147,9 @@ class Frame:
         Statistics are taken now, from the same column of `sample` or of this frame.
         """
         name, sample = column if name is None else name, self if sample is None else sample
+        where = self._frame, encode_name(name), encode_name(column)
         try:
-            frame = _models.add_maps(
-                self._frame, *encode_names((name, column, maps)), sample._frame
-            )
+            frame = _models.add_maps(*where, maps.encode(), sample._frame)
         except Error as error:
             cause = cause_of(error, sample._kept)
         else:

@@ -103,7 +103,16 @@ static int64_t convert_exactly(const firth_data *from, const firth_data *to, con
     return -1;
 }
 
+static void widen_pixels(const uint8_t *restrict from, int64_t count, float *restrict to) {
+    for (int64_t i = 0; i < count; i++)
+        to[i] = from[i];
+}
+
 int64_t firth_cast_elements(const firth_data *from, const firth_data *to, int64_t count) {
+    if (from->dtype == FIRTH_UINT8 && to->dtype == FIRTH_FLOAT32) {
+        widen_pixels(from->elements, count, to->elements);
+        return -1;
+    }
     range source = range_of(from->dtype), target = range_of(to->dtype);
     bool may_be_rounded = from->dtype == FIRTH_INT64 || from->dtype == FIRTH_UINT64;
     bool always_fits = !may_be_rounded && source.below >= target.below &&

@@ -94,8 +94,8 @@ bool firth_take_count(const char **text, int64_t *count) {
 int firth_take_extents(const char **text, int most, int64_t *extents) {
     int count = 0;
     do {
-        if (count == most || !firth_take_count(text, &extents[count]) || !extents[count++])
-            return 0;
+        if (count == most || !firth_take_count(text, &extents[count]) || !extents[count]) return 0;
+        count++;
     } while (firth_take_sign(text, 'x'));
     return count;
 }

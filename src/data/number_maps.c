@@ -219,12 +219,27 @@ static void shift_and_scale_run(const firth_transform *t, firth_spread spread, i
     }
 }
 
+/* Pixels have so few values that it is quicker to look each up. */
+static void shift_and_scale_bytes(const firth_transform *t, const uint8_t *restrict from,
+                                  int64_t count, float *restrict to) {
+    float table[UINT8_MAX + 1];
+    for (int byte = 0; byte <= UINT8_MAX; byte++)
+        table[byte] = (float)((byte + *t->shift) * *t->scale);
+    for (int64_t i = 0; i < count; i++)
+        to[i] = table[from[i]];
+}
+
 static firth_status shift_and_scale(firth_piece *piece) {
     FIRTH_TRY(firth_shape_like_input(piece));
     const firth_transform *t = piece->column->transform;
     firth_spread spread = firth_spread_over(&t->shape, &piece->inputs[0]);
+    int64_t count = input_length(piece);
+    if (piece->inputs[0].dtype == FIRTH_UINT8 && spread.count == 1 && count > FIRTH_RUN_LENGTH) {
+        shift_and_scale_bytes(t, piece->inputs[0].elements, count, piece->result.elements);
+        return FIRTH_OK;
+    }
     double run[FIRTH_RUN_LENGTH];
-    for (int64_t first = 0, count = input_length(piece); first < count; first += FIRTH_RUN_LENGTH) {
+    for (int64_t first = 0; first < count; first += FIRTH_RUN_LENGTH) {
         int64_t length = firth_run_at(first, count);
         firth_load_run(&piece->inputs[0], first, length, run);
         shift_and_scale_run(t, spread, first, length, run);

@@ -227,7 +227,7 @@ static firth_status conclude(const run *r) {
     if (!leads(r)) return FIRTH_OK;
     FIRTH_EACH (output, r->options->outputs)
         printf("%s%s", output == r->options->outputs.items ? "wrote " : " and ", output->text);
-    printf(" after %lld steps", (long long)history.steps_taken);
+    printf(" after step %lld", (long long)history.steps_taken);
     if (validates) firth_print_figures("validation ", figures);
     putchar('\n');
     return FIRTH_OK;

@@ -38,11 +38,12 @@ static firth_status open_files(gatherer *g, firth_bindings files, const char *pu
     FIRTH_TRY(firth_open_frame(FIRTH_UNKNOWN_ROWS, frame, g->error));
     firth_defer(g->arena, close_frame, *frame);
     FIRTH_TRY(firth_add_files(*frame, files.count, names.items, specs.items, g->error));
-    for (int i = 0; g->options->checkpoint && i < files.count; i++) {
-        firth_circumstance data = {.name = firth_format(g->arena, "%s data of '%s'", purpose,
-                                                        firth_printable(g->arena, names.items[i]))};
-        FIRTH_TRY(
-            firth_fingerprint_column(g->arena, *frame, &files.items[i], &data.value, g->error));
+    if (!g->options->checkpoint) return FIRTH_OK;
+    FIRTH_EACH (file, files) {
+        const char *name = firth_printable(g->arena, file->name);
+        firth_circumstance data = {.name =
+                                       firth_format(g->arena, "%s data of '%s'", purpose, name)};
+        FIRTH_TRY(firth_fingerprint_column(g->arena, *frame, file, &data.value, g->error));
         FIRTH_PUSH(g->arena, g->circumstances, data);
     }
     return FIRTH_OK;

@@ -190,8 +190,8 @@ firth_status firth_score_batch(firth_trainer *trainer, const firth_data *inputs,
                                firth_error *error) {
     firth_error ignored;
     if (!error) error = &ignored;
-    if (!figures || (trainer && !trainer->recipe.scores))
-        return firth_refuse_training(error, "a score needs a place, and a training with `scores`");
+    if (!figures || !trainer || !trainer->recipe.scores)
+        return firth_refuse_training(error, "a score needs a place, and a trainer with `scores`");
     share own;
     FIRTH_TRY(take_share(trainer, inputs, target, &own, error));
     firth_score score = {0};

@@ -35,7 +35,7 @@ class CommandTest(TrainingTest):
         printed = self.train(*IN_ORDER, *SGD, *files, "--steps", "4").stdout
         self.assertEqual(self.metrics("step"), [1, 2, 3, 4])
         loss = mse(self.predict(held["x"]), held["target"])
-        self.assertIn(f"wrote out.onnx after 4 steps, validation loss {loss:.6g}\n", printed)
+        self.assertIn(f"wrote out.onnx after step 4, validation loss {loss:.6g}\n", printed)
 
     def test_each_epoch_takes_every_row_once_in_an_order_of_its_own(self):
         orders = []

@@ -1,7 +1,9 @@
 """A run that is stopped, however that happens, carries on to the bits of an unbroken one."""
 
+import os
 import re
 import signal
+import time
 import unittest
 
 import numpy as np
@@ -49,6 +51,20 @@ class ResumeTest(TrainingTest):
             self.assertEqual(len(self.metrics("step")), step)
             self.assertFalse((self.folder / "out.onnx").exists())
             self.assert_resumes(step + 30)
+
+    def test_a_second_interrupt_ends_a_run_that_is_stuck(self):
+        os.mkfifo(self.folder / "unread")
+        process = self.start(cli.FIRTH, *self.words(*WORDS, "--metrics", "unread"))
+        self.addCleanup(process.kill)
+        self.assertIn("training", process.stdout.readline())
+        signals = 0
+        while process.poll() is None and signals < 100:
+            process.send_signal(signal.SIGINT)
+            signals += 1
+            time.sleep(0.1)
+        self.assertEqual(process.poll(), -signal.SIGINT)
+        self.assertGreater(signals, 1)
+        process.communicate()
 
     def test_after_a_kill_while_it_does_little_but_write_checkpoints(self):
         for _ in range(3):

@@ -165,7 +165,7 @@ class TrainingTest(cli.ProgramTest):
     def wait_for_steps(self, process, count, out="out"):
         """Until the metrics of a running process have so many steps."""
         path = self.folder / f"{out}.metrics.csv"
-        self.addCleanup(process.kill)
+        self.addCleanup(process.terminate)
         while not path.exists() or path.read_bytes().count(b"\n") <= count:
             if process.poll() is not None:
                 self.fail(process.communicate())

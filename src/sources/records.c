@@ -40,7 +40,7 @@ static void take_cell(void *text, size_t length, void *data) {
     if (!text && r->delimiter == ' ') return;
     r->has_last_cell = text;
     firth_bytes cell = {r->bytes + r->length, length};
-    if (length) memcpy(r->bytes + r->length, text, length);
+    if (text) memcpy(r->bytes + r->length, text, length);
     r->length += length;
     add_cell(r, cell);
 }

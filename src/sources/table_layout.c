@@ -206,6 +206,18 @@ static bool is_set_apart(const sample *s, int index) {
     return at(s, index + 1)->record.start.line > at(s, index)->record.start.line + 1;
 }
 
+static bool is_repeated_below(const sample *s, int index) {
+    const firth_record *r = &at(s, index)->record;
+    for (int below = index + 1; below < s->records.count; below++) {
+        const firth_record *other = &at(s, below)->record;
+        for (int i = 0; i < r->used && i < other->used; i++)
+            if (r->cells[i].length && r->cells[i].length == other->cells[i].length &&
+                memcmp(r->cells[i].start, other->cells[i].start, r->cells[i].length) == 0)
+                return true;
+    }
+    return false;
+}
+
 static bool is_setting(firth_bytes cell) {
     return memchr(cell.start, '=', cell.length) || memchr(cell.start, ':', cell.length);
 }
@@ -218,7 +230,7 @@ static bool is_phrase(firth_bytes cell) {
 static bool is_title(const sample *s, int index) {
     const sampled *r = at(s, index);
     if (is_remark(s, index) || !fits(s, r) || r->filled < at(s, index + 1)->filled) return true;
-    if (r->record.used > 2) return false;
+    if (r->record.used > 2 || is_repeated_below(s, index + 1)) return false;
     bool is_surely_header = count_kind(s, at(s, index + 1), WORD) > 1; /* and not one bad cell */
     return is_surely_header || is_set_apart(s, index) || is_phrase(r->record.cells[0]) ||
            (r->numbers && r->kinds[0] == WORD);
@@ -256,18 +268,6 @@ static bool find_header_over_numbers(sample *s) {
     else
         settle_without_header(s, row);
     return true;
-}
-
-static bool is_repeated_below(const sample *s, int index) {
-    const firth_record *r = &at(s, index)->record;
-    for (int below = index + 1; below < s->records.count; below++) {
-        const firth_record *other = &at(s, below)->record;
-        for (int i = 0; i < r->used && i < other->used; i++)
-            if (r->cells[i].length && r->cells[i].length == other->cells[i].length &&
-                memcmp(r->cells[i].start, other->cells[i].start, r->cells[i].length) == 0)
-                return true;
-    }
-    return false;
 }
 
 static bool is_title_over_words(const sample *s, int index) {
@@ -321,14 +321,17 @@ static bool has_fitting_header(const sample *s) {
 
 static int judge(const sample *s) {
     int rows = s->records.count - s->first_row, fitting = 0, numeric = 0;
+    int64_t surplus = 0; /* of numbers over words */
     for (int index = s->first_row; index < s->records.count; index++) {
         fitting += fits(s, at(s, index));
         numeric += at(s, index)->numbers > 0;
+        surplus += 2 * at(s, index)->numbers - at(s, index)->filled;
     }
     bool has_numbers = numeric && numeric * 2 >= rows, is_regular = fitting * 2 >= rows;
     bool has_header = has_fitting_header(s);
     if (s->delimiter == FIRTH_NO_DELIMITER) return has_numbers ? 3 + 2 * has_header : 1;
-    if (s->width == 1 || (s->delimiter == ' ' && !(has_numbers && is_regular))) return 0;
+    bool is_convincing = has_numbers && is_regular && (has_header || surplus > 0);
+    if (s->width == 1 || (s->delimiter == ' ' && !is_convincing)) return 0;
     if (!is_regular || !rows) return has_header ? 2 : 0;
     return 2 + has_numbers + 2 * has_header;
 }

@@ -11,7 +11,7 @@ typedef struct firth_vocabulary {
     FIRTH_LIST(struct firth_word *) words;
 } firth_vocabulary;
 
-int64_t firth_number_word(firth_vocabulary *vocabulary, firth_bytes word);
+int64_t firth_number_word(firth_vocabulary *vocabulary, firth_bytes text);
 
 /* Turns `count` of those numbers, `stride` apart, into class numbers. Gives the classes. */
 firth_strings firth_sort_classes(firth_vocabulary *vocabulary, int64_t *numbers, int64_t count,

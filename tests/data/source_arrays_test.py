@@ -18,7 +18,7 @@ def npy(array):
 
 class Npy(SourceTest):
     def test_every_type_is_mapped(self):
-        for dtype in "? i1 u1 i2 u2 i4 u4 i8 u8 f2 f4 f8".split():
+        for dtype in "?bBhHiIlLefd":
             array = abs(cli.floats(5, 2, 3)).astype(dtype)
             self.write("x.npy", npy(array))
             source = self.open("x.npy")
@@ -67,13 +67,14 @@ class Npy(SourceTest):
         self.assert_refused("absent.csv:a,b", "absent.csv: error: cannot open")
 
 
-class Bundles(SourceTest):
-    arrays = {"odd": np.arange(3, dtype=np.uint8), "x": cli.floats(50, 40).astype(np.float64)}
+ARRAYS = {"odd": np.arange(3, dtype=np.uint8), "x": cli.floats(50, 40).astype(np.float64)}
 
+
+class Bundles(SourceTest):
     def test_stored_members_are_mapped_and_compressed_ones_inflated(self):
         for save, is_mapped in (np.savez, True), (np.savez_compressed, False):
-            save(self.folder / "all.npz", **self.arrays)
-            for name, array in self.arrays.items():
+            save(self.folder / "all.npz", **ARRAYS)
+            for name, array in ARRAYS.items():
                 source = self.open("all.npz:odd", "all.npz", name=name)
                 self.assert_same(source.rows, array)
                 self.assertEqual(source.is_mapped, is_mapped)
@@ -89,7 +90,7 @@ class Bundles(SourceTest):
             self.assertTrue(source.is_mapped)
 
     def test_safetensors(self):
-        safetensors.numpy.save_file(self.arrays, self.folder / "all.safetensors")
+        safetensors.numpy.save_file(ARRAYS, self.folder / "all.safetensors")
         whole = (self.folder / "all.safetensors").read_bytes()
         length = int.from_bytes(whole[:8], "little")
         header, data = whole[8 : 8 + length], whole[8 + length :]
@@ -98,13 +99,13 @@ class Bundles(SourceTest):
         )
         for path in "all.safetensors", "unaligned.safetensors":
             source = self.open(path)
-            self.assert_same(source.rows, self.arrays["x"])
+            self.assert_same(source.rows, ARRAYS["x"])
             self.assertTrue(source.is_mapped)
         self.write("cut.safetensors", whole[:-1])
         self.assert_refused("cut.safetensors:odd", "cut off")
 
     def test_faults(self):
-        np.savez(self.folder / "all.npz", **self.arrays)
+        np.savez(self.folder / "all.npz", **ARRAYS)
         self.assert_refused("all.npz:y", "no array 'y'", "odd, x")
         self.write("cut.npz", (self.folder / "all.npz").read_bytes()[:9000])
         self.assert_refused("cut.npz", "cut off")
@@ -112,7 +113,7 @@ class Bundles(SourceTest):
 
 class Idx(SourceTest):
     def test_every_type_plain_and_gzipped(self):
-        for dtype in "u1 i1 i2 i4 f4 f8".split():
+        for dtype in "Bbhifd":
             array = abs(cli.floats(6, 2, 3)).astype(dtype)
             whole = idx(array)
             in_two = gzip.compress(whole[:9]) + gzip.compress(whole[9:])

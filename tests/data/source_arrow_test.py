@@ -30,7 +30,7 @@ class Types(unittest.TestCase):
         np.testing.assert_array_equal(read, expected[1:], strict=True)
 
     def test_numbers(self):
-        for dtype in "? i1 u1 i2 u2 i4 u4 i8 u8 f2 f4 f8".split():
+        for dtype in "?bBhHiIlLefd":
             numbers = (np.arange(21) % 3).astype(dtype)
             self.assert_reads(pa.array(numbers), numbers)
 

@@ -95,7 +95,7 @@ class Folders(SourceTest):
         names = ["Zebra/0.PNG", "cat/10.png", "cat/9.Png", "cat/z.png", "cat/a/0.png"]
         names += ["cat/a b/0.png", "cat/a/b/0.png", "dog/0.png"]
         images = [encode(picture(seed=i)) for i in range(len(names))]
-        for name, contents in reversed(list(zip(names, images))):
+        for name, contents in reversed(list(zip(names, images, strict=True))):
             self.write(f"images/{name}", contents)
         for stray in "cat/._9.png", "cat/Thumbs.db", ".cache/0.png", "__MACOSX/0.png", "cover.png":
             self.write(f"images/{stray}", "not an image")

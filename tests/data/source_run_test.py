@@ -1,4 +1,4 @@
-"""Tables, IDX and images as the inputs of `firth run`, `check` and `bench`."""
+"""Tables, IDX and images as the inputs of `firth run` and `check`."""
 
 import gzip
 import subprocess

@@ -93,6 +93,7 @@ class Dialects(TableTest):
         self.assert_table("Results\nx\n1\n2\n", [1, 2], ":x")
         self.assert_table("Our results\nx;y\n1,5;2,5\n", [[1.5, 2.5]])
         self.assert_table("kind\nbig cat\ndog\nbig cat\n", [0, 1, 0])
+        self.assert_table("kind\nclass 2\nclass 1\nclass 2\n", [1, 0, 1])
         self.assert_table("My pets\n\nkind\ndog\ncat\n", [1, 0])
         self.assert_table("sep=,\nSource: pets\nkind\ndog\ncat\n", [1, 0])
         self.assert_bad('x\n1\n""\n2\n', "t.csv:3:1:", "empty")
@@ -215,6 +216,7 @@ class Faults(TableTest):
     def test_a_bad_first_row_is_not_taken_for_the_header(self):
         self.assert_bad("x\noops\n1\n2\n", "t.csv:2:1:", "'oops'")
         self.assert_bad("kind,x\ncat,oops\ndog,1\ncat,2\n", "t.csv:2:2:", "'oops'")
+        self.assert_bad("my x,kind\noops,cat\n1,dog\n2,cat\n", "t.csv:2:1:", "'oops'")
         self.assert_bad("x,y,z\nm,kg,s\n1,2,3\n", "t.csv:2:1:", "'m'")
 
     def test_numbers_in_disguise_are_not_classes(self):

@@ -18,7 +18,7 @@ MPIRUN = [
     *shlex.split("--mca btl_vader_single_copy_mechanism none --mca odls_base_sigkill_timeout 0"),
 ]
 WORDS = ["--batch", "5", "--validate", "0.1", "--lr", "0.01", "--clip", "1"]
-WIDE = 4000  # so that one gradient is summed apart from the buckets
+WIDE = 4000  # so that two gradients are summed apart from the buckets, one as a long array
 
 
 @unittest.skipUnless(HAS_MPI, "needs MPI")

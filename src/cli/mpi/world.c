@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <mpi.h>
 #include <sched.h>
+#include <stdlib.h>
 #include <time.h>
 
 static MPI_Comm leavers; /* apart from the sums, where other ranks may still be */
@@ -25,13 +26,18 @@ static bool await(MPI_Request *request, double seconds) {
 
 /* NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): it knows no wait but MPI_Wait. */
 static bool sum(void *data, firth_dtype dtype, void *numbers, int64_t count) {
+    enum { MANY = 16384 };
     (void)data;
     MPI_Datatype type = dtype == FIRTH_FLOAT64 ? MPI_DOUBLE : MPI_FLOAT;
+    MPI_Comm all = MPI_COMM_WORLD;
     MPI_Request request;
-    return count <= INT_MAX &&
-           MPI_Iallreduce(MPI_IN_PLACE, numbers, (int)count, type, MPI_SUM, MPI_COMM_WORLD,
-                          &request) == MPI_SUCCESS &&
-           await(&request, 0);
+    if (count < MANY)
+        return MPI_Iallreduce(MPI_IN_PLACE, numbers, (int)count, type, MPI_SUM, all, &request) ==
+                   MPI_SUCCESS &&
+               await(&request, 0);
+    /* The blocking call has the algorithms for long arrays, so it is made once all are ready. */
+    return count <= INT_MAX && MPI_Ibarrier(all, &request) == MPI_SUCCESS && await(&request, 0) &&
+           MPI_Allreduce(MPI_IN_PLACE, numbers, (int)count, type, MPI_SUM, all) == MPI_SUCCESS;
 }
 /* NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker) */
 
@@ -62,6 +68,7 @@ static int share_cores(void) {
 
 void firth_join_world(firth_world *world) {
     int support;
+    setenv("OMPI_MCA_mpi_yield_when_idle", "1", false);
     MPI_Init_thread(NULL, NULL, MPI_THREAD_SERIALIZED, &support);
     MPI_Comm_dup(MPI_COMM_WORLD, &leavers);
     *world = (firth_world){{.sum = sum, .overlaps = support >= MPI_THREAD_SERIALIZED},

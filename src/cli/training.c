@@ -59,11 +59,15 @@ static firth_strings list_inputs(const run *r) {
         FIRTH_PUSH(r->arena, paths, *source);
     FIRTH_EACH (bundle, r->request->inputs.folders)
         FIRTH_PUSH(r->arena, paths, *bundle);
+    return paths;
+}
+
+static bool holds_data(const run *r, const char *path) {
     const firth_bindings lists[] = {r->options->columns, r->options->validation_files};
     for (int i = 0; i < FIRTH_COUNT(lists); i++)
         FIRTH_EACH (column, lists[i])
-            FIRTH_PUSH(r->arena, paths, firth_path_in_spec(r->arena, column->text, NULL));
-    return paths;
+            if (firth_is_read_for(r->arena, path, column->text)) return true;
+    return false;
 }
 
 /* Neither need exist yet. */
@@ -75,11 +79,12 @@ static bool is_same_place(firth_arena *arena, const char *a, const char *b) {
 
 static firth_status check_output(const run *r, const char *path, firth_strings *taken) {
     if (!path) return FIRTH_OK;
+    bool is_taken = holds_data(r, path);
     FIRTH_EACH (other, *taken)
-        if (is_same_place(r->arena, *other, path))
-            return firth_fail(r->error, firth_in_file(path), FIRTH_BAD_INPUT,
-                              "this would overwrite an input or another output; choose another "
-                              "name");
+        is_taken |= is_same_place(r->arena, *other, path);
+    if (is_taken)
+        return firth_fail(r->error, firth_in_file(path), FIRTH_BAD_INPUT,
+                          "this would overwrite an input or another output; choose another name");
     FIRTH_PUSH(r->arena, *taken, path);
     if (firth_is_special_file(path) && !firth_is_folder(path)) return FIRTH_OK;
     firth_arena *trial = firth_child_arena(r->arena);

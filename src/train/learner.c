@@ -3,6 +3,7 @@
 
 #include "diff/diff.h"
 #include "driver/subject.h"
+#include "maps/box.h"
 #include "run/fork.h"
 #include "run/heap.h"
 
@@ -123,32 +124,58 @@ static firth_status add_gradients(writing *w) {
     return FIRTH_OK;
 }
 
-/* Each array's sum starts after the last step that writes it, while later steps go on. */
+/* A gradient is copied from its adjoint only once the whole backward pass is over. */
+static firth_variable *find_adjoint(firth_code *c, firth_step *last_user,
+                                    const firth_variable *gradient) {
+    firth_box nest = firth_open_nest(c, last_user);
+    const firth_step *copy = nest.body.count == 1 ? firth_store_of(nest) : NULL;
+    if (!copy || copy->target->variable != gradient || copy->value->op != FIRTH_LOAD) return NULL;
+    firth_variable *adjoint = copy->value->variable;
+    return adjoint->role == FIRTH_TEMPORARY && !adjoint->ring &&
+                   firth_element_count(c, adjoint) == firth_element_count(c, gradient)
+               ? adjoint
+               : NULL;
+}
+
+static firth_map find_last_users(firth_code *c, firth_block block) {
+    firth_map users = {.arena = c->arena};
+    FIRTH_EACH (step, block) {
+        firth_variables named = firth_named_in(c, firth_single(c, *step));
+        FIRTH_EACH (variable, named)
+            firth_put(&users, *variable, *step);
+    }
+    return users;
+}
+
+/* Each array's sum starts after the last step that uses it, while later steps go on. */
 static void sum_over_peers(writing *w) {
     firth_composer *k = &w->k;
     firth_code *c = k->code;
+    firth_map users = find_last_users(c, c->body), is_copy = {.arena = c->arena};
     firth_variables shared = {0};
-    for (int i = 0; i < w->gradients.count; i++)
-        if (w->gradients.items[i] && !k->learner->trained.items[i].is_statistic)
-            FIRTH_PUSH(c->arena, shared, w->gradients.items[i]);
+    for (int i = 0; i < w->gradients.count; i++) {
+        firth_variable *gradient = w->gradients.items[i];
+        if (!gradient || k->learner->trained.items[i].is_statistic) continue;
+        firth_step *last = firth_get(&users, gradient);
+        firth_variable *adjoint = find_adjoint(c, last, gradient);
+        if (adjoint) firth_put(&is_copy, last, last);
+        FIRTH_PUSH(c->arena, shared, adjoint ? adjoint : gradient);
+    }
     FIRTH_PUSH(c->arena, shared, find_result(k->program, "loss"));
     FIRTH_PUSH(c->arena, shared, find_result(k->program, "hits"));
-    firth_map last_writer = {.arena = c->arena};
-    FIRTH_EACH (step, c->body) {
-        firth_variables changed = firth_changed_in(c, firth_single(c, *step));
-        FIRTH_EACH (variable, changed)
-            firth_put(&last_writer, *variable, *step);
-    }
+    firth_block work = {0}, copies = {0}, body = {0};
+    FIRTH_EACH (step, c->body)
+        FIRTH_PUSH(c->arena, *(firth_get(&is_copy, *step) ? &copies : &work), *step);
+    users = find_last_users(c, work);
     firth_node *peers =
         firth_element(c, k->facts, FIRTH_ARGUMENTS(firth_index(c, FIRTH_TRAINING_PEERS)));
-    firth_block body = {0};
-    FIRTH_EACH (step, c->body) {
+    FIRTH_EACH (step, work) {
         FIRTH_PUSH(c->arena, body, *step);
         FIRTH_EACH (array, shared)
-            if (firth_get(&last_writer, *array) == *step)
-                firth_add_start_of_sum(c, &body, peers, *array);
+            if (firth_get(&users, *array) == *step) firth_add_start_of_sum(c, &body, peers, *array);
     }
     firth_add_end_of_sums(c, &body, peers, shared);
+    firth_add_steps(c, &body, copies);
     c->body = body;
 }
 

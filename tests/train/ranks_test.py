@@ -19,6 +19,11 @@ MPIRUN = [
 ]
 WORDS = ["--batch", "5", "--validate", "0.1", "--lr", "0.01", "--clip", "1"]
 WIDE = 4000  # so that two gradients are summed apart from the buckets, one as a long array
+WATCHED_COMPILER = """
+case "$*" in *-shared*) echo $OMPI_COMM_WORLD_RANK >>log; esac
+for word; do case $word in *.c) cat "$word" >>code; esac; done
+exec cc "$@"
+"""
 
 
 @unittest.skipUnless(HAS_MPI, "needs MPI")
@@ -58,14 +63,16 @@ class RanksTest(TrainingTest):
         self.assertEqual(len(ranks), 2)
         return process, ranks
 
-    def test_three_ranks_match_one_and_compile_once(self):
+    def test_three_ranks_match_one_compile_once_and_overlap(self):
         self.environment["FIRTH_CACHE"] = str(self.folder / "cache")
-        self.environment["FIRTH_CC"] = self.script(
-            "cc.sh", 'case "$*" in *-shared*) echo $OMPI_COMM_WORLD_RANK >>log; esac; exec cc "$@"'
-        )
+        self.environment["FIRTH_CC"] = self.script("cc.sh", WATCHED_COMPILER)
         printed = self.finish(self.launch(3, "--epochs", "2")).stdout
         self.assertEqual(printed.count("epoch 2/2"), 1)
         self.assertEqual(set(self.bytes_of("log").split()), {b"0"})
+        # The last layer's gradient is on its way before the first layer's is computed.
+        code = self.bytes_of("code").decode()
+        events = r"start_sum.*d_net_w2", r"kernel.*d_net_w1", r"start_sum.*d_net_w1"
+        self.assertRegex(code, r"[\s\S]*".join(events))
         self.environment["FIRTH_CACHE"] = self.cache
         del self.environment["FIRTH_CC"]
         self.assert_matches_one_rank("--epochs", "2")

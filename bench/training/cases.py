@@ -12,6 +12,7 @@ Array = NDArray[Any]
 DATA = Path("/usr/share/datasets/fashion-mnist")
 BATCH, RATE, EPOCHS = 128, 1e-3, 3
 FOLLOWED_STEPS = 20
+MEAN, SPREAD = 72.9, 90.0  # of the training images' pixels
 
 
 class Case(NamedTuple):
@@ -28,10 +29,10 @@ class Case(NamedTuple):
         return folder / f"{self.name}.npz"
 
     def rows(self, part: str, count: int | None = None) -> tuple[Array, Array]:
-        """Of "train" or "t10k". Pixels are between 0 and 1."""
+        """Of "train" or "t10k". Pixels are standardised, as `firth train --mlp` would have them."""
         images = read_bytes(f"{part}-images-idx3-ubyte.gz", 16).reshape(-1, *self.row)[:count]
         labels = read_bytes(f"{part}-labels-idx1-ubyte.gz", 8)[:count]
-        return images.astype(np.float32) / 255, labels.astype(np.int64)
+        return (images.astype(np.float32) - MEAN) / SPREAD, labels.astype(np.int64)
 
 
 MLP = Case("train_mlp", (784,), 400 * BATCH, 0.86)

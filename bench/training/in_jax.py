@@ -23,7 +23,8 @@ def convolve(x: jax.Array, kernel: jax.Array, bias: jax.Array, padding: str) -> 
     axes = "NHWC", "HWIO", "NHWC"
     x = jax.lax.conv_general_dilated(x, kernel, (1, 1), padding, dimension_numbers=axes) + bias
     window = 1, 2, 2, 1
-    return jax.lax.reduce_window(jax.nn.relu(x), -jnp.inf, jax.lax.max, window, window, "VALID")
+    x = jax.lax.reduce_window(jax.nn.relu(x), -jnp.inf, jax.lax.max, window, window, "VALID")
+    return x
 
 
 def loss_of(weights: Weights, x: jax.Array, labels: jax.Array) -> jax.Array:

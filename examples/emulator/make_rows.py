@@ -1,5 +1,5 @@
-"""Lays out the gas optics example's inputs and results with a row for each layer. It writes the last
-tenth of the sites to FOLDER/test.npz, and the others to FOLDER/train.npz."""
+"""Lays out the gas optics example's inputs and results with a row for each layer. It writes the
+last tenth of the sites to FOLDER/test.npz, and the others to FOLDER/train.npz."""
 
 import argparse
 from pathlib import Path

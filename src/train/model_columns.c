@@ -2,7 +2,7 @@
  *
  *   x -> Sub, Div, Log -> x.prepared -> the graph -> y.learned -> Exp, Mul, Add -> y
  *
- * These operators mean the same in every opset. */
+ * These operators mean the same in every opset from 7. */
 #include "train/model_edits.h"
 
 #include "front/onnx/model.h"
@@ -11,14 +11,13 @@
 #include <math.h>
 #include <string.h>
 
-enum { FIRST_WITH_RESHAPE = 5, FIRST_WITH_CAST = 6, FIRST_WITH_BROADCAST = 7, USUAL_OPSET = 13 };
+enum { FIRST_OPSET = 7, USUAL_OPSET = 13 };
 
 /* New nodes, each of which reads the one before. */
 typedef struct chain {
     firth_editor *editor;
     firth_arena *arena;
     const firth_stored_column *column;
-    int64_t opset;
     firth_type type; /* of the arithmetic */
     firth_messages nodes;
     const char *value;
@@ -43,18 +42,6 @@ static const char *add_constant(chain *c, const firth_array *array, const char *
     return name;
 }
 
-/* The element of `from` that broadcasts to this one of `to`. */
-static int64_t source_of(const firth_shape *from, const firth_shape *to, int64_t index) {
-    int64_t source = 0, stride = 1;
-    for (int back = 1; back <= from->rank && back <= to->rank; back++) {
-        int64_t extent = from->extents[from->rank - back];
-        source += index % to->extents[to->rank - back] % extent * stride;
-        index /= to->extents[to->rank - back];
-        stride *= extent;
-    }
-    return source;
-}
-
 static bool changes_nothing(const firth_shape *shape, const double *values, double neutral) {
     for (int64_t i = 0; values && i < firth_count_elements(shape); i++)
         if (values[i] != neutral) return false;
@@ -65,17 +52,13 @@ static void apply(chain *c, const char *op_type, const firth_stored_step *step, 
     const firth_shape *given = &step->shape;
     const double *values = scales ? step->scale : step->shift;
     if (changes_nothing(given, values, scales ? 1 : 0)) return;
-    bool is_old = c->opset < FIRST_WITH_BROADCAST; /* it does not stretch an axis of 1 */
-    const firth_shape *shape = firth_count_elements(given) == 1 ? &(firth_shape){0}
-                               : is_old                         ? &c->column->row
-                                                                : given;
-    firth_array array = firth_make_array(c->arena, c->type, shape);
+    firth_array array = firth_make_array(
+        c->arena, c->type, firth_count_elements(given) == 1 ? &(firth_shape){0} : given);
     for (int64_t i = 0; i < firth_array_length(&array); i++) {
-        firth_set_real(&array, i, values[source_of(given, shape, i)]);
+        firth_set_real(&array, i, values[i]);
         c->overflows |= !isfinite(firth_get_real(&array, i));
     }
-    firth_message *node = extend(c, op_type, add_constant(c, &array, scales ? "scale" : "shift"));
-    if (is_old) firth_add_integer_attribute(node, "broadcast", 1);
+    extend(c, op_type, add_constant(c, &array, scales ? "scale" : "shift"));
 }
 
 static void do_steps(chain *c) {
@@ -134,8 +117,6 @@ static firth_status build_chain(chain *c, const firth_tensor_port *port, firth_e
     bool is_half = c->type != firth_stored_type(port->dtype), is_lined_up = true;
     FIRTH_EACH (step, c->column->steps)
         is_lined_up &= lines_up(port, &c->column->row, &step->shape);
-    if ((is_half && c->opset < FIRST_WITH_CAST) || (!is_lined_up && c->opset < FIRST_WITH_RESHAPE))
-        return refuse(c, "its opset is too old", error);
 
     if (is_half) firth_add_integer_attribute(extend(c, "Cast", NULL), "to", FIRTH_FLOAT32);
     const char *declared = is_lined_up ? NULL : reshape_to_rows(c);
@@ -238,6 +219,6 @@ firth_status firth_store_column(firth_editor *editor, const firth_stored_column 
     store_words(&c, "fields", column->fields);
     store_words(&c, "classes", column->classes);
     if (!column->steps.count) return FIRTH_OK;
-    c.opset = import_opset(editor);
+    if (import_opset(editor) < FIRST_OPSET) return refuse(&c, "its opset is older than 7", error);
     return store_steps(&c, error);
 }

@@ -2,8 +2,6 @@
  * model that was exported in training mode becomes its inference form. */
 #include "train/model_edits.h"
 
-#include "front/onnx/model.h"
-
 enum { MEAN_INPUT = 3, MODE_INPUT = 2 };
 
 /* The nodes of a graph or a function, and the names that are read in it. */
@@ -40,14 +38,6 @@ static void drop_attribute(body *b, firth_message *node, const char *name) {
     firth_drop_messages(node, &b->dropped);
 }
 
-/* Before opset 7, training is the default. */
-static void say_is_test(body *b, firth_message *node) {
-    int64_t opset = b->editor->parsed->opset;
-    if (!opset || opset >= 7) return;
-    drop_attribute(b, node, "is_test");
-    firth_add_integer_attribute(node, "is_test", 1);
-}
-
 /* Its other outputs are means and variances in turn. One that is read becomes the stored one. */
 static void settle_batch_norm(body *b, firth_message *node, firth_messages *nodes) {
     const firth_field *output;
@@ -64,14 +54,12 @@ static void settle_batch_norm(body *b, firth_message *node, firth_messages *node
     }
     firth_keep_fields(node, NODE_OUTPUT, 1);
     drop_attribute(b, node, "training_mode");
-    say_is_test(b, node);
 }
 
 static void settle_dropout(body *b, firth_message *node, firth_dictionary *modes) {
     const firth_field *mode = firth_nth_field(node, NODE_INPUT, MODE_INPUT);
     if (mode) firth_enter_bytes(modes, mode->contents, b);
     firth_keep_fields(node, NODE_INPUT, MODE_INPUT);
-    say_is_test(b, node);
 }
 
 /* Runtimes warn of constants that nothing reads. */

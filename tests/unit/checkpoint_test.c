@@ -3,6 +3,7 @@
 #include "train/mlp.h"
 
 #include <dirent.h>
+#include <fcntl.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <stdarg.h>
@@ -64,9 +65,9 @@ static void assert_refused(setting *s, firth_learner l, const char *phrase) {
 }
 
 static void replace_file(setting *s, const char *bytes, size_t length) {
-    firth_bytes all = {bytes, length};
-    unlink(s->path); /* or the file system may wait for the disk */
-    assert_int_equal(firth_write_file(s->arena, s->path, 1, &all, &s->error), FIRTH_OK);
+    int file = open(s->path, O_WRONLY);
+    assert_true(firth_write_at(file, bytes, length, 0) && ftruncate(file, (off_t)length) == 0);
+    close(file);
 }
 
 static void gives_back_every_bit(setting *s) {

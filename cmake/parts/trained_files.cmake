@@ -1,0 +1,11 @@
+# Tests of the files that training writes, and of its examples.
+if(Python3_FOUND)
+  set(trained_file_tests model_file checkpoint)
+  if(NOT FIRTH_SANITIZE)
+    list(APPEND trained_file_tests examples)
+  endif()
+  foreach(name IN LISTS trained_file_tests)
+    add_program_test(train/${name} tests/train/${name}_test.py)
+    set_tests_properties(train/${name} PROPERTIES SKIP_REGULAR_EXPRESSION "\nOK \\(skipped=")
+  endforeach()
+endif()

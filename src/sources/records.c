@@ -5,7 +5,7 @@
 #include <string.h>
 
 /* An open quote is reported once its record is this long, and not at the end of the file. */
-enum { LONGEST_QUOTED = 16 << 20, LONGEST_SPLIT = 1 << 20, BUFFER_STEP = 1 << 16 };
+enum { LONGEST_QUOTED = 16 << 20, BUFFER_STEP = 1 << 16 };
 
 struct firth_records {
     firth_arena *arena;
@@ -15,7 +15,6 @@ struct firth_records {
     size_t next_feed; /* the offset of the next line feed, as far as it has been sought */
     char delimiter;
     struct csv_parser parser;
-    uint32_t *ends; /* of the cells in a line without quotes */
 
     /* The record so far. Its cells lie in `bytes`, which has room for all of its lines. */
     FIRTH_LIST(firth_bytes) cells;
@@ -90,8 +89,6 @@ static void reserve(firth_records *r, size_t size) {
     FIRTH_EACH (cell, r->cells)
         cell->start = moved + (cell->start - r->bytes);
     r->bytes = moved;
-    r->ends = FIRTH_NEW_ARRAY(r->arena, uint32_t,
-                              r->capacity < LONGEST_SPLIT ? r->capacity : LONGEST_SPLIT);
 }
 
 /* A quote inside a cell that does not start with one is only text, as in 5" disk. */
@@ -118,21 +115,42 @@ static firth_bytes trim(const char *start, const char *end) {
     return (firth_bytes){start, (size_t)(end - start)};
 }
 
+/* A bit for each of up to 64 bytes, set where it is the one sought. Eight are compared at a time,
+ * and a product gathers their top bits. */
+static uint64_t match_bytes(const char *bytes, size_t count, char sought) {
+    const uint64_t ones = 0x0101010101010101, low = 0x7F * ones;
+    uint64_t matches = 0;
+    size_t at = 0;
+    for (uint64_t word; at + sizeof word <= count; at += sizeof word) {
+        memcpy(&word, bytes + at, sizeof word);
+        word ^= ones * (unsigned char)sought;
+        uint64_t zeros = ~(((word & low) + low) | word | low);
+        matches |= zeros * 0x0002040810204081 >> 56 << at;
+    }
+    for (; at < count; at++)
+        matches |= (uint64_t)(bytes[at] == sought) << at;
+    return matches;
+}
+
+static inline void add_plain_cell(firth_records *r, const char *start, const char *end) {
+    firth_bytes cell = trim(start, end);
+    if (cell.length || r->delimiter != ' ') add_cell(r, cell);
+}
+
 /* A line without quotes has nothing to parse, and libcsv would take longer to copy its cells than
- * their numbers take to read. The first loop has no branch to mispredict. */
+ * their numbers take to read. */
 static void split_line(firth_records *r, firth_bytes line) {
-    uint32_t *ends = r->ends;
-    size_t count = 0;
-    char delimiter = r->delimiter;
-    for (uint32_t i = 0; i < line.length; i++) {
-        ends[count] = i;
-        count += line.start[i] == delimiter;
+    const char *start = line.start;
+    for (size_t at = 0; at < line.length; at += 64) {
+        size_t count = line.length - at < 64 ? line.length - at : 64;
+        uint64_t ends = match_bytes(line.start + at, count, r->delimiter);
+        for (; ends; ends &= ends - 1) {
+            const char *end = line.start + at + __builtin_ctzll(ends);
+            add_plain_cell(r, start, end);
+            start = end + 1;
+        }
     }
-    ends[count++] = (uint32_t)line.length;
-    for (size_t i = 0, start = 0; i < count; start = ends[i++] + 1) {
-        firth_bytes cell = trim(line.start + start, line.start + ends[i]);
-        if (cell.length || delimiter != ' ') add_cell(r, cell);
-    }
+    add_plain_cell(r, start, line.start + line.length);
 }
 
 static bool parse_record(firth_records *r) {
@@ -141,11 +159,11 @@ static bool parse_record(firth_records *r) {
     r->length = 0;
     r->has_last_cell = false;
     firth_bytes line = take_line(r);
-    reserve(r, line.length);
-    if (line.length < LONGEST_SPLIT && !memchr(line.start, '"', line.length)) {
+    if (!memchr(line.start, '"', line.length)) {
         split_line(r, line);
         return true;
     }
+    reserve(r, line.length);
     while (parse_line(r, line)) {
         if (r->at.offset == r->text.length) return csv_fini(&r->parser, take_cell, NULL, r) == 0;
         if (!r->parser.quoted) return true;

@@ -16,7 +16,7 @@ extern const char firth_activation_names[]; /* "relu, tanh, ..." */
 /* An ONNX file, in the arena, from x[batch, first width] to y[batch, last width]. The weights are
  * fc1.weight, fc1.bias and so on, laid out and drawn as for PyTorch's Linear. An error has no
  * place. */
-firth_status firth_make_mlp(firth_arena *arena, const firth_mlp *mlp, firth_bytes *model,
+firth_status firth_make_mlp(firth_arena *arena, const firth_mlp *mlp, firth_bytes *bytes,
                             firth_error *error);
 
 #endif

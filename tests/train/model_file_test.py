@@ -272,6 +272,9 @@ class Transforms(ModelFileTest):
             expected = standardised(images, (0, 2)) * images.std(0) + images.mean(0)
             got = predict(result, images.reshape(-1, *shape))
             np.testing.assert_allclose(got, expected.reshape(-1, *shape), 1e-4, 1e-4)
+            words = self.save(x=images.reshape(-1, *shape))
+            own = self.results("out.onnx", *words, "--target", "interp")["y"]
+            np.testing.assert_allclose(own, got, 1e-4, 1e-4)
 
     def test_what_cannot_be_stored_is_refused_first(self):
         self.assert_fails(self.words(linear(opset=6), "--map", "x=standardise"), "older than 7")

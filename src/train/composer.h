@@ -90,12 +90,17 @@ bool firth_is_same_order(const firth_shape *a, const firth_shape *b);
 typedef struct firth_row_call {
     firth_composer *composer;
     firth_inliner in;
+    int64_t span;
     firth_step *loop; /* or NULL */
-    firth_node *row;  /* its index */
+    firth_node *row;  /* the first of its trip */
     firth_block body;
 } firth_row_call;
 
-firth_row_call firth_new_row_call(firth_composer *k, bool is_batched, firth_location location);
+enum { FIRTH_ALL_ROWS = 0 };
+
+/* `span` is the rows in a call. Unless it is 1, they are the first axis of the callee's arrays, and
+ * the last row fills a call that would be short. */
+firth_row_call firth_new_row_call(firth_composer *k, int64_t span, firth_location location);
 void firth_enter_callee(firth_row_call *call, const firth_program *callee,
                         firth_node *const *sizes);
 

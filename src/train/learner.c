@@ -251,7 +251,8 @@ static firth_status make_program(const firth_c_job *job, const firth_recipe *rec
                  job->arena,
                  .out = learns ? &learner->code->step : &learner->code->scoring};
     w.k.job.arena = firth_child_arena(job->arena);
-    w.k.job.training = (firth_onnx_training){learns, recipe->has_peers, recipe->batch};
+    w.k.job.training =
+        (firth_onnx_training){learns, recipe->has_peers, .typical_rows = recipe->batch};
     FIRTH_TRY(write_score(&w));
     learner->prediction = firth_copy_string(job->arena, learner->prediction);
     if (learns) FIRTH_TRY(add_gradients(&w));

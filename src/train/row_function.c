@@ -190,7 +190,8 @@ static firth_status call_function(const function *f, firth_variable *result, int
     firth_composer *k = f->k;
     firth_code *c = k->code;
     FIRTH_TRY(settle_sizes(f));
-    firth_row_call call = firth_new_row_call(k, f->batch_size >= 0, f->definition->location);
+    firth_row_call call =
+        firth_new_row_call(k, f->batch_size >= 0 ? FIRTH_ALL_ROWS : 1, f->definition->location);
     firth_node **sizes = FIRTH_NEW_ARRAY(c->arena, firth_node *, f->program->sizes.count);
     firth_importer over_rows = firth_new_importer(c);
     firth_code *own = f->program->code;

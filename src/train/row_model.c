@@ -1,5 +1,6 @@
 /* A model's prediction for each row. It takes the whole batch if its first axis can be opened, even
- * if the file fixes that. Otherwise it is called for one row at a time. */
+ * if the file fixes that. Otherwise it is called for the rows that it was exported for, or one, at
+ * a time. */
 #include "train/composer.h"
 
 #include "diff/diff.h"
@@ -14,7 +15,8 @@ typedef struct importer {
     firth_location location;
     firth_onnx_ports ports;
     const char *result;
-    int64_t softmax_axis; /* or 0 */
+    int64_t softmax_axis;  /* or 0 */
+    int64_t exported_rows; /* the batch size that the file fixes, or 0 */
 } importer;
 
 /* Shapes */
@@ -92,9 +94,12 @@ static firth_status fail_shape(const importer *im, const firth_tensor_port *port
 
 /* Importing */
 
-static firth_status import(const importer *im, firth_premises premises, firth_program *program,
-                           firth_error *error) {
+/* `rows` is what the premises put in place of the file's batch size: -1 for any, or 0 for none. */
+static firth_status import(const importer *im, firth_premises premises, int64_t rows,
+                           firth_program *program, firth_error *error) {
     firth_c_job job = im->k->job;
+    job.training.exported_rows = rows ? im->exported_rows : 0;
+    job.training.fixed_rows = rows < 0 ? 0 : rows;
     job.options.only = (firth_strings){(const char **)&im->result, 1, 1};
     job.options.entries = (firth_strings){(const char **)&im->file->name, 1, 1};
     firth_needs needs;
@@ -109,32 +114,52 @@ static const firth_tensor_port *prediction_of(const firth_program *program) {
     return &program->results.items[program->results.count - 1];
 }
 
+static bool predicts_rows(const firth_program *program, int64_t rows) {
+    return prediction_of(program)->rank && prediction_of(program)->axes[0].extent == rows;
+}
+
+static int64_t find_exported_rows(const importer *im) {
+    FIRTH_EACH (port, im->ports.inputs)
+        if (firth_find_column(im->k->recipe, port->name) >= 0 && port->rank > 0 &&
+            port->axes[0].extent > 0)
+            return port->axes[0].extent;
+    return 0;
+}
+
 /* A model that was exported for one batch size may have that size among its constants. */
 static bool takes_any_batch(const importer *im) {
+    int64_t rows = TRIAL_ROWS + (im->exported_rows == TRIAL_ROWS);
     firth_premises premises;
-    if (make_premises(im, TRIAL_ROWS, &premises)) return false;
+    if (make_premises(im, rows, &premises)) return false;
     firth_composer trial = *im->k;
     trial.job.arena = firth_child_arena(im->k->code->arena);
     importer brief = *im;
     brief.k = &trial;
     firth_program program;
-    bool does = import(&brief, premises, &program, &(firth_error){0}) == FIRTH_OK &&
-                prediction_of(&program)->rank &&
-                prediction_of(&program)->axes[0].extent == TRIAL_ROWS;
+    bool does = import(&brief, premises, rows, &program, &(firth_error){0}) == FIRTH_OK &&
+                predicts_rows(&program, rows);
     firth_release(trial.job.arena);
     return does;
 }
 
-static firth_status import_for_rows(const importer *im, firth_program *program) {
+/* `span` gets the rows that one call takes, as firth_new_row_call has them. */
+static firth_status import_for_rows(const importer *im, firth_program *program, int64_t *span) {
+    firth_error *error = im->k->error;
     firth_premises premises;
     const firth_tensor_port *misfit = make_premises(im, -1, &premises);
+    *span = FIRTH_ALL_ROWS;
     if (!misfit && takes_any_batch(im)) {
-        FIRTH_TRY(import(im, premises, program, im->k->error));
+        FIRTH_TRY(import(im, premises, -1, program, error));
         if (program->sizes.count == 1 && prediction_of(program)->axes[0].size == 0) return FIRTH_OK;
     }
-    if (misfit ? make_premises(im, 0, &premises) : make_premises(im, 1, &premises))
-        return fail_shape(im, misfit);
-    return import(im, premises, program, im->k->error);
+    *span = im->exported_rows;
+    if (*span > 1 && !make_premises(im, *span, &premises)) {
+        FIRTH_TRY(import(im, premises, *span, program, error));
+        if (predicts_rows(program, *span)) return FIRTH_OK;
+    }
+    *span = 1;
+    if (make_premises(im, misfit ? 0 : 1, &premises)) return fail_shape(im, misfit);
+    return import(im, premises, 0, program, error);
 }
 
 static firth_status check_inputs(const importer *im) {
@@ -210,15 +235,17 @@ firth_status firth_predict_by_model(firth_composer *k, firth_prediction *y) {
     importer im = {k, k->learner->entry, .location = firth_in_file(k->learner->entry->path)};
     FIRTH_TRY(choose_result(&im));
     FIRTH_TRY(check_inputs(&im));
+    im.exported_rows = find_exported_rows(&im);
     firth_program model;
-    FIRTH_TRY(import_for_rows(&im, &model));
+    int64_t span;
+    FIRTH_TRY(import_for_rows(&im, &model, &span));
     const firth_tensor_port *result = prediction_of(&model);
     if (result->dtype != FIRTH_FLOAT32 && result->dtype != FIRTH_FLOAT64)
         return firth_refuse_recipe(k, im.location,
                                    "the result '%s' is %s, but a loss needs float32 or float64",
                                    result->name, firth_name_dtype(result->dtype));
 
-    firth_row_call call = firth_new_row_call(k, model.sizes.count > 0, im.location);
+    firth_row_call call = firth_new_row_call(k, span, im.location);
     firth_enter_callee(&call, &model, &k->rows);
     FIRTH_TRY(feed(&call, &model));
     int last = model.results.count - 1;
@@ -226,11 +253,13 @@ firth_status firth_predict_by_model(firth_composer *k, firth_prediction *y) {
     if (im.softmax_axis)
         y->class_axis =
             (int)(im.softmax_axis < 0 ? result->rank + im.softmax_axis : im.softmax_axis) +
-            (call.row != NULL);
+            (span == 1);
     FIRTH_TRY(
         firth_finish_row_call(&call, model.code->outputs.items[last], result->rank, &y->array));
-    for (int i = 0; i < last; i++)
-        firth_add_output(k, firth_counterpart(&call.in, model.code->outputs.items[i]),
-                         model.results.items[i].of);
+    for (int i = last - 1; i >= 0; i--) {
+        const char *weight = model.results.items[i].of;
+        if (!firth_find_tensor_port(k->program->results, weight))
+            firth_add_output(k, firth_counterpart(&call.in, model.code->outputs.items[i]), weight);
+    }
     return FIRTH_OK;
 }

@@ -77,12 +77,15 @@ bool firth_is_same_order(const firth_shape *a, const firth_shape *b) {
 
 /* Calls */
 
-firth_row_call firth_new_row_call(firth_composer *k, bool is_batched, firth_location location) {
-    firth_row_call call = {k, .in.location = location};
-    if (is_batched) return call;
-    call.loop = firth_add_for(k->code, &(firth_block){0}, "row", firth_index(k->code, 0), k->rows);
+firth_row_call firth_new_row_call(firth_composer *k, int64_t span, firth_location location) {
+    firth_code *c = k->code;
+    firth_row_call call = {k, .in.location = location, .span = span};
+    if (span == FIRTH_ALL_ROWS) return call;
+    firth_node *each = firth_index(c, span),
+               *trips = firth_divide_down(c, firth_offset(c, k->rows, span - 1), each);
+    call.loop = firth_add_for(c, &(firth_block){0}, "row", firth_index(c, 0), trips);
     call.loop->location = location;
-    call.row = firth_value_of(k->code, call.loop->variable);
+    call.row = firth_times(c, firth_value_of(c, call.loop->variable), each);
     return call;
 }
 
@@ -100,10 +103,17 @@ static firth_variable *input_of(firth_row_call *call, int input) {
 
 /* The element of `rows` that stands for the callee's at `at`. Only their counts need agree. */
 static firth_node *element_for(const firth_row_call *call, firth_variable *rows,
-                               firth_variable *own, firth_node **at) {
+                               firth_variable *own, firth_node **at, bool is_padded) {
     firth_code *c = call->in.code;
     if (!call->row) return firth_element(c, rows, at);
     firth_node *there[FIRTH_MAX_RANK] = {call->row};
+    if (call->span > 1) {
+        firth_node *row = firth_plus(c, call->row, at[0]);
+        there[0] = is_padded ? firth_least(c, row, firth_offset(c, rows->extents[0], -1)) : row;
+        for (int axis = 1; axis < rows->rank; axis++)
+            there[axis] = at[axis];
+        return firth_element(c, rows, there);
+    }
     firth_node *position = firth_flat_index(c, firth_element(c, own, at));
     bool is_alike = rows->rank == 1 + own->rank;
     for (int axis = 0; is_alike && axis < own->rank; axis++)
@@ -120,7 +130,7 @@ static firth_node *element_for(const firth_row_call *call, firth_variable *rows,
 static firth_status shape_like(firth_row_call *call, firth_variable *rows,
                                const firth_variable *own, int rank) {
     firth_composer *k = call->composer;
-    int first = !call->row;
+    int first = call->span != 1;
     firth_shape shape;
     if (!firth_fixed_shape(own, first, &shape))
         return firth_refuse_recipe(k, call->in.location,
@@ -139,7 +149,7 @@ firth_status firth_feed_rows(firth_row_call *call, int input, firth_variable *ro
     firth_node *at[FIRTH_MAX_RANK];
     firth_block *body = firth_add_map(c, &call->body, own, at, call->in.location);
     firth_add_assign(c, body, firth_element(c, own, at),
-                     firth_convert(c->pool, own->type, element_for(call, rows, own, at)))
+                     firth_convert(c->pool, own->type, element_for(call, rows, own, at, true)))
         ->location = call->in.location;
     return FIRTH_OK;
 }
@@ -178,9 +188,13 @@ firth_status firth_finish_row_call(firth_row_call *call, firth_variable *result,
     FIRTH_TRY(shape_like(call, *rows, own, rank));
     firth_add_declare(c, call->loop ? &c->body : &call->body, *rows);
     firth_node *at[FIRTH_MAX_RANK];
+    firth_variable kept = *own;
+    if (call->span > 1)
+        kept.extents[0] =
+            firth_least(c, own->extents[0], firth_minus(c, call->composer->rows, call->row));
     firth_block *body =
-        firth_add_loops(c, &call->body, own->rank, own->extents, at, call->in.location);
-    firth_add_assign(c, body, element_for(call, *rows, own, at), firth_element(c, own, at))
+        firth_add_loops(c, &call->body, kept.rank, kept.extents, at, call->in.location);
+    firth_add_assign(c, body, element_for(call, *rows, own, at, false), firth_element(c, own, at))
         ->location = call->in.location;
     if (call->loop) call->loop->body = call->body;
     firth_add_steps(c, &c->body, call->loop ? firth_single(c, call->loop) : call->body);

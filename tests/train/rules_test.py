@@ -120,6 +120,37 @@ class RulesTest(TrainingTest):
         losses, weights = reference(weights, self.x, self.target, model=model, observe=observe)
         self.assert_follows((losses, {**weights, **running}))
 
+    def test_a_batch_norm_that_is_applied_twice_moves_its_statistics_twice(self):
+        last, weights = with_batch_norm(self.w)
+        last.input[0] = "k"
+        first = node("BatchNormalization", "h,gain,bias,mean,variance", "k")
+        self.put_model(layers(first, last), weights)
+        self.train("--steps", "1", "--batch", str(ROWS), *SGD)
+        h = np.tanh(self.x @ weights["w1"] + weights["b1"])
+        mean = 0.9 * (0.9 * weights["mean"] + 0.1 * h.mean(0)) + 0.1 * weights["bias"]
+        np.testing.assert_allclose(self.weights()["mean"], mean, atol=1e-6)
+
+    def test_a_flattening_for_one_batch_size_leaves_batch_norm_in_training_mode(self):
+        middle, weights = with_batch_norm(self.w)
+        self.put_model(layers(middle), weights)
+        self.train(*IN_ORDER, *SGD, out="open")
+        middle.input[0] = "flat"
+        for rows in 1, 7:
+            nodes = layers(node("Reshape", "h,shape", "flat"), middle)
+            self.put_model(nodes, {**weights, "shape": np.array([rows, -1])}, rows=rows)
+            self.train(*IN_ORDER, *SGD)
+            np.testing.assert_allclose(self.metrics("loss"), self.metrics("loss", "open"))
+
+    def test_a_graph_that_holds_for_one_batch_size_alone(self):
+        for rows in 1, 3:
+            nodes = layers(
+                node("Transpose", "h", "turned"),
+                node("Reshape", "turned,shape", "same"),
+                node("Transpose", "same", "g"),
+            )
+            self.put_model(nodes, {**self.w, "shape": np.array([5, rows])}, rows=rows)
+            self.follow(SGD)
+
     def test_a_batch_norm_that_is_not_learned_keeps_its_statistics(self):
         middle, self.w = with_batch_norm(self.w)
         self.put_model(layers(middle), self.w)

@@ -124,6 +124,10 @@ enum {
 typedef struct firth_onnx_training {
     bool is_on, has_peers;
     int64_t typical_rows;
+
+    /* The batch size that the file fixes, if premises replace that, or 0. They give it
+     * `fixed_rows`, or if that is 0, the size "rows". */
+    int64_t exported_rows, fixed_rows;
 } firth_onnx_training;
 
 typedef struct firth_onnx_request {

@@ -219,8 +219,8 @@ static statistics learn_statistics(firth_operation *op, firth_axes axes) {
     const firth_tensor *current[] = {s.mean, firth_end_map(w, &y, firth_mul(w, variance, gain))};
     double momentum = firth_real_attribute(op, "momentum", 0.9F);
     for (int i = 0; i < FIRTH_COUNT(current); i++) {
-        const firth_tensor *old = op->inputs[3 + i];
-        firth_renew(op, old,
+        const firth_tensor *old = firth_latest_of(op, op->inputs[3 + i]);
+        firth_renew(op, op->inputs[3 + i],
                     running_average(w, firth_as_dtype(w, old, firth_inner_dtype(old)), current[i],
                                     momentum));
     }

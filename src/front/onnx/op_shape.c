@@ -1,5 +1,5 @@
 /* Operators that read a shape, or give the same elements another. */
-#include "front/onnx/operator.h"
+#include "front/onnx/training.h"
 
 #include "ir/polynomial.h"
 
@@ -96,6 +96,7 @@ static firth_status lower_reshape(firth_operation *op) {
     const firth_tensor *x = op->inputs[0];
     firth_extents shape;
     FIRTH_TRY(firth_operand_extents(op, 1, &shape));
+    firth_follow_rows(op, x, &shape);
     firth_extents given = shape;
     for (int axis = 0; axis < shape.rank; axis++)
         FIRTH_TRY(resolve_extent(op, axis, &shape.of[axis]));

@@ -87,9 +87,22 @@ static firth_node *fact(firth_operation *op, int which) {
     return firth_element(w->code, *facts, FIRTH_ARGUMENTS(firth_index(w->code, which)));
 }
 
-/* NULL if the model is run a row at a time. */
+/* NULL if the model is run for a fixed number of rows at a time. */
 static firth_variable *rows_of(const firth_writer *w) {
     return w->program->sizes.count ? w->code->arguments.items[0] : NULL;
+}
+
+/* Where one row gains a second axis of 1, either might be the batch's. */
+void firth_follow_rows(const firth_operation *op, const firth_tensor *x, firth_extents *shape) {
+    const firth_onnx_training *t = &importer_of(op)->request->training;
+    if (!t->exported_rows || !x->rank || !shape->rank) return;
+    firth_code *c = op->w->code;
+    firth_node *rows =
+        t->fixed_rows ? firth_index(c, t->fixed_rows) : firth_value_of(c, rows_of(op->w));
+    bool is_doubtful =
+        t->exported_rows == 1 && shape->rank == 3 && firth_is_constant(shape->of[1], 1);
+    if (x->extents[0] == rows && firth_is_constant(shape->of[0], t->exported_rows) && !is_doubtful)
+        shape->of[0] = rows;
 }
 
 /* Dropout */
@@ -110,6 +123,14 @@ static firth_node *mix(firth_writer *w, firth_node *state, firth_node *more) {
     return state;
 }
 
+/* How much of an extent each row accounts for; NULL or 0 if it does not seem to count rows. */
+static firth_node *count_for_a_row(const firth_operation *op, firth_node *extent) {
+    firth_code *c = op->w->code;
+    if (rows_of(op->w)) return firth_slope(c, extent, rows_of(op->w));
+    int64_t rows = importer_of(op)->request->training.fixed_rows;
+    return rows && firth_is_constant(extent, rows) ? firth_index(c, 1) : NULL;
+}
+
 const firth_tensor *firth_draw_mask(firth_operation *op, const firth_tensor *x, double ratio) {
     firth_writer *w = op->w;
     firth_code *c = w->code;
@@ -117,13 +138,13 @@ const firth_tensor *firth_draw_mask(firth_operation *op, const firth_tensor *x, 
     firth_node *state = mix(w, mix(w, word(w, (uint32_t)++importer_of(op)->dropouts), key),
                             firth_binary(w->pool, FIRTH_SHIFT_RIGHT, key, firth_index(c, 32)));
     firth_node *row = fact(op, FIRTH_TRAINING_FIRST_ROW), *place = firth_index(c, 0);
-    firth_variable *rows = rows_of(w);
+    bool has_met_rows = false;
     firth_map_writer y = firth_begin_map(w, FIRTH_BOOLEAN, x->rank, x->extents);
     for (int axis = 0; axis < x->rank; axis++) {
-        firth_node *each = rows ? firth_slope(c, x->extents[axis], rows) : NULL;
+        firth_node *each = has_met_rows ? NULL : count_for_a_row(op, x->extents[axis]);
         if (each && !firth_is_constant(each, 0)) {
             row = firth_plus(c, firth_times(c, row, each), y.at[axis]);
-            rows = NULL;
+            has_met_rows = true;
         } else {
             place = firth_plus(c, firth_times(c, place, x->extents[axis]), y.at[axis]);
         }
@@ -161,9 +182,17 @@ firth_node *firth_count_of_all(firth_operation *op, firth_node *own) {
     return firth_substitute(op->w->code, own, rows_of(op->w), fact(op, FIRTH_TRAINING_ALL_ROWS));
 }
 
+const firth_tensor *firth_latest_of(const firth_operation *op, const firth_tensor *weight) {
+    const firth_tensor *latest = firth_get(&importer_of(op)->renewed, weight->array);
+    return latest ? latest : weight;
+}
+
 void firth_renew(firth_operation *op, const firth_tensor *weight, const firth_tensor *next) {
     firth_tensor_port port = weight_of(op, weight)->port;
     port.of = port.name;
+    firth_map *renewed = &importer_of(op)->renewed;
+    renewed->arena = op->w->arena;
+    firth_put(renewed, weight->array, next);
     firth_store_result(op->w, next);
     FIRTH_PUSH(op->w->arena, op->w->program->results, port);
 }

@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 struct firth_album {
     firth_strings paths, classes;
@@ -46,6 +47,15 @@ static void close_folder(void *folder) {
     closedir(folder);
 }
 
+/* These are listed, and so refused by name. Passing over them would lose rows in silence. */
+static bool names_other_image(const char *name) {
+    static const char *const extensions[] = {".bmp", ".gif", ".webp", ".tif",  ".tiff",
+                                             ".ppm", ".pgm", ".heic", ".avif", ".jfif"};
+    for (int i = 0; i < FIRTH_COUNT(extensions); i++)
+        if (strcasecmp(firth_extension(name), extensions[i]) == 0) return true;
+    return false;
+}
+
 static firth_status read_entries(firth_arena *arena, const char *path, DIR *folder, listing *found,
                                  firth_error *error) {
     const char *slash = *firth_base_name(path) ? "/" : "";
@@ -55,7 +65,8 @@ static firth_status read_entries(firth_arena *arena, const char *path, DIR *fold
         const char *inner = firth_format(arena, "%s%s%s", path, slash, name);
         if (firth_is_folder(inner))
             FIRTH_PUSH(arena, found->folders, inner);
-        else if (firth_has_image_name(name) && !firth_is_special_file(inner))
+        else if ((firth_has_image_name(name) || names_other_image(name)) &&
+                 !firth_is_special_file(inner))
             FIRTH_PUSH(arena, found->images, inner);
     }
     return errno ? firth_fail_errno(error, path, "list") : FIRTH_OK;

@@ -8,6 +8,9 @@
 /* model_inference.c: takes BatchNormalization and Dropout out of training mode. */
 void firth_leave_training_mode(firth_editor *editor);
 
+/* model_constants.c: the names of the initializers that an exporter computed from no parameter. */
+firth_dictionary firth_find_folded_constants(firth_editor *editor);
+
 /* model_merged.c: gives each weight that an exporter merged with another its own initializer. */
 void firth_separate_weights(firth_editor *editor);
 

@@ -11,6 +11,10 @@
  * compiler's thread, as firth_save_model does. */
 firth_status firth_normalise_model(firth_arena *arena, firth_model_file *file, firth_error *error);
 
+/* The initializers that, by an exporter's notes, are not the model's parameters. */
+firth_status firth_list_model_constants(firth_arena *arena, const firth_model_file *file,
+                                        firth_strings *names, firth_error *error);
+
 /* One step from the user's data towards what the model was trained on: (x - shift) / scale, and
  * then its logarithm if `takes_log`. */
 typedef struct firth_stored_step {

@@ -27,9 +27,11 @@ typedef struct separator {
 } separator;
 
 static void list_weights(separator *s) {
-    firth_dictionary constants = {.arena = s->arena};
+    firth_dictionary constants = {.arena = s->arena},
+                     folded = firth_find_folded_constants(s->editor);
     FIRTH_EACH (constant, s->editor->parsed->graph.initializers)
-        firth_enter_word(&constants, constant->name, constant);
+        if (!firth_look_up(&folded, constant->name))
+            firth_enter_word(&constants, constant->name, constant);
     firth_messages tensors = firth_messages_in(s->editor->graph, GRAPH_INITIALIZER);
     FIRTH_EACH (tensor, tensors) {
         const firth_onnx_constant *constant =
@@ -71,6 +73,39 @@ static bool is_uniform(const separator *s, const weight *w) {
     return values->count && !memcmp(bytes, bytes + size, (size_t)(values->count - 1) * size);
 }
 
+/* Is `later` the first name with numbers added to its scopes, as "/fc_1/MatMul" is "/fc/MatMul"? */
+static bool is_later_call(const char *first, const char *later) {
+    bool is_numbered = false;
+    while (*later) {
+        size_t digits = *later == '_' ? strspn(later + 1, "0123456789") : 0;
+        if (*first == '/' && digits) {
+            later += 1 + digits;
+            is_numbered = true;
+        } else if (*first++ != *later++) {
+            return false;
+        }
+    }
+    return is_numbered && !*first;
+}
+
+static const char *name_reader(firth_messages nodes, const char *value) {
+    FIRTH_EACH (node, nodes)
+        FIRTH_EACH (f, (*node)->fields)
+            if (f->number == NODE_INPUT && f->contents.length == strlen(value) &&
+                !memcmp(f->contents.start, value, f->contents.length) &&
+                !firth_is_operator(*node, "Identity"))
+                return firth_text_in(*node, NODE_NAME);
+    return "";
+}
+
+/* A layer that is applied twice has its matrix transposed for each call, and those merged too. */
+static bool is_applied_again(firth_messages nodes, const firth_message *identity) {
+    const char *first = firth_text_in(identity, NODE_INPUT),
+               *later = firth_text_in(identity, NODE_OUTPUT);
+    return strncmp(later, "onnx::", strlen("onnx::")) == 0 &&
+           is_later_call(name_reader(nodes, first), name_reader(nodes, later));
+}
+
 static void replace_identities(separator *s) {
     const firth_onnx_model *parsed = s->editor->parsed;
     firth_map dropped = {.arena = s->arena};
@@ -78,9 +113,11 @@ static void replace_identities(separator *s) {
     FIRTH_EACH (node, nodes) {
         if (!firth_is_operator(*node, "Identity")) continue;
         const weight *w = firth_look_up_bytes(&s->weights, firth_bytes_of_field(*node, NODE_INPUT));
-        if (!w || firth_has_string(parsed->graph.outputs, firth_text_in(*node, NODE_OUTPUT)) ||
-            (strcmp(parsed->producer, "pytorch") != 0 && !is_uniform(s, w)))
+        if (!w || firth_has_string(parsed->graph.outputs, firth_text_in(*node, NODE_OUTPUT)))
             continue;
+        bool may_be_tied =
+            strcmp(parsed->producer, "pytorch") != 0 || is_applied_again(nodes, *node);
+        if (may_be_tied && !is_uniform(s, w)) continue;
         add_copy(s, w, firth_bytes_of_field(*node, NODE_OUTPUT));
         firth_put(&dropped, *node, s);
     }
@@ -89,17 +126,13 @@ static void replace_identities(separator *s) {
 
 /* Shared readers */
 
-static const char *property_of(firth_message *node, const char *key) {
-    firth_message *property = firth_find_by_text(node, NODE_PROPERTY, PROPERTY_KEY, key);
-    return property ? firth_text_in(property, PROPERTY_VALUE) : "";
-}
-
 /* As " fc_weight fc_bias ", from "...(args = (%x, %p_fc_weight, %p_fc_bias), ...". Buffers start
  * with %b_. It is " " if there are none. */
 static const char *parameters_of(const separator *s, firth_message *node) {
     firth_text list = {.arena = s->arena};
     firth_print(&list, " ");
-    const char *call = strstr(property_of(node, "pkg.torch.onnx.fx_node"), "args = ");
+    const char *call =
+        strstr(firth_property_of(node, NODE_PROPERTY, "pkg.torch.onnx.fx_node"), "args = ");
     for (const char *at = call; at && (at = strchr(at, '%')); at++)
         if (strncmp(at, "%p_", 3) == 0 || strncmp(at, "%b_", 3) == 0)
             firth_print(&list, "%.*s ", (int)strcspn(at + 3, ",)] "), at + 3);
@@ -149,7 +182,8 @@ static const char *name_copy(const separator *s, firth_message *node, int place,
     const char *role = firth_is_operator(node, "Add") ? "bias"
                        : place < FIRTH_COUNT(roles)   ? roles[place]
                                                       : "weight";
-    firth_strings scopes = firth_split(s->arena, property_of(node, "pkg.torch.onnx.name_scopes"));
+    firth_strings scopes =
+        firth_split(s->arena, firth_property_of(node, NODE_PROPERTY, "pkg.torch.onnx.name_scopes"));
     const char *quoted = scopes.count > 2 ? strchr(scopes.items[scopes.count - 2], '\'') : NULL;
     const char *wish =
         quoted ? firth_format(s->arena, "%.*s.%s", (int)strcspn(quoted + 1, "'"), quoted + 1, role)

@@ -93,6 +93,11 @@ firth_mentions firth_list_mentions(firth_message *graph) {
 
 /* Editing */
 
+const char *firth_property_of(firth_message *m, int number, const char *key) {
+    firth_message *property = firth_find_by_text(m, number, PROPERTY_KEY, key);
+    return property ? firth_text_in(property, PROPERTY_VALUE) : "";
+}
+
 firth_status firth_open_editor(firth_arena *arena, const firth_model_file *file,
                                firth_editor *editor, firth_error *error) {
     *editor = (firth_editor){arena, .taken = {.arena = arena}};

@@ -63,7 +63,7 @@ enum {
     TENSOR_IS_EXTERNAL = 14,
 };
 enum { SPARSE_VALUES = 1, SPARSE_INDICES };
-enum { VALUE_NAME = 1, VALUE_TYPE };
+enum { VALUE_NAME = 1, VALUE_TYPE, VALUE_PROPERTY = 4 };
 enum { TYPE_TENSOR = 1, TENSOR_TYPE_DTYPE = 1, TENSOR_TYPE_SHAPE = 2, SHAPE_AXIS = 1 };
 enum { AXIS_EXTENT = 1, AXIS_LABEL };
 
@@ -85,6 +85,9 @@ bool firth_is_operator(const firth_message *node, const char *op_type); /* of th
 
 /* Among the messages in fields of this number, the first whose field `key` is this text. */
 firth_message *firth_find_by_text(firth_message *m, int number, int key, const char *text);
+
+/* Of the properties in fields of this number; "" if there is none with this key. */
+const char *firth_property_of(firth_message *m, int number, const char *key);
 
 /* Every field in the graph and its subgraphs that holds the name of a value. */
 typedef FIRTH_LIST(firth_field *) firth_mentions;

@@ -3,6 +3,7 @@
 
 #include "base/spelling.h"
 #include "driver/derived.h"
+#include "train/model_file.h"
 
 #include <fnmatch.h>
 #include <math.h>
@@ -14,8 +15,8 @@ typedef struct chooser {
     firth_c_job *job;
     const firth_recipe *recipe;
     firth_learner *learner;
-    bool *is_matched; /* for each of the recipe's patterns */
-    firth_strings all;
+    bool *is_matched;             /* for each of the recipe's patterns */
+    firth_strings all, constants; /* the second of the model at hand */
     FIRTH_LIST(const void *) initial;
     firth_error *error;
 } chooser;
@@ -34,7 +35,8 @@ static bool looks_learned(const firth_array *values) {
 static bool is_chosen(const chooser *c, const firth_trained *t, const firth_array *values) {
     firth_strings learn = c->recipe->learn;
     const char *names[] = {t->name, firth_name_trained(c->job->arena, t)};
-    bool is_usual = looks_learned(values), is_wanted = is_usual && !learn.count;
+    bool is_usual = looks_learned(values) && !firth_has_string(c->constants, t->name);
+    bool is_wanted = is_usual && !learn.count;
     for (int i = 0; i < learn.count; i++) {
         bool is_all =
             strcmp(learn.items[i], "weights") == 0 ||
@@ -53,6 +55,7 @@ static firth_status choose_in(chooser *c, const firth_model_file *file) {
     firth_arena *arena = c->job->arena;
     const firth_onnx_model *model;
     FIRTH_TRY(firth_read_model(arena, file, &model, c->error));
+    FIRTH_TRY(firth_list_model_constants(arena, file, &c->constants, c->error));
     firth_onnx_trainables candidates = firth_onnx_list_trainable(arena, model);
     FIRTH_EACH (candidate, candidates) {
         firth_trained t = {file, candidate->name, .is_statistic = candidate->is_statistic};

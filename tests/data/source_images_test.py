@@ -120,6 +120,9 @@ class Folders(SourceTest):
     def test_faults(self):
         self.write("images/notes.txt", "")
         self.assert_refused("images", "no .jpg, .jpeg or .png images")
+        self.write("others/cat/0.png", encode(picture("L", (5, 4))))
+        self.write("others/cat/1.BMP", "BM")
+        self.assert_refused("others", "1.BMP", "not a JPEG or PNG image")
         self.write("images/0.png", encode(picture()))
         self.assert_refused("images:label", "subfolder")
         self.assert_refused("images:class", ":label, :rgb and :grey")

@@ -237,6 +237,35 @@ class Exports(ModelFileTest):
         ]
         self.assertEqual(set(weights_of(self.train(model_of(nodes, {"w": normal(3, 3)})))), {"w"})
 
+    def test_a_layer_that_is_applied_twice_stays_tied_but_its_copy_does_not(self):
+        nodes = [
+            make_node("Identity", ["onnx::w"], ["onnx::again"]),
+            make_node("Identity", ["onnx::w"], ["onnx::copy"]),
+            make_node("MatMul", ["x", "onnx::w"], ["h1"], "/a.0/fc/MatMul"),
+            make_node("MatMul", ["h1", "onnx::again"], ["h2"], "/a.0/fc_1/MatMul"),
+            make_node("MatMul", ["h2", "onnx::copy"], ["y"], "/a.1/fc/MatMul"),
+        ]
+        model = model_of(nodes, {"onnx::w": normal(3, 3)})
+        model.producer_name = "pytorch"
+        self.assertEqual(set(weights_of(self.train(model))), {"onnx::w", "onnx::copy"})
+
+    def test_buffers_and_folded_constants_are_not_learned(self):
+        kind = "pkg.torch.export.graph_signature.InputSpec.kind"
+        folded = "pkg.onnxscript.optimizer.folded_from"
+        notes = {
+            "a": (kind, "BUFFER"),
+            "b": (folded, "['val_1', 'zeros']"),
+            "c": (folded, "['val_1', 'value']"),
+            "d": (kind, "PARAMETER"),
+        }
+        model = model_of([make_node("Sum", ["x", *notes], ["y"])], dict.fromkeys(notes, ONES))
+        for name, (key, value) in notes.items():
+            model.graph.value_info.append(helper.make_tensor_value_info(name, 1, [3]))
+            model.graph.value_info[-1].metadata_props.add(key=key, value=value)
+        for options, learned in ((), ["c", "d"]), (("--learn", "a"), ["a"]):
+            weights = weights_of(self.train(model, *options))
+            self.assertEqual([name for name, w in weights.items() if (w != 1).any()], learned)
+
 
 class Transforms(ModelFileTest):
     def test_takes_and_gives_the_users_units(self):

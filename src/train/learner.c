@@ -217,8 +217,8 @@ static void bind_results(writing *w) {
 /* All that the program depends on, beside the job. */
 static firth_bytes describe(firth_arena *arena, const firth_recipe *r, bool learns) {
     firth_text text = {.arena = arena};
-    firth_print(&text, "training %d %d %d %d %d %lld %s\n%s\n%s\n", learns, (int)r->rule,
-                r->has_momentum, r->clips, r->has_peers, (long long)r->batch,
+    firth_print(&text, "training %d %d %d %d %d %d %lld %s\n%s\n%s\n", learns, (int)r->rule,
+                r->has_momentum, r->clips, r->has_peers, r->learn.count > 0, (long long)r->batch,
                 firth_format_shape(arena, &r->target.shape), r->loss,
                 r->prediction ? r->prediction : "");
     FIRTH_EACH (column, r->columns)
@@ -251,8 +251,8 @@ static firth_status make_program(const firth_c_job *job, const firth_recipe *rec
                  job->arena,
                  .out = learns ? &learner->code->step : &learner->code->scoring};
     w.k.job.arena = firth_child_arena(job->arena);
-    w.k.job.training =
-        (firth_onnx_training){learns, recipe->has_peers, .typical_rows = recipe->batch};
+    w.k.job.training = (firth_onnx_training){learns, recipe->has_peers, recipe->learn.count > 0,
+                                             .typical_rows = recipe->batch};
     FIRTH_TRY(write_score(&w));
     learner->prediction = firth_copy_string(job->arena, learner->prediction);
     if (learns) FIRTH_TRY(add_gradients(&w));

@@ -4,6 +4,7 @@ import shlex
 import unittest
 
 import numpy as np
+from onnx import numpy_helper
 from training import (
     BATCH,
     IN_ORDER,
@@ -97,6 +98,25 @@ class RulesTest(TrainingTest):
         self.follow(words, loss=lambda y, t: (np.logaddexp(0, y[:, 0]) - t * y[:, 0]).mean())
         self.save(target=LABELS)
         self.assert_fails(self.words(*IN_ORDER, *words), "target.npy", "row 2", "0 to 1")
+
+    def test_binary_cross_entropy_behind_a_sigmoid_that_is_reshaped(self):
+        self.use_target((self.target > 0) * 1.0)
+        last = [node("Gemm", "h,w2,b2", "z"), node("Sigmoid", "z", "p"), node("Flatten", "p", "y")]
+        self.put_model([*layers()[:2], *last], self.w)
+        words = [*SGD, "--loss", "binary-cross-entropy"]
+        self.follow(words, loss=lambda y, t: (np.logaddexp(0, y) - t * y).mean())
+
+    def test_a_batch_norm_without_a_scale_or_a_bias_of_its_own_is_in_training_mode(self):
+        middle, weights = with_batch_norm(self.w)
+        fixed = [
+            node("Constant", "", name, value=numpy_helper.from_array(weights.pop(name)))
+            for name in ("gain", "bias")
+        ]
+        self.put_model(layers(*fixed, middle), weights)
+        self.train("--steps", "1", "--batch", str(ROWS), *SGD)
+        h = np.tanh(self.x @ weights["w1"] + weights["b1"])
+        mean = 0.9 * weights["mean"] + 0.1 * h.mean(0)
+        np.testing.assert_allclose(self.weights()["mean"], mean, atol=1e-6)
 
     def test_batch_norm(self):
         middle, weights = with_batch_norm(self.w)

@@ -33,7 +33,7 @@ def forward(w, x):
 
 
 def node(operator, inputs, output, **attributes):
-    return helper.make_node(operator, inputs.split(","), [output], **attributes)
+    return helper.make_node(operator, inputs.split(",") if inputs else [], [output], **attributes)
 
 
 def layers(*middle):

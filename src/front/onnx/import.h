@@ -105,7 +105,8 @@ typedef FIRTH_LIST(firth_onnx_trainable) firth_onnx_trainables;
 
 firth_onnx_trainables firth_onnx_list_trainable(firth_arena *arena, const firth_onnx_model *model);
 
-/* The first input of the node that gives this value, if that is of this type; or NULL. */
+/* The first input of the node that gives this value, if that is of this type; or NULL. Nodes that
+ * only change a shape are looked through. */
 const char *firth_onnx_before(const firth_onnx_model *model, const char *value, const char *op_type,
                               int64_t *axis);
 
@@ -119,10 +120,10 @@ enum {
 };
 
 /* In training mode Dropout drops. So does BatchNormalization use the batch's statistics, if its
- * running ones are among the weights and its scale or bias is too. Their next values are then
- * results, each `of` its weight. */
+ * running ones are among the weights, unless `is_selective` and neither its scale nor its bias is.
+ * Their next values are then results, each `of` its weight. */
 typedef struct firth_onnx_training {
-    bool is_on, has_peers;
+    bool is_on, has_peers, is_selective;
     int64_t typical_rows;
 
     /* The batch size that the file fixes, if premises replace that, or 0. They give it

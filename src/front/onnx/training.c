@@ -45,13 +45,18 @@ firth_onnx_trainables firth_onnx_list_trainable(firth_arena *arena, const firth_
     return all;
 }
 
+static bool keeps_order(const firth_onnx_node *node) {
+    return is_a(node, "Identity") || is_a(node, "Squeeze") || is_a(node, "Unsqueeze") ||
+           is_a(node, "Flatten") || is_a(node, "Reshape");
+}
+
 const char *firth_onnx_before(const firth_onnx_model *model, const char *value, const char *op_type,
                               int64_t *axis) {
     for (int at = model->graph.nodes.count - 1; at >= 0; at--) {
         const firth_onnx_node *node = model->graph.nodes.items[at];
         if (!firth_has_string(node->outputs, value) || !node->inputs.count) continue;
         value = node->inputs.items[0];
-        if (is_a(node, "Identity")) continue;
+        if (keeps_order(node)) continue;
         *axis = model->opset < 13 ? 1 : -1;
         FIRTH_EACH (attribute, node->attributes)
             if (strcmp(attribute->name, "axis") == 0) *axis = attribute->message->integer;
@@ -164,9 +169,10 @@ static const firth_weight *weight_of(const firth_operation *op, const firth_tens
 
 bool firth_learns_statistics(const firth_operation *op) {
     const firth_tensor *const *inputs = op->inputs;
-    return firth_is_training(op) && !op->w->opened && rows_of(op->w) &&
-           (weight_of(op, inputs[1]) || weight_of(op, inputs[2])) && weight_of(op, inputs[3]) &&
-           weight_of(op, inputs[4]);
+    bool is_frozen = importer_of(op)->request->training.is_selective && !weight_of(op, inputs[1]) &&
+                     !weight_of(op, inputs[2]);
+    return firth_is_training(op) && !op->w->opened && rows_of(op->w) && !is_frozen &&
+           weight_of(op, inputs[3]) && weight_of(op, inputs[4]);
 }
 
 const firth_tensor *firth_sum_of_all(firth_operation *op, const firth_tensor *own) {

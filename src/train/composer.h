@@ -109,7 +109,7 @@ firth_status firth_feed_rows(firth_row_call *call, int input, firth_variable *ro
 firth_status firth_feed_constant(firth_row_call *call, int input, const firth_array *given);
 
 /* Adds the call to the code, and gives what one of the callee's arrays holds for each row. */
-firth_status firth_finish_row_call(firth_row_call *call, firth_variable *own, int rank,
+firth_status firth_finish_row_call(firth_row_call *call, firth_variable *result, int rank,
                                    firth_variable **rows);
 
 const firth_array *firth_find_constant(const firth_recipe *recipe, const char *name);

@@ -22,6 +22,7 @@ typedef struct function {
     const firth_c_function *definition;
     firth_c_subject subject;
     firth_program *program;
+    firth_signature declared; /* with the initial values of its globals; empty if it has none */
     source *sources;
     firth_node **sizes; /* in its own code, over the batch size alone; NULL until they are known */
     int batch_size;     /* the one that counts rows, or -1 */
@@ -36,18 +37,43 @@ static const firth_c_slot *slot_of(const function *f, int input) {
     return &f->subject.entry.slots.items[f->subject.inputs.items[input].slot];
 }
 
+static firth_status fetch_initial_values(function *f, firth_c_job job) {
+    bool has_globals = false;
+    FIRTH_EACH (slot, f->subject.entry.slots)
+        has_globals |= slot->has_default;
+    if (!has_globals) return FIRTH_OK;
+    job.training = (firth_onnx_training){0};
+    job.options.derivative = (firth_derivative){0};
+    job.options.entries = (firth_strings){0};
+    FIRTH_PUSH(job.arena, job.options.entries, f->definition->name);
+    firth_c_program plain;
+    FIRTH_TRY(firth_open_c_program(&job, &plain, f->k->error));
+    f->declared = plain.signature;
+    return FIRTH_OK;
+}
+
+/* What is given, or else a global's initial value. Zeros are usually a placeholder. */
+static const firth_array *value_of(const function *f, const char *name) {
+    const firth_array *given = firth_find_constant(f->k->recipe, name);
+    FIRTH_EACH (port, f->declared.ports)
+        if (!given && port->initial && strcmp(port->name, name) == 0 &&
+            !firth_is_all_zero(port->initial))
+            return port->initial;
+    return given;
+}
+
 static firth_status open_function(firth_composer *k, const firth_c_job *job,
                                   const firth_c_function *definition, function *f) {
     *f = (function){k, definition, .batch_size = -1, .label_size = -1};
     FIRTH_TRY(firth_make_c_subject(job, definition, true, &f->subject, k->error));
     f->program = f->subject.program;
+    FIRTH_TRY(fetch_initial_values(f, *job));
     FIRTH_EACH (slot, f->subject.entry.slots)
         FIRTH_PUSH(job->arena, k->input_names, slot->name);
     f->sources = FIRTH_NEW_ARRAY(job->arena, source, f->program->inputs.count);
     f->sizes = FIRTH_NEW_ARRAY(job->arena, firth_node *, f->program->sizes.count);
     for (int i = 0; i < f->program->inputs.count; i++) {
-        const firth_array *constant =
-            firth_find_constant(k->recipe, f->program->inputs.items[i].name);
+        const firth_array *constant = value_of(f, f->program->inputs.items[i].name);
         f->sources[i] = (source){.constant = constant, .column = -1};
         if (constant) f->sources[i].shape = constant->shape;
     }
@@ -104,7 +130,7 @@ static firth_status take_given_sizes(const function *f) {
     for (int i = 0; i < f->program->sizes.count; i++) {
         firth_size_source from = f->subject.sizes.items[i];
         const char *name = f->subject.entry.slots.items[from.slot].name;
-        const firth_array *given = firth_find_constant(f->k->recipe, name);
+        const firth_array *given = value_of(f, name);
         int64_t at = from.position ? from.position->constant.integer : 0;
         if (!given || from.is_length || at >= firth_array_length(given)) continue;
         long double value = firth_get_real(given, at);

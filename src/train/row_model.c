@@ -236,7 +236,7 @@ firth_status firth_predict_by_model(firth_composer *k, firth_prediction *y) {
     FIRTH_TRY(choose_result(&im));
     FIRTH_TRY(check_inputs(&im));
     im.exported_rows = find_exported_rows(&im);
-    firth_program model;
+    firth_program model = {0};
     int64_t span;
     FIRTH_TRY(import_for_rows(&im, &model, &span));
     const firth_tensor_port *result = prediction_of(&model);

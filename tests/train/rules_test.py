@@ -216,6 +216,32 @@ class RulesTest(TrainingTest):
         self.follow(words, loss=lambda y, t: (((y - t) / 4) ** 4).sum(1).mean())
         self.assert_fails(self.words(*words, "unit=2"), "no input named 'unit'")
 
+    def test_globals_start_at_their_initial_values(self):
+        self.write(
+            "solver.c",
+            """
+            #include <stdint.h>
+            int net(int64_t rows, const double *x, double *y);
+            int steps = 2;
+            double dt = 0.4, gains[3] = {1, 2, 3}, unit = 9;
+            void solve(double x[3]) {
+                for (int t = 0; t < steps; t++) {
+                    double slope[3];
+                    net(1, x, slope);
+                    dt /= 2;
+                    for (int i = 0; i < 3; i++) x[i] += dt * unit * gains[i] * slope[i];
+                }
+            }
+            """,
+        )
+
+        def solve(w, x):
+            for dt in 0.2, 0.1:
+                x = x + dt * 0.5 * np.array([1, 2, 3]) * forward(w, x)
+            return x
+
+        self.follow(["solver.c", "unit=0.5", *SGD], model=solve)
+
     def test_through_a_solver_that_swaps_pointers(self):
         self.write(
             "solver.c",

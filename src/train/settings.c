@@ -99,6 +99,15 @@ static bool has_same_words(const firth_column_info *a, const firth_column_info *
     return a->class_count == b->class_count;
 }
 
+/* A field that both have, but in other places; or NULL. */
+static const char *find_moved_field(const firth_column_info *a, const firth_column_info *b) {
+    firth_strings others = {(const char **)b->fields, b->field_count, b->field_count};
+    for (int i = 0; i < a->field_count && i < b->field_count; i++)
+        if (strcmp(a->fields[i], b->fields[i]) != 0 && firth_has_string(others, a->fields[i]))
+            return a->fields[i];
+    return NULL;
+}
+
 static firth_status check_validation(const firth_trainer *t, const firth_column_info *column,
                                      firth_error *error) {
     const firth_column_info *other = firth_column_named(t->validation, column->name);
@@ -109,6 +118,11 @@ static firth_status check_validation(const firth_trainer *t, const firth_column_
         return firth_refuse_training(
             error, "a row of '%s' has the shape %s for training, but %s for validation",
             column->name, firth_format_shape(t->arena, &own), firth_format_shape(t->arena, &its));
+    const char *moved = find_moved_field(column, other);
+    if (moved)
+        return firth_refuse_training(
+            error, "'%s' has its column '%s' in another place for validation than for training",
+            column->name, firth_printable(t->arena, moved));
     if (has_same_words(column, other)) return FIRTH_OK;
     return firth_refuse_training(error, "'%s' has other classes for validation than for training",
                                  column->name);

@@ -37,6 +37,17 @@ class CommandTest(TrainingTest):
         loss = mse(self.predict(held["x"]), held["target"])
         self.assertIn(f"wrote out.onnx after step 4, validation loss {loss:.6g}\n", printed)
 
+    def test_validation_tables_must_be_laid_out_alike(self):
+        self.write("train.csv", "a,b,kind\n1,2,cat\n3,4,dog\n5,6,cat\n7,8,dog\n")
+        words = shlex.split(
+            "train --mlp 2,2 x=train.csv:-kind target=train.csv:kind -o out.onnx "
+            "--validate x=held.csv:-kind --validate target=held.csv:kind"
+        )
+        self.write("held.csv", "b,a,kind\n2,1,cat\n4,3,dog\n")
+        self.assert_fails(words, "column 'a' in another place")
+        self.write("held.csv", "a,b,kind\n1,2,dog\n3,4,dog\n")
+        self.assert_fails(words, "other classes")
+
     def test_each_epoch_takes_every_row_once_in_an_order_of_its_own(self):
         orders = []
         for seed in "001":

@@ -206,6 +206,7 @@ static firth_status compute_piece(firth_tray *tray, const step *s, int64_t first
     piece->epoch = tray->batch.cursor.epoch;
     piece->failed_row = -1;
     piece->error = error;
+    piece->team = tray->team;
     for (int i = 0; i < s->inputs.count; i++)
         piece->inputs[i] = t->bins[s->inputs.items[i]].piece.result;
     if (!s->is_fixed)

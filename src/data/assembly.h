@@ -16,6 +16,7 @@ const firth_batch_plan *firth_plan_batches(firth_arena *arena, firth_columns out
 typedef struct firth_tray {
     firth_batch batch;
     int64_t failed_row; /* or -1 */
+    firth_team team;    /* that may help to fill it */
     struct firth_tray_state *state;
 } firth_tray;
 

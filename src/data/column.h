@@ -3,6 +3,7 @@
 #ifndef FIRTH_DATA_COLUMN_H
 #define FIRTH_DATA_COLUMN_H
 
+#include "base/team.h"
 #include "data/transforms.h"
 #include "sources/source.h"
 
@@ -69,6 +70,7 @@ struct firth_piece {
     firth_data *row_inputs; /* room for as many */
     firth_data result;      /* likewise; of a fixed column it is ready to be filled */
     firth_buffer *storage, *scratch;
+    firth_team team;
 
     int64_t failed_row;
     firth_error *error;

@@ -61,4 +61,7 @@ firth_status firth_need_inputs(firth_arena *arena, const firth_frame_version *ve
 int64_t firth_epoch_rows(const firth_frame_version *version); /* or FIRTH_UNKNOWN_ROWS */
 firth_status firth_need_rows(const firth_frame_version *version, int64_t *rows, firth_error *error);
 
+/* For the batches that the caller's own thread computes, if it prefetches none. */
+void firth_lend_team(firth_iterator *iterator, firth_team team);
+
 #endif

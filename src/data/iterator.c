@@ -173,6 +173,11 @@ firth_status firth_next_batch(firth_iterator *iterator, const firth_batch **batc
     return FIRTH_OK;
 }
 
+void firth_lend_team(firth_iterator *iterator, firth_team team) {
+    for (int i = 0; !iterator->streams && i < iterator->slot_count; i++)
+        iterator->slots[i].tray.team = team;
+}
+
 firth_status firth_seek(firth_iterator *iterator, firth_cursor cursor, firth_error *error) {
     firth_error ignored;
     if (!error) error = &ignored;

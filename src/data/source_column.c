@@ -6,6 +6,7 @@
 #include <firth_arrow.h>
 
 #include <inttypes.h>
+#include <stdatomic.h>
 #include <string.h>
 
 enum {
@@ -13,6 +14,7 @@ enum {
      * of a file larger than this are read from the kernel's cache instead. */
     LARGEST_TOUCHED = 4 << 20,
     ROWS_AHEAD = 4,
+    ROWS_A_TURN = 4, /* that one of a team reads */
 };
 
 static void normalise_bools(const firth_data *data) {
@@ -43,18 +45,52 @@ static firth_status gather_from_memory(firth_piece *piece) {
     return FIRTH_OK;
 }
 
-static firth_status gather_from_file(firth_piece *piece) {
+/* Gives the first row that could not be read, or `end`. */
+static int64_t read_range(const firth_piece *piece, int64_t first, int64_t end) {
     const firth_source *source = piece->column->data;
     int64_t size = firth_data_size(&piece->result) / piece->count;
-    for (int64_t i = 0, run; i < piece->count; i += run) {
+    for (int64_t i = first, run; i < end; i += run) {
         run = 1;
-        while (i + run < piece->count && piece->rows[i + run] == piece->rows[i] + run)
+        while (i + run < end && piece->rows[i + run] == piece->rows[i] + run)
             run++;
-        if (firth_read_at(source->file, (char *)piece->result.elements + i * size,
-                          (size_t)(run * size), source->offset + piece->rows[i] * size))
-            continue;
-        return firth_pass_failure(piece, i, firth_fail_errno(piece->error, NULL, "read it"));
+        if (!firth_read_at(source->file, (char *)piece->result.elements + i * size,
+                           (size_t)(run * size), source->offset + piece->rows[i] * size))
+            return i;
     }
+    return end;
+}
+
+typedef struct shared_reading {
+    const firth_piece *piece;
+    _Atomic int64_t taken;
+    _Atomic bool has_failed;
+} shared_reading;
+
+static void read_share(void *data) {
+    shared_reading *r = data;
+    int64_t count = r->piece->count;
+    for (int64_t first; (first = atomic_fetch_add(&r->taken, ROWS_A_TURN)) < count;) {
+        int64_t end = first + ROWS_A_TURN < count ? first + ROWS_A_TURN : count;
+        if (read_range(r->piece, first, end) < end) r->has_failed = true;
+    }
+}
+
+static bool read_as_team(const firth_piece *piece) {
+    const firth_team *team = &piece->team;
+    bool is_in_order = piece->rows[piece->count - 1] - piece->rows[0] == piece->count - 1;
+    if (!team->start || team->threads == 1 || piece->count < (int64_t)4 * ROWS_A_TURN ||
+        is_in_order)
+        return false;
+    shared_reading reading = {.piece = piece};
+    team->start(read_share, &reading, (unsigned)team->threads, 0);
+    return !reading.has_failed;
+}
+
+/* What a team fails to read is read again alone, which finds the first bad row and its errno. */
+static firth_status gather_from_file(firth_piece *piece) {
+    int64_t done = read_as_team(piece) ? piece->count : read_range(piece, 0, piece->count);
+    if (done < piece->count)
+        return firth_pass_failure(piece, done, firth_fail_errno(piece->error, NULL, "read it"));
     normalise_bools(&piece->result);
     return FIRTH_OK;
 }

@@ -28,6 +28,8 @@ firth_status firth_open_library(firth_arena *arena, const char *path, firth_libr
     library->handle = dlopen(path, RTLD_NOW | RTLD_LOCAL);
     if (!library->handle) return fail_loading(error);
     library->uses_openmp = keep_openmp(library->handle);
+    void *starter = dlsym(library->handle, "GOMP_parallel");
+    memcpy((void *)&library->start_team, (const void *)&starter, sizeof starter);
     firth_defer(arena, close_library, library->handle);
     return FIRTH_OK;
 }

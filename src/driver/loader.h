@@ -3,10 +3,12 @@
 #define FIRTH_DRIVER_LOADER_H
 
 #include "base/arena.h"
+#include "base/team.h"
 
 typedef struct firth_library {
     void *handle;
     bool uses_openmp;
+    firth_team_starter *start_team; /* or NULL */
 } firth_library;
 
 /* The library is unloaded with the arena. OpenMP's own never is, since its threads live on. */

@@ -146,6 +146,7 @@ static firth_status load_code(firth_arena *arena, const char *path, firth_runnab
     firth_library library;
     FIRTH_TRY(firth_open_library(arena, path, &library, error));
     runnable->uses_openmp = library.uses_openmp;
+    runnable->start_team = library.start_team;
     firth_error absent;
     firth_find_symbol(&library, "firth_set_globals", (void *)&runnable->set_globals, &absent);
     firth_find_symbol(&library, "firth_foresee_model", (void *)&runnable->foresee, &absent);

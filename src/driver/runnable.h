@@ -5,6 +5,7 @@
 #ifndef FIRTH_DRIVER_RUNNABLE_H
 #define FIRTH_DRIVER_RUNNABLE_H
 
+#include "base/team.h"
 #include "driver/model.h"
 
 typedef struct firth_runnable {
@@ -21,6 +22,7 @@ typedef struct firth_runnable {
     void (*set_globals)(void **slots, const long long *lengths); /* of front/c/entry.h, or NULL */
     const void *weights;
     bool uses_openmp;
+    firth_team_starter *start_team; /* or NULL */
 } firth_runnable;
 
 /* The C that a program's external calls need (driver/c_subject.h). All zeros if it makes none. */

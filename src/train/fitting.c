@@ -1,6 +1,7 @@
 /* Epochs over a frame, with validation and checkpoints. */
 #include "train/trainer.h"
 
+#include "data/frame.h"
 #include "run/timing.h"
 #include "train/summing.h"
 
@@ -158,6 +159,7 @@ static firth_status run_epochs(fitter *f) {
     FIRTH_TRY(save(f));
     while (!is_over(t)) {
         const firth_batch *batch;
+        firth_lend_team(f->rows, firth_team_of(&t->learner));
         FIRTH_TRY(firth_next_batch(f->rows, &batch, f->error));
         FIRTH_TRY(batch ? take_batch(f, batch) : end_epoch(f));
         firth_history history = firth_get_history(t);

@@ -298,11 +298,19 @@ firth_status firth_make_learner(const firth_c_job *job, const firth_recipe *reci
 
 /* Running */
 
+static int count_threads(const learner_code *code) {
+    return firth_may_have_stale_pool(code->process) ? 1 : code->threads;
+}
+
+firth_team firth_team_of(const firth_learner *learner) {
+    return (firth_team){learner->code->step.runnable.start_team, count_threads(learner->code)};
+}
+
 static firth_status run(learner_code *code, compiled *program, int column_count, firth_rows rows,
                         firth_score *score, firth_error *error) {
     const firth_host host = firth_host_of(&code->heap, NULL);
     const firth_runnable *r = &program->runnable;
-    int threads = firth_may_have_stale_pool(code->process) ? 1 : code->threads;
+    int threads = count_threads(code);
     long long count = rows.count, bytes = r->workspace(threads, &count);
     void *workspace = bytes < 0 ? NULL : firth_take_from_heap(&code->heap, bytes);
     if (!workspace) return firth_fail_outcome(&r->program, FIRTH_OUT_OF_MEMORY, "", error);

@@ -6,6 +6,7 @@
 #define FIRTH_TRAIN_LEARNER_H
 
 #include "arrays/array.h"
+#include "base/team.h"
 #include "driver/runnable.h"
 #include "ir/peers.h"
 
@@ -104,6 +105,9 @@ typedef struct firth_score {
 firth_status firth_take_step(firth_learner *learner, firth_rows rows,
                              const firth_step_settings *settings, firth_score *score,
                              firth_error *error);
+
+/* The threads that steps run on. */
+firth_team firth_team_of(const firth_learner *learner);
 
 /* The score of these rows alone, with the model as it will be used. The recipe must ask for it. */
 firth_status firth_score_rows(firth_learner *learner, firth_rows rows, firth_score *score,

@@ -27,6 +27,10 @@ static bool is_digit(char c) {
 
 /* Rounding */
 
+static const double exact_powers[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
+                                      1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
+                                      1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
+
 /* strtod sees no decimal mark, and so no locale. */
 static double round_slowly(firth_bytes digits, int64_t exponent) {
     char text[DECIDING_DIGITS + 32];
@@ -45,45 +49,78 @@ static double round_slowly(firth_bytes digits, int64_t exponent) {
     return strtod(text, NULL);
 }
 
-/* Three roundings to 64 bits leave the product within 2^-62 of the truth. So if all that lies
- * within 2^-61 of it rounds to one double, that is the answer. */
-static bool round_quickly(uint64_t digits, int64_t exponent, double *value) {
-    _Static_assert(LDBL_MANT_DIG >= 64, "long double holds 19 digits exactly");
-    static const long double ones[] = {1e0L, 1e1L, 1e2L,  1e3L,  1e4L,  1e5L,  1e6L,  1e7L,
-                                       1e8L, 1e9L, 1e10L, 1e11L, 1e12L, 1e13L, 1e14L, 1e15L};
-    static const long double sixteens[] = {1e-128L, 1e-112L, 1e-96L, 1e-80L, 1e-64L, 1e-48L,
-                                           1e-32L,  1e-16L,  1e0L,   1e16L,  1e32L,  1e48L,
-                                           1e64L,   1e80L,   1e96L,  1e112L};
-    if (exponent < -128 || exponent >= 128) return false;
-    int at = (int)exponent + 128;
-    long double product = (long double)digits * ones[at % 16] * sixteens[at / 16];
-    long double margin = product * 0x1p-61L;
-    *value = (double)(product - margin);
-    return *value == (double)(product + margin);
+/* bits * 2^exponent, with the top bit set */
+typedef struct binary {
+    uint64_t bits;
+    int exponent;
+} binary;
+
+static inline binary binary_of(uint64_t positive) {
+    int zeros = __builtin_clzll(positive);
+    return (binary){positive << zeros, -zeros};
 }
 
-static inline double round_decimal(decimal d) {
-    static const double exact[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
-                                   1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
-                                   1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
+static inline binary multiply_down(binary a, binary b) {
+    __uint128_t product = (__uint128_t)a.bits * b.bits;
+    uint64_t high = (uint64_t)(product >> 64), is_short = ~high >> 63;
+    return (binary){high << is_short | ((uint64_t)product >> 63 & is_short),
+                    a.exponent + b.exponent + 64 - (int)is_short};
+}
+
+/* The power and two products are cut to 64 bits, so the truth is less than 7 units above the
+ * result. That decides its rounding to 53 bits, unless a tie lies so near. */
+static inline bool round_quickly(uint64_t digits, int64_t exponent, double *value) {
+    static const binary sixteens[] = {
+        /* from 1e-128 to 1e112 */
+        {0xddd0467c64bce4a0, -489}, {0xf64335bcf065d37d, -436}, {0x88b402f7fd75539b, -382},
+        {0x97c560ba6b0919a5, -329}, {0xa87fea27a539e9a5, -276}, {0xbb127c53b17ec159, -223},
+        {0xcfb11ead453994ba, -170}, {0xe69594bec44de15b, -117}, {0x8000000000000000, -63},
+        {0x8e1bc9bf04000000, -10},  {0x9dc5ada82b70b59d, 43},   {0xaf298d050e4395d6, 96},
+        {0xc2781f49ffcfa6d5, 149},  {0xd7e77a8f87daf7fb, 202},  {0xefb3ab16c59b14a2, 255},
+        {0x850fadc09923329e, 309}};
+    enum { SPARE_BITS = 64 - DBL_MANT_DIG, HALF = 1 << (SPARE_BITS - 1), DOUBT = 7 };
+    *value = 0;
+    if (!digits) return true;
+    if (exponent < -128 || exponent >= 128) return false;
+    unsigned at = (unsigned)(exponent + 128);
+    binary power =
+        multiply_down(binary_of((uint64_t)(int64_t)exact_powers[at % 16]), sixteens[at / 16]);
+    binary product = multiply_down(binary_of(digits), power);
+    uint64_t spare = product.bits % (1 << SPARE_BITS);
+    if (HALF - spare <= DOUBT) return false;
+    /* The top bit, and any carry, add themselves to the biased exponent. */
+    uint64_t biased = (uint64_t)product.exponent + 63 + DBL_MAX_EXP - 2;
+    uint64_t bits = (biased << (DBL_MANT_DIG - 1)) + (product.bits >> SPARE_BITS) + (spare > HALF);
+    memcpy(value, &bits, sizeof bits);
+    return true;
+}
+
+__attribute__((always_inline)) static inline double round_decimal(decimal d) {
     double value;
-    if (d.count <= DBL_DIG && d.exponent <= 0 && -d.exponent < FIRTH_COUNT(exact))
-        return (double)(int64_t)d.digits / exact[-d.exponent];
+    if (d.count <= DBL_DIG && d.exponent <= 0 && -d.exponent < FIRTH_COUNT(exact_powers))
+        return (double)(int64_t)d.digits / exact_powers[-d.exponent];
     if (d.count <= EXACT_DIGITS && round_quickly(d.digits, d.exponent, &value)) return value;
     return round_slowly(d.text, d.exponent);
 }
 
 /* Plain numerals */
 
-/* False unless all four are digits. Each step joins neighbours: digits, and then pairs. */
-static inline bool take_four(const char *at, uint64_t *digits) {
-    uint32_t four;
-    memcpy(&four, at, sizeof four);
-    four ^= 0x30303030;
-    if ((four | (four + 0x06060606)) & 0xF0F0F0F0) return false;
-    four = four * 10 + (four >> 8);
-    *digits = *digits * 10000 + (four & 0xFF) * 100 + (four >> 16 & 0xFF);
-    return true;
+/* Takes those of the next eight bytes that are digits, and gives their count. Each step joins
+ * neighbours: digits, pairs, and then fours. */
+static inline int take_eight(const char *at, uint64_t *digits) {
+    static const uint32_t scales[] = {1,      10,      100,      1000,     10000,
+                                      100000, 1000000, 10000000, 100000000};
+    uint64_t eight;
+    memcpy(&eight, at, sizeof eight);
+    eight ^= 0x3030303030303030;
+    uint64_t others = (eight | (eight + 0x0606060606060606)) & 0xF0F0F0F0F0F0F0F0;
+    int count = others ? __builtin_ctzll(others) / 8 : 8;
+    if (!count) return 0;
+    eight <<= 64 - 8 * count;
+    eight = (eight * 10 + (eight >> 8)) & 0x00FF00FF00FF00FF;
+    eight = (eight * 100 + (eight >> 16)) & 0x0000FFFF0000FFFF;
+    *digits = *digits * scales[count] + (uint32_t)eight * 10000ULL + (eight >> 32);
+    return count;
 }
 
 static inline const char *take_digits(const char *at, const char *end, uint64_t *digits) {
@@ -93,8 +130,10 @@ static inline const char *take_digits(const char *at, const char *end, uint64_t 
 }
 
 static inline const char *take_fraction(const char *at, const char *end, uint64_t *digits) {
-    while (end - at >= 4 && take_four(at, digits))
-        at += 4;
+    for (; end - at >= 8; at += 8) {
+        int count = take_eight(at, digits);
+        if (count < 8) return at + count;
+    }
     return take_digits(at, end, digits);
 }
 
@@ -105,44 +144,66 @@ static int64_t count_leading_zeros(firth_bytes digits) {
     return count;
 }
 
-/* Fortran writes a D for the E. */
-static bool take_exponent(const char *at, const char *end, int64_t *total) {
-    int letter = *at++ | ('a' - 'A');
-    if ((letter != 'e' && letter != 'd') || at == end) return false;
-    bool is_negative = *at == '-', is_signed = is_negative || *at == '+';
-    if ((letter == 'd' && !is_signed) || (at += is_signed) == end) return false;
+/* Gives its end, which is `at` if there is none. Fortran writes a D for the E. */
+static inline const char *take_exponent(const char *at, const char *end, int64_t *total) {
+    int letter = end - at < 2 ? 0 : *at | ('a' - 'A');
+    if (letter != 'e' && letter != 'd') return at;
+    bool is_negative = at[1] == '-', is_signed = is_negative | (at[1] == '+');
+    const char *first = at + 1 + is_signed, *digit = first;
     int64_t exponent = 0;
-    for (; at < end && is_digit(*at); at++)
-        if (exponent < INT32_MAX) exponent = exponent * 10 + (*at - '0');
+    for (; digit < end && is_digit(*digit); digit++)
+        if (exponent < INT32_MAX) exponent = exponent * 10 + (*digit - '0');
+    if (digit == first || (letter == 'd' && !is_signed)) return at;
     *total += is_negative ? -exponent : exponent;
-    return at == end;
+    return digit;
 }
 
-bool firth_parse_plain_numeral(firth_bytes text, firth_numeral *numeral) {
-    if (!text.length) return false;
-    const char *end = text.start + text.length;
-    bool is_negative = *text.start == '-';
-    const char *first = text.start + (is_negative | (*text.start == '+'));
+/* Gives the end of the numeral that the text starts with, or NULL. */
+__attribute__((always_inline)) static inline const char *
+take_numeral(const char *start, const char *end, char other_mark, firth_numeral *numeral) {
+    if (start == end) return NULL;
+    bool is_negative = *start == '-';
+    const char *first = start + (is_negative | (*start == '+'));
     uint64_t digits = 0;
     const char *mark = take_digits(first, end, &digits), *at = mark;
-    bool has_mark = at < end && (*at == '.' || *at == ',');
+    bool has_mark = at < end && (*at == '.' || *at == other_mark);
     if (has_mark) at = take_fraction(mark + 1, end, &digits);
     decimal d = {
         {first, (size_t)(at - first)}, digits, at - first - has_mark, mark + has_mark - at};
-    if (!d.count || (at < end && !take_exponent(at, end, &d.exponent))) return false;
+    if (!d.count) return NULL;
+    const char *last = take_exponent(at, end, &d.exponent);
     if (d.count > EXACT_DIGITS) d.count -= count_leading_zeros(d.text);
 
-    if (mark == end && d.count <= EXACT_DIGITS && digits <= (uint64_t)INT64_MAX + is_negative) {
+    if (mark == last && d.count <= EXACT_DIGITS && digits <= (uint64_t)INT64_MAX + is_negative) {
         *numeral = (firth_numeral){.value.integer = (int64_t)(is_negative ? -digits : digits)};
-        return true;
+        return last;
     }
-    static const double signs[] = {1, -1}; /* since a branch would be mispredicted */
-    *numeral =
-        (firth_numeral){.value.real = round_decimal(d) * signs[is_negative], .is_real = true};
-    if (!has_mark) return true;
+    firth_number value = {.real = round_decimal(d)};
+    value.integer |= INT64_MIN * is_negative; /* a branch would be mispredicted */
+    *numeral = (firth_numeral){value, .is_real = true};
+    if (!has_mark) return last;
     numeral->mark = *mark == '.' ? FIRTH_POINT : FIRTH_COMMA;
-    numeral->is_ambiguous = (end - mark == 4) & (at == end) & (mark - first <= 3) & (*first > '0');
-    return true;
+    numeral->is_ambiguous =
+        (last - mark == 4) & (at == last) & (mark - first <= 3) & (*first > '0');
+    return last;
+}
+
+bool firth_parse_plain_numeral(firth_bytes text, firth_numeral *numeral) {
+    const char *end = text.length ? text.start + text.length : NULL;
+    return end && take_numeral(text.start, end, ',', numeral) == end;
+}
+
+size_t firth_parse_plain_line(firth_bytes text, char delimiter, int count,
+                              firth_numeral *numerals) {
+    const char *at = text.start, *end = at + text.length;
+    char other_mark = delimiter == ',' ? '.' : ',';
+    for (int i = 0; i < count; i++) {
+        if (i && *at++ != delimiter) return 0;
+        at = take_numeral(at, end, other_mark, &numerals[i]);
+        if (!at || at == end) return 0;
+    }
+    at += *at == '\r';
+    return at < end && *at == '\n' ? (size_t)(at + 1 - text.start) : 0;
 }
 
 /* Other numerals */

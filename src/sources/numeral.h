@@ -25,6 +25,9 @@ typedef struct firth_numeral {
  * correctly, in the default floating-point mode. */
 bool firth_parse_plain_numeral(firth_bytes text, firth_numeral *numeral);
 
+/* Of text that starts with a line of just so many of them, gives that line's length; or else 0. */
+size_t firth_parse_plain_line(firth_bytes text, char delimiter, int count, firth_numeral *numerals);
+
 /* Also 1,234.5, 1.234,5, 1 234, 1'234, a typographic minus, nan, inf, true and false. */
 bool firth_parse_numeral(firth_bytes text, firth_numeral *numeral);
 

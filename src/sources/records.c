@@ -67,6 +67,10 @@ firth_records *firth_open_records(firth_arena *arena, const char *path, firth_by
     return r;
 }
 
+firth_position *firth_position_of(firth_records *r) {
+    return &r->at;
+}
+
 /* A line ends with a line feed after any number of returns, or with a return alone. */
 static firth_bytes take_line(firth_records *r) {
     const char *start = r->text.start + r->at.offset, *end = r->text.start + r->text.length;

@@ -28,6 +28,9 @@ firth_records *firth_open_records(firth_arena *arena, const char *path, firth_by
  * quotes the record has its start, and the next call goes on from the line below that. */
 firth_status firth_next_record(firth_records *records, firth_record *record, firth_error *error);
 
+/* Where the next record will be sought. The caller may move it on by whole lines. */
+firth_position *firth_position_of(firth_records *records);
+
 /* A cell's place: its number, from 1, stands for the column. */
 firth_location firth_at_cell(const char *path, int64_t line, int cell);
 

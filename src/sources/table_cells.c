@@ -4,6 +4,8 @@
 
 typedef struct firth_table table;
 
+enum { UNPLAIN_AT_FIRST = 16 };
+
 static firth_status fail_ragged(const table *t, const firth_record *row, firth_error *error) {
     bool is_long = row->used > t->width;
     int count = is_long ? row->used : row->count;
@@ -35,35 +37,61 @@ static void make_real(table *t, int index) {
     t->columns[index].is_real = true;
 }
 
-static firth_number read_cell(table *t, int index, firth_bytes text) {
+static inline firth_number note_numeral(table *t, int index, const firth_numeral *n) {
     firth_table_column *column = &t->columns[index];
-    firth_numeral n;
-    if (!firth_parse_plain_numeral(text, &n) && !firth_parse_numeral(text, &n))
-        return (firth_number){0};
-    column->numbers += !n.is_truth;
-    column->truths += n.is_truth;
-    column->has_integers |= !n.is_real;
-    column->ambiguous_marks |= n.is_ambiguous * n.mark;
-    column->sure_marks |= !n.is_ambiguous * n.mark;
-    if (n.is_real && !column->is_real) make_real(t, index);
-    return column->is_real == n.is_real ? n.value : (firth_number){.real = (double)n.value.integer};
+    column->numbers += !n->is_truth;
+    column->truths += n->is_truth;
+    column->has_integers |= !n->is_real;
+    column->ambiguous_marks |= n->is_ambiguous * n->mark;
+    column->sure_marks |= !n->is_ambiguous * n->mark;
+    if (n->is_real && !column->is_real) make_real(t, index);
+    return column->is_real == n->is_real ? n->value
+                                         : (firth_number){.real = (double)n->value.integer};
+}
+
+static void read_record(table *t, const firth_record *row, firth_number *values) {
+    for (int i = 0; i < t->width; i++) {
+        firth_numeral n;
+        values[i] =
+            firth_parse_numeral(row->cells[i], &n) ? note_numeral(t, i, &n) : (firth_number){0};
+    }
+}
+
+/* A line as programs write it is read in one pass, without first being split into cells. */
+static bool read_plain_line(table *t, firth_position *at, firth_numeral *numerals,
+                            firth_number *values) {
+    firth_bytes rest = {t->text.start + at->offset, t->text.length - at->offset};
+    size_t length = firth_parse_plain_line(rest, t->layout.delimiter, t->width, numerals);
+    if (!length) return false;
+    for (int i = 0; i < t->width; i++)
+        values[i] = note_numeral(t, i, &numerals[i]);
+    *at = (firth_position){at->offset + length, at->line + 1};
+    return true;
 }
 
 firth_status firth_read_cells(table *t, firth_error *error) {
     firth_records *records =
         firth_open_records(t->arena, t->path, t->text, t->layout.delimiter, t->layout.rows);
+    firth_position *at = firth_position_of(records);
     firth_growing *cells = firth_start_growing(t->arena), *lines = firth_start_growing(t->arena);
     size_t row_size = (size_t)t->width * sizeof *t->cells;
+    firth_numeral *numerals = FIRTH_NEW_ARRAY(t->arena, firth_numeral, t->width);
     t->columns = FIRTH_NEW_ARRAY(t->arena, firth_table_column, t->width);
-    for (firth_record row;; t->rows++, cells->length += row_size) {
-        FIRTH_TRY(firth_next_table_row(t, records, &row, error));
-        if (!row.count) break;
-        FIRTH_TRY(firth_add_bytes(lines, &row.start.line, sizeof *t->lines, error));
+    for (int64_t unplain = 0;; t->rows++, cells->length += row_size) {
         FIRTH_TRY(firth_make_way(cells, row_size, error));
         t->cells = (void *)cells->bytes;
         firth_number *values = t->cells + t->rows * t->width;
-        for (int i = 0; i < t->width; i++)
-            values[i] = read_cell(t, i, row.cells[i]);
+        int64_t line = at->line;
+        bool is_worth_trying = unplain <= UNPLAIN_AT_FIRST + t->rows / 2;
+        if (!is_worth_trying || !read_plain_line(t, at, numerals, values)) {
+            firth_record row;
+            FIRTH_TRY(firth_next_table_row(t, records, &row, error));
+            if (!row.count) break;
+            read_record(t, &row, values);
+            line = row.start.line;
+            unplain++;
+        }
+        FIRTH_TRY(firth_add_bytes(lines, &line, sizeof line, error));
     }
     t->lines = (const void *)lines->bytes;
     if (t->rows) return FIRTH_OK;

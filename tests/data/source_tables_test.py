@@ -179,10 +179,17 @@ class Numbers(TableTest):
             with localcontext(prec=1000):
                 tie = (Decimal(usual) + Decimal(math.nextafter(usual, math.inf))) / 2
             texts += [repr(anything), repr(-usual), f"{usual:.6f}", f"{tie:.18e}", f"{tie:e}"]
+        texts += [f"{rng.randrange(10**19)}e{power}" for power in range(-130, 130)]
+        texts += ["0e5", "0.0000000000000000000", "1.999999999999999999", "9007199254740993e0"]
         texts.append(f"{tie:.900f}1")
         self.table("x\n" + "\n".join(texts))
         read, expected = self.open("t.csv").rows, np.array([float(text) for text in texts])
         np.testing.assert_array_equal(read.view(np.int64), expected.view(np.int64))
+
+    def test_plain_lines_mix_with_others(self):
+        lines = ["1,2", '"3",4.5', "5 ,6", "", "7e0,8\r", "9,1d+1", "11,12"]
+        rows = [[1, 2], [3, 4.5], [5, 6], [7, 8], [9, 10], [11, 12]]
+        self.assert_table("a,b\n" + "\n".join(lines * 20), rows * 20)
 
     def test_integers_keep_all_their_digits(self):
         numbers = [2**63 - 1, -(2**63), 2**53 + 1, 0]

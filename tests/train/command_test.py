@@ -87,6 +87,15 @@ class CommandTest(TrainingTest):
             self.train("--batch", "4", *SGD, "--workers", workers, out=workers)
         self.assertEqual(self.bytes_of("0.onnx"), self.bytes_of("2.onnx"))
 
+    def test_threads_share_the_reading_of_a_large_file(self):
+        x, target = normal(200_001, 3), normal(200_001, 3, seed=1)  # too large to be touched
+        self.save(x=x, target=target)
+        still = shlex.split("--optimizer sgd --lr 0 --batch 1001 --epochs 1")
+        for threads in "13":
+            self.train(*still, "--threads", threads, out=threads)
+        self.assertEqual(self.metrics("loss", "1"), self.metrics("loss", "3"))
+        self.assertAlmostEqual(self.metrics("epoch_loss", "3")[0], mse(forward(self.w, x), target))
+
     def test_a_bar_only_on_a_terminal(self):
         quiet = shlex.split("--checkpoint none --metrics none --curves none")
         self.assertEqual(self.train(*IN_ORDER, *SGD, *quiet).stderr, "")

@@ -112,7 +112,12 @@ static firth_status compare_elements(writer *w, const struct loss *loss) {
     firth_variable *y = w->y.array, *target = w->k->target;
     firth_shape own;
     firth_fixed_shape(y, 1, &own);
-    if (!firth_is_same_order(&own, &w->k->recipe->target.shape)) return fail_shapes(w, &own, "");
+    const firth_shape *given = &w->k->recipe->target.shape;
+    if (!firth_is_same_order(&own, given))
+        return fail_shapes(w, &own,
+                           firth_count_elements(given) == 1
+                               ? "; if it is a class label, the loss should be cross-entropy"
+                               : "");
     firth_shape_rows(w->k, target, w->type, y->rank - 1, y->extents + 1);
     firth_node *at[FIRTH_MAX_RANK];
     firth_block *body = begin_map(w, "losses", w->type, y, &w->terms, at);

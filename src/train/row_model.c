@@ -158,7 +158,8 @@ static firth_status import_for_rows(const importer *im, firth_program *program, 
         if (predicts_rows(program, *span)) return FIRTH_OK;
     }
     *span = 1;
-    if (make_premises(im, misfit ? 0 : 1, &premises)) return fail_shape(im, misfit);
+    const firth_tensor_port *last_misfit = make_premises(im, misfit ? 0 : 1, &premises);
+    if (last_misfit) return fail_shape(im, misfit ? misfit : last_misfit);
     return import(im, premises, 0, program, error);
 }
 

@@ -76,6 +76,15 @@ class CommandTest(TrainingTest):
             self.write("t.csv", "a,b,way\n" + "1,2,0\n3,4,1\n" * 40 + f"{cells}\n")
             self.assert_fails([*words, "--map", "x=none"], "t.csv:82:", phrase)
 
+    def test_labels_in_a_column(self):
+        labels = np.arange(ROWS) % 3
+        self.save(target=labels)
+        self.train(*IN_ORDER, out="flat")
+        self.save(target=labels[:, None])
+        self.assert_fails(self.words(), "the loss should be cross-entropy")
+        self.train(*IN_ORDER, "--loss", "cross-entropy")
+        self.assertEqual(self.metrics("loss"), self.metrics("loss", "flat"))
+
     def test_bytes_are_only_cast(self):
         x = np.arange(3 * ROWS, dtype=np.uint8).reshape(ROWS, 3)
         self.save(x=x)

@@ -134,7 +134,8 @@ void firth_close_winners(firth_reversal *r, firth_place loop) {
         firth_get(&r->winners, loop.level->steps.items[loop.at]->variable);
     for (int i = 0; winners && i < winners->count; i++) {
         scalar_adjoint *state = state_of(r, winners->items[i].extreme);
-        firth_node *had_none = firth_binary(c->pool, FIRTH_LT, state->winner, firth_zero_like(c, state->winner));
+        firth_node *had_none =
+            firth_binary(c->pool, FIRTH_LT, state->winner, firth_zero_like(c, state->winner));
         assign(r, loop, state->holder, firth_unmask(c, (firth_share){state->holder, had_none}));
         state->winner = NULL;
         firth_put(&r->carriers, winners->items[i].extreme, state);

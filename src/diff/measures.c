@@ -147,7 +147,8 @@ static bool note_position(firth_code *c, firth_block *block, const firth_step *u
         if (step == update) {
             firth_block result = firth_slice(*block, 0, at);
             firth_add_assign(c, &result, noted,
-                             firth_select(c->pool, when_taken(c, step), firth_narrow(c->pool, noted->type, position), noted));
+                             firth_select(c->pool, when_taken(c, step),
+                                          firth_narrow(c->pool, noted->type, position), noted));
             firth_add_steps(c, &result, firth_slice(*block, at, block->count));
             *block = result;
             return true;

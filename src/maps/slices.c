@@ -1,8 +1,12 @@
 /* Slices: a long sum with few results, such as a convolution's gradient for its weights, is first
  * taken for each trip of its outermost loop:
  *
- *     each c: y[c] = sum over n, p of f(n, p, c)      each n, c: part[n][c] = sum over p of f(n, p, c)
- *                                                     each c: y[c] = sum over n of part[n][c]
+ *     each c: y[c] = sum over n, p of f(n, p, c)
+ *
+ * becomes
+ *
+ *     each n, c: part[n][c] = sum over p of f(n, p, c)
+ *     each c: y[c] = sum over n of part[n][c]
  *
  * Threads can then share the slices, and a slice's operands stay in the cache. */
 #include "maps/maps.h"

@@ -1,7 +1,6 @@
 /* Types are made once for each spelling. One that Firth cannot compute with is still checked. */
 #include "front/dfg/parser.h"
 
-#include <assert.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -123,7 +122,7 @@ const dfg_type *firth_dfg_shaped_type(dfg_module *m, firth_location where, dfg_k
 
 const dfg_type *firth_dfg_with_element(dfg_parser *p, const dfg_type *type, const char *element) {
     const dfg_type *scalar = firth_dfg_named_type(p->m, element);
-    assert(scalar);
+    if (!scalar) firth_dfg_refuse(p->m, firth_dfg_here(p), "there is no type %s", element);
     if (!(type->kind & DFG_SHAPED)) return scalar;
     return firth_dfg_shaped_type(p->m, firth_dfg_here(p), type->kind, scalar, type->form.rank,
                                  type->form.extents);

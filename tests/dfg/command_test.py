@@ -75,7 +75,7 @@ class InputTest(CommandTest):
             ("stub.npy", whole[:20], "cut off"),
             ("long.npy", whole + b"\0", "extra bytes"),
             ("empty.npy", b"", "empty"),
-            ("text.csv", b"1,2\n", ".raw or .bin"),
+            ("noise.dat", b"\1\2\3\4", ".raw or .bin"),
             ("odd.raw", bytes(9), "inside a token"),
         ):
             self.write(name, contents)

@@ -16,6 +16,8 @@ find_package(Python3 COMPONENTS Interpreter)
 function(add_program_test name)
   add_test(NAME ${name} COMMAND Python3::Interpreter ${ARGN} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   set_tests_properties(${name} PROPERTIES ENVIRONMENT FIRTH=$<TARGET_FILE:firth> TIMEOUT 600)
+  # A test counts as skipped if any of its cases is.
+  set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION "\nOK \\(skipped=")
 endfunction()
 
 if(Python3_FOUND)

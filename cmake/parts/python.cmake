@@ -70,7 +70,6 @@ endif()
 foreach(test IN LISTS package_tests)
   string(REGEX REPLACE "^tests/(.*)_test\\.py$" "\\1" name ${test})
   add_package_test(${name} ${test})
-  set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION "\nOK \\(skipped=")
 endforeach()
 
 set(node_tests tests/onnx/node_tests.py --jobs 2)

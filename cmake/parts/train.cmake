@@ -17,7 +17,6 @@ if(Python3_FOUND)
     # Those two would sanitize little that the others do not.
     if(NOT FIRTH_SANITIZE OR NOT name MATCHES "ranks|rules")
       add_program_test(train/${name} tests/train/${name}_test.py)
-      set_tests_properties(train/${name} PROPERTIES SKIP_REGULAR_EXPRESSION "\nOK \\(skipped=")
     endif()
   endforeach()
 endif()

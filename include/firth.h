@@ -83,6 +83,8 @@ typedef struct firth_module firth_module;
 typedef enum firth_target {
     FIRTH_TARGET_CPU,
     FIRTH_TARGET_INTERPRETER, /* slow, checks every access, and needs no C compiler for a model */
+    FIRTH_TARGET_CUDA,
+    FIRTH_TARGET_OPENCL,
 } firth_target;
 
 /* A symbolic axis of a model, or an integer parameter of a C function, to build for. */

@@ -220,12 +220,13 @@ static firth_status take_cpu(firth_request *r, const char *name, firth_error *er
 
 static firth_status take_target(firth_request *r, const char *name, firth_error *error) {
     r->is_interpreted = strcmp(name, "interp") == 0;
-    if (IS_ONE_OF(name, "cuda", "opencl"))
-        return REFUSE(error, "--target %s is not supported by this version", name);
+    r->job.options.target = strcmp(name, "cuda") == 0     ? FIRTH_TARGET_CUDA
+                            : strcmp(name, "opencl") == 0 ? FIRTH_TARGET_OPENCL
+                                                          : FIRTH_TARGET_CPU;
     if (r->is_interpreted && !(r->verb & CALLING))
         return REFUSE(error, "--target interp is for run, check and bench");
-    if (IS_ONE_OF(name, "cpu", "interp")) return FIRTH_OK;
-    return REFUSE(error, "--target takes cpu or interp, not '%s'", name);
+    if (IS_ONE_OF(name, "cpu", "interp", "cuda", "opencl")) return FIRTH_OK;
+    return REFUSE(error, "--target takes cpu, interp, cuda or opencl, not '%s'", name);
 }
 
 static bool has_source(const firth_request *r, const char *extension) {

@@ -11,11 +11,21 @@
 /* What code reports of each of its steps as it runs. */
 typedef enum firth_watch { FIRTH_UNWATCHED, FIRTH_WATCH_TIMES, FIRTH_WATCH_VALUES } firth_watch;
 
+/* How a GPU's kernels and runtime reach the code. */
+typedef enum firth_gpu_form {
+    FIRTH_LENT,     /* C that this process loads, and lends its runtime to */
+    FIRTH_BUILT_C,  /* C that carries the runtime, and OpenCL's text or nvcc's fat binary */
+    FIRTH_BUILT_CU, /* one file for nvcc. Printing it starts no compiler, on either target */
+} firth_gpu_form;
+
 typedef struct firth_options {
     firth_c_sources sources;
     firth_strings entries;        /* the functions to compile; all if there are none */
     FIRTH_LIST(firth_size) sizes; /* kernels are built for these values and test them at entry */
     firth_cpu cpu;
+    firth_target target; /* a GPU's, or else FIRTH_TARGET_CPU, even for the interpreter */
+    firth_gpu_form gpu_form;
+    bool allows_tf32;   /* in cuBLAS's products */
     int threads;        /* 0: as many as OpenMP offers when the code runs */
     const char *prefix; /* of the kernels' names, or NULL */
     bool exact;         /* keep the source's arithmetic */
@@ -34,6 +44,10 @@ typedef struct firth_options {
     /* For finite differences: the program without its last derivative, and in double precision. */
     bool is_probe, is_promoted;
 } firth_options;
+
+static inline bool firth_is_for_gpu(const firth_options *options) {
+    return options->target != FIRTH_TARGET_CPU;
+}
 
 static inline int firth_most_streams(const firth_options *options) {
     return options->is_small ? 1 : options->streams;

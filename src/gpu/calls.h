@@ -86,6 +86,9 @@ typedef struct firth_gpu_calls {
     /* The device's copy of a block that does not change, which is made once and kept. */
     void *(*weights)(firth_gpu_run *run, const void *block, long long bytes);
 
+    /* Drops those copies of a block, before it changes or is freed. No run may be using them. */
+    void (*forget)(const void *block);
+
     /* Shares the bytes [first, end) from `array`, which may be none, under a number from 0. Ranges
      * that are shared before one `upload` overlap on the device as they do on the host. An array
      * that is on the device already is used where it is. */

@@ -78,14 +78,18 @@ static bool find_program(firth_arena *arena, const char *name, struct stat *abou
     return false;
 }
 
+firth_key firth_mix_command(firth_arena *arena, firth_key key, firth_strings words) {
+    key = firth_mix_all(key, words);
+    struct stat about;
+    if (!find_program(arena, words.items[0], &about)) return key;
+    int64_t identity[] = {about.st_size, about.st_mtim.tv_sec, about.st_mtim.tv_nsec};
+    return firth_mix_bytes(key, identity, sizeof identity);
+}
+
 firth_key firth_mix_compiler_file(firth_arena *arena, firth_key key) {
     firth_command cc = start_command(arena);
     firth_add_words(arena, &cc.words, getenv("FIRTH_CFLAGS"));
-    key = firth_mix_all(key, cc.words);
-    struct stat about;
-    if (!find_program(arena, cc.words.items[0], &about)) return key;
-    int64_t identity[] = {about.st_size, about.st_mtim.tv_sec, about.st_mtim.tv_nsec};
-    return firth_mix_bytes(key, identity, sizeof identity);
+    return firth_mix_command(arena, key, cc.words);
 }
 
 static firth_status start(firth_arena *arena, firth_command cc, const char *folder,

@@ -16,8 +16,10 @@ firth_strings firth_tuned_flags(firth_arena *arena, const firth_cpu *cpu, bool i
 /* Mixes in the compiler's command, its version, and what -march=native means on this machine. */
 firth_status firth_mix_compiler(firth_arena *arena, firth_key *key, firth_error *error);
 
-/* Mixes in the compiler's command and the identity of its file, without starting it. This is enough
- * for code that is not built with -march=native. */
+/* Mixes in any command and the identity of its program's file, without starting it. */
+firth_key firth_mix_command(firth_arena *arena, firth_key key, firth_strings words);
+
+/* That for the compiler, which is enough for code that is not built with -march=native. */
 firth_key firth_mix_compiler_file(firth_arena *arena, firth_key key);
 
 /* A shared library in the making, in a scratch folder that goes with the arena. */

@@ -62,6 +62,7 @@ typedef struct firth_loop_report {
 
 typedef struct firth_output {
     const char *code;
+    int launches;                        /* of a GPU's kernels and of a library's products */
     FIRTH_LIST(firth_loop_report) loops; /* in source order */
 } firth_output;
 

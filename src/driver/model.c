@@ -154,7 +154,10 @@ firth_status firth_import_whole(const firth_c_job *job, const firth_model_file *
 const char *firth_assemble(const firth_c_job *job, const firth_compiled_program *compiled,
                            const char *more) {
     firth_text out = {.arena = job->arena};
-    firth_print_with_prelude(&out, &job->options.cpu,
+    firth_cpu cpu = job->options.cpu;
+    if (firth_is_for_gpu(&job->options)) firth_find_cpu("scalar", &cpu);
+    if (compiled->gpu_code) firth_print(&out, "%s", compiled->gpu_code);
+    firth_print_with_prelude(&out, &cpu,
                              firth_format(job->arena,
                                           "%s/* Entries: these run on any processor. */\n%s\n%s",
                                           compiled->kernels, compiled->entries, more));

@@ -41,7 +41,8 @@ firth_status firth_import_model(const firth_c_job *job, const firth_model_file *
 firth_status firth_import_whole(const firth_c_job *job, const firth_model_file *file,
                                 firth_program *program, firth_error *error);
 
-/* The kernels and entries after their prelude. `more` follows, and may use the prelude too. */
+/* The kernels and entries after their prelude, and any code for a GPU before it. `more` follows,
+ * and may use the prelude too. */
 const char *firth_assemble(const firth_c_job *job, const firth_compiled_program *compiled,
                            const char *more);
 

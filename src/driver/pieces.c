@@ -38,7 +38,7 @@ firth_status firth_start_pieces(const firth_c_job *job, const firth_compiled_pro
     if (count > processors) count = processors;
     if (count > MOST_SHARES) count = MOST_SHARES;
     *shares = (firth_pieces){0};
-    if (count < 2) return FIRTH_OK;
+    if (count < 2 || !compiled->pieces.count) return FIRTH_OK;
 
     firth_text texts[MOST_SHARES];
     for (int i = 0; i < count; i++)

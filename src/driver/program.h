@@ -43,6 +43,9 @@ typedef struct firth_compiled_program {
     firth_location heap_location; /* of the first such array */
     firth_node *workspace_bytes;  /* over the sizes and the threads of the program's code */
 
+    const char *gpu_code; /* driver/gpu_code.h's text, which precedes the prelude; or NULL */
+    int launches;         /* of kernels and of a library's products */
+
     firth_notes notes; /* what became of each node, in the source's order */
 } firth_compiled_program;
 

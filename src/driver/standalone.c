@@ -98,6 +98,8 @@ firth_status firth_print_program(firth_text *out, const firth_c_job *job, firth_
     firth_text rest = {.arena = job->arena};
     firth_print_weights_finder(&rest, &request.file->store, prefix);
     firth_print(&rest, "%s", more);
+    if (compiled.gpu_code) firth_print(out, "%s", compiled.gpu_code);
+    compiled.gpu_code = NULL; /* its names and images are not the prelude's to rename */
     const char *code = firth_assemble(job, &compiled, firth_string(&rest));
     if (request.shares_file) {
         firth_print_set_apart(out, code, request.name);

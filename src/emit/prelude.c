@@ -108,7 +108,9 @@ static void print_renamed(firth_text *out, const char *code, const char *name, f
          code = found + strlen(mark)) {
         bool is_inside = found > first && strchr(name_characters, found[-1]);
         firth_append(out, code, (size_t)(found - code) + strlen(mark));
-        if (!is_inside && !starts_with_one_of(found, kept)) firth_print(out, "%s_", name);
+        bool is_runtime = strncmp(found, "firth_gpu", strlen("firth_gpu")) == 0;
+        if (!is_inside && !is_runtime && !starts_with_one_of(found, kept))
+            firth_print(out, "%s_", name);
     }
     firth_print(out, "%s", code);
 }

@@ -10,7 +10,8 @@
 void firth_print_with_prelude(firth_text *out, const firth_cpu *cpu, const char *code);
 
 /* Gives each of the prelude's names in the code a second part, so that one file can hold several
- * preludes: firth_index becomes firth_NAME_index. */
+ * preludes: firth_index becomes firth_NAME_index. The GPU's runtime, firth_gpu*, keeps its names.
+ */
 void firth_print_set_apart(firth_text *out, const char *code, const char *name);
 
 /* Both, for code that follows `earlier` in its file. What that defines for any processor is shared.

@@ -21,6 +21,13 @@ file(GLOB runtime_headers CONFIGURE_DEPENDS src/flow/runtime/*.h)
 file(GLOB runtime_sources CONFIGURE_DEPENDS src/flow/runtime/*.c)
 embed_lines(runtime ${runtime_headers} ${runtime_sources})
 
+embed_lines(gpu_calls ${PROJECT_SOURCE_DIR}/src/gpu/calls.h)
+foreach(part common cuda opencl)
+  file(GLOB gpu_headers CONFIGURE_DEPENDS src/gpu/${part}/*.h)
+  file(GLOB gpu_sources CONFIGURE_DEPENDS src/gpu/${part}/*.c)
+  embed_lines(gpu_${part} ${gpu_headers} ${gpu_sources})
+endforeach()
+
 # The prelude's tests write C, and compile it with each compiler that is installed.
 add_executable(with_prelude tests/prelude/with_prelude.c)
 target_link_libraries(with_prelude PRIVATE firth_core)

@@ -102,6 +102,9 @@ typedef struct firth_gpu_calls {
     void (*to_host)(firth_gpu_run *run);
     void (*to_device)(firth_gpu_run *run);
 
+    /* Whether the host must not read through an address. It needs no run, and never fails. */
+    int (*holds)(const void *address);
+
     /* Fails the run if the array, which host code will use under that name, is on the device. */
     void (*require_host)(firth_gpu_run *run, const void *array, const char *name);
 

@@ -30,6 +30,9 @@ firth_status firth_gpu_find(int api, firth_gpu_facts *facts, firth_error *error)
 void firth_gpu_watch(void);
 firth_status firth_gpu_verdict(firth_error *error);
 
+/* Until the verdict, a region on this thread calls `leave` where it would start its own loops. */
+void firth_gpu_escape_by(void (*leave)(void *way_out), void *way_out);
+
 /* Memory that outlives runs. It is aligned to 256 bytes, and not NULL even for 0 bytes. */
 firth_status firth_gpu_allocate(int api, int64_t bytes, void **address, firth_error *error);
 void firth_gpu_free(int api, void *address); /* which may be NULL */

@@ -2,6 +2,8 @@
 
 #include "driver/loader.h"
 
+#include "gpu/gpu.h"
+
 #include <dlfcn.h>
 #include <string.h>
 
@@ -10,13 +12,22 @@ static firth_status fail_loading(firth_error *error) {
                       dlerror());
 }
 
-static bool keep_openmp(void *handle) {
+/* Keeps the library that holds the symbol loaded for good. */
+static bool keep_owner(const void *symbol) {
     Dl_info about;
-    const void *symbol = dlsym(handle, "omp_get_max_threads");
     if (!symbol || !dladdr(symbol, &about)) return false;
-    void *openmp = dlopen(about.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
-    if (openmp) dlclose(openmp);
+    void *owner = dlopen(about.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+    if (owner) dlclose(owner);
     return true;
+}
+
+/* The models that the code calls are bound to the same pointer. Code may be unloaded only when the
+ * process ends, and calls the runtime then, so that must stay too. */
+static void lend_gpu_runtime(void *handle) {
+    const firth_gpu_calls **place = (const firth_gpu_calls **)dlsym(handle, "firth_gpu");
+    if (!place || __atomic_load_n(place, __ATOMIC_ACQUIRE)) return;
+    keep_owner(firth_gpu_runtime());
+    __atomic_store_n(place, firth_gpu_runtime(), __ATOMIC_RELEASE);
 }
 
 static void close_library(void *handle) {
@@ -27,7 +38,8 @@ firth_status firth_open_library(firth_arena *arena, const char *path, firth_libr
                                 firth_error *error) {
     library->handle = dlopen(path, RTLD_NOW | RTLD_LOCAL);
     if (!library->handle) return fail_loading(error);
-    library->uses_openmp = keep_openmp(library->handle);
+    library->uses_openmp = keep_owner(dlsym(library->handle, "omp_get_max_threads"));
+    lend_gpu_runtime(library->handle);
     void *starter = dlsym(library->handle, "GOMP_parallel");
     memcpy((void *)&library->start_team, (const void *)&starter, sizeof starter);
     firth_defer(arena, close_library, library->handle);

@@ -11,7 +11,8 @@ typedef struct firth_library {
     firth_team_starter *start_team; /* or NULL */
 } firth_library;
 
-/* The library is unloaded with the arena. OpenMP's own never is, since its threads live on. */
+/* The library is unloaded with the arena. OpenMP's own never is, since its threads live on. Code
+ * for a GPU is lent the runtime, which starts no driver. */
 firth_status firth_open_library(firth_arena *arena, const char *path, firth_library *library,
                                 firth_error *error);
 

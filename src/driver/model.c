@@ -5,6 +5,7 @@
 #include "driver/derived.h"
 #include "driver/loader.h"
 #include "emit/prelude.h"
+#include "gpu/gpu.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -203,6 +204,9 @@ firth_status firth_fail_outcome(const firth_program *program, int outcome, const
         return firth_fail(error, program->location, FIRTH_NO_MEMORY, "out of memory%s", context);
     if (outcome == FIRTH_STOPPED)
         return firth_fail(error, program->location, FIRTH_CANCELLED, "the run was cancelled");
+    if (outcome == FIRTH_GPU_FAILED)
+        return firth_fail(error, program->location, FIRTH_SYSTEM_ERROR, "%s%s",
+                          firth_gpu_runtime()->failure(), context);
     if (outcome == FIRTH_WRONG_PROCESSOR)
         return firth_fail(error, program->location, FIRTH_SYSTEM_ERROR,
                           "the code was built for another processor");

@@ -32,6 +32,15 @@ typedef struct c_importer {
     bool is_too_deep;
 } c_importer;
 
+/* clang_parse.c */
+
+c_importer firth_c_start_importer(firth_arena *arena, firth_arena *scratch); /* with a new unit */
+
+/* Parses the unit's text. `flags` end with NULL. `earlier`, unless it is NULL, comes first, as a
+ * system header would. */
+firth_status firth_c_run_clang(c_importer *im, const firth_c_sources *sources,
+                               const char *const *flags, const char *earlier, firth_error *error);
+
 /* clang_source.c */
 
 const char *firth_c_keep(c_importer *im, CXString string);
@@ -40,6 +49,8 @@ const char *firth_c_pretty(c_importer *im, CXCursor declaration); /* after prepr
 firth_location firth_c_locate(c_importer *im, CXSourceLocation location);
 c_range firth_c_range(c_importer *im, CXCursor cursor);
 c_cursors firth_c_children(c_importer *im, CXCursor cursor);
+c_cursors firth_c_top_level(c_importer *im);
+const c_file *firth_c_file_of(c_importer *im, CXFile file); /* NULL for a system header */
 
 /* Where the importer keeps its copy of a declaration; it starts as NULL. */
 void **firth_c_declaration(c_importer *im, CXCursor cursor);

@@ -10,8 +10,7 @@
 typedef struct parse {
     c_importer im;
     const firth_c_sources *sources;
-    firth_strings folders; /* of each source */
-    int *ends;             /* where each source ends in the unit's text */
+    int *ends; /* where each source ends in the unit's text */
     firth_error *error;
 } parse;
 
@@ -36,6 +35,12 @@ static firth_location locate(const char *path, const char *text, const char *at)
     return end;
 }
 
+/* With its slash, or empty. */
+static const char *folder_of(firth_arena *arena, const char *path) {
+    const char *slash = strrchr(path, '/');
+    return firth_format(arena, "%.*s", slash ? (int)(slash - path) + 1 : 0, path);
+}
+
 static firth_status add_source(parse *p, const char *path) {
     firth_text *text = &p->im.unit->text, source = {.arena = p->im.scratch};
     FIRTH_TRY(firth_read_file(p->im.scratch, path, &source, p->error));
@@ -56,10 +61,6 @@ static firth_status add_source(parse *p, const char *path) {
     firth_c_print_line(text, (firth_location){path, 1, 1, NULL});
     firth_append(text, bytes + mark, source.length - mark);
     firth_print(text, "\n\n"); /* the last line may lack its end, or be continued */
-
-    const char *slash = strrchr(path, '/');
-    FIRTH_PUSH(p->im.scratch, p->folders,
-               firth_format(p->im.scratch, "%.*s", slash ? (int)(slash - path) + 1 : 0, path));
     FIRTH_PUSH(p->im.arena, p->im.unit->paths, path);
     return FIRTH_OK;
 }
@@ -76,20 +77,20 @@ static firth_status join_sources(parse *p) {
     return FIRTH_OK;
 }
 
-static firth_strings list_arguments(const parse *p) {
+static firth_strings list_arguments(firth_arena *arena, const firth_c_sources *sources) {
     static const char *const fixed[] = {
         "-xc", "-std=gnu17", "-Wno-everything", "-fbracket-depth=1000", "-fno-spell-checking",
         /* The headers of gcc give this attribute arguments, which clang rejects. */
         "-D__malloc__(...)=__malloc__", "-idirafter", FIRTH_COMPILER_HEADERS};
-    firth_arena *arena = p->im.scratch;
     firth_strings arguments = {0};
     for (int i = 0; i < FIRTH_COUNT(fixed); i++)
         FIRTH_PUSH(arena, arguments, fixed[i]);
-    FIRTH_EACH (folder, p->folders) {
+    FIRTH_EACH (path, sources->paths) {
+        const char *folder = folder_of(arena, *path);
         FIRTH_PUSH(arena, arguments, "-iquote");
-        FIRTH_PUSH(arena, arguments, **folder ? *folder : ".");
+        FIRTH_PUSH(arena, arguments, *folder ? folder : ".");
     }
-    FIRTH_EACH (folder, p->sources->includes) {
+    FIRTH_EACH (folder, sources->includes) {
         FIRTH_PUSH(arena, arguments, "-I");
         FIRTH_PUSH(arena, arguments, *folder);
     }
@@ -100,22 +101,31 @@ static void dispose_unit(void *parsed) {
     clang_disposeTranslationUnit(parsed);
 }
 
-static firth_status run_clang(parse *p) {
-    c_importer *im = &p->im;
+firth_status firth_c_run_clang(c_importer *im, const firth_c_sources *sources,
+                               const char *const *flags, const char *earlier, firth_error *error) {
+    firth_arena *arena = im->scratch;
     CXIndex index = clang_createIndex(0, 0);
-    firth_defer(im->scratch, clang_disposeIndex, index);
-    const char *folder = p->folders.count ? p->folders.items[0] : "";
-    struct CXUnsavedFile joined = {
-        firth_format(im->scratch, "%s%s<command line>", *folder == '-' ? "./" : "", folder),
-        im->unit->text.bytes, im->unit->text.length};
-    firth_strings arguments = list_arguments(p);
-    if (clang_parseTranslationUnit2(index, joined.Filename, arguments.items, arguments.count,
-                                    &joined, 1, CXTranslationUnit_DetailedPreprocessingRecord,
-                                    &im->parsed) != CXError_Success)
-        return firth_fail(p->error, (firth_location){.file = p->sources->paths.items[0]},
+    firth_defer(arena, clang_disposeIndex, index);
+    const char *folder = folder_of(arena, sources->paths.items[0]);
+    struct CXUnsavedFile files[2] = {
+        {firth_format(arena, "%s%s<command line>", *folder == '-' ? "./" : "", folder),
+         im->unit->text.bytes, im->unit->text.length}};
+    firth_strings arguments = list_arguments(arena, sources);
+    for (; *flags; flags++)
+        FIRTH_PUSH(arena, arguments, *flags);
+    if (earlier) {
+        const char *text = firth_format(arena, "#pragma GCC system_header\n%s", earlier);
+        files[1] = (struct CXUnsavedFile){"/<generated code>", text, strlen(text)};
+        FIRTH_PUSH(arena, arguments, "-include");
+        FIRTH_PUSH(arena, arguments, files[1].Filename);
+    }
+    if (clang_parseTranslationUnit2(
+            index, files[0].Filename, arguments.items, arguments.count, files, earlier ? 2 : 1,
+            CXTranslationUnit_DetailedPreprocessingRecord, &im->parsed) != CXError_Success)
+        return firth_fail(error, (firth_location){.file = sources->paths.items[0]},
                           FIRTH_SYSTEM_ERROR, "libclang failed to read this source");
-    firth_defer(im->scratch, dispose_unit, im->parsed);
-    im->main = clang_getFile(im->parsed, joined.Filename);
+    firth_defer(arena, dispose_unit, im->parsed);
+    im->main = clang_getFile(im->parsed, files[0].Filename);
     return FIRTH_OK;
 }
 
@@ -170,7 +180,8 @@ static firth_status check_inclusion(parse *p, CXCursor inclusion) {
     c_range text = firth_c_range(im, inclusion);
     if (source <= 0 || im->unit->text.bytes[text.end - 1] != '"') return FIRTH_OK;
     const char *name = firth_c_name(im, inclusion);
-    const char *beside = firth_format(im->scratch, "%s%s", p->folders.items[source], name);
+    const char *beside = firth_format(
+        im->scratch, "%s%s", folder_of(im->scratch, p->sources->paths.items[source]), name);
     CXFile meant = clang_getFile(im->parsed, beside), found = clang_getIncludedFile(inclusion);
     if (!meant || clang_File_isEqual(meant, found)) return FIRTH_OK;
     return firth_fail(p->error, firth_c_locate(im, clang_getCursorLocation(inclusion)),
@@ -224,9 +235,9 @@ static firth_status read_unit(parse *p) {
     if (!p->sources->paths.count)
         return firth_fail(p->error, FIRTH_NOWHERE, FIRTH_BAD_INPUT, "no C source was given");
     FIRTH_TRY(join_sources(p));
-    FIRTH_TRY(run_clang(p));
+    FIRTH_TRY(firth_c_run_clang(im, p->sources, (const char *[]){NULL}, NULL, p->error));
     FIRTH_TRY(report_first_error(p));
-    c_cursors top_level = firth_c_children(im, clang_getTranslationUnitCursor(im->parsed));
+    c_cursors top_level = firth_c_top_level(im);
     firth_c_import_source(im, top_level);
     for (int i = 0; i < top_level.count; i++) {
         if (top_level.items[i].kind == CXCursor_InclusionDirective)
@@ -240,24 +251,28 @@ static firth_status read_unit(parse *p) {
     return FIRTH_OK;
 }
 
-firth_status firth_c_parse(firth_arena *arena, const firth_c_sources *sources, firth_c_unit **unit,
-                           firth_error *error) {
-    *unit = FIRTH_NEW(arena, firth_c_unit);
-    **unit = (firth_c_unit){.arena = arena,
-                            .text.arena = arena,
-                            .macros.arena = arena,
-                            .prototypes.arena = arena,
-                            .undefined_macros.arena = arena};
-    firth_arena *scratch = firth_child_arena(arena);
-    parse p = {.sources = sources, .error = error};
-    p.im = (c_importer){.unit = *unit,
+c_importer firth_c_start_importer(firth_arena *arena, firth_arena *scratch) {
+    firth_c_unit *unit = FIRTH_NEW(arena, firth_c_unit);
+    *unit = (firth_c_unit){.arena = arena,
+                           .text.arena = arena,
+                           .macros.arena = arena,
+                           .prototypes.arena = arena,
+                           .undefined_macros.arena = arena};
+    return (c_importer){.unit = unit,
                         .arena = arena,
                         .scratch = scratch,
-                        .exports_statics = sources->exports_statics,
-                        .wants_initialisers = sources->are_linked,
                         .files.arena = scratch,
                         .strings.arena = scratch,
                         .declarations.arena = scratch};
+}
+
+firth_status firth_c_parse(firth_arena *arena, const firth_c_sources *sources, firth_c_unit **unit,
+                           firth_error *error) {
+    firth_arena *scratch = firth_child_arena(arena);
+    parse p = {firth_c_start_importer(arena, scratch), sources, .error = error};
+    p.im.exports_statics = sources->exports_statics;
+    p.im.wants_initialisers = sources->are_linked;
+    *unit = p.im.unit;
     firth_status status = read_unit(&p);
     firth_release(scratch);
     return status;

@@ -50,6 +50,10 @@ static c_file **file_slot(c_importer *im, CXFile file) {
     return (c_file **)firth_c_map_at(&im->files, &id, sizeof id);
 }
 
+const c_file *firth_c_file_of(c_importer *im, CXFile file) {
+    return *file_slot(im, file);
+}
+
 static int end_of_expansion(const firth_c_unit *unit, int offset) {
     int low = 0, high = unit->expansions.count;
     while (low < high) {
@@ -95,6 +99,10 @@ c_cursors firth_c_children(c_importer *im, CXCursor cursor) {
     all = (gathering){.items = FIRTH_NEW_ARRAY(im->scratch, CXCursor, all.count)};
     clang_visitChildren(cursor, gather, &all);
     return (c_cursors){all.items, all.count, all.count};
+}
+
+c_cursors firth_c_top_level(c_importer *im) {
+    return firth_c_children(im, clang_getTranslationUnitCursor(im->parsed));
 }
 
 typedef struct declaration {
@@ -183,6 +191,7 @@ static c_file *import_file(c_importer *im, CXFile source) {
     firth_defer(im->scratch, dispose_lexed, from);
 
     c_file *file = FIRTH_NEW(im->arena, c_file);
+    file->source = source;
     copy_tokens(im, from, text, file);
     mark_skipped(from->skipped, file);
     firth_c_read_directives(im->unit, file);

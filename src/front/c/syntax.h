@@ -1,6 +1,7 @@
 /* The front end's own copy of a parsed unit. Only clang_*.c see libclang.
  *
  *   clang_*.c            text -> tokens and typed trees
+ *   cxx.h                the text as C++, for nvcc
  *   pragmas, liveness    what the trees do not show
  *   lower.h              statements -> a graph, or a refusal
  *   regions              which statements
@@ -40,6 +41,7 @@ typedef struct c_branch {
 } c_branch;
 
 typedef struct c_file {
+    void *source; /* libclang's, while the parse lasts */
     FIRTH_LIST(c_token) tokens;
     FIRTH_LIST(c_branch) branches; /* the first stands for the whole file */
 } c_file;

@@ -78,6 +78,12 @@ firth_c_regions firth_c_split_region(firth_c_unit *unit, const firth_c_region *r
 void firth_c_splice(firth_text *out, const firth_c_unit *unit, int count,
                     firth_c_region *const *regions);
 
+/* Prints `text`, which is such a splice and any C that must follow it, as C++ for nvcc, with the
+ * user's own headers in it. `earlier` declares what the text takes from the rest of its file. What
+ * would not keep its meaning is FIRTH_UNSUPPORTED. */
+firth_status firth_c_print_as_cxx(firth_text *out, const firth_c_sources *sources,
+                                  const char *earlier, const char *text, firth_error *error);
+
 /* Prints a header that declares the functions and globals with external linkage. */
 void firth_c_print_header(firth_text *out, const firth_c_unit *unit, const char *guard);
 

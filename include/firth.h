@@ -4,7 +4,8 @@
  * Nothing here aborts, exits or prints, or changes a setting of the process. A call that fails
  * returns a status and describes the failure in `error`, which may be NULL. A call that refuses its
  * arguments, such as a NULL handle or a wrong shape, writes to no result. Floating-point traps may
- * be enabled, 128 KB of stack is enough, and every handle stays usable in the child of a fork.
+ * be enabled, 128 KB of stack is enough, and every handle stays usable in the child of a fork,
+ * unless it is for a GPU, whose drivers do not survive one.
  *
  * Each call says which threads may make it. "Any" means any number at once, on one handle too. */
 #ifndef FIRTH_H
@@ -66,6 +67,14 @@ typedef enum firth_dtype {
 
 enum { FIRTH_MAX_RANK = 8, FIRTH_UNKNOWN_EXTENT = -1, FIRTH_UNKNOWN_RANK = -1 };
 
+/* What runs the code. A process has one device for each of the last two, which are its GPUs. */
+typedef enum firth_target {
+    FIRTH_TARGET_CPU,
+    FIRTH_TARGET_INTERPRETER, /* slow, checks every access, and needs no C compiler for a model */
+    FIRTH_TARGET_CUDA,
+    FIRTH_TARGET_OPENCL,
+} firth_target;
+
 /* A dense row-major tensor, aligned for its element type. Rank 0 is one scalar. All zeros is "not
  * given". */
 typedef struct firth_data {
@@ -73,19 +82,26 @@ typedef struct firth_data {
     int rank;
     int64_t shape[FIRTH_MAX_RANK];
     void *elements;
-    bool is_allocated; /* by a run: `elements` goes to firth_free, or to the allocator */
+    bool is_allocated; /* by Firth: it goes to firth_free_data, or to the allocator */
+
+    /* FIRTH_TARGET_CPU for the host's memory, or the GPU that has the elements. For CUDA they are
+     * any device pointer. For OpenCL they are what Firth gave, or a place inside that. */
+    firth_target device;
 } firth_data;
+
+/* Copies a tensor between the host and a GPU, or within either. If `to` has no elements, it is
+ * filled in whole, with memory on its `device`. Otherwise it must have the same dtype and shape.
+ * Threads: any. */
+firth_status firth_transfer(const firth_data *from, firth_data *to, firth_error *error);
+
+/* Frees the elements if they are allocated, wherever they are, and leaves them NULL. Takes NULL
+ * too. What a module's allocator gave on the host goes to its `release` instead.
+ * Threads: any. */
+void firth_free_data(firth_data *data);
 
 /* Loading */
 
 typedef struct firth_module firth_module;
-
-typedef enum firth_target {
-    FIRTH_TARGET_CPU,
-    FIRTH_TARGET_INTERPRETER, /* slow, checks every access, and needs no C compiler for a model */
-    FIRTH_TARGET_CUDA,
-    FIRTH_TARGET_OPENCL,
-} firth_target;
 
 /* A symbolic axis of a model, or an integer parameter of a C function, to build for. */
 typedef struct firth_size {
@@ -159,10 +175,11 @@ typedef struct firth_config {
     const char *const *given;
     int given_count;
 
-    firth_allocator allocator; /* all zeros is the C library's */
+    firth_allocator allocator; /* all zeros is the C library's; it is not for a GPU's memory */
+    bool tf32;                 /* CUDA's large products may round their factors to 10 bits */
 } firth_config;
 
-/* Compiles the entry, or finds it in the cache.
+/* Compiles the entry, or finds it in the cache. For a GPU it first finds the driver and the device.
  * Threads: any. */
 firth_status firth_load(const firth_config *config, firth_module **module, firth_error *error);
 
@@ -211,6 +228,11 @@ bool firth_is_network(const firth_module *module);
  * Threads: any. */
 bool firth_may_be_endless(const firth_module *module);
 
+/* Is it for a GPU, and yet does all its work on the host? `firth explain` says why. Of a model that
+ * is built anew for some inputs, this tells of the last build.
+ * Threads: any. */
+bool firth_stays_on_host(const firth_module *module);
+
 /* Running */
 
 /* Takes one firth_data for each input and for each result.
@@ -230,6 +252,11 @@ bool firth_may_be_endless(const firth_module *module);
  * A seed has the dtype and shape of what it belongs to, or is one number of any dtype for every
  * element, or is left out for ones. It is never written. A derivative for an input has its shape.
  *
+ * For a GPU, each input and result may be on its device, and is then not copied. A result without
+ * elements is allocated on its `device`. The run is over when this returns. On CUDA it comes after
+ * the work of the legacy default stream. A C function takes arrays on the device only if all of it
+ * is compiled. If a test on entry sends it to its own loops, that is FIRTH_UNSUPPORTED.
+ *
  * Threads: any, each with results of its own. Runs of a C function that has globals take turns. */
 firth_status firth_run(firth_module *module, const firth_data *inputs, firth_data *results,
                        firth_error *error);
@@ -247,8 +274,8 @@ firth_status firth_run_until(firth_module *module, const firth_data *inputs, fir
 firth_status firth_shape_results(firth_module *module, const firth_data *inputs,
                                  firth_data *results, firth_error *error);
 
-/* Frees the elements of a result that `is_allocated`, or NULL. If the module has an allocator, they
- * are one of its blocks, and go to its `release` instead.
+/* Frees the elements of a result on the host that `is_allocated`, or NULL. If the module has an
+ * allocator, they are one of its blocks, and go to its `release` instead.
  * Threads: any. */
 void firth_free(void *elements);
 
@@ -339,7 +366,8 @@ firth_status firth_queue_wait(firth_stream *stream, firth_signal *signal, firth_
 firth_status firth_wait_for_signal(firth_signal *signal, int milliseconds, firth_error *error);
 
 /* Flows: a network that keeps its state while tokens are pushed and pulled. Flows are independent
- * of each other. None may outlive its module.
+ * of each other. None may outlive its module. On a GPU the network's rounds must be independent,
+ * and tokens and tables are the host's.
  *
  * No call waits for another. Once the network has finished or failed, each returns how it did. */
 
@@ -695,7 +723,8 @@ typedef struct firth_figures {
 /* One step on this rank's share of a batch, which may be empty. It takes one firth_data for each
  * input, and their first axis counts rows. The figures, which may be NULL, are the whole batch's
  * from before the update. A loss that is not finite is a failure, and no failure changes a weight.
- * It allocates only for more rows than ever before, or if a size depends on data. */
+ * It allocates only for more rows than ever before, or if a size depends on data. For a GPU, the
+ * data may be on its device. */
 firth_status firth_train_batch(firth_trainer *trainer, const firth_data *inputs,
                                const firth_data *target, firth_figures *figures,
                                firth_error *error);
@@ -709,7 +738,8 @@ firth_status firth_score_batch(firth_trainer *trainer, const firth_data *inputs,
 /* The rate that the schedule scales, from the next step on. A checkpoint does not hold it. */
 firth_status firth_set_rate(firth_trainer *trainer, double rate, firth_error *error);
 
-/* An initializer that training changes. Its elements may be read and written between steps. */
+/* An initializer that training changes. Its elements may be read and written between steps. For a
+ * GPU they are on the device, where firth_transfer does that. */
 typedef struct firth_learned {
     const char *model, *name;
     firth_data value;

@@ -14,24 +14,31 @@ set(package ${PROJECT_BINARY_DIR}/python/firth)
 set(exports ${PROJECT_SOURCE_DIR}/python/native/exports.map)
 file(GLOB native_sources CONFIGURE_DEPENDS python/native/*.c)
 
+# Arrays on a GPU pass between the two extensions, so those share one runtime.
+set(gpu_exports ${PROJECT_SOURCE_DIR}/python/native/gpu.map)
+file(GLOB_RECURSE gpu_sources CONFIGURE_DEPENDS src/gpu/*.c)
+add_library(firth_gpu SHARED ${gpu_sources})
+target_link_libraries(firth_gpu PRIVATE firth_core)
+target_link_options(firth_gpu PRIVATE LINKER:--as-needed LINKER:--version-script=${gpu_exports})
+set_target_properties(firth_gpu PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package}
+                                           LINK_DEPENDS ${gpu_exports})
+install(TARGETS firth_gpu DESTINATION firth COMPONENT python EXCLUDE_FROM_ALL)
+
 function(add_extension name)
   Python3_add_library(${name} MODULE WITH_SOABI ${native_sources} ${ARGN})
   target_compile_definitions(${name} PRIVATE FIRTH_EXTENSION=${name})
   target_include_directories(${name} SYSTEM PRIVATE ${DLPACK_INCLUDE_DIR})
-  target_link_libraries(${name} PRIVATE firth_core Python3::NumPy)
+  target_link_libraries(${name} PRIVATE firth_gpu firth_core Python3::NumPy)
   target_link_options(${name} PRIVATE LINKER:--as-needed LINKER:--version-script=${exports})
   set_target_properties(${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package}
-                                           LINK_DEPENDS ${exports} INSTALL_RPATH_USE_LINK_PATH ON)
+                                           LINK_DEPENDS ${exports} INSTALL_RPATH $ORIGIN
+                                           INSTALL_RPATH_USE_LINK_PATH ON)
   install(TARGETS ${name} DESTINATION firth COMPONENT python EXCLUDE_FROM_ALL)
 endfunction()
 
 # With absent.c ahead of the library, the linker takes nothing that needs libclang.
 add_extension(_models src/front/c/absent.c)
-
-# Taking the whole library also reports a name that is defined twice, which an archive would hide.
 add_extension(_sources)
-target_link_options(_sources PRIVATE
-                    LINKER:--whole-archive,$<TARGET_FILE:firth_core>,--no-whole-archive)
 
 add_custom_target(python DEPENDS _models _sources)
 if(SKBUILD)

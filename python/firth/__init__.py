@@ -6,9 +6,11 @@ from types import ModuleType
 from ._arrays import Port, Results
 from ._batches import Batch, Batches, Cursor
 from ._columns import Column, Row
+from ._device import DeviceArray, to_device
 from ._errors import (
     CancelledError,
     Error,
+    HostOnlyWarning,
     InputError,
     InternalError,
     LeftOverWarning,
@@ -28,11 +30,13 @@ __all__ = [
     "CancelledError",
     "Column",
     "Cursor",
+    "DeviceArray",
     "Error",
     "Figures",
     "Flow",
     "Frame",
     "Function",
+    "HostOnlyWarning",
     "InferenceSession",
     "InputError",
     "InternalError",
@@ -47,6 +51,7 @@ __all__ = [
     "UnsupportedError",
     "__version__",
     "compile",
+    "to_device",
 ]
 
 

@@ -10,6 +10,10 @@ from ._errors import InputError, UnsupportedError
 
 Array = NDArray[Any]
 
+# DLPack's kinds of device, and its number for CUDA's legacy default stream, which Firth follows.
+DL_CPU, DL_CUDA, DL_CUDA_HOST, DL_CUDA_MANAGED = 1, 2, 3, 13
+LEGACY_STREAM = 1
+
 # By firth_dtype, and spelled as ONNX does. NumPy reads each but "float" and "bfloat16" alike.
 DTYPES = {
     1: "float",
@@ -86,11 +90,21 @@ def describe(name: bytes) -> str:
     return f"input '{name.decode(errors='backslashreplace')}'"
 
 
+def device_of(value: Any) -> int:
+    return int(value.__dlpack_device__()[0]) if hasattr(value, "__dlpack_device__") else DL_CPU
+
+
+def is_on_gpu(value: object) -> bool:
+    return not isinstance(value, np.ndarray) and device_of(value) not in (DL_CPU, DL_CUDA_HOST)
+
+
 def export(value: Any, name: bytes) -> object:
     """A DLPack capsule. PyTorch would export a lazily negated tensor without its sign."""
     if hasattr(value, "is_neg") and value.is_neg():
         raise InputError(f"{describe(name)} is negated lazily: pass its resolve_neg()")
     try:
+        if device_of(value) in (DL_CUDA, DL_CUDA_MANAGED):
+            return value.__dlpack__(stream=LEGACY_STREAM)
         return value.__dlpack__()
     except BufferError as error:
         raise InputError(f"{describe(name)} cannot be shared: {error}") from error

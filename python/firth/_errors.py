@@ -20,6 +20,10 @@ class LeftOverWarning(UserWarning):
     results: Any = None  # for where warnings are raised as errors
 
 
+class HostOnlyWarning(UserWarning):
+    """Work that was meant for a GPU runs on the processor instead."""
+
+
 class InputError(Error, ValueError):
     """A fault in a model, a source or an array."""
 

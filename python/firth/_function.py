@@ -5,6 +5,7 @@ from typing import Any
 
 from . import _models
 from ._arrays import Array, Results, ports
+from ._device import warn_if_on_host
 from ._errors import InputError, report
 from ._flow import Flow, Stream, name_arguments
 from ._options import Config, Names, Path, Source, Target, choose_part, configure, encode, join
@@ -24,6 +25,7 @@ class Function:
     def __init__(self, config: Config) -> None:
         module_type, self._flow_type = extension_for(config)
         self._module = module_type(*config)
+        warn_if_on_host(self._module, stacklevel=3)
         self._network = self._module._describe_network()
         self.inputs, self.outputs = map(ports, self._module._describe())
         self._input_names = [port.name for port in self.inputs]
@@ -75,6 +77,7 @@ def compile(
     target: Target = "cpu",
     cpu: str | None = None,
     exact: bool = False,
+    tf32: bool = False,
     streams: int = 0,
     queues: bool = False,
     capacity: int = 0,
@@ -91,7 +94,8 @@ def compile(
 
     With `vjp`, `jvp` or `jacobian`, which name inputs or weights, a call also gives derivatives.
     `only` names the results to give, or those that count for a derivative. A model's may be inner
-    values, and those in `given` become inputs. `tape_budget` is in bytes.
+    values, and those in `given` become inputs. `tape_budget` is in bytes. On a GPU, results are
+    `DeviceArray`s if any input is on the device.
     """
     config = configure(
         sources,
@@ -104,6 +108,7 @@ def compile(
         threads=threads,
         exact=exact,
         streams=streams,
+        tf32=tf32,
     )
     config = choose_part(config, only, given)._replace(
         queues=queues, capacity=capacity, tokens=tokens

@@ -2,11 +2,12 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Literal, NamedTuple, Protocol
+from typing import Literal, NamedTuple, Protocol, get_args
 
 from ._errors import InputError
 
-Target = Literal["cpu", "interp"]
+Target = Literal["cpu", "interp", "cuda", "opencl"]
+TARGETS: tuple[Target, ...] = get_args(Target)  # as in firth_target
 Path = str | os.PathLike[str]
 Names = str | Iterable[str] | None  # "a,b" or ["a", "b"]
 
@@ -25,7 +26,7 @@ class Config(NamedTuple):
     includes: tuple[bytes, ...]
     defines: tuple[bytes, ...]
     sizes: tuple[tuple[str, int], ...]
-    interprets: bool
+    target: int
     cpu: str | None
     threads: int
     exact: bool
@@ -41,6 +42,7 @@ class Config(NamedTuple):
     streams: int = 0
     wanted: tuple[bytes, ...] = ()
     given: tuple[bytes, ...] = ()
+    tf32: bool = False
 
 
 def serialise(model: object) -> bytes:
@@ -91,13 +93,14 @@ def configure(
     threads: int,
     exact: bool,
     streams: int,
+    tf32: bool,
 ) -> Config:
     paths = [source for source in sources if isinstance(source, str | os.PathLike)]
     models = [serialise(source) for source in sources if not isinstance(source, str | os.PathLike)]
     if len(models) > 1:
         raise InputError("only one model can be given in memory; give the others as files")
-    if target not in ("cpu", "interp"):
-        raise InputError(f"the target is 'cpu' or 'interp', not {target!r}")
+    if target not in TARGETS:
+        raise InputError(f"the target is 'cpu', 'interp', 'cuda' or 'opencl', not {target!r}")
     if threads < 0:
         raise InputError(f"the number of threads cannot be {threads}")
     return Config(
@@ -107,9 +110,10 @@ def configure(
         includes=encode(includes),
         defines=encode(f"{name}={value}" for name, value in (defines or {}).items()),
         sizes=tuple((sizes or {}).items()),
-        interprets=target == "interp",
+        target=TARGETS.index(target),
         cpu=cpu,
         threads=threads,
         exact=exact,
         streams=streams,
+        tf32=tf32,
     )

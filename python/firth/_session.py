@@ -2,19 +2,28 @@
 
 import functools
 import os
-from collections.abc import Callable, Mapping, Sequence
+import warnings
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ._arrays import Array, Port, ports
-from ._errors import InputError
+from ._device import to_device, warn_if_on_host
+from ._errors import HostOnlyWarning, InputError, ResourceError
 from ._models import Module
-from ._options import Config, Names, Source, Target, choose_part, configure, encode_names
+from ._options import TARGETS, Config, Names, Source, Target, choose_part, configure, encode_names
 
 if TYPE_CHECKING:
     from concurrent.futures import Future, ThreadPoolExecutor
+
+PROVIDERS = {
+    "cpu": "CPUExecutionProvider",
+    "interp": "CPUExecutionProvider",
+    "cuda": "CUDAExecutionProvider",
+    "opencl": "OpenCLExecutionProvider",
+}
 
 Callback = Callable[[list[Array], Any, str], object]
 
@@ -32,6 +41,22 @@ def stamp_files(paths: Sequence[bytes]) -> list[tuple[int, int, int]] | None:
         return [(s.st_ino, s.st_size, s.st_mtime_ns) for s in map(os.stat, paths)]
     except OSError:
         return None
+
+
+def choose_target(providers: Iterable[str | tuple[str, object]] | None) -> Target:
+    """The first of the two that Firth has. CUDA gives way to a later one if it has no device."""
+    names = [p if isinstance(p, str) else p[0] for p in providers or ()]
+    known = [name for name in names if name in (PROVIDERS["cuda"], PROVIDERS["cpu"])]
+    if not known or known[0] == PROVIDERS["cpu"]:
+        return "cpu"
+    try:
+        to_device((), "cuda")
+    except ResourceError as error:
+        if PROVIDERS["cpu"] not in known:
+            raise
+        warnings.warn(f"{error}; the model runs on the CPU", HostOnlyWarning, stacklevel=3)
+        return "cpu"
+    return "cuda"
 
 
 class RunOptions:
@@ -63,19 +88,20 @@ class InferenceSession(Module):
         self,
         path_or_bytes: Source,
         sess_options: object = None,
-        providers: object = None,
+        providers: Iterable[str | tuple[str, object]] | None = None,
         provider_options: object = None,
         *,
         threads: int | None = None,
-        target: Target = "cpu",
+        target: Target | None = None,
         sizes: Mapping[str, int] | None = None,
         cpu: str | None = None,
         exact: bool = False,
+        tf32: bool = False,
         streams: int = 0,
         only: Names = None,
         given: Names = None,
     ) -> None:
-        """Compiles the model, or finds it in the cache. The providers are ignored."""
+        """Compiles the model, or finds it in the cache. Without a target, the providers choose."""
         model = path_or_bytes
         if isinstance(model, str | os.PathLike) and Path(model).suffix != ".onnx":
             model = Path(model).read_bytes()  # the compiler tells sources apart by extension
@@ -84,13 +110,15 @@ class InferenceSession(Module):
         config = configure(
             [model],
             sizes=sizes,
-            target=target,
+            target=target or choose_target(providers),
             cpu=cpu,
             threads=threads,
             exact=exact,
             streams=streams,
+            tf32=tf32,
         )
         self.__setstate__(choose_part(config, only, given))
+        warn_if_on_host(self, stacklevel=2)
 
     def __setstate__(self, config: Config) -> None:
         self._paths = tuple(map(os.path.abspath, config.sources))
@@ -165,4 +193,4 @@ class InferenceSession(Module):
         return ports(self._describe()[1])
 
     def get_providers(self) -> list[str]:
-        return ["CPUExecutionProvider"]
+        return [PROVIDERS[TARGETS[self._config.target]]]

@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._arrays import numpy_type
+from ._arrays import is_on_gpu, numpy_type
 from ._columns import cause_of, encode_name, encode_names
 from ._errors import Error, InputError
 from ._frame import Frame
@@ -18,6 +18,13 @@ from ._options import Path, Source, configure
 OPTIMISERS = "sgd", "adam", "adamw"  # as in firth_optimiser
 SCHEDULES = "constant", "cosine", "linear", "step"  # as in firth_rate_schedule
 SAVE_MODEL, SAVE_CHECKPOINT, RESUME = range(3)
+
+
+def cast(column: ArrayLike, dtype: int) -> object:
+    """An array on a GPU must have the dtype already."""
+    if is_on_gpu(column):
+        return column
+    return np.asarray(column).astype(numpy_type(dtype), casting="same_kind")
 
 
 class Figures(NamedTuple):
@@ -70,6 +77,8 @@ class Trainer:
         includes: Path | Iterable[Path] = (),
         defines: Mapping[str, object] | None = None,
         threads: int = 0,
+        device: Literal["cpu", "cuda", "opencl"] = "cpu",
+        tf32: bool = False,
     ):
         config = configure(
             sources,
@@ -77,11 +86,12 @@ class Trainer:
             includes=includes,
             defines=defines,
             sizes=None,
-            target="cpu",
+            target=device,
             cpu=None,
             threads=threads,
             exact=False,
             streams=0,
+            tf32=tf32,
         )._replace(wanted=encode_names([only] if only else []))
         if momentum and optimizer != "sgd":
             raise InputError("momentum is for sgd; Adam has betas")
@@ -140,10 +150,7 @@ class Trainer:
         """One step on a batch that has been through the maps. Gives its figures from before."""
         if columns.keys() != self._dtypes.keys():
             raise InputError(f"a batch has the columns {', '.join(self._dtypes)}")
-        arrays = tuple(
-            (encode_name(k), n, np.asarray(columns[k]).astype(numpy_type(n), casting="same_kind"))
-            for k, n in self._dtypes.items()
-        )
+        arrays = tuple((encode_name(k), n, cast(columns[k], n)) for k, n in self._dtypes.items())
         return Figures(*self._call("train_batch", arrays))
 
     def validate(self) -> Figures:

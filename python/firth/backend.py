@@ -5,6 +5,7 @@
 Keyword arguments are those of `InferenceSession`.
 """
 
+import functools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -14,12 +15,24 @@ from onnx import helper
 from onnx.backend import base
 
 from ._arrays import Results
-from ._errors import InputError, UnsupportedError
+from ._device import to_device
+from ._errors import InputError, ResourceError, UnsupportedError
 from ._options import Source
 from ._session import InferenceSession
 
 # ONNX's test runner hands its own settings on to the backend.
 RUNNER_OPTIONS = ("rtol", "atol")
+
+CUDA_NAMES = ("CUDA", "CUDA:0")
+
+
+@functools.cache
+def has_cuda() -> bool:
+    try:
+        to_device((), "cuda")
+    except ResourceError:
+        return False
+    return True
 
 
 def name_inputs(names: Sequence[str], inputs: Any) -> Mapping[str, Any]:
@@ -56,12 +69,14 @@ class BackendRep(base.BackendRep):
 class Backend(base.Backend):
     @classmethod
     def supports_device(cls, device: str) -> bool:
-        return device.partition(":")[0] == "CPU"
+        return has_cuda() if device in CUDA_NAMES else device.partition(":")[0] == "CPU"
 
     @classmethod
     def prepare(cls, model: Source, device: str = "CPU", **kwargs: Any) -> BackendRep:
-        if not cls.supports_device(device):
-            raise UnsupportedError(f"Firth runs on the device CPU, not on {device}")
+        if device in CUDA_NAMES:
+            kwargs.setdefault("target", "cuda")
+        elif not cls.supports_device(device):
+            raise UnsupportedError(f"Firth runs on the devices CPU and CUDA, not on {device}")
         options = {name: value for name, value in kwargs.items() if name not in RUNNER_OPTIONS}
         return BackendRep(InferenceSession(model, **options))
 

@@ -1,8 +1,6 @@
 /* NumPy's and DLPack's arrays as firth_data, and back. */
 #include "native.h"
 
-#include <dlpack/dlpack.h>
-
 enum { DLPACK_BOOL = 6 /* which older headers lack */ };
 
 /* NumPy has no bfloat16 of its own. Its bits pass for uint16, so this row comes after that one. */
@@ -39,13 +37,21 @@ static const struct spelling *spelling_of_dlpack(DLDataType type) {
     return row->dtype && type.lanes == 1 ? row : NULL;
 }
 
-static PyArray_Descr *numpy_type_of(firth_dtype dtype) {
-    if (dtype == FIRTH_BFLOAT16)
-        return (PyArray_Descr *)firth_py_call("firth._arrays", "bfloat16", PyTuple_New(0));
+static const struct spelling *spelling_of(firth_dtype dtype) {
     const struct spelling *row = spellings;
     while (row->dtype && row->dtype != dtype)
         row++;
-    return PyArray_DescrFromType(row->numpy);
+    return row;
+}
+
+DLDataType firth_py_dlpack_type(firth_dtype dtype) {
+    return (DLDataType){spelling_of(dtype)->dlpack, (uint8_t)(8 * spelling_of(dtype)->size), 1};
+}
+
+static PyArray_Descr *numpy_type_of(firth_dtype dtype) {
+    if (dtype == FIRTH_BFLOAT16)
+        return (PyArray_Descr *)firth_py_call("firth._arrays", "bfloat16", PyTuple_New(0));
+    return PyArray_DescrFromType(spelling_of(dtype)->numpy);
 }
 
 /* An array over memory that `owner` keeps alive. Takes the type and the owner. */
@@ -68,20 +74,22 @@ static PyObject *refuse_rank(const firth_info *input, int rank) {
 }
 
 /* The capsule is left unconsumed, so its own destructor releases the tensor. */
-static PyObject *view_capsule(PyObject *capsule, const firth_info *input, firth_dtype *dtype) {
+static PyObject *view_capsule(firth_target target, PyObject *value, PyObject *capsule,
+                              const firth_info *input, firth_data *data) {
     const DLManagedTensor *managed = PyCapsule_GetPointer(capsule, "dltensor");
     if (!managed) return NULL;
     const DLTensor *tensor = &managed->dl_tensor;
     const struct spelling *row = spelling_of_dlpack(tensor->dtype);
-    if (tensor->device.device_type != kDLCPU && tensor->device.device_type != kDLCUDAHost)
-        return firth_py_refuse("input '%s' is not in the processor's memory", input->name);
     if (!row) return firth_py_refuse("input '%s' has a dtype that Firth lacks", input->name);
     if (tensor->ndim > FIRTH_MAX_RANK) return refuse_rank(input, tensor->ndim);
+    data->dtype = row->dtype;
+    if (tensor->device.device_type != kDLCPU && tensor->device.device_type != kDLCUDAHost)
+        return Py_BuildValue("OON", value, capsule,
+                             firth_py_view_on_device(target, tensor, input->name, data));
 
     npy_intp strides[FIRTH_MAX_RANK];
     for (int axis = 0; tensor->strides && axis < tensor->ndim; axis++)
         strides[axis] = tensor->strides[axis] * row->size;
-    *dtype = row->dtype;
     return array_over(PyArray_DescrFromType(row->numpy), tensor->ndim, tensor->shape,
                       tensor->strides ? strides : NULL,
                       tensor->data ? (char *)tensor->data + tensor->byte_offset : NULL,
@@ -89,14 +97,15 @@ static PyObject *view_capsule(PyObject *capsule, const firth_info *input, firth_
 }
 
 /* Sets the dtype only for DLPack, where the array's own may not tell it. */
-static PyObject *as_array(PyObject *value, const firth_info *input, firth_dtype *dtype) {
+static PyObject *as_array(firth_target target, PyObject *value, const firth_info *input,
+                          firth_data *data) {
     if (PyArray_Check(value)) return Py_NewRef(value);
     if (!PyObject_HasAttrString(value, "__dlpack__"))
         return firth_py_call("firth._arrays", "convert",
                              Py_BuildValue("Oyi", value, input->name, input->dtype));
     PyObject *capsule =
         firth_py_call("firth._arrays", "export", Py_BuildValue("Oy", value, input->name));
-    PyObject *array = capsule ? view_capsule(capsule, input, dtype) : NULL;
+    PyObject *array = capsule ? view_capsule(target, value, capsule, input, data) : NULL;
     Py_XDECREF(capsule);
     return array;
 }
@@ -114,18 +123,24 @@ static PyObject *make_dense(PyArrayObject *array, const firth_info *input, firth
     return native ? PyArray_FromArray(array, native, needs) : NULL;
 }
 
-PyArrayObject *firth_py_view(PyObject *value, const firth_info *input, firth_data *data) {
-    firth_dtype dtype = FIRTH_NO_DTYPE;
-    PyArrayObject *array = (PyArrayObject *)as_array(value, input, &dtype);
-    if (!array) return NULL;
-    if (!dtype) dtype = dtype_of_array(array);
+PyObject *firth_py_view_for(firth_target target, PyObject *value, const firth_info *input,
+                            firth_data *data) {
+    *data = (firth_data){0};
+    PyObject *view = as_array(target, value, input, data);
+    if (!view || data->device) return view;
+    PyArrayObject *array = (PyArrayObject *)view;
+    firth_dtype dtype = data->dtype ? data->dtype : dtype_of_array(array);
     PyArrayObject *dense = (PyArrayObject *)make_dense(array, input, dtype);
     Py_DECREF(array);
     if (!dense) return NULL;
     *data = (firth_data){dtype, PyArray_NDIM(dense), .elements = PyArray_DATA(dense)};
     for (int axis = 0; axis < data->rank; axis++)
         data->shape[axis] = PyArray_DIM(dense, axis);
-    return dense;
+    return (PyObject *)dense;
+}
+
+PyArrayObject *firth_py_view(PyObject *value, const firth_info *input, firth_data *data) {
+    return (PyArrayObject *)firth_py_view_for(FIRTH_TARGET_CPU, value, input, data);
 }
 
 static void free_elements(PyObject *capsule) {
@@ -133,6 +148,7 @@ static void free_elements(PyObject *capsule) {
 }
 
 PyObject *firth_py_adopt(firth_data *result) {
+    if (result->device) return firth_py_adopt_on_device(result);
     result->is_allocated = false;
     PyObject *owner = PyCapsule_New(result->elements, NULL, free_elements);
     if (!owner) {
@@ -143,7 +159,15 @@ PyObject *firth_py_adopt(firth_data *result) {
                       result->elements, owner);
 }
 
+static PyObject *fetch(const firth_data *data) {
+    firth_data copy = {0};
+    firth_error error;
+    firth_status status = firth_transfer(data, &copy, &error);
+    return status == FIRTH_OK ? firth_py_adopt(&copy) : firth_py_raise(status, &error);
+}
+
 PyObject *firth_py_copy(const firth_data *data) {
+    if (data->device) return fetch(data);
     PyArray_Descr *type = numpy_type_of(data->dtype);
     PyArrayObject *array =
         type ? (PyArrayObject *)PyArray_Empty(data->rank, (const npy_intp *)data->shape, type, 0)

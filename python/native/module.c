@@ -63,6 +63,10 @@ static PyObject *describe_network(PyObject *object, PyObject *Py_UNUSED(nothing)
     return Py_BuildValue("iN", streams, endless);
 }
 
+static PyObject *stays_on_host(PyObject *object, PyObject *Py_UNUSED(nothing)) {
+    return PyBool_FromLong(firth_stays_on_host(((const firth_py_module *)object)->module));
+}
+
 static PyObject *list_unused(PyObject *object, PyObject *Py_UNUSED(nothing)) {
     const firth_py_module *self = (const firth_py_module *)object;
     PyObject *names = PyList_New(0);
@@ -101,7 +105,7 @@ static PyObject *index_names(const firth_module *module, info_getter *info_at, i
     return indices;
 }
 
-static bool install(firth_py_module *self, firth_module *module) {
+static bool install(firth_py_module *self, firth_module *module, firth_target target) {
     if (self->module) return firth_py_refuse("this object is already loaded");
     int inputs = firth_input_count(module), results = firth_result_count(module);
     Py_XSETREF(self->inputs, index_names(module, firth_input_info, inputs));
@@ -109,6 +113,7 @@ static bool install(firth_py_module *self, firth_module *module) {
     Py_XSETREF(self->results, index_names(module, firth_result_info, results));
     if (!self->results) return false;
     self->module = module;
+    self->target = target;
     self->input_count = inputs;
     self->result_count = results;
     return true;
@@ -121,7 +126,7 @@ static bool load(void *self, const firth_config *config) {
     firth_status status = firth_load(config, &module, &error);
     PyEval_RestoreThread(thread);
     if (status != FIRTH_OK) return firth_py_raise(status, &error);
-    if (install(self, module)) return true;
+    if (install(self, module, config->target)) return true;
     firth_unload(module);
     return false;
 }
@@ -182,17 +187,17 @@ bool firth_py_with_config(PyObject *arguments, firth_py_config_user *use, void *
     lists l;
     PyObject *tuple = (PyObject *)&PyTuple_Type;
     Py_ssize_t model_size;
-    int interprets, exact, keeps_queues;
+    int exact, keeps_queues, tf32;
     long long capacity, tokens, tape_budget;
-    if (!PyArg_ParseTuple(arguments, "O!z#zO!O!O!pzippLLssssLO!iO!O!", tuple, &l.sources,
+    if (!PyArg_ParseTuple(arguments, "O!z#zO!O!O!izippLLssssLO!iO!O!p", tuple, &l.sources,
                           &config.model, &model_size, &config.entry, tuple, &l.includes, tuple,
-                          &l.defines, tuple, &l.sizes, &interprets, &config.cpu, &config.threads,
+                          &l.defines, tuple, &l.sizes, &config.target, &config.cpu, &config.threads,
                           &exact, &keeps_queues, &capacity, &tokens, &config.vjp, &config.jvp,
                           &config.jacobian, &config.only, &tape_budget, tuple, &l.extents,
-                          &config.plan_streams, tuple, &l.wanted, tuple, &l.given))
+                          &config.plan_streams, tuple, &l.wanted, tuple, &l.given, &tf32))
         return false;
     config.model_size = (size_t)model_size;
-    config.target = interprets ? FIRTH_TARGET_INTERPRETER : FIRTH_TARGET_CPU;
+    config.tf32 = tf32;
     config.exact = exact;
     config.keeps_queues = keeps_queues;
     config.capacity = capacity;
@@ -223,6 +228,7 @@ static const PyMethodDef methods[] = {
     {"_run_network", firth_py_run_network, METH_O, NULL},
     {"_describe", describe, METH_NOARGS, NULL},
     {"_describe_network", describe_network, METH_NOARGS, NULL},
+    {"_stays_on_host", stays_on_host, METH_NOARGS, NULL},
     {"_list_unused", list_unused, METH_NOARGS, NULL},
     {"_copy_weights", copy_weights, METH_NOARGS, NULL},
     {0},
@@ -247,7 +253,7 @@ PyMODINIT_FUNC JOIN(PyInit_, FIRTH_EXTENSION)(void) {
     if (!flow_type || PyModule_AddObjectRef(module, "Module", type) < 0 ||
         PyModule_AddObjectRef(module, "Flow", flow_type) < 0 ||
         !firth_py_add_frame_functions(module) || !firth_py_add_iterator_functions(module) ||
-        !firth_py_add_trainer_functions(module) ||
+        !firth_py_add_trainer_functions(module) || !firth_py_add_device_functions(module) ||
         PyModule_AddStringConstant(module, "version", firth_version()) < 0)
         Py_CLEAR(module);
     Py_XDECREF(flow_type);

@@ -13,12 +13,14 @@
 #ifndef FIRTH_IMPORTS_NUMPY
 #define NO_IMPORT_ARRAY
 #endif
+#include <dlpack/dlpack.h>
 #include <firth.h>
 #include <numpy/arrayobject.h>
 
 typedef struct firth_py_module {
     PyObject ob_base;
     firth_module *module; /* NULL until __init__ succeeds */
+    firth_target target;
     int input_count, result_count;
     PyObject *inputs, *results; /* dictionaries from names to indices */
 } firth_py_module;
@@ -40,10 +42,22 @@ PyObject *firth_py_call(const char *module, const char *function, PyObject *argu
  * that is possible. If not, and the input is written, NumPy's write-back is pending on it. */
 PyArrayObject *firth_py_view(PyObject *value, const firth_info *input, firth_data *data);
 
-/* Takes the result's elements, even if it fails. */
-PyObject *firth_py_adopt(firth_data *result);
+/* The same, unless the value is on the target's GPU. It then gives a tuple that starts with the
+ * value, and holds its elements. */
+PyObject *firth_py_view_for(firth_target target, PyObject *value, const firth_info *input,
+                            firth_data *data);
 
-/* A new array with the tensor's elements. */
+/* Sets all but the dtype, and gives what holds the address. */
+PyObject *firth_py_view_on_device(firth_target target, const DLTensor *tensor, const char *name,
+                                  firth_data *data);
+
+DLDataType firth_py_dlpack_type(firth_dtype dtype);
+
+/* Takes the result's elements, even if it fails. The first also serves for the second. */
+PyObject *firth_py_adopt(firth_data *result);
+PyObject *firth_py_adopt_on_device(firth_data *result);
+
+/* A new NumPy array with the tensor's elements, wherever they are. */
 PyObject *firth_py_copy(const firth_data *data);
 
 typedef struct firth_py_run_call {
@@ -88,6 +102,7 @@ bool firth_py_read_names(PyObject *tuple, firth_py_names *names);
 
 /* Frames and iterators are capsules, which the package's own classes hold. */
 int firth_py_to_frame(PyObject *capsule, void *frame); /* for "O&" */
+bool firth_py_add_device_functions(PyObject *module);
 bool firth_py_add_frame_functions(PyObject *module);
 bool firth_py_add_iterator_functions(PyObject *module);
 bool firth_py_add_trainer_functions(PyObject *module);

@@ -8,7 +8,7 @@ enum { FEW_PORTS = 8, PARAMETERS = 3 };
 typedef struct call {
     const firth_py_module *self;
     firth_data *data;
-    PyArrayObject **arrays;
+    PyObject **arrays; /* as firth_py_view_for and firth_py_adopt give them */
     PyObject **remark; /* gets a status that comes with results, and its message; or is NULL */
     int *stop;         /* or NULL */
 } call;
@@ -27,8 +27,11 @@ static bool bind(const call *c, PyObject *name, PyObject *value) {
     if (i < 0) return false;
     if (value == Py_None || c->arrays[i]) return true;
     Py_INCREF(value); /* converting it may run code that changes the dictionary */
-    c->arrays[i] = firth_py_view(value, firth_input_info(c->self->module, i), &c->data[i]);
+    c->arrays[i] = firth_py_view_for(c->self->target, value, firth_input_info(c->self->module, i),
+                                     &c->data[i]);
     Py_DECREF(value);
+    for (int result = 0; c->data[i].device && result < c->self->result_count; result++)
+        c->data[c->self->input_count + result].device = c->data[i].device;
     return c->arrays[i];
 }
 
@@ -52,14 +55,19 @@ static bool compute(const call *c) {
     return *c->remark;
 }
 
+static bool is_written_back(PyObject *array) {
+    return PyArray_Check(array) &&
+           PyArray_CHKFLAGS((PyArrayObject *)array, NPY_ARRAY_WRITEBACKIFCOPY);
+}
+
 /* The array that a C function was given for a result. */
 static PyObject *written_input(const call *c, int result) {
     const char *name = firth_result_info(c->self->module, result)->name;
     for (int i = 0; i < c->self->input_count; i++) {
-        PyArrayObject *array = c->arrays[i];
+        PyObject *array = c->arrays[i];
         if (!array || strcmp(firth_input_info(c->self->module, i)->name, name) != 0) continue;
-        bool is_copy = PyArray_CHKFLAGS(array, NPY_ARRAY_WRITEBACKIFCOPY);
-        return Py_NewRef(is_copy ? PyArray_BASE(array) : (PyObject *)array);
+        if (c->data[i].device) return Py_NewRef(PyTuple_GET_ITEM(array, 0));
+        return Py_NewRef(is_written_back(array) ? PyArray_BASE((PyArrayObject *)array) : array);
     }
     return PyErr_Format(PyExc_SystemError, "the result '%s' has no storage", name);
 }
@@ -67,8 +75,8 @@ static PyObject *written_input(const call *c, int result) {
 static PyObject *result_at(const call *c, int result) {
     int i = c->self->input_count + result;
     if (!c->arrays[i])
-        c->arrays[i] = (PyArrayObject *)(c->data[i].is_allocated ? firth_py_adopt(&c->data[i])
-                                                                 : written_input(c, result));
+        c->arrays[i] =
+            c->data[i].is_allocated ? firth_py_adopt(&c->data[i]) : written_input(c, result);
     return Py_XNewRef(c->arrays[i]);
 }
 
@@ -91,9 +99,9 @@ static PyObject *list_results(const call *c, PyObject *names) {
 /* Copies back what was written to the dense copy of an input, or drops it after a failure. */
 static PyObject *finish(const call *c, PyObject *results) {
     for (int i = 0; i < c->self->input_count + c->self->result_count; i++) {
-        PyArrayObject *array = c->arrays[i];
-        if (c->data[i].is_allocated) firth_free(c->data[i].elements);
-        if (array && PyArray_CHKFLAGS(array, NPY_ARRAY_WRITEBACKIFCOPY)) {
+        PyArrayObject *array = (PyArrayObject *)c->arrays[i];
+        firth_free_data(&c->data[i]);
+        if (array && is_written_back(c->arrays[i])) {
             if (!results)
                 PyArray_DiscardWritebackIfCopy(array);
             else if (PyArray_ResolveWritebackIfCopy(array) < 0)
@@ -115,12 +123,12 @@ static PyObject *run(const firth_py_module *self, PyObject *names, PyObject *fee
     size_t ports = (size_t)self->input_count + (size_t)self->result_count;
     if (ports <= FEW_PORTS) {
         firth_data data[FEW_PORTS];
-        PyArrayObject *arrays[FEW_PORTS] = {0};
+        PyObject *arrays[FEW_PORTS] = {0};
         memset(data, 0, ports * sizeof *data);
         return run_with(&(call){self, data, arrays, remark, stop}, names, feeds);
     }
     call c = {self, PyMem_Calloc(ports, sizeof(firth_data)),
-              (PyArrayObject **)PyMem_Calloc(ports, sizeof(void *)), remark, stop};
+              (PyObject **)PyMem_Calloc(ports, sizeof(void *)), remark, stop};
     PyObject *results = c.data && c.arrays ? run_with(&c, names, feeds) : PyErr_NoMemory();
     PyMem_Free(c.data);
     PyMem_Free((void *)c.arrays);

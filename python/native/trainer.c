@@ -29,7 +29,7 @@ typedef struct views {
     PyObject *arrays;
 } views;
 
-static bool view_all(PyObject *tuple, views *v) {
+static bool view_all(firth_target target, PyObject *tuple, views *v) {
     size_t count = (size_t)PyTuple_GET_SIZE(tuple);
     *v = (views){PyMem_Calloc(count, sizeof *v->named), PyMem_Calloc(count, sizeof *v->data),
                  PyTuple_New((Py_ssize_t)count)};
@@ -39,7 +39,7 @@ static bool view_all(PyObject *tuple, views *v) {
         PyObject *value;
         if (!PyArg_Parse(PyTuple_GET_ITEM(tuple, i), "(yiO)", &info.name, &info.dtype, &value))
             return false;
-        firth_py_set_item(&v->arrays, i, (PyObject *)firth_py_view(value, &info, &v->data[i]));
+        firth_py_set_item(&v->arrays, i, firth_py_view_for(target, value, &info, &v->data[i]));
         v->named[i] = (firth_constant_input){info.name, v->data[i], false};
     }
     return v->arrays;
@@ -88,7 +88,7 @@ static PyObject *open_trainer(PyObject *Py_UNUSED(module), PyObject *arguments) 
         return NULL;
     views v;
     firth_py_names names = {0};
-    if (view_all(constants, &v) && firth_py_read_names(learn, &names)) {
+    if (view_all(FIRTH_TARGET_CPU, constants, &v) && firth_py_read_names(learn, &names)) {
         t->constants = v.named;
         t->constant_count = (int)PyTuple_GET_SIZE(constants);
         t->learn = names.items;
@@ -116,7 +116,7 @@ static PyObject *train_batch(PyObject *Py_UNUSED(module), PyObject *arguments) {
     if (!PyArg_ParseTuple(arguments, "O&O!", to_trainer, &trainer, &PyTuple_Type, &columns))
         return NULL;
     views v;
-    if (view_all(columns, &v)) {
+    if (view_all(firth_learned_at(trainer, 0)->value.device, columns, &v)) {
         firth_figures figures = {0};
         firth_error error;
         const firth_data *target = &v.data[PyTuple_GET_SIZE(columns) - 1];

@@ -1,6 +1,7 @@
 /* run, check and bench, when the entry is a C function. */
 #include "cli/commands.h"
 #include "cli/debugging.h"
+#include "cli/device.h"
 #include "cli/profile.h"
 #include "cli/progress.h"
 #include "cli/report.h"
@@ -29,7 +30,10 @@ static firth_status build_callee(const call *c, firth_build build, firth_callee 
 static firth_status choose_callee(call *c, firth_error *error) {
     if (c->request->is_interpreted) return firth_interpreted_callee(&c->program, &c->callee, error);
     FIRTH_TRY(firth_require_cpu(&c->request->job.options.cpu, error));
-    return build_callee(c, FIRTH_TUNED, &c->callee, error);
+    FIRTH_TRY(build_callee(c, FIRTH_TUNED, &c->callee, error));
+    if (c->request->device && !c->callee.launches)
+        firth_note_host_only(c->request, &c->program.signature);
+    return FIRTH_OK;
 }
 
 /* Whatever the user can have got wrong is found before the slow steps. */
@@ -49,10 +53,22 @@ static firth_status prepare(call *c, const firth_request *request, const firth_e
     return choose_callee(c, error);
 }
 
+/* A region that declines the GPU has run as it is written, so the results are right. */
+static firth_status invoke(const call *c, firth_array **after, firth_error *error) {
+    const firth_request *request = c->request;
+    firth_status status =
+        firth_invoke(&c->values, &c->callee, request->verb != FIRTH_RUN, after, error);
+    if (status != FIRTH_UNSUPPORTED || !request->device || request->verb == FIRTH_BENCH)
+        return status;
+    fflush(stdout);
+    firth_print_softly(stderr, "note", error);
+    return FIRTH_OK;
+}
+
 static firth_status get_results(call *c, const firth_array *reference, firth_error *error) {
     firth_array *after;
     firth_start_watching(c->request, &c->values);
-    FIRTH_TRY(firth_invoke(&c->values, &c->callee, c->request->verb != FIRTH_RUN, &after, error));
+    FIRTH_TRY(invoke(c, &after, error));
     firth_stop_watching();
     FIRTH_TRY(
         firth_select_results(&c->values, after, reference, c->request->only, &c->results, error));
@@ -122,17 +138,23 @@ static firth_status profile(call c, firth_error *error) {
     return firth_race_calls(&c.values, 1, &c.callee, profile_race, &c, error);
 }
 
+static firth_status time_resident(const call *c, firth_bench *b, firth_error *error) {
+    if (!c->callee.takes_device_arrays) return FIRTH_OK;
+    b->resident[1] = b->timings[1];
+    return firth_time_calls(&c->values, c->request->job.options.target, 1, b->callees, b->resident,
+                            error);
+}
+
 firth_status firth_perform_bench(const firth_request *request, firth_error *error) {
     call c;
     FIRTH_TRY(prepare(&c, request, request->is_interpreted ? &checking : &timing, error));
     FIRTH_TRY(check(&c, error));
-    firth_callee callees[2] = {c.callee};
-    firth_timing timings[2];
-    FIRTH_TRY(build_callee(&c, FIRTH_BASELINE, &callees[1], error));
-    FIRTH_TRY(firth_time_calls(&c.values, 2, callees, timings, error));
-    if (!request->is_interpreted) FIRTH_TRY(profile(c, error));
-    if (request->wants_json)
-        return firth_print_timings_as_json(&c.values, 2, callees, timings, error);
-    firth_print_timings(c.values.arena, 2, callees, timings);
-    return FIRTH_OK;
+    firth_bench b = {.callees = {c.callee}};
+    FIRTH_TRY(build_callee(&c, FIRTH_BASELINE, &b.callees[1], error));
+    FIRTH_TRY(firth_time_calls(&c.values, FIRTH_TARGET_CPU, 2, b.callees, b.timings, error));
+    if (request->device)
+        FIRTH_TRY(time_resident(&c, &b, error));
+    else if (!request->is_interpreted)
+        FIRTH_TRY(profile(c, error));
+    return firth_print_bench(request, &c.values, &b, error);
 }

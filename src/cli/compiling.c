@@ -4,7 +4,7 @@
 #include "cli/product.h"
 #include "cli/progress.h"
 #include "cli/report.h"
-#include "driver/network.h"
+#include "driver/network_subject.h"
 #include "run/c_program.h"
 
 #include <string.h>
@@ -24,6 +24,19 @@ static firth_status explain_model(const firth_c_job *job, const firth_model_file
     return FIRTH_OK;
 }
 
+static firth_status explain_network_on_gpu(const firth_request *request, firth_error *error) {
+    const firth_c_job *job = &request->job;
+    firth_network_subject subject;
+    firth_compiled_program compiled = {0};
+    FIRTH_TRY(firth_make_network_subject(job, request->network, &subject, error));
+    FIRTH_TRY(firth_compile_program(subject.program, &job->options, "firth", job->progress,
+                                    &compiled, error));
+    firth_clear_progress(job->progress);
+    firth_print_notes(subject.program->code->notes, job->network);
+    firth_print_notes(compiled.notes, job->network);
+    return FIRTH_OK;
+}
+
 static firth_status explain_network(const firth_request *request, firth_error *error) {
     firth_text text = {.arena = request->job.arena};
     firth_status status = firth_explain_network(&text, &request->job, request->network, error);
@@ -31,7 +44,8 @@ static firth_status explain_network(const firth_request *request, firth_error *e
     fputs(firth_string(&text), stdout);
     const firth_error *obstacle = request->network->obstacle;
     if (obstacle && status == FIRTH_OK) firth_print_softly(stdout, "note: it cannot run", obstacle);
-    return status;
+    if (obstacle || status != FIRTH_OK || !firth_is_for_gpu(&request->job.options)) return status;
+    return explain_network_on_gpu(request, error);
 }
 
 firth_status firth_perform_explain(const firth_request *request, firth_error *error) {
@@ -71,13 +85,24 @@ static firth_status render_code(const firth_request *request, firth_text *text,
     return FIRTH_OK;
 }
 
+/* On a GPU it is a program, but its drawing is still of its processes. */
+static firth_status render_network(const firth_request *request, firth_view view, firth_text *text,
+                                   firth_error *error) {
+    const firth_c_job *job = &request->job;
+    if (!firth_is_for_gpu(&job->options) || (view == FIRTH_VIEW_DOT && !request->after))
+        return firth_show_network(text, job, request->network, view, error);
+    firth_network_subject subject;
+    FIRTH_TRY(firth_make_network_subject(job, request->network, &subject, error));
+    return firth_show_program(text, subject.program, &job->options, view, request->after, error);
+}
+
 /* A pass is a model's if there is a model, so the C sources are then left out. */
 static firth_status render_view(const firth_request *request, firth_view view, firth_text *text,
                                 firth_error *error) {
     const firth_c_job *job = &request->job;
     if (firth_has_derivative(&job->options.derivative))
         return firth_show_derivative(request, view, text, error);
-    if (request->network) return firth_show_network(text, job, request->network, view, error);
+    if (request->network) return render_network(request, view, text, error);
     FIRTH_EACH (model, job->models) {
         if (!firth_wants_model(job, model)) continue;
         firth_program program;

@@ -26,7 +26,7 @@ typedef struct firth_derivative_job {
 firth_status firth_prepare_derivative(const firth_request *request, firth_derivative_job *job,
                                       firth_error *error);
 
-/* Another module of the same entry, built. */
+/* Another module of the same entry, built. Under check it is an oracle, and so is for the CPU. */
 firth_status firth_load_variant(const firth_derivative_job *job, firth_options options,
                                 bool is_interpreted, firth_module **module, firth_error *error);
 firth_options firth_plain_options(const firth_derivative_job *job); /* without a derivative */

@@ -47,6 +47,7 @@ firth_status firth_load_variant(const firth_derivative_job *job, firth_options o
     firth_c_job other = job->request->job;
     other.options = options;
     if (job->request->verb != FIRTH_BENCH) other.options.watch = FIRTH_UNWATCHED;
+    if (job->request->verb != FIRTH_BENCH || is_interpreted) other = firth_job_on_cpu(other);
     FIRTH_TRY(open_module(job->request, &other, is_interpreted, module, error));
     firth_trust_pool((*module)->process);
     return build_module(&other, is_interpreted, *module, error);

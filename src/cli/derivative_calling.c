@@ -1,6 +1,7 @@
 /* run, when a derivative is asked for, and the first call of check and bench. */
 #include "cli/commands.h"
 #include "cli/derivative.h"
+#include "cli/device.h"
 #include "cli/progress.h"
 #include "cli/report.h"
 #include "cli/watching.h"
@@ -68,6 +69,7 @@ firth_status firth_call_derivative(firth_derivative_job *job, firth_error *error
     firth_release(quiet);
     firth_clear_progress(job->request->job.progress);
     FIRTH_TRY(status);
+    if (firth_stays_on_host(module)) firth_note_host_only(job->request, job->own.signature);
     FIRTH_EACH (result, job->results)
         result->array = array_of(job->arena, &job->outputs[result->port - job->own.count]);
     const char *folder = job->request->output;

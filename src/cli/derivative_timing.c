@@ -7,6 +7,7 @@
 #include "driver/derived.h"
 #include "run/c_program.h"
 #include "run/data.h"
+#include "run/device.h"
 #include "run/program_call.h"
 #include "run/trial.h"
 
@@ -24,6 +25,8 @@ typedef struct restorable {
 typedef struct race {
     firth_derivative_job *job;
     bool is_profiled;                 /* the derivative is a watched build, and runs alone */
+    firth_target device;              /* where the arrays are */
+    bool lacks_forward;               /* which cannot take them there */
     firth_program_run *runs[RUNNERS]; /* a program is timed without the binding of its inputs */
     FIRTH_LIST(restorable) written;
     firth_timing timings[RUNNERS];
@@ -41,9 +44,17 @@ static void *aligned_copy(firth_arena *arena, const firth_data *data) {
     return memory;
 }
 
-static void restore_later(race *r, const firth_data *data) {
-    FIRTH_PUSH(r->job->arena, r->written,
-               (restorable){data->elements, firth_copy_data(r->job->arena, data)});
+static firth_status restore_later(race *r, const firth_data *data, firth_error *error) {
+    firth_data before = data->device ? *data : firth_copy_data(r->job->arena, data);
+    FIRTH_TRY(firth_bring_to(FIRTH_TARGET_CPU, r->job->arena, &before, error));
+    FIRTH_PUSH(r->job->arena, r->written, (restorable){data->elements, before});
+    return FIRTH_OK;
+}
+
+static firth_status make_resident(const race *r, firth_data *all, int count, firth_error *error) {
+    for (int i = 0; i < count; i++)
+        FIRTH_TRY(firth_bring_to(r->device, r->job->arena, &all[i], error));
+    return FIRTH_OK;
 }
 
 static firth_status prepare_function(race *r, firth_error *error) {
@@ -56,6 +67,10 @@ static firth_status prepare_function(race *r, firth_error *error) {
     FIRTH_TRY(job->request->is_interpreted
                   ? firth_interpreted_callee(&program, &callee, error)
                   : firth_build_callee(&program, FIRTH_TUNED, &callee, error));
+    r->lacks_forward = r->device && !callee.takes_device_arrays;
+    for (int i = 0; i < firth_own_input_count(job->module); i++)
+        if (job->own.items[i].port->is_pointer)
+            FIRTH_TRY(make_resident(r, &r->inputs[i], 1, error));
     r->arrays = FIRTH_NEW_ARRAY(job->arena, firth_array, job->own.count);
     for (int i = 0; i < job->own.count; i++) {
         r->arrays[i] = job->own.items[i].array;
@@ -63,7 +78,7 @@ static firth_status prepare_function(race *r, firth_error *error) {
     }
     for (int i = 0; i < firth_own_input_count(job->module); i++) /* the derivative has copies */
         if (job->module->inputs.items[i].is_written && !r->inputs[i].rank)
-            restore_later(r, &r->inputs[i]);
+            FIRTH_TRY(restore_later(r, &r->inputs[i], error));
     return firth_load_callee(job->arena, &callee, &r->entry, error);
 }
 
@@ -73,6 +88,7 @@ static firth_status prepare_module(race *r, firth_error *error) {
     firth_module *plain;
     FIRTH_TRY(firth_load_variant(job, firth_plain_options(job), job->request->is_interpreted,
                                  &plain, error));
+    FIRTH_TRY(make_resident(r, r->inputs, firth_own_input_count(job->module), error));
     firth_data *inputs = firth_inputs_for(job->arena, plain, job->module, r->inputs);
     for (int i = 0; i < plain->inputs.count; i++) /* its weights stay constants */
         if (firth_find_info(job->module->inputs, plain->inputs.items[i].name) >=
@@ -80,22 +96,27 @@ static firth_status prepare_module(race *r, firth_error *error) {
             inputs[i] = (firth_data){0};
     firth_data *results;
     FIRTH_TRY(firth_run_in_arena(job->arena, plain, inputs, &results, error));
+    FIRTH_TRY(make_resident(r, results, plain->results.count, error));
     r->plain = (firth_module_call){plain, inputs, results, .error = error};
     return FIRTH_OK;
 }
 
+/* A device that fails here fails the run too. */
 static void reset(void *data) {
     const race *r = data;
+    firth_error ignored;
     FIRTH_EACH (array, r->written)
-        memcpy(array->elements, array->before.elements, (size_t)firth_data_size(&array->before));
+        firth_copy_bytes(r->device, array->elements, array->before.elements,
+                         firth_data_size(&array->before), &ignored);
 }
 
 static firth_status run_one(void *data, int index, firth_error *error) {
     const race *r = data;
     firth_program_run *run = r->runs[index];
+    if (!run && r->plain.module) return firth_call_module(r->plain);
     if (!run)
-        return r->plain.module ? firth_call_module(r->plain)
-                               : firth_invoke_here(&r->job->own, r->entry, r->arrays, error);
+        return (r->device ? firth_invoke_on_device : firth_invoke_here)(&r->job->own, r->entry,
+                                                                        r->arrays, error);
     for (int i = 0; !run->code->run && i < run->code->program.results.count; i++) {
         free(run->workspace->frame.results[i]); /* the interpreter finds its own */
         run->workspace->frame.results[i] = NULL;
@@ -104,8 +125,8 @@ static firth_status run_one(void *data, int index, firth_error *error) {
 }
 
 static firth_status time_both(race *r, firth_error *error) {
-    return firth_time_race(r->job->arena, &(firth_race){RUNNERS, reset, run_one, r}, r->timings,
-                           error);
+    firth_race both = {RUNNERS - r->lacks_forward, reset, run_one, r};
+    return firth_time_race(r->job->arena, &both, r->timings, error);
 }
 
 static firth_status take_forward(firth_program_run *run, void *data) {
@@ -117,9 +138,13 @@ static firth_status take_forward(firth_program_run *run, void *data) {
 static firth_status take_derivative(firth_program_run *run, void *data) {
     race *r = data;
     r->runs[DERIVATIVE] = run;
-    for (int i = 0; i < run->code->program.inputs.count; i++)
+    for (int i = 0; i < run->code->program.inputs.count; i++) {
+        firth_data input = run->inputs[run->links->sources[i]];
+        FIRTH_TRY(make_resident(r, &input, 1, run->call->error));
+        run->workspace->frame.inputs[i] = input.elements;
         if (run->code->program.inputs.items[i].is_written)
-            restore_later(r, &run->inputs[run->links->sources[i]]);
+            FIRTH_TRY(restore_later(r, &input, run->call->error));
+    }
     if (r->is_profiled)
         return firth_profile(r->job->request, &(firth_race){1, reset, run_one, r},
                              run->call->error);
@@ -144,10 +169,13 @@ static firth_status run_race(race *r, firth_error *error) {
         results[i] = job->outputs[i];
         results[i].elements = aligned_copy(job->arena, &results[i]);
     }
+    FIRTH_TRY(make_resident(r, results, module->results.count, error));
+    for (int i = 0; !module->function && i < module->derivative->first_derivative; i++)
+        results[i].device = r->device;
     firth_status status = firth_call_module((firth_module_call){
         module, inputs, results, .error = error, .execute = take_derivative, .data = r});
     for (int i = 0; status == FIRTH_OK && i < module->results.count; i++)
-        if (results[i].is_allocated) firth_free(results[i].elements);
+        firth_free_data(&results[i]);
     return status;
 }
 
@@ -163,20 +191,20 @@ static firth_status bench(firth_derivative_job *job, firth_error *error) {
     if (!request->wants_json) firth_print_call(&job->own);
     FIRTH_TRY(firth_call_derivative(job, error));
     if (request->expect || job->reference) FIRTH_TRY(firth_compare_values(job, error));
-    race r = {.job = job};
+    race r = {.job = job}, resident = {job, .device = job->module->device};
     firth_arena *quiet = firth_hush(job);
     FIRTH_TRY(run_race(&r, error));
-    if (!request->is_interpreted) FIRTH_TRY(profile(*job, error));
+    if (request->device)
+        FIRTH_TRY(run_race(&resident, error));
+    else if (!request->is_interpreted)
+        FIRTH_TRY(profile(*job, error));
     firth_release(quiet);
     const char *kind = firth_derivative_suffix(&request->job.options.derivative) + 1;
-    const firth_callee callees[RUNNERS] = {
-        {.label = firth_format(job->arena, "value and %s", kind)},
-        {.label = "value alone", .is_forward = true}};
-    if (request->wants_json)
-        FIRTH_TRY(firth_print_timings_as_json(&job->own, RUNNERS, callees, r.timings, error));
-    else
-        firth_print_timings(job->arena, RUNNERS, callees, r.timings);
-    return FIRTH_OK;
+    firth_bench b = {{{.label = firth_format(job->arena, "value and %s", kind)},
+                      {.label = "value alone", .is_forward = true}},
+                     {r.timings[DERIVATIVE], r.timings[FORWARD]},
+                     {resident.timings[DERIVATIVE], resident.timings[FORWARD]}};
+    return firth_print_bench(request, &job->own, &b, error);
 }
 
 firth_status firth_bench_with_derivative(const firth_request *request, firth_error *error) {

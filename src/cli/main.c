@@ -1,4 +1,5 @@
 #include "cli/commands.h"
+#include "cli/device.h"
 #include "cli/progress.h"
 #include "cli/report.h"
 #include "cli/watching.h"
@@ -77,11 +78,16 @@ static firth_perform *choose_performer(const command *c, const firth_request *re
                             : c->perform;
 }
 
+static firth_status perform_on_target(const command *c, firth_request *request,
+                                      firth_error *error) {
+    if (c->perform_on_model) FIRTH_TRY(firth_name_device(request, error));
+    return firth_perform_watched(choose_performer(c, request), request, error);
+}
+
 static firth_status carry_out_on_network(const command *c, firth_request *request,
                                          firth_error *error) {
     FIRTH_TRY(firth_read_network(&request->job, &request->network, error));
-    if (request->network)
-        return firth_perform_watched(choose_performer(c, request), request, error);
+    if (request->network) return perform_on_target(c, request, error);
     if (!(c->verb & (FIRTH_EXPLAIN | FIRTH_SHOW | FIRTH_CHECK)) || request->expect ||
         firth_has_derivative(&request->job.options.derivative))
         return firth_fail_without_top(&request->job, error);
@@ -101,7 +107,7 @@ static firth_status carry_out(const command *c, firth_request *request, firth_er
     FIRTH_EACH (name, job->options.entries)
         FIRTH_TRY(check_entry(job, *name, error));
     if (c->perform_on_model) FIRTH_TRY(firth_choose_model(job, &request->model, error));
-    return firth_perform_watched(choose_performer(c, request), request, error);
+    return perform_on_target(c, request, error);
 }
 
 typedef struct invocation {

@@ -1,11 +1,13 @@
 /* run, check and bench on a model, and check and bench on a network, whose streams are then whole
  * arrays. */
 #include "cli/commands.h"
+#include "cli/device.h"
 #include "cli/profile.h"
 #include "cli/progress.h"
 #include "cli/report.h"
 #include "cli/watching.h"
 #include "run/data.h"
+#include "run/device.h"
 #include "run/network_inputs.h"
 #include "run/session.h"
 
@@ -36,10 +38,8 @@ typedef struct outputs {
 
 static void clear_outputs(void *data) {
     const outputs *o = data;
-    for (int i = 0; i < firth_result_count(o->module); i++) {
-        if (o->items[i].is_allocated) firth_free(o->items[i].elements);
-        o->items[i] = (firth_data){0};
-    }
+    for (int i = 0; i < firth_result_count(o->module); i++)
+        firth_free_data(&o->items[i]);
 }
 
 static outputs *new_outputs(const call *c, firth_module *module) {
@@ -56,9 +56,8 @@ static firth_status run_again(void *data, int index, firth_error *error) {
     return status == FIRTH_LEFT_OVER ? FIRTH_OK : status;
 }
 
-static firth_status open_module(const call *c, bool is_interpreted, firth_module **module,
-                                firth_error *error) {
-    const firth_c_job *job = &c->request->job;
+static firth_status open_module(const call *c, const firth_c_job *job, bool is_interpreted,
+                                firth_module **module, firth_error *error) {
     if (!is_interpreted) FIRTH_TRY(firth_require_cpu(&job->options.cpu, error));
     *module = FIRTH_NEW(c->arena, firth_module);
     if (c->file) return firth_open_session(job, c->file, is_interpreted, *module, error);
@@ -99,7 +98,7 @@ static firth_status prepare_network(call *c, const firth_guesses *guesses, firth
 static firth_status prepare(call *c, const firth_request *request, const firth_guesses *guesses,
                             firth_error *error) {
     *c = (call){request, request->model, request->job.arena, .tokens = request->tokens};
-    FIRTH_TRY(open_module(c, request->is_interpreted, &c->module, error));
+    FIRTH_TRY(open_module(c, &request->job, request->is_interpreted, &c->module, error));
     if (request->expect) guesses = NULL;
     return c->file ? prepare_model(c, guesses, error) : prepare_network(c, guesses, error);
 }
@@ -123,6 +122,7 @@ static firth_status get_results(call *c, firth_error *error) {
     firth_start_watching(c->request, &c->bound.values);
     firth_status status = compute(c, c->module, false, error);
     firth_stop_watching();
+    if (firth_stays_on_host(c->module)) firth_note_host_only(c->request, &c->bound.signature);
     const char *folder = c->request->output;
     if (folder && firth_gives_results(status))
         FIRTH_TRY(firth_save_results(c->arena, &c->results, folder, error));
@@ -163,8 +163,9 @@ static firth_status interpret(call *c, firth_error *error) {
                 "without it\n",
                 c->file->path);
     firth_module *plain;
-    FIRTH_TRY(open_module(c, true, &plain, error));
-    if (!c->file) FIRTH_TRY(firth_build_network_module(&c->request->job, true, plain, error));
+    firth_c_job job = firth_job_on_cpu(c->request->job);
+    FIRTH_TRY(open_module(c, &job, true, &plain, error));
+    if (!c->file) FIRTH_TRY(firth_build_network_module(&job, true, plain, error));
     firth_status status = compute(c, plain, true, error);
     if (status != FIRTH_OK && status != FIRTH_LEFT_OVER) return status;
     FIRTH_EACH (result, c->results)
@@ -231,7 +232,7 @@ static firth_status profile(const call *unwatched, firth_error *error) {
     firth_request *request = firth_duplicate(c->arena, c->request, 1, sizeof *request);
     request->job.options.watch = FIRTH_WATCH_TIMES;
     c->request = request;
-    FIRTH_TRY(open_module(c, false, &c->module, error));
+    FIRTH_TRY(open_module(c, &request->job, false, &c->module, error));
     FIRTH_TRY(c->file ? firth_build_session(c->arena, c->module, error)
                       : firth_build_network_module(&request->job, false, c->module, error));
     if (!c->file) firth_limit_results(c->module, c->tokens);
@@ -241,6 +242,19 @@ static firth_status profile(const call *unwatched, firth_error *error) {
     return FIRTH_OK;
 }
 
+static firth_status time_resident(const call *copied, firth_timing *taken, firth_error *error) {
+    call *c = firth_duplicate(copied->arena, copied, 1, sizeof *c);
+    const firth_module *module = c->module;
+    firth_data *inputs = c->bound.inputs =
+        firth_duplicate(c->arena, c->bound.inputs, (size_t)module->inputs.count, sizeof *inputs);
+    for (int i = 0; i < module->inputs.count; i++)
+        if (inputs[i].rank) FIRTH_TRY(firth_bring_to(module->device, c->arena, &inputs[i], error));
+    outputs *o = new_outputs(c, c->module);
+    for (int i = 0; i < module->results.count; i++)
+        o->items[i].device = module->device;
+    return firth_time_race(c->arena, &(firth_race){1, clear_outputs, run_again, o}, taken, error);
+}
+
 firth_status firth_bench_module(const firth_request *request, firth_error *error) {
     call c;
     FIRTH_TRY(prepare(&c, request, &timing, error));
@@ -248,13 +262,13 @@ firth_status firth_bench_module(const firth_request *request, firth_error *error
     if (!request->wants_json) firth_print_call(&c.bound.values);
     FIRTH_TRY(get_results(&c, error));
     if (request->expect) FIRTH_TRY(compare(&c, error));
-    firth_callee callee = {.label = label_of(request), .tokens = c.file ? 0 : longest_stream(&c)};
-    firth_timing time;
+    firth_bench b = {
+        .callees = {{.label = label_of(request), .tokens = c.file ? 0 : longest_stream(&c)}}};
     firth_race race = race_of(&c);
-    FIRTH_TRY(firth_time_race(c.arena, &race, &time, error));
-    if (!request->is_interpreted) FIRTH_TRY(profile(&c, error));
-    if (request->wants_json)
-        return firth_print_timings_as_json(&c.bound.values, 1, &callee, &time, error);
-    firth_print_timings(c.arena, 1, &callee, &time);
-    return FIRTH_OK;
+    FIRTH_TRY(firth_time_race(c.arena, &race, b.timings, error));
+    if (request->device)
+        FIRTH_TRY(time_resident(&c, b.resident, error));
+    else if (!request->is_interpreted)
+        FIRTH_TRY(profile(&c, error));
+    return firth_print_bench(request, &c.bound.values, &b, error);
 }

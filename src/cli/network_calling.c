@@ -2,6 +2,7 @@
  * process of its own. */
 #include "arrays/npy.h"
 #include "cli/commands.h"
+#include "cli/device.h"
 #include "cli/progress.h"
 #include "cli/report.h"
 #include "cli/watching.h"
@@ -9,6 +10,7 @@
 #include "run/network_inputs.h"
 #include "run/pump.h"
 #include "run/tokens.h"
+#include "run/trial.h"
 
 #include <signal.h>
 #include <string.h>
@@ -124,19 +126,43 @@ static void print_summaries(const call *c) {
     }
 }
 
+static firth_status pump(firth_arena *arena, call *c, firth_error *error) {
+    firth_flow *flow = FIRTH_NEW(arena, firth_flow);
+    FIRTH_TRY(firth_start_flow(arena, &c->module, c->bound.inputs, flow, error));
+    return firth_pump(arena, flow, c->inlets, c->outlets, error);
+}
+
+static firth_status pass_whole_streams(firth_arena *arena, call *c, firth_error *error) {
+    firth_data *results;
+    FIRTH_TRY(firth_gather_streams(&c->module, c->inlets, NULL, &c->bound, error));
+    firth_status status = firth_run_in_arena(arena, &c->module, c->bound.inputs, &results, error);
+    for (int i = 0; firth_gives_results(status) && i < c->module.results.count; i++)
+        FIRTH_TRY(
+            firth_put_tokens(&c->outlets[i], results[i].elements, results[i].shape[0], error));
+    return status;
+}
+
 static firth_status flow_through(firth_arena *arena, void *data, firth_error *error) {
     call *c = data;
     signal(SIGPIPE, SIG_IGN); /* a reader that leaves is an error like any other */
     firth_trust_pool(c->module.process);
     firth_start_watching(c->request, &c->bound.values);
-    firth_flow *flow = FIRTH_NEW(arena, firth_flow);
-    FIRTH_TRY(firth_start_flow(arena, &c->module, c->bound.inputs, flow, error));
-    firth_status status = firth_pump(arena, flow, c->inlets, c->outlets, error);
+    firth_status status =
+        (firth_why_no_flow(&c->module) ? pass_whole_streams : pump)(arena, c, error);
     if (!firth_gives_results(status)) return status;
     FIRTH_TRY(firth_publish_outlets(arena, c->outlets, c->module.results.count, error));
     print_summaries(c);
     FIRTH_TRY(firth_flush_output(error));
     return firth_warn_of_tokens(status, c->request->job.options.strict, error);
+}
+
+static void note_waiting(const call *c) {
+    const char *reason = firth_why_no_flow(&c->module);
+    for (const firth_inlet *in = c->inlets; in < c->inlets + c->request->network->inputs.count;
+         in++)
+        if (reason && in->is_pipe)
+            fprintf(stderr, "%s: note: no result comes before this pipe ends: %s\n", in->source,
+                    reason);
 }
 
 /* Whatever the user can have got wrong is found before the compiler starts. */
@@ -152,6 +178,9 @@ firth_status firth_run_network(const firth_request *request, firth_error *error)
                                           request->only, &c.results, error));
     FIRTH_TRY(choose_outlets(&c, error));
     FIRTH_TRY(firth_build_network_module(job, request->is_interpreted, &c.module, error));
+    firth_clear_progress(job->progress);
+    if (firth_stays_on_host(&c.module)) firth_note_host_only(request, &c.bound.signature);
+    note_waiting(&c);
     firth_isolated task = {flow_through, &c, .interruptions = firth_defer_interruptions(c.arena)};
     FIRTH_TRY(open_outlets(&c, error));
     return isolate(request, task, error);

@@ -3,7 +3,7 @@
 #define FIRTH_CLI_REPORT_H
 
 #include "arrays/summary.h"
-#include "ir/network.h"
+#include "cli/request.h"
 #include "run/invoke.h"
 #include "run/results.h"
 
@@ -42,12 +42,16 @@ void firth_print_comparisons(firth_arena *arena, const firth_results *results);
 
 const char *firth_format_time(firth_arena *arena, double seconds);
 
-/* Of Firth's callee, then the baseline or the forward build if there is one, then the kernels. */
-void firth_print_timings(firth_arena *arena, int count, const firth_callee *callees,
-                         const firth_timing *timings);
-firth_status firth_print_timings_as_json(const firth_values *values, int count,
-                                         const firth_callee *callees, const firth_timing *timings,
-                                         firth_error *error);
+/* Of Firth's callee, and then the baseline or the forward build. One without runs was not timed. */
+typedef struct firth_bench {
+    firth_callee callees[2];
+    firth_timing timings[2];
+    firth_timing resident[2]; /* on a GPU, with the arrays already there */
+} firth_bench;
+
+/* As text or as JSON, with the table of kernels. */
+firth_status firth_print_bench(const firth_request *request, const firth_values *values,
+                               const firth_bench *bench, firth_error *error);
 
 /* Fails if anything that was printed could not be written. */
 firth_status firth_flush_output(firth_error *error);

@@ -51,6 +51,7 @@ enum {
     SMALL,
     WEIGHTS,
     DEPFILE,
+    TF32,
     UNSUPPORTED,
     TRAINING,
 };
@@ -66,7 +67,7 @@ typedef struct flag {
 typedef FIRTH_LIST(flag) flags;
 
 static const flag shared_flags[] = {
-    {'o', "-o", "FILE", FIRTH_BUILD, "OUT.c or OUT.so; OUT.h is written beside it"},
+    {'o', "-o", "FILE", FIRTH_BUILD, "OUT.c, OUT.so or OUT.cu; OUT.h is written beside it"},
     {'o', "-o", "DIR", CALLING, "write each result to DIR/NAME.npy"},
     {'o', "-o", "NAME=FILE", FIRTH_RUN,
      "stream a network's result to FILE: raw, unless that is .npy"},
@@ -118,8 +119,10 @@ static const flag shared_flags[] = {
     {STREAMS, "--streams", "N", EVERY,
      "put independent steps on up to N streams (default: only where that pays)"},
     {CPU, "--cpu", "CPU", EVERY, "native (the default), avx2, avx512, neon or scalar"},
-    {TARGET, "--target", "TARGET", CALLING, "cpu (the default), or interp for the interpreter"},
-    {TARGET, "--target", "cpu", PRINTING | FIRTH_TRAIN, "what the code runs on"},
+    {TARGET, "--target", "TARGET", CALLING,
+     "cpu (the default), cuda, opencl, or interp for the interpreter"},
+    {TARGET, "--target", "TARGET", PRINTING | FIRTH_TRAIN, "cpu (the default), cuda or opencl"},
+    {TF32, "--tf32", NULL, EVERY, "let CUDA's large products round their factors to TF32"},
     {NAME, "--name", "PREFIX", ALL,
      "name the kernels, or a lone model's or network's entries, after PREFIX"},
     {'I', "-I", "DIR", EVERY, "search DIR for headers"},
@@ -235,11 +238,14 @@ static bool has_source(const firth_request *r, const char *extension) {
     return false;
 }
 
+static bool is_program(const firth_request *r) {
+    const firth_options *o = &r->job.options;
+    return has_source(r, ".onnx") || firth_has_derivative(&o->derivative) ||
+           (has_source(r, ".mlir") && firth_is_for_gpu(o));
+}
+
 static firth_status check_pass(const firth_request *r, firth_error *error) {
-    const char *(*name_of)(int) =
-        has_source(r, ".onnx") || firth_has_derivative(&r->job.options.derivative)
-            ? firth_program_pass_name
-            : firth_pass_name;
+    const char *(*name_of)(int) = is_program(r) ? firth_program_pass_name : firth_pass_name;
     firth_strings passes = {0};
     for (int i = 0; name_of(i); i++)
         FIRTH_PUSH(r->job.arena, passes, name_of(i));
@@ -320,7 +326,8 @@ static firth_status take_option(firth_request *r, int id, const char *value, fir
     case WEIGHTS: r->weights = value; break;
     case DEPFILE: r->depfile = value; break;
     case CPU: r->names_cpu = true; return take_cpu(r, value, error);
-    case TARGET: return take_target(r, value, error);
+    case TARGET: r->names_target = true; return take_target(r, value, error);
+    case TF32: o->allows_tf32 = true; break;
     case NAME:
         if (!is_identifier(value, strlen(value)))
             return REFUSE(error, "--name takes a C identifier, not '%s'", value);
@@ -380,10 +387,8 @@ static struct option *long_options(firth_arena *arena, flags known) {
 
 static firth_status check_output(const char *output, firth_error *error) {
     if (!output) return REFUSE(error, "give the output as -o OUT.c or -o OUT.so");
-    if (IS_ONE_OF(firth_extension(output), ".c", ".so")) return FIRTH_OK;
-    if (IS_ONE_OF(firth_extension(output), ".cu"))
-        return REFUSE(error, "CUDA output is not supported by this version");
-    return REFUSE(error, "the output must end in .c or .so, unlike '%s'", output);
+    if (IS_ONE_OF(firth_extension(output), ".c", ".so", ".cu")) return FIRTH_OK;
+    return REFUSE(error, "the output must end in .c, .so or .cu, unlike '%s'", output);
 }
 
 static firth_status check_build(const firth_request *r, firth_error *error) {
@@ -402,13 +407,44 @@ static firth_status fit_to_board(firth_request *r, firth_error *error) {
     return FIRTH_OK;
 }
 
+static bool builds_cuda_source(const firth_request *r) {
+    return r->verb == FIRTH_BUILD && r->output && strcmp(firth_extension(r->output), ".cu") == 0;
+}
+
+static const char *find_cpu_option(const firth_request *r) {
+    const firth_options *o = &r->job.options;
+    return r->trace          ? "--trace"
+           : r->wants_values ? "--debug"
+           : o->is_small     ? "--small"
+           : r->names_cpu    ? "--cpu"
+           : o->capacity     ? "--capacity"
+           : o->keeps_queues ? "--queues"
+                             : NULL;
+}
+
+/* What is left for the host is scalar code, for any processor. */
+static firth_status fit_to_gpu(firth_request *r, firth_error *error) {
+    firth_options *o = &r->job.options;
+    if (builds_cuda_source(r) && !r->names_target) o->target = FIRTH_TARGET_CUDA;
+    if (o->target != FIRTH_TARGET_CUDA && (o->allows_tf32 || builds_cuda_source(r)))
+        return REFUSE(error, "%s is only for --target cuda",
+                      o->allows_tf32 ? "--tf32" : "-o OUT.cu");
+    if (o->allows_tf32 && o->exact) return REFUSE(error, "give either --tf32 or --exact, not both");
+    if (!firth_is_for_gpu(o)) return FIRTH_OK;
+    if (find_cpu_option(r)) return REFUSE(error, "%s does not go with a GPU", find_cpu_option(r));
+    if (r->verb & PRINTING)
+        o->gpu_form =
+            r->verb == FIRTH_BUILD && !builds_cuda_source(r) ? FIRTH_BUILT_C : FIRTH_BUILT_CU;
+    return take_cpu(r, "scalar", error);
+}
+
 static firth_status check_network_options(const firth_request *r, firth_error *error) {
     const firth_options *o = &r->job.options;
     if (has_source(r, ".mlir")) {
         if (o->entries.count > 1) return REFUSE(error, "a network has only one --entry");
-        const char *option = r->after && !firth_has_derivative(&o->derivative) ? "--after"
-                             : o->sizes.count                                  ? "--size"
-                                                                               : NULL;
+        const char *option = r->after && !is_program(r) ? "--after"
+                             : o->sizes.count           ? "--size"
+                                                        : NULL;
         return option ? REFUSE(error, "%s is not for networks", option) : FIRTH_OK;
     }
     const char *option = o->capacity       ? "--capacity"
@@ -472,6 +508,7 @@ firth_status firth_parse_request(firth_arena *arena, firth_verb verb, int count,
     *(firth_has_derivative(&o->derivative) ? &o->derivative.only : &o->only) = r->only;
     FIRTH_EACH (binding, r->inputs.bindings)
         if (has_source(r, ".onnx")) FIRTH_PUSH(arena, o->given, binding->name);
+    FIRTH_TRY(fit_to_gpu(r, error));
     if (o->is_small) FIRTH_TRY(fit_to_board(r, error));
     return verb == FIRTH_TRAIN ? firth_read_training_options(r, error) : check_request(r, error);
 }

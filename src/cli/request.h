@@ -31,7 +31,9 @@ typedef struct firth_request {
     firth_strictness strictness;
     firth_training_options training;
     const char *output, *expect, *view, *after, *trace, *weights, *depfile; /* NULL if not given */
-    bool is_interpreted, wants_json, wants_values, wants_fortran, wants_help, names_cpu;
+    const char *device; /* the name of the GPU that the entry is called on, or NULL */
+    bool is_interpreted, wants_json, wants_values, wants_fortran, wants_help, names_cpu,
+        names_target;
 } firth_request;
 
 /* The words after "firth", starting with the command's name. An error is a fault in usage. */

@@ -5,6 +5,7 @@
 #include "cli/training_data.h"
 #include "cli/training_ranks.h"
 #include "cli/training_report.h"
+#include "run/device.h"
 #include "run/timing.h"
 #include "sources/source.h"
 #include "train/trainer.h"
@@ -21,6 +22,7 @@ typedef struct run {
     firth_world world;
     firth_training settings;
     firth_trainer *trainer;
+    const char *device; /* the GPU's name, or NULL */
     firth_error *error;
 } run;
 
@@ -139,7 +141,9 @@ static firth_status open_trainer(run *r) {
         .include_count = o->sources.includes.count,
         .defines = o->sources.defines.items,
         .define_count = o->sources.defines.count,
-        .cpu = q->job.is_native ? NULL : o->cpu.name,
+        .target = o->target,
+        .tf32 = o->allows_tf32,
+        .cpu = q->names_cpu && !q->job.is_native ? o->cpu.name : NULL,
         .threads = o->threads || getenv("OMP_NUM_THREADS") ? o->threads : r->world.cores,
         .exact = o->exact,
         .progress = leads(r) ? firth_begin_progress(r->arena) : (firth_progress){0},
@@ -170,6 +174,7 @@ static void introduce(const run *r) {
            (long long)firth_row_count(s->frame));
     if (s->validation) printf(", validating on %lld", (long long)firth_row_count(s->validation));
     if (s->ranks.count > 1) printf(", with %d ranks", s->ranks.count);
+    if (r->device) printf(", on %s", r->device);
     putchar('\n');
     fflush(stdout);
     FIRTH_EACH (column, r->options->columns) {
@@ -266,6 +271,7 @@ static firth_status train(firth_arena *arena, void *data, firth_error *error) {
     r->error = error;
     r->settings.ranks = r->world.ranks;
     if (leads(r)) FIRTH_TRY(check_outputs(r));
+    FIRTH_TRY(firth_find_device(r->request->job.options.target, &r->device, error));
     FIRTH_TRY(firth_gather_training(arena, r->request, &r->settings, error));
     FIRTH_TRY(open_trainer(r));
     FIRTH_TRY(check_models(r));

@@ -6,6 +6,7 @@
 #include "base/map.h"
 #include "data/convert.h"
 #include "run/data.h"
+#include "run/device.h"
 
 #include <fenv.h>
 #include <stdlib.h>
@@ -94,10 +95,15 @@ typedef struct bin {
     firth_buffer whole, mask_storage;
     firth_buffer aside, forms; /* the rows' elements end to end, and a firth_data for each */
     int64_t aside_size;
+
+    /* Of a fixed output for a GPU. */
+    firth_gpu_pinned pinned; /* in place of `whole` */
+    void *uploaded;
 } bin;
 
 typedef struct firth_tray_state {
     const firth_batch_plan *plan;
+    firth_target device;
     bin *bins;
     firth_buffer scratch;
     int64_t *rows;
@@ -113,6 +119,7 @@ static void free_buffers(void *data) {
         free(s->mask_storage.bytes);
         free(s->aside.bytes);
         free(s->forms.bytes);
+        if (t->device) firth_gpu_unpin(firth_api_of(t->device), s->pinned);
     }
     free(t->scratch.bytes);
 }
@@ -145,20 +152,28 @@ static firth_status make_bin(firth_arena *arena, tray_state *t, const step *s, f
     b->piece.result = rows_of(&form, plan->piece_rows);
     if (!s->is_output) return give_storage(&b->piece.result, &b->storage, error);
     b->all = rows_of(&form, plan->room);
-    return give_storage(&b->all, &b->whole, error);
+    if (!t->device) return give_storage(&b->all, &b->whole, error);
+    int64_t size = firth_data_size(&b->all);
+    FIRTH_TRY(firth_allocate_on(t->device, arena, size, &b->uploaded, error));
+    FIRTH_TRY(firth_gpu_pin(firth_api_of(t->device), size, &b->pinned, error));
+    b->all.elements = b->pinned.data;
+    return FIRTH_OK;
 }
 
-firth_status firth_make_tray(firth_arena *arena, const firth_batch_plan *plan, firth_tray *tray,
-                             firth_error *error) {
+firth_status firth_make_tray(firth_arena *arena, const firth_batch_plan *plan, firth_target device,
+                             firth_tray *tray, firth_error *error) {
     tray_state *t = FIRTH_NEW(arena, tray_state);
     *t = (tray_state){.plan = plan,
+                      .device = device,
                       .bins = FIRTH_NEW_ARRAY(arena, bin, plan->steps.count),
                       .rows = FIRTH_NEW_ARRAY(arena, int64_t, plan->room),
                       .row_mask = FIRTH_NEW_ARRAY(arena, bool, plan->room),
                       .columns = FIRTH_NEW_ARRAY(arena, firth_data, plan->outputs.count),
                       .masks = FIRTH_NEW_ARRAY(arena, firth_data, plan->outputs.count)};
     firth_defer(arena, free_buffers, t);
-    *tray = (firth_tray){.failed_row = -1, .state = t};
+    *tray = (firth_tray){.resident = FIRTH_NEW_ARRAY(arena, firth_data, plan->outputs.count),
+                         .failed_row = -1,
+                         .state = t};
     FIRTH_EACH (s, plan->steps)
         FIRTH_TRY(make_bin(arena, t, *s, error));
     return FIRTH_OK;
@@ -344,6 +359,21 @@ static void start_batch(firth_tray *tray, firth_cursor cursor) {
                     tray->batch.count, t->rows);
 }
 
+static firth_status upload(firth_tray *tray, firth_error *error) {
+    const tray_state *t = tray->state;
+    for (int i = 0; i < t->plan->outputs.count; i++) {
+        firth_data *column = &tray->resident[i];
+        void *uploaded = t->bins[t->plan->outputs.items[i]].uploaded;
+        *column = t->columns[i];
+        if (!uploaded) continue;
+        FIRTH_TRY(firth_copy_bytes(t->device, uploaded, column->elements, firth_data_size(column),
+                                   error));
+        column->elements = uploaded;
+        column->device = t->device;
+    }
+    return FIRTH_OK;
+}
+
 static firth_status compute_batch(firth_tray *tray, const _Atomic bool *is_unwanted,
                                   firth_error *error) {
     const firth_batch_plan *plan = tray->state->plan;
@@ -355,7 +385,8 @@ static firth_status compute_batch(firth_tray *tray, const _Atomic bool *is_unwan
             FIRTH_TRY(compute_piece(tray, *s, first, count, error));
         }
     }
-    return finish_batch(tray, error);
+    FIRTH_TRY(finish_batch(tray, error));
+    return upload(tray, error);
 }
 
 firth_status firth_fill_tray(firth_tray *tray, firth_cursor cursor, const _Atomic bool *is_unwanted,

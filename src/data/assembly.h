@@ -14,15 +14,16 @@ const firth_batch_plan *firth_plan_batches(firth_arena *arena, firth_columns out
                                            const firth_batching *batching);
 
 typedef struct firth_tray {
-    firth_batch batch;
-    int64_t failed_row; /* or -1 */
-    firth_team team;    /* that may help to fill it */
+    firth_batch batch;    /* first, so that it leads back here */
+    firth_data *resident; /* its columns, on the tray's device if they are fixed */
+    int64_t failed_row;   /* or -1 */
+    firth_team team;      /* that may help to fill it */
     struct firth_tray_state *state;
 } firth_tray;
 
 /* Its buffers go with the arena, which it does not use afterwards. */
-firth_status firth_make_tray(firth_arena *arena, const firth_batch_plan *plan, firth_tray *tray,
-                             firth_error *error);
+firth_status firth_make_tray(firth_arena *arena, const firth_batch_plan *plan, firth_target device,
+                             firth_tray *tray, firth_error *error);
 
 /* There must be a row at the cursor. `is_unwanted` may be NULL; once it is set, this ends early
  * with FIRTH_CANCELLED. */

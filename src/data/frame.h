@@ -61,6 +61,14 @@ firth_status firth_need_inputs(firth_arena *arena, const firth_frame_version *ve
 int64_t firth_epoch_rows(const firth_frame_version *version); /* or FIRTH_UNKNOWN_ROWS */
 firth_status firth_need_rows(const firth_frame_version *version, int64_t *rows, firth_error *error);
 
+/* For a GPU, each batch is assembled in pinned memory, and uploaded by whoever has computed it. */
+firth_status firth_open_iterator_for(firth_target device, const firth_frame *frame,
+                                     const firth_batching *batching, firth_iterator **iterator,
+                                     firth_error *error);
+
+/* The batch's columns on that device, which last as long as it does. A ragged one is the host's. */
+const firth_data *firth_resident_columns(const firth_batch *batch);
+
 /* For the batches that the caller's own thread computes, if it prefetches none. */
 void firth_lend_team(firth_iterator *iterator, firth_team team);
 

@@ -31,6 +31,7 @@ typedef struct slot {
 struct firth_iterator {
     firth_arena *arena;
     firth_batching batching;
+    firth_target device;
     int64_t rows;
 
     shared *shared;
@@ -173,6 +174,10 @@ firth_status firth_next_batch(firth_iterator *iterator, const firth_batch **batc
     return FIRTH_OK;
 }
 
+const firth_data *firth_resident_columns(const firth_batch *batch) {
+    return ((const firth_tray *)batch)->resident;
+}
+
 void firth_lend_team(firth_iterator *iterator, firth_team team) {
     for (int i = 0; !iterator->streams && i < iterator->slot_count; i++)
         iterator->slots[i].tray.team = team;
@@ -264,7 +269,7 @@ static firth_status make_slots(firth_iterator *it, const firth_batch_plan *plan,
     for (int i = 0; i < it->slot_count; i++) {
         it->slots[i].iterator = it;
         it->slots[i].state = &it->shared->states[i];
-        FIRTH_TRY(firth_make_tray(it->arena, plan, &it->slots[i].tray, error));
+        FIRTH_TRY(firth_make_tray(it->arena, plan, it->device, &it->slots[i].tray, error));
     }
     return FIRTH_OK;
 }
@@ -272,6 +277,7 @@ static firth_status make_slots(firth_iterator *it, const firth_batch_plan *plan,
 typedef struct opening {
     firth_frame_version *version;
     const firth_batching *batching;
+    firth_target device;
     firth_iterator *iterator;
 } opening;
 
@@ -283,7 +289,8 @@ static firth_status open_iterator(firth_arena *arena, void *data, firth_error *e
     opening *o = data;
     firth_defer(arena, drop_version, firth_hold_version(o->version));
     firth_iterator *it = o->iterator = FIRTH_NEW(arena, firth_iterator);
-    *it = (firth_iterator){.arena = arena, .batching = *o->batching, .failed_row = -1};
+    *it = (firth_iterator){
+        .arena = arena, .batching = *o->batching, .device = o->device, .failed_row = -1};
     firth_batching *b = &it->batching;
     FIRTH_TRY(settle_batching(b, error));
     FIRTH_TRY(firth_need_rows(o->version, &it->rows, error));
@@ -299,12 +306,18 @@ static firth_status open_iterator(firth_arena *arena, void *data, firth_error *e
 
 firth_status firth_open_iterator(const firth_frame *frame, const firth_batching *batching,
                                  firth_iterator **iterator, firth_error *error) {
+    return firth_open_iterator_for(FIRTH_TARGET_CPU, frame, batching, iterator, error);
+}
+
+firth_status firth_open_iterator_for(firth_target device, const firth_frame *frame,
+                                     const firth_batching *batching, firth_iterator **iterator,
+                                     firth_error *error) {
     firth_error ignored;
     if (!error) error = &ignored;
     if (!iterator) return FIRTH_REFUSE(error, "there is no place for the iterator");
     *iterator = NULL;
     if (!frame || !batching) return FIRTH_REFUSE(error, "the frame or the batching is NULL");
-    opening o = {.version = frame->version, .batching = batching};
+    opening o = {.version = frame->version, .batching = batching, .device = device};
     firth_arena *kept;
     FIRTH_TRY(firth_keep_arena(open_iterator, &o, &kept, error));
     *iterator = o.iterator;

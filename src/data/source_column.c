@@ -167,7 +167,7 @@ static firth_status add_array(firth_arena *arena, firth_frame_version *version, 
     const array_request *r = data;
     FIRTH_TRY(firth_check_column_name(r->name, error));
     if (!r->array) return FIRTH_REFUSE(error, "the array of '%s' is NULL", r->name);
-    FIRTH_TRY(firth_check_data(r->array, r->name, FIRTH_NOWHERE, error));
+    FIRTH_TRY(firth_check_host_data(r->array, r->name, FIRTH_NOWHERE, error));
     if (!r->array->rank)
         return FIRTH_REFUSE(error, "'%s' is one number, and has no axis of rows", r->name);
     firth_source *source = FIRTH_NEW(arena, firth_source);

@@ -68,7 +68,7 @@ static firth_status add_sample(const firth_mapping *m, firth_arena *arena, momen
     firth_columns outputs = firth_one_column(arena, m->sample_input);
     firth_tray tray;
     FIRTH_TRY(firth_make_tray(arena, firth_plan_batches(arena, outputs, order, rows, &batching),
-                              &tray, m->error));
+                              FIRTH_TARGET_CPU, &tray, m->error));
     for (int64_t position = 0; position < rows; position += tray.batch.count) {
         FIRTH_TRY(firth_fill_tray(&tray, (firth_cursor){0, position}, NULL, m->error));
         FIRTH_TRY(add_batch(m, &tray.batch, all));

@@ -115,6 +115,7 @@ static void accept(compilation *job, firth_c_region *region, firth_code *code) {
     firth_print_entry(&job->entries, plan, region->kernel);
     if (job->plans) firth_show_plan(job->plans, plan, region->kernel);
     FIRTH_PUSH(job->arena, job->regions, region);
+    job->output->whole_functions += firth_c_is_whole_body(region);
 }
 
 typedef firth_status optimiser(firth_code *, const firth_goal *, firth_outcome *, firth_error *);

@@ -63,6 +63,7 @@ typedef struct firth_loop_report {
 typedef struct firth_output {
     const char *code;
     int launches;                        /* of a GPU's kernels and of a library's products */
+    int whole_functions;                 /* those whose whole body is one kernel's */
     FIRTH_LIST(firth_loop_report) loops; /* in source order */
 } firth_output;
 

@@ -162,6 +162,14 @@ firth_status firth_require_cpu(const firth_cpu *cpu, firth_error *error) {
                       "this machine cannot run code for --cpu %s", cpu->name);
 }
 
+firth_c_job firth_job_on_cpu(firth_c_job job) {
+    if (!firth_is_for_gpu(&job.options)) return job;
+    job.options.target = FIRTH_TARGET_CPU;
+    job.options.allows_tf32 = false;
+    job.is_native = firth_find_cpu("native", &job.options.cpu);
+    return job;
+}
+
 void firth_report_stage(const firth_c_job *job, const char *stage) {
     if (job->progress.report) job->progress.report(job->progress.data, stage, 0, 1);
 }

@@ -58,6 +58,9 @@ bool firth_wants_verifier(void); /* FIRTH_VERIFY=1 */
 
 firth_status firth_require_cpu(const firth_cpu *cpu, firth_error *error);
 
+/* The same job for the CPU, where oracles run. */
+firth_c_job firth_job_on_cpu(firth_c_job job);
+
 void firth_report_stage(const firth_c_job *job, const char *stage);
 
 #endif

@@ -1,6 +1,7 @@
 #include "driver/library.h"
 
 #include "driver/cc.h"
+#include "driver/loader.h"
 #include "driver/model.h"
 #include "driver/nvcc.h"
 #include "driver/standalone.h"
@@ -121,7 +122,10 @@ firth_status firth_callable_library(const firth_c_job *job, const firth_cache *c
     firth_output output = {.code = ""};
     if (build == FIRTH_TUNED)
         FIRTH_TRY(firth_compile(arena, job->unit, &job->options, &output, error));
-    const char *code = firth_format(arena, "%s%s%s", output.code, exports, harness);
+    const char *code =
+        firth_format(arena, "%s%s%s%s%s", output.code, exports, harness,
+                     firth_export_number(arena, "firth_launches", output.launches),
+                     firth_export_number(arena, "firth_whole_functions", output.whole_functions));
     FIRTH_TRY(firth_compile_library(arena, cache->folder, code, flags, &library, error));
     return firth_store_entry(arena, *path, library, error);
 }

@@ -26,7 +26,8 @@ firth_status firth_sources_key(const firth_c_job *job, const firth_cache *cache,
 
 firth_key firth_mix_options(firth_arena *arena, firth_key key, const firth_options *options);
 
-/* The path of a cached library that exports only the functions of `harness` (front/c/entry.h). */
+/* The path of a cached library that exports only the functions of `harness` (front/c/entry.h), and
+ * the numbers of its firth_output, as firth_launches and firth_whole_functions. */
 firth_status firth_callable_library(const firth_c_job *job, const firth_cache *cache, firth_key key,
                                     firth_build build, const char *harness, const char **path,
                                     firth_error *error);

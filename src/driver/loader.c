@@ -2,6 +2,7 @@
 
 #include "driver/loader.h"
 
+#include "base/text.h"
 #include "gpu/gpu.h"
 
 #include <dlfcn.h>
@@ -52,4 +53,14 @@ firth_status firth_find_symbol(const firth_library *library, const char *name, v
     if (!symbol) return fail_loading(error);
     memcpy(function, (const void *)&symbol, sizeof symbol);
     return FIRTH_OK;
+}
+
+const char *firth_export_number(firth_arena *arena, const char *name, int number) {
+    return firth_format(arena, "\n__attribute__((visibility(\"default\"))) const int %s = %d;\n",
+                        name, number);
+}
+
+int firth_find_number(const firth_library *library, const char *name) {
+    const int *number = dlsym(library->handle, name);
+    return number ? *number : 0;
 }

@@ -20,4 +20,8 @@ firth_status firth_open_library(firth_arena *arena, const char *path, firth_libr
 firth_status firth_find_symbol(const firth_library *library, const char *name, void *function,
                                firth_error *error);
 
+/* C that defines a number, for code to keep with it in the cache, and that number or else 0. */
+const char *firth_export_number(firth_arena *arena, const char *name, int number);
+int firth_find_number(const firth_library *library, const char *name);
+
 #endif

@@ -56,7 +56,8 @@ firth_status firth_load_network(const firth_c_job *job, const firth_network *net
                                 firth_error *error);
 
 /* The rates, the capacities, and what became of each process. It needs no C function. A fault that
- * the rates show is returned after the text that leads up to it. */
+ * the rates show is returned after the text that leads up to it. For a GPU there are no actors, so
+ * this ends after the capacities. */
 firth_status firth_explain_network(firth_text *out, const firth_c_job *job,
                                    const firth_network *network, firth_error *error);
 

@@ -21,31 +21,43 @@ typedef struct maker {
 
 /* Rates */
 
-static firth_status refuse(const firth_rates *r, int process, const char *reason,
+static firth_status refuse(const firth_rates *r, const char *user, int process, const char *reason,
                            firth_error *error) {
     const firth_instance *about = &r->network->processes.items[process];
-    return firth_fail(
-        error, about->location, FIRTH_UNSUPPORTED,
-        "a derivative or --small needs rounds with fixed rates, which `%s` does not keep: %s",
-        about->name, reason);
+    return firth_fail(error, about->location, FIRTH_UNSUPPORTED,
+                      "%s needs rounds with fixed rates, which `%s` does not keep: %s", user,
+                      about->name, reason);
 }
 
-static firth_status fail_rates(const firth_rates *r, firth_error *error) {
+static firth_status fail_rates(const firth_options *options, const firth_rates *r,
+                               firth_error *error) {
+    const char *user = firth_is_for_gpu(options) ? "a GPU" : "a derivative or --small";
     firth_fusions fusions = firth_find_fusions(r, false);
     FIRTH_EACH (process, r->order)
         if (!firth_is_regular(r->habits[*process]))
-            return refuse(r, *process, fusions.reasons[*process], error);
+            return refuse(r, user, *process, fusions.reasons[*process], error);
     FIRTH_EACH (island, r->islands)
         if (island->is_vast)
-            return refuse(r, island->processes.items[0], "its round is too long", error);
+            return refuse(r, user, island->processes.items[0], "its round is too long", error);
     FIRTH_EACH (channel, r->network->channels) {
         int sender = channel->sender.process;
         if (channel->receiver.process == FIRTH_HOST && r->is_endless[sender] &&
             r->islands.items[r->island[sender]].has_inputs)
-            return refuse(r, sender, "it gives a result that no input can end", error);
+            return refuse(r, user, sender, "it gives a result that no input can end", error);
     }
     return firth_fail(error, r->network->location, FIRTH_UNSUPPORTED,
-                      "a derivative or --small needs rounds with fixed rates");
+                      "%s needs rounds with fixed rates", user);
+}
+
+static const int *list_islands(const firth_rates *r) {
+    const firth_network *n = r->network;
+    int *islands = FIRTH_NEW_ARRAY(r->arena, int, n->inputs.count + n->results.count);
+    for (int i = 0; i < n->inputs.count; i++)
+        islands[i] = r->island[n->processes.count + i];
+    FIRTH_EACH (channel, n->channels)
+        if (channel->receiver.process == FIRTH_HOST)
+            islands[n->inputs.count + channel->receiver.port] = r->island[channel->sender.process];
+    return islands;
 }
 
 /* Ports */
@@ -169,11 +181,14 @@ static firth_status add_body(maker *m) {
 firth_status firth_make_network_subject(const firth_c_job *job, const firth_network *network,
                                         firth_network_subject *subject, firth_error *error) {
     firth_rates rates;
-    FIRTH_TRY(firth_reread_to_derive(job, &network, error));
+    bool derives = firth_has_derivative(&job->options.derivative);
+    FIRTH_TRY(derives ? firth_reread_to_derive(job, &network, error)
+                      : firth_fail_obstacle(network, error));
     FIRTH_TRY(firth_find_rates(job->arena, network, job->options.capacity, &rates, error));
     firth_compiled_network known = firth_find_paces(&rates);
-    if (!known.has_fixed_rates) return fail_rates(&rates, error);
-    *subject = (firth_network_subject){FIRTH_NEW(job->arena, firth_program), known.paces};
+    if (!known.has_fixed_rates) return fail_rates(&job->options, &rates, error);
+    *subject = (firth_network_subject){FIRTH_NEW(job->arena, firth_program), known.paces,
+                                       .islands = list_islands(&rates)};
     firth_code *c = firth_new_code(job->arena, network->name);
     *subject->program = (firth_program){c, .location = network->location};
     maker m = {job, network, subject->program, c, {.rates = &rates, .code = c}, error};
@@ -181,6 +196,7 @@ firth_status firth_make_network_subject(const firth_c_job *job, const firth_netw
     add_streams(&m, known.paces);
     FIRTH_TRY(add_tables(&m));
     FIRTH_TRY(add_body(&m));
+    subject->is_stateless = m.whole.is_stateless;
     if (!job->unit) return FIRTH_OK;
     return firth_resolve_calls(&(firth_c_calls){job, .error = error},
                                &(firth_c_subject){.program = subject->program});

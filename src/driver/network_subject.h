@@ -1,4 +1,5 @@
-/* A network with fixed rates as a program, which is what a derivative is taken of.
+/* A network with fixed rates as a program, which is what a derivative is taken of, and what runs on
+ * a GPU.
  *
  * Its one size is `rounds`. Its inputs are the streams and then the tables, and its results are the
  * network's, under their names. A stream has the shape [tokens, token's shape...], with as many
@@ -11,6 +12,8 @@
 typedef struct firth_network_subject {
     firth_program *program;
     const firth_pace *paces; /* for each input stream, and then each result */
+    const int *islands;      /* likewise. Streams of one keep step; -1 is an unused input */
+    bool is_stateless;       /* each round is like the first */
 } firth_network_subject;
 
 /* The first extent of a table behind a pointer is that of `--extent`, or FIRTH_UNKNOWN_EXTENT.

@@ -14,7 +14,7 @@ firth_status firth_explain_network(firth_text *out, const firth_c_job *job,
     firth_production p;
     firth_status status = firth_begin_production(job, network, &p, error);
     if (has_habits(&p.rates)) firth_explain_rates(out, &p.rates);
-    FIRTH_TRY(status);
+    if (status != FIRTH_OK || firth_is_for_gpu(&job->options)) return status;
     if (!network->obstacle) FIRTH_TRY(firth_plan_production(job, &p, "firth", error));
     firth_explain_cast(out, &p.rates, &p.cast);
     return FIRTH_OK;

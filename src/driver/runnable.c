@@ -69,6 +69,9 @@ static firth_status compile(const firth_c_job *job, firth_program *program, cons
     p->exports = firth_format(job->arena, "%s\n%s", exports, firth_print_foresight(program));
     FIRTH_TRY(firth_compile_program(program, &job->options, "firth_model", job->progress,
                                     &p->compiled, error));
+    p->exports =
+        firth_format(job->arena, "%s%s", p->exports,
+                     firth_export_number(job->arena, "firth_launches", p->compiled.launches));
     firth_report_stage(job, "running the C compiler");
     firth_cc_run run;
     bool calls_sources = p->linkage.declarations && *p->linkage.declarations;
@@ -147,6 +150,7 @@ static firth_status load_code(firth_arena *arena, const char *path, firth_runnab
     FIRTH_TRY(firth_open_library(arena, path, &library, error));
     runnable->uses_openmp = library.uses_openmp;
     runnable->start_team = library.start_team;
+    runnable->launches = firth_find_number(&library, "firth_launches");
     firth_error absent;
     firth_find_symbol(&library, "firth_set_globals", (void *)&runnable->set_globals, &absent);
     firth_find_symbol(&library, "firth_foresee_model", (void *)&runnable->foresee, &absent);

@@ -21,6 +21,7 @@ typedef struct firth_runnable {
     void (*foresee)(const long long *sizes, long long (*extents)[FIRTH_MAX_RANK]);
     void (*set_globals)(void **slots, const long long *lengths); /* of front/c/entry.h, or NULL */
     const void *weights;
+    int launches; /* as in driver/program.h */
     bool uses_openmp;
     firth_team_starter *start_team; /* or NULL */
 } firth_runnable;

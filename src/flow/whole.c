@@ -59,7 +59,13 @@ static firth_window window_for(const firth_whole *w, firth_binding binding) {
     }
 }
 
-firth_status firth_run_whole(const firth_whole *w, firth_block *block, firth_error *error) {
+static bool has_state(const firth_phase *phase) {
+    for (int i = 0; i < phase->end; i++)
+        if (phase->stages[i].kind == FIRTH_STAGE_WITH_STATE) return true;
+    return false;
+}
+
+firth_status firth_run_whole(firth_whole *w, firth_block *block, firth_error *error) {
     const firth_rates *r = w->rates;
     firth_fusions fusions = firth_find_fusions(r, false);
     const firth_fusion *all = join_islands(r, &fusions);
@@ -71,5 +77,6 @@ firth_status firth_run_whole(const firth_whole *w, firth_block *block, firth_err
     for (int i = 0; i < routine->bindings.count; i++)
         windows[i] = window_for(w, routine->bindings.items[i]);
     firth_add_steps(w->code, block, firth_import_through(w->code, routine->code, windows));
+    w->is_stateless = !has_state(&phase);
     return FIRTH_OK;
 }

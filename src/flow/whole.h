@@ -12,10 +12,11 @@ typedef struct firth_whole {
     firth_variable **streams; /* the inputs and then the results: [tokens][token's shape...] */
     firth_variable **tables;  /* each in its declared shape */
     firth_variable *fault;    /* i32[1], which is raised as in ir/network.h */
+    bool is_stateless;        /* set by firth_run_whole: no round needs an earlier one */
 } firth_whole;
 
 /* Every process must be in a closed island. */
-firth_status firth_run_whole(const firth_whole *w, firth_block *block, firth_error *error);
+firth_status firth_run_whole(firth_whole *w, firth_block *block, firth_error *error);
 
 /* Its way for networks that cannot be fused. */
 firth_status firth_replay(const firth_whole *w, firth_block *block, firth_error *error);

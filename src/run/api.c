@@ -1,6 +1,8 @@
 /* The functions of <firth.h> that load and inspect a module. */
 #include "driver/derived.h"
 #include "run/compiler_thread.h"
+#include "run/derivative_call.h"
+#include "run/device.h"
 #include "run/network_module.h"
 #include "run/session.h"
 
@@ -90,7 +92,9 @@ static firth_status take_part(firth_c_job *job, const firth_config *config, firt
 
 static firth_status take_options(firth_c_job *job, const firth_config *config, firth_error *error) {
     firth_options *o = &job->options;
-    const char *cpu = config->cpu ? config->cpu : "native";
+    const char *cpu = config->cpu                    ? config->cpu
+                      : firth_is_gpu(config->target) ? "scalar"
+                                                     : "native";
     if (!firth_find_cpu(cpu, &o->cpu))
         return REFUSE(error, "cpu is native, avx2, avx512, neon or scalar, not '%s'", cpu);
     if (config->threads < 0 || config->threads > FIRTH_MOST_THREADS)
@@ -99,8 +103,6 @@ static firth_status take_options(firth_c_job *job, const firth_config *config, f
     if (config->plan_streams < 0 || config->plan_streams > FIRTH_MOST_STREAMS)
         return REFUSE(error, "a plan has from 0 to %d streams, not %d", FIRTH_MOST_STREAMS,
                       config->plan_streams);
-    if (config->target != FIRTH_TARGET_CPU && config->target != FIRTH_TARGET_INTERPRETER)
-        return REFUSE(error, "there is no target %d", (int)config->target);
     if (config->capacity < 0 || config->tokens < 0)
         return REFUSE(error, "%s cannot be negative", config->tokens < 0 ? "tokens" : "capacity");
     if (config->size_count < 0) return REFUSE(error, "the count of sizes cannot be negative");
@@ -122,11 +124,28 @@ static firth_status take_options(firth_c_job *job, const firth_config *config, f
                            config->sizes[i].value};
         FIRTH_PUSH(job->arena, o->sizes, size);
     }
-    return config->target == FIRTH_TARGET_CPU ? firth_require_cpu(&o->cpu, error) : FIRTH_OK;
+    return FIRTH_OK;
+}
+
+static firth_status take_target(firth_options *o, const firth_config *config, firth_error *error) {
+    if ((unsigned)config->target > FIRTH_TARGET_OPENCL)
+        return REFUSE(error, "there is no target %d", (int)config->target);
+    if (config->tf32 && config->target != FIRTH_TARGET_CUDA)
+        return REFUSE(error, "tf32 is only for the target cuda");
+    if (config->tf32 && config->exact) return REFUSE(error, "give either tf32 or exact, not both");
+    if (config->target == FIRTH_TARGET_INTERPRETER) return FIRTH_OK;
+    o->target = config->target;
+    o->allows_tf32 = config->tf32;
+    if (firth_is_for_gpu(o) && config->cpu) return REFUSE(error, "a GPU's code is for no cpu");
+    if (firth_is_for_gpu(o) && o->keeps_queues)
+        return REFUSE(error, "a network on a GPU has no queues, and so no capacity");
+    FIRTH_TRY(firth_require_cpu(&o->cpu, error));
+    return firth_find_device(o->target, NULL, error);
 }
 
 firth_status firth_take_config(firth_c_job *job, const firth_config *config, firth_error *error) {
     FIRTH_TRY(take_options(job, config, error));
+    FIRTH_TRY(take_target(&job->options, config, error));
     FIRTH_TRY(take_derivative(job, config, error));
     FIRTH_TRY(take_part(job, config, error));
     return take_sources(job, config, error);
@@ -266,6 +285,14 @@ bool firth_is_network(const firth_module *module) {
 
 bool firth_may_be_endless(const firth_module *module) {
     return firth_is_model(module) && module->session->model.ports.has_loop;
+}
+
+bool firth_stays_on_host(const firth_module *module) {
+    if (!module || !module->device) return false;
+    if (module->derived) return !module->derived->runnable.launches;
+    if (module->function) return !firth_launches_of(module);
+    const firth_variant *newest = module->session->newest;
+    return newest && !newest->runnable.launches;
 }
 
 const char *firth_version(void) {

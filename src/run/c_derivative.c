@@ -2,6 +2,7 @@
 
 #include "run/data.h"
 #include "run/derivative_call.h"
+#include "run/device.h"
 #include "run/sizes.h"
 
 #include <inttypes.h>
@@ -92,6 +93,19 @@ static void set_globals(const firth_module *module, const firth_values *values,
     module->derived->runnable.set_globals(slots, lengths);
 }
 
+static firth_status find_size(const firth_module_call *call, firth_size_source source,
+                              const firth_array *array, long long *size) {
+    int64_t at = source.position ? source.position->constant.integer : 0, bits = 0;
+    *size = firth_array_length(array);
+    if (source.is_length) return FIRTH_OK;
+    int width = firth_type_size(array->type);
+    if (at < *size && array->elements)
+        FIRTH_TRY(firth_copy_bytes(firth_place_of(call->module->device, array->elements), &bits,
+                                   array->elements + at * width, width, call->error));
+    *size = firth_load_scalar(array->type, &bits).integer;
+    return FIRTH_OK;
+}
+
 firth_status firth_call_c_derivative(const firth_module_call *call, firth_node *const *lengths,
                                      const firth_values *values, const firth_array *arrays) {
     const firth_c_subject *subject = firth_program_of(call->module)->subject;
@@ -100,15 +114,12 @@ firth_status firth_call_c_derivative(const firth_module_call *call, firth_node *
     for (int i = 0; i < count; i++) {
         FIRTH_TRY(check_length(values, &values->items[i], lengths[i], call->error));
         own[i] = firth_data_of(&arrays[i]);
+        own[i].device = firth_place_of(call->module->device, own[i].elements);
     }
     long long *sizes = FIRTH_NEW_ARRAY(values->arena, long long, subject->sizes.count);
     for (int i = 0; i < subject->sizes.count; i++) {
         firth_size_source source = subject->sizes.items[i];
-        const firth_array *array = &values->items[source.slot].array;
-        int64_t at = source.position ? source.position->constant.integer : 0;
-        sizes[i] = source.is_length                 ? firth_array_length(array)
-                   : at < firth_array_length(array) ? firth_get_element(array, at).integer
-                                                    : 0;
+        FIRTH_TRY(find_size(call, source, &values->items[source.slot].array, &sizes[i]));
     }
     bool runs = !call->wants_only_shapes && !call->wants_only_checks;
     if (runs && call->module->derived->runnable.set_globals)

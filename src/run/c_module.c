@@ -3,6 +3,7 @@
 #include "run/c_derivative.h"
 #include "run/data.h"
 #include "run/derivative_call.h"
+#include "run/device.h"
 #include "run/sizes.h"
 
 #include <string.h>
@@ -10,6 +11,7 @@
 /* Input i is port i. */
 typedef struct firth_c_module {
     firth_c_program program;
+    firth_callee callee;
     firth_entry_function *entry;
     firth_node **lengths; /* of the arrays of a derivative */
     FIRTH_LIST(int) result_ports;
@@ -91,6 +93,7 @@ firth_status firth_open_c_module(const firth_c_job *job, firth_module *module, f
     FIRTH_TRY(firth_open_c_program(job, &c->program, error));
     if (c->program.subject) c->lengths = firth_learn_from_subject(&c->program);
     module->location = c->program.signature.location;
+    module->device = job->options.target;
     module->workspaces = firth_new_workspace_pool(job->arena, &module->allocator, 0, 0);
     FIRTH_TRY(firth_watch_process(job->arena, &module->process, error));
     FIRTH_TRY(list_ports(job->arena, job->options.only, module, error));
@@ -101,14 +104,17 @@ const firth_c_program *firth_program_of(const firth_module *function) {
     return &function->function->program;
 }
 
+int firth_launches_of(const firth_module *function) {
+    return function->function->callee.launches;
+}
+
 firth_status firth_build_c_module(bool is_interpreted, firth_module *module, firth_error *error) {
     firth_c_module *c = module->function;
     const firth_c_job *job = &c->program.job;
     if (module->derived) return firth_build_derived(job, is_interpreted, module, error);
-    firth_callee callee;
-    FIRTH_TRY(is_interpreted ? firth_interpreted_callee(&c->program, &callee, error)
-                             : firth_build_callee(&c->program, FIRTH_TUNED, &callee, error));
-    return firth_load_callee(job->arena, &callee, &c->entry, error);
+    FIRTH_TRY(is_interpreted ? firth_interpreted_callee(&c->program, &c->callee, error)
+                             : firth_build_callee(&c->program, FIRTH_TUNED, &c->callee, error));
+    return firth_load_callee(job->arena, &c->callee, &c->entry, error);
 }
 
 /* Calling */
@@ -118,8 +124,30 @@ typedef struct invocation {
     const firth_c_module *c;
     firth_values values;
     firth_array *arrays;
-    void **made; /* for each result: what is allocated and not yet handed over */
+    firth_target *places; /* of those */
+    firth_data *made;     /* for each result: what is allocated and not yet handed over */
 } invocation;
+
+static const firth_port *port_at(const invocation *in, int port) {
+    return &in->c->program.signature.ports.items[port];
+}
+
+static bool may_be_on_device(const invocation *in, int port) {
+    return port_at(in, port)->is_pointer &&
+           (in->call->module->derivative || in->c->callee.takes_device_arrays);
+}
+
+/* A scalar is fetched. */
+static firth_status check_device_input(firth_arena *arena, const invocation *in, int port,
+                                       firth_data *given, firth_error *error) {
+    const firth_port *p = port_at(in, port);
+    if (!p->rank) return firth_bring_to(FIRTH_TARGET_CPU, arena, given, error);
+    if (may_be_on_device(in, port)) return FIRTH_OK;
+    return firth_fail(
+        error, p->location, FIRTH_UNSUPPORTED, "%s cannot be on the device, since %s", p->name,
+        p->is_pointer ? "some of the function runs on the host; 'firth explain' says which loops do"
+                      : "it is copied into a global or a struct on the host");
+}
 
 static void bind_one(firth_arena *arena, firth_inputs *inputs, const char *name,
                      const firth_data *data) {
@@ -131,15 +159,18 @@ static void bind_one(firth_arena *arena, firth_inputs *inputs, const char *name,
 static firth_status bind(firth_arena *arena, invocation *in, firth_error *error) {
     const firth_module *module = in->call->module;
     firth_inputs inputs = {.leaves_zeros_unmade = true};
+    in->places = FIRTH_NEW_ARRAY(arena, firth_target, in->c->program.signature.ports.count);
     for (int i = 0; i < firth_own_input_count(module); i++) {
-        const firth_data *given = &in->call->inputs[i];
+        firth_data given = in->call->inputs[i];
         const char *name = module->inputs.items[i].name;
-        if (given->dtype) {
-            FIRTH_TRY(firth_check_data(given, name, module->location, error));
-            bind_one(arena, &inputs, name, given);
+        if (given.dtype) {
+            FIRTH_TRY(firth_check_data(&given, name, module->location, error));
+            if (given.device) FIRTH_TRY(check_device_input(arena, in, i, &given, error));
+            in->places[i] = given.device;
+            bind_one(arena, &inputs, name, &given);
         }
         FIRTH_EACH (size, in->c->program.job.options.sizes)
-            if (!given->dtype && strcmp(size->name, name) == 0)
+            if (!given.dtype && strcmp(size->name, name) == 0)
                 bind_one(arena, &inputs, name,
                          &(firth_data){FIRTH_INT64, .elements = &size->value});
     }
@@ -149,30 +180,40 @@ static firth_status bind(firth_arena *arena, invocation *in, firth_error *error)
 static void free_made(void *data) {
     const invocation *in = data;
     for (int i = 0; i < in->c->result_ports.count; i++)
-        firth_give_back_memory(&in->call->module->allocator, in->made[i]);
+        firth_give_back_memory_on(in->made[i].device, &in->call->module->allocator,
+                                  in->made[i].elements);
 }
 
-/* Unless it is the caller's input, a result moves to where it will be handed over. */
-static firth_status place_result(invocation *in, int index, firth_error *error) {
-    const firth_value *value = &in->values.items[in->c->result_ports.items[index]];
-    firth_array *array = &in->arrays[in->c->result_ports.items[index]];
+/* Unless it is the caller's input, a result moves to where it will be handed over, if the function
+ * can work there. */
+static firth_status place_result(firth_arena *arena, invocation *in, int index,
+                                 firth_error *error) {
+    int port = in->c->result_ports.items[index];
+    const firth_value *value = &in->values.items[port];
+    firth_array *array = &in->arrays[port];
     const firth_data *storage = &in->call->results[index];
+    firth_data *made = &in->made[index];
     if (value->port->rank && value->origin == FIRTH_GIVEN) return FIRTH_OK;
+    size_t size = firth_array_size(array);
+    made->device = storage->device;
     if (!storage->elements)
-        in->made[index] =
-            firth_take_memory(&in->call->module->allocator, (int64_t)firth_array_size(array));
-    array->elements = storage->elements ? storage->elements : in->made[index];
-    return array->elements ? FIRTH_OK : firth_fail_memory(error);
+        FIRTH_TRY(firth_take_memory_on(made->device, &in->call->module->allocator, (int64_t)size,
+                                       &made->elements, error));
+    bool works_there = !storage->device || may_be_on_device(in, port);
+    in->places[port] = works_there ? storage->device : FIRTH_TARGET_CPU;
+    array->elements = !works_there        ? firth_allocate(arena, size, 1)
+                      : storage->elements ? storage->elements
+                                          : made->elements;
+    return FIRTH_OK;
 }
 
-static void start_result(const invocation *in, int index) {
-    const void *start = in->values.items[in->c->result_ports.items[index]].array.elements;
-    const firth_array *array = &in->arrays[in->c->result_ports.items[index]];
-    if (start == array->elements) return;
-    if (start)
-        memcpy(array->elements, start, firth_array_size(array));
-    else
-        memset(array->elements, 0, firth_array_size(array));
+static firth_status start_result(const invocation *in, int index, firth_error *error) {
+    int port = in->c->result_ports.items[index];
+    const void *start = in->values.items[port].array.elements;
+    void *elements = in->arrays[port].elements;
+    int64_t size = (int64_t)firth_array_size(&in->arrays[port]);
+    return start ? firth_copy_bytes(in->places[port], elements, start, size, error)
+                 : firth_clear_bytes(in->places[port], elements, size, error);
 }
 
 static bool is_result(const invocation *in, int port) {
@@ -204,22 +245,32 @@ static firth_status place_arrays(firth_arena *arena, invocation *in, firth_error
         const firth_value *value = &in->values.items[i];
         in->arrays[i] = is_result(in, i) ? value->array : place_other(arena, value);
     }
-    in->made = FIRTH_NEW_ARRAY(arena, void *, count);
+    in->made = FIRTH_NEW_ARRAY(arena, firth_data, count);
     firth_defer(arena, free_made, in);
     for (int i = 0; i < count; i++)
-        FIRTH_TRY(place_result(in, i, error));
+        FIRTH_TRY(place_result(arena, in, i, error));
     return FIRTH_OK;
 }
 
+static firth_status fill_storage(const invocation *in, int index, firth_error *error) {
+    int port = in->c->result_ports.items[index];
+    const firth_array *array = &in->arrays[port];
+    const firth_data *to = in->made[index].elements ? &in->made[index] : &in->call->results[index];
+    if (!to->elements || !array->elements) return FIRTH_OK;
+    return firth_copy_bytes(to->device ? to->device : in->places[port], to->elements,
+                            array->elements, (int64_t)firth_array_size(array), error);
+}
+
 static void hand_over(const invocation *in, int index) {
-    const firth_array *array = &in->arrays[in->c->result_ports.items[index]];
-    firth_data *result = &in->call->results[index];
-    if (!result->elements)
-        *result = firth_data_of(array);
-    else if (array->elements && result->elements != array->elements)
-        memcpy(result->elements, array->elements, firth_array_size(array));
-    result->is_allocated = in->made[index];
-    in->made[index] = NULL;
+    int port = in->c->result_ports.items[index];
+    firth_data *result = &in->call->results[index], *made = &in->made[index];
+    if (!result->elements) {
+        *result = firth_data_of(&in->arrays[port]);
+        result->device = made->elements ? made->device : in->places[port];
+        if (made->elements) result->elements = made->elements;
+    }
+    result->is_allocated = made->elements;
+    made->elements = NULL;
 }
 
 static firth_status give_shapes(firth_arena *arena, const invocation *in) {
@@ -245,6 +296,15 @@ static firth_status check_derivative(const invocation *in) {
     return firth_call_c_derivative(&check, in->c->lengths, &in->values, in->arrays);
 }
 
+static firth_status call_entry(const invocation *in, firth_error *error) {
+    if (in->call->module->derivative)
+        return firth_call_c_derivative(in->call, in->c->lengths, &in->values, in->arrays);
+    for (int i = 0; i < in->values.count; i++)
+        if (in->places[i])
+            return firth_invoke_on_device(&in->values, in->c->entry, in->arrays, error);
+    return firth_invoke_here(&in->values, in->c->entry, in->arrays, error);
+}
+
 static firth_status invoke(firth_arena *arena, void *data, firth_error *error) {
     invocation *in = data;
     FIRTH_TRY(bind(arena, in, error));
@@ -252,10 +312,10 @@ static firth_status invoke(firth_arena *arena, void *data, firth_error *error) {
     FIRTH_TRY(place_arrays(arena, in, error));
     FIRTH_TRY(check_derivative(in));
     for (int i = 0; i < in->c->result_ports.count; i++)
-        start_result(in, i);
-    FIRTH_TRY(in->call->module->derivative
-                  ? firth_call_c_derivative(in->call, in->c->lengths, &in->values, in->arrays)
-                  : firth_invoke_here(&in->values, in->c->entry, in->arrays, error));
+        FIRTH_TRY(start_result(in, i, error));
+    FIRTH_TRY(call_entry(in, error));
+    for (int i = 0; i < in->c->result_ports.count; i++)
+        FIRTH_TRY(fill_storage(in, i, error));
     for (int i = 0; i < in->c->result_ports.count; i++)
         hand_over(in, i);
     return FIRTH_OK;

@@ -2,6 +2,7 @@
 
 #include "driver/c_rules.h"
 #include "driver/derived.h"
+#include "driver/loader.h"
 #include "driver/reach_cache.h"
 #include "front/c/usage.h"
 #include "run/c_hints.h"
@@ -99,7 +100,8 @@ firth_status firth_choose_c_function(const firth_c_job *job, const char *exclude
 /* Its signature */
 
 static firth_port port_of(const firth_c_slot *slot) {
-    firth_port port = {slot->name, slot->location, slot->type, .rank = slot->rank};
+    firth_port port = {slot->name, slot->location, slot->type, .rank = slot->rank,
+                       .is_pointer = slot->is_pointer};
     memcpy(port.extents, slot->extents, sizeof port.extents);
     port.reach.is_read = true;
     port.reach.is_written = !slot->is_const;
@@ -200,14 +202,33 @@ firth_status firth_open_c_program(const firth_c_job *job, firth_c_program *progr
 
 /* Its code */
 
+static firth_status read_gpu_facts(const firth_c_program *program, firth_callee *callee,
+                                   firth_error *error) {
+    firth_arena *while_open = firth_child_arena(program->job.arena);
+    firth_library library;
+    FIRTH_TRY(firth_open_library(while_open, callee->library, &library, error));
+    callee->launches = firth_find_number(&library, "firth_launches");
+    FIRTH_EACH (model, program->job.models)
+        callee->launches += firth_find_number(
+            &library, firth_format(while_open, "__wrap_%s_launches", model->name));
+    callee->takes_device_arrays =
+        callee->launches && firth_find_number(&library, "firth_whole_functions");
+    FIRTH_EACH (slot, program->entry.slots) /* for which the harness allocates */
+        callee->takes_device_arrays &= !slot->stride;
+    firth_release(while_open);
+    return FIRTH_OK;
+}
+
 firth_status firth_build_callee(const firth_c_program *program, firth_build build,
                                 firth_callee *callee, firth_error *error) {
-    const firth_c_job *job = &program->job;
-    callee->label = build == FIRTH_TUNED
-                        ? "firth"
-                        : firth_format(job->arena, "cc %s", firth_plain_flags(job, build));
-    return firth_callable_library(job, &program->cache, program->key, build, program->entry.harness,
-                                  &callee->library, error);
+    firth_c_job job = build == FIRTH_TUNED ? program->job : firth_job_on_cpu(program->job);
+    *callee = (firth_callee){
+        .label = build == FIRTH_TUNED
+                     ? "firth"
+                     : firth_format(job.arena, "cc %s", firth_plain_flags(&job, build))};
+    FIRTH_TRY(firth_callable_library(&job, &program->cache, program->key, build,
+                                     program->entry.harness, &callee->library, error));
+    return firth_is_for_gpu(&job.options) ? read_gpu_facts(program, callee, error) : FIRTH_OK;
 }
 
 firth_status firth_interpreted_callee(const firth_c_program *program, firth_callee *callee,

@@ -1,6 +1,7 @@
 /* The functions of <firth.h> that run a module at once, and what all kinds of module check. */
 #include "run/data.h"
-#include "run/network_derivative.h"
+#include "run/device.h"
+#include "run/network_program.h"
 #include "run/session.h"
 
 #include <fenv.h>
@@ -44,23 +45,35 @@ static firth_status check_apart(const firth_module_call *call, int result) {
     return FIRTH_OK;
 }
 
+static firth_status check_places(const firth_module_call *call, const firth_data *all,
+                                 firth_infos infos) {
+    for (int i = 0; i < infos.count; i++)
+        if (all[i].device)
+            FIRTH_TRY(firth_check_place(&all[i], call->module->device, infos.items[i].name,
+                                        call->module->location, call->error));
+    return FIRTH_OK;
+}
+
 static firth_status dispatch(const firth_module_call *call) {
     const firth_module *module = call->module;
-    if (module->network && module->derivative) return firth_call_network_derivative(call);
+    if (module->network && module->derived) return firth_call_network_program(call);
     if (module->network) return firth_call_network(call);
     return module->session ? firth_call_session(call) : firth_call_c_module(call);
 }
 
-/* Compiled code holds floating-point traps itself, at less cost, but the library's code does not.
- */
+/* Compiled code holds floating-point traps itself, at less cost, but the library's code does not,
+ * nor does a GPU's driver. */
 static bool computes_only_in_code(const firth_module *module) {
-    return module->session && !module->session->model.is_interpreted && !module->derivative;
+    return module->session && !module->session->model.is_interpreted && !module->derivative &&
+           !module->device;
 }
 
 firth_status firth_call_module(firth_module_call call) {
     firth_error ignored;
     if (!call.error) call.error = &ignored;
     FIRTH_TRY(firth_check_handles(&call));
+    FIRTH_TRY(check_places(&call, call.inputs, call.module->inputs));
+    if (!call.wants_only_shapes) FIRTH_TRY(check_places(&call, call.results, call.module->results));
     for (int i = 0; !call.wants_only_shapes && i < call.module->results.count; i++)
         if (call.results[i].elements) FIRTH_TRY(check_apart(&call, i));
     if (call.stop && __atomic_load_n(call.stop, __ATOMIC_RELAXED))

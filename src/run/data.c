@@ -1,5 +1,7 @@
 #include "run/data.h"
 
+#include "run/device.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -30,6 +32,12 @@ firth_status firth_check_data(const firth_data *data, const char *name, firth_lo
                               firth_error *error) {
     const char *flaw = find_flaw(data);
     return flaw ? firth_fail(error, where, FIRTH_BAD_INPUT, "'%s' %s", name, flaw) : FIRTH_OK;
+}
+
+firth_status firth_check_host_data(const firth_data *data, const char *name, firth_location where,
+                                   firth_error *error) {
+    FIRTH_TRY(firth_check_data(data, name, where, error));
+    return firth_check_place(data, FIRTH_TARGET_CPU, name, where, error);
 }
 
 firth_status firth_check_storage(const firth_data *storage, const firth_data *result,

@@ -13,6 +13,10 @@ int64_t firth_data_size(const firth_data *data);
 firth_status firth_check_data(const firth_data *data, const char *name, firth_location where,
                               firth_error *error);
 
+/* The same, where the library reads the elements itself. */
+firth_status firth_check_host_data(const firth_data *data, const char *name, firth_location where,
+                                   firth_error *error);
+
 /* That the caller's storage has the dtype and shape of `result`, where those are known. */
 firth_status firth_check_storage(const firth_data *storage, const firth_data *result,
                                  const char *name, firth_location where, firth_error *error);

@@ -2,6 +2,7 @@
 
 #include "driver/subject.h"
 #include "run/data.h"
+#include "run/device.h"
 
 #include <string.h>
 
@@ -43,6 +44,7 @@ static firth_status bind_weight(const binder *b, int index) {
     memcpy(weight->shape, info->shape, sizeof weight->shape);
     if (!given->dtype) return FIRTH_OK;
     weight->elements = given->elements;
+    weight->device = given->device;
     return check_given(b, "weight", info, given, weight);
 }
 
@@ -63,6 +65,7 @@ static firth_data shape_of_seed(const binder *b, int index, const firth_tensor_p
         }
     shape.dtype = port->dtype;
     shape.elements = NULL;
+    shape.device = FIRTH_TARGET_CPU;
     return shape;
 }
 
@@ -73,20 +76,26 @@ static firth_data *result_of_seed(const binder *b, int index, const firth_tensor
     return result < b->ports->first_derivative ? NULL : &b->run->call->results[result];
 }
 
+static firth_status use_kept_room(const binder *b, int index, firth_data *seed) {
+    firth_reserve *kept = &b->rooms[index].kept;
+    if (!firth_grow_reserve(&b->module->allocator, kept, firth_data_size(seed)))
+        return firth_fail_memory(b->error);
+    seed->elements = kept->memory;
+    seed->device = FIRTH_TARGET_CPU;
+    return FIRTH_OK;
+}
+
 static firth_status find_room(const binder *b, int index, const firth_tensor_port *port) {
-    const firth_allocator *allocator = &b->module->allocator;
     const firth_data *result = result_of_seed(b, index, port);
     firth_data *seed = &b->inputs[index];
     firth_seed_room *room = &b->rooms[index];
-    if (!result)
-        seed->elements = firth_grow_reserve(allocator, &room->kept, firth_data_size(seed))
-                             ? room->kept.memory
-                             : NULL;
-    else if (result->elements)
-        seed->elements = result->elements;
-    else
-        seed->elements = room->made = firth_take_memory(allocator, firth_data_size(seed));
-    return seed->elements ? FIRTH_OK : firth_fail_memory(b->error);
+    if (!result) return use_kept_room(b, index, seed);
+    seed->device = room->device = result->device;
+    if (!result->elements)
+        FIRTH_TRY(firth_take_memory_on(room->device, &b->module->allocator, firth_data_size(seed),
+                                       &room->made, b->error));
+    seed->elements = result->elements ? result->elements : room->made;
+    return FIRTH_OK;
 }
 
 static void fill(const firth_data *seed, double number) {
@@ -123,20 +132,32 @@ static firth_status bind_seed(const binder *b, int index, const firth_tensor_por
     return firth_check_storage(result, seed, port->name, b->module->location, b->error);
 }
 
-/* A number is spread over every element. The caller's array is never written. */
+/* A number is spread over every element, on the host. */
+static firth_status spread(const binder *b, int index) {
+    const firth_data *given = &b->run->call->inputs[index], *seed = &b->inputs[index];
+    double number = 1;
+    if (given->dtype) {
+        int64_t bits;
+        firth_array one = firth_array_over(given->dtype, &(firth_shape){0}, &bits);
+        FIRTH_TRY(firth_copy_bytes(given->device, &bits, given->elements, firth_data_size(given),
+                                   b->error));
+        number = (double)firth_get_real(&one, 0);
+    }
+    firth_data filled = *seed;
+    if (seed->device) FIRTH_TRY(use_kept_room(b, index, &filled));
+    fill(&filled, number);
+    return firth_copy_bytes(seed->device, seed->elements, filled.elements, firth_data_size(seed),
+                            b->error);
+}
+
+/* The caller's array is never written. */
 static firth_status make_seed(const binder *b, int index, const firth_tensor_port *port) {
     const firth_data *given = &b->run->call->inputs[index], *seed = &b->inputs[index];
     if (is_array(given) && !port->is_written) return FIRTH_OK;
     FIRTH_TRY(find_room(b, index, port));
-    if (!given->dtype) {
-        fill(seed, 1);
-    } else if (!given->rank) {
-        firth_array number = firth_array_of(given);
-        fill(seed, (double)firth_get_real(&number, 0));
-    } else if (given->elements) {
-        memmove(seed->elements, given->elements, (size_t)firth_data_size(seed));
-    }
-    return FIRTH_OK;
+    if (!is_array(given)) return spread(b, index);
+    return firth_copy_bytes(given->device ? given->device : seed->device, seed->elements,
+                            given->elements, firth_data_size(seed), b->error);
 }
 
 static void hand_over_seed(const binder *b, int index, const firth_tensor_port *port) {
@@ -230,7 +251,7 @@ firth_status firth_run_derivative(firth_program_run *r, const firth_data *shapes
     r->inputs = b.inputs;
     firth_status status = bind_and_run(&b);
     for (int i = b.ports->first_seed; i < module->inputs.count; i++) {
-        firth_give_back_memory(&module->allocator, b.rooms[i].made);
+        firth_give_back_memory_on(b.rooms[i].device, &module->allocator, b.rooms[i].made);
         b.rooms[i].made = NULL;
     }
     return status;
@@ -242,6 +263,7 @@ firth_status firth_open_derived(const firth_c_job *job, const char *entry, firth
                                 firth_linkage linkage, firth_module *module, firth_error *error) {
     module->derived = FIRTH_NEW(job->arena, firth_derived);
     *module->derived = (firth_derived){subject, linkage, .threads = job->options.threads};
+    if (!firth_has_derivative(&job->options.derivative)) return FIRTH_OK;
     FIRTH_EACH (weight, subject->weights)
         firth_add_weight(job->arena, module, &weight->port, weight->table->table);
     return firth_add_derivative_ports(job, entry, module, error);
@@ -258,6 +280,12 @@ firth_status firth_build_derived(const firth_c_job *job, bool is_interpreted, fi
     return firth_link_ports(job->arena, module, &d->runnable.program, &d->links, error);
 }
 
+static firth_status run_plain(firth_program_run *r) {
+    for (int i = 0; i < r->code->program.inputs.count; i++)
+        r->workspace->frame.inputs[i] = r->inputs[r->links->sources[i]].elements;
+    return firth_run_program(r);
+}
+
 firth_status firth_call_derived(const firth_module_call *call, const firth_data *own,
                                 const long long *sizes, const firth_data *shapes) {
     const firth_derived *d = call->module->derived;
@@ -270,7 +298,8 @@ firth_status firth_call_derived(const firth_module_call *call, const firth_data 
     if (!r.workspace) return firth_fail_memory(call->error);
     for (int i = 0; i < d->runnable.program.sizes.count; i++)
         r.workspace->frame.sizes[i] = sizes[i];
-    firth_status status = firth_run_derivative(&r, shapes);
+    firth_status status =
+        call->module->derivative ? firth_run_derivative(&r, shapes) : run_plain(&r);
     firth_put_back_workspace(d->workspaces, r.workspace);
     return status;
 }

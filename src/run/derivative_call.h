@@ -10,7 +10,8 @@
  * entry's own results. */
 firth_status firth_run_derivative(firth_program_run *r, const firth_data *shapes);
 
-/* The program of a C function or a network, which has only one. */
+/* The program of a C function or a network, which has only one. On a GPU, a network has it even
+ * without a derivative. */
 typedef struct firth_derived {
     firth_program *subject; /* until it is built */
     firth_linkage linkage;
@@ -20,7 +21,7 @@ typedef struct firth_derived {
     int threads;
 } firth_derived;
 
-/* Adds the subject's weights and the derivative's ports to the module. */
+/* Adds the subject's weights and any derivative's ports to the module. */
 firth_status firth_open_derived(const firth_c_job *job, const char *entry, firth_program *subject,
                                 firth_linkage linkage, firth_module *module, firth_error *error);
 firth_status firth_build_derived(const firth_c_job *job, bool is_interpreted, firth_module *module,

@@ -1,6 +1,7 @@
 /* Flows: the runtime's one call in the terms of the library, and the public functions over it. */
 #include "run/data.h"
 #include "run/network_module.h"
+#include "run/program_actor.h"
 #include "run/tokens.h"
 
 #include <fenv.h>
@@ -18,16 +19,28 @@ static int stream_count(const firth_flow *flow) {
 
 /* Starting */
 
+const char *firth_why_no_flow(const firth_module *module) {
+    const firth_network_module *n = module->network;
+    if (module->derivative) return "a derivative takes whole streams";
+    if (!module->device) return NULL;
+    if (!n->subject.is_stateless)
+        return "on a GPU, a network that has state or is not fused takes whole streams";
+    bool is_one = n->source->inputs.count > 0;
+    for (int i = 0; i < n->source->inputs.count + n->source->results.count; i++)
+        is_one &= n->subject.islands[i] == n->subject.islands[0];
+    return is_one ? NULL
+                  : "on a GPU, a network that has no input, or parts that share no channel, takes "
+                    "whole streams";
+}
+
 static firth_status find_table(const firth_lookup *table, const firth_data *given,
                                const void **elements, firth_error *error) {
     const firth_label *label = &table->label;
     if (!given || !given->dtype) {
         *elements = table->initial;
-        if (*elements) return FIRTH_OK;
-        return firth_fail(error, label->location, FIRTH_BAD_INPUT,
-                          "the table '%s' was never given, and has no initial value", label->name);
+        return *elements ? FIRTH_OK : firth_fail_without_table(table, error);
     }
-    FIRTH_TRY(firth_check_data(given, label->name, label->location, error));
+    FIRTH_TRY(firth_check_host_data(given, label->name, label->location, error));
     firth_array array = firth_array_of(given);
     *elements = given->elements;
     return firth_check_table(table, &array, NULL, error);
@@ -49,7 +62,12 @@ firth_status firth_start_flow(firth_arena *arena, const firth_module *module,
     *flow = (firth_flow){.module = module, .status = FIRTH_NET_WAITS};
     flow->exchanges = FIRTH_NEW_ARRAY(arena, firth_net_exchange, stream_count(flow));
     flow->passages = FIRTH_NEW_ARRAY(arena, firth_passage, stream_count(flow));
-    flow->net = module->network->code.open(module->network->code.plan, tables);
+    const firth_net_plan *plan = module->network->code.plan;
+    if (module->device) {
+        flow->actor = firth_new_program_actor(arena, module, inputs);
+        plan = &flow->actor->plan;
+    }
+    flow->net = module->network->code.open(plan, tables);
     if (!flow->net) return firth_fail_memory(error);
     firth_defer(arena, close_net, flow);
     return FIRTH_OK;
@@ -59,6 +77,10 @@ firth_status firth_start_flow(firth_arena *arena, const firth_module *module,
 
 static firth_status outcome(const firth_flow *flow, firth_error *error) {
     if (flow->status == FIRTH_NET_WAITS || flow->status == FIRTH_NET_DONE) return FIRTH_OK;
+    if (flow->actor && flow->actor->status != FIRTH_OK) {
+        *error = flow->actor->error;
+        return flow->actor->status;
+    }
     firth_status status = flow->status == FIRTH_NET_LEFT_OVER   ? FIRTH_LEFT_OVER
                           : flow->status == FIRTH_NET_MID_ROUND ? FIRTH_MID_ROUND
                           : flow->status == FIRTH_NET_NO_MEMORY ? FIRTH_NO_MEMORY
@@ -144,8 +166,8 @@ firth_status firth_open_flow(firth_module *module, const firth_data *inputs, fir
     if (!flow) return REFUSE(error, "firth_open_flow needs a place for the flow");
     *flow = NULL;
     if (!firth_is_network(module)) return REFUSE(error, "only a network has flows");
-    if (module->derivative)
-        return REFUSE(error, "a derivative takes whole streams, and has no flows");
+    if (firth_why_no_flow(module))
+        return REFUSE(error, "%s, and has no flows", firth_why_no_flow(module));
     if (module->picked.count)
         return REFUSE(error, "a network that is loaded for some of its results has no flows");
     opening o = {module, inputs, NULL};
@@ -177,9 +199,10 @@ static firth_status count_pushed(const firth_flow *flow, int input, const firth_
                                  int64_t *count, firth_error *error) {
     FIRTH_TRY(check_index(flow, true, input, error));
     FIRTH_TRY(firth_count_given(flow->module, input, tokens, count, error));
+    const firth_label *label = &network_of(flow)->inputs.items[input];
+    FIRTH_TRY(firth_check_host_data(tokens, label->name, label->location, error));
     if (!flow->passages[input].is_over) return FIRTH_OK;
-    return REFUSE(error, "the input '%s' has been ended",
-                  network_of(flow)->inputs.items[input].name);
+    return REFUSE(error, "the input '%s' has been ended", label->name);
 }
 
 firth_status firth_check_push(const firth_flow *flow, int input, const firth_data *tokens,

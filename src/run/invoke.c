@@ -3,8 +3,10 @@
 #include "base/file.h"
 #include "driver/loader.h"
 #include "ir/interpret.h"
+#include "run/device.h"
 #include "run/isolate.h"
 
+#include <setjmp.h>
 #include <string.h>
 
 typedef void defaults_function(void **slots);
@@ -16,11 +18,12 @@ typedef struct frame {
     void **slots;
     long long *lengths;
     void *result;
+    bool has_device_arrays;
 } frame;
 
 static frame make_frame(firth_arena *arena, const firth_values *values, firth_array *arrays) {
     frame f = {values, arrays, FIRTH_NEW_ARRAY(arena, void *, values->count),
-               FIRTH_NEW_ARRAY(arena, long long, values->count), NULL};
+               FIRTH_NEW_ARRAY(arena, long long, values->count), .result = NULL};
     for (int i = 0; i < values->count; i++) {
         f.slots[i] = arrays[i].elements;
         f.lengths[i] = firth_array_length(&arrays[i]);
@@ -29,12 +32,15 @@ static frame make_frame(firth_arena *arena, const firth_values *values, firth_ar
     return f;
 }
 
-static void copy_inputs(const frame *f, bool only_written) {
+static firth_status copy_inputs(const frame *f, firth_target device, bool only_written,
+                                firth_error *error) {
     for (int i = 0; i < f->values->count; i++) {
         const firth_value *value = &f->values->items[i];
         if (!only_written || value->port->reach.is_written)
-            memcpy(f->slots[i], value->array.elements, firth_array_size(&value->array));
+            FIRTH_TRY(firth_copy_bytes(device, f->slots[i], value->array.elements,
+                                       (int64_t)firth_array_size(&value->array), error));
     }
+    return FIRTH_OK;
 }
 
 static firth_status load(firth_arena *arena, const char *path, const char *name, void *function,
@@ -65,11 +71,26 @@ static firth_status interpret(firth_arena *arena, const frame *f, firth_error *e
     return FIRTH_OK;
 }
 
+static void leave(void *way_out) {
+    longjmp(*(jmp_buf *)way_out, 1);
+}
+
+/* Such a function is one region, so it holds nothing when that gives way to its own loops. */
+static void call_without_own_loops(firth_entry_function *entry, const frame *f) {
+    jmp_buf way_out;
+    firth_gpu_escape_by(leave, &way_out);
+    if (!setjmp(way_out)) entry(f->slots, f->lengths, f->result);
+}
+
 static firth_status call(firth_arena *arena, firth_entry_function *entry, const frame *f,
                          firth_error *error) {
     if (!entry) return interpret(arena, f, error);
-    entry(f->slots, f->lengths, f->result);
-    return FIRTH_OK;
+    firth_gpu_watch();
+    if (f->has_device_arrays)
+        call_without_own_loops(entry, f);
+    else
+        entry(f->slots, f->lengths, f->result);
+    return firth_get_verdict(f->values->signature->location, error);
 }
 
 static firth_status share_elements(firth_arena *arena, firth_array *array, firth_error *error) {
@@ -84,6 +105,13 @@ static firth_status share_elements(firth_arena *arena, firth_array *array, firth
 firth_status firth_invoke_here(const firth_values *values, firth_entry_function *entry,
                                firth_array *arrays, firth_error *error) {
     frame f = make_frame(values->arena, values, arrays);
+    return call(values->arena, entry, &f, error);
+}
+
+firth_status firth_invoke_on_device(const firth_values *values, firth_entry_function *entry,
+                                    firth_array *arrays, firth_error *error) {
+    frame f = make_frame(values->arena, values, arrays);
+    f.has_device_arrays = true;
     return call(values->arena, entry, &f, error);
 }
 
@@ -108,7 +136,7 @@ firth_status firth_invoke(const firth_values *values, const firth_callee *callee
         FIRTH_TRY(share_elements(arena, &(*after)[i], error));
     }
     invocation job = {callee, make_frame(arena, values, *after)};
-    copy_inputs(&job.frame, false);
+    FIRTH_TRY(copy_inputs(&job.frame, FIRTH_TARGET_CPU, false, error));
     const firth_signature *signature = values->signature;
     const char *name = firth_format(arena, "%s, built by %s,", signature->name, callee->label);
     return firth_isolate(
@@ -121,6 +149,7 @@ firth_status firth_invoke(const firth_values *values, const firth_callee *callee
 
 typedef struct race {
     const firth_values *values;
+    firth_target device;
     int count;
     const firth_callee *callees;
     firth_race_work *work;
@@ -131,19 +160,28 @@ typedef struct race {
 } race;
 
 /* Ordinary private memory, as a program would have. */
-static frame private_frame(firth_arena *arena, const firth_values *values) {
-    firth_array *arrays = FIRTH_NEW_ARRAY(arena, firth_array, values->count);
+static firth_status make_private_frame(race *r, firth_error *error) {
+    const firth_values *values = r->values;
+    firth_array *arrays = FIRTH_NEW_ARRAY(r->arena, firth_array, values->count);
     for (int i = 0; i < values->count; i++) {
         arrays[i] = values->items[i].array;
-        arrays[i].elements = firth_allocate_lines(arena, firth_array_size(&arrays[i]));
+        size_t size = firth_array_size(&arrays[i]);
+        if (r->device && values->items[i].port->is_pointer)
+            FIRTH_TRY(firth_allocate_on(r->device, r->arena, (int64_t)size,
+                                        (void **)&arrays[i].elements, error));
+        else
+            arrays[i].elements = firth_allocate_lines(r->arena, size);
     }
-    frame f = make_frame(arena, values, arrays);
-    copy_inputs(&f, false);
-    return f;
+    r->frame = make_frame(r->arena, values, arrays);
+    r->frame.has_device_arrays = r->device;
+    return copy_inputs(&r->frame, r->device, false, error);
 }
 
+/* A device that fails here fails the call too. */
 static void restore_inputs(void *data) {
-    copy_inputs(&((const race *)data)->frame, true);
+    const race *r = data;
+    firth_error ignored;
+    copy_inputs(&r->frame, r->device, true, &ignored);
 }
 
 static firth_status call_one(void *data, int index, firth_error *error) {
@@ -157,16 +195,20 @@ static firth_status race_here(firth_arena *arena, void *data, firth_error *error
     r->entries = FIRTH_NEW_ARRAY(arena, firth_entry_function *, r->count);
     for (int i = 0; i < r->count; i++)
         FIRTH_TRY(firth_load_callee(arena, &r->callees[i], &r->entries[i], error));
-    r->frame = private_frame(arena, r->values);
+    FIRTH_TRY(make_private_frame(r, error));
     return r->work(arena, &(firth_race){r->count, restore_inputs, call_one, r}, r->data, error);
+}
+
+static firth_status isolate_race(race r, firth_error *error) {
+    const firth_signature *signature = r.values->signature;
+    firth_isolated task = {race_here, &r, signature->name, signature->location, .is_quiet = true};
+    return firth_isolate(r.values->arena, &task, error);
 }
 
 firth_status firth_race_calls(const firth_values *values, int count, const firth_callee *callees,
                               firth_race_work *work, void *data, firth_error *error) {
-    race r = {values, count, callees, work, .data = data};
-    firth_isolated task = {race_here, &r, values->signature->name, values->signature->location,
-                           .is_quiet = true};
-    return firth_isolate(values->arena, &task, error);
+    return isolate_race((race){values, FIRTH_TARGET_CPU, count, callees, work, .data = data},
+                        error);
 }
 
 static firth_status time_race(firth_arena *arena, const firth_race *calls, void *timings,
@@ -174,12 +216,14 @@ static firth_status time_race(firth_arena *arena, const firth_race *calls, void 
     return firth_time_race(arena, calls, timings, error);
 }
 
-firth_status firth_time_calls(const firth_values *values, int count, const firth_callee *callees,
-                              firth_timing *timings, firth_error *error) {
+firth_status firth_time_calls(const firth_values *values, firth_target device, int count,
+                              const firth_callee *callees, firth_timing *timings,
+                              firth_error *error) {
     size_t size = (size_t)count * sizeof *timings;
     void *shared;
     FIRTH_TRY(firth_share(values->arena, size, &shared, error));
-    FIRTH_TRY(firth_race_calls(values, count, callees, time_race, shared, error));
+    FIRTH_TRY(
+        isolate_race((race){values, device, count, callees, time_race, .data = shared}, error));
     memcpy(timings, shared, size);
     return FIRTH_OK;
 }

@@ -10,9 +10,12 @@ typedef struct firth_callee {
     const char *library; /* which defines firth_call_entry; NULL for the interpreter */
     int64_t tokens;      /* in the longest stream of a network's call, or 0 */
     bool is_forward;     /* it is timed beside its derivative */
+    int launches; /* of a GPU's kernels and products, in it and in the models that it calls */
+    bool takes_device_arrays; /* since none of its own statements runs */
 } firth_callee;
 
-/* `after` gets what each port holds once the call returns. */
+/* `after` gets what each port holds once the call returns. It does so with FIRTH_UNSUPPORTED too,
+ * if a test on entry has kept a region off a GPU. */
 firth_status firth_invoke(const firth_values *values, const firth_callee *callee, bool is_quiet,
                           firth_array **after, firth_error *error);
 
@@ -26,9 +29,15 @@ firth_status firth_load_callee(firth_arena *arena, const firth_callee *callee,
 firth_status firth_invoke_here(const firth_values *values, firth_entry_function *entry,
                                firth_array *arrays, firth_error *error);
 
-/* Calls the callees in turn, round after round, each time on the same inputs. */
-firth_status firth_time_calls(const firth_values *values, int count, const firth_callee *callees,
-                              firth_timing *timings, firth_error *error);
+/* The same where some are on a device, so that the function's own loops must never run. */
+firth_status firth_invoke_on_device(const firth_values *values, firth_entry_function *entry,
+                                    firth_array *arrays, firth_error *error);
+
+/* Calls the callees in turn, round after round, each time on the same inputs. The arrays behind
+ * pointers are in the memory of `device`. */
+firth_status firth_time_calls(const firth_values *values, firth_target device, int count,
+                              const firth_callee *callees, firth_timing *timings,
+                              firth_error *error);
 
 typedef firth_status firth_race_work(firth_arena *arena, const firth_race *race, void *data,
                                      firth_error *error);

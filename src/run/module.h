@@ -25,6 +25,7 @@ struct firth_module {
     firth_infos inputs, results;
     FIRTH_LIST(int) picked; /* the results of a network that its caller sees, unless that is all */
     firth_location location;
+    firth_target device; /* the GPU that it runs on, or FIRTH_TARGET_CPU */
     firth_process_state *process;
     firth_allocator allocator;
     firth_workspace_pool *workspaces; /* for a model's runs, or else for binding arguments */
@@ -33,7 +34,8 @@ struct firth_module {
     struct firth_c_module *function;
     struct firth_network_module *network;
     struct firth_derivative_ports *derivative; /* NULL without one */
-    struct firth_derived *derived;             /* its program, unless the entry is a model */
+    struct firth_derived
+        *derived; /* the program of a derivative or of a GPU's network, but not of a model */
 };
 
 /* Keeps the module until one more call of firth_unload. */
@@ -61,6 +63,7 @@ firth_status firth_open_session(const firth_c_job *job, const firth_model_file *
 firth_status firth_open_c_module(const firth_c_job *job, firth_module *module, firth_error *error);
 
 const struct firth_c_program *firth_program_of(const firth_module *function);
+int firth_launches_of(const firth_module *function); /* once it is built */
 firth_status firth_build_c_module(bool is_interpreted, firth_module *module, firth_error *error);
 
 /* Builds the variant that serves every input, if there is one. A run would do that otherwise. */

@@ -321,7 +321,7 @@ static firth_status read_streams(const binder *b, firth_text *contents) {
 /* Part of a network may have fixed rates even if the whole has not. */
 static int64_t round_of(const firth_loaded_network *code, int stream) {
     int64_t round = code->paces[stream].round;
-    if (!round) round = code->plan->streams[stream].round;
+    if (!round && code->plan) round = code->plan->streams[stream].round;
     return round ? round : 1;
 }
 

@@ -3,7 +3,7 @@
 
 #include "run/data.h"
 #include "run/derivative_call.h"
-#include "run/network_derivative.h"
+#include "run/network_program.h"
 #include "run/tokens.h"
 
 #include <inttypes.h>
@@ -29,6 +29,7 @@ firth_status firth_open_network_module(const firth_c_job *job, const firth_netwo
     module->network = FIRTH_NEW(job->arena, firth_network_module);
     *module->network = (firth_network_module){network, .threads = job->options.threads};
     module->location = network->location;
+    module->device = job->options.target;
     module->workspaces = firth_new_workspace_pool(job->arena, &module->allocator, 0, 0);
     FIRTH_EACH (input, network->inputs)
         FIRTH_PUSH(job->arena, module->inputs, describe(input, false));
@@ -40,8 +41,8 @@ firth_status firth_open_network_module(const firth_c_job *job, const firth_netwo
     FIRTH_EACH (result, network->results)
         FIRTH_PUSH(job->arena, module->results, describe(result, false));
     firth_limit_results(module, tokens);
-    if (firth_has_derivative(&job->options.derivative))
-        FIRTH_TRY(firth_open_network_derivative(job, module, error));
+    if (module->device || firth_has_derivative(&job->options.derivative))
+        FIRTH_TRY(firth_open_network_program(job, module, error));
     return firth_watch_process(job->arena, &module->process, error);
 }
 

@@ -3,12 +3,13 @@
 #ifndef FIRTH_RUN_NETWORK_MODULE_H
 #define FIRTH_RUN_NETWORK_MODULE_H
 
-#include "driver/network.h"
+#include "driver/network_subject.h"
 #include "run/module.h"
 
 typedef struct firth_network_module {
     const firth_network *source;
-    firth_loaded_network code;
+    firth_loaded_network code;     /* with only its paces, if it runs as a program */
+    firth_network_subject subject; /* all zeros unless it does */
     int threads;
     int64_t most_tokens; /* of each result */
 } firth_network_module;
@@ -45,8 +46,12 @@ struct firth_flow {
     firth_net_exchange *exchanges; /* for the next advance, which clears them */
     firth_passage *passages;
     firth_net_status status;
-    const firth_net_report *report; /* NULL before the first advance */
+    const firth_net_report *report;    /* NULL before the first advance */
+    struct firth_program_actor *actor; /* on a GPU, or else NULL */
 };
+
+/* Why its streams must be given whole, or NULL if it can flow. */
+const char *firth_why_no_flow(const firth_module *module);
 
 /* As firth_open_flow, but nothing runs yet, and it is closed with the arena. */
 firth_status firth_start_flow(firth_arena *arena, const firth_module *module,

@@ -2,6 +2,7 @@
 
 #include "run/data.h"
 #include "run/derivative_ports.h"
+#include "run/device.h"
 #include "run/timing.h"
 
 #include <stdio.h>
@@ -161,6 +162,15 @@ static firth_status fail_memory(const run *r) {
     return firth_fail_outcome(&r->code->program, FIRTH_OUT_OF_MEMORY, "", r->call->error);
 }
 
+/* Where the memory that the frame has for a result is. */
+static firth_target place_of(const run *r, int index) {
+    return firth_place_of(result_of(r, index)->device, r->workspace->frame.results[index]);
+}
+
+static bool is_wanted_on_device(const run *r, int index) {
+    return result_of(r, index)->device && !result_of(r, index)->elements;
+}
+
 /* Code writes straight into the caller's storage unless some of that may yet be refused. What it is
  * not offered it finds itself, but only as much as it reaches. */
 static firth_status offer_storage(const run *r, int index, bool is_sure) {
@@ -169,6 +179,8 @@ static firth_status offer_storage(const run *r, int index, bool is_sure) {
     firth_data result;
     if (*made || !predict(r, index, &result)) return FIRTH_OK;
     int64_t size = firth_data_size(&result);
+    if (is_wanted_on_device(r, index))
+        return firth_take_memory_on(result_of(r, index)->device, NULL, size, made, r->call->error);
     *made = result_of(r, index)->elements ? firth_take_from_heap(&r->workspace->heap, size)
                                           : firth_take_memory(allocator_of(r), size);
     return *made || !take_input_shape(r, index, &result) ? FIRTH_OK : fail_memory(r);
@@ -206,19 +218,34 @@ static bool adopt_interpreted(const run *r, int index) {
 }
 
 /* Gives zeros to the elements that the program does not reach. */
-static void pad(const run *r, int index, size_t size) {
-    size_t used = reached_size(r, index);
-    if (used < size) memset((char *)r->workspace->frame.results[index] + used, 0, size - used);
+static firth_status pad(const run *r, int index, int64_t size) {
+    int64_t used = (int64_t)reached_size(r, index);
+    if (used >= size) return FIRTH_OK;
+    return firth_clear_bytes(place_of(r, index), (char *)r->workspace->frame.results[index] + used,
+                             size - used, r->call->error);
+}
+
+/* For a result whose size only the run could tell. */
+static firth_status upload(const run *r, int index, firth_data actual) {
+    void **made = &r->workspace->frame.results[index];
+    firth_data copy = {.device = result_of(r, index)->device};
+    actual.elements = *made;
+    FIRTH_TRY(firth_transfer(&actual, &copy, r->call->error));
+    firth_return_to_heap(&r->workspace->heap, *made);
+    *made = copy.elements;
+    return FIRTH_OK;
 }
 
 static firth_status check_result(const run *r, int index) {
     void **made = &r->workspace->frame.results[index];
-    firth_data actual;
+    firth_data actual = {0};
     take_shape(r, index, &actual);
     if (result_of(r, index)->elements) FIRTH_TRY(check_storage(r, index, &actual, r->call->error));
     if (!*made) *made = firth_take_memory(allocator_of(r), 0);
     if (!*made) return fail_memory(r);
-    if (r->call->module->derivative) pad(r, index, (size_t)firth_data_size(&actual));
+    if (r->call->module->derivative) FIRTH_TRY(pad(r, index, firth_data_size(&actual)));
+    if (is_wanted_on_device(r, index))
+        return place_of(r, index) ? FIRTH_OK : upload(r, index, actual);
     if (result_of(r, index)->elements || !r->workspace->heap.count) return FIRTH_OK;
     void *callers = firth_take_off_heap(&r->workspace->heap, *made, firth_data_size(&actual));
     if (!callers) return fail_memory(r);
@@ -226,23 +253,32 @@ static firth_status check_result(const run *r, int index) {
     return FIRTH_OK;
 }
 
+static firth_status fill_storage(const run *r, int index) {
+    const firth_data *result = result_of(r, index);
+    const void *made = r->workspace->frame.results[index];
+    if (!result->elements || made == result->elements) return FIRTH_OK;
+    return firth_copy_bytes(result->device, result->elements, made, firth_data_size(result),
+                            r->call->error);
+}
+
 static void deliver(const run *r, int index) {
     firth_data *result = result_of(r, index);
-    void *made = r->workspace->frame.results[index];
     result->is_allocated = !result->elements;
-    if (result->is_allocated) {
-        take_shape(r, index, result);
-        result->elements = made;
-    } else if (made != result->elements) {
-        memcpy(result->elements, made, (size_t)firth_data_size(result));
-    }
+    if (!result->is_allocated) return;
+    take_shape(r, index, result);
+    result->elements = r->workspace->frame.results[index];
 }
 
 /* Frees what was not delivered, and leaves the frame's results NULL for the next run. */
 static void clear_results(const run *r) {
     for (int i = 0; i < r->code->program.results.count; i++) {
-        if (r->workspace->frame.results[i] != result_of(r, i)->elements)
-            firth_return_to_heap(&r->workspace->heap, r->workspace->frame.results[i]);
+        void *made = r->workspace->frame.results[i];
+        if (made != result_of(r, i)->elements) {
+            if (place_of(r, i))
+                firth_give_back_memory_on(place_of(r, i), NULL, made);
+            else
+                firth_return_to_heap(&r->workspace->heap, made);
+        }
         r->workspace->frame.results[i] = NULL;
     }
 }
@@ -300,8 +336,15 @@ static firth_status interpret(run *r) {
     return status;
 }
 
+static firth_status run_on_device(run *r) {
+    firth_gpu_watch();
+    run_code(r);
+    return firth_get_verdict(r->call->module->location, r->call->error);
+}
+
 firth_status firth_execute_run(run *r) {
     if (!r->code->run) return interpret(r);
+    if (r->call->module->device) return run_on_device(r);
     if (r->threads != 1 && r->code->uses_openmp &&
         firth_may_have_stale_pool(r->call->module->process))
         return run_without_pool(r);
@@ -318,6 +361,8 @@ static firth_status compute(run *r) {
     if (r->outcome != FIRTH_RAN) return broke_assumption(r) ? FIRTH_OK : fail_outcome(r);
     for (int i = 0; i < count; i++)
         FIRTH_TRY(check_result(r, i));
+    for (int i = 0; i < count; i++)
+        FIRTH_TRY(fill_storage(r, i));
     for (int i = 0; i < count; i++)
         deliver(r, i);
     return FIRTH_OK;

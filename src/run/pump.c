@@ -47,13 +47,14 @@ static int64_t token_size(const pump *p, int i) {
     return firth_token_size(&label->form);
 }
 
-/* Enough for threads to share, unless rounds are huge. */
+/* Enough for threads to share, unless rounds are huge. A GPU wants all that it can get. */
 static int64_t rounds_in_piece(const pump *p) {
     double widest = 1;
     for (int i = 0; i < p->input_count + p->result_count; i++) {
         double bytes = (double)p->paces[i].round * (double)token_size(p, i);
         if (bytes > widest) widest = bytes;
     }
+    if (p->flow->module->device) return (int64_t)(MOST_PIECE_BYTES / widest);
     if (widest * ENOUGH_ROUNDS <= PIECE_BYTES) return (int64_t)(PIECE_BYTES / widest);
     return widest * ENOUGH_ROUNDS <= MOST_PIECE_BYTES ? ENOUGH_ROUNDS
                                                       : (int64_t)(MOST_PIECE_BYTES / widest);

@@ -4,6 +4,7 @@
 #include "run/compiler_thread.h"
 #include "run/data.h"
 #include "run/derivative_ports.h"
+#include "run/device.h"
 
 #include <stdatomic.h>
 #include <string.h>
@@ -29,7 +30,8 @@ static int64_t pattern_of(int64_t extent) {
     return extent > 1 ? FIRTH_UNKNOWN_EXTENT : extent;
 }
 
-static void state_premises(firth_arena *arena, const making *m, const knowledge *known) {
+static firth_status state_premises(firth_arena *arena, const making *m, const knowledge *known,
+                                   firth_error *error) {
     firth_variant *v = m->variant;
     *v = (firth_variant){.premised = FIRTH_NEW_ARRAY(arena, int, m->module->inputs.count),
                          .fit = m->fit};
@@ -42,13 +44,17 @@ static void state_premises(firth_arena *arena, const making *m, const knowledge 
         for (int axis = 0; axis < premise.rank; axis++)
             premise.extents[axis] =
                 known[i] == PATTERN ? pattern_of(given->shape[axis]) : given->shape[axis];
-        if (known[i] == ELEMENTS)
-            premise.elements =
-                firth_duplicate(arena, given->elements, (size_t)firth_data_size(given), 1);
+        if (known[i] == ELEMENTS) {
+            int64_t size = firth_data_size(given);
+            void *elements = firth_allocate(arena, (size_t)size, 1);
+            FIRTH_TRY(firth_copy_bytes(given->device, elements, given->elements, size, error));
+            premise.elements = elements;
+        }
         v->optional_count += m->module->inputs.items[i].is_optional;
         v->premised[v->premises.count] = i;
         FIRTH_PUSH(arena, v->premises, premise);
     }
+    return FIRTH_OK;
 }
 
 static firth_status meet_needs(firth_arena *arena, const making *m, knowledge *known,
@@ -116,7 +122,7 @@ static firth_status make_variant(firth_arena *arena, void *data, firth_error *er
     firth_open_model model = m->module->session->model;
     model.job.progress = m->progress;
     for (firth_arena *attempt = firth_child_arena(arena);; firth_release(attempt)) {
-        state_premises(attempt, m, known);
+        FIRTH_TRY(state_premises(attempt, m, known, error));
         FIRTH_TRY(firth_get_runnable(attempt, &model, m->variant->premises,
                                      list_uniform_seeds(attempt, m), &m->variant->runnable, error));
         if (!m->variant->runnable.needs.count) return connect(attempt, m, error);
@@ -142,6 +148,21 @@ static firth_status add_variant(void *data, firth_progress progress, firth_error
 
 /* Choosing one */
 
+/* If the device cannot be read, making another variant fails, and says why. */
+static bool has_elements_on_device(const firth_data *given, const char *elements) {
+    enum { PIECE = 256 };
+    char piece[PIECE];
+    firth_error ignored;
+    for (int64_t at = 0, size = firth_data_size(given); at < size; at += PIECE) {
+        int64_t length = size - at < PIECE ? size - at : PIECE;
+        if (firth_copy_bytes(given->device, piece, (const char *)given->elements + at, length,
+                             &ignored) != FIRTH_OK ||
+            memcmp(piece, elements + at, (size_t)length) != 0)
+            return false;
+    }
+    return true;
+}
+
 static bool holds(const firth_premise *premise, const firth_data *given) {
     if (given->dtype != premise->dtype || (premise->rank >= 0 && premise->rank != given->rank))
         return false;
@@ -150,6 +171,7 @@ static bool holds(const firth_premise *premise, const firth_data *given) {
         if (stated != extent && stated != pattern_of(extent)) return false;
     }
     size_t size = premise->elements ? (size_t)firth_data_size(given) : 0;
+    if (size && given->device) return has_elements_on_device(given, premise->elements);
     return !size || memcmp(premise->elements, given->elements, size) == 0;
 }
 
@@ -262,6 +284,7 @@ firth_status firth_open_session(const firth_c_job *job, const firth_model_file *
     firth_session *session = module->session = FIRTH_NEW(job->arena, firth_session);
     firth_open_model *model = &session->model;
     module->location = firth_in_file(file->path);
+    module->device = job->options.target;
     FIRTH_TRY(firth_begin_model(job, file, is_interpreted, model, error));
     FIRTH_TRY(add_ports(job, model, module, error));
     module->workspaces = firth_new_workspace_pool(job->arena, &module->allocator,

@@ -14,6 +14,7 @@ typedef struct firth_port {
     firth_node *extents[FIRTH_MAX_RANK]; /* the first is NULL if it is not declared */
     firth_reach reach;                   /* without a graph, never certain */
     const firth_array *initial;          /* what it holds unless it is bound, or NULL */
+    bool is_pointer;                     /* an array that only the function itself touches */
     bool is_returned;                    /* the last port, if there is a returned value */
 } firth_port;
 

@@ -88,3 +88,9 @@ firth_status firth_check_table(const firth_lookup *table, const firth_array *arr
                   "the table %s needs at least %" PRId64 " elements, and is given %" PRId64,
                   label->name, table->least_length, length);
 }
+
+firth_status firth_fail_without_table(const firth_lookup *table, firth_error *error) {
+    return firth_fail(error, table->label.location, FIRTH_BAD_INPUT,
+                      "the table '%s' was never given, and has no initial value",
+                      table->label.name);
+}

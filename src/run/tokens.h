@@ -23,4 +23,6 @@ firth_status firth_count_tokens(const firth_label *stream, const firth_array *ar
 firth_status firth_check_table(const firth_lookup *table, const firth_array *array,
                                const char *file, firth_error *error);
 
+firth_status firth_fail_without_table(const firth_lookup *table, firth_error *error);
+
 #endif

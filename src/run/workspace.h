@@ -11,8 +11,9 @@ enum { FIRTH_POOL_SLOTS = 64 };
 
 /* What a derivative keeps for one of the module's inputs. */
 typedef struct firth_seed_room {
-    firth_reserve kept; /* for a seed that is filled in or copied */
-    void *made;         /* for one that becomes a result, until it is handed over */
+    firth_reserve kept;  /* for a seed that is filled in or copied */
+    void *made;          /* for one that becomes a result, until it is handed over */
+    firth_target device; /* of that */
 } firth_seed_room;
 
 typedef struct firth_workspace {

@@ -30,6 +30,8 @@ static firth_status open_rows(const fitter *f, const firth_frame *frame,
                               firth_iterator **iterator) {
     const firth_trainer *t = f->t;
     const firth_training *s = &t->training;
+    /* A worker uploads a GPU's next batch beside the step. */
+    int workers = t->learner.device && !f->fitting.workers ? 1 : f->fitting.workers;
     firth_batching batching = {.columns = t->names.items,
                                .column_count = t->names.count,
                                .size = s->batch < firth_row_count(frame) ? s->batch
@@ -38,10 +40,10 @@ static firth_status open_rows(const fitter *f, const firth_frame *frame,
                                .ranks = s->ranks.count,
                                .seed = s->seed,
                                .is_evaluation = frame == t->validation,
-                               .prefetch = 2 * f->fitting.workers,
-                               .stream_count = f->fitting.workers};
+                               .prefetch = 2 * workers,
+                               .stream_count = workers};
     if (frame == t->frame) batching.epochs = s->epochs ? s->epochs : INT64_MAX;
-    return firth_open_iterator(frame, &batching, iterator, f->error);
+    return firth_open_iterator_for(t->learner.device, frame, &batching, iterator, f->error);
 }
 
 static firth_status check_rows(const fitter *f, const firth_frame *frame,
@@ -58,7 +60,8 @@ static firth_status check_rows(const fitter *f, const firth_frame *frame,
 }
 
 static firth_rows rows_of(const fitter *f, const firth_batch *batch) {
-    return firth_rows_of(f->t, batch->columns, &batch->columns[batch->column_count - 1]);
+    const firth_data *columns = firth_resident_columns(batch);
+    return firth_rows_of(f->t, columns, &columns[batch->column_count - 1]);
 }
 
 /* The figures mean nothing if it finds that some rank is to stop. */

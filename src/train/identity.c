@@ -126,8 +126,9 @@ firth_status firth_note_settings(firth_trainer *t, const firth_training *given,
 
 void firth_note_first_weights(firth_trainer *t) {
     uint64_t sum = 0; /* so that their order does not count */
-    FIRTH_EACH (learned, t->learned)
-        sum += XXH3_64bits(learned->value.elements, (size_t)firth_data_size(&learned->value));
+    for (int i = 0; i < t->learned.count; i++)
+        sum += XXH3_64bits(t->learner.weights + t->learner.trained.items[i].offset,
+                           (size_t)firth_data_size(&t->learned.items[i].value));
     note(t, "model", firth_format(t->arena, "hash %016llx", (unsigned long long)sum));
 }
 
@@ -162,6 +163,7 @@ static firth_status exchange(firth_trainer *t, uint64_t hash, firth_error *error
 
 firth_status firth_check_ranks_agree(firth_trainer *t, firth_error *error) {
     if (!t->peers) return FIRTH_OK;
+    FIRTH_TRY(firth_fetch_state(&t->learner, error));
     uint64_t hash =
         XXH3_64bits_withSeed(t->learner.weights, (size_t)t->learner.block_bytes,
                              (uint64_t)t->standing.steps ^ (uint64_t)t->all_steps << 32);

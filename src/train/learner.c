@@ -4,6 +4,7 @@
 #include "diff/diff.h"
 #include "driver/subject.h"
 #include "maps/box.h"
+#include "run/device.h"
 #include "run/fork.h"
 #include "run/heap.h"
 
@@ -29,6 +30,8 @@ typedef struct firth_learner_code {
     double settings[FIRTH_SETTINGS], seed;
     firth_score score;
 } learner_code;
+
+static const char nan_loss[] = "the loss is NaN", infinite_loss[] = "the loss is infinite";
 
 /* Writing */
 
@@ -74,7 +77,7 @@ static void bind_weights(writing *w) {
         FIRTH_EACH (weight, k->program->weights)
             if (strcmp(weight->port.name, name) == 0) table = weight->table;
         FIRTH_PUSH(k->code->arena, w->weights, table);
-        if (table) bind_input(w, table, k->learner->weights + trained->offset, false);
+        if (table) bind_input(w, table, k->learner->resident.weights + trained->offset, false);
     }
     k->program->weights.count = 0;
 }
@@ -147,7 +150,8 @@ static firth_map find_last_users(firth_code *c, firth_block block) {
     return users;
 }
 
-/* Each array's sum starts after the last step that uses it, while later steps go on. */
+/* Each array's sum starts after the last step that uses it, while later steps go on. For a GPU all
+ * start at the end, since the host's copy of an array lasts only until the next kernel. */
 static void sum_over_peers(writing *w) {
     firth_composer *k = &w->k;
     firth_code *c = k->code;
@@ -171,8 +175,11 @@ static void sum_over_peers(writing *w) {
         firth_element(c, k->facts, FIRTH_ARGUMENTS(firth_index(c, FIRTH_TRAINING_PEERS)));
     FIRTH_EACH (step, work) {
         FIRTH_PUSH(c->arena, body, *step);
-        FIRTH_EACH (array, shared)
-            if (firth_get(&users, *array) == *step) firth_add_start_of_sum(c, &body, peers, *array);
+        FIRTH_EACH (array, shared) {
+            const firth_step *last =
+                k->learner->device ? work.items[work.count - 1] : firth_get(&users, *array);
+            if (last == *step) firth_add_start_of_sum(c, &body, peers, *array);
+        }
     }
     firth_add_end_of_sums(c, &body, peers, shared);
     firth_add_steps(c, &body, copies);
@@ -187,15 +194,18 @@ static void add_updates(writing *w) {
     firth_node *is_finite =
         firth_binary(c->pool, FIRTH_LT, firth_call_math(c->pool, FIRTH_MATH_FABS, &loss),
                      firth_constant(c->pool, FIRTH_F64, (firth_scalar){.f64 = INFINITY}));
+    firth_add_fault(k->program, &c->body, firth_binary(c->pool, FIRTH_EQ, loss, loss),
+                    (firth_fault){k->program->location, nan_loss, false});
     firth_add_fault(k->program, &c->body, is_finite,
-                    (firth_fault){k->program->location, "the loss is not finite", false});
+                    (firth_fault){k->program->location, infinite_loss, false});
     firth_add_updates(k, w->weights, w->gradients, &c->body);
     FIRTH_PUSH(w->lasting, w->out->inputs, learner->code->settings);
     for (int i = 0; i < w->weights.count; i++) {
         const firth_trained *trained = &learner->trained.items[i];
         for (int m = 0; m < 2 && learner->moments[m]; m++)
             if (w->gradients.items[i] && !trained->is_statistic)
-                FIRTH_PUSH(w->lasting, w->out->inputs, learner->moments[m] + trained->offset);
+                FIRTH_PUSH(w->lasting, w->out->inputs,
+                           learner->resident.moments[m] + trained->offset);
     }
 }
 
@@ -207,7 +217,7 @@ static void bind_results(writing *w) {
                                                              : &learner->code->score.hits;
         for (int i = 0; i < w->gradients.count; i++)
             if (w->gradients.items[i] == *array)
-                place = learner->gradients + learner->trained.items[i].offset;
+                place = learner->resident.gradients + learner->trained.items[i].offset;
         FIRTH_PUSH(w->lasting, w->out->results, place);
     }
     w->out->extents =
@@ -277,10 +287,30 @@ static firth_status choose_entry(const firth_c_job *job, firth_learner *learner,
     return firth_choose_model(job, &learner->entry, error);
 }
 
+static firth_status place_block(firth_arena *arena, const firth_learner *learner, char **block,
+                                firth_error *error) {
+    if (!*block || !learner->device) return FIRTH_OK;
+    const char *on_host = *block;
+    FIRTH_TRY(
+        firth_allocate_on(learner->device, arena, learner->block_bytes, (void **)block, error));
+    return firth_copy_bytes(learner->device, *block, on_host, learner->block_bytes, error);
+}
+
+static firth_status place_blocks(firth_arena *arena, firth_learner *learner, firth_error *error) {
+    firth_blocks *b = &learner->resident;
+    *b = (firth_blocks){
+        learner->weights, learner->gradients, {learner->moments[0], learner->moments[1]}};
+    char **all[] = {&b->weights, &b->gradients, &b->moments[0], &b->moments[1]};
+    for (int i = 0; i < FIRTH_COUNT(all); i++)
+        FIRTH_TRY(place_block(arena, learner, all[i], error));
+    return FIRTH_OK;
+}
+
 firth_status firth_make_learner(const firth_c_job *job, const firth_recipe *recipe,
                                 firth_learner *learner, firth_error *error) {
     firth_c_job own = *job;
     *learner = (firth_learner){.code = FIRTH_NEW(job->arena, learner_code)};
+    learner->device = job->options.target;
     learner->code->threads = job->options.threads;
     learner->code->heap.allocator = FIRTH_NEW(job->arena, firth_allocator);
     firth_defer(job->arena, free_heap, &learner->code->heap);
@@ -292,11 +322,31 @@ firth_status firth_make_learner(const firth_c_job *job, const firth_recipe *reci
     FIRTH_TRY(choose_entry(job, learner, error));
     own.options.only = own.options.derivative.only = (firth_strings){0};
     FIRTH_TRY(firth_choose_trained(&own, recipe, learner, error));
+    FIRTH_TRY(place_blocks(job->arena, learner, error));
     FIRTH_TRY(make_program(&own, recipe, learner, true, error));
     return recipe->scores ? make_program(&own, recipe, learner, false, error) : FIRTH_OK;
 }
 
 /* Running */
+
+static firth_status copy_state(const firth_learner *learner, bool is_fetched, firth_error *error) {
+    const firth_blocks *b = &learner->resident;
+    char *const pairs[][2] = {{learner->weights, b->weights},
+                              {learner->moments[0], b->moments[0]},
+                              {learner->moments[1], b->moments[1]}};
+    for (int i = 0; i < FIRTH_COUNT(pairs); i++)
+        FIRTH_TRY(firth_copy_bytes(learner->device, pairs[i][!is_fetched], pairs[i][is_fetched],
+                                   learner->block_bytes, error));
+    return FIRTH_OK;
+}
+
+firth_status firth_fetch_state(const firth_learner *learner, firth_error *error) {
+    return copy_state(learner, true, error);
+}
+
+firth_status firth_send_state(const firth_learner *learner, firth_error *error) {
+    return copy_state(learner, false, error);
+}
 
 static int count_threads(const learner_code *code) {
     return firth_may_have_stale_pool(code->process) ? 1 : code->threads;
@@ -304,6 +354,14 @@ static int count_threads(const learner_code *code) {
 
 firth_team firth_team_of(const firth_learner *learner) {
     return (firth_team){learner->code->step.runnable.start_team, count_threads(learner->code)};
+}
+
+/* A GPU hands over no result after a fault. */
+static double loss_after(const firth_program *program, int outcome, double loss) {
+    int fault = outcome - FIRTH_FIRST_FAULT;
+    if (fault < 0 || fault >= program->faults.count) return loss;
+    const char *text = program->faults.items[fault].text;
+    return strcmp(text, nan_loss) == 0 ? NAN : strcmp(text, infinite_loss) == 0 ? INFINITY : loss;
 }
 
 static firth_status run(learner_code *code, compiled *program, int column_count, firth_rows rows,
@@ -318,10 +376,12 @@ static firth_status run(learner_code *code, compiled *program, int column_count,
            (size_t)column_count * sizeof *rows.columns);
     program->inputs.items[column_count] = rows.target;
     code->score = (firth_score){0};
+    firth_gpu_watch();
     int outcome = r->run(&host, r->weights, workspace, threads, &count, program->inputs.items,
                          program->results.items, program->extents);
     firth_return_to_heap(&code->heap, workspace);
-    *score = code->score;
+    FIRTH_TRY(firth_get_verdict(r->program.location, error));
+    *score = (firth_score){loss_after(&r->program, outcome, code->score.loss), code->score.hits};
     if (outcome == FIRTH_RAN || !isfinite(score->loss)) return FIRTH_OK;
     return firth_fail_outcome(&r->program, outcome, "", error);
 }

@@ -51,6 +51,11 @@ typedef struct firth_trained {
     int64_t offset;  /* in bytes, in each of the learner's blocks; a multiple of 64 */
 } firth_trained;
 
+/* The learner's blocks, where its programs use them. */
+typedef struct firth_blocks {
+    char *weights, *gradients, *moments[2];
+} firth_blocks;
+
 typedef struct firth_learner {
     /* What each column must be cast to. Its rows are dense, and have the elements that were stated.
      */
@@ -68,6 +73,11 @@ typedef struct firth_learner {
     char *gradients;  /* of the last step, summed over all processes and not clipped */
     char *moments[2]; /* NULL where the rule has none */
 
+    /* On the CPU these are the same blocks. For a GPU, those above are only as new as the last
+     * firth_fetch_state. */
+    firth_target device;
+    firth_blocks resident;
+
     struct firth_learner_code *code;
 } firth_learner;
 
@@ -76,7 +86,11 @@ typedef struct firth_learner {
 firth_status firth_make_learner(const firth_c_job *job, const firth_recipe *recipe,
                                 firth_learner *learner, firth_error *error);
 
-/* This process's share of a batch, which may be empty. */
+/* Copy the weights and the moments from a GPU, and to it. */
+firth_status firth_fetch_state(const firth_learner *learner, firth_error *error);
+firth_status firth_send_state(const firth_learner *learner, firth_error *error);
+
+/* This process's share of a batch, which may be empty. It is the host's or the device's. */
 typedef struct firth_rows {
     int64_t count;
     const void *const *columns; /* in the recipe's order */

@@ -69,6 +69,7 @@ static firth_status save_model(firth_arena *arena, void *data, firth_error *erro
     const errand *e = data;
     const firth_model_file *file;
     FIRTH_TRY(choose_model(e, &file, error));
+    FIRTH_TRY(firth_fetch_state(&e->t->learner, error));
     FIRTH_TRY(check_finite(e, false, error));
     firth_stored_columns stored = {0};
     if (file == e->t->learner.entry) stored = e->t->stored;
@@ -85,6 +86,7 @@ firth_status firth_save_trained(const firth_trainer *trainer, const char *model,
 static firth_status save_checkpoint(firth_arena *arena, void *data, firth_error *error) {
     const errand *e = data;
     const firth_trainer *t = e->t;
+    FIRTH_TRY(firth_fetch_state(&t->learner, error));
     FIRTH_TRY(check_finite(e, true, error));
     const double standing[STANDING] = {[STEPS] = (double)t->standing.steps,
                                        [EPOCH] = (double)t->standing.cursor.epoch,
@@ -162,6 +164,7 @@ static firth_status resume(firth_arena *arena, void *data, firth_error *error) {
     FIRTH_TRY(firth_reserve_records(&t->epochs, epochs->count / PER_EPOCH,
                                     sizeof(firth_epoch_figures), error));
     FIRTH_TRY(firth_restore_checkpoint(arena, &checkpoint, &t->learner, error));
+    FIRTH_TRY(firth_send_state(&t->learner, error));
     restore_records(&t->steps, steps, PER_STEP);
     restore_records(&t->epochs, epochs, PER_EPOCH);
     t->standing = standing;

@@ -173,7 +173,7 @@ static firth_status take_constants(firth_trainer *t, const firth_training *given
     for (int i = 0; i < given->constant_count; i++) {
         const firth_constant_input *c = given->constants ? &given->constants[i] : NULL;
         if (!c || !c->name) return firth_refuse_training(error, "constants[%d] has no name", i);
-        FIRTH_TRY(firth_check_data(&c->data, c->name, FIRTH_NOWHERE, error));
+        FIRTH_TRY(firth_check_host_data(&c->data, c->name, FIRTH_NOWHERE, error));
         FIRTH_EACH (column, t->recipe.columns)
             if (strcmp(column->name, c->name) == 0)
                 return firth_refuse_training(error, "'%s' is given twice", c->name);

@@ -1,7 +1,8 @@
-/* Steps and scores on one batch. Nothing here allocates. */
+/* Steps and scores on one batch. Nothing here allocates, but to look at a GPU's data. */
 #include "train/trainer.h"
 
 #include "run/data.h"
+#include "run/device.h"
 #include "train/summing.h"
 
 #include <math.h>
@@ -121,6 +122,7 @@ static firth_status check_form(const firth_trainer *t, int column, const firth_d
                                int64_t rows, firth_error *error) {
     const firth_column_info *form = &t->columns.items[column];
     FIRTH_TRY(firth_check_data(data, form->name, FIRTH_NOWHERE, error));
+    FIRTH_TRY(firth_check_place(data, t->learner.device, form->name, FIRTH_NOWHERE, error));
     if (data->dtype != firth_dtype_at(t, column))
         return firth_refuse_training(error, "'%s' is %s, but the step takes %s", form->name,
                                      firth_name_dtype(data->dtype),
@@ -138,7 +140,10 @@ static firth_status check_form(const firth_trainer *t, int column, const firth_d
 static firth_status check_values(const firth_trainer *t, int column, const firth_data *data,
                                  firth_error *error) {
     firth_error reason;
-    int64_t row = firth_find_bad_row(t, column, data, &reason);
+    firth_data copy = {0};
+    if (data->device) FIRTH_TRY(firth_transfer(data, &copy, error));
+    int64_t row = firth_find_bad_row(t, column, data->device ? &copy : data, &reason);
+    firth_free_data(&copy);
     if (row < 0) return FIRTH_OK;
     return firth_refuse_training(error, "row %lld of the batch: %.1000s", (long long)row,
                                  reason.message + reason.reason_offset);

@@ -24,7 +24,8 @@ static firth_status prepare(firth_arena *arena, void *data, firth_error *error) 
     firth_trainer *t = o->trainer;
     t->arena = t->job.arena = arena;
     FIRTH_TRY(firth_take_config(&t->job, o->config, error));
-    if (o->config->target != FIRTH_TARGET_CPU || firth_has_derivative(&t->job.options.derivative))
+    if (o->config->target == FIRTH_TARGET_INTERPRETER ||
+        firth_has_derivative(&t->job.options.derivative))
         return firth_refuse_training(error, "training takes no interpreter and no derivative");
     FIRTH_TRY(firth_take_training(t, o->training, error));
     FIRTH_TRY(firth_note_settings(t, o->training, error));
@@ -53,10 +54,12 @@ static firth_status cast_column(firth_trainer *t, firth_frame *frame, int column
 static void list_learned(firth_trainer *t) {
     FIRTH_EACH (trained, t->learner.trained) {
         firth_array array = firth_array_over(firth_dtype_of(trained->type), &trained->shape,
-                                             t->learner.weights + trained->offset);
+                                             t->learner.resident.weights + trained->offset);
         firth_learned learned = {trained->model->name, trained->name, firth_data_of(&array), {0}};
-        array.elements = t->learner.gradients + trained->offset;
+        array.elements = t->learner.resident.gradients + trained->offset;
         if (!trained->is_statistic) learned.gradient = firth_data_of(&array);
+        learned.value.device = t->learner.device;
+        if (!trained->is_statistic) learned.gradient.device = t->learner.device;
         FIRTH_PUSH(t->arena, t->learned, learned);
     }
 }

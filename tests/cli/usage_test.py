@@ -49,7 +49,15 @@ class UsageTest(ProgramTest):
             "check scale.c --rtol -1": "'-1'",
             "check scale.c --atol nan": "'nan'",
             "build scale.c": "-o OUT.c",
-            "build scale.c -o out.o": ".c or .so",
+            "build scale.c -o out.o": ".c, .so or .cu",
+            "build scale.c -o out.cu --target opencl": "only for --target cuda",
+            "build scale.c -o out.c --target cuda --small": "--small does not go with a GPU",
+            "run scale.c --target opencl --trace x": "--trace does not go with a GPU",
+            "run scale.c --target opencl --debug": "--debug does not go with a GPU",
+            "run scale.c --target opencl --cpu avx2": "--cpu does not go with a GPU",
+            "run net.mlir --target opencl --queues": "--queues does not go with a GPU",
+            "run scale.c --tf32": "--tf32 is only for --target cuda",
+            "train net.onnx --target cuda --tf32 --exact": "either --tf32 or --exact",
             "build scale.c -o out.c --name a-b": "identifier",
             "build scale.c -o out.c --target interp": "run, check and bench",
             "build scale.c -o out.c --trace x": "--trace is not an option of 'build'",
@@ -67,9 +75,7 @@ class UsageTest(ProgramTest):
         for line in (
             "tune scale.c",
             "cc scale.c",
-            "build scale.c -o out.cu",
             "build scale.c -o out.c --schedule=x",
-            "run scale.c --target cuda",
         ):
             self.assert_fails(line.split(), "not supported", status=2)
         self.assert_fails(["run", "net.onnx"], "net.onnx: error: ", "cannot open")

@@ -154,9 +154,17 @@ def share_out(cases, judge, jobs):
             yield worker.receive()
 
 
+class Backend(firth.backend.Backend):
+    """The target is an option. No GPU is looked for before the workers are forked."""
+
+    @classmethod
+    def supports_device(cls, device):
+        return device == "CPU"
+
+
 def outcomes(cases, target, jobs):
     options = {case.name: {"target": target} for case in cases}
-    tests = BackendTest(firth.backend, __name__, options).test_cases["OnnxBackendNodeModelTest"]
+    tests = BackendTest(Backend, __name__, options).test_cases["OnnxBackendNodeModelTest"]
     return share_out(cases, lambda case: judge(case, tests(f"{case.name}_cpu"), target), jobs)
 
 
@@ -170,7 +178,7 @@ def parse_options():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("patterns", nargs="*", help="regular expressions for the tests' names")
     parser.add_argument("--operators", help="only tests that have no others, as in Conv,Relu")
-    parser.add_argument("--target", choices=("interp", "cpu"), default="interp")
+    parser.add_argument("--target", choices=("interp", "cpu", "cuda", "opencl"), default="interp")
     parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--sample", action="store_true", help="cover each operator once")
     parser.add_argument("--verbose", "-v", action="store_true", help="list every outcome")

@@ -248,9 +248,9 @@ class Backend(ModelTest):
         (y,) = firth.backend.run_node(clip, [x, np.float32(0)], target="interp")
         assert_same(y, np.minimum(x, 0))
 
-    def test_only_the_processor(self):
-        self.assertFalse(firth.backend.supports_device("CUDA"))
-        self.assertRaises(firth.UnsupportedError, firth.backend.prepare, arithmetic(), "CUDA")
+    def test_other_devices(self):
+        self.assertFalse(firth.backend.supports_device("CUDA:1"))
+        self.assertRaises(firth.UnsupportedError, firth.backend.prepare, arithmetic(), "CUDA:1")
 
 
 class Functions(ModelTest):

@@ -232,6 +232,7 @@ static firth_status describe_pointer(describer *d, part p) {
     p.is_global = p.is_fixed = p.is_all_used = false;
     if (element->kind == C_SCALAR) {
         int i = add_slot(d, &p, array_type(d, p.type, target), false);
+        d->entry->slots.items[i].is_pointer = true;
         point(d, &p, firth_format(d->arena, "firth_slots[%d]", i));
         return FIRTH_OK;
     }

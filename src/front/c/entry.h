@@ -16,6 +16,7 @@ typedef struct firth_c_slot {
      * NULL where none is declared. */
     firth_node *extents[FIRTH_MAX_RANK];
     bool is_const;    /* the function cannot change what the caller sees of it */
+    bool is_pointer;  /* the harness passes its address on, and never touches its elements */
     bool has_default; /* a global, which keeps its initial value unless it is bound */
 
     /* Of a field of each struct in an array, in bytes; else 0. */

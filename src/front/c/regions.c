@@ -273,6 +273,11 @@ firth_c_regions firth_c_find_regions(firth_c_unit *unit, const firth_c_function 
     return finish(&s);
 }
 
+bool firth_c_is_whole_body(const firth_c_region *region) {
+    const c_node *body = region->span->function->body;
+    return region->span->statements == body->children && region->span->count == body->count;
+}
+
 firth_c_regions firth_c_split_region(firth_c_unit *unit, const firth_c_region *region,
                                      const char *reason) {
     const run *r = (const run *)region->span;

@@ -68,6 +68,8 @@ firth_strings firth_c_list_files(const firth_c_unit *unit);
 
 firth_c_regions firth_c_find_regions(firth_c_unit *unit, const firth_c_function *function);
 
+bool firth_c_is_whole_body(const firth_c_region *region); /* of its function */
+
 /* The next smaller regions: each loop nest of several, or else those inside the outermost loop,
  * which is then refused for `reason`. */
 firth_c_regions firth_c_split_region(firth_c_unit *unit, const firth_c_region *region,

@@ -1,0 +1,45 @@
+#include "cli/device.h"
+
+#include "cli/report.h"
+#include "run/device.h"
+#include "run/isolate.h"
+
+enum { NAME_SIZE = 256 };
+
+typedef struct search {
+    firth_target target;
+    char *name;
+} search;
+
+static firth_status look(firth_arena *arena, void *data, firth_error *error) {
+    (void)arena;
+    const search *s = data;
+    const char *name;
+    FIRTH_TRY(firth_find_device(s->target, &name, error));
+    snprintf(s->name, NAME_SIZE, "%s", name);
+    return FIRTH_OK;
+}
+
+firth_status firth_name_device(firth_request *request, firth_error *error) {
+    const firth_options *options = &request->job.options;
+    if (!firth_is_for_gpu(options)) return FIRTH_OK;
+    if (request->model && !firth_has_derivative(&options->derivative))
+        return firth_find_device(options->target, &request->device, error);
+    void *name;
+    FIRTH_TRY(firth_share(request->job.arena, NAME_SIZE, &name, error));
+    request->device = name;
+    firth_isolated task = {look, &(search){options->target, name}, "the search for a device",
+                           .advice = "Is its driver sound?"};
+    return firth_isolate(request->job.arena, &task, error);
+}
+
+void firth_note_host_only(const firth_request *request, const firth_signature *entry) {
+    firth_error note;
+    firth_describe(&note, entry->location,
+                   "all of %s runs on the host, and none on the GPU; 'firth explain --target %s' "
+                   "says why",
+                   entry->name,
+                   request->job.options.target == FIRTH_TARGET_CUDA ? "cuda" : "opencl");
+    fflush(stdout);
+    firth_print_softly(stderr, "note", &note);
+}

@@ -2,6 +2,7 @@
 
 #include "driver/c_derivative.h"
 #include "driver/c_fortran.h"
+#include "driver/gpu_file.h"
 #include "driver/network_standalone.h"
 #include "driver/replacing.h"
 #include "run/c_program.h"
@@ -41,6 +42,7 @@ static firth_status generate_network(const firth_request *request, firth_product
     firth_standalone made;
     FIRTH_TRY(firth_make_standalone_network(job, network, tables, p->file, &made, error));
     add_part(p, &made);
+    firth_append(&p->sources, made.sources.start, made.sources.length);
     p->has_c = job->unit;
     return FIRTH_OK;
 }
@@ -130,21 +132,46 @@ static firth_status generate_models_and_c(firth_c_job job, firth_product *p, fir
     if (!p->has_c) return FIRTH_OK;
     firth_output output;
     FIRTH_TRY(firth_compile(job.arena, job.unit, &options, &output, error));
-    FIRTH_PUSH(job.arena, p->code, firth_bytes_of(output.code));
-    FIRTH_PUSH(job.arena, p->code, firth_bytes_of(firth_string(&after)));
+    FIRTH_PUSH(job.arena, p->code, (firth_bytes){output.code, output.sources_at});
+    firth_print(&p->sources, "%s%s", output.code + output.sources_at, firth_string(&after));
+    if (firth_is_for_gpu(&options) && !output.launches && !p->file->has_programs)
+        FIRTH_PUSH(job.arena, p->file->remarks, firth_remark_on_idle_gpu(job.arena, "The C"));
     return FIRTH_OK;
 }
 
 /* The whole */
+
+static void add_for_gpu(const firth_c_job *job, firth_product *p,
+                        void (*print)(firth_text *, const firth_options *)) {
+    firth_text text = {.arena = job->arena};
+    if (firth_is_for_gpu(&job->options)) print(&text, &job->options);
+    FIRTH_PUSH(job->arena, p->code, firth_bytes_of(firth_string(&text)));
+}
+
+static firth_status add_sources(const firth_c_job *job, firth_product *p, firth_error *error) {
+    firth_text sources = p->sources;
+    if (p->has_c && firth_is_for_nvcc(&job->options)) {
+        firth_text earlier = sources = (firth_text){.arena = job->arena};
+        firth_print_product(&earlier, p);
+        FIRTH_TRY(firth_c_print_as_cxx(&sources, &job->options.sources, firth_string(&earlier),
+                                       firth_string(&p->sources), error));
+    }
+    FIRTH_PUSH(job->arena, p->code, (firth_bytes){firth_string(&sources), sources.length});
+    return FIRTH_OK;
+}
 
 firth_status firth_make_product(const firth_request *request, firth_weights_place place,
                                 const char *folder, firth_product *p, firth_error *error) {
     firth_arena *arena = request->job.arena;
     *p = (firth_product){.declarations.arena = arena,
                          .derivatives.arena = arena,
+                         .sources.arena = arena,
                          .file = firth_new_built_file(arena, place, folder)};
+    add_for_gpu(&request->job, p, firth_open_gpu_file);
     FIRTH_TRY(request->network ? generate_network(request, p, error)
                                : generate_models_and_c(request->job, p, error));
+    add_for_gpu(&request->job, p, firth_close_gpu_file);
+    FIRTH_TRY(add_sources(&request->job, p, error));
     if (p->has_c && request->wants_fortran)
         firth_bind_c_sources(&p->file->fortran, request->job.unit);
     return FIRTH_OK;

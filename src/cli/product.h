@@ -8,6 +8,7 @@
 /* Models and networks come first, where the macros of the C sources cannot reach them. */
 typedef struct firth_product {
     firth_byte_parts code;
+    firth_text sources;      /* the user's C and what must follow it, until that joins the code */
     firth_text declarations; /* of those */
     firth_text derivatives;  /* the declarations that follow those of the C sources */
     bool has_c;

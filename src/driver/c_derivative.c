@@ -31,35 +31,52 @@ static void print_port(firth_printer *p, const firth_c_port *port, int index) {
     firth_text name = {.arena = arena};
     const char *own = port->name ? port->name : port->port->name;
     firth_print_escaped(&name, own, strlen(own));
-    const char *at = firth_format(arena, "given[%d]", index);
-    firth_line(
-        p, "    {\"%s\", %s, %s, %d, %d, %d, %s, %d, %d, given[%d], 0, 0},", firth_string(&name),
-        slot && slot->offset ? firth_format(arena, "%s ? (char *)%s + %d : 0", at, at, slot->offset)
-                             : at,
-        firth_c_expression(p, sane_length(p->code, port->array)),
-        firth_type_size(port->array->type), port->is_written, port->is_written && port->name,
-        port->absence < 0 ? "0" : firth_format(arena, "sizes[%d] != 0", port->absence),
-        slot ? slot->stride : 0, slot ? slot->width : 0, index);
+    const char *at = firth_format(arena, "(char *)given[%d]", index);
+    firth_line(p, "    {\"%s\", %s, %s, %d, %d, %d, %s, %d, %d, (char *)given[%d], 0, 0},",
+               firth_string(&name),
+               slot && slot->offset ? firth_format(arena, "%s ? %s + %d : 0", at, at, slot->offset)
+                                    : at,
+               firth_c_expression(p, sane_length(p->code, port->array)),
+               firth_type_size(port->array->type), port->is_written, port->is_written && port->name,
+               port->absence < 0 ? "0" : firth_format(arena, "sizes[%d] != 0", port->absence),
+               slot ? slot->stride : 0, slot ? slot->width : 0, index);
+}
+
+static void fetch_size(firth_printer *p, int index, int port, const char *type, const char *at) {
+    const char *value = firth_fresh_name(p, "fetched");
+    firth_line(p, "%s %s = 0;", type, value);
+    firth_line(p, "if (!failure && given[%d] && (%s) >= 0)", port, at);
+    firth_line(p,
+               "    failure = firth_read_anywhere(&%s_gpu_code, &%s, (const %s *)given[%d] + (%s), "
+               "sizeof %s);",
+               p->prefix, value, type, port, at, value);
+    firth_line(p, "sizes[%d] = (long long)%s;", index, value);
 }
 
 /* One that is in an array may be missing. The tests of that array then fail. */
-static void print_size(firth_printer *p, const firth_c_signature *s, int index) {
+static void print_size(firth_printer *p, const firth_c_signature *s, int index, bool is_for_gpu) {
     const firth_size_source *size = &s->subject->sizes.items[index];
     for (int i = 0; size->position && i < s->ports.count; i++) {
         if (s->ports.items[i].slot != &s->subject->entry.slots.items[size->slot]) continue;
         const char *at = firth_c_expression(p, firth_without_traps(p->code, size->position));
-        firth_line(
-            p, "sizes[%d] = given[%d] && (%s) >= 0 ? (long long)((const %s *)given[%d])[%s] : 0;",
-            index, i, at, firth_c_type(p->code->arena, s->ports.items[i].array->type, 0), i, at);
+        const char *type = firth_c_type(p->code->arena, s->ports.items[i].array->type, 0);
+        if (is_for_gpu)
+            fetch_size(p, index, i, type, at);
+        else
+            firth_line(
+                p,
+                "sizes[%d] = given[%d] && (%s) >= 0 ? (long long)((const %s *)given[%d])[%s] : 0;",
+                index, i, at, type, i, at);
     }
     firth_line(p, "__attribute__((unused)) const firth_index %s = sizes[%d];",
                firth_name_of(p, size->variable), index);
 }
 
-static void print_ports(firth_text *out, const firth_c_signature *s, const char *prefix) {
-    static const char *const locals[] = {"weights", "sizes",   "given", "ports",
-                                         "arrays",  "outcome", "bytes", "small",
-                                         "room",    "extents", "fits",  "is_taken"};
+static void print_ports(firth_text *out, const firth_c_signature *s, const char *prefix,
+                        bool is_for_gpu) {
+    static const char *const locals[] = {"weights", "sizes",    "given",  "ports", "arrays",
+                                         "outcome", "bytes",    "small",  "room",  "extents",
+                                         "fits",    "is_taken", "failure"};
     const firth_program *program = s->subject->program;
     firth_code *c = program->code;
     firth_printer p = {out, c, firth_start_plan(c), prefix, .indent = 1};
@@ -68,7 +85,7 @@ static void print_ports(firth_text *out, const firth_c_signature *s, const char 
     for (int i = 0; i < FIRTH_COUNT(locals); i++)
         firth_fresh_name(&p, locals[i]);
     for (int i = 0; i < program->sizes.count; i++)
-        print_size(&p, s, i);
+        print_size(&p, s, i, is_for_gpu);
     firth_line(&p, "firth_port ports[] = {");
     for (int i = 0; i < s->ports.count; i++)
         print_port(&p, &s->ports.items[i], i);
@@ -103,6 +120,25 @@ static void print_run(firth_text *out, const firth_c_job *job, const firth_c_sig
     firth_print(out, "    return status;\n}\n\n");
 }
 
+static void print_steps(firth_text *out, const char *prefix, int count) {
+    firth_print(out,
+                "    firth_outcome outcome = firth_open_ports(ports, %d, arrays);\n"
+                "    if (!outcome.status) outcome.status = %s_in_room(sizes, arrays);\n"
+                "    firth_close_ports(ports, %d, outcome.status);\n",
+                count, prefix, count);
+}
+
+static void print_steps_for_gpu(firth_text *out, const char *prefix, int count) {
+    firth_print(out,
+                "    firth_outcome outcome = firth_test_ports(ports, %d);\n"
+                "    if (!failure) failure = firth_require_host_fields(&%s_gpu_code, ports, %d);\n"
+                "    if (failure) outcome.status = failure;\n"
+                "    if (!outcome.status) outcome = firth_open_ports(ports, %d, arrays);\n"
+                "    if (!outcome.status) outcome.status = %s_in_room(sizes, arrays);\n"
+                "    firth_close_ports_anywhere(&%s_gpu_code, ports, %d, outcome.status);\n",
+                count, prefix, count, count, prefix, prefix, count);
+}
+
 static void print_call(firth_text *out, const firth_c_job *job, const firth_c_signature *s,
                        const char *prefix) {
     int count = s->ports.count;
@@ -111,15 +147,12 @@ static void print_call(firth_text *out, const firth_c_job *job, const firth_c_si
                 "%s firth_outcome %s_last;\n\n"
                 "static int %s_call(long long *sizes, void *const *given) {\n",
                 per_thread(job), prefix, prefix);
-    print_ports(out, s, prefix);
-    firth_print(out,
-                "    void *arrays[%d];\n"
-                "    firth_outcome outcome = firth_open_ports(ports, %d, arrays);\n"
-                "    if (!outcome.status) outcome.status = %s_in_room(sizes, arrays);\n"
-                "    firth_close_ports(ports, %d, outcome.status);\n"
-                "    return (%s_last = outcome).status;\n"
-                "}\n\n",
-                count, count, prefix, count, prefix);
+    bool is_for_gpu = firth_is_for_gpu(&job->options);
+    if (is_for_gpu) firth_print(out, "    int failure = 0;\n");
+    print_ports(out, s, prefix, is_for_gpu);
+    firth_print(out, "    void *arrays[%d];\n", count);
+    (is_for_gpu ? print_steps_for_gpu : print_steps)(out, prefix, count);
+    firth_print(out, "    return (%s_last = outcome).status;\n}\n\n", prefix);
 }
 
 /* The arguments for snprintf of a message that names the arrays at fault, or NULL. */
@@ -163,16 +196,20 @@ static const char *base_of(firth_arena *arena, const firth_c_slot *slot) {
     return firth_format(arena, "%.*s", (int)strcspn(slot->text, "["), slot->text);
 }
 
-static const char *address_of(firth_arena *arena, const firth_c_signature *s, int index) {
+/* Prints the copy of a parameter, if it takes one. */
+static const char *address_of(firth_text *out, const firth_c_signature *s, int index) {
+    firth_arena *arena = out->arena;
     const firth_c_port *p = &s->ports.items[index];
     if (p->name) return firth_format(arena, "(void *)%s%s", p->is_by_value ? "&" : "", p->name);
     if (!p->slot)
         return firth_format(arena, "&firth_result%d", index - s->subject->program->inputs.count);
     if (p->slot->rank) return firth_format(arena, "(void *)%s", base_of(arena, p->slot));
     FIRTH_EACH (parameter, s->function->parameters)
-        if (strcmp((*parameter)->name, p->slot->text) == 0) /* it may be `register` */
-            return firth_format(arena, "&(%s){%s}", firth_c_scalar_type(p->slot->type)->name,
-                                p->slot->text);
+        if (strcmp((*parameter)->name, p->slot->text) == 0) { /* it may be `register` */
+            firth_print(out, "    %s firth_copy%d = %s;\n",
+                        firth_c_scalar_type(p->slot->type)->name, index, p->slot->text);
+            return firth_format(arena, "&firth_copy%d", index);
+        }
     return firth_format(arena, "(void *)&%s", p->slot->text);
 }
 
@@ -216,7 +253,7 @@ static void print_entry(firth_text *out, const firth_c_signature *s, const char 
                     *way, prefix, FIRTH_NULL_POINTER, prefix, *way, give_up);
     firth_c_print_results(out, entry->lowered);
     for (int i = 0; i < s->ports.count; i++)
-        FIRTH_PUSH(arena, addresses, address_of(arena, s, i));
+        FIRTH_PUSH(arena, addresses, address_of(out, s, i));
     firth_print(out,
                 "    long long firth_sizes[] = {%s};\n"
                 "    void *const firth_given[] = {%s};\n"
@@ -278,7 +315,8 @@ firth_status firth_build_c_derivative(const firth_c_job *job, const firth_c_func
     FIRTH_TRY(check_signature(job, &s, error));
     const char *prefix = firth_code_prefix(arena, s.name);
     firth_text call = {.arena = arena}, entry = call, before = call, after = call, header = call;
-    firth_built_statuses statuses = firth_statuses_of_function(arena, subject.program);
+    firth_built_statuses statuses =
+        firth_statuses_of_function(arena, subject.program, &job->options);
     firth_declare_statuses(&header, &request.file->fortran, s.name, statuses);
     FIRTH_TRY(firth_declare_derivative(&header, job, &s, error));
     firth_bind_c_derivative(&request.file->fortran, &s);

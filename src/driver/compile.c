@@ -268,6 +268,7 @@ static const char *assemble(compilation *job) {
         firth_print_with_prelude(&out, &options->cpu, firth_string(&job->kernels));
         firth_print_macro_pragmas(&out, options, false);
     }
+    job->output->sources_at = out.length;
     firth_c_splice(&out, job->unit, job->regions.count, job->regions.items);
     return firth_string(&out);
 }

@@ -49,6 +49,10 @@ static inline bool firth_is_for_gpu(const firth_options *options) {
     return options->target != FIRTH_TARGET_CPU;
 }
 
+static inline bool firth_is_for_nvcc(const firth_options *options) {
+    return options->target == FIRTH_TARGET_CUDA && options->gpu_form == FIRTH_BUILT_CU;
+}
+
 static inline int firth_most_streams(const firth_options *options) {
     return options->is_small ? 1 : options->streams;
 }
@@ -62,6 +66,7 @@ typedef struct firth_loop_report {
 
 typedef struct firth_output {
     const char *code;
+    size_t sources_at;                   /* where in the code Firth's own ends */
     int launches;                        /* of a GPU's kernels and of a library's products */
     int whole_functions;                 /* those whose whole body is one kernel's */
     FIRTH_LIST(firth_loop_report) loops; /* in source order */

@@ -67,15 +67,28 @@ static firth_fortran_procedure *begin(const declarer *d, const char *ending, fir
                                result);
 }
 
+static void declare_message(const declarer *d) {
+    firth_print(d->out, "\n/* What a status means. */\nconst char *%s_message(int status);\n",
+                d->name);
+    firth_fortran_procedure *p = begin(d, "_message", FIRTH_VOID);
+    p->returns_text = true;
+    firth_add_dummy(d->module, p, firth_fortran_value("status", FIRTH_I32));
+}
+
 void firth_declare_entry(firth_text *out, firth_fortran_module *module,
-                         const firth_program *program, const char *name) {
+                         const firth_options *options, const firth_program *program,
+                         const char *name) {
     declarer d = {out, module, program, name, firth_list_parameters(out->arena, program)};
     int width = 9;
     FIRTH_EACH (p, d.all)
         if ((int)strlen(p->name) > width) width = (int)strlen(p->name);
-    firth_declare_statuses(out, module, name, firth_statuses_of_model(out->arena, program));
-    firth_print(out, "/* Returns one of the statuses above. Tensors are dense and row-major, and a "
-                     "result overlaps\n * nothing else.\n *\n");
+    firth_declare_statuses(out, module, name,
+                           firth_statuses_of_model(out->arena, program, options));
+    firth_print(out,
+                "/* Returns one of the statuses above. Tensors are dense and row-major, and a "
+                "result overlaps\n * nothing else.%s\n *\n",
+                firth_is_for_gpu(options) ? " Each may be in the host's memory or in the device's."
+                                          : "");
     for (int i = 0; i < d.all.count; i++) {
         const firth_entry_parameter *p = &d.all.items[i];
         firth_print(out, " *   %-*s %s\n", width, p->name,
@@ -84,6 +97,7 @@ void firth_declare_entry(firth_text *out, firth_fortran_module *module,
     }
     firth_print(out, " */\n");
     declare(&d, begin(&d, "", FIRTH_I32), "int", NULL, d.all);
+    if (firth_is_for_gpu(options)) declare_message(&d);
 }
 
 /* The context, which is firth_loan in the prelude */
@@ -158,9 +172,10 @@ static void declare_borrowers(const declarer *d, const char *model) {
 }
 
 void firth_declare_entries(firth_text *out, firth_fortran_module *module,
-                           const firth_program *program, const char *name, const char *model) {
+                           const firth_options *options, const firth_program *program,
+                           const char *name, const char *model) {
     declarer d = {out, module, program, name, firth_list_parameters(out->arena, program)};
-    firth_declare_entry(out, module, program, name);
+    firth_declare_entry(out, module, options, program, name);
     declare_borrowers(&d, model);
 
     firth_print(
@@ -171,9 +186,5 @@ void firth_declare_entries(firth_text *out, firth_fortran_module *module,
     axis.remark = "As in C, 0 is the slowest axis";
     firth_add_dummy(module, p, axis);
     declare(&d, p, "int64_t", "int result, int axis", firth_only_sizes(d.all, program));
-
-    firth_print(out, "\n/* What a status means. */\nconst char *%s_message(int status);\n", name);
-    p = begin(&d, "_message", FIRTH_VOID);
-    p->returns_text = true;
-    firth_add_dummy(module, p, firth_fortran_value("status", FIRTH_I32));
+    if (!firth_is_for_gpu(options)) declare_message(&d);
 }

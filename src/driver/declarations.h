@@ -6,10 +6,12 @@
 
 /* The statuses, and NAME alone. */
 void firth_declare_entry(firth_text *out, firth_fortran_module *module,
-                         const firth_program *program, const char *name);
+                         const firth_options *options, const firth_program *program,
+                         const char *name);
 
 /* All of driver/entries.h. The context's type is the model's, which its derivatives share. */
 void firth_declare_entries(firth_text *out, firth_fortran_module *module,
-                           const firth_program *program, const char *name, const char *model);
+                           const firth_options *options, const firth_program *program,
+                           const char *name, const char *model);
 
 #endif

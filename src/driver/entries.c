@@ -91,11 +91,25 @@ static void print_call(const entries *e) {
                 inputs + results, e->prefix, e->prefix, inputs);
 }
 
+void firth_print_entry_head(firth_text *out, const firth_options *options, const char *name,
+                            const char *parameters) {
+    if (firth_is_for_nvcc(options))
+        firth_print(out, "int %s_entry(%s) __asm__(\"%s\");\nint %s_entry(%s) {\n",
+                    firth_code_prefix(out->arena, name), parameters, name,
+                    firth_code_prefix(out->arena, name), parameters);
+    else
+        firth_print(out, "int %s(%s) {\n", name, parameters);
+}
+
 /* Prints the head of a public function, and the list of its sizes. */
 static void begin(const entries *e, const char *type, const char *ending, const char *first,
                   firth_parameters parameters) {
-    firth_print(e->out, "%s%s %s%s(%s) {\n    const long long sizes[] = {%s};\n", e->linkage, type,
-                e->name, ending, firth_spell_parameters(e->out->arena, first, parameters, true),
+    const char *list = firth_spell_parameters(e->out->arena, first, parameters, true);
+    if (*ending || *e->linkage)
+        firth_print(e->out, "%s%s %s%s(%s) {\n", e->linkage, type, e->name, ending, list);
+    else
+        firth_print_entry_head(e->out, &e->job->options, e->name, list);
+    firth_print(e->out, "    const long long sizes[] = {%s};\n",
                 e->sizes.count ? firth_list_arguments(e->out->arena, e->sizes) : "0");
 }
 
@@ -168,8 +182,9 @@ static void print_plain(const entries *e) {
     firth_print(e->out, "    return status;\n}\n\n");
 }
 
-void firth_print_messages(firth_text *out, const firth_program *program, const char *name) {
-    firth_built_statuses statuses = firth_statuses_of_model(out->arena, program);
+void firth_print_messages(firth_text *out, const firth_options *options,
+                          const firth_program *program, const char *name) {
+    firth_built_statuses statuses = firth_statuses_of_model(out->arena, program, options);
     firth_print(out, "const char *%s_message(int status) {\n    switch (status) {\n", name);
     FIRTH_EACH (status, statuses)
         firth_print_meaning(out, status);

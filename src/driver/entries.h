@@ -9,8 +9,14 @@
 void firth_print_entries(firth_text *out, const firth_c_job *job, const firth_program *program,
                          const firth_standalone_request *request);
 
+/* Up to the brace of `int NAME(parameters)`. In a .cu file only its symbol has that name, which
+ * CUDA's headers may have taken. */
+void firth_print_entry_head(firth_text *out, const firth_options *options, const char *name,
+                            const char *parameters);
+
 /* NAME_message, which does not use the prelude. */
-void firth_print_messages(firth_text *out, const firth_program *program, const char *name);
+void firth_print_messages(firth_text *out, const firth_options *options,
+                          const firth_program *program, const char *name);
 
 enum { FIRTH_WORKSPACE_SLACK = 64 }; /* the bytes that let any workspace be aligned */
 

@@ -5,9 +5,6 @@
 #include "driver/compile.h"
 #include "emit/gpu.h"
 
-/* Prints the runtime and `firth_gpu`, which a built file has once, before all its units. */
-void firth_print_gpu_runtime(firth_text *out, const firth_options *options);
-
 /* Prints the kernels in the options' form, and PREFIX_gpu_code, which is unloaded with the file.
  * Code that is lent the runtime gets its `firth_gpu` here too. The text needs no prelude. */
 firth_status firth_print_gpu_code(firth_text *out, const firth_gpu_text *text,

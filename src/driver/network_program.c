@@ -2,6 +2,7 @@
  * gives it the tables that the network reads. */
 #include "driver/declarations.h"
 #include "driver/derived.h"
+#include "driver/entries.h"
 #include "driver/network_standalone.h"
 #include "driver/network_subject.h"
 #include "driver/prototype.h"
@@ -38,19 +39,24 @@ static firth_program without_tables(firth_arena *arena, const firth_program *pro
     return outside;
 }
 
+static const char *table_type(const firth_network *network, int table) {
+    return firth_spell_type(network->tables.items[table].label.form.type, true);
+}
+
 /* Each table goes by the name of the parameter that it is given for. */
-static void print_entry(firth_text *out, const firth_built_network *b, const char *name,
-                        const firth_program *outside, const char *call) {
+static void print_entry(firth_text *out, const firth_c_job *job, const firth_built_network *b,
+                        const char *name, const firth_program *outside, const char *call) {
     const firth_network *network = b->network;
-    firth_print(
-        out, "int %s(%s) {\n", name,
+    firth_print_entry_head(
+        out, &job->options, name,
         firth_spell_parameters(out->arena, NULL, firth_list_parameters(out->arena, outside), true));
     firth_print_named(out,
                       "    const void *tables[@_code_tables + 1];\n"
                       "    if (!@_code_find_tables(tables)) return @_code_bad_argument;\n",
                       b->name);
     for (int i = 0; i < network->tables.count; i++)
-        firth_print(out, "    const void *input%d = tables[%d];\n", network->inputs.count + i, i);
+        firth_print(out, "    const %s *input%d = (const %s *)tables[%d];\n",
+                    table_type(network, i), network->inputs.count + i, table_type(network, i), i);
     firth_print(out, "    return %s;\n}\n\n", call);
 }
 
@@ -77,8 +83,10 @@ firth_status firth_print_network_program(const firth_c_job *job, firth_built_net
     firth_program outside = without_tables(arena, subject.program, b->network);
     const char *arguments =
         firth_list_arguments(arena, firth_list_parameters(arena, subject.program));
-    print_entry(code, b, name, &outside, firth_format(arena, "%s(%s)", request.name, arguments));
+    print_entry(code, job, b, name, &outside,
+                firth_format(arena, "%s(%s)", request.name, arguments));
+    if (firth_is_for_gpu(&job->options)) firth_print_messages(code, &job->options, &outside, name);
     firth_print(declarations, "\n");
-    firth_declare_entry(declarations, &b->file->fortran, &outside, name);
+    firth_declare_entry(declarations, &b->file->fortran, &job->options, &outside, name);
     return FIRTH_OK;
 }

@@ -285,9 +285,9 @@ static firth_status print_with_runtime(const firth_c_job *job, firth_built_netwo
     return FIRTH_OK;
 }
 
-static firth_status print_for_board(const firth_c_job *job, firth_built_network *b,
-                                    firth_text *code, firth_text *declarations,
-                                    firth_error *error) {
+static firth_status print_as_program(const firth_c_job *job, firth_built_network *b,
+                                     firth_text *code, firth_text *declarations,
+                                     firth_error *error) {
     firth_c_job plain = *job;
     plain.options.derivative = (firth_derivative){0};
     firth_text entry = {.arena = job->arena};
@@ -309,8 +309,9 @@ firth_status firth_make_standalone_network(const firth_c_job *job, const firth_n
 
     firth_text code = {.arena = job->arena}, declarations = {.arena = job->arena};
     firth_print_macro_pragmas(&code, &job->options, true);
-    FIRTH_TRY((job->options.is_small ? print_for_board : print_with_runtime)(job, &b, &code,
-                                                                             &declarations, error));
+    bool is_program = job->options.is_small || firth_is_for_gpu(&job->options);
+    FIRTH_TRY(
+        (is_program ? print_as_program : print_with_runtime)(job, &b, &code, &declarations, error));
     FIRTH_TRY(check_names(job, &b, error));
     if (firth_has_derivative(&job->options.derivative))
         FIRTH_TRY(firth_print_network_program(job, &b, firth_derivative_entry(job, &b), &code,
@@ -319,12 +320,15 @@ firth_status firth_make_standalone_network(const firth_c_job *job, const firth_n
         firth_c_assert_platform(&code, firth_c_find_function(job->unit, *name)->definition);
     FIRTH_TRY(firth_print_store(&code, job, &file->store, error));
     firth_print_macro_pragmas(&code, &job->options, false);
+    firth_text sources = {.arena = job->arena};
     if (job->unit) {
-        firth_print(&code, "/* The sources. The network has its own copy of each function that it "
-                           "calls. */\n#pragma GCC diagnostic ignored \"-Wunused-function\"\n");
-        firth_c_splice(&code, job->unit, 0, NULL);
+        firth_print(&sources,
+                    "/* The sources. The network has its own copy of each function that it "
+                    "calls. */\n#pragma GCC diagnostic ignored \"-Wunused-function\"\n");
+        firth_c_splice(&sources, job->unit, 0, NULL);
     }
-    print_table_finder(&code, job, &b);
-    *standalone = (firth_standalone){{code.bytes, code.length}, firth_string(&declarations)};
+    print_table_finder(job->unit ? &sources : &code, job, &b);
+    *standalone = (firth_standalone){
+        {code.bytes, code.length}, firth_string(&declarations), {sources.bytes, sources.length}};
     return FIRTH_OK;
 }

@@ -4,7 +4,8 @@
  *   top_open, top_push, top_end, top_pull, top_awaited, top_is_over, top_message and top_close
  *   top_vjp or the like, if the job asks for a derivative
  *
- * The runtime needs a heap, so under --small the first is a program, and there is no flow. */
+ * The runtime needs a heap, and runs on the host. So under --small and for a GPU the first is a
+ * program, and there is no flow. */
 #ifndef FIRTH_DRIVER_NETWORK_STANDALONE_H
 #define FIRTH_DRIVER_NETWORK_STANDALONE_H
 

@@ -82,7 +82,8 @@ static void print_preparing(firth_text *out, const firth_weight_store *store,
 
 /* Functions */
 
-static void print_prepare(firth_text *out, const firth_weight_store *store) {
+static void print_prepare(firth_text *out, const firth_c_job *job,
+                          const firth_weight_store *store) {
     const char *own = store->prefix, *name = store->owner;
     int64_t bytes = firth_prepared_bytes(store);
     FIRTH_EACH (program, store->programs)
@@ -96,13 +97,21 @@ static void print_prepare(firth_text *out, const firth_weight_store *store) {
         "    if (!firth_is_placed(file) || !firth_is_placed(block)) return FIRTH_BAD_ARGUMENT;\n"
         "    if (room < %" PRId64 ") return %d;\n"
         "    if (!firth_apart(file, 0, bytes, block, 0, %" PRId64 ")) return FIRTH_OVERLAP;\n"
-        "    int status = firth_test_weights(&%s_form, file, bytes);\n"
+        "    int status = firth_test_weights(&%s_form, (const char *)file, bytes);\n"
         "    if (status) return status;\n"
         "    __builtin_memset(block, 0, %" PRId64 ");\n"
         "    const firth_fp_mode mode = firth_hold_traps();\n",
         name, bytes, name, bytes, FIRTH_SHORT_WORKSPACE, bytes, own, bytes);
     FIRTH_EACH (program, store->programs)
-        firth_print(out, "    if (!status) status = %s_prepare(file, block);\n", program->prefix);
+        firth_print(out,
+                    "    if (!status) status = %s_prepare((const char *)file, (char *)block);\n",
+                    program->prefix);
+    /* The file's checksum, at the end of the stamp, is for firth_note_block. */
+    if (firth_is_for_gpu(&job->options))
+        firth_print(out,
+                    "    __builtin_memcpy((char *)block + %d, (const char *)file + %d, 8);\n"
+                    "    %s_forget((const char *)block + %d);\n",
+                    STAMP_BYTES - 8, HEADER_BYTES - 8, own, STAMP_BYTES);
     firth_print(out,
                 "    firth_set_fp_mode(mode);\n"
                 "    if (!status) __builtin_memcpy(block, %s_stamp, sizeof %s_stamp);\n"
@@ -114,24 +123,32 @@ static void print_prepare(firth_text *out, const firth_weight_store *store) {
 void firth_print_replacing(firth_text *out, const firth_c_job *job, const firth_weight_store *store,
                            const char *embedded) {
     const char *own = store->prefix, *name = store->owner;
-    print_prepare(out, store);
+    print_prepare(out, job, store);
     firth_print(out,
                 "static void *%s_loaded;\n\n"
                 "int %s_use_weights(const void *block) {\n"
                 "    const char *weights = %s;\n"
                 "    int status = block ? %s_find(block, &weights) : 0;\n"
-                "    if (status) return status;\n"
+                "    if (status) return status;\n",
+                own, name, embedded, own);
+    if (firth_is_for_gpu(&job->options))
+        firth_print(out,
+                    "    firth_forget_blocks(%s_forget);\n"
+                    "    %s_forget(%s_in_use);\n"
+                    "    if (block) firth_note_block(weights, %s_forget);\n",
+                    own, own, own, own);
+    firth_print(out,
                 "    %s_in_use = weights;\n"
                 "    firth_free_scratch(%s_loaded);\n"
                 "    %s_loaded = 0;\n"
                 "    return 0;\n"
                 "}\n\n",
-                own, name, embedded, own, own, own, own);
+                own, own, own);
     if (job->options.is_small) return;
     firth_print(out,
                 "int %s_load_weights(const char *path) {\n"
                 "    const long long room = %s_weights_bytes();\n"
-                "    char *file = 0, *block = firth_allocate_scratch(room);\n"
+                "    char *file = 0, *block = (char *)firth_allocate_scratch(room);\n"
                 "    long long bytes = 0;\n"
                 "    int status = block ? firth_read_weights(&%s_form, path, &file, &bytes) : %d;\n"
                 "    if (!status) status = %s_prepare_weights(file, bytes, block, room);\n"

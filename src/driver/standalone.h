@@ -16,6 +16,8 @@ typedef struct firth_built_file {
     firth_weight_store store;
     firth_fortran_module fortran;
     firth_strings remarks; /* for the user */
+    bool has_programs;
+    int launches; /* of those */
 } firth_built_file;
 
 firth_built_file *firth_new_built_file(firth_arena *arena, firth_weights_place place,
@@ -32,6 +34,7 @@ typedef struct firth_standalone_request {
 typedef struct firth_standalone {
     firth_bytes code;         /* the file's store must follow it */
     const char *declarations; /* for a header that includes <stdbool.h> and <stdint.h> */
+    firth_bytes sources;      /* a network's, with what must follow them */
 } firth_standalone;
 
 /* If the C sources call the model, their prototype is checked, and the job's sizes are theirs. */
@@ -42,6 +45,8 @@ firth_status firth_make_standalone(const firth_c_job *job, const firth_model_fil
 /* The model's program, if C can call it. */
 firth_status firth_import_called(const firth_c_job *job, const firth_model_file *file,
                                  firth_program *program, firth_error *error);
+
+const char *firth_remark_on_idle_gpu(firth_arena *arena, const char *title);
 
 const char *firth_code_prefix(firth_arena *arena, const char *name); /* NAME_code */
 

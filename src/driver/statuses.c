@@ -2,15 +2,18 @@
 
 #include "base/file.h"
 #include "driver/identifier.h"
+#include "gpu/calls.h"
 
 #include <string.h>
 
-enum { OF_MODEL = 1, OF_FUNCTION = 2, OF_BOTH = OF_MODEL | OF_FUNCTION };
+enum { OF_MODEL = 1, OF_FUNCTION = 2, OF_BOTH = OF_MODEL | OF_FUNCTION, OF_GPU = 4 };
 
 static const struct {
     int owners;
     firth_built_status status;
 } common[] = {
+    {OF_GPU,
+     {"GPU_FAILED", FIRTH_GPU_FAILED, "there is no GPU, or it failed; the message says why"}},
     {OF_MODEL, {"STOPPED", FIRTH_STOPPED, "the context asked the call to stop"}},
     {OF_MODEL, {"UNREADABLE_WEIGHTS", FIRTH_UNREADABLE_WEIGHTS, "the weights cannot be read"}},
     {OF_MODEL,
@@ -44,10 +47,12 @@ static const char *describe_in_function(firth_arena *arena, const firth_fault *f
                    : fault->text;
 }
 
-static firth_built_statuses list(firth_arena *arena, const firth_program *program, int owner) {
+static firth_built_statuses list(firth_arena *arena, const firth_program *program,
+                                 const firth_options *options, int owner) {
     firth_built_statuses all = {0};
+    int owners = owner | (firth_is_for_gpu(options) ? OF_GPU : 0);
     for (int i = 0; i < FIRTH_COUNT(common); i++)
-        if (common[i].owners & owner) FIRTH_PUSH(arena, all, common[i].status);
+        if (common[i].owners & owners) FIRTH_PUSH(arena, all, common[i].status);
     int value = FIRTH_FIRST_FAULT;
     FIRTH_EACH (fault, program->faults) {
         const char *meaning =
@@ -59,12 +64,14 @@ static firth_built_statuses list(firth_arena *arena, const firth_program *progra
     return all;
 }
 
-firth_built_statuses firth_statuses_of_model(firth_arena *arena, const firth_program *program) {
-    return list(arena, program, OF_MODEL);
+firth_built_statuses firth_statuses_of_model(firth_arena *arena, const firth_program *program,
+                                             const firth_options *options) {
+    return list(arena, program, options, OF_MODEL);
 }
 
-firth_built_statuses firth_statuses_of_function(firth_arena *arena, const firth_program *program) {
-    return list(arena, program, OF_FUNCTION);
+firth_built_statuses firth_statuses_of_function(firth_arena *arena, const firth_program *program,
+                                                const firth_options *options) {
+    return list(arena, program, options, OF_FUNCTION);
 }
 
 void firth_declare_statuses(firth_text *out, firth_fortran_module *module, const char *name,
@@ -84,6 +91,10 @@ void firth_declare_statuses(firth_text *out, firth_fortran_module *module, const
 }
 
 void firth_print_meaning(firth_text *out, const firth_built_status *status) {
+    if (status->value == FIRTH_GPU_FAILED) {
+        firth_print(out, "    case %d: return firth_gpu->failure();\n", status->value);
+        return;
+    }
     firth_print(out, "    case %d: return \"", status->value);
     firth_print_escaped(out, status->meaning, strlen(status->meaning));
     firth_print(out, "\";\n");

@@ -2,6 +2,7 @@
 #ifndef FIRTH_DRIVER_STATUSES_H
 #define FIRTH_DRIVER_STATUSES_H
 
+#include "driver/compile.h"
 #include "emit/fortran.h"
 #include "ir/program.h"
 
@@ -25,10 +26,12 @@ typedef struct firth_built_status {
 typedef FIRTH_LIST(firth_built_status) firth_built_statuses;
 
 /* What a model's entries return, with the program's faults. */
-firth_built_statuses firth_statuses_of_model(firth_arena *arena, const firth_program *program);
+firth_built_statuses firth_statuses_of_model(firth_arena *arena, const firth_program *program,
+                                             const firth_options *options);
 
 /* The same for the derivative of a C function. */
-firth_built_statuses firth_statuses_of_function(firth_arena *arena, const firth_program *program);
+firth_built_statuses firth_statuses_of_function(firth_arena *arena, const firth_program *program,
+                                                const firth_options *options);
 
 /* Declares NAME_OK and the others, as an enum and in the module. */
 void firth_declare_statuses(firth_text *out, firth_fortran_module *module, const char *name,

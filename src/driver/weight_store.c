@@ -5,7 +5,7 @@
 
 #include <inttypes.h>
 
-enum { ALIGNMENT = 64, LINE_BYTES = 24 };
+enum { ALIGNMENT = FIRTH_EMBEDDED_ALIGNMENT };
 
 /* Programs */
 
@@ -55,23 +55,7 @@ firth_status firth_add_weights(const firth_c_job *job, firth_weight_store *store
     return firth_prepare_weights(program, compiled, preparer, memory, error);
 }
 
-/* Embedding. As numbers in an initialiser they would take the C compiler twenty times as long. */
-
-void firth_embed(firth_text *out, const char *declaration, int count, const firth_bytes *parts) {
-    firth_print(out,
-                "#pragma GCC diagnostic push\n"
-                "#pragma GCC diagnostic ignored \"-Woverlength-strings\"\n"
-                "%s[] __attribute__((aligned(%d))) = \"\"",
-                declaration, ALIGNMENT);
-    for (const firth_bytes *part = parts; part < parts + count; part++)
-        for (size_t i = 0; i < part->length; i += LINE_BYTES) {
-            size_t left = part->length - i;
-            firth_append(out, "\n\"", 2);
-            firth_print_escaped(out, part->start + i, left < LINE_BYTES ? left : LINE_BYTES);
-            firth_append(out, "\"", 1);
-        }
-    firth_print(out, ";\n#pragma GCC diagnostic pop\n\n");
-}
+/* Embedding */
 
 static firth_status include_file(firth_text *out, const char *name, const firth_weight_store *store,
                                  firth_error *error) {
@@ -90,11 +74,13 @@ static firth_status include_file(firth_text *out, const char *name, const firth_
     return FIRTH_OK;
 }
 
-static firth_status print_embedded(firth_text *out, const firth_weight_store *store,
-                                   firth_error *error) {
+static firth_status print_embedded(firth_text *out, const firth_c_job *job,
+                                   const firth_weight_store *store, firth_error *error) {
     const char *name = firth_format(out->arena, "%s_embedded", store->prefix);
     if (store->place == FIRTH_IN_SCRATCH) return include_file(out, name, store, error);
-    if (store->place == FIRTH_IN_TEXT)
+    if (store->place == FIRTH_IN_TEXT && firth_is_for_nvcc(&job->options))
+        firth_embed_for_nvcc(out, name, store->blocks.count, store->blocks.items);
+    else if (store->place == FIRTH_IN_TEXT)
         firth_embed(out, firth_format(out->arena, "static const char %s", name),
                     store->blocks.count, store->blocks.items);
     if (store->place == FIRTH_LEFT_OUT)
@@ -107,12 +93,35 @@ static firth_status print_embedded(firth_text *out, const firth_weight_store *st
 
 /* The whole */
 
+static void print_forgetting(firth_text *out, const firth_weight_store *store) {
+    firth_print(out, "static void %s_forget(const char *weights) {\n    if (!weights) return;\n",
+                store->prefix);
+    FIRTH_EACH (program, store->programs)
+        firth_print(out, "    firth_gpu->forget(weights + %" PRId64 ");\n", program->offset);
+    firth_print(out, "}\n\n");
+}
+
+static void print_finder(firth_text *out, const firth_c_job *job, const firth_weight_store *store) {
+    const char *own = store->prefix;
+    bool has_copies = firth_is_for_gpu(&job->options) && store->owner;
+    if (has_copies) print_forgetting(out, store);
+    firth_print(out,
+                "static int %s_find(const void *block, const char **weights) {\n"
+                "    int status = firth_choose_weights(%s_stamp, %s_in_use, block, weights);\n",
+                own, own, own);
+    if (has_copies)
+        firth_print(out,
+                    "    if (!status && block) status = firth_note_block(*weights, %s_forget);\n",
+                    own);
+    firth_print(out, "    return status;\n}\n\n");
+}
+
 firth_status firth_print_store(firth_text *out, const firth_c_job *job,
                                const firth_weight_store *store, firth_error *error) {
     const char *own = store->prefix;
     if (!own) return FIRTH_OK;
     firth_print(out, "\n/* The weights. */\n");
-    FIRTH_TRY(print_embedded(out, store, error));
+    FIRTH_TRY(print_embedded(out, job, store, error));
     const char *embedded =
         store->place == FIRTH_APART ? "0" : firth_format(job->arena, "%s_embedded", own);
     firth_text code = {.arena = job->arena};
@@ -121,11 +130,9 @@ firth_status firth_print_store(firth_text *out, const firth_c_job *job,
     firth_print(&code,
                 "/* Entries: these run on any processor. */\n"
                 "static const unsigned long long %s_stamp[] = {%#" PRIx64 ", %#" PRIx64 "};\n"
-                "static const char *%s_in_use = %s;\n\n"
-                "static int %s_find(const void *block, const char **weights) {\n"
-                "    return firth_choose_weights(%s_stamp, %s_in_use, block, weights);\n"
-                "}\n\n",
-                own, store->stamp.low, store->stamp.high, own, embedded, own, own, own);
+                "static const char *%s_in_use = %s;\n\n",
+                own, store->stamp.low, store->stamp.high, own, embedded);
+    print_finder(&code, job, store);
     if (store->owner) firth_print_replacing(&code, job, store, embedded);
     firth_cpu any;
     firth_find_cpu("scalar", &any);

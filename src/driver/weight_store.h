@@ -7,6 +7,7 @@
 #define FIRTH_DRIVER_WEIGHT_STORE_H
 
 #include "driver/cache.h"
+#include "driver/embedding.h"
 #include "driver/model.h"
 #include "driver/weights_file.h"
 #include "emit/fortran.h"
@@ -57,8 +58,5 @@ firth_status firth_add_weights(const firth_c_job *job, firth_weight_store *store
 /* What follows the last program: the weights in use, and the functions that replace them. */
 firth_status firth_print_store(firth_text *out, const firth_c_job *job,
                                const firth_weight_store *store, firth_error *error);
-
-/* Defines an array of char that holds the bytes. The declaration is like "static char name". */
-void firth_embed(firth_text *out, const char *declaration, int count, const firth_bytes *parts);
 
 #endif

@@ -134,10 +134,10 @@ static void rename_declared(finder *f, CXCursor declaration) {
         !clang_equalCursors(declaration, clang_getCanonicalCursor(declaration)))
         return;
     if (is_function && !clang_Cursor_isNull(clang_getCursorDefinition(declaration)))
-        firth_print(&r->symbols, "__asm__(\".hidden %s\\n.globl %s\\n.set %s, %s\");\n", other,
+        firth_print(&r->preamble, "__asm__(\".hidden %s\\n.globl %s\\n.set %s, %s\");\n", other,
                     name, name, other);
     else
-        firth_print(&r->symbols, "#pragma redefine_extname %s %s\n", other, name);
+        firth_print(&r->preamble, "#pragma redefine_extname %s %s\n", other, name);
 }
 
 /* Tokens */

@@ -59,7 +59,7 @@ static firth_status rewrite(firth_text *out, firth_arena *arena, const firth_c_s
     c_rewriter r = {.edits.arena = arena,
                     .spellings.arena = arena,
                     .objects.arena = arena,
-                    .symbols.arena = arena,
+                    .preamble.arena = arena,
                     .error = error};
     c_importer implied, checked;
     FIRTH_TRY(parse(&implied, arena, sources, as_cxx, NULL, firth_c_headers_of_nvcc, error));
@@ -72,7 +72,7 @@ static firth_status rewrite(firth_text *out, firth_arena *arena, const firth_c_s
 
     firth_text edited = {.arena = arena};
     firth_print(&edited, "%s%s%sextern \"C\" {\n", opening, firth_c_cxx_helpers,
-                firth_string(&r.symbols));
+                firth_string(&r.preamble));
     firth_c_print_edited(&edited, &r, top_level);
     firth_print(&edited, "\n}\n#endif\n");
     firth_append(out, edited.bytes, edited.length);

@@ -177,9 +177,11 @@ static firth_status choose_overload(c_rewriter *r, CXCursor call) {
         return firth_c_refuse_in_cxx(
             r, start_of(call),
             firth_format(r->im.arena, "a macro that converts an argument of `%s`", name));
-    const char *spelling = firth_c_keep(&r->im, clang_getTypeSpelling(type));
-    firth_c_edit(r, spot)->instead =
-        firth_format(r->im.arena, "static_cast<__typeof__(%s) *>(%s)", spelling, name);
+    const char *macro =
+        firth_format(r->im.arena, "#define firth_c_%s static_cast<__typeof__(%s) *>(%s)\n", name,
+                     firth_c_keep(&r->im, clang_getTypeSpelling(type)), name);
+    if (!strstr(firth_string(&r->preamble), macro)) firth_print(&r->preamble, "%s", macro);
+    firth_c_edit(r, spot)->instead = firth_format(r->im.arena, "firth_c_%s", name);
     return FIRTH_OK;
 }
 

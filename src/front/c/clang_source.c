@@ -45,7 +45,7 @@ static int offset_of(CXSourceLocation location, CXFile *file) {
 }
 
 static c_file **file_slot(c_importer *im, CXFile file) {
-    CXFileUniqueID id = {{0}};
+    CXFileUniqueID id = {{0, 0, 1}}; /* any other file that is not on a disk has zeros */
     if (file != im->main) clang_getFileUniqueID(file, &id);
     return (c_file **)firth_c_map_at(&im->files, &id, sizeof id);
 }

@@ -19,10 +19,10 @@ typedef struct c_edit {
 
 typedef struct c_rewriter {
     c_importer im;
-    c_map edits;        /* by token */
-    c_map spellings;    /* of the names that C++ cannot keep */
-    c_map objects;      /* the names of the variables and functions so far */
-    firth_text symbols; /* what gives those that are linked their own names back */
+    c_map edits;         /* by token */
+    c_map spellings;     /* of the names that C++ cannot keep */
+    c_map objects;       /* the names of the variables and functions so far */
+    firth_text preamble; /* what the new names mean, and their symbols */
     firth_error *error;
 } c_rewriter;
 

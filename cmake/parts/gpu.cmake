@@ -34,6 +34,12 @@ if(GXX AND OPENCL_HEADERS AND OPENCL_LOADER)
                LIBRARY ${OPENCL_LOADER})
 endif()
 
+if(CMOCKA_FOUND)
+  file(GLOB gpu_runtime_sources CONFIGURE_DEPENDS tests/gpu/runtime/*.c)
+  add_executable(gpu_runtime ${gpu_runtime_sources})
+  target_link_libraries(gpu_runtime PRIVATE firth_core PkgConfig::CMOCKA)
+endif()
+
 # Each tests/gpu/NAME_test.py is one test, found without registration. Most of their time goes to
 # compilers and drivers, so only the runtime's own is sanitized.
 file(GLOB gpu_tests CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} tests/gpu/*_test.py)

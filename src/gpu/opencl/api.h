@@ -89,6 +89,7 @@ typedef struct firth_gpu_opencl {
     void *device, *context;
     void *queue; /* for allocating, which is no run's work */
     const char *name;
+    int is_oclgrind;
 } firth_gpu_opencl;
 
 /* driver.c */

@@ -93,8 +93,11 @@ static void *firth_gpu_cl_allocate(long long bytes) {
     return 0;
 }
 
+/* Oclgrind goes over every byte of every buffer after each kernel, so it gets no buffer here. */
 static void *firth_gpu_cl_pin(long long bytes, void **handle) {
     const firth_gpu_opencl *cl = firth_gpu_cl();
+    *handle = 0;
+    if (cl->is_oclgrind) return firth_gpu_zeros(bytes);
     int status = 0;
     void *memory = 0;
     *handle = cl->clCreateBuffer(cl->context,
@@ -111,6 +114,10 @@ static void *firth_gpu_cl_pin(long long bytes, void **handle) {
 
 static void firth_gpu_cl_unpin(void *memory, void *handle) {
     const firth_gpu_opencl *cl = firth_gpu_cl();
+    if (!handle) {
+        __builtin_free(memory);
+        return;
+    }
     cl->clEnqueueUnmapMemObject(cl->queue, handle, memory, 0, 0, 0);
     cl->clFinish(cl->queue);
     cl->clReleaseMemObject(handle);

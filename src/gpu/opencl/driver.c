@@ -205,7 +205,8 @@ static int firth_gpu_cl_open(void *argument) {
         !firth_gpu_cl_connect(cl, all.platforms[device->ordinal]))
         return 0;
     device->context = cl->context;
-    device->is_exact |= firth_gpu_strcasestr(device->name, "Oclgrind") != 0;
+    cl->is_oclgrind = firth_gpu_strcasestr(device->name, "Oclgrind") != 0;
+    device->is_exact |= cl->is_oclgrind;
     for (int axis = 0; axis < 3; axis++) {
         device->most_threads[axis] = (long long)sizes[axis];
         device->most_blocks[axis] = axis ? 65535 : __INT_MAX__; /* NVIDIA's, which none reports */

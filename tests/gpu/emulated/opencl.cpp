@@ -1,5 +1,4 @@
 // Loaded before the real OpenCL, this counts its calls and objects, and fails them on request.
-// EMULATED_SMALL_DEVICE=1 takes the device's doubles away, and leaves it 64 threads to a block.
 #define CL_TARGET_OPENCL_VERSION 120
 #include "faults.h"
 
@@ -84,7 +83,7 @@ cl_int clFinish(cl_command_queue queue) {
 cl_int clGetDeviceInfo(cl_device_id device, cl_device_info what, size_t room, void *value,
                        size_t *bytes) {
     cl_int status = REAL(clGetDeviceInfo)(device, what, room, value, bytes);
-    if (what == CL_DEVICE_DOUBLE_FP_CONFIG && setting("EMULATED_SMALL_DEVICE", 0))
+    if (what == CL_DEVICE_DOUBLE_FP_CONFIG && setting("EMULATED_NO_DOUBLES", 0))
         *(cl_device_fp_config *)value = 0;
     return status;
 }
@@ -93,7 +92,7 @@ cl_int clGetKernelWorkGroupInfo(cl_kernel kernel, cl_device_id device,
                                 cl_kernel_work_group_info what, size_t room, void *value,
                                 size_t *bytes) {
     cl_int status = REAL(clGetKernelWorkGroupInfo)(kernel, device, what, room, value, bytes);
-    if (what == CL_KERNEL_WORK_GROUP_SIZE && setting("EMULATED_SMALL_DEVICE", 0))
-        *(size_t *)value = 64;
+    if (what == CL_KERNEL_WORK_GROUP_SIZE)
+        *(size_t *)value = setting("EMULATED_THREADS", *(size_t *)value);
     return status;
 }

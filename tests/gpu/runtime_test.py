@@ -126,7 +126,8 @@ class HeadersTest(GpuTest):
     """Each constant has its header's value, and each function its parameters' sizes."""
 
     SIZES = """
-        template <class Result, class... Parameters> constexpr long sizes(Result (*)(Parameters...)) {
+        template <class Result, class... Parameters>
+        constexpr long sizes(Result (*)(Parameters...)) {
             long digits = 0;
             ((digits = 3 * digits + (sizeof(Parameters) == 8 ? 2 : 1)), ...);
             return 3 * digits + sizeof(Result) / 4;

@@ -17,7 +17,7 @@ typedef struct firth_gpu_mutex {
     long long room[8];
 } firth_gpu_mutex;
 
-/* Room for a pthread_attr_t, or a struct sigaction, which starts with its handler. */
+/* Room for a pthread_attr_t, a stack_t, or a struct sigaction, which starts with its handler. */
 typedef struct firth_gpu_opaque {
     long long room[24];
 } firth_gpu_opaque;
@@ -42,6 +42,8 @@ int firth_gpu_start_thread(firth_gpu_bits *thread, const firth_gpu_opaque *attri
 int firth_gpu_join_thread(firth_gpu_bits thread, void **result) __asm__("pthread_join");
 int firth_gpu_sigaction(int signal, const firth_gpu_opaque *action,
                         firth_gpu_opaque *old) __asm__("sigaction");
+int firth_gpu_sigaltstack(const firth_gpu_opaque *stack,
+                          firth_gpu_opaque *old) __asm__("sigaltstack");
 void *firth_gpu_dlopen(const char *file, int mode) __asm__("dlopen");
 void *firth_gpu_dlsym(void *library, const char *name) __asm__("dlsym");
 char *firth_gpu_dlerror(void) __asm__("dlerror");

@@ -12,7 +12,7 @@ FIRTH_GPU_OWN void *firth_gpu_note(firth_gpu_run *run, int kind, int number, fir
     if (is_work && run->work == FIRTH_GPU_MOST_WORK && !firth_gpu_flush(run)) return 0;
     int size = (int)(sizeof(firth_gpu_step) + bytes);
     if (!FIRTH_GPU_FIT(run->script, run->script.count + size)) return 0;
-    firth_gpu_step *step = (firth_gpu_step *)(void *)(run->script.items + run->script.count);
+    firth_gpu_step *step = (firth_gpu_step *)(run->script.items + run->script.count);
     __builtin_memset(step, 0, (firth_gpu_size)size);
     step->kind = kind;
     step->stream = run->stream;
@@ -45,7 +45,7 @@ FIRTH_GPU_OWN int firth_gpu_perform(firth_gpu_run *run) {
     for (int i = 1; i <= run->sides; i++)
         if (!does->await(streams[i].handle, streams[0].event)) return 0;
     for (int at = 0; at < run->script.count;) {
-        firth_gpu_step *step = (firth_gpu_step *)(void *)(run->script.items + at);
+        firth_gpu_step *step = (firth_gpu_step *)(run->script.items + at);
         if (!firth_gpu_take_step(run, step)) return 0;
         at += step->bytes;
     }

@@ -21,12 +21,14 @@ static void firth_gpu_use_default_arithmetic(void) {
 
 static void *firth_gpu_run_errand(void *argument) {
     firth_gpu_errand *errand = (firth_gpu_errand *)argument;
-    firth_gpu_opaque handlers[FIRTH_GPU_SIGNALS], now;
+    firth_gpu_opaque handlers[FIRTH_GPU_SIGNALS], now, stack;
     __builtin_memset(handlers, 0, sizeof handlers);
     for (int i = 1; i < FIRTH_GPU_SIGNALS; i++)
         firth_gpu_sigaction(i, 0, &handlers[i]);
+    firth_gpu_sigaltstack(0, &stack);
     firth_gpu_use_default_arithmetic();
     errand->is_done = errand->work(errand->argument);
+    firth_gpu_sigaltstack(&stack, 0); /* a sanitizer unmaps it when the thread ends */
     for (int i = 1; i < FIRTH_GPU_SIGNALS; i++)
         if (!firth_gpu_sigaction(i, 0, &now) && now.room[0] != handlers[i].room[0])
             firth_gpu_sigaction(i, &handlers[i], 0);

@@ -12,7 +12,7 @@ KERNEL = re.compile(
     r'(?:extern "C"\s+|static\s+)?__global__\s+void\s+'
     r"(?:__launch_bounds__\((\d+)[^)]*\)\s*)?(\w+)\([^)]*\)(?=\s*\{)"
 )
-GXX = "g++ -std=c++17 -O1 -w -ffp-contract=off -fno-strict-aliasing -fno-gnu-unique -fPIC".split()
+GXX = "g++", "-std=c++17", "-O1", "-w", "-ffp-contract=off", "-fno-strict-aliasing", "-fPIC"
 
 
 def listed(kernel):
@@ -44,7 +44,7 @@ def main():
             if re.fullmatch(r"[^-].*\.(cu|c|cpp|o|so)", word):
                 flags = as_input(Path(word), Path(folder, f"{number}.cu")) + flags
         if is_fat:
-            flags += ["-shared", "-s", "-Wl,-Bsymbolic"]
+            flags += ["-shared", "-s", "-fno-gnu-unique", "-Wl,-Bsymbolic"]
         if status := subprocess.run([*GXX, *flags, "-o", options.o]).returncode:
             sys.exit(status)
     if is_fat:

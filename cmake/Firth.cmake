@@ -25,7 +25,7 @@ endfunction()
 
 function(firth_add_library target)
   cmake_parse_arguments(PARSE_ARGV 1 arg "STATIC;SHARED;FORTRAN;SMALL;EXACT;SERIAL"
-                        "NAME;OUTPUT_NAME;CPU;THREADS;WEIGHTS;INPUTS"
+                        "NAME;OUTPUT_NAME;CPU;TARGET;THREADS;WEIGHTS;INPUTS"
                         "SOURCES;ENTRY;VJP;JVP;JACOBIAN;SIZES;INCLUDE_DIRECTORIES;DEFINITIONS;OPTIONS;DEPENDS")
   if(arg_UNPARSED_ARGUMENTS OR arg_KEYWORDS_MISSING_VALUES OR NOT arg_SOURCES)
     message(FATAL_ERROR "firth_add_library(${target}) takes SOURCES, and a value for each option. "
@@ -47,7 +47,7 @@ function(firth_add_library target)
   file(MAKE_DIRECTORY "${folder}")
 
   set(words "")
-  foreach(option NAME CPU THREADS WEIGHTS INPUTS ENTRY VJP JVP JACOBIAN)
+  foreach(option NAME CPU TARGET THREADS WEIGHTS INPUTS ENTRY VJP JVP JACOBIAN)
     string(TOLOWER --${option} flag)
     _firth_add_words(${flag} ${arg_${option}})
   endforeach()
@@ -105,6 +105,10 @@ function(firth_add_library target)
   endforeach()
   set_source_files_properties("${stem}.c" PROPERTIES COMPILE_OPTIONS "${flags}")
   target_link_libraries(${target} PRIVATE m)
+  if(arg_TARGET MATCHES "^(cuda|opencl)$")
+    find_package(Threads REQUIRED)
+    target_link_libraries(${target} PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+  endif()
   if(NOT arg_SERIAL AND NOT arg_SMALL)
     find_package(OpenMP REQUIRED COMPONENTS C)
     target_link_libraries(${target} PRIVATE OpenMP::OpenMP_C)

@@ -39,6 +39,10 @@ static bool is_about_variable_rows(const char *message) {
     return false;
 }
 
+static bool is_taken_by_nvcc(const char *message) {
+    return is_about_variable_rows(message) || strstr(message, "mixture of designated");
+}
+
 /* `earlier` counts as a system header. Without nvcc's macros it need not be whole. */
 static firth_status refuse_first_error(c_rewriter *r, c_importer *im) {
     for (unsigned i = 0; i < clang_getNumDiagnostics(im->parsed); i++) {
@@ -49,7 +53,7 @@ static firth_status refuse_first_error(c_rewriter *r, c_importer *im) {
             clang_Location_isInSystemHeader(location))
             continue;
         const char *message = firth_c_keep(im, clang_getDiagnosticSpelling(diagnostic));
-        if (!is_about_variable_rows(message)) return firth_c_refuse_in_cxx(r, location, message);
+        if (!is_taken_by_nvcc(message)) return firth_c_refuse_in_cxx(r, location, message);
     }
     return FIRTH_OK;
 }

@@ -114,10 +114,9 @@ firth_status firth_c_run_clang(c_importer *im, const firth_c_sources *sources,
     for (; *flags; flags++)
         FIRTH_PUSH(arena, arguments, *flags);
     if (earlier) {
-        const char *text = firth_format(arena, "#pragma GCC system_header\n%s", earlier);
-        files[1] = (struct CXUnsavedFile){"/<generated code>", text, strlen(text)};
-        FIRTH_PUSH(arena, arguments, "-include");
-        FIRTH_PUSH(arena, arguments, files[1].Filename);
+        files[1] = (struct CXUnsavedFile){"/<firth>/<generated code>", earlier, strlen(earlier)};
+        FIRTH_PUSH(arena, arguments, "-isystem/<firth>");
+        FIRTH_PUSH(arena, arguments, "-include<generated code>");
     }
     if (clang_parseTranslationUnit2(
             index, files[0].Filename, arguments.items, arguments.count, files, earlier ? 2 : 1,

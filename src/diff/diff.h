@@ -108,7 +108,6 @@ void firth_add_start(firth_code *c, firth_block *block, firth_variable *array, f
 /* An i64 scalar that is never negative. It is set to `value` unless that is NULL. */
 firth_node *firth_new_count(firth_code *c, firth_block *block, const char *name, firth_node *value,
                             int64_t typical);
-firth_node *firth_bytes_in(firth_code *c, const firth_variable *array);
 
 /* A copy of the steps with indices of their own, and their own of the scalars in `own`. */
 firth_block firth_copy_apart(firth_rewriter *r, firth_block steps, firth_variables own);

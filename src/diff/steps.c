@@ -76,10 +76,6 @@ firth_node *firth_new_count(firth_code *c, firth_block *block, const char *name,
     return firth_value_of(c, count);
 }
 
-firth_node *firth_bytes_in(firth_code *c, const firth_variable *array) {
-    return firth_scale(c, firth_element_count(c, array), firth_type_size(array->type));
-}
-
 firth_block firth_copy_apart(firth_rewriter *r, firth_block steps, firth_variables own) {
     firth_code *c = r->code;
     firth_variables changed = firth_changed_in(c, steps);

@@ -2,14 +2,15 @@
  * region that the back end cannot take whole is split, and its parts are tried in turn. */
 #include "driver/compile.h"
 
+#include "driver/gpu_code.h"
 #include "emit/c.h"
 #include "emit/prelude.h"
 #include "ir/show.h"
-
 #include "ir/walk.h"
 #include "loops/loops.h"
 #include "opt/normalise.h"
 #include "opt/passes.h"
+#include "plan/gpu/gpu.h"
 #include "plan/streams.h"
 #include "watch/watch.h"
 
@@ -53,6 +54,7 @@ typedef struct compilation {
     const firth_c_function *function; /* that is being compiled */
     firth_output *output;
     firth_text kernels, entries;
+    firth_gpu_text gpu;
     FIRTH_LIST(firth_c_region *) regions;
     firth_text *plans, *schedules; /* or NULL */
     firth_error *error;
@@ -91,7 +93,7 @@ static const char *describe(firth_code *c, firth_block source, firth_location lo
     return findings_only ? "nothing to gain" : "in order";
 }
 
-/* Inlining them would only compile the same loops again. */
+/* Inlining them would only compile the same loops again, unless it keeps their data on a GPU. */
 static bool only_calls_compiled_helpers(const compilation *job, const firth_c_region *region) {
     FIRTH_EACH (loop, region->loops) {
         bool is_compiled = false;
@@ -100,44 +102,80 @@ static bool only_calls_compiled_helpers(const compilation *job, const firth_c_re
                            firth_is_same_place(known->location, loop->location);
         if (!is_compiled) return false;
     }
-    return !job->options->sizes.count;
+    return !job->options->sizes.count && !firth_is_for_gpu(job->options);
 }
 
-static void accept(compilation *job, firth_c_region *region, firth_code *code) {
+typedef struct attempt {
+    firth_code *code;
+    firth_block source; /* its steps, before they were optimised */
+    firth_outcome outcome;
+    firth_stretches stretches;
+    firth_gpu_layout *gpu; /* or NULL */
+} attempt;
+
+static const char *prefix_of(const firth_options *options) {
+    return options->prefix ? options->prefix : "firth";
+}
+
+static const char *name_next_kernel(const compilation *job) {
+    return firth_format(job->arena, "%s_%s_%d", prefix_of(job->options), job->function->name,
+                        job->regions.count + 1);
+}
+
+static void accept(compilation *job, firth_c_region *region, const attempt *made) {
     const firth_options *options = job->options;
-    region->kernel =
-        firth_format(job->arena, "%s_%s_%d", options->prefix ? options->prefix : "firth",
-                     job->function->name, job->regions.count + 1);
+    firth_code *code = made->code;
+    const char *name = region->kernel = name_next_kernel(job);
     if (options->watch == FIRTH_WATCH_TIMES) firth_time_kernels(code, NULL);
     if (options->watch == FIRTH_WATCH_VALUES) firth_watch_region_values(code);
-    const firth_plan *plan = firth_make_plan(code, region->kernel);
-    firth_print_plan(&job->kernels, plan, region->kernel, !options->exact && options->cpu.has_fma);
-    firth_print_entry(&job->entries, plan, region->kernel);
-    if (job->plans) firth_show_plan(job->plans, plan, region->kernel);
+    const firth_plan *plan = made->gpu
+                                 ? firth_plan_gpu_region(code, made->gpu, made->stretches, name)
+                                 : firth_make_plan(code, name);
+    if (made->gpu) {
+        firth_print_kernels(&job->kernels, &job->gpu, plan);
+        job->output->launches += made->gpu->launches;
+        region->is_on_gpu = true;
+    }
+    firth_print_plan(&job->kernels, plan, name,
+                     !options->exact && options->cpu.has_fma && !made->gpu);
+    firth_print_entry(&job->entries, plan, name, job->gpu.prefix);
+    if (job->plans) firth_show_plan(job->plans, plan, name);
     FIRTH_PUSH(job->arena, job->regions, region);
     job->output->whole_functions += firth_c_is_whole_body(region);
 }
 
 typedef firth_status optimiser(firth_code *, const firth_goal *, firth_outcome *, firth_error *);
 
-typedef struct attempt {
-    firth_code *code;
-    firth_block source; /* its steps, before they were optimised */
-    firth_outcome outcome;
-} attempt;
-
-static firth_status try_region(compilation *job, firth_arena *arena, const firth_graph *g,
-                               const char *last_pass, optimiser *optimise, const firth_goal *goal,
-                               attempt *made) {
+static firth_status begin_attempt(compilation *job, firth_arena *arena, const firth_graph *g,
+                                  const char *last_pass, attempt *made) {
     *made = (attempt){0};
     FIRTH_TRY(run_passes(&g, job->options, last_pass, job->error));
     FIRTH_TRY(firth_normalise(arena, g, &made->code, job->error));
     made->source = firth_all_steps(made->code, made->code->body);
+    return FIRTH_OK;
+}
+
+/* Small loops stay rolled, so that a convolution is seen as a product. */
+static firth_status try_gpu(compilation *job, firth_arena *arena, const firth_graph *g,
+                            const firth_goal *goal, attempt *made) {
+    FIRTH_TRY(begin_attempt(job, arena, g, "fold", made));
+    firth_maps m = firth_start_maps(made->code, &goal->cpu, goal->exact);
+    m.is_for_gpu = true;
+    FIRTH_TRY(firth_map_region_to_gpu(&m, goal, firth_gpu_goal_of(job->options), &made->stretches,
+                                      &made->outcome, job->error));
+    return firth_place_on_gpu(&m, name_next_kernel(job), &made->gpu, job->error);
+}
+
+static firth_status try_region(compilation *job, firth_arena *arena, const firth_graph *g,
+                               const char *last_pass, optimiser *optimise, const firth_goal *goal,
+                               attempt *made) {
+    FIRTH_TRY(begin_attempt(job, arena, g, last_pass, made));
     return optimise(made->code, goal, &made->outcome, job->error);
 }
 
 static firth_status try_ways(compilation *job, firth_arena *arena, const firth_graph *g,
                              const firth_goal *goal, attempt *made) {
+    if (goal->is_for_gpu) return try_gpu(job, arena, g, goal, made);
     if (job->options->watch == FIRTH_WATCH_VALUES)
         return try_region(job, arena, g, "fold", firth_keep_loops, goal, made);
     firth_status status = try_region(job, arena, g, "fold", firth_optimise_layers, goal, made);
@@ -167,7 +205,8 @@ static firth_status compile_region(compilation *job, firth_arena *arena, firth_c
                                    const char **obstacle) {
     const firth_options *options = job->options;
     firth_text schedules = {.arena = arena};
-    firth_goal goal = {options->cpu, options->exact, job->schedules ? &schedules : NULL};
+    firth_goal goal = {options->cpu, options->exact, job->schedules ? &schedules : NULL,
+                       firth_is_for_gpu(options)};
     attempt made;
     firth_status status = try_ways(job, arena, region->graph, &goal, &made);
     firth_outcome outcome = made.outcome;
@@ -179,11 +218,16 @@ static firth_status compile_region(compilation *job, firth_arena *arena, firth_c
         return FIRTH_OK;
     }
     schedule_streams(options, made.code, &outcome);
-    bool is_taken = outcome.gains || options->strict || options->watch != FIRTH_UNWATCHED;
-    FIRTH_EACH (loop, region->loops)
-        report(job, loop->location, is_taken,
-               describe(made.code, made.source, loop->location, !is_taken));
-    if (is_taken) accept(job, region, made.code);
+    bool is_taken =
+        outcome.gains || (!made.gpu && (options->strict || options->watch != FIRTH_UNWATCHED));
+    FIRTH_EACH (loop, region->loops) {
+        const char *text = describe(made.code, made.source, loop->location, !is_taken && !made.gpu);
+        if (!is_taken && options->strict)
+            return firth_fail(job->error, loop->location, FIRTH_BAD_INPUT,
+                              "this loop is left as written: %s", text);
+        report(job, loop->location, is_taken, text);
+    }
+    if (is_taken) accept(job, region, &made);
     if (job->schedules && schedules.length)
         firth_print(job->schedules, "# %s\n%s", region->kernel, firth_string(&schedules));
     return FIRTH_OK;
@@ -247,30 +291,43 @@ void firth_print_macro_pragmas(firth_text *out, const firth_options *options, bo
     }
 }
 
-static const char *assemble(compilation *job) {
+static firth_status print_kernels(compilation *job, firth_text *out) {
+    const firth_options *options = job->options;
+    firth_cpu cpu = options->cpu;
+    if (options->threads)
+        firth_print(out, "#ifndef FIRTH_THREADS\n#define FIRTH_THREADS %d\n#endif\n",
+                    options->threads);
+    firth_print(&job->kernels, "/* Entries: these run on any processor. */\n%s",
+                firth_string(&job->entries));
+    firth_print_macro_pragmas(out, options, true);
+    if (firth_is_for_gpu(options)) {
+        firth_find_cpu("scalar", &cpu);
+        FIRTH_TRY(firth_print_gpu_code(out, &job->gpu, options, job->error));
+    }
+    firth_print_with_prelude(out, &cpu, firth_string(&job->kernels));
+    firth_print_macro_pragmas(out, options, false);
+    return FIRTH_OK;
+}
+
+static firth_status assemble(compilation *job) {
     const firth_options *options = job->options;
     firth_text out = {.arena = job->arena};
-    firth_print(&out,
-                "/* Generated by Firth " FIRTH_VERSION
-                " for %s. It replaces its source, which follows the kernels.\n"
-                " * Compile it with -O2 or higher, and with -fopenmp for threads. */\n",
-                options->cpu.name);
+    if (firth_is_for_gpu(options))
+        firth_print(&out, "/* This replaces its source, which follows the kernels. */\n");
+    else
+        firth_print(&out,
+                    "/* Generated by Firth " FIRTH_VERSION
+                    " for %s. It replaces its source, which follows the kernels.\n"
+                    " * Compile it with -O2 or higher, and with -fopenmp for threads. */\n",
+                    options->cpu.name);
     if (options->exact)
         firth_print(&out, "#ifdef __clang__\n#pragma STDC FP_CONTRACT OFF\n#else\n#pragma GCC "
                           "optimize(\"fp-contract=off\")\n#endif\n");
-    if (job->regions.count) {
-        if (options->threads)
-            firth_print(&out, "#ifndef FIRTH_THREADS\n#define FIRTH_THREADS %d\n#endif\n",
-                        options->threads);
-        firth_print(&job->kernels, "/* Entries: these run on any processor. */\n%s",
-                    firth_string(&job->entries));
-        firth_print_macro_pragmas(&out, options, true);
-        firth_print_with_prelude(&out, &options->cpu, firth_string(&job->kernels));
-        firth_print_macro_pragmas(&out, options, false);
-    }
+    if (job->regions.count) FIRTH_TRY(print_kernels(job, &out));
     job->output->sources_at = out.length;
     firth_c_splice(&out, job->unit, job->regions.count, job->regions.items);
-    return firth_string(&out);
+    job->output->code = firth_string(&out);
+    return FIRTH_OK;
 }
 
 static bool comes_before(const firth_loop_report *a, const firth_loop_report *b) {
@@ -299,6 +356,9 @@ static compilation new_compilation(firth_arena *arena, firth_c_unit *unit,
                          .output = output,
                          .kernels = {.arena = arena},
                          .entries = {.arena = arena},
+                         .gpu = {options->target,
+                                 firth_format(arena, "%s_regions", prefix_of(options)),
+                                 .definitions = {.arena = arena}},
                          .error = error};
 }
 
@@ -307,8 +367,7 @@ firth_status firth_compile(firth_arena *arena, firth_c_unit *unit, const firth_o
     compilation job = new_compilation(arena, unit, options, output, error);
     FIRTH_TRY(compile_functions(&job));
     sort_reports(output);
-    output->code = assemble(&job);
-    return FIRTH_OK;
+    return assemble(&job);
 }
 
 static firth_status show_graphs(firth_text *out, firth_c_unit *unit, const firth_options *options,

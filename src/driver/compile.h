@@ -5,6 +5,7 @@
 #include "base/cpu.h"
 #include "diff/derivative.h"
 #include "front/c/unit.h"
+#include "loops/gpu/gpu.h"
 #include "opt/pipeline.h"
 #include "poly/reach.h"
 
@@ -51,6 +52,10 @@ static inline bool firth_is_for_gpu(const firth_options *options) {
 
 static inline bool firth_is_for_nvcc(const firth_options *options) {
     return options->target == FIRTH_TARGET_CUDA && options->gpu_form == FIRTH_BUILT_CU;
+}
+
+static inline firth_gpu_goal firth_gpu_goal_of(const firth_options *options) {
+    return (firth_gpu_goal){options->target == FIRTH_TARGET_CUDA, options->allows_tf32};
 }
 
 static inline int firth_most_streams(const firth_options *options) {

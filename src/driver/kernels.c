@@ -191,7 +191,7 @@ static const char *summarise(firth_arena *arena, const firth_code *c) {
 static firth_status compile_fast(caller *k, const nest *n, firth_arena *arena, kernel *compiled) {
     firth_importer back = firth_new_importer(k->code);
     firth_code *c = copy_out(arena, k, n, &back);
-    firth_goal goal = {k->job->maps->cpu, k->job->maps->exact, NULL};
+    firth_goal goal = {k->job->maps->cpu, k->job->maps->exact, .schedules = NULL};
     if (n->step->kind == FIRTH_STEP_GROUP) {
         if (!goal.exact && goal.cpu.has_fma) c->body = firth_contract(c, c->body);
         c->body = firth_realise(c, &goal, c->body);

@@ -1,5 +1,6 @@
 #include "driver/program.h"
 
+#include "driver/gpu_code.h"
 #include "driver/kernels.h"
 #include "emit/c.h"
 #include "emit/prelude.h"
@@ -7,6 +8,7 @@
 #include "ir/scratch.h"
 #include "loops/boxes.h"
 #include "maps/readers.h"
+#include "plan/gpu/gpu.h"
 #include "plan/streams.h"
 #include "watch/watch.h"
 
@@ -17,28 +19,36 @@ static void keep(firth_maps *m) {
     (void)m;
 }
 
+/* A pass that keeps nodes apart, and their results as they are, runs under --debug too. */
+typedef enum occasion { ALWAYS, UNWATCHED, UNWATCHED_ON_CPU, ON_CPU } occasion;
+
 static const struct {
     const char *name;
     void (*run)(firth_maps *);
-    bool keeps_nodes; /* apart, and their results as they are, so it runs under --debug too */
+    occasion occasion;
 } passes[] = {
-    {"front", keep, true},
-    {"recognise", firth_recognise_maps, true},
-    {"results", firth_adopt_results, true},
-    {"prune", firth_prune_maps, true},
-    {"weights", firth_hoist_weights, false}, /* before inlining can mix them with data */
-    {"inline", firth_inline_maps, false},
-    {"split", firth_split_maps, false},
-    {"pieces", firth_inline_maps, false},
-    {"layout", firth_lay_out_maps, false},
-    {"digits", firth_split_reductions, false}, /* layout has seen which axes they merge */
-    {"winograd", firth_apply_winograd, false},
-    {"slices", firth_slice_sums, false},
-    {"pairs", firth_pair_terms, false},
-    {"pad", firth_inline_maps, false}, /* a transform, unlike a product, can test for borders */
-    {"sink", firth_sink_maps, false},
-    {"schedule", firth_schedule_boxes, true},
+    {"front", keep, ALWAYS},
+    {"recognise", firth_recognise_maps, ALWAYS},
+    {"results", firth_adopt_results, ALWAYS},
+    {"prune", firth_prune_maps, ALWAYS},
+    {"weights", firth_hoist_weights, UNWATCHED}, /* before inlining can mix them with data */
+    {"inline", firth_inline_maps, UNWATCHED},
+    {"split", firth_split_maps, UNWATCHED},
+    {"pieces", firth_inline_maps, UNWATCHED},
+    {"layout", firth_lay_out_maps, UNWATCHED},
+    {"digits", firth_split_reductions, UNWATCHED}, /* layout has seen which axes they merge */
+    {"winograd", firth_apply_winograd, UNWATCHED_ON_CPU},
+    {"slices", firth_slice_sums, UNWATCHED},
+    {"pairs", firth_pair_terms, UNWATCHED_ON_CPU},
+    {"pad", firth_inline_maps, UNWATCHED}, /* a transform, unlike a product, can test for borders */
+    {"sink", firth_sink_maps, UNWATCHED},
+    {"schedule", firth_schedule_boxes, ON_CPU},
 };
+
+static bool is_for(occasion when, const firth_options *options) {
+    if (firth_is_for_gpu(options)) return when == ALWAYS || when == UNWATCHED;
+    return when == ALWAYS || when == ON_CPU || options->watch != FIRTH_WATCH_VALUES;
+}
 
 const char *firth_program_pass_name(int index) {
     return index < FIRTH_COUNT(passes) ? passes[index].name : NULL;
@@ -56,13 +66,14 @@ static firth_maps run_passes(firth_program *program, const firth_options *option
     m.is_loaded = true;
     bool shows_values = options->watch == FIRTH_WATCH_VALUES;
     m.is_small = options->is_small;
+    m.is_for_gpu = firth_is_for_gpu(options);
     firth_arena *bodies[] = {firth_child_arena(c->arena), firth_child_arena(c->arena)};
     for (int i = 0; i < FIRTH_COUNT(passes); i++) {
         if (progress.report) progress.report(progress.data, "passes", i, FIRTH_COUNT(passes));
         firth_scratch scratch = firth_begin_scratch(c);
         if (shows_values && passes[i].run == firth_schedule_boxes)
             firth_watch_program_values(program);
-        if (!shows_values || passes[i].keeps_nodes) passes[i].run(&m);
+        if (is_for(passes[i].occasion, options)) passes[i].run(&m);
         c->body = firth_end_scratch_in(&scratch, c->body, bodies[i % 2]);
         firth_release(bodies[1 - i % 2]);
         if (last && strcmp(last, passes[i].name) == 0) break;
@@ -97,10 +108,13 @@ typedef struct planned {
     firth_plan *plan;
 } planned;
 
+/* A GPU overlaps whatever is independent, at no cost once it replays a graph. */
 static void schedule_streams(const firth_program *program, firth_maps *m,
                              const firth_options *options) {
+    enum { STREAMS_OF_A_GPU = 4 };
     firth_code *c = m->code;
     firth_stream_goal goal = {.most = firth_most_streams(options)};
+    if (m->is_for_gpu && !goal.most) goal.most = STREAMS_OF_A_GPU;
     FIRTH_EACH (port, program->inputs)
         goal.repeats_loops |= port->role != FIRTH_PRIMAL;
     FIRTH_EACH (port, program->results)
@@ -115,20 +129,39 @@ static void schedule_streams(const firth_program *program, firth_maps *m,
     c->body = firth_end_scratch(&scratch, c->body);
 }
 
+static firth_status map_to_gpu(firth_maps *m, const firth_options *options, firth_error *error) {
+    firth_code *c = m->code;
+    firth_notes earlier = c->notes;
+    c->notes = (firth_notes){0};
+    FIRTH_TRY(firth_map_program_to_gpu(m, firth_gpu_goal_of(options), error));
+    FIRTH_EACH (note, c->notes)
+        if (note->location.node && note->is_finding)
+            firth_remark(m, note->location, "%s", note->text);
+    c->notes = earlier;
+    return FIRTH_OK;
+}
+
 static firth_status plan_run(firth_program *program, firth_maps *m, const firth_options *options,
                              const char *prefix, firth_progress progress, planned *run,
                              firth_error *error) {
     firth_code *c = m->code;
+    if (m->is_for_gpu) FIRTH_TRY(map_to_gpu(m, options, error));
     firth_scratch scratch = firth_begin_scratch(c);
     firth_inline_preparation(m);
     m->preparation = firth_end_scratch(&scratch, m->preparation);
     *run = (planned){.kernels.prototypes.arena = c->arena};
-    FIRTH_TRY(firth_call_kernels(&(firth_kernels){m, &run->kernels, prefix, false, progress, error},
-                                 &c->body));
+    firth_gpu_layout *gpu = NULL;
+    if (m->is_for_gpu) {
+        run->weights = firth_lay_out_weights(m);
+        FIRTH_TRY(firth_place_on_gpu(m, prefix, &gpu, error));
+    } else {
+        FIRTH_TRY(firth_call_kernels(
+            &(firth_kernels){m, &run->kernels, prefix, false, progress, error}, &c->body));
+    }
     schedule_streams(program, m, options);
-    run->weights = firth_lay_out_weights(c, c->body, &m->prepared);
+    if (!gpu) run->weights = firth_lay_out_weights(m);
     if (options->watch == FIRTH_WATCH_TIMES) firth_time_kernels(c, &m->guests);
-    run->plan = firth_plan_program(program, &run->weights, prefix);
+    run->plan = firth_plan_program(program, &run->weights, gpu, prefix);
     return FIRTH_OK;
 }
 
@@ -177,6 +210,8 @@ firth_status firth_compile_program(firth_program *program, const firth_options *
     firth_arena *arena = m.code->arena;
     firth_text entries = {.arena = arena}, steps = entries,
                kernels = join(arena, run.kernels.definitions);
+    firth_gpu_text gpu = {options->target, prefix, .definitions.arena = arena};
+    if (m.is_for_gpu) firth_print_kernels(&steps, &gpu, run.plan);
     firth_print_plan(&steps, run.plan, prefix, false);
     firth_append(&kernels, steps.bytes, steps.length);
     firth_print_program_entries(&entries, run.plan, sizes, prefix);
@@ -189,6 +224,12 @@ firth_status firth_compile_program(firth_program *program, const firth_options *
         .heap_location = run.plan->heap_location,
         .workspace_bytes = run.plan->bytes,
         .notes = gather_notes(program, &m)};
+    if (m.is_for_gpu) {
+        firth_text code = {.arena = arena};
+        FIRTH_TRY(firth_print_gpu_code(&code, &gpu, options, error));
+        compiled->gpu_code = firth_string(&code);
+        compiled->launches = run.plan->gpu->launches;
+    }
     return run.weights.size ? print_preparation(&m, &run.weights, prefix, compiled, error)
                             : FIRTH_OK;
 }

@@ -14,7 +14,7 @@ typedef struct scopes {
 static void print_block(firth_printer *p, scopes *s, firth_block block);
 
 static const char *type_of(firth_printer *p, const firth_variable *variable) {
-    return firth_c_type(p->code->arena, variable->type, variable->lanes);
+    return firth_dialect_type(p, variable->type, variable->lanes);
 }
 
 static bool is_written(firth_block block, const firth_variable *array) {
@@ -22,6 +22,7 @@ static bool is_written(firth_block block, const firth_variable *array) {
         const firth_step *step = *each;
         if (step->target && step->target->variable == array) return true;
         if (step->kind == FIRTH_STEP_EFFECT && !firth_is_prefetch(step) &&
+            step->value->input_count && step->value->inputs[0]->op == FIRTH_ADDRESS &&
             step->value->inputs[0]->variable == array)
             return true;
         if (step->callee && is_written(step->callee->body, array)) return true;
@@ -102,6 +103,14 @@ const char *firth_print_adoption(firth_printer *p, const char *mode) {
     return own;
 }
 
+/* Where a thread or a block starts in a loop that is spread, and how far it strides. */
+static const char *const spreads[][2] = {
+    [FIRTH_ALONG_X] = {"FIRTH_PLACE(x)", "FIRTH_WIDTH(x)"},
+    [FIRTH_ALONG_Y] = {"FIRTH_PLACE(y)", "FIRTH_WIDTH(y)"},
+    [FIRTH_ALONG_Z] = {"FIRTH_PLACE(z)", "FIRTH_WIDTH(z)"},
+    [FIRTH_OVER_BLOCKS] = {"firth_block_in_grid()", "firth_blocks_in_grid()"},
+};
+
 static void print_for(firth_printer *p, scopes *s, const firth_step *loop) {
     firth_print_shared(p, 2, FIRTH_ARGUMENTS(loop->begin, loop->end));
     const char *i = firth_name_of(p, loop->variable), *begin = firth_c_expression(p, loop->begin),
@@ -116,8 +125,14 @@ static void print_for(firth_printer *p, scopes *s, const firth_step *loop) {
         firth_line(p, "#pragma omp parallel for num_threads((int)%s) schedule(%s)",
                    firth_c_expression(p, loop->value),
                    loop->style.is_uneven ? "dynamic" : "static");
-    if (loop->style.unroll) firth_line(p, "#pragma GCC unroll %d", loop->style.unroll);
+    if (loop->style.unroll)
+        firth_line(p, "#pragma %sunroll %d", p->dialect ? "" : "GCC ", loop->style.unroll);
     const char *next = loop->stride == 1 ? TEXT("%s++", i) : TEXT("%s += %d", i, loop->stride);
+    if (loop->style.spread) {
+        const char *const *spread = spreads[loop->style.spread];
+        begin = firth_is_constant(loop->begin, 0) ? spread[0] : TEXT("(%s) + %s", begin, spread[0]);
+        next = TEXT("%s += %s", i, spread[1]);
+    }
     firth_line(p, "for (firth_index %s = %s; %s < %s; %s) {", i, begin, i, end, next);
     const char *own = mode ? firth_print_adoption(p, mode) : NULL;
     print_inside(p, s, loop->body);
@@ -170,6 +185,9 @@ const char *firth_c_invocation(firth_printer *p, const firth_step *call) {
         firth_print(&list, "%s%s%s", i ? ", " : "", is_moved ? "&" : "",
                     firth_c_expression(p, argument));
     }
+    if (call->callee && call->callee->is_launched)
+        return TEXT("%s%s(gpu, %s)", call->callee->name, call->callee->body.count ? "_launch" : "",
+                    firth_string(&list));
     return TEXT("%s(%s)", call->external ? call->external->symbol : call->callee->name,
                 firth_string(&list));
 }
@@ -182,10 +200,9 @@ static void print_call(firth_printer *p, const firth_step *call) {
 
 static void print_pointer(firth_printer *p, const firth_step *step) {
     const char *address = alone(p, step->value), *name = firth_name_of(p, step->variable);
-    if (step->target)
-        firth_line(p, "%s = %s;", name, address);
-    else
-        firth_line(p, "%s *%s = (void *)(%s);", type_of(p, step->variable), name, address);
+    const char *type = type_of(p, step->variable);
+    firth_line(p, "%s%s = (%s *)(%s);", step->target ? "" : TEXT("%s *", type), name, type,
+               address);
 }
 
 static const char *pointer_to(firth_printer *p, const firth_variable *output) {
@@ -228,8 +245,17 @@ static void print_block(firth_printer *p, scopes *s, firth_block block) {
         print_step(p, s, *step, declare_ahead(p, s, &in_block, *step));
 }
 
+void firth_print_body(firth_printer *p, firth_variables declared, firth_block body) {
+    scopes s = {{.arena = p->code->arena}, {.arena = p->code->arena}};
+    firth_count_mentions(p->code, body, &s.total, 1);
+    FIRTH_EACH (variable, declared)
+        firth_put(&s.declared, *variable, *variable);
+    print_block(p, &s, body);
+}
+
 static const char *parameters_of(firth_printer *p, const firth_function *f, bool is_entry) {
     firth_text list = {.arena = p->code->arena};
+    if (p->plan->gpu && !is_entry) firth_print(&list, "firth_gpu_run *gpu");
     FIRTH_EACH (each, f->parameters) {
         const firth_variable *v = *each;
         firth_print(&list, "%s", list.length ? ", " : "");
@@ -254,25 +280,27 @@ static const char *parameters_of(firth_printer *p, const firth_function *f, bool
 
 static void print_function(firth_printer *p, const firth_function *f) {
     firth_begin_function(p, f);
-    scopes s = {{.arena = p->code->arena}, {.arena = p->code->arena}};
-    firth_count_mentions(p->code, f->body, &s.total, 1);
+    firth_map mentions = {.arena = p->code->arena};
+    firth_variables declared = {0};
+    firth_count_mentions(p->code, f->body, &mentions, 1);
     if (f->location.line) firth_line(p, "/* From line %d. */", f->location.line);
     firth_line(p, "%s %s %s(%s) {",
                p->may_approximate && f->is_scalar ? "FIRTH_SCALAR_KERNEL" : "FIRTH_KERNEL",
                f->returns_status ? "int" : "void", f->name, parameters_of(p, f, false));
     p->indent++;
+    if (p->plan->gpu) firth_line(p, "(void)gpu;");
     FIRTH_EACH (parameter, f->parameters) {
-        firth_put(&s.declared, *parameter, *parameter);
-        if (!firth_tally(&s.total, *parameter))
+        FIRTH_PUSH(p->code->arena, declared, *parameter);
+        if (!firth_tally(&mentions, *parameter))
             firth_line(p, "(void)%s;", firth_name_of(p, *parameter));
     }
     FIRTH_EACH (output, f->outputs) {
-        firth_put(&s.declared, *output, *output);
+        FIRTH_PUSH(p->code->arena, declared, *output);
         firth_line(p, "%s %s%s = %s;", type_of(p, *output), (*output)->rank ? "*" : "",
                    firth_name_of(p, *output),
                    f->is_optimised || f->is_task ? TEXT("*%s", pointer_to(p, *output)) : "0");
     }
-    print_block(p, &s, f->body);
+    firth_print_body(p, declared, f->body);
     if (!f->returns_status) print_outputs(p);
     p->indent--;
     firth_line(p, "}\n");
@@ -315,21 +343,38 @@ void firth_print_prototype(firth_text *out, const firth_plan *plan) {
                parameters_of(p, f, false));
 }
 
-void firth_print_entry(firth_text *out, const firth_plan *plan, const char *name) {
+const char *firth_print_run(firth_printer *p, const char *function, const char *arguments,
+                            const char *prefix) {
+    const char *mode = firth_fresh_name(p, "mode"), *status = firth_fresh_name(p, "status");
+    firth_line(p, "const firth_fp_mode %s = firth_hold_traps();", mode);
+    if (p->plan->gpu) {
+        firth_line(p, "firth_gpu_run *gpu = firth_gpu->begin(&%s_gpu_code);", prefix);
+        firth_line(p, "int %s = firth_gpu->end(gpu, !gpu ? 0 : %s(gpu%s%s));", status, function,
+                   *arguments ? ", " : "", arguments);
+    } else {
+        firth_line(p, "int %s = %s(%s);", status, function, arguments);
+    }
+    firth_line(p, "firth_set_fp_mode(%s);", mode);
+    return status;
+}
+
+void firth_print_entry(firth_text *out, const firth_plan *plan, const char *name,
+                       const char *prefix) {
     firth_printer printer = {out, plan->code, plan, .indent = 0}, *p = &printer;
     const firth_function *run = plan->functions.items[plan->functions.count - 1];
     firth_begin_function(p, run);
     firth_line(p, "FIRTH_ENTRY int %s(%s) {", name, parameters_of(p, run, true));
     firth_text list = {.arena = p->code->arena};
-    FIRTH_EACH (parameter, run->parameters)
-        firth_print(&list, "%s%s", list.length ? ", " : "", firth_name_of(p, *parameter));
+    FIRTH_EACH (each, run->parameters)
+        firth_print(&list, "%s%s%s", list.length ? ", " : "",
+                    (*each)->rank && plan->gpu ? TEXT("(%s *)", type_of(p, *each)) : "",
+                    firth_name_of(p, *each));
     FIRTH_EACH (output, run->outputs)
         firth_print(&list, "%s%s", list.length ? ", " : "", pointer_to(p, *output));
-    const char *mode = firth_fresh_name(p, "mode"), *status = firth_fresh_name(p, "status");
-    firth_line(p, "    if (!firth_cpu_is_supported()) return 1;");
-    firth_line(p, "    const firth_fp_mode %s = firth_hold_traps();", mode);
-    firth_line(p, "    int %s = %s(%s);", status, run->name, firth_string(&list));
-    firth_line(p, "    firth_set_fp_mode(%s);", mode);
-    firth_line(p, "    return %s;", status);
+    p->indent++;
+    firth_line(p, "if (!firth_cpu_is_supported()) return 1;");
+    const char *status = firth_print_run(p, run->name, firth_string(&list), prefix);
+    firth_line(p, "return %s;", status);
+    p->indent--;
     firth_line(p, "}\n");
 }

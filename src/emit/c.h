@@ -13,8 +13,9 @@ void firth_print_plan(firth_text *out, const firth_plan *plan, const char *prefi
 void firth_print_prototype(firth_text *out, const firth_plan *plan);
 
 /* The function `name` that the source calls. It declines on a processor that the plan is not for.
- */
-void firth_print_entry(firth_text *out, const firth_plan *plan, const char *name);
+ * `prefix` is that of the file's kernels for a GPU. */
+void firth_print_entry(firth_text *out, const firth_plan *plan, const char *name,
+                       const char *prefix);
 
 /* An outline of the plan for people: its arena, tests, launches and streams. */
 void firth_show_plan(firth_text *out, const firth_plan *plan, const char *prefix);

@@ -2,6 +2,8 @@
  * may run in a lane or on a side of a choice that the source would have skipped. */
 #include "emit/printer.h"
 
+#include <string.h>
+
 typedef enum precedence {
     ANY,
     CHOICE,
@@ -29,7 +31,7 @@ static const char *operand(firth_printer *p, firth_node *node, precedence needed
 }
 
 static const char *type_of(firth_printer *p, const firth_node *node) {
-    return firth_c_type(p->code->arena, node->type, node->lanes);
+    return firth_dialect_type(p, node->type, node->lanes);
 }
 
 static const char *list_of(firth_printer *p, const firth_node *node, bool is_index) {
@@ -48,7 +50,22 @@ static phrase call(firth_printer *p, const char *name, const firth_node *model,
                     PRIMARY};
 }
 
+/* The runtime names an array in its messages. */
+static phrase gpu_call(firth_printer *p, const char *name, const firth_node *node) {
+    firth_text text = {.arena = p->code->arena};
+    firth_print(&text, "firth_gpu->%s(gpu%s%s", name, node->input_count ? ", " : "",
+                list_of(p, node, true));
+    if (strcmp(name, "require_host") == 0) {
+        const char *array = node->inputs[0]->variable->name;
+        firth_print(&text, ", \"");
+        firth_print_escaped(&text, array, strlen(array));
+        firth_print(&text, "\"");
+    }
+    return (phrase){TEXT("%s)", firth_string(&text)), PRIMARY};
+}
+
 static phrase intrinsic(firth_printer *p, const firth_node *node) {
+    if (strncmp(node->intrinsic, "gpu_", 4) == 0) return gpu_call(p, node->intrinsic + 4, node);
     const firth_node *model = node;
     for (int i = 0; !node->lanes && i < node->input_count; i++)
         if (node->inputs[i]->lanes) model = node->inputs[i];
@@ -56,7 +73,17 @@ static phrase intrinsic(firth_printer *p, const firth_node *node) {
     return (phrase){TEXT("firth_%s(%s)", node->intrinsic, list_of(p, node, true)), PRIMARY};
 }
 
+/* Nothing on a device raises an exception, so rint is nearbyint. */
+static phrase device_math(firth_printer *p, const firth_node *node) {
+    firth_math function = node->function == FIRTH_MATH_NEARBYINT ? FIRTH_MATH_RINT : node->function;
+    bool has_suffix = p->dialect == FIRTH_TARGET_CUDA && node->type == FIRTH_F32;
+    return (phrase){
+        TEXT("%s%s(%s)", firth_math_name(function), has_suffix ? "f" : "", list_of(p, node, false)),
+        PRIMARY};
+}
+
 static phrase math(firth_printer *p, const firth_node *node) {
+    if (p->dialect != FIRTH_TARGET_CPU) return device_math(p, node);
     bool is_in_prelude =
         node->function <= FIRTH_MATH_FMA || (p->may_approximate && p->function->is_optimised &&
                                              firth_math_has_approximation(node->function));
@@ -139,7 +166,7 @@ static phrase integer_arithmetic(firth_printer *p, firth_node *node, bool is_ind
         return apply(p, node, needs_width ? type_of(p, node) : NULL, is_plain_index);
     }
     if (!node->lanes && wrapping[node->op]) return call(p, wrapping[node->op], node, node, false);
-    const char *as_unsigned = firth_c_type(p->code->arena, firth_unsigned_type(size), node->lanes);
+    const char *as_unsigned = firth_dialect_type(p, firth_unsigned_type(size), node->lanes);
     return cast(p, type_of(p, node), apply(p, node, as_unsigned, false));
 }
 
@@ -172,10 +199,20 @@ static phrase convert(firth_printer *p, const firth_node *node, bool is_index) {
 
 static phrase bitcast(firth_printer *p, const firth_node *node) {
     phrase value = phrase_of(p, node->inputs[0], false);
-    if (node->lanes) return cast(p, type_of(p, node), value);
-    return (phrase){TEXT("(union { %s from; %s to; }){%s}.to", type_of(p, node->inputs[0]),
-                         type_of(p, node), value.text),
-                    UNARY};
+    if (!node->lanes && firth_is_floating(node->type))
+        return call(p, "from_bits", node, node, false);
+    if (!node->lanes && firth_is_floating(node->inputs[0]->type))
+        value = call(p, "to_bits", node->inputs[0], node, false);
+    return cast(p, type_of(p, node), value);
+}
+
+/* Only these are sure to stay unfused, whatever nvcc's flags. */
+static phrase real_arithmetic(firth_printer *p, const firth_node *node) {
+    if (p->dialect != FIRTH_TARGET_CUDA || node->op != FIRTH_MULTIPLY)
+        return apply(p, node, NULL, false);
+    return (phrase){
+        TEXT("__%cmul_rn(%s)", node->type == FIRTH_F32 ? 'f' : 'd', list_of(p, node, false)),
+        PRIMARY};
 }
 
 static phrase choose(firth_printer *p, const firth_node *node, bool is_index) {
@@ -200,8 +237,8 @@ static phrase phrase_of(firth_printer *p, firth_node *node, bool is_index) {
     if (name) return (phrase){name, PRIMARY};
     switch (node->op) {
     case FIRTH_CONSTANT:
-        name = firth_c_constant(p->code->arena, node->type, node->constant);
-        return (phrase){name, name[0] == '-' ? UNARY : PRIMARY};
+        name = firth_dialect_constant(p, node);
+        return (phrase){name, name[0] == '-' || (p->dialect && name[0] == '(') ? UNARY : PRIMARY};
     case FIRTH_LOAD:
         name = firth_name_of(p, node->variable);
         return (phrase){node->input_count ? TEXT("%s[%s]", name, list_of(p, node, true)) : name,
@@ -227,7 +264,7 @@ static phrase phrase_of(firth_printer *p, firth_node *node, bool is_index) {
         return node->lanes ? cast(p, type_of(p, node), apply(p, node, NULL, false))
                            : apply(p, node, NULL, is_index);
     if (node->type == FIRTH_BOOL) return logic(p, node);
-    return firth_is_floating(node->type) ? apply(p, node, NULL, false)
+    return firth_is_floating(node->type) ? real_arithmetic(p, node)
                                          : integer_arithmetic(p, node, is_index);
 }
 

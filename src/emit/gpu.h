@@ -5,7 +5,7 @@
 #ifndef FIRTH_EMIT_GPU_H
 #define FIRTH_EMIT_GPU_H
 
-#include "base/text.h"
+#include "plan/plan.h"
 
 typedef struct firth_listed_kernel {
     const char *name, *parameters; /* as in a firth_gpu_kernel */
@@ -19,6 +19,9 @@ typedef struct firth_gpu_text {
     firth_text definitions;
     bool has_doubles;
 } firth_gpu_text;
+
+/* Adds the plan's kernels to the text, and prints a function that launches each. */
+void firth_print_kernels(firth_text *out, firth_gpu_text *text, const firth_plan *plan);
 
 /* A whole file for OpenCL's compiler or for nvcc, which includes no header. In CUDA, all of it is
  * in the namespace PREFIX_device, and each kernel is extern "C". */

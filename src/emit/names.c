@@ -36,6 +36,14 @@ const char *firth_c_type(firth_arena *arena, firth_type type, int lanes) {
     return lanes ? firth_format(arena, "firth_%sx%d", firth_type_name(type), lanes) : scalars[type];
 }
 
+/* Both of a GPU's dialects have a long of 64 bits, and OpenCL has neither a longer one nor arrays
+ * of bool. */
+const char *firth_dialect_type(const firth_printer *p, firth_type type, int lanes) {
+    if (p->dialect != FIRTH_TARGET_CPU && type == FIRTH_U64) return "unsigned long";
+    if (p->dialect != FIRTH_TARGET_CPU && type == FIRTH_BOOL) return "unsigned char";
+    return firth_c_type(p->code->arena, type, lanes);
+}
+
 static bool is_letter(char c) {
     return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
 }
@@ -87,7 +95,9 @@ const char *firth_fresh_name(firth_printer *p, const char *wish) {
         firth_enter_word(&p->bases, base, base);
     firth_add_tally(&p->uses, base, 1);
     int count = firth_tally(&p->uses, base);
-    return count == 1 ? base : firth_format(arena, "%s_%d", base, count);
+    const char *name = count == 1 ? base : firth_format(arena, "%s_%d", base, count);
+    /* C++, OpenCL and nvcc's headers take too many words to list, but none that ends so. */
+    return p->plan->gpu ? firth_format(arena, "%s_", name) : name;
 }
 
 const char *firth_name_of(firth_printer *p, const firth_variable *variable) {
@@ -134,4 +144,16 @@ const char *firth_c_constant(firth_arena *arena, firth_type type, firth_scalar v
     if (integer == INT32_MIN && type == FIRTH_I32) return "(-2147483647 - 1)";
     bool is_wide = integer > INT32_MAX || integer <= INT32_MIN;
     return firth_format(arena, "%lld%s", integer, type == FIRTH_U32 ? "U" : is_wide ? "LL" : "");
+}
+
+const char *firth_dialect_constant(const firth_printer *p, const firth_node *constant) {
+    firth_arena *arena = p->code->arena;
+    const char *text = firth_c_constant(arena, constant->type, constant->constant),
+               *wide = strstr(text, "LL");
+    if (p->dialect == FIRTH_TARGET_CPU) return text;
+    if (strstr(text, "__builtin"))
+        return firth_format(arena, "%s(%s)%s", *text == '-' ? "-" : "",
+                            firth_c_type(arena, constant->type, 0),
+                            strstr(text, "nan") ? "NAN" : "INFINITY");
+    return wide ? firth_format(arena, "%.*s%s", (int)(wide - text), text, wide + 1) : text;
 }

@@ -13,6 +13,7 @@ typedef struct firth_printer {
     const char *prefix;
     bool may_approximate;
     int indent;
+    firth_target dialect; /* a GPU's in its kernels, and otherwise FIRTH_TARGET_CPU */
 
     /* Of the current function. */
     const firth_function *function;
@@ -25,6 +26,17 @@ typedef struct firth_printer {
 void firth_line(firth_printer *p, const char *format, ...) FIRTH_PRINTF(2);
 
 const char *firth_c_type(firth_arena *arena, firth_type type, int lanes);
+
+/* Both in the printer's dialect. */
+const char *firth_dialect_type(const firth_printer *p, firth_type type, int lanes);
+const char *firth_dialect_constant(const firth_printer *p, const firth_node *constant);
+
+/* Prints a function's steps, once it has declared these variables. */
+void firth_print_body(firth_printer *p, firth_variables declared, firth_block body);
+
+/* Prints a call of a plan's last function, with traps held, and returns the name of its status. */
+const char *firth_print_run(firth_printer *p, const char *function, const char *arguments,
+                            const char *prefix);
 
 /* Forgets the names that the previous function gave out. */
 void firth_begin_function(firth_printer *p, const firth_function *f);

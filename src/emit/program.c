@@ -40,14 +40,16 @@ void firth_print_program_entries(firth_text *out, const firth_plan *plan, firth_
                 "        void *workspace, int threads, const long long *sizes,\n"
                 "        const void *const *inputs, void **results, long long (*extents)[%d]) {\n"
                 "    if (!firth_cpu_is_supported()) return %d;\n"
-                "    firth_context context = {host, 0, 0};\n"
-                "    const firth_fp_mode mode = firth_hold_traps();\n"
-                "    int status = %s_steps(weights, workspace, (void *)&context,\n"
-                "            firth_usable_threads(threads), sizes, (const void *)inputs,\n"
-                "            (void *)results, (void *)extents);\n"
-                "    firth_set_fp_mode(mode);\n"
-                "    firth_release_heap(&context);\n"
-                "    return status;\n"
-                "}\n\n",
-                prefix, FIRTH_MAX_RANK, FIRTH_WRONG_PROCESSOR, prefix);
+                "    firth_context context = {host, 0, 0};\n",
+                prefix, FIRTH_MAX_RANK, FIRTH_WRONG_PROCESSOR);
+    firth_begin_function(&p, p.function);
+    p.indent++;
+    const char *status = firth_print_run(
+        &p, firth_format(out->arena, "%s_steps", prefix),
+        "(const unsigned char *)weights,\n"
+        "            (unsigned char *)workspace, (unsigned char *)&context,\n"
+        "            firth_usable_threads(threads), sizes, (const unsigned char *)inputs,\n"
+        "            (unsigned char *)results, (long long *)extents",
+        prefix);
+    firth_print(out, "    firth_release_heap(&context);\n    return %s;\n}\n\n", status);
 }

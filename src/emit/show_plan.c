@@ -76,7 +76,35 @@ static const firth_step *find_team(firth_block block) {
 static bool is_worth_showing(const firth_step *branch) {
     const firth_node *test = branch->value;
     return test->op != FIRTH_INTRINSIC ||
-           (strcmp(test->intrinsic, "is_stopped") != 0 && strcmp(test->intrinsic, "same") != 0);
+           (strcmp(test->intrinsic, "is_stopped") != 0 && strcmp(test->intrinsic, "same") != 0 &&
+            strcmp(test->intrinsic, "gpu_has_failed") != 0);
+}
+
+static void show_gpu_call(firth_printer *p, const firth_node *call) {
+    static const struct {
+        const char *name, *text;
+        int added; /* to the number that follows, since people count from 1 */
+    } plain[] = {{"gpu_to_host", "copy the caller's arrays to the host", -1},
+                 {"gpu_to_device", "copy the caller's arrays to the GPU", -1},
+                 {"gpu_fork", "fork into streams:", 0},
+                 {"gpu_choose", "on stream", 1},
+                 {"gpu_await", "wait for task", 1},
+                 {"gpu_signal", "signal task", 1},
+                 {"gpu_join", "join the streams", -1}};
+    firth_node *const *in = call->inputs;
+    for (int i = 0; i < FIRTH_COUNT(plain); i++) {
+        if (strcmp(call->intrinsic, plain[i].name) != 0) continue;
+        if (plain[i].added < 0)
+            firth_line(p, "%s", plain[i].text);
+        else
+            firth_line(p, "%s %d", plain[i].text, (int)in[0]->constant.integer + plain[i].added);
+    }
+    if (strcmp(call->intrinsic, "gpu_share") == 0)
+        firth_line(p, "share %s with the GPU", firth_name_of(p, in[1]->variable));
+    if (strcmp(call->intrinsic, "gpu_copy") == 0)
+        firth_line(p, "copy %s to %s on the %s", firth_name_of(p, in[1]->variable),
+                   firth_name_of(p, in[0]->variable),
+                   in[0]->variable->space == FIRTH_ON_DEVICE ? "GPU" : "host");
 }
 
 static void show_step(firth_printer *p, const firth_step *step) {
@@ -84,9 +112,14 @@ static void show_step(firth_printer *p, const firth_step *step) {
                      *team = step->kind == FIRTH_STEP_IF ? find_team(step->body) : NULL;
     p->temporaries = (firth_map){.arena = p->code->arena};
     if (step->callee) {
-        firth_line(p, "run %s%s%s", step->callee->name, list_arrays(p, step),
-                   place_of(p, step->location.node ? step->location : step->callee->location));
-        show_inside(p, step->callee->body);
+        bool is_launched = step->callee->is_launched;
+        firth_line(p, "%s %s%s%s", is_launched ? "launch" : "run", step->callee->name,
+                   list_arrays(p, step),
+                   place_of(p, step->location.node || is_launched ? step->location
+                                                                  : step->callee->location));
+        if (!is_launched) show_inside(p, step->callee->body);
+    } else if (step->kind == FIRTH_STEP_EFFECT) {
+        show_gpu_call(p, step->value);
     } else if (step->kind == FIRTH_STEP_SWAP) {
         firth_line(p, "swap %s and %s", firth_name_of(p, step->target->variable),
                    firth_name_of(p, step->value->variable));
@@ -133,18 +166,20 @@ static const char *list_sizes(firth_printer *p) {
     return firth_string(&text);
 }
 
-static void show_arena(firth_printer *p) {
+static void show_arena(firth_printer *p, firth_space space) {
     int64_t size = 0;
     FIRTH_EACH (buffer, p->plan->buffers)
-        if (buffer->typical_end > size) size = buffer->typical_end;
-    firth_line(
-        p, "arena: %" PRId64 " bytes, of which %" PRId64 " are live at the peak, on one thread%s",
-        size, p->plan->typical_peak, list_sizes(p));
+        if (buffer->array->space == space && buffer->typical_end > size) size = buffer->typical_end;
+    if (!size) return;
+    firth_line(p, "arena: %" PRId64 " bytes, of which %" PRId64 " are live at the peak, on %s%s",
+               size, p->plan->typical_peak[space],
+               space == FIRTH_ON_DEVICE ? "the GPU" : "one thread", list_sizes(p));
     FIRTH_EACH (buffer, p->plan->buffers)
-        firth_line(p, "    buffer %s: %s[%s] at %" PRId64 "%s", firth_name_of(p, buffer->array),
-                   firth_type_name(buffer->array->type),
-                   firth_c_expression(p, firth_element_count(p->code, buffer->array)),
-                   buffer->typical_start, buffer->is_private ? ", for each thread" : "");
+        if (buffer->array->space == space)
+            firth_line(p, "    buffer %s: %s[%s] at %" PRId64 "%s", firth_name_of(p, buffer->array),
+                       firth_type_name(buffer->array->type),
+                       firth_c_expression(p, firth_element_count(p->code, buffer->array)),
+                       buffer->typical_start, buffer->is_private ? ", for each thread" : "");
 }
 
 void firth_show_plan(firth_text *out, const firth_plan *plan, const char *prefix) {
@@ -153,6 +188,7 @@ void firth_show_plan(firth_text *out, const firth_plan *plan, const char *prefix
     firth_begin_function(p, run);
     firth_line(p, "%s:", prefix);
     p->indent++;
-    if (plan->buffers.count) show_arena(p);
+    show_arena(p, FIRTH_ON_HOST);
+    show_arena(p, FIRTH_ON_DEVICE);
     show_steps(p, run->body);
 }

@@ -18,10 +18,18 @@ typedef enum firth_role {
     FIRTH_DATA,     /* a constant table */
 } firth_role;
 
+/* Whose memory holds an array. */
+typedef enum firth_space {
+    FIRTH_ON_HOST, /* or, inside a launch, a thread's own */
+    FIRTH_ON_DEVICE,
+    FIRTH_IN_BLOCK, /* shared by the threads of one block of a launch */
+} firth_space;
+
 typedef struct firth_variable {
     int id;
     const char *name;
     firth_role role;
+    firth_space space;
     firth_type type;
     int lanes, rank;
     firth_node *extents[FIRTH_MAX_RANK];
@@ -55,6 +63,16 @@ typedef enum firth_combiner {
     FIRTH_ODD_BITS,
 } firth_combiner;
 
+/* Who takes a For's trips, inside a launch: the threads along one axis of the grid, or the blocks.
+ * Each starts at its own place and strides over the grid, so a grid of any size will do. */
+typedef enum firth_takers {
+    FIRTH_NOT_SPREAD,
+    FIRTH_ALONG_X,
+    FIRTH_ALONG_Y,
+    FIRTH_ALONG_Z,
+    FIRTH_OVER_BLOCKS,
+} firth_takers;
+
 /* What is known of a For's trips, and how they are to run. */
 typedef struct firth_style {
     bool is_independent; /* no trip depends on another, except through accumulators if it reduces */
@@ -68,6 +86,7 @@ typedef struct firth_style {
     int copies;     /* trips, or vectors of them, that run interleaved; 0 leaves the choice open */
     int grain;      /* threads take multiples of this many trips */
     int unroll;     /* what the C compiler is asked for */
+    firth_takers spread;
 } firth_style;
 
 typedef enum firth_step_kind {
@@ -81,6 +100,7 @@ typedef enum firth_step_kind {
     FIRTH_STEP_EFFECT,  /* the intrinsic `value` */
     FIRTH_STEP_GROUP,   /* body, whose arrays are known not to overlap */
     FIRTH_STEP_RETURN,  /* value */
+    FIRTH_STEP_LAUNCH,  /* body, on a GPU: ir/launch.h */
 
     /* Only in a plan. */
     FIRTH_STEP_POINT, /* the array `variable` starts at the address `value`; with a `target`, anew
@@ -111,6 +131,7 @@ struct firth_step {
     firth_variable *variable;
     firth_node *begin, *end; /* i64, and not changed by the body */
     int stride;
+    int block_threads; /* of a launch */
     firth_style style;
     firth_combiner combiner; /* of an assignment that accumulates, and may be regrouped */
     firth_block body, other;

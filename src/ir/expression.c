@@ -146,6 +146,10 @@ firth_node *firth_element_count(firth_code *c, const firth_variable *array) {
     return count;
 }
 
+firth_node *firth_bytes_in(firth_code *c, const firth_variable *array) {
+    return firth_scale(c, firth_element_count(c, array), firth_type_size(array->type));
+}
+
 static void include_node(firth_code *c, firth_nodes *nodes, firth_node *node) {
     FIRTH_EACH (each, *nodes)
         if (*each == node) return;

@@ -46,6 +46,7 @@ firth_node *firth_combine(firth_code *c, firth_combiner combiner, firth_node *ac
 /* The row-major offset of an element in its array. */
 firth_node *firth_flat_index(firth_code *c, const firth_node *element);
 firth_node *firth_element_count(firth_code *c, const firth_variable *array);
+firth_node *firth_bytes_in(firth_code *c, const firth_variable *array);
 
 /* Each distinct Load and Address in the expression, those in subscripts included. */
 firth_nodes firth_loads(firth_code *c, firth_node *node);

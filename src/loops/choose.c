@@ -371,7 +371,29 @@ static bool is_last_shared(const firth_part *part, int depth) {
     return (part->placed | 1U << depth) + 1 == 1U << firth_common_depth(part);
 }
 
+unsigned firth_independent_loops(const firth_part *part) {
+    unsigned loops = 0;
+    for (int depth = 0; depth < firth_common_depth(part); depth++)
+        if (firth_is_open(part, part->pieces.items, depth) && may_go_next(part, depth) &&
+            firth_carried_by(part, depth) == FIRTH_NOTHING)
+            loops |= 1U << depth;
+    return loops;
+}
+
+/* A GPU wants all the independent loops first. Which of them runs along memory is settled later. */
+static firth_choice choose_for_gpu(const firth_part *part) {
+    unsigned independent = firth_independent_loops(part);
+    if (independent)
+        return (firth_choice){__builtin_ctz(independent), .style.is_independent = true};
+    firth_choice first = {.depth = firth_first_open(part)};
+    if (firth_carried_by(part, first.depth) == FIRTH_ACCUMULATORS)
+        first.style = (firth_style){
+            .is_independent = true, .reduces = true, .accumulated = firth_accumulated(part)};
+    return first;
+}
+
 firth_choice firth_choose(const firth_part *part) {
+    if (part->goal->is_for_gpu) return choose_for_gpu(part);
     candidate best = best_innermost(part);
     int depth = best_outer(part, best.depth, FIRTH_NOTHING);
     if (depth < 0 && best.uses_vectors && !is_last_shared(part, best.depth) &&

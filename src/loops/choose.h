@@ -35,6 +35,9 @@ typedef struct firth_choice {
     bool has_vectors_inside; /* in some loop, shared or not */
 } firth_choice;
 
+/* A bit for each open shared loop that could go outermost and carry nothing. */
+unsigned firth_independent_loops(const firth_part *part);
+
 /* The part must have an open loop that all pieces share. */
 firth_choice firth_choose(const firth_part *part);
 

@@ -50,6 +50,9 @@ firth_overlaps *firth_start_overlaps(firth_poly *p, firth_block source);
 /* Requires that the code writes nothing in the footprint. Returns why not, or NULL. */
 const char *firth_require_unwritten(firth_guards *guards, const firth_footprint *footprint);
 
+/* The footprint that the checks measure by running that code, or NULL if they cannot. */
+const firth_footprint *firth_inspect(firth_guards *guards, firth_variable *array);
+
 /* Code that runs just the index arithmetic of the whole code, and leaves the array's footprint in
  * `first` and `last`. `reads` gets the arrays that it reads. False if it would need any result. */
 bool firth_slice_indices(firth_code *c, const firth_variable *array, firth_node *first,
@@ -60,6 +63,13 @@ void firth_assume_no_wrap(firth_guards *guards);
 
 /* Puts each loop whose bounds are wide data under a test that it has a trip. */
 firth_block firth_skip_empty_ranges(firth_code *c, firth_block block);
+
+/* Adds the checks that any form of a region's code needs. */
+firth_status firth_begin_region(firth_code *c, const firth_goal *goal, firth_guards *guards,
+                                firth_outcome *outcome, firth_error *error);
+
+/* The region's body, with a group of styled loops in place of each nest that gains. */
+firth_block firth_schedule_groups(const firth_guards *guards, firth_block block);
 
 /* Schedules the loops of a block for one thread, where arrays never overlap and nothing can be
  * tested on entry. False if none gains. */

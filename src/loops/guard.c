@@ -57,7 +57,7 @@ static const char *cannot_bound(firth_code *c, const firth_variable *array) {
         array->name);
 }
 
-static const firth_footprint *inspect(firth_guards *guards, firth_variable *array) {
+const firth_footprint *firth_inspect(firth_guards *guards, firth_variable *array) {
     firth_code *c = guards->poly->code;
     firth_footprint *measured = firth_get(&guards->inspected, array);
     if (measured) return measured->unbounded ? NULL : measured;
@@ -137,7 +137,7 @@ static const char *require_pair(firth_guards *guards, const firth_footprint *x,
     for (int i = 0; i < 2; i++) {
         firth_variable *array = pair[i]->array;
         if (pair[i]->unbounded || (pair[i]->is_loose && guards->is_second_look))
-            pair[i] = inspect(guards, array);
+            pair[i] = firth_inspect(guards, array);
         if (!pair[i]) return cannot_bound(c, array);
     }
     firth_node *test = test_apart(guards, pair[0], pair[1]);
@@ -179,7 +179,7 @@ const char *firth_require_apart(firth_guards *guards, const firth_scope *scope, 
     FIRTH_EACH (x, footprints)
         FIRTH_EACH (y, footprints)
             if (x->unbounded && (x->is_written || y->is_written) && needs_test(x, y) &&
-                !inspect(guards, x->array))
+                !firth_inspect(guards, x->array))
                 return cannot_bound(c, x->array);
     int pairs = 0;
     FIRTH_EACH (x, footprints)

@@ -22,9 +22,10 @@ typedef struct optimiser {
 
 static firth_block optimise_block(const optimiser *o, const firth_scope *scope, firth_block block);
 
-static bool gains(const firth_tree *tree) {
+static bool gains(const firth_goal *goal, const firth_tree *tree) {
     FIRTH_EACH (child, tree->children)
-        if (gains(*child)) return true;
+        if (gains(goal, *child)) return true;
+    if (goal->is_for_gpu) return tree->style.is_independent;
     if (tree->kind == FIRTH_LEAF) return !tree->statement;
     return tree->style.threads || tree->style.vector || tree->tile;
 }
@@ -97,7 +98,8 @@ static bool optimise_group(const optimiser *o, const firth_scope *scope, firth_b
     firth_part whole = firth_whole(nest, o->goal, firth_find_dependences(nest));
     whole.in_threads = o->in_threads;
     firth_tree *tree = firth_schedule(&whole);
-    if (firth_poly_failed(o->poly) || !gains(tree) || is_clearer_inside(nest, tree)) return false;
+    if (firth_poly_failed(o->poly) || !gains(o->goal, tree) || is_clearer_inside(nest, tree))
+        return false;
     *obstacle = guard(o, &group, source, nest, !*whole.is_reordered && !group.has_copies);
     if (*obstacle || firth_poly_failed(o->poly)) return false;
 
@@ -378,23 +380,35 @@ firth_status firth_keep_loops(firth_code *c, const firth_goal *goal, firth_outco
     return require_basics(&guards, error);
 }
 
-firth_status firth_optimise_loops(firth_code *c, const firth_goal *goal, firth_outcome *outcome,
-                                  firth_error *error) {
-    firth_map mentions = {.arena = c->arena};
-    firth_guards guards = new_guards(c);
-    FIRTH_TRY(firth_open_poly(c, &guards.poly, error));
-    optimiser o = {c, guards.poly, goal, &guards, outcome, &mentions, false, false};
-    guards.data = &o;
+firth_status firth_begin_region(firth_code *c, const firth_goal *goal, firth_guards *guards,
+                                firth_outcome *outcome, firth_error *error) {
+    firth_map *mentions = FIRTH_NEW(c->arena, firth_map);
+    optimiser *o = FIRTH_NEW(c->arena, optimiser);
+    mentions->arena = c->arena;
+    *guards = new_guards(c);
+    FIRTH_TRY(firth_open_poly(c, &guards->poly, error));
+    *o = (optimiser){c, guards->poly, goal, guards, outcome, mentions, false, false};
+    guards->data = o;
     *outcome = (firth_outcome){0};
 
-    if (!goal->exact && goal->cpu.has_fma) c->body = firth_contract(c, c->body);
     if (!goal->exact) c->body = firth_order_extremes(c, c->body);
-    FIRTH_TRY(require_basics(&guards, error));
+    FIRTH_TRY(require_basics(guards, error));
     c->body = firth_skip_empty_ranges(c, c->body);
-    firth_count_mentions(c, c->body, &mentions, 1);
-    outcome->overlaps = firth_start_overlaps(o.poly, c->body);
-    c->body = optimise_block(&o, NULL, c->body);
-    c->body = firth_realise(c, goal, c->body);
+    firth_count_mentions(c, c->body, mentions, 1);
+    outcome->overlaps = firth_start_overlaps(o->poly, c->body);
+    return FIRTH_OK;
+}
+
+firth_block firth_schedule_groups(const firth_guards *guards, firth_block block) {
+    return optimise_block(guards->data, NULL, block);
+}
+
+firth_status firth_optimise_loops(firth_code *c, const firth_goal *goal, firth_outcome *outcome,
+                                  firth_error *error) {
+    if (!goal->exact && goal->cpu.has_fma) c->body = firth_contract(c, c->body);
+    firth_guards guards;
+    FIRTH_TRY(firth_begin_region(c, goal, &guards, outcome, error));
+    c->body = firth_realise(c, goal, firth_schedule_groups(&guards, c->body));
     c->checks = firth_realise(c, goal, c->checks);
     return FIRTH_OK;
 }

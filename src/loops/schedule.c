@@ -96,6 +96,7 @@ static firth_parts split_by_outer_loop(const firth_part *part) {
 }
 
 static firth_tree *schedule_cluster(const firth_part *part) {
+    if (part->goal->is_for_gpu) return firth_place_loop(part, firth_choose(part));
     firth_tree *tree = NULL;
     if (!part->in_vector && !part->in_tile) tree = firth_schedule_contraction(part);
     if (!tree && !part->in_vector && !part->in_tile) tree = firth_schedule_pivot(part);
@@ -118,6 +119,9 @@ static int deepest(const firth_part *part) {
 /* Would the part run as well in the joined loop as in its own? One with fewer loops hardly matters.
  */
 static bool loses_nothing(const firth_part *part, const firth_part *joined, firth_choice together) {
+    if (part->goal->is_for_gpu)
+        return firth_independent_loops(part) == firth_independent_loops(joined) &&
+               firth_choose(part).style.is_independent == together.style.is_independent;
     if (deepest(part) < deepest(joined)) return true;
     if (!part->in_vector && !part->in_tile && firth_holds_contraction(part)) return false;
     firth_choice alone = firth_choose(part);

@@ -36,6 +36,14 @@ void firth_remark(firth_maps *m, firth_location location, const char *format, ..
     FIRTH_PUSH(arena, *known, firth_format(arena, "%s", firth_string(&text)));
 }
 
+void firth_remark_on_loops(firth_maps *m, firth_block steps, const char *text) {
+    firth_block all = firth_all_steps(m->code, steps);
+    FIRTH_EACH (step, all)
+        if ((*step)->kind == FIRTH_STEP_FOR || (*step)->kind == FIRTH_STEP_WHILE ||
+            (*step)->external)
+            firth_remark(m, (*step)->location, "%s", text);
+}
+
 void firth_note_guest(firth_maps *m, firth_location host, firth_location guest) {
     if (!host.node || !guest.node || host.node == guest.node) return;
     firth_strings *known = firth_get(&m->guests, host.node);

@@ -11,7 +11,8 @@ typedef struct firth_maps {
     firth_code *code;
     firth_cpu cpu;
     bool exact;
-    bool is_small;    /* memory counts for more than time */
+    bool is_small; /* memory counts for more than time */
+    bool is_for_gpu;
     bool is_loaded;   /* as a model is and a region of C is not, so it can have a preparation */
     firth_node *trip; /* in firth_rewrite_boxes: the index of the plan's loop, or NULL */
     const void *data; /* the running pass's own */
@@ -25,6 +26,9 @@ typedef struct firth_maps {
 firth_maps firth_start_maps(firth_code *c, const firth_cpu *cpu, bool exact);
 
 void firth_remark(firth_maps *m, firth_location location, const char *format, ...) FIRTH_PRINTF(3);
+
+/* The same for each loop and each external call among the steps. */
+void firth_remark_on_loops(firth_maps *m, firth_block steps, const char *text);
 
 /* Notes that what was `guest`'s is now computed in a nest of `host`'s. */
 void firth_note_guest(firth_maps *m, firth_location host, firth_location guest);

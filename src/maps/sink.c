@@ -12,11 +12,14 @@
 /* The shared loops are all that threads can divide. */
 enum { FEWEST_SLICES = 4, MOST_STEPS = 300 };
 
+/* On a GPU a slice has one block of threads, which suits a row, and no product. */
+enum { LONGEST_ROW = 8192 };
+
 /* May the box's first loop be shared with other steps? */
 static bool can_share_first_loop(const firth_maps *m, firth_box box) {
     firth_product_map product;
     if (firth_holds_box(box.body) || !firth_match_product(m, box, &product)) return true;
-    return !product.has_weights && product.batch.count &&
+    return !m->is_for_gpu && !product.has_weights && product.batch.count &&
            product.batch.items[0] == box.loops.items[0];
 }
 
@@ -121,6 +124,8 @@ static bool absorb(firth_maps *m, firth_box map, firth_readings readers) {
     if (firth_all_steps(c, nest->body).count > MOST_STEPS) return false;
     firth_block shared = find_shared_loops(m, map, nest);
     if (!shared.count || firth_typical_count(shared) < FEWEST_SLICES) return false;
+    if (m->is_for_gpu && firth_typical_count(map.loops) > LONGEST_ROW * firth_typical_count(shared))
+        return false;
     sink(c, map, shared);
     firth_note_guest(m, nest->location, map.location);
     if (firth_is_same_place(nest->location, map.location))

@@ -3,6 +3,7 @@
 #include "plan/plan.h"
 
 #include "ir/walk.h"
+#include "plan/gpu/gpu.h"
 
 typedef struct outliner {
     firth_plan *plan;
@@ -172,6 +173,10 @@ static firth_block outline_block(outliner *o, firth_block block) {
             add_call(o, step, step->body, &result);
         } else if (step->style.threads) {
             add_launch(o, step, &result);
+        } else if (step->kind == FIRTH_STEP_STREAMS && o->plan->gpu) {
+            firth_block in_turn = {0};
+            firth_add_gpu_streams(o->code, step, &in_turn);
+            firth_add_steps(o->code, &result, outline_block(o, in_turn));
         } else if (step->kind == FIRTH_STEP_STREAMS) {
             add_streams(o, step, &result);
         } else if (step->kind != FIRTH_STEP_DECLARE) {
@@ -219,7 +224,7 @@ void firth_finish_plan(firth_plan *plan, const char *prefix, firth_function entr
     if (entry.returns_status) add_success(c, &body);
     firth_rewriter r = firth_new_flattener(c, NULL);
     body = firth_rewrite_block(&r, body);
-    point_in_tasks(c, body);
+    if (!plan->gpu) point_in_tasks(c, body);
 
     outliner o = {plan, c, prefix, {.arena = c->arena}};
     firth_count_mentions(c, body, &o.mentions, 1);

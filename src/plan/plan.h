@@ -18,6 +18,8 @@ typedef struct firth_function {
     bool is_task;      /* its outputs may be arrays too, which it points elsewhere */
     bool is_threaded;  /* of a kernel: it may share its work among threads */
     bool is_fallback;  /* of a kernel: it runs only if another declines */
+    bool is_launched;  /* on a GPU. A call gives the grid's extents first, as in ir/launch.h */
+    int block_threads;
 } firth_function;
 
 /* An array in the arena, which is the code's one allocation. */
@@ -31,17 +33,18 @@ typedef struct firth_buffer {
 typedef struct firth_plan {
     firth_code *code;
     FIRTH_LIST(firth_buffer) buffers;
-    int64_t typical_peak;                   /* of the bytes in them that are live at once */
+    int64_t typical_peak[FIRTH_IN_BLOCK];   /* of each side's bytes in them that are live at once */
     firth_map in_arena;                     /* the arrays that are not on the stack */
     FIRTH_LIST(firth_function *) functions; /* callees first; the last returns the status */
 
     /* If the caller lends the arena: the argument, and the bytes that it needs if `is_sane`. */
     firth_variable *workspace;
     firth_node *bytes, *is_sane;
-    bool uses_heap;               /* for arrays whose size depends on data */
-    bool runs_once;               /* so an arena of its own is not kept for the next call */
-    firth_location heap_location; /* of the first of those */
-    bool points_late;             /* each array is placed where it is declared */
+    bool uses_heap;                     /* for arrays whose size depends on data */
+    bool runs_once;                     /* so an arena of its own is not kept for the next call */
+    firth_location heap_location;       /* of the first of those */
+    bool points_late;                   /* each array is placed where it is declared */
+    const struct firth_gpu_layout *gpu; /* or NULL */
 } firth_plan;
 
 /* An empty plan. Arrays that are entered in its `in_arena` are placed by the code itself. */
@@ -67,6 +70,14 @@ firth_step *firth_add_pointer(firth_code *c, firth_block *block, firth_variable 
 
 /* Adds a step that returns 1 if the array's address is NULL. */
 void firth_check_pointer(firth_code *c, firth_block *block, firth_variable *array);
+
+/* Adds a step that points the array anew. `start` declares its pointer, for the whole function. */
+void firth_move_array(firth_plan *plan, firth_block *start, firth_variable *array,
+                      firth_node *address, firth_block *block);
+
+/* Adds steps that give it memory of its present size: from the host's `context`, or the GPU's. */
+void firth_add_reserving(firth_plan *plan, firth_block *start, firth_variable *array,
+                         firth_variable *context, firth_block *block);
 
 /* Returns the code's body, with the steps that allocate, place and free its buffers. */
 firth_block firth_plan_storage(firth_plan *plan);

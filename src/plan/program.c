@@ -2,22 +2,23 @@
  * temporaries share the caller's workspace, except those sized by data, which are on the heap. */
 #include "plan/program.h"
 
+#include "gpu/calls.h"
 #include "ir/walk.h"
 #include "loops/realise.h"
+#include "plan/gpu/gpu.h"
 
 enum { ALIGNMENT = 64, LARGEST_TABLE_IN_TEXT = 256, BRIEF_CYCLES = 100000 };
 
-static firth_node *bytes_of(firth_code *c, const firth_variable *array) {
-    return firth_scale(c, firth_element_count(c, array), firth_type_size(array->type));
-}
-
-firth_weights firth_lay_out_weights(firth_code *c, firth_block body, const firth_map *prepared) {
+firth_weights firth_lay_out_weights(const firth_maps *m) {
+    firth_code *c = m->code;
+    const firth_map *prepared = &m->prepared;
     firth_weights weights = {0};
-    firth_variables named = firth_named_in(c, body);
+    firth_variables named = firth_named_in(c, c->body);
     FIRTH_EACH (each, named) {
         if (!firth_get(prepared, *each) && (*each)->role != FIRTH_DATA) continue;
-        int64_t bytes = bytes_of(c, *each)->constant.integer;
-        if ((*each)->role == FIRTH_DATA && !(*each)->is_learned && bytes <= LARGEST_TABLE_IN_TEXT)
+        int64_t bytes = firth_bytes_in(c, *each)->constant.integer;
+        if ((*each)->role == FIRTH_DATA && !(*each)->is_learned && !m->is_for_gpu &&
+            bytes <= LARGEST_TABLE_IN_TEXT)
             continue;
         FIRTH_PUSH(c->arena, weights.arrays, *each);
         FIRTH_PUSH(c->arena, weights.offsets, weights.size);
@@ -65,42 +66,58 @@ static bool needs_heap(firth_code *c, const firth_variable *array) {
     return false;
 }
 
-/* The pointer is declared at the start, so that it can be set from anywhere. */
-static void move(placer *p, firth_variable *array, firth_node *address, firth_block *block) {
-    firth_code *c = p->code;
-    if (!firth_get(&p->plan->in_arena, array)) point(p, array, firth_number(c->pool, FIRTH_I32, 0));
-    firth_add_pointer(c, block, array, address)->target = firth_address(c, array, NULL);
-}
-
 static void add_result(placer *p, firth_variable *array, firth_block *block) {
     firth_code *c = p->code;
     int number = firth_tally(&p->result_numbers, array) - 1;
+    firth_add_check(c, block, firth_has_sane_size(c, array, false));
     for (int axis = 0; axis < array->rank; axis++)
         firth_add_assign(
             c, block,
             firth_flat_element(c, p->extents,
                                firth_index(c, (int64_t)number * FIRTH_MAX_RANK + axis)),
             array->extents[axis]);
-    move(p, array,
-         firth_intrinsic(c, "place_result", FIRTH_VOID, 0,
-                         FIRTH_ARGUMENTS(firth_address(c, p->context, NULL),
-                                         firth_address(c, p->results, NULL), firth_index(c, number),
-                                         bytes_of(c, array))),
-         block);
+    firth_move_array(
+        p->plan, &p->start, array,
+        firth_intrinsic(c, "place_result", FIRTH_VOID, 0,
+                        FIRTH_ARGUMENTS(firth_address(c, p->context, NULL),
+                                        firth_address(c, p->results, NULL), firth_index(c, number),
+                                        firth_bytes_in(c, array))),
+        block);
+    firth_check_pointer(c, block, array);
 }
 
-static void add_to_heap(placer *p, firth_variable *array, firth_block *block) {
+/* A weight's twin is never declared. */
+static void add_twin(placer *p, firth_variable *twin, firth_variable *array, firth_block *block) {
     firth_code *c = p->code;
-    p->plan->uses_heap = true;
-    move(p, array,
-         firth_intrinsic(c, "reserve", FIRTH_VOID, 0,
-                         FIRTH_ARGUMENTS(firth_address(c, p->context, NULL),
-                                         firth_address(c, array, NULL), bytes_of(c, array))),
-         block);
+    int use = FIRTH_GPU_WRITES | FIRTH_GPU_FILLS;
+    if (array->role == FIRTH_OUTPUT)
+        add_result(p, array, block);
+    else
+        use = FIRTH_GPU_READS | (firth_get(&p->plan->gpu->written, array) ? use : 0);
+    firth_node *address = firth_share_whole(c, p->plan->gpu, array, use, block);
+    firth_move_array(p->plan, &p->start, twin, address, block);
+}
+
+/* False if the array is one for the arena. */
+static bool add_declaration(placer *p, const firth_step *step, firth_block *block) {
+    firth_variable *array = step->variable,
+                   *original = p->plan->gpu ? firth_get(&p->plan->gpu->originals, array) : NULL;
+    if (original) {
+        add_twin(p, array, original, block);
+    } else if (array->role == FIRTH_OUTPUT) {
+        add_result(p, array, block);
+    } else if (needs_heap(p->code, array)) {
+        if (!p->plan->uses_heap) p->plan->heap_location = step->location;
+        p->plan->uses_heap = true;
+        firth_add_reserving(p->plan, &p->start, array, p->context, block);
+    } else {
+        return false;
+    }
+    return true;
 }
 
 static bool may_be_long(firth_code *c, const firth_step *call) {
-    if (!call->nest || call->callee->is_fallback) return false;
+    if (!call->nest || call->callee->is_fallback || call->callee->is_launched) return false;
     firth_node *work = firth_estimate_work(c, firth_single(c, (firth_step *)call->nest));
     return work->op != FIRTH_CONSTANT || work->constant.f64 > BRIEF_CYCLES;
 }
@@ -122,21 +139,17 @@ static firth_block involve_host(placer *p, firth_block block) {
     firth_code *c = p->code;
     firth_block result = {0};
     FIRTH_EACH (each, block) {
-        firth_variable *array = (*each)->kind == FIRTH_STEP_DECLARE ? (*each)->variable : NULL;
-        if (array && (array->role == FIRTH_OUTPUT || needs_heap(c, array))) {
-            if (!p->plan->uses_heap) p->plan->heap_location = (*each)->location;
-            firth_add_check(c, &result, firth_has_sane_size(c, array, false));
-            (array->role == FIRTH_OUTPUT ? add_result : add_to_heap)(p, array, &result);
-            firth_check_pointer(c, &result, array);
-            continue;
-        }
+        if ((*each)->kind == FIRTH_STEP_DECLARE && add_declaration(p, *each, &result)) continue;
         if (may_be_long(c, *each)) add_chance_to_stop(p, &result);
         firth_step *step = firth_add_step(c, &result, **each);
         step->other = involve_host(p, step->other);
         step->body = (firth_block){0};
-        if (step->kind == FIRTH_STEP_FOR || step->kind == FIRTH_STEP_WHILE)
+        bool is_innermost = p->plan->gpu && !firth_has_loop((*each)->body) &&
+                            !firth_has_step((*each)->body, FIRTH_STEP_CALL);
+        if ((step->kind == FIRTH_STEP_FOR && !is_innermost) || step->kind == FIRTH_STEP_WHILE)
             add_chance_to_stop(p, &step->body);
         firth_add_steps(c, &step->body, involve_host(p, (*each)->body));
+        if (firth_is_fetch(step)) firth_add_gpu_check(c, &result);
     }
     return result;
 }
@@ -153,10 +166,34 @@ static firth_plan *finish(placer *p, firth_block steps, const char *prefix) {
     return p->plan;
 }
 
+static void point_at_weights(placer *p, const firth_weights *weights, firth_variable *block) {
+    firth_code *c = p->code;
+    firth_variable *copy = NULL; /* on the device */
+    firth_map mentions = {.arena = c->arena};
+    firth_count_mentions(c, c->body, &mentions, 1);
+    for (int i = 0; i < weights->arrays.count; i++) {
+        firth_variable *array = weights->arrays.items[i],
+                       *twin = p->plan->gpu ? firth_get(&p->plan->gpu->twins, array) : NULL;
+        firth_node *offset = firth_index(c, weights->offsets.items[i]);
+        if (!twin || firth_tally(&mentions, array))
+            point(p, array, firth_address(c, block, offset));
+        if (twin && !copy) {
+            copy = firth_clone_variable(c, block);
+            point(p, copy,
+                  firth_gpu_call(c, "gpu_weights", FIRTH_VOID,
+                                 FIRTH_ARGUMENTS(firth_address(c, block, NULL),
+                                                 firth_index(c, weights->size))));
+            firth_add_gpu_check(c, &p->start);
+        }
+        if (twin) point(p, twin, firth_address(c, copy, offset));
+    }
+}
+
 firth_plan *firth_plan_program(const firth_program *program, const firth_weights *weights,
-                               const char *prefix) {
+                               const struct firth_gpu_layout *gpu, const char *prefix) {
     firth_code *c = program->code;
     placer p = {firth_start_plan(c), c, .result_numbers = {.arena = c->arena}};
+    p.plan->gpu = gpu;
     firth_variables given = c->arguments;
     c->arguments = (firth_variables){0};
     firth_variable *block = add_parameter(&p, "weights", FIRTH_U8, false);
@@ -175,9 +212,7 @@ firth_plan *firth_plan_program(const firth_program *program, const firth_weights
         else
             point(&p, given.items[i], address_at(c, inputs, i - program->sizes.count));
     }
-    for (int i = 0; i < weights->arrays.count; i++)
-        point(&p, weights->arrays.items[i],
-              firth_address(c, block, firth_index(c, weights->offsets.items[i])));
+    point_at_weights(&p, weights, block);
     for (int i = 0; i < c->outputs.count; i++)
         firth_add_tally(&p.result_numbers, c->outputs.items[i], i + 1);
     return finish(&p, involve_host(&p, c->body), prefix);
@@ -202,7 +237,7 @@ firth_plan *firth_plan_preparation(firth_code *c, firth_block steps, const firth
         }
         firth_node *copy = firth_intrinsic(
             c, "copy_bytes", FIRTH_VOID, 0,
-            FIRTH_ARGUMENTS(place, firth_address(c, array, NULL), bytes_of(c, array)));
+            FIRTH_ARGUMENTS(place, firth_address(c, array, NULL), firth_bytes_in(c, array)));
         firth_add_step(c, &all, (firth_step){.kind = FIRTH_STEP_EFFECT, .value = copy});
     }
     firth_add_steps(c, &all, steps);

@@ -3,6 +3,7 @@
 #define FIRTH_PLAN_PROGRAM_H
 
 #include "ir/program.h"
+#include "maps/maps.h"
 #include "plan/plan.h"
 
 /* The arrays that are prepared once and kept in one block of memory. */
@@ -12,12 +13,12 @@ typedef struct firth_weights {
     int64_t size;
 } firth_weights;
 
-/* Those that `body` uses: the ones in `prepared`, and all but the smallest tables. */
-firth_weights firth_lay_out_weights(firth_code *c, firth_block body, const firth_map *prepared);
+/* Those that the body uses: the prepared ones, and its tables, but for the smallest on a CPU. */
+firth_weights firth_lay_out_weights(const firth_maps *m);
 
 /* PREFIX_steps(weights, workspace, context, threads, sizes, inputs, results, extents). */
 firth_plan *firth_plan_program(const firth_program *program, const firth_weights *weights,
-                               const char *prefix);
+                               const struct firth_gpu_layout *gpu, const char *prefix);
 
 /* PREFIX_steps(weights, scratch, tables). `tables` gets the variables that it reads from there. */
 firth_plan *firth_plan_preparation(firth_code *c, firth_block steps, const firth_weights *weights,

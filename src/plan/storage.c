@@ -1,6 +1,8 @@
 /* Storage. Small arrays of fixed size stay on the stack. All others share one allocation, made
- * before any side effect, in which arrays that never live at the same time share memory. */
+ * before any side effect, in which arrays that never live at the same time share memory. A
+ * GPU's arrays have such an arena of their own. */
 #include "maps/box.h"
+#include "plan/gpu/gpu.h"
 #include "plan/packing.h"
 
 enum { ALIGNMENT = 64, LARGEST_ON_STACK = 2048, STACK_BUDGET = 16384 };
@@ -15,7 +17,9 @@ static const int64_t largest_typical = (int64_t)1 << 40;
 typedef struct planner {
     firth_plan *plan;
     firth_code *code;
-    firth_parcels parcels; /* one for each of the plan's buffers */
+    firth_space space;
+    int first_buffer;
+    firth_parcels parcels; /* one for each of the plan's buffers from that on */
     firth_map held;        /* sizes, to the scalars that hold them */
     firth_node *threads;
 } planner;
@@ -74,17 +78,16 @@ static void choose_buffers(planner *p, firth_lives lives, firth_block *block) {
     int64_t on_stack = 0;
     FIRTH_EACH (each, lives) {
         const firth_life *own = *each;
-        if (!own->last_use) continue;
+        if (!own->last_use || own->array->space != p->space) continue;
         const firth_variable *array = own->array;
-        firth_node *bytes = firth_without_traps(
-            c, firth_scale(c, firth_element_count(c, array), firth_type_size(array->type)));
+        firth_node *bytes = firth_without_traps(c, firth_bytes_in(c, array));
         firth_node *is_fine = firth_has_sane_size(c, array, p->plan->workspace != NULL);
         int64_t fixed = bytes->op == FIRTH_CONSTANT && firth_is_constant(is_fine, true)
                             ? bytes->constant.integer
                             : 0;
         /* On the stack, an array lasts only as long as the block that holds its uses. */
-        if (!array->ring && own->carried_until < own->last_use && fixed > 0 &&
-            fixed <= LARGEST_ON_STACK && on_stack + fixed <= STACK_BUDGET)
+        if (p->space == FIRTH_ON_HOST && !array->ring && own->carried_until < own->last_use &&
+            fixed > 0 && fixed <= LARGEST_ON_STACK && on_stack + fixed <= STACK_BUDGET)
             on_stack += fixed;
         else
             add_buffer(p, own, bytes, is_fine, block);
@@ -103,6 +106,30 @@ void firth_check_pointer(firth_code *c, firth_block *block, firth_variable *arra
         c, block,
         firth_not(c, firth_intrinsic(c, "same", FIRTH_BOOL, 0,
                                      FIRTH_ARGUMENTS(firth_address(c, array, NULL), null))));
+}
+
+void firth_move_array(firth_plan *plan, firth_block *start, firth_variable *array,
+                      firth_node *address, firth_block *block) {
+    firth_code *c = plan->code;
+    if (!firth_get(&plan->in_arena, array))
+        firth_add_pointer(c, start, array, firth_number(c->pool, FIRTH_I32, 0));
+    firth_put(&plan->in_arena, array, array);
+    firth_add_pointer(c, block, array, address)->target = firth_address(c, array, NULL);
+}
+
+void firth_add_reserving(firth_plan *plan, firth_block *start, firth_variable *array,
+                         firth_variable *context, firth_block *block) {
+    firth_code *c = plan->code;
+    firth_node *old = firth_address(c, array, NULL), *bytes = firth_bytes_in(c, array);
+    firth_add_check(c, block, firth_has_sane_size(c, array, false));
+    firth_move_array(
+        plan, start, array,
+        array->space == FIRTH_ON_DEVICE
+            ? firth_gpu_call(c, "gpu_reserve", FIRTH_VOID, FIRTH_ARGUMENTS(old, bytes))
+            : firth_intrinsic(c, "reserve", FIRTH_VOID, 0,
+                              FIRTH_ARGUMENTS(firth_address(c, context, NULL), old, bytes)),
+        block);
+    firth_check_pointer(c, block, array);
 }
 
 static void place(firth_code *c, firth_buffer *buffer, const firth_parcel *parcel,
@@ -156,37 +183,63 @@ static firth_variable *add_arena(const planner *p, firth_node *total, firth_bloc
     firth_code *c = p->code;
     firth_variable *arena = firth_new_buffer(c, "arena", FIRTH_U8, 1, &total);
     arena->may_coincide = true;
+    arena->space = p->space;
     firth_put(&p->plan->in_arena, arena, arena);
     const char *allocate = p->plan->runs_once ? "allocate_scratch" : "borrow_scratch";
     firth_add_pointer(c, block, arena,
-                      firth_intrinsic(c, allocate, FIRTH_VOID, 0, FIRTH_ARGUMENTS(total)));
+                      p->space == FIRTH_ON_DEVICE
+                          ? firth_gpu_call(c, "gpu_reserve", FIRTH_VOID,
+                                           FIRTH_ARGUMENTS(firth_index(c, 0), total))
+                          : firth_intrinsic(c, allocate, FIRTH_VOID, 0, FIRTH_ARGUMENTS(total)));
     firth_check_pointer(c, block, arena);
     return arena;
 }
 
-firth_block firth_plan_storage(firth_plan *plan) {
+static firth_block before_returns(firth_code *c, firth_block block, firth_step last) {
+    firth_block result = {0};
+    FIRTH_EACH (each, block) {
+        if ((*each)->kind == FIRTH_STEP_RETURN) firth_add_step(c, &result, last);
+        firth_step *step = firth_add_step(c, &result, **each);
+        step->body = before_returns(c, step->body, last);
+        step->other = before_returns(c, step->other, last);
+    }
+    return result;
+}
+
+static firth_block plan_arena(firth_plan *plan, firth_space space, firth_lives lives,
+                              firth_block body) {
     firth_code *c = plan->code;
-    planner p = {plan, c, .held = {.arena = c->arena}};
-    firth_lives lives = {0};
-    firth_block body = firth_find_lives(plan, &lives), block = {0}, pointers = {0};
-    plan->bytes = firth_index(c, 0);
-    plan->is_sane = firth_truth(c, true);
+    planner p = {plan, c, space, plan->buffers.count, .held = {.arena = c->arena}};
+    firth_block block = {0}, pointers = {0};
     choose_buffers(&p, lives, &block);
     if (!p.parcels.count) return body;
 
     firth_node *total = firth_pack(c, p.parcels, &block);
-    plan->typical_peak = firth_peak_of(c->arena, p.parcels);
-    if (plan->workspace) plan->bytes = written_out(c, block, total);
-    firth_variable *arena = plan->workspace ? plan->workspace : add_arena(&p, total, &block);
+    bool is_lent = plan->workspace && space == FIRTH_ON_HOST;
+    plan->typical_peak[space] = firth_peak_of(c->arena, p.parcels);
+    if (is_lent) plan->bytes = written_out(c, block, total);
+    firth_variable *arena = is_lent ? plan->workspace : add_arena(&p, total, &block);
     for (int i = 0; i < p.parcels.count; i++)
-        place(c, &plan->buffers.items[i], &p.parcels.items[i], arena, &pointers);
+        place(c, &plan->buffers.items[p.first_buffer + i], &p.parcels.items[i], arena, &pointers);
     if (plan->points_late) point_at_declarations(c, body, &pointers);
     firth_add_steps(c, &block, pointers);
-    firth_add_steps(c, &block, body);
-    if (plan->workspace) return block;
-    firth_node *release =
-        firth_intrinsic(c, plan->runs_once ? "free_scratch" : "return_scratch", FIRTH_VOID, 0,
-                        FIRTH_ARGUMENTS(firth_address(c, arena, NULL)));
-    firth_add_step(c, &block, (firth_step){.kind = FIRTH_STEP_EFFECT, .value = release});
+    if (is_lent || space == FIRTH_ON_DEVICE) {
+        firth_add_steps(c, &block, body);
+        return block;
+    }
+    firth_step release = {
+        .kind = FIRTH_STEP_EFFECT,
+        .value = firth_intrinsic(c, plan->runs_once ? "free_scratch" : "return_scratch", FIRTH_VOID,
+                                 0, FIRTH_ARGUMENTS(firth_address(c, arena, NULL)))};
+    firth_add_steps(c, &block, before_returns(c, body, release));
+    firth_add_step(c, &block, release);
     return block;
+}
+
+firth_block firth_plan_storage(firth_plan *plan) {
+    firth_lives lives = {0};
+    firth_block body = firth_find_lives(plan, &lives);
+    plan->bytes = firth_index(plan->code, 0);
+    plan->is_sane = firth_truth(plan->code, true);
+    return plan_arena(plan, FIRTH_ON_HOST, lives, plan_arena(plan, FIRTH_ON_DEVICE, lives, body));
 }

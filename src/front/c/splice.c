@@ -7,6 +7,7 @@
 #include "front/c/platform.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum { MAX_INDENT = 200 };
 
@@ -87,6 +88,18 @@ static int begin_of(const firth_c_region *region) {
     return region->span->statements[0]->text.begin;
 }
 
+/* The user asked for a GPU, so their own loops must not run in silence. */
+static void print_fall_back(firth_text *out, const firth_c_unit *unit,
+                            const firth_c_region *region) {
+    firth_location first = region->loops.items[0].location;
+    const char *place = firth_format(unit->arena, "%s:%d", first.file, first.line);
+    firth_text call = {.arena = unit->arena};
+    firth_print(&call, "        firth_gpu->fall_back(\"");
+    firth_print_escaped(&call, place, strlen(place));
+    firth_print(&call, "\");\n");
+    firth_c_print_shielded(out, unit, begin_of(region), firth_string(&call));
+}
+
 static void print_opening(firth_text *out, const firth_c_unit *unit, const firth_c_region *region) {
     const c_lowered *lowered = region->span->lowered;
     firth_text head = {.arena = unit->arena}, call = {.arena = unit->arena};
@@ -106,6 +119,7 @@ static void print_opening(firth_text *out, const firth_c_unit *unit, const firth
     firth_c_print_macro_guards(out, unit, region->span);
     firth_c_print_shielded(out, unit, begin_of(region), firth_string(&call));
     firth_print(out, "    } else {\n");
+    if (region->is_on_gpu) print_fall_back(out, unit, region);
 }
 
 static int by_offset(const void *a, const void *b) {

@@ -42,6 +42,7 @@ typedef struct firth_c_region {
     const firth_graph *graph;
     firth_c_loops loops; /* outer before inner, those of inlined helpers included */
     const char *kernel;  /* set by the caller for the regions that it splices */
+    bool is_on_gpu;      /* likewise */
     struct firth_c_span *span;
 } firth_c_region;
 

@@ -1,0 +1,148 @@
+/* A long reduction with few results cannot fill a device. It is taken in slices by one launch, and
+ * a second merges them:
+ *
+ *     each p: s = sum over j of f(p, j)
+ *
+ * becomes
+ *
+ *     each p, slice: part[p][slice] = sum over the slice's j of f(p, j)
+ *     each p: s = sum over slice of part[p][slice]
+ *
+ * The slices depend on the reduced extents alone, and so do the bits. */
+#include "loops/gpu/mapper.h"
+
+#include "loops/lanes.h"
+
+enum { FEW_RESULTS_FOR_BLOCKS = 64, FEW_RESULTS_FOR_THREADS = 16384 };
+
+typedef struct slicing {
+    int least_terms, most_slices;
+    bool slices_come_first; /* so that the results' loops run along memory */
+} slicing;
+
+static const slicing for_blocks = {2048, 1024, false}, for_threads = {64, 32, true},
+                     for_nests = {1, 65536, false};
+
+/* Loops over parts are not sliced again. The name's address tells them. */
+static const char slice_index[] = "slice", term_index[] = "term";
+
+/* NULL if the reduction is not worth slicing. */
+static const slicing *choose_slicing(firth_code *c, firth_box nest, firth_box terms) {
+    double results = firth_typical_count(nest.loops), length = firth_typical_count(terms.loops);
+    bool is_open = firth_trips_of(c, terms.loops)->op != FIRTH_CONSTANT;
+    bool is_few =
+        firth_trips_of(c, nest.loops)->op == FIRTH_CONSTANT && results < FEW_RESULTS_FOR_BLOCKS;
+    if (!nest.loops.count && firth_has_loop(terms.body)) return &for_nests;
+    if (firth_suits_blocks(c, nest))
+        return is_few && (is_open || length > 2 * for_blocks.least_terms) ? &for_blocks : NULL;
+    return results < FEW_RESULTS_FOR_THREADS && length >= 4 * for_threads.least_terms ? &for_threads
+                                                                                      : NULL;
+}
+
+/* May the loop run for all of the nest's trips before any of its other steps? */
+static bool stands_alone(firth_code *c, firth_box nest, int at, firth_block accumulators) {
+    firth_block one = firth_slice(nest.body, at, at + 1), rest = firth_slice(nest.body, 0, at);
+    firth_add_steps(c, &rest, firth_slice(nest.body, at + 1, nest.body.count));
+    firth_variables named = firth_named_in(c, one), changed = firth_changed_in(c, one),
+                    named_by_rest = firth_named_in(c, rest),
+                    changed_by_rest = firth_changed_in(c, rest);
+    FIRTH_EACH (variable, named) {
+        bool accumulates = false;
+        FIRTH_EACH (sum, accumulators)
+            accumulates |= (*sum)->target->variable == *variable;
+        if (accumulates) continue;
+        if (firth_is_among(changed_by_rest, *variable) || ((*variable)->may_coincide && rest.count))
+            return false;
+        if (firth_is_among(changed, *variable) && firth_is_among(named_by_rest, *variable))
+            return false;
+    }
+    return true;
+}
+
+typedef struct sliced {
+    firth_box parts;
+    firth_block merging;
+} sliced;
+
+static sliced slice(firth_code *c, firth_box nest, firth_box terms, const slicing *how,
+                    firth_block *block) {
+    firth_step *loop = firth_copy_step(c, terms.loops.items[0]);
+    firth_node *length = loop->end,
+               *count = firth_least(c, firth_divide_up(c, length, firth_index(c, how->least_terms)),
+                                    firth_index(c, how->most_slices));
+    firth_node *size = firth_divide_up(c, length, count);
+    sliced s = {.parts.location = terms.location};
+    if (!how->slices_come_first) firth_add_steps(c, &s.parts.loops, nest.loops);
+    firth_node *number = firth_extend_box(c, &s.parts, slice_index, count);
+    if (how->slices_come_first) firth_add_steps(c, &s.parts.loops, nest.loops);
+    firth_step *merging = firth_add_for(c, &s.merging, slice_index, firth_index(c, 0), count);
+    merging->style = loop->style;
+    merging->location = terms.location;
+
+    firth_node *place = firth_position_in(c, s.parts.loops);
+    firth_block accumulators = firth_find_accumulators(c, terms.body), stores = {0};
+    firth_rewriter own = firth_new_rewriter(c);
+    FIRTH_EACH (each, accumulators) {
+        firth_node *total = (*each)->target;
+        firth_combiner combiner = (*each)->combiner;
+        firth_variable *parts =
+            firth_add_scratch(c, block, "parts", total->type, firth_all_trips(c, s.parts.loops));
+        firth_rename_all(&own, (firth_variables){&total->variable, 1, 1});
+        firth_add_assign(c, &s.parts.body, firth_rewrite(&own, total),
+                         firth_identity(c, combiner, total->type));
+        firth_node *part = firth_flat_element(c, parts, place);
+        firth_add_assign(c, &stores, part, firth_rewrite(&own, total));
+        part = firth_substitute(c, part, number->variable, firth_index_of(c, merging));
+        firth_add_assign(c, &merging->body, total, firth_combine(c, combiner, total, part))
+            ->combiner = combiner;
+    }
+    loop->variable = firth_clone_variable(c, loop->variable);
+    loop->variable->name = term_index;
+    firth_replace(&own, terms.loops.items[0]->variable, firth_index_of(c, loop));
+    loop->begin = firth_times(c, number, size);
+    loop->end = firth_least(c, firth_plus(c, loop->begin, size), length);
+    loop->body = firth_rewrite_block(&own, terms.body);
+    FIRTH_PUSH(c->arena, s.parts.body, loop);
+    firth_add_steps(c, &s.parts.body, stores);
+    return s;
+}
+
+/* A slice of nests usually has one, so its own loop is not for the threads to share. */
+static void map_parts(const firth_mapper *g, firth_box parts, const slicing *how,
+                      firth_block *block) {
+    FIRTH_EACH (step, parts.body)
+        if (how == &for_nests && firth_is_reducing(*step)) (*step)->style = (firth_style){0};
+    FIRTH_EACH (loop, parts.loops)
+        *loop = firth_copy_step(g->code, *loop);
+    if (how == &for_blocks || (how == &for_nests && firth_suits_blocks(g->code, parts)))
+        firth_map_to_blocks(g, parts, block);
+    else
+        firth_map_to_threads(g, parts, block);
+}
+
+bool firth_map_in_slices(const firth_mapper *g, firth_box nest, firth_block *block) {
+    firth_code *c = g->code;
+    for (int at = 0; at < nest.body.count; at++) {
+        firth_step *step = nest.body.items[at];
+        if (!firth_is_reducing(step) || step->variable->name == slice_index) continue;
+        firth_box terms = firth_open_rectangle(c, step);
+        const slicing *how = terms.loops.count ? choose_slicing(c, nest, terms) : NULL;
+        if (!how ||
+            firth_uses_any(c, firth_trips_of(c, terms.loops), firth_indices_of(c, nest.loops)) ||
+            !stands_alone(c, nest, at, firth_find_accumulators(c, step->body)))
+            continue;
+        firth_nodes elements = firth_elements_read(c, terms.body);
+        if (elements.count) firth_sort_by_stride(c, terms.loops, elements.items[0]);
+        terms = firth_collapse(c, terms, 0, terms.loops.count);
+        if (!terms.location.line && !terms.location.node) terms.location = nest.location;
+        firth_remark(g->maps, terms.location, "reduced in slices");
+        sliced s = slice(c, nest, terms, how, block);
+        map_parts(g, s.parts, how, block);
+        firth_block body = firth_slice(nest.body, 0, at);
+        firth_add_steps(c, &body, s.merging);
+        firth_add_steps(c, &body, firth_slice(nest.body, at + 1, nest.body.count));
+        firth_map_nest(g, (firth_box){nest.loops, body, nest.location}, block);
+        return true;
+    }
+    return false;
+}

@@ -76,12 +76,32 @@ static int firth_gpu_widen_workspace(firth_gpu_run *run, long long bytes) {
     return address && firth_gpu_locate(run, address, &workspace->place);
 }
 
+static int firth_gpu_note_product(firth_gpu_run *run, const firth_gpu_product *product);
+
+/* For a batch that the library has no way to take whole, as with some epilogues. */
+static int firth_gpu_note_singly(firth_gpu_run *run, const firth_gpu_product *product) {
+    firth_gpu_product one = *product;
+    firth_gpu_matrix *matrices[] = {&one.a, &one.b, &one.c, &one.d};
+    one.batch = 1;
+    firth_gpu_last_trouble()->cause = 0;
+    for (long long i = 0; i < product->batch; i++) {
+        if (!firth_gpu_note_product(run, &one)) return 0;
+        for (int j = 0; j < 4; j++)
+            if (matrices[j]->start)
+                matrices[j]->start = firth_gpu_offset(
+                    matrices[j]->start, matrices[j]->batch_stride * (one.is_double ? 8 : 4));
+    }
+    return 1;
+}
+
 static int firth_gpu_note_product(firth_gpu_run *run, const firth_gpu_product *product) {
     long long bytes = 0;
     if (!run->device->does.measure)
         return firth_gpu_fail(FIRTH_GPU_UNABLE, "only CUDA has a library of products");
-    if (!run->device->does.measure(run, product, &bytes) || !firth_gpu_widen_workspace(run, bytes))
-        return 0;
+    if (!run->device->does.measure(run, product, &bytes))
+        return product->batch > 1 && firth_gpu_last_trouble()->cause == FIRTH_GPU_UNABLE &&
+               firth_gpu_note_singly(run, product);
+    if (!firth_gpu_widen_workspace(run, bytes)) return 0;
     firth_gpu_multiplication *what =
         (firth_gpu_multiplication *)firth_gpu_note(run, FIRTH_GPU_MULTIPLY, 0, sizeof *what);
     if (!what) return 0;

@@ -121,18 +121,18 @@ typedef struct firth_gpu_method {
     firth_gpu_lt_choice choice;
 } firth_gpu_method;
 
-static void firth_gpu_lt_empty(firth_gpu_run *run) {
-    for (int i = 0; i < run->methods.count; i++) {
+static void firth_gpu_lt_keep_first(firth_gpu_run *run, int count) {
+    for (int i = count; i < run->methods.count; i++) {
         const firth_gpu_method *method = &run->methods.items[i];
         if (method->description) firth_gpu_lt.cublasLtMatmulDescDestroy(method->description);
         for (int j = 0; j < 4; j++)
             if (method->layouts[j]) firth_gpu_lt.cublasLtMatrixLayoutDestroy(method->layouts[j]);
     }
-    run->methods.count = 0;
+    run->methods.count = count;
 }
 
 FIRTH_GPU_OWN void firth_gpu_lt_free_methods(firth_gpu_run *run) {
-    firth_gpu_lt_empty(run);
+    firth_gpu_lt_keep_first(run, 0);
     __builtin_free(run->methods.items);
 }
 
@@ -204,7 +204,7 @@ static firth_gpu_method *firth_gpu_lt_method(firth_gpu_run *run, const firth_gpu
     for (int i = 0; i < run->methods.count; i++)
         if (!__builtin_memcmp(&run->methods.items[i].problem, &problem, sizeof problem))
             return &run->methods.items[i];
-    if (run->methods.count == FIRTH_GPU_MOST_METHODS) firth_gpu_lt_empty(run);
+    if (run->methods.count == FIRTH_GPU_MOST_METHODS) firth_gpu_lt_keep_first(run, 0);
     if (!firth_gpu_lt_open() || !FIRTH_GPU_FIT(run->methods, run->methods.count + 1)) return 0;
     firth_gpu_method *method = &run->methods.items[run->methods.count++];
     __builtin_memset(method, 0, sizeof *method);
@@ -213,7 +213,7 @@ static firth_gpu_method *firth_gpu_lt_method(firth_gpu_run *run, const firth_gpu
                                              : (int)FIRTH_GPU_CUBLAS_STATUS_NOT_SUPPORTED;
     if (!status) status = firth_gpu_lt_choose(method);
     if (!status) return method;
-    firth_gpu_lt_empty(run);
+    firth_gpu_lt_keep_first(run, run->methods.count - 1);
     if (status == FIRTH_GPU_CUBLAS_STATUS_NOT_SUPPORTED)
         firth_gpu_describe(
             FIRTH_GPU_UNABLE,

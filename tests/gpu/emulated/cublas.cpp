@@ -230,6 +230,10 @@ cublasStatus_t cublasLtMatmulAlgoGetHeuristic(cublasLtHandle_t handle,
                     0,
                     0};
     product.check();
+    // Nothing promises an algorithm for every problem.
+    if (product.shapes[3].batch > 1 && product.operation.scale == CUDA_R_64F &&
+        product.operation.epilogue != CUBLASLT_EPILOGUE_DEFAULT)
+        return CUBLAS_STATUS_NOT_SUPPORTED;
     Promises promises = object<Preference>(preference);
     REQUIRE(!(promises.schemes & ~CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE));
     promises.workspace_bytes =

@@ -202,7 +202,7 @@ static void an_array_on_another_gpu_is_refused(void **state) {
     free_on(1, elsewhere);
 }
 
-int test_cuda(void) {
+static void find_the_driver(void) {
     find_function(&retain, "cuDevicePrimaryCtxRetain");
     find_function(&release, "cuDevicePrimaryCtxRelease_v2");
     find_function(&push, "cuCtxPushCurrent_v2");
@@ -211,6 +211,18 @@ int test_cuda(void) {
     find_function(&deallocate, "cuMemFree_v2");
     find_function(&current_device, "cuCtxGetDevice");
     find_function(&copy_later, "cuMemcpyAsync");
+}
+
+int make_second_gpu_current(void) {
+    find_the_driver();
+    int (*start)(unsigned);
+    void *context;
+    find_function(&start, "cuInit");
+    return start(0) || retain(&context, 1) || push(context);
+}
+
+int test_cuda(void) {
+    find_the_driver();
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_repeated_call_is_one_graph),
         cmocka_unit_test(forks_and_products_are_captured_too),

@@ -39,6 +39,8 @@ void advance(firth_gpu_run *run, void *to, const void *from, long count, float b
  * checked. */
 int do_some_of_everything(void);
 
+int make_second_gpu_current(void);
+
 /* Each returns the number of its tests that failed. */
 int test_sharing(void), test_grids(void), test_streams(void), test_memory(void),
     test_failures(void), test_cuda(void);

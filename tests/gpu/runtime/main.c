@@ -1,8 +1,12 @@
 /* runtime cuda|opencl IMAGE STAND_IN GROUP... The group "open" prints the device's name, or why the
  * kernels could not be loaded. */
+#define _GNU_SOURCE
 #include "harness.h"
 
 #include <dlfcn.h>
+#include <fenv.h>
+#include <math.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -96,6 +100,30 @@ static int open_device(void) {
     return status != FIRTH_OK;
 }
 
+static void *call_with_traps(void *status) {
+    feenableexcept(FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW);
+    float x = 3e38F;
+    firth_gpu_run *run = gpu->begin(&code);
+    share(run, 0, &x, 0, 0, READS | FILLS);
+    gpu->upload(run);
+    advance(run, gpu->address(run, 0), gpu->address(run, 0), 1, 0);
+    *(int *)status = gpu->end(run, 0) || !isinf(x);
+    return NULL;
+}
+
+/* The first call comes from a thread with a small stack and floating-point traps. */
+static int call_delicately(void) {
+    pthread_attr_t attributes;
+    pthread_t thread;
+    int status = 1;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, 128 << 10);
+    if (pthread_create(&thread, &attributes, call_with_traps, &status) == 0)
+        pthread_join(thread, NULL);
+    pthread_attr_destroy(&attributes);
+    return status;
+}
+
 static void read_image(const char *path) {
     static char image[1 << 20];
     FILE *file = fopen(path, "rb");
@@ -109,9 +137,13 @@ int main(int count, char **words) {
     static const struct {
         const char *name;
         int (*run)(void);
-    } groups[] = {{"open", open_device},     {"sharing", test_sharing}, {"grids", test_grids},
-                  {"streams", test_streams}, {"memory", test_memory},   {"failures", test_failures},
-                  {"cuda", test_cuda}};
+    } groups[] = {
+        {"open", open_device},         {"sharing", test_sharing},
+        {"grids", test_grids},         {"streams", test_streams},
+        {"memory", test_memory},       {"failures", test_failures},
+        {"cuda", test_cuda},           {"second_gpu", make_second_gpu_current},
+        {"delicate", call_delicately},
+    };
     if (count < 4) return 2;
     gpu = firth_gpu_runtime();
     code.api = strcmp(words[1], "cuda") == 0 ? FIRTH_GPU_CUDA : FIRTH_GPU_OPENCL;
@@ -122,10 +154,10 @@ int main(int count, char **words) {
         find_function(&is_fault_pending, "emulated_is_fault_pending");
         find_function(&count_of, "emulated_count");
     }
-    int failures = 0;
+    int passed = 0;
     for (int i = 4; i < count; i++)
         for (size_t j = 0; j < sizeof groups / sizeof *groups; j++)
-            if (strcmp(words[i], groups[j].name) == 0) failures += groups[j].run();
+            if (strcmp(words[i], groups[j].name) == 0) passed += groups[j].run() == 0;
     gpu->unload(&code);
-    return failures != 0;
+    return passed != count - 4;
 }

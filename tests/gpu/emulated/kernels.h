@@ -8,14 +8,13 @@
 #include <string.h>
 #include <utility>
 
+// nvcc.py deals with __global__ and __launch_bounds__.
 #define __CUDACC__ 1
-#define __global__
 #define __device__
 #define __host__
 #define __constant__
 #define __shared__ static // one block runs at a time
 #define __forceinline__ inline
-#define __launch_bounds__(...)
 #define __align__(bytes) __attribute__((aligned(bytes)))
 
 extern "C" {

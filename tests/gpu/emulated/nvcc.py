@@ -9,27 +9,35 @@ import tempfile
 from pathlib import Path
 
 KERNEL = re.compile(
-    r'(?:extern "C"\s+|static\s+)?__global__\s+void\s+'
-    r"(?:__launch_bounds__\((\d+)[^)]*\)\s*)?(\w+)\([^)]*\)(?=\s*\{)"
+    r'(extern "C"\s+|static\s+)?__global__\s+([^{};()]*(?:\(\d+\)[^{};()]*)?\([^{};()]*\))(?=\s*\{)'
 )
-GXX = "g++", "-std=c++17", "-O1", "-w", "-ffp-contract=off", "-fno-strict-aliasing", "-fPIC"
+BOUNDS = re.compile(r"__launch_bounds__\((\d+)\)")
+
+
+def gxx(*words):
+    flags = "-std=c++17", "-O1", "-w", "-ffp-contract=off", "-fno-strict-aliasing", "-fPIC"
+    result = subprocess.run(
+        ["g++", *flags, *words], stdout=subprocess.PIPE, errors="surrogateescape"
+    )
+    if result.returncode:
+        sys.exit(result.returncode)
+    return result.stdout
 
 
 def listed(kernel):
-    heading, threads, name = " ".join(kernel[0].split()), kernel[1] or 1024, kernel[2]
+    """A kernel's heading as plain C++, after an entry in the list that the driver reads."""
+    threads = bounds[1] if (bounds := BOUNDS.search(kernel[2])) else 1024
+    heading = (kernel[1] or "") + BOUNDS.sub("", kernel[2])
+    name = re.search(r"(\w+)\s*\(", heading)[1]
     entry = f'static const emulated::Listed emulated_{name}("{name}", {name}, {threads});'
-    return f"{heading}; {entry} {kernel[0]}"
+    return f"{heading}; {entry} {heading}"
 
 
-def as_input(path, copy):
-    """The words that give g++ a file."""
-    if path.suffix != ".cu":
-        return ["-x", "none", path]
+def translate(path, flags, copy):
     header = Path(__file__).resolve().with_name("kernels.h")
-    copy.write_text(
-        f'#include "{header}"\n#line 1 "{path}"\n{KERNEL.sub(listed, path.read_text())}'
-    )
-    return ["-iquote", path.parent, f"-Wa,-I{path.parent}", "-x", "c++", copy]
+    text = gxx("-E", "-include", header, *flags, "-x", "c++", path)
+    copy.write_text(KERNEL.sub(listed, text), errors="surrogateescape")
+    return copy
 
 
 def main():
@@ -37,16 +45,16 @@ def main():
     parser.add_argument("--version", action="version", version="a stand-in for nvcc")
     parser.add_argument("-o", type=Path, default="a.out")
     options, words = parser.parse_known_args()
-    is_fat = "-fatbin" in words
     flags = [word for word in words if re.match(r"-[DIlL].|-c$|-shared$", word)]
+    if is_fat := "-fatbin" in words:
+        flags += ["-shared", "-s", "-fno-gnu-unique", "-Wl,-Bsymbolic"]
     with tempfile.TemporaryDirectory() as folder:
-        for number, word in enumerate(words):
-            if re.fullmatch(r"[^-].*\.(cu|c|cpp|o|so)", word):
-                flags = as_input(Path(word), Path(folder, f"{number}.cu")) + flags
-        if is_fat:
-            flags += ["-shared", "-s", "-fno-gnu-unique", "-Wl,-Bsymbolic"]
-        if status := subprocess.run([*GXX, *flags, "-o", options.o]).returncode:
-            sys.exit(status)
+        inputs = [
+            translate(word, flags, Path(folder, f"{number}.ii")) if word.endswith(".cu") else word
+            for number, word in enumerate(words)
+            if re.fullmatch(r"[^-].*\.(cu|c|cpp|o|so)", word)
+        ]
+        gxx(*inputs, *flags, "-o", options.o)
     if is_fat:
         library = options.o.read_bytes()
         options.o.write_bytes(b"emulated" + len(library).to_bytes(8, sys.byteorder) + library)

@@ -46,7 +46,7 @@ class Writer:
             raise Refusal(done.stderr.strip())
         return done.stderr
 
-    def store(self, case: Case, *arguments: Any, **globals_: Array) -> None:
+    def store(self, case: Case, *arguments: Any, **globals_: Any) -> None:
         np.savez_compressed(data_path(self.folder, case, "given"), *arguments, **globals_)
 
     def add_code(self, unit: Unit, words: Words) -> None:

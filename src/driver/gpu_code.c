@@ -6,6 +6,15 @@
 
 #include <string.h>
 
+/* Only a second question mark could start a trigraph. */
+static void print_legibly(firth_text *out, const char *line, size_t length) {
+    for (size_t i = 0; i < length; i++)
+        if (line[i] == '?' && (!i || line[i - 1] != '?'))
+            firth_append(out, "?", 1);
+        else
+            firth_print_escaped(out, line + i, 1);
+}
+
 static void print_as_string(firth_text *out, const char *declaration, const char *source) {
     firth_print(out,
                 "#pragma GCC diagnostic push\n"
@@ -14,7 +23,7 @@ static void print_as_string(firth_text *out, const char *declaration, const char
     while (*source) {
         size_t length = strcspn(source, "\n");
         firth_print(out, "\n\"");
-        firth_print_escaped(out, source, length);
+        print_legibly(out, source, length);
         firth_print(out, "\\n\"");
         source += length + (source[length] == '\n');
     }

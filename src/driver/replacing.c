@@ -73,8 +73,9 @@ static void print_preparing(firth_text *out, const firth_weight_store *store,
     firth_print(out,
                 "static int %s_prepare(const char *file, char *block) {\n"
                 "    const void *const tables[] = {%s\n        file};\n%s"
-                "    return %s_preparation_steps((void *)(block + %" PRId64
-                "), (void *)(block + %" PRId64 "), (const void *)tables);\n"
+                "    return %s_preparation_steps((unsigned char *)block + %" PRId64 ",\n"
+                "            (unsigned char *)block + %" PRId64
+                ", (const unsigned char *)tables);\n"
                 "}\n\n",
                 program->prefix, firth_string(&tables), firth_string(&gathering), program->prefix,
                 STAMP_BYTES + program->offset, scratch);

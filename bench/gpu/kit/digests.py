@@ -1,5 +1,5 @@
-"""The CPU's results in little room: all of a small array, and of a large one a sample and the sum of
-each block. An array that the call left alone takes none."""
+"""The CPU's results in little room: all of a small array, and of a large one a sample and the sum
+of each block. An array that the call left alone takes none."""
 
 from pathlib import Path
 

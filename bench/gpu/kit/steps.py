@@ -86,7 +86,7 @@ class Runner:
     def compile_unit(self, unit: Unit) -> Findings:
         files = self.kit.source(unit), "-o", library_path(Path(), unit)
         if self.kit.target == "cuda":
-            ending = self.run_nvcc("-lineinfo", "-shared", "-Xcompiler=-fPIC", *files)
+            ending = self.run_nvcc("--generate-line-info", "-shared", "-Xcompiler=-fPIC", *files)
         else:
             ending = self.run("cc", "-O2", "-shared", "-fPIC", *files, "-lm")
         return {unit.name: ending.finding()}

@@ -42,6 +42,8 @@ static const struct {
                        {"complex", "_Complex"},
                        {"I", "firth_c_imaginary_unit"},
                        {"_Complex_I", "firth_c_imaginary_unit"},
+                       {"isinf", "__builtin_isinf_sign"},
+                       {"signbit", "__builtin_signbit"},
                        {"noreturn", "__attribute__((__noreturn__))"},
                        {"__STDC_VERSION__", "FIRTH_C_VERSION"}};
 

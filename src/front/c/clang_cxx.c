@@ -19,7 +19,7 @@ static const char *const as_c[] = {"-ferror-limit=0", NULL};
 static const char opening[] =
     "/* The sources, as C++. */\n"
     "#ifndef __CUDA_ARCH__\n"
-    "#pragma nv_diag_suppress 68, 69, 111, 128, 174, 186, 549, 940, 2361, 2464, 2949\n"
+    "#pragma nv_diag_suppress 39, 68, 69, 111, 128, 174, 186, 549, 940, 2361, 2464, 2949\n"
     "#pragma GCC diagnostic ignored \"-Wnarrowing\"\n"
     "#pragma GCC diagnostic ignored \"-Wwrite-strings\"\n";
 

@@ -59,7 +59,7 @@ static firth_status empty_first_bracket(c_rewriter *r, CXCursor parameter) {
         return firth_c_refuse_in_cxx(r, clang_getCursorLocation(parameter),
                                      "a parameter whose length has an effect, or is in a macro");
     if (!closing.file) return FIRTH_OK;
-    c_spot first = firth_c_beside(opening, 1);
+    c_spot first = {closing.file, opening.token + 1};
     const char *word =
         firth_format(r->im.arena, " %s ", first.file->tokens.items[first.token].text);
     if (is_variable || strstr(" static const volatile restrict __restrict __restrict__ ", word))

@@ -161,10 +161,11 @@ static bool converts_an_argument(c_rewriter *r, CXCursor call) {
 static firth_status choose_overload(c_rewriter *r, CXCursor call) {
     CXCursor callee = bare(r, firth_c_children(&r->im, call).items[0]);
     CXCursor function = clang_getCanonicalCursor(clang_getCursorReferenced(callee));
-    if (callee.kind != CXCursor_DeclRefExpr || function.kind != CXCursor_FunctionDecl ||
-        is_own(r, function))
+    if (callee.kind != CXCursor_DeclRefExpr || function.kind != CXCursor_FunctionDecl)
         return FIRTH_OK;
+    /* One that is called without its header seems to be declared by that call. */
     const char *name = firth_c_name(&r->im, function);
+    if (is_own(r, function) && firth_c_map_find(&r->objects, name)) return FIRTH_OK;
     if (strstr(" strchr strrchr strstr strpbrk ", firth_format(r->im.arena, " %s ", name)))
         firth_c_precede(r, firth_c_spot(r, start_of(clang_Cursor_getArgument(call, 0))),
                         "(char *)");

@@ -37,7 +37,7 @@ static int firth_gpu_cu_find_kernel(firth_gpu_module *module, int number) {
     if (kernel->symbol) {
         cudaFunction_t function = 0;
         cudaError_t status = cudaGetFuncBySymbol(&function, kernel->symbol);
-        *handle = function;
+        *handle = (void *)function;
         return status == cudaSuccess ||
                firth_gpu_fail(FIRTH_GPU_BROKEN, "CUDA could not load the kernels for sm_%d: %s",
                               firth_gpu_cu()->device->capability, cudaGetErrorString(status));

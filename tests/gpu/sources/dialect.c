@@ -85,7 +85,7 @@ static void pointers(const char *text) {
 
 static void numbers(float x, double big, long wide) {
     printf("%a %a %a\n", sqrt(x), ROOT(x + 1), pow(x, 2) + exp(x));
-    printf("%g %g\n", (double)abs(big), (double)abs(wide));
+    printf("%g %g %d\n", (double)abs(big), (double)abs(wide), isinf(big / 0.0) + !signbit(x));
     float narrowed[] = {wide, big, M_PIf};
     double complex z = cexp(x * I);
     printf("%a %a %g %a\n", narrowed[0], narrowed[1], narrowed[2], cimag(z));

@@ -2,6 +2,7 @@
 #include "gpu/gpu.h"
 
 #include "gpu/opencl/api.h"
+#include "gpu/spares.h"
 
 #include <stdio.h>
 
@@ -115,23 +116,24 @@ static firth_status end_chore(firth_gpu_run *run, firth_error *error) {
 }
 
 /* NULL if there is nothing left to free, as in a forked child or at exit. */
-static const firth_gpu_back_end *enter_if_open(int api) {
-    const firth_gpu_device *device = firth_gpu_if_open(api);
-    return device && device->does.enter() ? &device->does : NULL;
+static firth_gpu_device *enter_if_open(int api) {
+    firth_gpu_device *device = firth_gpu_if_open(api);
+    return device && device->does.enter() ? device : NULL;
 }
 
 firth_status firth_gpu_allocate(int api, int64_t bytes, void **address, firth_error *error) {
     firth_gpu_run *run = begin_chore(api);
-    *address = run ? firth_gpu_obtain(run, bytes) : NULL;
+    *address = run ? firth_gpu_take_spare(run->device, bytes) : NULL;
+    if (run && !*address) *address = firth_gpu_obtain(run, bytes);
     if (run) run->is_sound = *address != NULL;
     return end_chore(run, error);
 }
 
 void firth_gpu_free(int api, void *address) {
-    const firth_gpu_back_end *does = address ? enter_if_open(api) : NULL;
-    if (!does) return;
-    does->release(address);
-    does->leave();
+    firth_gpu_device *device = address ? enter_if_open(api) : NULL;
+    if (!device) return;
+    firth_gpu_keep_or_release(device, address);
+    device->does.leave();
 }
 
 firth_status firth_gpu_copy(int api, void *to, const void *from, int64_t bytes,
@@ -156,10 +158,10 @@ firth_status firth_gpu_pin(int api, int64_t bytes, firth_gpu_pinned *memory, fir
 }
 
 void firth_gpu_unpin(int api, firth_gpu_pinned memory) {
-    const firth_gpu_back_end *does = memory.data ? enter_if_open(api) : NULL;
-    if (!does) return;
-    does->unpin(memory.data, memory.handle);
-    does->leave();
+    const firth_gpu_device *device = memory.data ? enter_if_open(api) : NULL;
+    if (!device) return;
+    device->does.unpin(memory.data, memory.handle);
+    device->does.leave();
 }
 
 firth_status firth_gpu_adopt_buffer(void *buffer, int64_t offset, void **address,

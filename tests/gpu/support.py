@@ -84,7 +84,7 @@ class GpuTest(cli.ProgramTest):
         return "--target", "cuda"
 
     def cuda_counts(self):
-        """Of the last process that used the stand-in: its calls by name, and "live" objects."""
+        """The last process's calls by name, and its "live" objects. `firth check` leaves none."""
         return json.loads((self.folder / "counts.json").read_text())
 
     def finish(self, process, status=0):

@@ -1,5 +1,6 @@
 /* Opening a device, and loading code on it. */
 #include "gpu/common/state.h"
+#include "gpu/spares.h"
 
 static firth_gpu_device *firth_gpu_device_of(int api) {
 #ifdef FIRTH_GPU_ONLY
@@ -157,6 +158,9 @@ static void firth_gpu_remove(firth_gpu_device *device, firth_gpu_module *module)
     firth_gpu_free_idle_runs(module);
     firth_gpu_drop_constants(device, module, 0);
     firth_gpu_free_module(device, module);
+#ifndef FIRTH_GPU_ONLY
+    firth_gpu_free_spares(device);
+#endif
 }
 
 FIRTH_GPU_OWN void firth_gpu_unload(firth_gpu_code *code) {

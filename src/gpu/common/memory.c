@@ -1,6 +1,7 @@
 /* A run's blocks. It keeps them for its next call, which then allocates nothing and sees the same
  * addresses. It keeps no more idle bytes than its largest call has used. */
 #include "gpu/common/state.h"
+#include "gpu/spares.h"
 
 static void firth_gpu_free_block(firth_gpu_run *run, int index) {
     firth_gpu_block *block = &run->blocks.items[index];
@@ -26,6 +27,9 @@ static void firth_gpu_give_back_idle(firth_gpu_run *run) {
     for (firth_gpu_module *module = run->device->modules; module; module = module->next)
         firth_gpu_free_idle_runs(module);
     firth_gpu_unlock(&run->device->pooling);
+#ifndef FIRTH_GPU_ONLY
+    firth_gpu_free_spares(run->device);
+#endif
 }
 
 /* Tries for `*bytes`, and settles for `needed`. */

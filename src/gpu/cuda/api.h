@@ -37,6 +37,7 @@ enum {
     X(cuDevicePrimaryCtxRetain, (void **, int))                                                    \
     X(cuDevicePrimaryCtxRelease_v2, (int))                                                         \
     X(cuCtxGetDevice, (int *))                                                                     \
+    X(cuCtxSynchronize, (void))                                                                    \
     X(cuCtxPushCurrent_v2, (void *))                                                               \
     X(cuCtxPopCurrent_v2, (void **))                                                               \
     X(cuModuleLoadData, (void **, const void *))                                                   \
@@ -47,6 +48,7 @@ enum {
     X(cuMemFree_v2, (void *))                                                                      \
     X(cuMemAllocHost_v2, (void **, firth_gpu_size))                                                \
     X(cuMemFreeHost, (void *))                                                                     \
+    X(cuMemGetAddressRange_v2, (void **, firth_gpu_size *, void *))                                \
     X(cuMemGetInfo_v2, (firth_gpu_size *, firth_gpu_size *))                                       \
     X(cuPointerGetAttributes, (unsigned, int *, void **, const void *))                            \
     X(cuMemcpyAsync, (void *, const void *, firth_gpu_size, void *))                               \
@@ -70,6 +72,7 @@ enum {
 typedef struct firth_gpu_cuda {
     FIRTH_GPU_CU_CALLS(FIRTH_GPU_MEMBER)
     const firth_gpu_device *device;
+    firth_gpu_mutex capturing; /* nothing may wait for the whole device meanwhile */
 } firth_gpu_cuda;
 
 /* driver.c */

@@ -85,7 +85,11 @@ FIRTH_GPU_OWN int firth_gpu_cu_play(firth_gpu_run *run) {
     firth_gpu_graph *graph = firth_gpu_find_graph(run, hash);
     if (!graph) return firth_gpu_remember_script(run, hash) && firth_gpu_perform(run);
     graph->last_use = run->scripts;
-    if (!graph->has_tried) firth_gpu_capture(run, graph);
+    if (!graph->has_tried) {
+        firth_gpu_lock(&firth_gpu_cu()->capturing);
+        firth_gpu_capture(run, graph);
+        firth_gpu_unlock(&firth_gpu_cu()->capturing);
+    }
     if (!graph->executable) return firth_gpu_perform(run);
     int status = firth_gpu_cu()->cuGraphLaunch(graph->executable, run->streams[0].handle);
     return firth_gpu_cu_check(status, "launch a graph of kernels");

@@ -139,6 +139,13 @@ CUresult cuMemFreeHost(void *memory) {
     return CUDA_SUCCESS;
 }
 
+CUresult cuMemGetAddressRange(CUdeviceptr *start, size_t *bytes, CUdeviceptr address) {
+    CONTEXT_CALL();
+    REQUIRE(!start && blocks.count((char *)address));
+    *bytes = blocks[(char *)address].bytes;
+    return CUDA_SUCCESS;
+}
+
 CUresult cuMemGetInfo(size_t *spare, size_t *total) {
     COUNTED_CALL();
     *total = total_bytes();

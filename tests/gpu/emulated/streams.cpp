@@ -100,6 +100,14 @@ void finish_all_streams() {
         finish_stream((CUstream)stream);
 }
 
+CUresult cuCtxSynchronize() {
+    CONTEXT_CALL();
+    for (auto *stream : CUstream_st::alive)
+        REQUIRE(!is_captured((CUstream)stream));
+    finish_all_streams();
+    return CUDA_SUCCESS;
+}
+
 // Streams
 
 CUresult cuStreamCreate(CUstream *stream, unsigned flags) {

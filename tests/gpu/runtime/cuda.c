@@ -150,6 +150,10 @@ static void idle_blocks_make_room(void **state) {
     gpu->reserve(other, NULL, 3000000);
     end(one);
     end(other);
+    firth_error error;
+    void *result;
+    assert_int_equal(firth_gpu_allocate(code.api, 3000000, &result, &error), FIRTH_OK);
+    firth_gpu_free(code.api, result);
     one = begin();
     assert_non_null(gpu->reserve(one, NULL, 9999000));
     end(one);
@@ -160,6 +164,7 @@ static void idle_blocks_make_room(void **state) {
 
 static int (*retain)(void **, int), (*release)(int), (*push)(void *), (*pop)(void **);
 static int (*allocate)(void **, size_t), (*deallocate)(void *), (*current_device)(int *);
+static int (*open_stream)(void **, unsigned), (*close_stream)(void *);
 static int (*copy_later)(void *, const void *, size_t, void *);
 
 static void *allocate_on(int device) {
@@ -192,6 +197,33 @@ static void work_follows_the_default_stream(void **state) {
     free_on(0, on_device);
 }
 
+static void a_freed_result_comes_again_once_its_readers_are_done(void **state) {
+    (void)state;
+    end(begin());
+    firth_error error;
+    float x = 5, y = 6, *read = allocate_on(0);
+    void *result, *again, *stream;
+    assert_int_equal(firth_gpu_allocate(code.api, sizeof x, &result, &error), FIRTH_OK);
+    assert_int_equal(firth_gpu_copy(code.api, result, &x, sizeof x, &error), FIRTH_OK);
+    open_stream(&stream, 1);
+    copy_later(read, result, sizeof x, stream);
+    long allocations = count_of("cuMemAlloc_v2"), live = count_of("live");
+    firth_gpu_free(code.api, result);
+    assert_int_equal(count_of("live"), live);
+    assert_int_equal(firth_gpu_allocate(code.api, sizeof y, &again, &error), FIRTH_OK);
+    assert_int_equal(count_of("cuMemAlloc_v2"), allocations);
+    assert_int_equal(firth_gpu_copy(code.api, again, &y, sizeof y, &error), FIRTH_OK);
+    close_stream(stream);
+    assert_int_equal(firth_gpu_copy(code.api, &y, read, sizeof y, &error), FIRTH_OK);
+    assert_true(y == 5);
+
+    gpu->unload(&code);
+    live = count_of("live");
+    firth_gpu_free(code.api, again);
+    assert_int_equal(count_of("live"), live - 1);
+    free_on(0, read);
+}
+
 static void an_array_on_another_gpu_is_refused(void **state) {
     (void)state;
     float *elsewhere = allocate_on(1);
@@ -210,6 +242,8 @@ static void find_the_driver(void) {
     find_function(&allocate, "cuMemAlloc_v2");
     find_function(&deallocate, "cuMemFree_v2");
     find_function(&current_device, "cuCtxGetDevice");
+    find_function(&open_stream, "cuStreamCreate");
+    find_function(&close_stream, "cuStreamDestroy_v2");
     find_function(&copy_later, "cuMemcpyAsync");
 }
 
@@ -231,6 +265,7 @@ int test_cuda(void) {
         cmocka_unit_test(tf32_is_used_only_if_allowed),
         cmocka_unit_test(idle_blocks_make_room),
         cmocka_unit_test(work_follows_the_default_stream),
+        cmocka_unit_test(a_freed_result_comes_again_once_its_readers_are_done),
         cmocka_unit_test(an_array_on_another_gpu_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

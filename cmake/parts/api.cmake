@@ -19,6 +19,14 @@ if(FIRTH_SANITIZE)
   return()
 endif()
 
+add_api_test(gpu tests/gpu/api_test.c)
+set(pocl /etc/OpenCL/vendors/pocl.icd)
+set_tests_properties(api/gpu PROPERTIES
+  ENVIRONMENT "OCL_ICD_VENDORS=${pocl};POCL_CACHE_DIR=${PROJECT_BINARY_DIR}/pocl-cache")
+if(NOT EXISTS ${pocl})
+  set_tests_properties(api/gpu PROPERTIES DISABLED ON)
+endif()
+
 # The sanitizers' frames would not fit its small stacks.
 add_library(api_plugin MODULE tests/api/plugin.c)
 target_link_libraries(api_plugin PRIVATE firth_core)

@@ -9,6 +9,9 @@ target_link_options(firth_core PUBLIC LINKER:--build-id)
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(firth ${cli_sources})
 target_link_libraries(firth PRIVATE firth_core PkgConfig::JANSSON)
+# Taking the whole library also reports a name that is defined twice, which an archive would hide.
+target_link_options(firth PRIVATE
+                    LINKER:--whole-archive,$<TARGET_FILE:firth_core>,--no-whole-archive)
 # For watched code: src/watch/hooks.h.
 target_link_options(firth PRIVATE LINKER:--export-dynamic-symbol=firth_hook_*)
 

@@ -13,13 +13,13 @@ static firth_target target_of(DLDeviceType type) {
 
 static bool find_place(firth_target target, DLDevice *place) {
     bool is_cuda = target == FIRTH_TARGET_CUDA;
-    firth_gpu_facts facts;
+    firth_gpu_facts facts = {0};
     firth_error error;
     firth_status status =
         firth_gpu_find(is_cuda ? FIRTH_GPU_CUDA : FIRTH_GPU_OPENCL, &facts, &error);
-    if (status != FIRTH_OK) return firth_py_raise(status, &error);
+    if (status != FIRTH_OK) firth_py_raise(status, &error);
     *place = (DLDevice){is_cuda ? kDLCUDA : kDLOpenCL, facts.ordinal};
-    return true;
+    return status == FIRTH_OK;
 }
 
 /* In */
@@ -87,23 +87,30 @@ static PyObject *list_extents(const firth_data *data) {
     return shape;
 }
 
-PyObject *firth_py_adopt_on_device(firth_data *result) {
-    DLDevice place;
+/* Takes the elements, even if it fails. */
+static PyObject *keep_data(firth_data *result) {
     firth_data *kept = PyMem_Malloc(sizeof *kept);
-    PyObject *capsule = !kept ? PyErr_NoMemory()
-                        : find_place(result->device, &place)
-                            ? PyCapsule_New(kept, data_name, free_data)
-                            : NULL;
-    if (!capsule) {
+    PyObject *capsule = kept ? PyCapsule_New(kept, data_name, free_data) : PyErr_NoMemory();
+    if (kept && capsule) {
+        *kept = *result;
+        result->is_allocated = false;
+    } else {
         PyMem_Free(kept);
         firth_free_data(result);
+    }
+    return capsule;
+}
+
+PyObject *firth_py_adopt_on_device(firth_data *result) {
+    DLDevice place;
+    PyObject *capsule = keep_data(result);
+    if (!capsule || !find_place(result->device, &place)) {
+        Py_XDECREF(capsule);
         return NULL;
     }
-    *kept = *result;
-    result->is_allocated = false;
     return firth_py_call("firth._device", "DeviceArray",
-                         Py_BuildValue("Ni(ii)iN", capsule, kept->device, place.device_type,
-                                       place.device_id, kept->dtype, list_extents(kept)));
+                         Py_BuildValue("Ni(ii)iN", capsule, result->device, place.device_type,
+                                       place.device_id, result->dtype, list_extents(result)));
 }
 
 /* A consumer may call this on any thread, and after Python has ended. */

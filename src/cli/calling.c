@@ -138,11 +138,13 @@ static firth_status profile(call c, firth_error *error) {
     return firth_race_calls(&c.values, 1, &c.callee, profile_race, &c, error);
 }
 
+/* It is not timed if some loop that stays on the host uses an array. */
 static firth_status time_resident(const call *c, firth_bench *b, firth_error *error) {
     if (!c->callee.takes_device_arrays) return FIRTH_OK;
     b->resident[1] = b->timings[1];
-    return firth_time_calls(&c->values, c->request->job.options.target, 1, b->callees, b->resident,
-                            error);
+    firth_status status = firth_time_calls(&c->values, c->request->job.options.target, 1,
+                                           b->callees, b->resident, error);
+    return status == FIRTH_UNSUPPORTED ? FIRTH_OK : status;
 }
 
 firth_status firth_perform_bench(const firth_request *request, firth_error *error) {

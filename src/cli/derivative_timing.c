@@ -124,9 +124,13 @@ static firth_status run_one(void *data, int index, firth_error *error) {
     return firth_execute_run(run);
 }
 
+/* Only a call of a C function tells whether the host uses its arrays. */
 static firth_status time_both(race *r, firth_error *error) {
     firth_race both = {RUNNERS - r->lacks_forward, reset, run_one, r};
-    return firth_time_race(r->job->arena, &both, r->timings, error);
+    firth_status status = firth_time_race(r->job->arena, &both, r->timings, error);
+    if (status != FIRTH_UNSUPPORTED || !r->device || r->lacks_forward) return status;
+    r->lacks_forward = true;
+    return time_both(r, error);
 }
 
 static firth_status take_forward(firth_program_run *run, void *data) {

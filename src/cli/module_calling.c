@@ -249,10 +249,10 @@ static firth_status time_resident(const call *copied, firth_timing *taken, firth
         firth_duplicate(c->arena, c->bound.inputs, (size_t)module->inputs.count, sizeof *inputs);
     for (int i = 0; i < module->inputs.count; i++)
         if (inputs[i].rank) FIRTH_TRY(firth_bring_to(module->device, c->arena, &inputs[i], error));
-    outputs *o = new_outputs(c, c->module);
+    outputs *o = storage_of(c);
     for (int i = 0; i < module->results.count; i++)
-        o->items[i].device = module->device;
-    return firth_time_race(c->arena, &(firth_race){1, clear_outputs, run_again, o}, taken, error);
+        FIRTH_TRY(firth_bring_to(module->device, c->arena, &o->items[i], error));
+    return firth_time_race(c->arena, &(firth_race){1, keep_outputs, run_again, o}, taken, error);
 }
 
 firth_status firth_bench_module(const firth_request *request, firth_error *error) {

@@ -12,7 +12,7 @@
 typedef struct firth_network_subject {
     firth_program *program;
     const firth_pace *paces; /* for each input stream, and then each result */
-    const int *islands;      /* likewise. Streams of one keep step; -1 is an unused input */
+    const int *islands;      /* likewise. Streams of one keep step */
     bool is_stateless;       /* each round is like the first */
 } firth_network_subject;
 

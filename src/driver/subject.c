@@ -54,7 +54,8 @@ firth_status firth_get_derivative(const firth_c_job *job, firth_program *subject
 
     firth_c_job brief = *job;
     brief.arena = firth_child_arena(job->arena);
-    FIRTH_TRY(firth_derive_to_run(job, subject, error));
+    if (firth_has_derivative(&job->options.derivative))
+        FIRTH_TRY(firth_derive_to_run(job, subject, error));
     FIRTH_TRY(
         firth_store_runnable(&brief, source, subject, linkage, (firth_needs){0}, path, error));
     firth_release(brief.arena);

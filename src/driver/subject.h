@@ -10,7 +10,9 @@ firth_status firth_find_entry_path(const firth_c_job *job, firth_bytes variant, 
                                    firth_error *error);
 
 /* Uses up the subject, which the job's sources and options alone must decide. It is compiled, or
- * found in the cache. */
+ * found in the cache. Without a derivative in the job, as for a GPU's network, it is taken as it
+ * is.
+ */
 firth_status firth_get_derivative(const firth_c_job *job, firth_program *subject,
                                   firth_linkage linkage, bool is_interpreted,
                                   firth_runnable *runnable, firth_error *error);

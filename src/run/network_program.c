@@ -199,8 +199,7 @@ static void plan_result(caller *c, int result) {
 }
 
 static firth_status check_enough(const caller *c, int input) {
-    int island = island_of(c, input);
-    if (island < 0 || c->lengths[input] / c->paces[input].round >= c->sizes[0]) return FIRTH_OK;
+    if (c->lengths[input] / c->paces[input].round >= c->sizes[0]) return FIRTH_OK;
     const firth_label *label = &c->network->inputs.items[input];
     return firth_fail(c->call->error, label->location, FIRTH_UNSUPPORTED,
                       "`%s` holds %" PRId64 " rounds, and another part of the network runs for "
@@ -213,7 +212,7 @@ static const char *plural(int64_t count) {
 }
 
 static firth_status check_whole_rounds(firth_arena *arena, const caller *c, int input) {
-    if (c->is_cut_short || island_of(c, input) < 0) return FIRTH_OK;
+    if (c->is_cut_short) return FIRTH_OK;
     const firth_label *labels = c->network->inputs.items, *longer = NULL;
     int64_t length = c->lengths[input], round = c->paces[input].round, rounds = length / round,
             rest = length % round;

@@ -63,8 +63,9 @@ static firth_block *add_pass(const updater *u, firth_block *group, const firth_v
                              bool reduces, firth_node **index) {
     firth_node *count = firth_element_count(u->code, array);
     firth_block *body = firth_add_loops(u->code, group, 1, &count, index, u->location);
-    group->items[group->count - 1]->style =
-        (firth_style){.is_independent = true, .reduces = reduces, .threads = true, .vector = true};
+    bool is_for_cpu = !u->k->learner->device;
+    group->items[group->count - 1]->style = (firth_style){
+        .is_independent = true, .reduces = reduces, .threads = is_for_cpu, .vector = is_for_cpu};
     return body;
 }
 

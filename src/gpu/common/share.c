@@ -126,7 +126,6 @@ FIRTH_GPU_OWN void firth_gpu_require_host(firth_gpu_run *run, const void *array,
     if (!firth_gpu_is_sound(run)) return;
     long long side = run->device->does.locate(array).side;
     if (side == FIRTH_GPU_ON_DEVICE || side == FIRTH_GPU_ON_ANOTHER)
-        run->is_sound =
-            firth_gpu_fail(FIRTH_GPU_MISUSED,
-                           "%s is on the device, but code that stays on the host uses it", name);
+        run->is_sound = firth_gpu_fail(
+            FIRTH_GPU_UNABLE, "%s is on the device, but code that stays on the host uses it", name);
 }

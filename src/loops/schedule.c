@@ -96,8 +96,11 @@ static firth_parts split_by_outer_loop(const firth_part *part) {
 }
 
 static firth_tree *schedule_cluster(const firth_part *part) {
-    if (part->goal->is_for_gpu) return firth_place_loop(part, firth_choose(part));
     firth_tree *tree = NULL;
+    if (part->goal->is_for_gpu) {
+        if (!firth_independent_loops(part)) tree = firth_schedule_pivot(part);
+        return tree ? tree : firth_place_loop(part, firth_choose(part));
+    }
     if (!part->in_vector && !part->in_tile) tree = firth_schedule_contraction(part);
     if (!tree && !part->in_vector && !part->in_tile) tree = firth_schedule_pivot(part);
     if (tree) return tree;

@@ -159,6 +159,10 @@ static bool suits(firth_maps *m, firth_box map, weight w, firth_reading reading,
         return false;
     /* Padding costs a test, which is seldom made inside the innermost loop. */
     if (!w.operations && w.streams <= 1) return s->elements.count <= MOST_GUARDED_SITES;
+    /* A GPU waits for memory, so a ReLU can be repeated as a convolution's windows are copied. */
+    if (m->is_for_gpu && w.operations <= CHEAP_OPERATIONS && w.streams <= 1 && !s->in_inner_loop &&
+        s->elements.count == 1)
+        return true;
     if (w.branches && w.streams > 1 && (s->in_inner_loop || s->in_branch)) return false;
     return s->reads <= 1.25 * firth_typical_count(map.loops) * s->elements.count;
 }

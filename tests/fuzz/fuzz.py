@@ -37,6 +37,7 @@ def reproduce(options, build, case, failure):
     if options.shrink and failure.stage != "generator":
         case = shrink(case, still_fails)
     again = f"--seed {case.seed} --cases 1 --build {build} --cpu {options.cpu}"
+    again += f" --target {options.target}"
     options.failures.mkdir(parents=True, exist_ok=True)
     path = options.failures / f"{case.name}.c"
     comment = "".join(f"// {line}\n" for line in [f"fuzz.py {again}", *str(failure).splitlines()])
@@ -75,6 +76,7 @@ def parse_options():
     add("--cases", type=int, default=200)
     add("--jobs", type=int, default=os.cpu_count())
     add("--cpu", default="native", help="as for firth build")
+    add("--target", choices=("cpu", "cuda", "opencl"), default="cpu", help="likewise")
     add("--build", choices=BUILDS, help="how cc builds Firth's output; by default each in turn")
     add("--stages", nargs="+", choices=STAGES, default=STAGES, help="the checks to run")
     add("--firth", type=lambda path: Path(path).resolve(), default=ROOT / "build/firth")

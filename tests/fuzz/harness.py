@@ -14,6 +14,7 @@ from program import HEADER
 
 DRIVER = Path(__file__).with_name("driver.c")
 TIMEOUT = 300
+OCLGRIND_FINDING = re.compile(rb"^(Invalid (read|write)|.* data race|Work-group divergence)", re.M)
 SANITIZE = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
 REFERENCE = ["-O2", "-ffp-contract=off"]
 # Also keeps cc from folding calls of libm, which it rounds better than libm and the interpreter do.
@@ -36,6 +37,17 @@ EXPLAINED = (
     "fused",
     "moved",
     "on stream",
+    "as written",
+)
+EXPLAINED_ON_GPU = (
+    "a thread for each",
+    "a block of",
+    "one block",
+    "one thread",
+    "slices",
+    "a product",
+    "transposed",
+    "stays on the host",
     "as written",
 )
 
@@ -94,7 +106,7 @@ class Batch:
             )
         except subprocess.TimeoutExpired:
             raise Failure(stage, f"still running after {TIMEOUT} s") from None
-        if done.returncode:
+        if done.returncode or OCLGRIND_FINDING.search(done.stderr):
             message = done.stderr.decode(errors="replace")[:1500]
             raise Failure(stage, f"status {done.returncode}\n{message}")
         return done.stdout
@@ -150,13 +162,16 @@ class Batch:
         ]
         return Result([*values, np.load(outputs / "return.npy").ravel()])
 
+    def command(self, verb):
+        options = self.options
+        return [options.firth, verb, "cases.c", "--cpu", options.cpu, "--target", options.target]
+
     def run_tuned(self, mode, flags):
         """The results on one thread, once those on more have proved to be the same."""
-        command = [self.options.firth, "build", "cases.c", "--cpu", self.options.cpu, *flags]
-        self.run(f"{mode} build", [*command, "-o", f"{mode}.c"])
+        self.run(f"{mode} build", [*self.command("build"), *flags, "-o", f"{mode}.c"])
         program = self.link(f"{mode} cc", f"{mode}.c", BUILDS[self.build])
         serial = self.results(f"{mode} run", [program])
-        for threads in (2, 3):
+        for threads in (2, 3) if self.options.target == "cpu" else ():
             threaded = self.results(f"{mode} run", [program], threads)
             for call, want, got in zip(self.calls, serial, threaded, strict=True):
                 self.require(f"{mode} threads", call, compare.bit_for_bit(call, want, got))
@@ -188,11 +203,10 @@ class Batch:
             self.require("default result", call, difference)
 
     def check_explain(self):
-        command = [self.options.firth, "explain", "cases.c", "--cpu", self.options.cpu]
-        report = self.run("explain", command).decode()
+        report = self.run("explain", self.command("explain")).decode()
         loops = re.findall(r"^.*cases\.c:\d+.*", report, re.MULTILINE)
         self.counts["loops"] += len(loops)
-        for word in EXPLAINED:
+        for word in EXPLAINED if self.options.target == "cpu" else EXPLAINED_ON_GPU:
             self.counts[f"loops: {word}"] += sum(word in loop for loop in loops)
 
 

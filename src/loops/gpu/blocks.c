@@ -325,11 +325,15 @@ void firth_map_to_blocks(const firth_mapper *g, firth_box nest, firth_block *blo
     }
     firth_variables large = firth_find_large_arrays(c, t.arrays, SHARED_BYTES),
                     of_threads = firth_large_arrays_of_threads(c, nest.body);
+    firth_rewriter r = firth_new_rewriter(c);
     FIRTH_EACH (array, t.arrays) {
         if (firth_is_among(large, *array)) continue;
-        (*array)->space = FIRTH_IN_BLOCK;
-        firth_add_declare(c, &t.start, *array);
+        firth_variable *shared = firth_clone_variable(c, *array);
+        shared->space = FIRTH_IN_BLOCK;
+        firth_put(&r.renamed, *array, shared);
+        firth_add_declare(c, &t.start, shared);
     }
+    nest.body = firth_rewrite_block(&r, nest.body);
     firth_add_box(c, &t.start, nest);
     blocks = firth_limit_blocks(c, firth_limit_blocks(c, blocks, large, 1), of_threads, t.threads);
     firth_block body = firth_move_to_scratch(c, t.start, large, blocks, 1, block);

@@ -70,14 +70,6 @@ static matrix as_matrix(const call *k, firth_node *element, firth_block rows, fi
     return is_likely(c, m.suits) ? m : none;
 }
 
-static matrix take_operand(const call *k, firth_node *operand, firth_block rows,
-                           firth_block columns, firth_block *block) {
-    matrix m = as_matrix(k, operand, rows, columns, true);
-    if (m.array) return m;
-    return as_matrix(k, firth_lay_out_operand(k->mapper, k->update, operand, rows, columns, block),
-                     rows, columns, true);
-}
-
 /* Epilogues */
 
 static bool is_zero(const firth_node *node) {
@@ -233,10 +225,27 @@ static bool find_factors(firth_code *c, const firth_gpu_update *u, firth_node **
     return term->inputs[first] == u->a.items[0] && term->inputs[1 - first] == u->b.items[0];
 }
 
-static bool is_large(const firth_gpu_update *u) {
-    return firth_typical_count(u->rows) >= SHORTEST_SIDE &&
+bool firth_suits_library(firth_code *c, const firth_gpu_update *u) {
+    firth_node *a;
+    return u->may_regroup && firth_is_floating(u->sum->type) && find_factors(c, u, &a) &&
+           firth_typical_count(u->rows) >= SHORTEST_SIDE &&
            firth_typical_count(u->columns) >= SHORTEST_SIDE &&
            firth_typical_count(u->nest.loops) * firth_typical_count(u->terms) >= LEAST_OPERATIONS;
+}
+
+void firth_make_matrices(const firth_mapper *g, firth_gpu_update *u, firth_block *block) {
+    firth_code *c = g->code;
+    const call k = {g, c, .update = u};
+    firth_node *a, *b = u->b.items[0];
+    find_factors(c, u, &a);
+    if (!as_matrix(&k, a, u->rows, u->terms, true).array)
+        a = firth_lay_out_operand(g, u, a, u->rows, u->terms, block);
+    if (!as_matrix(&k, b, u->terms, u->columns, true).array)
+        b = firth_lay_out_operand(g, u, b, u->terms, u->columns, block);
+    u->a = u->b = (firth_nodes){0};
+    FIRTH_PUSH(c->arena, u->a, a);
+    FIRTH_PUSH(c->arena, u->b, b);
+    u->next = firth_binary(c->pool, FIRTH_ADD, u->sum, firth_binary(c->pool, FIRTH_MULTIPLY, a, b));
 }
 
 /* Empty loops are left to the tiles too, unless the result is then empty. */
@@ -265,14 +274,15 @@ static const char *describe(const call *k, bool is_fused) {
 bool firth_multiply_by_library(const firth_mapper *g, const firth_gpu_update *u,
                                firth_block *block) {
     firth_code *c = g->code;
-    firth_node *a, *raw = NULL, *has_results = firth_truth(c, true);
-    if (!firth_is_reducing(u->terms.items[0]) || !firth_is_floating(u->sum->type) || !is_large(u) ||
-        !find_factors(c, u, &a))
-        return false;
-    call k = {g, c, .update = u};
-    firth_block steps = {0}, otherwise = {0}, either = {0};
-    k.a = take_operand(&k, a, u->rows, u->terms, &steps);
-    k.b = take_operand(&k, u->b.items[0], u->terms, u->columns, &steps);
+    if (!firth_suits_library(c, u)) return false;
+    firth_node *raw = NULL, *has_results = firth_truth(c, true);
+    firth_block copies = {0}, steps = {0}, otherwise = {0}, either = {0};
+    firth_gpu_update plain = *u;
+    firth_make_matrices(g, &plain, &copies);
+    firth_map_quietly(g, copies, &steps);
+    call k = {g, c, .update = &plain};
+    k.a = as_matrix(&k, plain.a.items[0], u->rows, u->terms, true);
+    k.b = as_matrix(&k, plain.b.items[0], u->terms, u->columns, true);
     if (!fuse_epilogue(&k)) {
         firth_block loops = firth_slice(u->batch, 0, u->batch.count);
         firth_add_steps(c, &loops, u->rows);

@@ -4,7 +4,7 @@
 #include "loops/realise.h"
 #include "opt/normalise.h"
 
-enum { FEW_TRIPS = 16, MANY_TRIPS = 256, MOST_STEPS_AROUND_BOXES = 64 };
+enum { FEW_TRIPS = 16, MANY_TRIPS = 256, MOST_STEPS_AROUND_BOXES = 400 };
 enum { LEAST_WORK_OF_A_REGION = 200 }; /* in cycles, where its sizes are constants */
 
 /* What is worth a launch */
@@ -103,6 +103,12 @@ void firth_map_steps(const firth_mapper *g, firth_block steps, firth_block *bloc
     }
 }
 
+void firth_map_quietly(const firth_mapper *g, firth_block steps, firth_block *block) {
+    firth_mapper quiet = *g;
+    quiet.is_quiet = true;
+    firth_map_steps(&quiet, steps, block);
+}
+
 static void contract_launches(firth_code *c, firth_block block) {
     FIRTH_EACH (step, block) {
         if ((*step)->kind == FIRTH_STEP_LAUNCH) {
@@ -179,6 +185,7 @@ static firth_block find_parallel_loops(finder *f, firth_block block) {
 firth_status firth_map_program_to_gpu(firth_maps *m, firth_gpu_goal gpu, firth_error *error) {
     firth_code *c = m->code;
     finder f = {m, .mentions = {.arena = c->arena}};
+    if (gpu.has_library && !m->exact) firth_gather_matrices(m);
     FIRTH_TRY(firth_open_poly(c, &f.poly, error));
     firth_count_mentions(c, c->body, &f.mentions, 1);
     c->body = firth_mark_loops(c, find_parallel_loops(&f, c->body), m->exact);

@@ -67,12 +67,17 @@ void firth_remark_on_nest(const firth_mapper *g, firth_box nest, const char *tex
 
 /* map.c */
 void firth_map_steps(const firth_mapper *g, firth_block steps, firth_block *block);
+void firth_map_quietly(const firth_mapper *g, firth_block steps, firth_block *block);
 void firth_map_nest(const firth_mapper *g, firth_box nest, firth_block *block);
 
 /* Each of these adds launches for a nest, if it suits them. */
 bool firth_map_product(const firth_mapper *g, firth_box nest, firth_block *block);
 bool firth_map_transpose(const firth_mapper *g, firth_box nest, firth_block *block);
 bool firth_map_in_slices(const firth_mapper *g, firth_box nest, firth_block *block);
+
+/* Gives the library's products of a program their operands early, while other maps, such as a
+ * convolution's padding, can still be inlined into the copying. */
+void firth_gather_matrices(firth_maps *m);
 
 /* blocks.c: a block of threads for each trip. A nest without loops has one block. */
 bool firth_suits_blocks(firth_code *c, firth_box nest);

@@ -1,6 +1,7 @@
 /* Recognising products, from any front end. */
 #include "loops/gpu/product.h"
 
+#include "ir/scratch.h"
 #include "loops/cost.h"
 
 enum { MOST_OPERANDS = 2, FEWEST_ROWS = 8, FEWEST_TERMS = 4 };
@@ -133,9 +134,7 @@ firth_node *firth_lay_out_operand(const firth_mapper *g, const firth_gpu_update 
         firth_define_array(g->maps, "matrix", filling, firth_rewrite(&r, operand), &steps);
     if (steps.count)
         array->extents[0] = firth_greatest(c, firth_all_trips(c, loops), firth_index(c, 0));
-    firth_mapper quiet = *g;
-    quiet.is_quiet = true;
-    firth_map_steps(&quiet, steps, block);
+    firth_add_steps(c, block, steps);
     return firth_flat_element(c, array, firth_position_in(c, loops));
 }
 
@@ -147,11 +146,10 @@ static bool runs_along(firth_code *c, firth_node *operand, firth_block loops) {
 /* The terms follow an operand that is data. Weights are then laid out to suit. */
 static void order_terms(const firth_mapper *g, firth_gpu_update *u, firth_block *block) {
     firth_code *c = g->code;
-    bool may_regroup = firth_is_reducing(u->terms.items[0]);
     firth_node *data =
         firth_reads_only_weights(g->maps, u->a.items[0]) ? u->b.items[0] : u->a.items[0];
     firth_nodes loads = firth_loads(c, data);
-    for (int i = loads.count - 1; may_regroup && i >= 0; i--) {
+    for (int i = loads.count - 1; u->may_regroup && i >= 0; i--) {
         if (!loads.items[i]->input_count) continue;
         firth_sort_by_stride(c, u->terms, loads.items[i]);
         break;
@@ -174,8 +172,37 @@ static void order_terms(const firth_mapper *g, firth_gpu_update *u, firth_block 
 bool firth_map_product(const firth_mapper *g, firth_box nest, firth_block *block) {
     firth_gpu_update u;
     if (!match_product(g, nest, &u)) return false;
-    order_terms(g, &u, block);
+    u.may_regroup = firth_is_reducing(u.terms.items[0]);
+    firth_block copies = {0};
+    order_terms(g, &u, &copies);
+    firth_map_quietly(g, copies, block);
     if (!g->gpu.has_library || !firth_multiply_by_library(g, &u, block))
         firth_tile_on_gpu(g, &u, block);
     return true;
+}
+
+static void gather_matrices(firth_maps *m, firth_step *box, firth_block *block) {
+    firth_code *c = m->code;
+    const firth_mapper g = {m, c, .is_quiet = true};
+    firth_gpu_update u;
+    firth_block copy = firth_copy_block(c->arena, firth_single(c, box));
+    bool is_product = match_product(&g, firth_open_box(c, copy.items[0]), &u);
+    u.may_regroup = true;
+    if (!is_product || !firth_suits_library(c, &u)) {
+        FIRTH_PUSH(c->arena, *block, box);
+        return;
+    }
+    order_terms(&g, &u, block);
+    firth_make_matrices(&g, &u, block);
+    firth_box terms = {u.terms, .location = box->location};
+    firth_add_assign(c, &terms.body, u.sum, u.next);
+    u.nest.body = firth_slice(u.before, 0, u.before.count);
+    firth_add_box(c, &u.nest.body, terms);
+    firth_add_steps(c, &u.nest.body, u.after);
+    firth_add_box(c, block, u.nest);
+}
+
+void firth_gather_matrices(firth_maps *m) {
+    m->code->body = firth_rewrite_boxes(m, m->code->body, gather_matrices);
+    firth_inline_maps(m);
 }

@@ -14,6 +14,7 @@ typedef struct firth_gpu_update {
     firth_block before, after;               /* the first only sets scalars */
     firth_node *sum, *next;                  /* s, and f */
     firth_nodes a, b;
+    bool may_regroup;
 } firth_gpu_update;
 
 /* The operand as an array of its own, over the batch and the two kinds of loop that it uses. The
@@ -24,7 +25,13 @@ firth_node *firth_lay_out_operand(const firth_mapper *g, const firth_gpu_update 
 
 void firth_tile_on_gpu(const firth_mapper *g, const firth_gpu_update *u, firth_block *block);
 
-/* False unless it is a large sum of products of real numbers. */
+/* Is it a large sum of products of real numbers? */
+bool firth_suits_library(firth_code *c, const firth_gpu_update *u);
+
+/* Makes such a sum s + a b, of two strided matrices. Adds the steps that copy any other operand. */
+void firth_make_matrices(const firth_mapper *g, firth_gpu_update *u, firth_block *block);
+
+/* False if it does not suit. */
 bool firth_multiply_by_library(const firth_mapper *g, const firth_gpu_update *u,
                                firth_block *block);
 

@@ -11,9 +11,10 @@
  * The slices depend on the reduced extents alone, and so do the bits. */
 #include "loops/gpu/mapper.h"
 
+#include "ir/scratch.h"
 #include "loops/lanes.h"
 
-enum { FEW_RESULTS_FOR_BLOCKS = 64, FEW_RESULTS_FOR_THREADS = 16384 };
+enum { FEW_RESULTS_FOR_BLOCKS = 64, FEW_RESULTS_FOR_THREADS = 16384, LONG_FOR_THREADS = 256 };
 
 typedef struct slicing {
     int least_terms, most_slices;
@@ -24,7 +25,7 @@ static const slicing for_blocks = {2048, 1024, false}, for_threads = {64, 32, tr
                      for_nests = {1, 65536, false};
 
 /* Loops over parts are not sliced again. The name's address tells them. */
-static const char slice_index[] = "slice", term_index[] = "term";
+static const char slice_index[] = "slice";
 
 /* NULL if the reduction is not worth slicing. */
 static const slicing *choose_slicing(firth_code *c, firth_box nest, firth_box terms) {
@@ -35,8 +36,7 @@ static const slicing *choose_slicing(firth_code *c, firth_box nest, firth_box te
     if (!nest.loops.count && firth_has_loop(terms.body)) return &for_nests;
     if (firth_suits_blocks(c, nest))
         return is_few && (is_open || length > 2 * for_blocks.least_terms) ? &for_blocks : NULL;
-    return results < FEW_RESULTS_FOR_THREADS && length >= 4 * for_threads.least_terms ? &for_threads
-                                                                                      : NULL;
+    return results < FEW_RESULTS_FOR_THREADS && length >= LONG_FOR_THREADS ? &for_threads : NULL;
 }
 
 /* May the loop run for all of the nest's trips before any of its other steps? */
@@ -97,7 +97,6 @@ static sliced slice(firth_code *c, firth_box nest, firth_box terms, const slicin
             ->combiner = combiner;
     }
     loop->variable = firth_clone_variable(c, loop->variable);
-    loop->variable->name = term_index;
     firth_replace(&own, terms.loops.items[0]->variable, firth_index_of(c, loop));
     loop->begin = firth_times(c, number, size);
     loop->end = firth_least(c, firth_plus(c, loop->begin, size), length);
@@ -120,6 +119,22 @@ static void map_parts(const firth_mapper *g, firth_box parts, const slicing *how
         firth_map_to_threads(g, parts, block);
 }
 
+static void map_sliced(const firth_mapper *g, firth_box nest, int at, firth_box terms,
+                       const slicing *how, firth_block *block) {
+    firth_code *c = g->code;
+    firth_nodes elements = firth_elements_read(c, terms.body);
+    if (elements.count) firth_sort_by_stride(c, terms.loops, elements.items[0]);
+    terms = firth_collapse(c, terms, 0, terms.loops.count);
+    terms.location = nest.location;
+    sliced s = slice(c, nest, terms, how, block);
+    map_parts(g, s.parts, how, block);
+    firth_block body = firth_slice(nest.body, 0, at);
+    firth_add_steps(c, &body, s.merging);
+    firth_add_steps(c, &body, firth_slice(nest.body, at + 1, nest.body.count));
+    firth_map_nest(g, (firth_box){firth_copy_block(c->arena, nest.loops), body, nest.location},
+                   block);
+}
+
 bool firth_map_in_slices(const firth_mapper *g, firth_box nest, firth_block *block) {
     firth_code *c = g->code;
     for (int at = 0; at < nest.body.count; at++) {
@@ -131,17 +146,18 @@ bool firth_map_in_slices(const firth_mapper *g, firth_box nest, firth_block *blo
             firth_uses_any(c, firth_trips_of(c, terms.loops), firth_indices_of(c, nest.loops)) ||
             !stands_alone(c, nest, at, firth_find_accumulators(c, step->body)))
             continue;
-        firth_nodes elements = firth_elements_read(c, terms.body);
-        if (elements.count) firth_sort_by_stride(c, terms.loops, elements.items[0]);
-        terms = firth_collapse(c, terms, 0, terms.loops.count);
-        if (!terms.location.line && !terms.location.node) terms.location = nest.location;
-        firth_remark(g->maps, terms.location, "reduced in slices");
-        sliced s = slice(c, nest, terms, how, block);
-        map_parts(g, s.parts, how, block);
-        firth_block body = firth_slice(nest.body, 0, at);
-        firth_add_steps(c, &body, s.merging);
-        firth_add_steps(c, &body, firth_slice(nest.body, at + 1, nest.body.count));
-        firth_map_nest(g, (firth_box){nest.loops, body, nest.location}, block);
+        firth_remark_on_nest(g, nest, "on the GPU, reduced in slices and then merged");
+        firth_mapper quiet = *g;
+        quiet.is_quiet = true;
+        /* The results may be many after all, and then one slice would only add a pass over them. */
+        firth_node *is_long = how != &for_threads
+                                  ? firth_truth(c, true)
+                                  : firth_at_most(c, firth_index(c, LONG_FOR_THREADS),
+                                                  firth_all_trips(c, terms.loops));
+        firth_block sliced_steps = {0}, whole = {0};
+        map_sliced(&quiet, nest, at, terms, how, &sliced_steps);
+        if (!firth_is_constant(is_long, true)) firth_map_to_threads(&quiet, nest, &whole);
+        firth_add_if(c, block, is_long, sliced_steps, whole);
         return true;
     }
     return false;

@@ -221,8 +221,9 @@ static void add_launch(placer *p, const firth_step *model, firth_block *block) {
     FIRTH_EACH (each, named) {
         firth_variable *scalar = *each;
         bool is_set = firth_is_among(changed, scalar), stays = is_on_device(p, scalar);
-        bool is_private = scalar->role != FIRTH_OUTPUT && stays &&
-                          firth_tally(&inside, scalar) == firth_tally(&p->mentions, scalar);
+        bool is_private =
+            (is_set && !firth_is_one_block(model)) ||
+            (stays && firth_tally(&inside, scalar) == firth_tally(&p->mentions, scalar));
         if (scalar->rank || scalar->role == FIRTH_INDEX || is_private || !(is_set || stays))
             continue;
         firth_rename_all(&own, (firth_variables){each, 1, 1});

@@ -15,7 +15,7 @@ typedef struct firth_gpu_layout {
     firth_variables twinned;    /* the originals, in order of use */
     firth_variables on_host;    /* of a region: the caller's arrays that host code uses directly */
     FIRTH_LIST(firth_function *) kernels;
-    int launches; /* with the library's products */
+    int launches; /* of more than one thread, with the library's products */
 } firth_gpu_layout;
 
 /* Places the code's steps and arrays, and makes each launch a call of a kernel. A twin is declared

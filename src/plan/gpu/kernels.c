@@ -49,7 +49,7 @@ static firth_block call_in(outliner *o, firth_block block) {
     static const firth_function product = {"firth_multiply_matrices", .is_launched = true};
     firth_block result = {0};
     FIRTH_EACH (each, block) {
-        o->layout->launches += firth_is_device_work(*each);
+        o->layout->launches += firth_is_device_work(*each) && (*each)->block_threads != 1;
         if ((*each)->kind == FIRTH_STEP_LAUNCH) {
             call_kernel(o, *each, &result);
             continue;

@@ -14,7 +14,8 @@ typedef struct chooser {
     firth_map needed; /* the scalars that the host reads */
     firth_block open; /* the steps that either side could run */
     firth_block launches;
-    int count; /* of all that has been marked, to tell when nothing more is */
+    bool is_idle; /* a region that launches nothing, and is left as written */
+    int count;    /* of all that has been marked, to tell when nothing more is */
 } chooser;
 
 static void set_side(chooser *k, const firth_step *step, firth_side side) {
@@ -81,6 +82,7 @@ static const char *reason_to_stay(const chooser *k, firth_step *step, bool among
     const char *obstacle = firth_gpu_obstacle(c, one, k->sides.maps->exact);
     if (obstacle || !firth_has_loop(one)) return obstacle;
     const char *serial = "it has no parallelism that a GPU could use";
+    if (k->is_idle) return serial;
     firth_variables declared = firth_declared_in(c, one), named = firth_named_in(c, one);
     FIRTH_EACH (array, declared)
         if (firth_fixed_bytes(c, *array) > BYTES_OF_ONE_THREAD) return serial;
@@ -245,6 +247,7 @@ firth_sides firth_choose_sides(firth_maps *m) {
     firth_map empty = {.arena = c->arena};
     chooser k = {{m, c, empty, empty, empty, 0}, c, empty, .needed = empty};
     firth_count_mentions(c, c->body, &k.mentions, 1);
+    k.is_idle = !m->is_loaded && !firth_holds_device_work(c->body);
     survey(&k, c->body, false);
     if (!m->is_loaded) find_leading(&k);
     find_needs(&k);

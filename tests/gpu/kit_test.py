@@ -17,7 +17,7 @@ class KitTest(GpuTest):
     def test_it_passes_right_answers_and_fails_a_wrong_one(self):
         self.on_emulated_cuda()
         self.environment["PYTHONPATH"] = str(ROOT / "bench")
-        words = ".", "--tiny", "--parts", "nan", "--firth", FIRTH
+        words = ".", "--tiny", "--parts", "gradient", "--firth", FIRTH
         self.finish(self.start(sys.executable, "-m", "gpu", *words))
         del self.environment["PYTHONPATH"]
         ((name, finding),) = self.run_kit("compile", "check").items()
@@ -26,9 +26,9 @@ class KitTest(GpuTest):
 
         path = self.folder / f"data/{name}.wanted.npz"
         wanted = dict(np.load(path))
-        wanted["sample2"][-1] += 0.01
+        wanted["sample13"][-1] += 0.01
         np.savez(path, **wanted)
-        self.assertIn("1 of 4096 elements differ", self.run_kit("check", status=1)[name]["failure"])
+        self.assertIn("1 of 10 elements differ", self.run_kit("check", status=1)[name]["failure"])
 
 
 if __name__ == "__main__":

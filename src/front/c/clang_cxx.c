@@ -10,6 +10,7 @@ static const char *const as_cxx[] = {"-xc++",
                                      "-nostdinc++",
                                      "-ferror-limit=0",
                                      "-Werror=c99-designator",
+                                     "-Wno-c++20-designator",
                                      "-Werror=reorder-init-list",
                                      "-Werror=initializer-overrides",
                                      NULL};

@@ -75,6 +75,7 @@ static void pointers(const char *text) {
     float2 *pair;
     NEW(whole, 2);
     NEW(pair, 2);
+    pair[1] = (float2){.y = 7};
     void *any = text ? (void *)whole : NULL;
     int *same = any, *either = text ? any : NULL, *none = (void *)0;
     char *comma = strchr(text, ',');

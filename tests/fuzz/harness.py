@@ -163,8 +163,9 @@ class Batch:
         return Result([*values, np.load(outputs / "return.npy").ravel()])
 
     def command(self, verb):
-        options = self.options
-        return [options.firth, verb, "cases.c", "--cpu", options.cpu, "--target", options.target]
+        cpu, target = self.options.cpu, self.options.target
+        flags = ["--cpu", cpu] if target == "cpu" else ["--target", target]
+        return [self.options.firth, verb, "cases.c", *flags]
 
     def run_tuned(self, mode, flags):
         """The results on one thread, once those on more have proved to be the same."""

@@ -29,7 +29,7 @@ WAYS = {
 }
 WAYS_WITH_CUBLAS = {
     "strided": "a product by cuBLAS with an added matrix",
-    "layer": "a product by cuBLAS with a bias, an added matrix, a ReLU",
+    "layer": "a product by cuBLAS and then one kernel",
     "scaled": "a product by cuBLAS and then one kernel",
     "convolution": "a product by cuBLAS and then one kernel",
     "min_plus": "a product in tiles",
@@ -79,6 +79,10 @@ class Choices(GpuTest):
 
     def test_large_products_go_to_cublas(self):
         self.assert_ways(WAYS_WITH_CUBLAS, "--target", "cuda")
+
+    def test_only_tf32_trusts_the_relu_of_cublas(self):
+        ways = {"layer": "a product by cuBLAS with a bias, an added matrix, a ReLU"}
+        self.assert_ways(ways, "--target", "cuda", "--tf32")
 
     def test_exact_keeps_libm_on_the_host(self):
         ways = {"softmax": "stays on the host, since --exact asks for the bits of libm's exp"}

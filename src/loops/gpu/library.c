@@ -1,8 +1,9 @@
 /* A large product as a call of the vendor's library, which takes strided matrices.
  *
  * An operand that is no such matrix, like a convolution's windows, is first copied into one. The
- * library adds a bias and one matrix and applies a ReLU. Any other epilogue is one launch after it.
- * Where strides are symbols, a test picks the product in tiles if they do not suit. */
+ * library adds a bias and one matrix. Its ReLU may lose a NaN, so only a user who has asked for
+ * TF32's looser numbers gets that. Any other epilogue is one launch afterwards. Where strides are
+ * symbols, a test picks the product in tiles if they do not suit. */
 #include "loops/gpu/product.h"
 
 #include "ir/polynomial.h"
@@ -134,7 +135,7 @@ static bool fuse_epilogue(call *k) {
     firth_node *value = written_out(&r, u->after);
     if (!value) return false;
     call fused = *k;
-    fused.has_relu = under_relu(value);
+    fused.has_relu = k->mapper->gpu.allows_tf32 && under_relu(value);
     fused.d = as_matrix(k, firth_store_of(u->nest)->target, u->rows, u->columns, false);
     int sums = 0;
     if (!fused.d.array || !take_addends(&fused, fused.has_relu ? under_relu(value) : value, &sums))

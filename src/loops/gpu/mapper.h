@@ -86,6 +86,9 @@ void firth_map_to_blocks(const firth_mapper *g, firth_box nest, firth_block *blo
 /* threads.c: a thread for each trip, of the nest and of any parallel loops that its body is. */
 void firth_map_to_threads(const firth_mapper *g, firth_box nest, firth_block *block);
 
+/* trips.c: the nest, with several trips of its last loop for each of a new one, if that pays. */
+firth_box firth_give_several_trips(firth_code *c, firth_box nest);
+
 /* private.c: arrays that each thread or block has its own of, but that are too large for that. */
 
 /* Those of the arrays that do not fit into the bytes, the earlier first. */

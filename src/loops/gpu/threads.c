@@ -8,20 +8,47 @@ enum {
     THREADS_WITH_SCRATCH = 64,
     GUESSED_TRIPS = 1 << 16, /* of the first loop whose count only the device knows */
     GUESSED_INNER_TRIPS = FIRTH_WARP,
+    MOST_WINDOW_TRIPS = 16,
+    ENOUGH_THREADS = 16384,
 };
 
-static void put_best_loop_last(firth_code *c, firth_box *nest) {
-    const firth_step *store = firth_store_of(*nest);
-    if (store) firth_sort_by_stride(c, nest->loops, store->target);
+/* The place of the loop that runs best along memory. */
+static int find_best_loop(firth_code *c, firth_box nest) {
     int best = 0, most = INT32_MIN;
-    for (int i = 0; i < nest->loops.count; i++) {
-        int merit = firth_coalescing(c, nest->body, nest->loops.items[i]->variable);
+    for (int i = 0; i < nest.loops.count; i++) {
+        int merit = firth_coalescing(c, nest.body, nest.loops.items[i]->variable);
         if (merit >= most) best = i, most = merit;
     }
-    firth_step *along = nest->loops.items[best];
-    for (int i = best; i + 1 < nest->loops.count; i++)
-        nest->loops.items[i] = nest->loops.items[i + 1];
-    nest->loops.items[nest->loops.count - 1] = along;
+    return best;
+}
+
+static void put_best_loop_last(firth_code *c, firth_box nest) {
+    const firth_step *store = firth_store_of(nest);
+    if (store) firth_sort_by_stride(c, nest.loops, store->target);
+    for (int i = find_best_loop(c, nest); i + 1 < nest.loops.count; i++) {
+        firth_step *best = nest.loops.items[i];
+        nest.loops.items[i] = nest.loops.items[i + 1];
+        nest.loops.items[i + 1] = best;
+    }
+}
+
+/* A thread that runs a window's short loops itself shares its index arithmetic among them. */
+static firth_box sink_short_loops(firth_code *c, firth_box nest) {
+    double window = 1;
+    for (int i = nest.loops.count - 2; i >= 0 && nest.loops.count > AXES; i--) {
+        firth_block one = firth_slice(nest.loops, i, i + 1), others = firth_slice(nest.loops, 0, i);
+        firth_add_steps(c, &others, firth_slice(nest.loops, i + 1, nest.loops.count));
+        window *= firth_typical_count(one);
+        if (one.items[0]->end->op != FIRTH_CONSTANT || window > MOST_WINDOW_TRIPS ||
+            firth_typical_count(others) < ENOUGH_THREADS)
+            break;
+        firth_block body = {0};
+        firth_step *loop = firth_add_step(c, &body, *one.items[0]);
+        loop->style = (firth_style){.unroll = (int)firth_typical_count(one)};
+        loop->body = nest.body;
+        nest = (firth_box){others, body, nest.location};
+    }
+    return nest;
 }
 
 static bool divides_by(firth_code *c, firth_block body, firth_variable *index) {
@@ -64,12 +91,7 @@ static firth_node *threads_for(firth_code *c, firth_block outer, const firth_ste
     return firth_index(c, outer.count ? GUESSED_INNER_TRIPS : GUESSED_TRIPS);
 }
 
-static void spread_over_grid(firth_code *c, firth_box nest, firth_node **extents) {
-    int along = nest.loops.count - 1, most = INT32_MIN;
-    for (int i = 0; i < nest.loops.count; i++) {
-        int merit = firth_coalescing(c, nest.body, nest.loops.items[i]->variable);
-        if (merit >= most) along = i, most = merit;
-    }
+static void spread_over_grid(firth_code *c, firth_box nest, int along, firth_node **extents) {
     for (int i = nest.loops.count - 1, next = 1; i >= 0; i--) {
         int axis = i == along ? 0 : next++;
         firth_step *loop = nest.loops.items[i];
@@ -90,13 +112,16 @@ void firth_map_to_threads(const firth_mapper *g, firth_box nest, firth_block *bl
     firth_remark_on_nest(g, nest, "on the GPU, a thread for each trip");
     firth_variables large = firth_large_arrays_of_threads(c, nest.body);
     int axes = large.count ? 1 : AXES;
-    if (nest.loops.count) put_best_loop_last(c, &nest);
-    nest = merge_last_loops(c, nest);
+    put_best_loop_last(c, nest);
+    nest = sink_short_loops(c, merge_last_loops(c, nest));
     nest = firth_collapse(c, nest, 0, nest.loops.count - axes + 1);
+    int even = nest.loops.count;
     nest = take_uneven_loops(c, nest, axes);
+    int along = nest.loops.count > even ? find_best_loop(c, nest) : even - 1;
+    if (nest.loops.count == even) nest = firth_give_several_trips(c, nest);
 
     firth_node *one = firth_index(c, 1), *extents[AXES] = {one, one, one};
-    spread_over_grid(c, nest, extents);
+    spread_over_grid(c, nest, along, extents);
     firth_block body = {0};
     firth_add_box(c, &body, nest);
     int threads = large.count ? THREADS_WITH_SCRATCH : 0;

@@ -210,7 +210,7 @@ static firth_status check_last(checker *c, firth_module *module, firth_options o
                          .is_reverse = d->vjp.count && !d->jvp.count,
                          c->precision,
                          given.relative >= 0         ? given.relative
-                         : c->precision == FIRTH_F32 ? 1e-3
+                         : c->precision == FIRTH_F32 ? fmax(1e-3, given.least_relative)
                                                      : 1e-6,
                          given.absolute};
     firth_arena *quiet = firth_hush(c->job);

@@ -327,7 +327,10 @@ static firth_status take_option(firth_request *r, int id, const char *value, fir
     case DEPFILE: r->depfile = value; break;
     case CPU: r->names_cpu = true; return take_cpu(r, value, error);
     case TARGET: r->names_target = true; return take_target(r, value, error);
-    case TF32: o->allows_tf32 = true; break;
+    case TF32:
+        o->allows_tf32 = true;
+        r->strictness.least_relative = 1e-2; /* some roundings to 11 bits, in each of many layers */
+        break;
     case NAME:
         if (!is_identifier(value, strlen(value)))
             return REFUSE(error, "--name takes a C identifier, not '%s'", value);

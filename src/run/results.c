@@ -154,8 +154,9 @@ static firth_tolerance choose_tolerance(const firth_values *values,
     firth_tolerance tolerance = {.relative = given.relative, .absolute = given.absolute};
     if (given.relative < 0)
         tolerance.relative =
-            half ? half_relative(half)
-                 : default_relative(values, precision, firth_array_length(result->array));
+            fmax(given.least_relative,
+                 half ? half_relative(half)
+                      : default_relative(values, precision, firth_array_length(result->array)));
     const firth_value *before = &values->items[result->port];
     if (given.absolute < 0)
         tolerance.absolute =

@@ -38,6 +38,7 @@ firth_status firth_load_expected(const firth_values *values, firth_results *resu
 typedef struct firth_strictness {
     bool is_exact;             /* bit for bit, unless a tolerance is given */
     double relative, absolute; /* negative for the default */
+    double least_relative;     /* of a default, where arithmetic is coarser than its type */
 } firth_strictness;
 
 /* Compares the results that have an expected array. The error names the first one's worst element.

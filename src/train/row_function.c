@@ -65,7 +65,9 @@ static const firth_array *value_of(const function *f, const char *name) {
 static firth_status open_function(firth_composer *k, const firth_c_job *job,
                                   const firth_c_function *definition, function *f) {
     *f = (function){k, definition, .batch_size = -1, .label_size = -1};
-    FIRTH_TRY(firth_make_c_subject(job, definition, true, &f->subject, k->error));
+    firth_c_job inferring = *job; /* the models that it calls stay in inference mode */
+    inferring.training.is_on = false;
+    FIRTH_TRY(firth_make_c_subject(&inferring, definition, true, &f->subject, k->error));
     f->program = f->subject.program;
     FIRTH_TRY(fetch_initial_values(f, *job));
     FIRTH_EACH (slot, f->subject.entry.slots)

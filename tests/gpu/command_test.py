@@ -117,6 +117,14 @@ class OnCuda(CommandTest):
         self.assertRegex(output, "\non .+, with copies to and from it:\nfirth ")
         self.assertIn("resident on it: not timed", output)
 
+    def test_tf32_is_checked_within_its_rounding(self):
+        square = np.float32, [64, 64]
+        net = models.model([models.node("MatMul", "a b", "y")], {"a": square, "b": square}, "y")
+        onnx.save(net, self.folder / "product.onnx")
+        words = ["check", "product.onnx", "--tf32", *self.gpu]
+        self.assertIn("ok: firth agrees", self.quietly(*words))
+        self.assert_fails([*words, "--rtol", "1e-5"], "y[")
+
     def test_failures_of_the_device(self):
         x = self.save(x=floats(1000, 3))
         entries = ["net.onnx", *x], ["scale.c", "a=2", "n=3000", "x=1"]

@@ -260,6 +260,7 @@ class RulesTest(TrainingTest):
             }
             """,
         )
+        self.put_model(layers(node("Dropout", "h", "g")), self.w)  # which drops nothing here
         force = normal(3, seed=7)
         self.save("shared", force=force, unrelated=np.zeros(BATCH))
 

@@ -185,7 +185,7 @@ def parse_options():
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
     parser.add_argument("patterns", nargs="*", help="regular expressions for the cases' names")
-    parser.add_argument("--target", choices=("interp", "cpu"), default="interp")
+    parser.add_argument("--target", choices=("interp", "cpu", "cuda", "opencl"), default="interp")
     parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--seeds", type=int, default=2, help="for each kind of random model")
     parser.add_argument("--sample", action="store_true", help="few node tests, with every operator")

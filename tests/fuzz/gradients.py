@@ -164,7 +164,7 @@ class Trial:
         if way == INTERPRETED:
             self.check_checkpoints(way, seeds, varied, back)
         else:
-            threaded = self.firth("threads", "--vjp", varied, seeds=seeds, threads=3)
+            threaded = self.firth("threads", *way, "--vjp", varied, seeds=seeds, threads=3)
             if any(threaded[name].tobytes() != back[name].tobytes() for name in back):
                 raise Failure("threads", f"{self.sizes}: three threads give other bits than one")
         if self.is_double and way == INTERPRETED:
@@ -177,7 +177,7 @@ def check(options, case):
     counts = Counter(cases=1)
     ways = [(calls[0], INTERPRETED)]
     if options.compile_every and case.seed % options.compile_every == 0:
-        ways.append((calls[-1], ()))
+        ways.append((calls[-1], ("--target", options.target)))
     for call, way in ways:
         with tempfile.TemporaryDirectory() as folder, np.errstate(all="ignore"):
             counts += Trial(options, case, call, Path(folder)).check(way)
@@ -211,6 +211,7 @@ def main():
     add("--seed", type=int, default=0)
     add("--cases", type=int, default=60)
     add("--compile-every", type=int, default=12, help="0 only interprets")
+    add("--target", choices=("cpu", "cuda", "opencl"), default="cpu", help="of what is compiled")
     add("--jobs", type=int, default=os.cpu_count())
     add("--firth", type=lambda path: Path(path).resolve(), default=ROOT / "build/firth")
     add("--no-shrink", dest="shrink", action="store_false")

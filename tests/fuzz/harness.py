@@ -90,6 +90,7 @@ class Batch:
     def run(self, stage, command, input_=b"", threads=1):
         environment = os.environ | {
             "OMP_NUM_THREADS": str(threads),
+            "POCL_MAX_PTHREAD_COUNT": str(threads),
             "OMP_WAIT_POLICY": "passive",
             "FIRTH_VERIFY": "1",
             "FIRTH_CACHE": str(self.folder / "cache"),
@@ -172,7 +173,7 @@ class Batch:
         self.run(f"{mode} build", [*self.command("build"), *flags, "-o", f"{mode}.c"])
         program = self.link(f"{mode} cc", f"{mode}.c", BUILDS[self.build])
         serial = self.results(f"{mode} run", [program])
-        for threads in (2, 3) if self.options.target == "cpu" else ():
+        for threads in (2, 3) if self.options.target == "cpu" else (2,):
             threaded = self.results(f"{mode} run", [program], threads)
             for call, want, got in zip(self.calls, serial, threaded, strict=True):
                 self.require(f"{mode} threads", call, compare.bit_for_bit(call, want, got))

@@ -16,7 +16,7 @@ import subprocess
 import sys
 import tempfile
 import unittest
-from functools import partial
+from functools import partial, update_wrapper
 from pathlib import Path
 
 import ml_dtypes
@@ -148,7 +148,8 @@ def check_seeds(check, seeds):
     if len(sys.argv) == 3:
         seeds = range(int(sys.argv[1]), int(sys.argv[1]) + int(sys.argv[2]))
     os.environ["FIRTH_CFLAGS"] += " -DFIRTH_GRAIN=1"
-    tests = (unittest.FunctionTestCase(partial(check, s), description=f"seed {s}") for s in seeds)
+    calls = {seed: update_wrapper(partial(check, seed), check) for seed in seeds}
+    tests = (unittest.FunctionTestCase(call, description=f"seed {s}") for s, call in calls.items())
     sys.exit(not unittest.TextTestRunner().run(unittest.TestSuite(tests)).wasSuccessful())
 
 

@@ -1,4 +1,4 @@
-"""The kit's own script, over a small kit on the stand-in for CUDA."""
+"""The kit's own script, over a small kit for OpenCL."""
 
 import json
 import sys
@@ -10,25 +10,22 @@ from support import FIRTH, ROOT, GpuTest
 
 class KitTest(GpuTest):
     def run_kit(self, *steps, status=0):
-        words = "--nvcc", self.environment["FIRTH_NVCC"], "--steps", *steps
-        self.finish(self.start(sys.executable, "-m", "kit", *words), status)
+        self.finish(self.start(sys.executable, "-m", "kit", "--steps", *steps), status)
         return json.loads((self.folder / "results.json").read_text())["check"]
 
     def test_it_passes_right_answers_and_fails_a_wrong_one(self):
-        self.on_emulated_cuda()
         self.environment["PYTHONPATH"] = str(ROOT / "bench")
-        words = ".", "--tiny", "--parts", "gradient", "--firth", FIRTH
+        words = ".", "--tiny", "--parts", "nan", *self.on_pocl(), "--firth", FIRTH
         self.finish(self.start(sys.executable, "-m", "gpu", *words))
         del self.environment["PYTHONPATH"]
         ((name, finding),) = self.run_kit("compile", "check").items()
         self.assertEqual(finding, {})
-        self.assertGreater(self.cuda_counts()["cuMemAlloc"], 0)
 
         path = self.folder / f"data/{name}.wanted.npz"
         wanted = dict(np.load(path))
-        wanted["sample13"][-1] += 0.01
+        wanted["sample2"][-1] += 0.01
         np.savez(path, **wanted)
-        self.assertIn("1 of 10 elements differ", self.run_kit("check", status=1)[name]["failure"])
+        self.assertIn("1 of 4096 elements differ", self.run_kit("check", status=1)[name]["failure"])
 
 
 if __name__ == "__main__":

@@ -1,13 +1,12 @@
 """Arrays in a GPU's memory."""
 
-import warnings
 from typing import Any, Literal
 
 import numpy as np
 
 from . import _models
 from ._arrays import DL_CPU, Array, numpy_type
-from ._errors import HostOnlyWarning, InputError
+from ._errors import InputError
 from ._options import TARGETS
 
 Gpu = Literal["cuda", "opencl"]
@@ -69,9 +68,3 @@ def to_device(array: object, target: Gpu) -> DeviceArray:
         raise InputError(f"a GPU's target is 'cuda' or 'opencl', not {target!r}")
     copy: DeviceArray = _models.copy_array(array, TARGETS.index(target), TARGETS.index(target))
     return copy
-
-
-def warn_if_on_host(module: _models.Module, stacklevel: int) -> None:
-    if module._stays_on_host():
-        message = "all of it runs on the host, and none on the GPU; `firth explain` says why"
-        warnings.warn(message, HostOnlyWarning, stacklevel + 1)

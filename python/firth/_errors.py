@@ -1,5 +1,6 @@
 """The exceptions, and the statuses of firth.h that they stand for."""
 
+import inspect
 import warnings
 from typing import Any
 
@@ -53,6 +54,14 @@ def from_status(status: int, message: str) -> Error:
         8: CancelledError,
     }
     return kinds.get(status, InputError)(message.removeprefix("error: "))
+
+
+def warn_of_host(message: str) -> None:
+    """At the first line outside the package."""
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_globals.get("__package__") == __package__:
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, HostOnlyWarning, level)
 
 
 def report(status: int, message: str, results: Any, stacklevel: int) -> None:

@@ -5,7 +5,6 @@ from typing import Any
 
 from . import _models
 from ._arrays import Array, Results, ports
-from ._device import warn_if_on_host
 from ._errors import InputError, report
 from ._flow import Flow, Stream, name_arguments
 from ._options import Config, Names, Path, Source, Target, choose_part, configure, encode, join
@@ -25,7 +24,6 @@ class Function:
     def __init__(self, config: Config) -> None:
         module_type, self._flow_type = extension_for(config)
         self._module = module_type(*config)
-        warn_if_on_host(self._module, stacklevel=3)
         self._network = self._module._describe_network()
         self.inputs, self.outputs = map(ports, self._module._describe())
         self._input_names = [port.name for port in self.inputs]

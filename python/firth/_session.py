@@ -2,7 +2,6 @@
 
 import functools
 import os
-import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ._arrays import Array, Port, ports
-from ._device import to_device, warn_if_on_host
-from ._errors import HostOnlyWarning, InputError, ResourceError
+from ._device import to_device
+from ._errors import InputError, ResourceError, warn_of_host
 from ._models import Module
 from ._options import TARGETS, Config, Names, Source, Target, choose_part, configure, encode_names
 
@@ -54,7 +53,7 @@ def choose_target(providers: Iterable[str | tuple[str, object]] | None) -> Targe
     except ResourceError as error:
         if PROVIDERS["cpu"] not in known:
             raise
-        warnings.warn(f"{error}; the model runs on the CPU", HostOnlyWarning, stacklevel=3)
+        warn_of_host(f"{error}; the model runs on the CPU")
         return "cpu"
     return "cuda"
 
@@ -118,7 +117,6 @@ class InferenceSession(Module):
             tf32=tf32,
         )
         self.__setstate__(choose_part(config, only, given))
-        warn_if_on_host(self, stacklevel=2)
 
     def __setstate__(self, config: Config) -> None:
         self._paths = tuple(map(os.path.abspath, config.sources))

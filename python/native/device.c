@@ -22,6 +22,17 @@ static bool find_place(firth_target target, DLDevice *place) {
     return status == FIRTH_OK;
 }
 
+bool firth_py_warn_if_on_host(firth_py_module *self) {
+    if (self->has_warned || !firth_stays_on_host(self->module)) return true;
+    self->has_warned = true;
+    PyObject *nothing = firth_py_call(
+        "firth._errors", "warn_of_host",
+        Py_BuildValue("(s)",
+                      "all of it runs on the host, and none on the GPU; `firth explain` says why"));
+    Py_XDECREF(nothing);
+    return nothing;
+}
+
 /* In */
 
 static bool is_dense(const DLTensor *tensor) {

@@ -63,10 +63,6 @@ static PyObject *describe_network(PyObject *object, PyObject *Py_UNUSED(nothing)
     return Py_BuildValue("iN", streams, endless);
 }
 
-static PyObject *stays_on_host(PyObject *object, PyObject *Py_UNUSED(nothing)) {
-    return PyBool_FromLong(firth_stays_on_host(((const firth_py_module *)object)->module));
-}
-
 static PyObject *list_unused(PyObject *object, PyObject *Py_UNUSED(nothing)) {
     const firth_py_module *self = (const firth_py_module *)object;
     PyObject *names = PyList_New(0);
@@ -126,7 +122,7 @@ static bool load(void *self, const firth_config *config) {
     firth_status status = firth_load(config, &module, &error);
     PyEval_RestoreThread(thread);
     if (status != FIRTH_OK) return firth_py_raise(status, &error);
-    if (install(self, module, config->target)) return true;
+    if (install(self, module, config->target)) return firth_py_warn_if_on_host(self);
     firth_unload(module);
     return false;
 }
@@ -228,7 +224,6 @@ static const PyMethodDef methods[] = {
     {"_run_network", firth_py_run_network, METH_O, NULL},
     {"_describe", describe, METH_NOARGS, NULL},
     {"_describe_network", describe_network, METH_NOARGS, NULL},
-    {"_stays_on_host", stays_on_host, METH_NOARGS, NULL},
     {"_list_unused", list_unused, METH_NOARGS, NULL},
     {"_copy_weights", copy_weights, METH_NOARGS, NULL},
     {0},

@@ -21,9 +21,13 @@ typedef struct firth_py_module {
     PyObject ob_base;
     firth_module *module; /* NULL until __init__ succeeds */
     firth_target target;
+    bool has_warned;
     int input_count, result_count;
     PyObject *inputs, *results; /* dictionaries from names to indices */
 } firth_py_module;
+
+/* Once, after a GPU's module is loaded, or is built by a run. */
+bool firth_py_warn_if_on_host(firth_py_module *self);
 
 /* The tuple is a firth._options.Config. What it gives lasts only until `use` returns. */
 typedef bool firth_py_config_user(void *data, const firth_config *config);

@@ -6,7 +6,7 @@ enum { FEW_PORTS = 8, PARAMETERS = 3 };
 
 /* One entry for each input, and then one for each result. */
 typedef struct call {
-    const firth_py_module *self;
+    firth_py_module *self;
     firth_data *data;
     PyObject **arrays; /* as firth_py_view_for and firth_py_adopt give them */
     PyObject **remark; /* gets a status that comes with results, and its message; or is NULL */
@@ -48,7 +48,7 @@ static bool compute(const call *c) {
     firth_py_run_call run = {c->self->module, c->data, c->data + c->self->input_count, c->stop,
                              &error};
     if (!firth_py_run_interruptibly(&run, &status)) return false;
-    if (status == FIRTH_OK) return true;
+    if (status == FIRTH_OK) return firth_py_warn_if_on_host(c->self);
     if (!c->remark || (status != FIRTH_LEFT_OVER && status != FIRTH_MID_ROUND))
         return firth_py_raise(status, &error);
     *c->remark = Py_BuildValue("iN", status, firth_py_message(&error));
@@ -118,8 +118,8 @@ static PyObject *run_with(const call *c, PyObject *names, PyObject *feeds) {
     return finish(c, bind_all(c, feeds) && compute(c) ? list_results(c, names) : NULL);
 }
 
-static PyObject *run(const firth_py_module *self, PyObject *names, PyObject *feeds,
-                     PyObject **remark, int *stop) {
+static PyObject *run(firth_py_module *self, PyObject *names, PyObject *feeds, PyObject **remark,
+                     int *stop) {
     size_t ports = (size_t)self->input_count + (size_t)self->result_count;
     if (ports <= FEW_PORTS) {
         firth_data data[FEW_PORTS];
@@ -136,7 +136,7 @@ static PyObject *run(const firth_py_module *self, PyObject *names, PyObject *fee
 }
 
 /* The options may be another runtime's, which have no flag. */
-static PyObject *run_with_options(const firth_py_module *self, PyObject *names, PyObject *feeds,
+static PyObject *run_with_options(firth_py_module *self, PyObject *names, PyObject *feeds,
                                   PyObject *options) {
     if (!PyTuple_GET_SIZE(names)) names = NULL;
     if (options == Py_None || !PyObject_HasAttrString(options, "_stop"))
@@ -229,8 +229,7 @@ PyObject *firth_py_run(PyObject *self, PyObject *const *arguments, Py_ssize_t co
 
 PyObject *firth_py_run_network(PyObject *self, PyObject *feeds) {
     if (!PyDict_Check(feeds)) return PyErr_Format(PyExc_TypeError, "expected a dictionary");
-    PyObject *remark = NULL,
-             *results = run((const firth_py_module *)self, NULL, feeds, &remark, NULL);
+    PyObject *remark = NULL, *results = run((firth_py_module *)self, NULL, feeds, &remark, NULL);
     PyObject *both = results ? PyTuple_Pack(2, results, remark ? remark : Py_None) : NULL;
     Py_XDECREF(remark);
     Py_XDECREF(results);

@@ -24,12 +24,12 @@ firth_target firth_place_of(firth_target device, const void *address);
 firth_status firth_check_place(const firth_data *data, firth_target device, const char *name,
                                firth_location where, firth_error *error);
 
-/* The allocator is for the host. Both take NULL too, as memory to give back. */
+/* The allocator serves only for the host. Memory that is given back may be NULL. */
 firth_status firth_take_memory_on(firth_target device, const firth_allocator *allocator,
                                   int64_t size, void **memory, firth_error *error);
 void firth_give_back_memory_on(firth_target device, const firth_allocator *allocator, void *memory);
 
-/* Memory of a GPU that goes with the arena. */
+/* Memory that goes with the arena. */
 firth_status firth_allocate_on(firth_target device, firth_arena *arena, int64_t size, void **memory,
                                firth_error *error);
 
@@ -38,12 +38,11 @@ firth_status firth_copy_bytes(firth_target device, void *to, const void *from, i
                               firth_error *error);
 firth_status firth_clear_bytes(firth_target device, void *to, int64_t size, firth_error *error);
 
-/* Makes `data` a copy in that memory, which goes with the arena, unless it is there or not given.
- */
+/* Unless `data` is there or is not given, it becomes such a copy. */
 firth_status firth_bring_to(firth_target device, firth_arena *arena, firth_data *data,
                             firth_error *error);
 
-/* Puts the runtime's own error, which has no place, at `where`. */
+/* firth_gpu_verdict, with `where` for an error that has no place of its own. */
 firth_status firth_get_verdict(firth_location where, firth_error *error);
 
 #endif

@@ -234,8 +234,8 @@ static firth_status check_whole_rounds(firth_arena *arena, const caller *c, int 
 static firth_status run_and_cut(firth_arena *arena, const caller *c) {
     int count = c->network->results.count;
     firth_module_call whole = *c->call;
-    firth_data *wanted = whole.results,
-               *all = whole.results = firth_duplicate(arena, wanted, (size_t)count, sizeof *all);
+    firth_data *wanted = whole.results;
+    firth_data *all = whole.results = firth_duplicate(arena, wanted, (size_t)count, sizeof *all);
     for (int i = 0; i < count; i++) {
         const firth_label *label = &c->network->results.items[i];
         firth_data shape = shape_result(c, i, c->counts[i]);

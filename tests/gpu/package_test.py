@@ -172,8 +172,9 @@ class OnPocl(Cases, unittest.TestCase):
         self.assertGreaterEqual(size.value, 28)
 
     def test_work_that_stays_on_the_host_warns(self):
-        with self.assertWarnsRegex(firth.HostOnlyWarning, "firth explain"):
+        with self.assertWarnsRegex(firth.HostOnlyWarning, "firth explain") as caught:
             self.assertEqual(self.compile("chain")(2, 2), 8)
+        self.assertEqual([warning.filename for warning in caught.warnings], [__file__])
 
 
 class OnCuda(Cases, unittest.TestCase):

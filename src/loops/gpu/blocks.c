@@ -64,13 +64,13 @@ static firth_variables stored_arrays(firth_code *c, firth_block steps) {
 /* Choosing */
 
 /* What only the first thread runs must leave no scalar behind. */
-static bool keeps_scalars_alike(firth_code *c, firth_block block, const firth_map *mentions) {
+static bool keeps_scalars_alike(firth_code *c, firth_block block, firth_block around) {
     FIRTH_EACH (each, block) {
         firth_block one = firth_single(c, *each);
         if (is_shared(c, *each)) continue;
         if (holds_shared_loop(c, *each) || (*each)->kind == FIRTH_STEP_IF) {
-            if (!keeps_scalars_alike(c, (*each)->body, mentions) ||
-                !keeps_scalars_alike(c, (*each)->other, mentions))
+            if (!keeps_scalars_alike(c, (*each)->body, around) ||
+                !keeps_scalars_alike(c, (*each)->other, around))
                 return false;
             continue;
         }
@@ -78,7 +78,7 @@ static bool keeps_scalars_alike(firth_code *c, firth_block block, const firth_ma
             stored_arrays(c, one).count ? firth_changed_in(c, one) : (firth_variables){0};
         FIRTH_EACH (scalar, changed)
             if (!(*scalar)->rank && (*scalar)->role != FIRTH_INDEX &&
-                (firth_mentions_in(c, one, *scalar) < firth_tally(mentions, *scalar) ||
+                (firth_mentions_in(c, one, *scalar) < firth_mentions_in(c, around, *scalar) ||
                  firth_is_among(firth_carried_scalars(c, one), *scalar)))
                 return false;
     }
@@ -123,10 +123,9 @@ static bool beats_threads(firth_code *c, firth_box nest, firth_block shared) {
 bool firth_suits_blocks(firth_code *c, firth_box nest) {
     firth_block shared = shared_loops_in(c, nest.body);
     if (!shared.count || (nest.loops.count && !beats_threads(c, nest, shared))) return false;
-    firth_map mentions = {.arena = c->arena};
     /* Without loops around them, any scalar may be read afterwards. */
-    firth_count_mentions(c, nest.loops.count ? nest.body : c->body, &mentions, 1);
-    return keeps_scalars_alike(c, nest.body, &mentions);
+    return keeps_scalars_alike(c, nest.body, nest.body) &&
+           (nest.loops.count || keeps_scalars_alike(c, nest.body, c->body));
 }
 
 /* Barriers */

@@ -1,6 +1,7 @@
 /* Which of the caller's elements go to the device. A test for overlap may err on the wide side, but
  * a copy must not, or it would run off an array's end. So a stretch is what the region is sure to
- * touch, or what the array is declared to have, or else what an inspection finds. */
+ * touch, or what the array is declared to have, or else what an inspection finds. Each subscript
+ * is bounded by itself, so a triangle reaches as far as the rectangle around it. */
 #include "loops/gpu/mapper.h"
 
 #include "ir/polynomial.h"
@@ -30,7 +31,7 @@ static void survey_element(surveyor *s, const firth_scope *scope, firth_node *el
         s->is_unbounded = true;
         return;
     }
-    if (!range.is_exact || range.has_slack) {
+    if (!range.is_exact) {
         FIRTH_PUSH(c->arena, s->doubtful, range);
         return;
     }

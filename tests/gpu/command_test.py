@@ -71,8 +71,8 @@ class OnPocl(CommandTest):
 
     def test_work_that_stays_on_the_host_is_noted_from_the_cache_too(self):
         self.write("chain.c", CHAIN)
-        for _ in range(2):
-            done = self.firth("run", "chain.c", "n=2", "x=2", *self.gpu)
+        for options in (), (), ("--jvp", "x"):
+            done = self.firth("run", "chain.c", "n=2", "x=2", *options, *self.gpu)
             self.assertIn("return: float32 = 8", done.stdout)
             self.assertIn("chain.c:1:7: note: all of chain runs on the host", done.stderr)
             self.assertIn(HOST_ONLY, done.stderr)

@@ -43,7 +43,7 @@ class Training(training.TrainingTest, GpuTest):
         for steps in "2", "3":
             self.train(*words, "--epochs", "1", "--steps", steps)
             counts.append(self.cuda_counts())
-        # One more step copies its batch, its seed and its score, and none of the 12 arrays of state.
+        # One more step copies its batch, seed and score, and none of the 12 arrays of state.
         self.assertLess(counts[1]["cuMemcpyAsync"] - counts[0]["cuMemcpyAsync"], 8)
         self.assertGreater(counts[0]["cuMemAllocHost_v2"], 2)
 

@@ -22,7 +22,7 @@ static void print_runtime(firth_text *out, const firth_options *options) {
 
 static const char c_in_cxx[] =
     "#ifdef __cplusplus\n"
-    "#pragma nv_diag_suppress 177, 550, 1675\n"
+    "#pragma nv_diag_suppress 114, 177, 550, 1675\n"
     "#define FIRTH_GLOBAL static __global__\n"
     "#define restrict __restrict__\n"
     "#define _Bool bool\n"

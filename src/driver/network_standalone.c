@@ -258,13 +258,15 @@ static firth_status check_names(const firth_c_job *job, const firth_built_networ
 
 static void print_data(firth_text *out, const firth_c_job *job, const firth_built_network *b) {
     print_constants(out, job, b);
+    /* An alias may name a copy, and C++ would give a static one another symbol. */
+    const char *kind = firth_is_for_nvcc(&job->options) ? "__attribute__((visibility(\"hidden\")))"
+                       : job->options.is_small          ? "static const"
+                                                        : "static";
     for (int i = 0; i < b->network->tables.count; i++)
         if (b->tables[i].start)
             firth_embed(out,
-                        firth_format(out->arena, "static %schar %s",
-                                     job->options.is_small ? "const " : "",
-                                     copy_of(b, out->arena, i)),
-                        1, &b->tables[i]);
+                        firth_format(out->arena, "%s char %s", kind, copy_of(b, out->arena, i)), 1,
+                        &b->tables[i]);
 }
 
 static firth_status print_with_runtime(const firth_c_job *job, firth_built_network *b,

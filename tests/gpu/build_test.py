@@ -104,6 +104,16 @@ class WithNvcc(BuildTest):
         self.call(self.nvcc, "-arch=sm_80", "kernels.o", "k.o", "host.o", "-lgfortran", "-o", "k")
         self.assertRegex(self.call("./k"), r"(?s)^ T .*CUDA.*\n T T\n$")
 
+    def test_a_network_with_an_embedded_table(self):
+        self.write(
+            "level.c", "extern float gains[];\nfloat level(float x) { return gains[1] * x; }"
+        )
+        self.save("tables", gains=floats(2))
+        network = ROOT / "tests/embed/sources/levels.mlir"
+        self.firth("build", network, "level.c", "--inputs", "tables", "-o", "k.cu")
+        self.call(self.nvcc, *STRICT_NVCC, "-arch=sm_80", "-c", "k.cu")
+        self.assertRegex(self.call("nm", "k.o"), r"(?s) V gains\n.* T levels\n")
+
     def test_c_carries_a_fat_binary(self):
         self.save_model("net", floats(4, 4))
         self.environment["FIRTH_CUDA_ARCH"] = "sm_86"

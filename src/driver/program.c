@@ -134,9 +134,12 @@ static firth_status map_to_gpu(firth_maps *m, const firth_options *options, firt
     firth_notes earlier = c->notes;
     c->notes = (firth_notes){0};
     FIRTH_TRY(firth_map_program_to_gpu(m, firth_gpu_goal_of(options), error));
-    FIRTH_EACH (note, c->notes)
-        if (note->location.node && note->is_finding)
+    FIRTH_EACH (note, c->notes) {
+        if (!note->location.node)
+            FIRTH_PUSH(c->pool->arena, earlier, *note);
+        else if (note->is_finding)
             firth_remark(m, note->location, "%s", note->text);
+    }
     c->notes = earlier;
     return FIRTH_OK;
 }

@@ -64,6 +64,9 @@ void firth_assume_no_wrap(firth_guards *guards);
 /* Puts each loop whose bounds are wide data under a test that it has a trip. */
 firth_block firth_skip_empty_ranges(firth_code *c, firth_block block);
 
+/* Takes back the notes from `first` on, but for why loops are in order. */
+void firth_retract_notes(firth_code *c, int first);
+
 /* Adds the checks that any form of a region's code needs. */
 firth_status firth_begin_region(firth_code *c, const firth_goal *goal, firth_guards *guards,
                                 firth_outcome *outcome, firth_error *error);

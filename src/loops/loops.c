@@ -116,8 +116,7 @@ static bool optimise_group(const optimiser *o, const firth_scope *scope, firth_b
     return true;
 }
 
-/* Takes back what an attempt said, but for why loops are in order. */
-static void retract_notes(firth_code *c, int first) {
+void firth_retract_notes(firth_code *c, int first) {
     int kept = first;
     for (int i = first; i < c->notes.count; i++)
         if (c->notes.items[i].is_finding) c->notes.items[kept++] = c->notes.items[i];
@@ -132,7 +131,7 @@ static bool try_group(const optimiser *o, const firth_scope *scope, firth_block 
     const char *obstacle = NULL;
     if (optimise_group(o, scope, source, block, &obstacle)) return o->outcome->gains = true;
     bool has_failed = firth_poly_failed(o->poly);
-    retract_notes(c, notes);
+    firth_retract_notes(c, notes);
     if (has_failed) c->notes.count = notes;
     if (obstacle) o->outcome->obstacle = obstacle;
     if (source.count == 1 && (obstacle || has_failed))

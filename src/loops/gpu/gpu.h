@@ -11,6 +11,9 @@ typedef struct firth_gpu_goal {
     bool allows_tf32;
 } firth_gpu_goal;
 
+/* Is it sure that the steps take fewer cycles than that on the host? */
+bool firth_is_brief(firth_code *c, firth_block steps, double cycles);
+
 /* For a program, after the passes over maps. */
 firth_status firth_map_program_to_gpu(firth_maps *m, firth_gpu_goal gpu, firth_error *error);
 

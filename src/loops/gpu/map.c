@@ -1,7 +1,6 @@
 /* Choosing how each nest runs. The special cases come first. */
 #include "loops/gpu/mapper.h"
 
-#include "loops/realise.h"
 #include "opt/normalise.h"
 
 enum { FEW_TRIPS = 16, MANY_TRIPS = 256, MOST_STEPS_AROUND_BOXES = 400 };
@@ -202,8 +201,7 @@ firth_status firth_map_region_to_gpu(firth_maps *m, const firth_goal *goal, firt
     firth_guards guards;
     FIRTH_TRY(firth_begin_region(c, goal, &guards, outcome, error));
     firth_block source = c->body;
-    const firth_node *work = firth_estimate_work(c, source);
-    if (work->op == FIRTH_CONSTANT && work->constant.f64 < LEAST_WORK_OF_A_REGION) {
+    if (firth_is_brief(c, source, LEAST_WORK_OF_A_REGION)) {
         firth_remark_on_loops(m, source, "stays on the host, since it takes less than a launch");
         *outcome = (firth_outcome){0};
         c->body = (firth_block){0};
@@ -217,7 +215,11 @@ firth_status firth_map_region_to_gpu(firth_maps *m, const firth_goal *goal, firt
     outcome->overlaps = NULL;
     c->body = source;
     *stretches = (firth_stretches){0};
-    const char *obstacle = outcome->gains ? firth_find_stretches(&guards, stretches) : NULL;
+    if (!outcome->gains) {
+        firth_retract_notes(c, 0);
+        return FIRTH_OK;
+    }
+    const char *obstacle = firth_find_stretches(&guards, stretches);
     if (obstacle) return firth_fail(error, FIRTH_NOWHERE, FIRTH_UNSUPPORTED, "%s", obstacle);
     firth_find_filled(c, marked, *stretches);
     c->body = mapped;

@@ -2,6 +2,7 @@
 #include "loops/gpu/mapper.h"
 
 #include "loops/cost.h"
+#include "loops/realise.h"
 
 static firth_box open_rectangle(firth_code *c, firth_step *step, bool of_one_kind, bool for_host) {
     firth_box nest = {.body = firth_single(c, step), .location = step->location};
@@ -72,6 +73,21 @@ int firth_coalescing(firth_code *c, firth_block block, firth_variable *index) {
         }
     }
     return merit;
+}
+
+bool firth_is_brief(firth_code *c, firth_block steps, double cycles) {
+    firth_block all = firth_all_steps(c, steps);
+    firth_variables changed = firth_changed_in(c, steps);
+    FIRTH_EACH (step, all) {
+        if ((*step)->kind == FIRTH_STEP_WHILE) return false;
+        firth_nodes bounds = (*step)->begin ? firth_step_reads(c, *step) : (firth_nodes){0};
+        FIRTH_EACH (read, bounds)
+            if ((*read)->variable->role != FIRTH_INDEX ||
+                !firth_is_among(changed, (*read)->variable))
+                return false;
+    }
+    const firth_node *work = firth_estimate_work(c, steps);
+    return work->op == FIRTH_CONSTANT && work->constant.f64 < cycles;
 }
 
 firth_step *firth_add_unrolled_loop(firth_code *c, firth_block *block, const char *index,

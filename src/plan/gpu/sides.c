@@ -3,8 +3,6 @@
  * scalars that decide it, and the nests that have no parallelism. */
 #include "plan/gpu/sides.h"
 
-#include "loops/realise.h"
-
 enum { BRIEF_CYCLES = 2000, BYTES_OF_ONE_THREAD = 2048 };
 
 typedef struct chooser {
@@ -89,8 +87,7 @@ static const char *reason_to_stay(const chooser *k, firth_step *step, bool among
     FIRTH_EACH (array, named)
         if (!k->sides.maps->is_loaded && firth_is_in_mixed_ring(*array)) return NULL;
     if (firth_has_step(one, FIRTH_STEP_WHILE)) return serial;
-    const firth_node *work = firth_estimate_work(c, one);
-    if (work->op == FIRTH_CONSTANT && work->constant.f64 <= BRIEF_CYCLES) return NULL;
+    if (firth_is_brief(c, one, BRIEF_CYCLES)) return NULL;
     return among_launches && !has_inner_loops(c, step) ? NULL : serial;
 }
 
@@ -196,10 +193,11 @@ static void give_to_device(chooser *k, firth_step *step) {
             mark(k, &k->sides.on_device, *scalar);
 }
 
-/* The caller's arrays may be on the device already, even if no launch uses them. */
+/* The caller's arrays may be on the device already, even if no launch uses them. A program reads
+ * even single numbers there, since a kernel's argument that varies would keep it out of a graph. */
 static bool has_device_data(const chooser *k, firth_step *step) {
     firth_variables named = firth_named_in(k->code, firth_single(k->code, step));
-    bool is_light = only_sets_scalars(k->code, step);
+    bool is_light = !k->sides.maps->is_loaded && only_sets_scalars(k->code, step);
     FIRTH_EACH (each, named) {
         bool is_steady = firth_is_callers(*each) && !firth_get(&k->sides.written, *each);
         if (is_steady ? !is_light

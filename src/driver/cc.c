@@ -128,12 +128,14 @@ firth_status firth_finish_cc(const firth_cc_run *run, firth_error *error) {
                       "the C compiler '%s' failed: it wrote no library", run->compiler);
 }
 
+void firth_forbid_unloading(firth_arena *arena, firth_strings *flags) {
+    FIRTH_PUSH(arena, *flags, "-Wl,-z,nodelete");
+}
+
 firth_status firth_compile_with(firth_arena *arena, firth_command cc, const char *folder,
                                 const char *code, firth_strings flags, firth_bytes *library,
                                 firth_error *error) {
     firth_arena *scratch = firth_child_arena(arena);
-    /* OpenMP's threads outlive a call, so the library must never be unloaded. */
-    firth_add_words(arena, &flags, "-Wl,-z,nodelete");
     firth_cc_run run;
     FIRTH_TRY(start(scratch, cc, folder, code, flags, &run, error));
     FIRTH_TRY(firth_finish_cc(&run, error));

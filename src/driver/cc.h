@@ -32,6 +32,10 @@ firth_status firth_start_cc(firth_arena *arena, const char *folder, const char *
                             firth_strings flags, firth_cc_run *run, firth_error *error);
 firth_status firth_finish_cc(const firth_cc_run *run, firth_error *error);
 
+/* OpenMP's threads outlive a call, so a library that starts them must never be unloaded. One for a
+ * GPU must be, to free what it holds there. */
+void firth_forbid_unloading(firth_arena *arena, firth_strings *flags);
+
 /* Compiles `code` into a shared library, working in a scratch folder inside `folder`. */
 firth_status firth_compile_library(firth_arena *arena, const char *folder, const char *code,
                                    firth_strings flags, firth_bytes *library, firth_error *error);

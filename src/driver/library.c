@@ -111,6 +111,7 @@ firth_status firth_callable_library(const firth_c_job *job, const firth_cache *c
     firth_arena *arena = job->arena;
     firth_strings flags = flags_for(job, build);
     firth_add_words(arena, &flags, entry_only_flags);
+    if (!firth_is_for_gpu(&job->options)) firth_forbid_unloading(arena, &flags);
     FIRTH_TRY(firth_link_models(job, &flags, error));
     key = firth_mix(firth_mix_all(key, flags), harness);
     if (build == FIRTH_TUNED) key = firth_mix_options(arena, key, &job->options);
@@ -135,6 +136,7 @@ firth_status firth_linkable_library(const firth_c_job *job, const char *code, co
     firth_strings flags = job->unit ? flags_for(job, FIRTH_TUNED) : firth_model_flags(job);
     /* Functions only: a program that links the library must share its globals. */
     firth_add_words(job->arena, &flags, "-fno-semantic-interposition -Wl,-Bsymbolic-functions");
+    if (job->unit || !firth_is_for_gpu(&job->options)) firth_forbid_unloading(job->arena, &flags);
     return firth_compile_with(job->arena, firth_cross_compiler(job->arena, &job->options.cpu),
                               folder, code, flags, library, error);
 }

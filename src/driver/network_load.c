@@ -24,6 +24,7 @@ static firth_status find_library(const firth_c_job *job, const char *code, const
     firth_cache cache;
     FIRTH_TRY(firth_open_cache(arena, &cache, error));
     firth_strings flags = firth_model_flags(job);
+    firth_forbid_unloading(arena, &flags);
     *path = firth_entry_path(
         &cache, firth_mix_compiler_file(arena, firth_mix(firth_mix_all(cache.build, flags), code)),
         ".so");

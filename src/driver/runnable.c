@@ -6,6 +6,7 @@
 #include "driver/loader.h"
 #include "driver/pieces.h"
 #include "driver/record.h"
+#include "gpu/gpu.h"
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -158,6 +159,11 @@ static firth_status load_code(firth_arena *arena, const char *path, firth_runnab
     return firth_find_symbol(&library, "firth_measure_model", (void *)&runnable->workspace, error);
 }
 
+/* Another module may share the code, and so keep it loaded. */
+static void forget_on_gpu(void *weights) {
+    firth_gpu_runtime()->forget(weights);
+}
+
 static firth_status load_parts(firth_arena *arena, firth_arena *while_open, const char *model,
                                const char *path, firth_runnable *runnable, firth_error *error) {
     firth_entry entry;
@@ -174,6 +180,7 @@ static firth_status load_parts(firth_arena *arena, firth_arena *while_open, cons
     if (runnable->needs.count) return FIRTH_OK;
     if (l.weights_size) runnable->weights = map_weights(arena, entry.file, &l, PROT_READ);
     if (l.weights_size && !runnable->weights) return firth_fail_errno(error, path, "map");
+    firth_defer(arena, forget_on_gpu, (void *)runnable->weights);
     return load_code(arena, path, runnable, error);
 }
 

@@ -204,8 +204,10 @@ static firth_status store_library(const firth_c_job *job, const firth_open_model
     firth_print(&code, "%s", firth_export_number(job->arena, count, file->launches));
     firth_report_stage(job, "running the C compiler");
     firth_bytes library;
-    FIRTH_TRY(firth_compile_library(job->arena, folder, firth_string(&code), firth_model_flags(job),
-                                    &library, error));
+    firth_strings flags = firth_model_flags(job);
+    if (!firth_is_for_gpu(&job->options)) firth_forbid_unloading(job->arena, &flags);
+    FIRTH_TRY(
+        firth_compile_library(job->arena, folder, firth_string(&code), flags, &library, error));
     FIRTH_TRY(firth_check_unchanged(job->arena, model, error));
     return firth_store_entry(job->arena, path, library, error);
 }

@@ -102,10 +102,11 @@ typedef struct firth_gpu_calls {
     void (*to_host)(firth_gpu_run *run);
     void (*to_device)(firth_gpu_run *run);
 
-    /* Whether the host must not read through an address. It needs no run, and never fails. */
+    /* Whether an address is in a GPU's memory, even managed. It needs no run, and never fails. */
     int (*holds)(const void *address);
 
-    /* Fails the run if the array, which host code will use under that name, is on the device. */
+    /* Fails the run if the array, which host code will use under that name, is on the device. For
+     * managed memory it waits for the caller's earlier work. */
     void (*require_host)(firth_gpu_run *run, const void *array, const char *name);
 
     /* Between any two addresses, after the stream's earlier work. When it returns, it is done with

@@ -40,9 +40,14 @@ void firth_gpu_free(int api, void *address); /* which may be NULL */
 /* Between any two addresses, on a stream of its own. */
 firth_status firth_gpu_copy(int api, void *to, const void *from, int64_t bytes, firth_error *error);
 
-/* Whether the host must not read through the address. It loads no driver: before the device is
- * found, the answer is no. */
+/* Repeats the host's pattern over that many bytes of the device. */
+firth_status firth_gpu_fill(int api, void *to, int64_t bytes, const void *pattern,
+                            int64_t pattern_bytes, firth_error *error);
+
+/* Whether the address is in a GPU's memory, and whether that is CUDA's managed kind, which the host
+ * can use too. They load no driver: before the device is found, the answer is no. */
 bool firth_gpu_holds(int api, const void *address);
+bool firth_gpu_is_managed(int api, const void *address);
 
 /* Host memory that the device copies from and to at full speed. */
 typedef struct firth_gpu_pinned {

@@ -143,8 +143,23 @@ firth_status firth_gpu_copy(int api, void *to, const void *from, int64_t bytes,
     return end_chore(run, error);
 }
 
+/* Only the pattern crosses to the device, which then doubles what it has. */
+firth_status firth_gpu_fill(int api, void *to, int64_t bytes, const void *pattern,
+                            int64_t pattern_bytes, firth_error *error) {
+    firth_gpu_run *run = begin_chore(api);
+    firth_gpu_copy_now(run, to, pattern, firth_gpu_least(bytes, pattern_bytes));
+    for (int64_t done = pattern_bytes; done < bytes; done *= 2)
+        firth_gpu_copy_now(run, firth_gpu_offset(to, done), to,
+                           firth_gpu_least(done, bytes - done));
+    return end_chore(run, error);
+}
+
 bool firth_gpu_holds(int api, const void *address) {
-    return firth_gpu_is_on(firth_gpu_if_open(api), address);
+    return firth_gpu_side_of(firth_gpu_if_open(api), address) != FIRTH_GPU_ON_HOST;
+}
+
+bool firth_gpu_is_managed(int api, const void *address) {
+    return firth_gpu_side_of(firth_gpu_if_open(api), address) == FIRTH_GPU_ON_BOTH;
 }
 
 firth_status firth_gpu_pin(int api, int64_t bytes, firth_gpu_pinned *memory, firth_error *error) {

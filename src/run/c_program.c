@@ -204,18 +204,17 @@ firth_status firth_open_c_program(const firth_c_job *job, firth_c_program *progr
 
 static firth_status read_gpu_facts(const firth_c_program *program, firth_callee *callee,
                                    firth_error *error) {
-    firth_arena *while_open = firth_child_arena(program->job.arena);
+    firth_arena *arena = program->job.arena;
     firth_library library;
-    FIRTH_TRY(firth_open_library(while_open, callee->library, &library, error));
+    FIRTH_TRY(firth_open_library(arena, callee->library, &library, error));
     callee->launches = firth_find_number(&library, "firth_launches");
     FIRTH_EACH (model, program->job.models)
-        callee->launches += firth_find_number(
-            &library, firth_format(while_open, "__wrap_%s_launches", model->name));
+        callee->launches +=
+            firth_find_number(&library, firth_format(arena, "__wrap_%s_launches", model->name));
     callee->takes_device_arrays =
         callee->launches && firth_find_number(&library, "firth_whole_functions");
     FIRTH_EACH (slot, program->entry.slots) /* for which the harness allocates */
         callee->takes_device_arrays &= !slot->stride;
-    firth_release(while_open);
     return FIRTH_OK;
 }
 

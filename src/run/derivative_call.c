@@ -132,7 +132,7 @@ static firth_status bind_seed(const binder *b, int index, const firth_tensor_por
     return firth_check_storage(result, seed, port->name, b->module->location, b->error);
 }
 
-/* A number is spread over every element, on the host. */
+/* A number is spread over every element. */
 static firth_status spread(const binder *b, int index) {
     const firth_data *given = &b->run->call->inputs[index], *seed = &b->inputs[index];
     double number = 1;
@@ -143,11 +143,19 @@ static firth_status spread(const binder *b, int index) {
                                    b->error));
         number = (double)firth_get_real(&one, 0);
     }
-    firth_data filled = *seed;
-    if (seed->device) FIRTH_TRY(use_kept_room(b, index, &filled));
-    fill(&filled, number);
-    return firth_copy_bytes(seed->device, seed->elements, filled.elements, firth_data_size(seed),
-                            b->error);
+    if (!seed->device) {
+        fill(seed, number);
+        return FIRTH_OK;
+    }
+    union {
+        float floats[1024];
+        double doubles[512];
+    } pattern;
+    int64_t count =
+        seed->dtype == FIRTH_FLOAT32 ? FIRTH_COUNT(pattern.floats) : FIRTH_COUNT(pattern.doubles);
+    fill(&(firth_data){seed->dtype, 1, {count}, .elements = &pattern}, number);
+    return firth_gpu_fill(firth_api_of(seed->device), seed->elements, firth_data_size(seed),
+                          &pattern, sizeof pattern, b->error);
 }
 
 /* The caller's array is never written. */

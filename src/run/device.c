@@ -3,7 +3,6 @@
 #include "run/data.h"
 #include "run/memory.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 static const firth_allocator c_library = {0};
@@ -92,16 +91,11 @@ firth_status firth_copy_bytes(firth_target device, void *to, const void *from, i
 }
 
 firth_status firth_clear_bytes(firth_target device, void *to, int64_t size, firth_error *error) {
+    static const char zeros[4096];
     if (!size) return FIRTH_OK;
-    if (!device) {
-        memset(to, 0, (size_t)size);
-        return FIRTH_OK;
-    }
-    void *zeros = calloc((size_t)size, 1);
-    firth_status status =
-        zeros ? firth_copy_bytes(device, to, zeros, size, error) : firth_fail_memory(error);
-    free(zeros);
-    return status;
+    if (device) return firth_gpu_fill(firth_api_of(device), to, size, zeros, sizeof zeros, error);
+    memset(to, 0, (size_t)size);
+    return FIRTH_OK;
 }
 
 firth_status firth_bring_to(firth_target device, firth_arena *arena, firth_data *data,

@@ -162,9 +162,11 @@ static firth_status fail_memory(const run *r) {
     return firth_fail_outcome(&r->code->program, FIRTH_OUT_OF_MEMORY, "", r->call->error);
 }
 
-/* Where the memory that the frame has for a result is. */
+/* Where the memory that the frame has for a result is. An allocator may give managed memory. */
 static firth_target place_of(const run *r, int index) {
-    return firth_place_of(result_of(r, index)->device, r->workspace->frame.results[index]);
+    const void *made = r->workspace->frame.results[index];
+    firth_target place = firth_place_of(result_of(r, index)->device, made);
+    return place && !firth_gpu_is_managed(firth_api_of(place), made) ? place : FIRTH_TARGET_CPU;
 }
 
 static bool is_wanted_on_device(const run *r, int index) {

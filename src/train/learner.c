@@ -190,7 +190,10 @@ static void add_updates(writing *w) {
     firth_composer *k = &w->k;
     firth_code *c = k->code;
     firth_learner *learner = k->learner;
-    firth_node *loss = firth_flat_element(c, find_result(k->program, "loss"), firth_index(c, 0));
+    firth_node *loss =
+        firth_hold(/* so that a GPU is asked for it once */
+                   c, &c->body, "loss",
+                   firth_flat_element(c, find_result(k->program, "loss"), firth_index(c, 0)));
     firth_node *is_finite =
         firth_binary(c->pool, FIRTH_LT, firth_call_math(c->pool, FIRTH_MATH_FABS, &loss),
                      firth_constant(c->pool, FIRTH_F64, (firth_scalar){.f64 = INFINITY}));

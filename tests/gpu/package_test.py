@@ -208,6 +208,37 @@ class OnCuda(Cases, unittest.TestCase):
         self.assert_resident(self.send(later), x)
         tensor.deleter(ctypes.addressof(tensor))
 
+    def test_managed_memory_is_the_devices(self):
+        x, address, context = floats(2, 3), c_void_p(), c_void_p()
+        managed = Foreign(self.send(0 * x))
+        self.driver.cuDevicePrimaryCtxRetain(ctypes.byref(context), 0)
+        self.driver.cuCtxPushCurrent_v2(context)
+        self.driver.cuMemAllocManaged(ctypes.byref(address), c_int64(x.nbytes), 1)
+        self.driver.cuCtxPopCurrent_v2(ctypes.byref(context))
+        ctypes.memmove(address, x.ctypes.data, x.nbytes)
+        managed.tensor.data, managed.tensor.device_type = address, 13
+        session = firth.InferenceSession(NEGATE, target="cuda")
+        self.assert_resident(session.run(None, {"x": managed})[0], -x)
+
+    def assert_frees_all(self, use):
+        """But for what the runtime keeps for good, which the first copy makes."""
+        self.send(floats(1))
+        gc.collect()
+        live = self.driver.emulated_count(b"live")
+        use()
+        gc.collect()
+        self.assertEqual(self.driver.emulated_count(b"live"), live)
+
+    def test_a_function_that_is_dropped_frees_its_scratch(self):
+        self.assert_frees_all(lambda: self.compile("scale")(a=2, x=floats(9)))
+
+    def test_a_session_frees_its_weights_while_its_twin_lives(self):
+        nodes, feed = [node("Mul", "x w", "y")], {"x": floats(2, 3)}
+        proto = models.model(nodes, {"x": ROWS}, {"y": ROWS}, {"w": floats(3)})
+        twin = firth.InferenceSession(proto, target="cuda")
+        twin.run(None, feed)
+        self.assert_frees_all(lambda: firth.InferenceSession(proto, target="cuda").run(None, feed))
+
     def test_copies_on_request(self):
         array = self.send(floats(4))
         copy, same = array.__dlpack__(copy=True), array.__dlpack__()
@@ -231,8 +262,10 @@ class OnCuda(Cases, unittest.TestCase):
             results = square(x=self.send(x), d_x=given)
             self.assert_resident(results["x"], x * x)
             self.assert_resident(results["d_x"], 2 * x * factor)
+        x = floats(5000)
+        self.assert_resident(square(x=self.send(x))["d_x"], 2 * x)
         longer = self.compile("front", vjp="x")(4, self.send(x))
-        self.assert_resident(longer["d_x"], np.float32([2, 2, 2, 2, 0, 0]))
+        self.assert_resident(longer["d_x"], np.float32([2] * 4 + [0] * 4996))
 
     def test_a_step_on_the_devices_batch(self):
         batch = {"x": floats(8, 3), "target": floats(8, 2)}

@@ -109,7 +109,7 @@ class CudaTest(RuntimeTest):
 
     def test_kernels_for_another_gpu(self):
         said = self.on_cuda("open", status=1, EMULATED_FAULT="cuModuleLoadData:1:209")
-        self.assertRegex(said, "could not load the kernels for sm_80: .*NO_BINARY_FOR_GPU")
+        self.assertRegex(said, "not compiled for Emulated GPU 0; .* FIRTH_CUDA_ARCH=sm_80")
         self.assertEqual(self.cuda_counts()["live"], 1)  # the context
 
 

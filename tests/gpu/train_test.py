@@ -40,11 +40,12 @@ class Training(training.TrainingTest, GpuTest):
         self.put_model(training.layers(), self.w)
         words = "--batch", "4", "--checkpoint", "none", *self.on_emulated_cuda()
         counts = []
-        for steps in "2", "3":
-            self.train(*words, "--epochs", "1", "--steps", steps)
+        for epochs in "8", "9":
+            self.train(*words, "--epochs", epochs)
             counts.append(self.cuda_counts())
-        # One more step copies its batch, seed and score, and none of the 12 arrays of state.
-        self.assertLess(counts[1]["cuMemcpyAsync"] - counts[0]["cuMemcpyAsync"], 8)
+        more = {name: count - counts[0][name] for name, count in counts[1].items()}
+        # Each of 3 more steps uploads two columns, and waits for its loss and for its update.
+        self.assertEqual(more["cuStreamSynchronize"], 3 * 4)
         self.assertGreater(counts[0]["cuMemAllocHost_v2"], 2)
 
         self.save(target=1e200 * self.target)

@@ -67,24 +67,25 @@ FIRTH_GPU_OWN firth_gpu_device *firth_gpu_if_open(int api) {
     return firth_gpu_is_inherited(device) ? 0 : device;
 }
 
-FIRTH_GPU_OWN int firth_gpu_is_on(firth_gpu_device *device, const void *address) {
-    if (!device || !device->does.enter()) return 0;
+FIRTH_GPU_OWN int firth_gpu_side_of(firth_gpu_device *device, const void *address) {
+    if (!device || !device->does.enter()) return FIRTH_GPU_ON_HOST;
     long long side = device->does.locate(address).side;
     device->does.leave();
-    return side == FIRTH_GPU_ON_DEVICE || side == FIRTH_GPU_ON_ANOTHER;
+    return (int)side;
 }
 
 /* The host of built code may have allocated with CUDA before any run. */
 FIRTH_GPU_OWN int firth_gpu_is_on_any(const void *address) {
     firth_gpu_trouble trouble = *firth_gpu_last_trouble();
 #ifdef FIRTH_GPU_ONLY
-    int is_on = firth_gpu_is_on(firth_gpu_device_for(FIRTH_GPU_CUDA), address);
+    int side = firth_gpu_side_of(firth_gpu_device_for(FIRTH_GPU_CUDA), address);
 #else
-    int is_on = firth_gpu_is_on(firth_gpu_if_open(FIRTH_GPU_CUDA), address) ||
-                firth_gpu_is_on(firth_gpu_if_open(FIRTH_GPU_OPENCL), address);
+    int side = firth_gpu_side_of(firth_gpu_if_open(FIRTH_GPU_CUDA), address);
+    if (side == FIRTH_GPU_ON_HOST)
+        side = firth_gpu_side_of(firth_gpu_if_open(FIRTH_GPU_OPENCL), address);
 #endif
     *firth_gpu_last_trouble() = trouble;
-    return is_on;
+    return side != FIRTH_GPU_ON_HOST;
 }
 
 /* Modules */

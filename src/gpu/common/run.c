@@ -59,7 +59,7 @@ FIRTH_GPU_OWN firth_gpu_run *firth_gpu_begin(firth_gpu_code *code) {
 static void firth_gpu_make_idle(firth_gpu_run *run) {
     firth_gpu_return_blocks(run);
     for (int i = 0; i < FIRTH_GPU_STREAMS; i++)
-        run->streams[i].workspace.bytes = 0;
+        run->streams[i].workspace.bytes = run->streams[i].bias.bytes = 0;
     run->ranges.count = run->uploaded = run->is_host_behind = 0;
     run->forks.count = run->tasks.count = run->stream = 0;
     run->calls++;

@@ -125,7 +125,9 @@ FIRTH_GPU_OWN void firth_gpu_to_device(firth_gpu_run *run) {
 FIRTH_GPU_OWN void firth_gpu_require_host(firth_gpu_run *run, const void *array, const char *name) {
     if (!firth_gpu_is_sound(run)) return;
     long long side = run->device->does.locate(array).side;
-    if (side == FIRTH_GPU_ON_DEVICE || side == FIRTH_GPU_ON_ANOTHER)
+    if (side == FIRTH_GPU_ON_BOTH)
+        run->is_sound = run->device->does.wait(run->streams[0].handle);
+    else if (side != FIRTH_GPU_ON_HOST)
         run->is_sound = firth_gpu_fail(
             FIRTH_GPU_UNABLE, "%s is on the device, but code that stays on the host uses it", name);
 }

@@ -49,6 +49,7 @@ typedef struct firth_gpu_grid {
     unsigned blocks[3], threads[3];
 } firth_gpu_grid;
 
+/* CUDA's managed memory is on both sides. */
 enum { FIRTH_GPU_ON_HOST, FIRTH_GPU_ON_DEVICE, FIRTH_GPU_ON_BOTH, FIRTH_GPU_ON_ANOTHER };
 
 typedef struct firth_gpu_place {
@@ -78,7 +79,7 @@ enum { FIRTH_GPU_STREAMS = 32, FIRTH_GPU_STAGING_BYTES = 2 << 20 };
 
 typedef struct firth_gpu_stream {
     void *handle, *event;
-    firth_gpu_workspace workspace;
+    firth_gpu_workspace workspace, bias; /* for its products */
 } firth_gpu_stream;
 
 typedef struct firth_gpu_fork {
@@ -253,7 +254,7 @@ int firth_gpu_open_opencl(firth_gpu_device *device);
 /* device.c */
 FIRTH_GPU_OWN firth_gpu_device *firth_gpu_device_for(int api);
 FIRTH_GPU_OWN firth_gpu_device *firth_gpu_if_open(int api); /* and still of use */
-FIRTH_GPU_OWN int firth_gpu_is_on(firth_gpu_device *device, const void *address);
+FIRTH_GPU_OWN int firth_gpu_side_of(firth_gpu_device *device, const void *address);
 FIRTH_GPU_OWN int firth_gpu_is_on_any(const void *address);
 FIRTH_GPU_OWN firth_gpu_module *firth_gpu_module_for(firth_gpu_device *device,
                                                      firth_gpu_code *code);

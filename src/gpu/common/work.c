@@ -68,52 +68,69 @@ FIRTH_GPU_OWN void firth_gpu_launch(firth_gpu_run *run, int kernel, long long x,
 }
 
 /* Each stream has its own, since their products may run at once. */
-static int firth_gpu_widen_workspace(firth_gpu_run *run, long long bytes) {
-    firth_gpu_workspace *workspace = &run->streams[run->stream].workspace;
+static int firth_gpu_widen(firth_gpu_run *run, firth_gpu_workspace *workspace, long long bytes) {
     if (bytes <= workspace->bytes) return 1;
     workspace->bytes = bytes > 2 * workspace->bytes ? bytes : 2 * workspace->bytes;
     char *address = firth_gpu_take(run, workspace->bytes, 0);
     return address && firth_gpu_locate(run, address, &workspace->place);
 }
 
-static int firth_gpu_note_product(firth_gpu_run *run, const firth_gpu_product *product);
-
-/* For a batch that the library has no way to take whole, as with some epilogues. */
-static int firth_gpu_note_singly(firth_gpu_run *run, const firth_gpu_product *product) {
-    firth_gpu_product one = *product;
-    firth_gpu_matrix *matrices[] = {&one.a, &one.b, &one.c, &one.d};
-    one.batch = 1;
-    firth_gpu_last_trouble()->cause = 0;
-    for (long long i = 0; i < product->batch; i++) {
-        if (!firth_gpu_note_product(run, &one)) return 0;
-        for (int j = 0; j < 4; j++)
-            if (matrices[j]->start)
-                matrices[j]->start = firth_gpu_offset(
-                    matrices[j]->start, matrices[j]->batch_stride * (one.is_double ? 8 : 4));
-    }
-    return 1;
-}
-
-static int firth_gpu_note_product(firth_gpu_run *run, const firth_gpu_product *product) {
-    long long bytes = 0;
-    if (!run->device->does.measure)
-        return firth_gpu_fail(FIRTH_GPU_UNABLE, "only CUDA has a library of products");
-    if (!run->device->does.measure(run, product, &bytes))
-        return product->batch > 1 && firth_gpu_last_trouble()->cause == FIRTH_GPU_UNABLE &&
-               firth_gpu_note_singly(run, product);
-    if (!firth_gpu_widen_workspace(run, bytes)) return 0;
+static int firth_gpu_note_product(firth_gpu_run *run, const firth_gpu_product *product,
+                                  long long workspace_bytes) {
+    firth_gpu_workspace *workspace = &run->streams[run->stream].workspace;
+    if (!firth_gpu_widen(run, workspace, workspace_bytes)) return 0;
     firth_gpu_multiplication *what =
         (firth_gpu_multiplication *)firth_gpu_note(run, FIRTH_GPU_MULTIPLY, 0, sizeof *what);
     if (!what) return 0;
     /* Not its padding, which would keep equal scripts apart. */
     __builtin_memcpy(&what->product, product,
                      __builtin_offsetof(firth_gpu_product, allows_tf32) + sizeof(int));
-    if (bytes) what->workspace = run->streams[run->stream].workspace;
+    if (workspace_bytes) what->workspace = *workspace;
     run->is_host_behind = 1;
     return 1;
 }
 
+static long long firth_gpu_bytes_in(const firth_gpu_product *product, long long elements) {
+    return elements * (product->is_double ? 8 : 4);
+}
+
+/* A batch goes in pieces that fit an axis of a grid, or singly if the library has no other way. */
+static int firth_gpu_note_batch(firth_gpu_run *run, firth_gpu_product piece) {
+    firth_gpu_matrix *matrices[] = {&piece.a, &piece.b, &piece.c, &piece.d};
+    for (long long left = piece.batch, most = 65535, bytes; left;) {
+        piece.batch = firth_gpu_least(left, most);
+        if (!run->device->does.measure(run, &piece, &bytes)) {
+            if (piece.batch == 1 || firth_gpu_last_trouble()->cause != FIRTH_GPU_UNABLE) return 0;
+            firth_gpu_last_trouble()->cause = 0;
+            most = 1;
+            continue;
+        }
+        if (!firth_gpu_note_product(run, &piece, bytes)) return 0;
+        left -= piece.batch;
+        for (int i = 0; i < 4; i++) {
+            long long step = firth_gpu_bytes_in(&piece, piece.batch * matrices[i]->batch_stride);
+            if (matrices[i]->start) matrices[i]->start = firth_gpu_offset(matrices[i]->start, step);
+        }
+    }
+    return 1;
+}
+
+/* cuBLAS can be told how its matrices are aligned, but reads any bias in vectors of 16 bytes. */
+static int firth_gpu_align_bias(firth_gpu_run *run, firth_gpu_product *product) {
+    if ((firth_gpu_bits)product->bias % 16 == 0) return 1;
+    firth_gpu_workspace *copy = &run->streams[run->stream].bias;
+    const void *bias = product->bias;
+    long long bytes = firth_gpu_bytes_in(product, product->n);
+    if (!firth_gpu_widen(run, copy, bytes)) return 0;
+    product->bias = copy->place.address;
+    return firth_gpu_move(run, copy->place.address, bias, bytes);
+}
+
 FIRTH_GPU_OWN void firth_gpu_multiply(firth_gpu_run *run, const firth_gpu_product *product) {
-    if (firth_gpu_is_sound(run) && product->batch > 0 && product->m > 0 && product->n > 0)
-        run->is_sound = firth_gpu_note_product(run, product);
+    if (!firth_gpu_is_sound(run) || product->batch <= 0 || product->m <= 0 || product->n <= 0)
+        return;
+    firth_gpu_product own = *product;
+    run->is_sound = run->device->does.measure
+                        ? firth_gpu_align_bias(run, &own) && firth_gpu_note_batch(run, own)
+                        : firth_gpu_fail(FIRTH_GPU_UNABLE, "only CUDA has a library of products");
 }

@@ -30,6 +30,15 @@ static void firth_gpu_cu_leave(void) {
 
 /* Modules */
 
+static int firth_gpu_cu_check_loading(int status, const char *setting) {
+    const firth_gpu_device *device = firth_gpu_cu()->device;
+    if (status != FIRTH_GPU_CUDA_ERROR_NO_BINARY_FOR_GPU)
+        return firth_gpu_cu_check(status, "load the kernels");
+    return firth_gpu_fail(FIRTH_GPU_UNABLE,
+                          "the kernels were not compiled for %s; compile them with %s=sm_%d",
+                          device->name, setting, device->capability);
+}
+
 static int firth_gpu_cu_find_kernel(firth_gpu_module *module, int number) {
     const firth_gpu_kernel *kernel = &module->code->kernels[number];
     void **handle = &module->functions[number].handle;
@@ -38,21 +47,21 @@ static int firth_gpu_cu_find_kernel(firth_gpu_module *module, int number) {
         cudaFunction_t function = 0;
         cudaError_t status = cudaGetFuncBySymbol(&function, kernel->symbol);
         *handle = (void *)function;
-        return status == cudaSuccess ||
-               firth_gpu_fail(FIRTH_GPU_BROKEN, "CUDA could not load the kernels for sm_%d: %s",
+        if (status == cudaSuccess || (int)status == FIRTH_GPU_CUDA_ERROR_NO_BINARY_FOR_GPU)
+            return firth_gpu_cu_check_loading(status, "-arch");
+        return firth_gpu_fail(FIRTH_GPU_BROKEN, "CUDA could not load the kernels for sm_%d: %s",
                               firth_gpu_cu()->device->capability, cudaGetErrorString(status));
     }
 #endif
     int status = firth_gpu_cu()->cuModuleGetFunction(handle, module->handle, kernel->name);
-    return firth_gpu_cu_check(status, "find a kernel");
+    return firth_gpu_cu_check_loading(status, "FIRTH_CUDA_ARCH");
 }
 
 static int firth_gpu_cu_load(firth_gpu_module *module) {
     const firth_gpu_cuda *cu = firth_gpu_cu();
-    char task[64];
-    __builtin_snprintf(task, sizeof task, "load the kernels for sm_%d", cu->device->capability);
-    if (module->code->image &&
-        !firth_gpu_cu_check(cu->cuModuleLoadData(&module->handle, module->code->image), task))
+    const void *image = module->code->image;
+    if (image && !firth_gpu_cu_check_loading(cu->cuModuleLoadData(&module->handle, image),
+                                             "FIRTH_CUDA_ARCH"))
         return 0;
     for (int i = 0; i < module->code->kernel_count; i++) {
         if (!firth_gpu_cu_find_kernel(module, i)) return 0;
@@ -60,7 +69,7 @@ static int firth_gpu_cu_load(firth_gpu_module *module) {
         int status = cu->cuFuncGetAttribute(&function->most_threads,
                                             FIRTH_GPU_CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK,
                                             function->handle);
-        if (!firth_gpu_cu_check(status, task)) return 0;
+        if (!firth_gpu_cu_check(status, "load the kernels")) return 0;
     }
     return 1;
 }

@@ -68,8 +68,7 @@ typedef struct firth_gpu_operand {
 /* All that the choice of an algorithm depends on. It has no padding. */
 typedef struct firth_gpu_problem {
     firth_gpu_operand operands[4]; /* cuBLAS's A, B, C and D */
-    long long batch;
-    int is_double, allows_tf32, epilogue, bias_alignment;
+    int batch, is_double, allows_tf32, epilogue;
 } firth_gpu_problem;
 
 static int firth_gpu_alignment(const void *start, long long stride_bytes) {
@@ -101,13 +100,12 @@ static firth_gpu_problem firth_gpu_problem_of(const firth_gpu_product *p) {
     problem.operands[1] = firth_gpu_operand_of(p, &p->a, p->m, p->k);
     problem.operands[2] = firth_gpu_operand_of(p, p->c.start ? &p->c : &p->d, p->m, p->n);
     problem.operands[3] = firth_gpu_operand_of(p, &p->d, p->m, p->n);
-    problem.batch = p->batch;
+    problem.batch = (int)p->batch;
     problem.is_double = p->is_double;
     problem.allows_tf32 = p->allows_tf32;
     problem.epilogue = (p->bias ? FIRTH_GPU_CUBLASLT_EPILOGUE_BIAS : 0) |
                        (p->has_relu ? FIRTH_GPU_CUBLASLT_EPILOGUE_RELU : 0);
     if (!problem.epilogue) problem.epilogue = FIRTH_GPU_CUBLASLT_EPILOGUE_DEFAULT;
-    problem.bias_alignment = firth_gpu_alignment(p->bias, 0);
     return problem;
 }
 
@@ -155,14 +153,14 @@ static int firth_gpu_lt_describe(firth_gpu_method *method, const void *bias) {
                          problem->operands[i].operation);
     FIRTH_GPU_LT_SET(status, MatmulDesc, description, MATMUL_DESC_EPILOGUE, problem->epilogue);
     if (bias) FIRTH_GPU_LT_SET(status, MatmulDesc, description, MATMUL_DESC_BIAS_POINTER, bias);
-    for (int i = 0, batch = (int)problem->batch; i < 4 && !status; i++) {
+    for (int i = 0; i < 4 && !status; i++) {
         const firth_gpu_operand *operand = &problem->operands[i];
         void **layout = &method->layouts[i];
         status = firth_gpu_lt.cublasLtMatrixLayoutCreate(
             layout, type, (unsigned long long)operand->rows, (unsigned long long)operand->columns,
             operand->leading);
-        if (batch == 1) continue;
-        FIRTH_GPU_LT_SET(status, MatrixLayout, *layout, MATRIX_LAYOUT_BATCH_COUNT, batch);
+        if (problem->batch == 1) continue;
+        FIRTH_GPU_LT_SET(status, MatrixLayout, *layout, MATRIX_LAYOUT_BATCH_COUNT, problem->batch);
         FIRTH_GPU_LT_SET(status, MatrixLayout, *layout, MATRIX_LAYOUT_STRIDED_BATCH_OFFSET,
                          operand->batch_stride);
     }
@@ -196,7 +194,7 @@ static int firth_gpu_lt_fits(const firth_gpu_problem *problem) {
         if (problem->operands[i].leading > __INT_MAX__ ||
             problem->operands[i].columns > __INT_MAX__)
             return 0;
-    return problem->batch <= __INT_MAX__;
+    return 1;
 }
 
 static firth_gpu_method *firth_gpu_lt_method(firth_gpu_run *run, const firth_gpu_product *product) {

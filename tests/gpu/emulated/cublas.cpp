@@ -37,7 +37,6 @@ struct Operation {
 struct Promises {
     uint64_t workspace_bytes = 0;
     uint32_t schemes = CUBLASLT_REDUCTION_SCHEME_MASK, alignments[4] = {256, 256, 256, 256};
-    uint32_t bias_alignment = 0;
 };
 
 struct Layout : Shape, Tracked<Layout> {};
@@ -238,7 +237,6 @@ cublasStatus_t cublasLtMatmulAlgoGetHeuristic(cublasLtHandle_t handle,
     REQUIRE(!(promises.schemes & ~CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE));
     promises.workspace_bytes =
         std::min<uint64_t>(promises.workspace_bytes, product.inner() / 8 * 256);
-    promises.bias_alignment = 1 << __builtin_ctzl((size_t)product.operation.bias | 256);
     *results = {};
     memcpy(&results->algo, &promises, sizeof promises);
     results->workspaceSize = promises.workspace_bytes;
@@ -270,7 +268,9 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t handle, cublasLtMatmulDesc_t desc
     for (int i = 0; i < 4; i++)
         REQUIRE(product.shapes[i].holds(product.starts[i], promises.alignments[i]));
     Shape bias{operation.scale, product.shapes[3].rows, 1, 0};
-    REQUIRE(!operation.bias || bias.holds(operation.bias, promises.bias_alignment));
+    // The choice of an algorithm looks neither at the bias nor at the limits of a grid.
+    REQUIRE(!operation.bias || bias.holds(operation.bias, 16));
+    if (product.shapes[3].batch > 65535) return CUBLAS_STATUS_NOT_SUPPORTED;
     REQUIRE(workspace_bytes >= promises.workspace_bytes && (size_t)workspace % 256 == 0);
     REQUIRE(!workspace_bytes || is_device_memory(workspace, workspace_bytes));
     bool has_tf32 = operation.compute == CUBLAS_COMPUTE_32F_FAST_TF32 ||

@@ -159,7 +159,8 @@ CUresult cuLaunchKernel(CUfunction function, unsigned x, unsigned y, unsigned z,
     for (auto *parameter = what.kernel->parameters; parameter->bytes; parameter++) {
         unsigned long value = 0;
         memcpy(&value, *arguments++, parameter->bytes);
-        if (parameter->is_address && value && !is_near_device_memory((void *)value))
+        if (parameter->is_address && value && !is_near_device_memory((void *)value) &&
+            !is_device_memory((void *)value, 0))
             broken_rule(what.kernel->name, "addresses on the device");
         what.arguments.push_back(value);
     }

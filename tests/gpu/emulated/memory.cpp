@@ -10,10 +10,12 @@
 
 namespace {
 
+enum { pinned = -1, managed = -2 };
+
 struct Block {
     size_t bytes;
     unsigned long long id;
-    int device; // or -1 for pinned memory
+    int device; // or pinned, or managed
 };
 
 constexpr size_t reserved_bytes = size_t(1) << 38;
@@ -64,7 +66,7 @@ void add_block(char *address, size_t bytes, int device) {
 
 size_t remove_block(char *address, bool is_pinned) {
     finish_all_streams();
-    REQUIRE(blocks.count(address) && (blocks[address].device < 0) == is_pinned);
+    REQUIRE(blocks.count(address) && (blocks[address].device == pinned) == is_pinned);
     size_t bytes = blocks[address].bytes;
     blocks.erase(address);
     add_to_count("live", -1);
@@ -85,7 +87,7 @@ bool is_near_device_memory(const void *address) {
 
 bool is_device_memory(const void *start, size_t bytes) {
     const Block *block = block_around(start, bytes);
-    return block && block->device == current_device();
+    return block && (block->device == current_device() || block->device == managed);
 }
 
 void expose_device_memory(bool is_exposed) {
@@ -118,6 +120,10 @@ CUresult cuMemFree(CUdeviceptr address) {
     COUNTED_CALL();
     REQUIRE(current_device() >= 0);
     size_t bytes = remove_block((char *)address, false);
+    if (!is_near_device_memory((void *)address)) {
+        free((void *)address);
+        return CUDA_SUCCESS;
+    }
     madvise(first_page((char *)address), rounded(bytes, page), MADV_DONTNEED);
     used_bytes -= bytes;
     return CUDA_SUCCESS;
@@ -127,7 +133,14 @@ CUresult cuMemAllocHost(void **memory, size_t bytes) {
     CONTEXT_CALL();
     REQUIRE(bytes > 0);
     if (!(*memory = aligned_alloc(page, rounded(bytes, page)))) return CUDA_ERROR_OUT_OF_MEMORY;
-    add_block((char *)*memory, bytes, -1);
+    add_block((char *)*memory, bytes, pinned);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemAllocManaged(CUdeviceptr *address, size_t bytes, unsigned) {
+    CONTEXT_CALL();
+    *address = (CUdeviceptr)aligned_alloc(page, rounded(bytes, page));
+    add_block((char *)*address, bytes, managed);
     return CUDA_SUCCESS;
 }
 
@@ -161,10 +174,12 @@ CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute *attributes,
         switch (attributes[i]) {
         case CU_POINTER_ATTRIBUTE_MEMORY_TYPE:
             *(unsigned *)answers[i] = !block              ? 0
-                                      : block->device < 0 ? CU_MEMORYTYPE_HOST
+                                      : block->device == pinned ? CU_MEMORYTYPE_HOST
                                                           : CU_MEMORYTYPE_DEVICE;
             break;
-        case CU_POINTER_ATTRIBUTE_IS_MANAGED: *(unsigned *)answers[i] = 0; break;
+        case CU_POINTER_ATTRIBUTE_IS_MANAGED:
+            *(unsigned *)answers[i] = block && block->device == managed;
+            break;
         case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL:
             *(int *)answers[i] = block ? std::max(block->device, 0) : CU_DEVICE_INVALID;
             break;

@@ -124,6 +124,26 @@ static void products_agree_with_plain_loops(void **state) {
     end(run);
 }
 
+static void a_batch_may_be_longer_than_a_grid(void **state) {
+    (void)state;
+    enum { BATCH = 70000 };
+    static float x[BATCH], y[BATCH];
+    count_up(x, BATCH);
+    firth_gpu_run *run = begin();
+    share(run, 0, x, 0, BATCH - 1, READS);
+    share(run, 1, y, 0, BATCH - 1, FILLS);
+    gpu->upload(run);
+    const float *a = gpu->address(run, 0);
+    long products = count_of("cublasLtMatmul");
+    gpu->multiply(run,
+                  &(firth_gpu_product){BATCH, 1, 1, 1, .a = {a, 1, 1, 1}, .b = {a + 3, 1, 1, 0},
+                                       .d = {gpu->address(run, 1), 1, 1, 1}});
+    end(run);
+    assert_int_equal(count_of("cublasLtMatmul") - products, 2);
+    for (int i = 0; i < BATCH; i++)
+        assert_true(y[i] == 3 * x[i]);
+}
+
 /* runtime_test.py sets NVIDIA_TF32_OVERRIDE=1 in one of its runs. */
 static void tf32_is_used_only_if_allowed(void **state) {
     (void)state;
@@ -197,6 +217,27 @@ static void work_follows_the_default_stream(void **state) {
     free_on(0, on_device);
 }
 
+static void the_host_waits_before_it_uses_managed_memory(void **state) {
+    (void)state;
+    int (*allocate_managed)(float **, size_t, unsigned);
+    find_function(&allocate_managed, "cuMemAllocManaged");
+    float x = 5, *managed, *other = allocate_on(0);
+    assert_int_equal(allocate_managed(&managed, sizeof x, 1), 0);
+    *managed = 0;
+    copy_later(managed, &x, sizeof x, NULL);
+    assert_true(gpu->holds(managed) && firth_gpu_is_managed(code.api, managed));
+    assert_false(firth_gpu_is_managed(code.api, other));
+    firth_gpu_run *run = begin();
+    gpu->require_host(run, managed, "x");
+    assert_true(*managed == 5);
+    share(run, 0, managed, 0, 0, READS | WRITES);
+    gpu->upload(run);
+    assert_ptr_equal(gpu->address(run, 0), managed);
+    end(run);
+    deallocate(managed);
+    free_on(0, other);
+}
+
 static void a_freed_result_comes_again_once_its_readers_are_done(void **state) {
     (void)state;
     end(begin());
@@ -262,9 +303,11 @@ int test_cuda(void) {
         cmocka_unit_test(forks_and_products_are_captured_too),
         cmocka_unit_test(other_arguments_are_another_graph_and_few_are_kept),
         cmocka_unit_test(products_agree_with_plain_loops),
+        cmocka_unit_test(a_batch_may_be_longer_than_a_grid),
         cmocka_unit_test(tf32_is_used_only_if_allowed),
         cmocka_unit_test(idle_blocks_make_room),
         cmocka_unit_test(work_follows_the_default_stream),
+        cmocka_unit_test(the_host_waits_before_it_uses_managed_memory),
         cmocka_unit_test(a_freed_result_comes_again_once_its_readers_are_done),
         cmocka_unit_test(an_array_on_another_gpu_is_refused),
     };

@@ -11,17 +11,26 @@
 
 /* The device's side */
 
+static bool is_written(firth_printer *p, const firth_variable *array) {
+    return firth_is_among(firth_changed_in(p->code, p->function->body), array);
+}
+
+/* A compiler may keep a restricted array's element across a barrier, and miss another's store. */
+static bool is_restricted(firth_printer *p, const firth_variable *array) {
+    return p->function->is_optimised && !array->may_coincide &&
+           !(p->function->block_threads && is_written(p, array));
+}
+
 static const char *pointer_type(firth_printer *p, const firth_variable *array) {
-    bool is_written = firth_is_among(firth_changed_in(p->code, p->function->body), array);
     return TEXT("%s%s%s *", p->dialect == FIRTH_TARGET_OPENCL ? "__global " : "",
-                is_written ? "" : "const ", firth_dialect_type(p, array->type, 0));
+                is_written(p, array) ? "" : "const ", firth_dialect_type(p, array->type, 0));
 }
 
 /* OpenCL has no addresses on the host, so an array comes as a buffer and an offset. */
 static const char *declare_parameter(firth_printer *p, const firth_variable *v) {
     const char *name = firth_name_of(p, v);
     if (!v->rank) return TEXT("%s %s", firth_dialect_type(p, v->type, 0), name);
-    bool is_alone = p->function->is_optimised && !v->may_coincide;
+    bool is_alone = is_restricted(p, v);
     if (p->dialect == FIRTH_TARGET_CUDA)
         return TEXT("%s%s%s", pointer_type(p, v), is_alone ? "__restrict__ " : "", name);
     return TEXT("%s%s%sbuffer, long %soffset", pointer_type(p, v), is_alone ? "restrict " : "",

@@ -75,6 +75,7 @@ static firth_onnx_request make_request(const firth_c_job *job, firth_premises pr
     firth_onnx_request request = {.premises = {premises.items, premises.count, premises.count},
                                   .is_differentiated =
                                       firth_has_derivative(&job->options.derivative)};
+    request.is_for_gpu = firth_is_for_gpu(&job->options);
     request.inventory = job->inventory;
     request.training = job->training;
     FIRTH_EACH (size, job->options.sizes)

@@ -6,6 +6,7 @@
 
 enum {
     TYPICAL_BATCH = 1,
+    TYPICAL_BATCH_OF_A_GPU = 256,
     TYPICAL_LENGTH = 128,
     /* A loop's body may be lowered several times, and so may the loops in it. */
     MOST_REPEATS = 64,
@@ -60,7 +61,8 @@ static int add_size(binder *b, const char *label, bool is_first_axis) {
     firth_variable *size = firth_new_variable(w->code, label, FIRTH_ARGUMENT, FIRTH_I64);
     size->is_size = true;
     int64_t rows = b->im->request->training.typical_rows;
-    size->typical = !is_first_axis ? TYPICAL_LENGTH : rows ? rows : TYPICAL_BATCH;
+    if (!rows) rows = b->im->request->is_for_gpu ? TYPICAL_BATCH_OF_A_GPU : TYPICAL_BATCH;
+    size->typical = is_first_axis ? rows : TYPICAL_LENGTH;
     firth_node *value = firth_value_of(w->code, size);
     firth_learn(w, firth_at_most(w->code, firth_index(w->code, 0), value));
     firth_learn(w, firth_at_most(w->code, value, firth_index(w->code, FIRTH_MOST_ELEMENTS)));

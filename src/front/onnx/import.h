@@ -137,7 +137,7 @@ typedef struct firth_onnx_request {
     FIRTH_LIST(firth_onnx_size) sizes;  /* symbolic axes to fix */
     firth_find_function *find_function; /* or NULL */
     void *data;
-    bool is_differentiated;
+    bool is_differentiated, is_for_gpu;
     firth_onnx_training training;
     struct firth_inventory
         *inventory; /* which has this model, to keep weights replaceable; or NULL */

@@ -80,9 +80,9 @@ static void add_swap(placer *p, const firth_step *swap, firth_block *block) {
 /* The device's names form rings of their own. */
 static void link_rings(firth_code *c, firth_block block) {
     firth_block all = firth_all_steps(c, block), unused = {0};
-    FIRTH_EACH (step, all)
-        if ((*step)->kind == FIRTH_STEP_SWAP)
-            (*step)->target->variable->ring = (*step)->value->variable->ring = NULL;
+    firth_variables named = firth_named_in(c, block);
+    FIRTH_EACH (variable, named)
+        (*variable)->ring = NULL;
     FIRTH_EACH (step, all)
         if ((*step)->kind == FIRTH_STEP_SWAP)
             firth_add_swap(c, &unused, (*step)->target->variable, (*step)->value->variable);
@@ -158,7 +158,8 @@ static void use_in_place(placer *p, firth_variable *array, bool is_written, bool
 
 static void add_host_nests(placer *p, firth_block nests, firth_block *block) {
     firth_code *c = p->code;
-    firth_variables named = firth_named_in(c, nests), changed = firth_changed_in(c, nests);
+    firth_variables named = firth_named_in(c, nests), changed = firth_changed_in(c, nests),
+                    declared = firth_declared_in(c, nests);
     firth_rewriter r = firth_new_rewriter(c);
     firth_block after = {0};
     bool needs[2] = {false, false}; /* to fetch the caller's arrays, and to share them anew */
@@ -176,6 +177,7 @@ static void add_host_nests(placer *p, firth_block nests, firth_block *block) {
         firth_variable *own = firth_clone_variable(c, array);
         own->space = FIRTH_ON_HOST;
         firth_put(&r.renamed, array, own);
+        if (firth_is_among(declared, array)) continue;
         firth_add_declare(c, block, own);
         firth_node *here = firth_address(c, own, NULL), *there = firth_address(c, source, NULL);
         add_copy(c, block, here, there, firth_bytes_in(c, own));

@@ -55,13 +55,31 @@ static bool declares_for_others(const chooser *k, firth_block steps) {
     return false;
 }
 
+/* Swapping such arrays only trades their elements, so the host can swap copies of them instead. */
+static bool swaps_only_like_temporaries(firth_code *c, firth_block steps) {
+    firth_block all = firth_all_steps(c, steps);
+    FIRTH_EACH (step, all) {
+        if ((*step)->kind != FIRTH_STEP_SWAP) continue;
+        const firth_variable *a = (*step)->target->variable;
+        firth_node *count = firth_element_count(c, a);
+        if (firth_is_callers(a) || firth_is_in_mixed_ring(a) ||
+            !firth_is_known_at_entry(c, count) ||
+            firth_element_count(c, (*step)->value->variable) != count)
+            return false;
+    }
+    return true;
+}
+
 static bool is_control(const chooser *k, firth_step *step) {
     firth_block one = firth_single(k->code, step);
-    if (step->kind == FIRTH_STEP_DECLARE || step->kind == FIRTH_STEP_RETURN) return true;
-    if (step->kind == FIRTH_STEP_IF &&
-        (firth_has_step(one, FIRTH_STEP_RETURN) || firth_has_loop(one)))
+    if (step->kind == FIRTH_STEP_DECLARE || step->kind == FIRTH_STEP_RETURN ||
+        step->kind == FIRTH_STEP_SWAP)
         return true;
-    return firth_has_step(one, FIRTH_STEP_SWAP) || firth_holds_device_work(one) ||
+    if (step->kind == FIRTH_STEP_IF &&
+        (firth_has_step(one, FIRTH_STEP_RETURN) || firth_has_step(one, FIRTH_STEP_SWAP) ||
+         firth_has_loop(one)))
+        return true;
+    return !swaps_only_like_temporaries(k->code, one) || firth_holds_device_work(one) ||
            declares_for_others(k, one);
 }
 
@@ -77,9 +95,10 @@ static bool has_inner_loops(firth_code *c, const firth_step *step) {
 static const char *reason_to_stay(const chooser *k, firth_step *step, bool among_launches) {
     firth_code *c = k->code;
     firth_block one = firth_single(c, step);
-    const char *obstacle = firth_gpu_obstacle(c, one, k->sides.maps->exact);
+    const char *obstacle = firth_gpu_obstacle(c, one, k->sides.maps->exact),
+               *serial = "it has no parallelism that a GPU could use";
+    if (firth_has_step(one, FIRTH_STEP_SWAP)) return serial;
     if (obstacle || !firth_has_loop(one)) return obstacle;
-    const char *serial = "it has no parallelism that a GPU could use";
     if (k->is_idle) return serial;
     firth_variables declared = firth_declared_in(c, one), named = firth_named_in(c, one);
     FIRTH_EACH (array, declared)

@@ -106,15 +106,14 @@ static bool has_extremes_at_ends(const slicer *s, const firth_step *loop) {
 }
 
 /* Does each trip do the same? A scalar that the loop carries is also named outside it. */
-static bool repeats_itself(const slicer *s, const firth_step *loop, const firth_step *original) {
+static bool repeats_itself(const slicer *s, firth_block trip, firth_block original) {
     firth_code *c = s->code;
-    firth_variables changed = firth_changed_in(c, loop->body);
+    firth_variables changed = firth_changed_in(c, trip);
     FIRTH_EACH (variable, changed)
-        if (firth_mentions_in(c, original->body, *variable) <
-                firth_tally(&s->mentions, *variable) &&
+        if (firth_mentions_in(c, original, *variable) < firth_tally(&s->mentions, *variable) &&
             (*variable)->role != FIRTH_INDEX)
             return false;
-    return !firth_mentions_in(c, loop->body, loop->variable);
+    return true;
 }
 
 /* Does the loop only probe one list of indices, between bounds that are data, as in a sparse row?
@@ -155,7 +154,8 @@ static void add_loop(slicer *s, firth_step *loop, const firth_step *original, fi
         defer_scan(s, loop, block);
         return;
     }
-    bool repeats = repeats_itself(s, loop, original);
+    bool repeats = repeats_itself(s, loop->body, original->body) &&
+                   !firth_mentions_in(c, loop->body, loop->variable);
     if (!repeats && !has_extremes_at_ends(s, loop)) {
         FIRTH_PUSH(c->arena, *block, loop);
         return;
@@ -186,6 +186,11 @@ static firth_block slice_block(slicer *s, firth_block block) {
         bool sets_needed = step->kind == FIRTH_STEP_ASSIGN && !step->target->input_count &&
                            firth_is_among(s->needed, step->target->variable);
         if (!sets_needed && !step->body.count && !step->other.count) continue;
+        if (step->kind == FIRTH_STEP_WHILE && !step->body.count &&
+            repeats_itself(s, step->other, (*each)->other)) {
+            firth_add_steps(c, &slice, step->other);
+            continue;
+        }
         need(s, step->value);
         need(s, step->begin);
         need(s, step->end);

@@ -92,7 +92,7 @@ static isl_set *inside(firth_poly *p, const firth_scope *scope, bool *is_exact) 
         firth_variables changed = firth_changed_in(c, scope->in_other ? step->other : step->body);
         return where_it_stays(p, step->value, !scope->in_other, changed, is_exact);
     }
-    *is_exact &= step->kind != FIRTH_STEP_WHILE;
+    *is_exact &= step->kind != FIRTH_STEP_WHILE || scope->in_other;
     return firth_everywhere(p);
 }
 

@@ -69,6 +69,23 @@ def control(length):
     return made, {"x": 9 * floats(length)}
 
 
+def decisions(length):
+    """Searches among ties, and a scan whose trips are too short to launch."""
+    body = onnx.graph(
+        [node("Add", "state pair", "sum"), node("Tanh", "sum", "next")],
+        {"state": (F, [2]), "pair": (F, [2])},
+        {"next": (F, [2])},
+    )
+    nodes = [
+        node("Floor", "x", "rounded"),
+        node("ArgMax", "rounded", "first", axis=1),
+        node("ArgMin", "rounded", "last", axis=1, select_last_index=1),
+        node("Scan", "start x", "end", body=body, num_scan_inputs=1, scan_input_axes=[1]),
+    ]
+    made = onnx.model(nodes, {"x": (F, [2, "length"])}, "first last end", {"start": floats(2)})
+    return made, {"x": 3 * floats(2, length)}
+
+
 class Models(GpuTest):
     def check(self, target, make, size):
         proto, feeds = make(size)
@@ -82,7 +99,7 @@ class Models(GpuTest):
             self.check(self.on_pocl(), make, size)
 
     def test_oclgrind(self):
-        for make, size in (convolutions, 2), (attention, 3), (control, 40):
+        for make, size in (convolutions, 2), (attention, 3), (control, 40), (decisions, 70):
             self.check(self.on_oclgrind(), make, size)
 
     def test_cublas_and_streams_on_the_stand_in(self):
@@ -96,6 +113,12 @@ class Models(GpuTest):
         self.write("net.onnx", proto.SerializeToString())
         words = ["run", "net.onnx", *self.save(**feeds), *self.on_oclgrind()]
         self.assert_fails(words, "Gather", "out of range")
+
+    def test_an_open_batch_is_taken_to_be_large(self):
+        nodes, inputs = [node("MatMul", "x w", "y")], {"x": (F, ["batch", 64])}
+        made = onnx.model(nodes, inputs, "y", {"w": floats(64, 64)})
+        self.write("net.onnx", made.SerializeToString())
+        self.assertIn("cuBLAS", self.firth("explain", "net.onnx", "--target", "cuda").stdout)
 
     def test_padding_goes_into_the_copy_of_the_windows(self):
         self.write("net.onnx", convolutions(1)[0].SerializeToString())

@@ -20,10 +20,15 @@ WAYS = {
     "moments": "reduced in slices",
     "column_sums": "reduced in slices",
     "sum_of_norms": "reduced in slices",
+    "place_of_greatest": "a search, by two reductions; on the GPU, reduced in slices",
+    "last_of_least": "a block of 128 threads for each trip",
     "strided": "a product in tiles of 64 by 64",
     "convolution": "a product in tiles",
     "min_plus": "a product in tiles",
     "diffuse": "on the host, around kernels",
+    "relax": "on the host, around kernels",
+    "settle": "on the host, around kernels",
+    "small_state": "stays on the host, since it has no parallelism",
     "around_a_scan": "stays on the host, since it has no parallelism",
     "factorise": "in one block",
 }
@@ -93,6 +98,18 @@ class Choices(GpuTest):
 
     def test_only_the_scalar_that_decides_comes_back(self):
         self.assertEqual(re.findall(r"copy (\w+?)_", self.plan_of("descend")), ["error"])
+
+    def test_what_threads_share_across_a_barrier_is_not_restricted(self):
+        self.write(
+            "sums.c",
+            """void sums(int n, const float x[restrict n][n], float y[restrict n]) {
+                for (int i = 0; i < n; i++)
+                    for (int j = 0; j < n; j++)
+                        y[i] += x[i][j];
+            }""",
+        )
+        code = self.firth("show", "sums.c", "--as", "c", "--target", "cuda").stdout
+        self.assertEqual(set(re.findall(r"\*__restrict__ ([xy])_", code)), {"x"})
 
     def test_a_loop_left_on_the_host_fails_strict(self):
         self.write(

@@ -83,6 +83,7 @@ static void map_control(const firth_mapper *g, const firth_step *model, firth_bl
     firth_map_steps(&inner, model->body, &step->body);
     if (!is_loop || !firth_holds_device_work(firth_single(c, step))) return;
     step->style = (firth_style){0};
+    step->other = keep_beside_launches(g, step->other);
     step->body = keep_beside_launches(g, step->body);
     if (!step->location.node) firth_remark(g->maps, step->location, "on the host, around kernels");
 }
@@ -199,6 +200,7 @@ firth_status firth_map_region_to_gpu(firth_maps *m, const firth_goal *goal, firt
                                      firth_error *error) {
     firth_code *c = m->code;
     firth_guards guards;
+    c->body = firth_rotate_loops(c, c->body);
     FIRTH_TRY(firth_begin_region(c, goal, &guards, outcome, error));
     firth_block source = c->body;
     if (firth_is_brief(c, source, LEAST_WORK_OF_A_REGION)) {

@@ -27,6 +27,12 @@ static inline bool firth_is_reducing(const firth_step *step) {
     return firth_is_box(step) && step->style.reduces;
 }
 
+/* rotate.c: takes out each loop's first test, where that can be told on entry. */
+firth_block firth_rotate_loops(firth_code *c, firth_block block);
+
+/* searches.c: reductions in place of each long search for the place of an extreme. */
+firth_block firth_split_searches(firth_code *c, firth_block block);
+
 /* marks.c: from scheduled loops and boxes to marked loops. */
 firth_block firth_mark_loops(firth_code *c, firth_block block, bool exact);
 firth_block firth_ungroup(firth_code *c, firth_block block);
@@ -48,6 +54,9 @@ firth_box firth_collapse(firth_code *c, firth_box nest, int first, int end);
 
 /* Elements that are neighbours along the index, less those that are far apart. */
 int firth_coalescing(firth_code *c, firth_block block, firth_variable *index);
+
+/* The value, with each scalar of those assignments replaced by what the last one gives it. */
+firth_node *firth_value_after(firth_code *c, firth_block values, firth_node *value);
 
 firth_step *firth_add_unrolled_loop(firth_code *c, firth_block *block, const char *index,
                                     int count);

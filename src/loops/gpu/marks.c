@@ -188,7 +188,8 @@ static bool only_accumulates(firth_code *c, const firth_step *loop, const firth_
 }
 
 firth_block firth_mark_loops(firth_code *c, firth_block block, bool exact) {
-    block = firth_find_reductions(c, tidy(c, firth_ungroup(c, block)), !exact);
+    block = tidy(c, firth_ungroup(c, block));
+    block = firth_find_reductions(c, exact ? block : firth_split_searches(c, block), !exact);
     firth_map mentions = {.arena = c->arena};
     firth_count_mentions(c, block, &mentions, 1);
     firth_block all = firth_all_steps(c, block);

@@ -75,6 +75,13 @@ int firth_coalescing(firth_code *c, firth_block block, firth_variable *index) {
     return merit;
 }
 
+firth_node *firth_value_after(firth_code *c, firth_block values, firth_node *value) {
+    firth_rewriter r = firth_new_rewriter(c);
+    FIRTH_EACH (step, values)
+        firth_put(&r.done, (*step)->target, (*step)->value);
+    return firth_rewrite(&r, value);
+}
+
 bool firth_is_brief(firth_code *c, firth_block steps, double cycles) {
     firth_block all = firth_all_steps(c, steps);
     firth_variables changed = firth_changed_in(c, steps);

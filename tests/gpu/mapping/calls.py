@@ -11,7 +11,8 @@ import sys
 import numpy as np
 
 PARTICLE = np.dtype([("position", "f8"), ("speed", "f8"), ("tag", "i4")], align=True)
-RETURNS = {"moments": ctypes.c_double, "sum_of_norms": ctypes.c_double, "descend": ctypes.c_int}
+RETURNS = {"moments": ctypes.c_double, "sum_of_norms": ctypes.c_double}
+RETURNS |= dict.fromkeys(("descend", "relax", "place_of_greatest"), ctypes.c_int)
 random = np.random.default_rng(1)
 
 
@@ -67,6 +68,8 @@ def calls(n, m, long):
     yield "column_sums", long, 3, double(long, 3), double(3)
     yield "column_sums", n, m, double(n, m), double(m)
     yield "sum_of_norms", side, m, double(side, m)
+    yield "place_of_greatest", long, with_nan(double(long))
+    yield "last_of_least", 3, m, whole("i4", 4, 3, m), whole("i4", 1, 3)
 
     yield "strided", n, m, n, double(n, n + 3), n + 3, double(n, m), double(n, m + 2), m + 2
     yield "layer", n, m, n, single(n, n), single(m, n), single(m), single(n, m), single(n, m)
@@ -79,6 +82,9 @@ def calls(n, m, long):
     if n:
         yield "diffuse", long + 2, 3, double(long + 2), double(long + 2)
     yield "descend", n, double(n, n), double(n), double(n)
+    yield "relax", m, min(n, 4), double(m * (n > 0)), double(m * (n > 0))
+    yield "settle", m, whole("i4", max(m, 1), m), double(m), double(m)
+    yield "small_state", m, 5, double(m)
     yield "around_a_scan", long, double(long), double(long), double(long)
     yield "factorise", side, double(side, side) + 5 * np.eye(side)
     yield "fields", long, particles(long)

@@ -42,6 +42,48 @@ int descend(int n, const double a[n][n], const double b[n], double x[n]) {
     return steps;
 }
 
+/* Only the loop's first test shows that the pointers reach any element. */
+int relax(int n, int steps, double *u, double *next) {
+    int t = 0;
+    for (; t < steps; t++) {
+        double change = 0;
+        for (int i = 1; i < n - 1; i++) {
+            next[i] = 0.5 * (u[i - 1] + u[i + 1]);
+            change = fmax(change, fabs(next[i] - u[i]));
+        }
+        if (change < 0.5) break;
+        for (int i = 1; i < n - 1; i++)
+            u[i] = next[i];
+    }
+    return t;
+}
+
+void settle(int n, const int *at, double *x, double *y) {
+    for (double most = 1; most > 0.2;) {
+        most = 0;
+        for (int i = 0; i < n; i++)
+            y[i] = 0.5 * x[at[i]];
+        for (int i = 0; i < n; i++) {
+            x[i] = y[i];
+            most = fmax(most, fabs(y[i]));
+        }
+    }
+}
+
+/* A trip is too short for a launch. */
+void small_state(int n, int steps, double *y) {
+    double a[3] = {1, 2, 3}, b[3], *now = a, *next = b;
+    for (int t = 0; t < steps; t++) {
+        for (int k = 0; k < 3; k++)
+            next[k] = 0.5 * now[k] + 0.25 * now[2 - k];
+        double *held = now;
+        now = next;
+        next = held;
+    }
+    for (int i = 0; i < n; i++)
+        y[i] = now[i % 3];
+}
+
 void around_a_scan(int n, const double *x, double *y, double *z) {
     double t[n + 1];
     for (int i = 0; i < n; i++)

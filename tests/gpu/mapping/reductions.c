@@ -62,3 +62,23 @@ double sum_of_norms(int rows, int n, const double x[rows][n]) {
     }
     return total;
 }
+
+int place_of_greatest(int n, const double *x) {
+    int place = -1;
+    double most = -0.5;
+    for (int i = 0; i < n; i++)
+        if (x[i] * x[i] - x[i] > most) {
+            most = x[i] * x[i] - x[i];
+            place = i;
+        }
+    return place;
+}
+
+void last_of_least(int n, int m, const int x[n][m], int places[n]) {
+    for (int i = 0; i < n; i++) {
+        int place = 0;
+        for (int j = 1; j < m; j++)
+            if (x[i][j] <= x[i][place]) place = j;
+        places[i] = place;
+    }
+}

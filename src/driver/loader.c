@@ -31,10 +31,6 @@ static void lend_gpu_runtime(void *handle) {
     __atomic_store_n(place, firth_gpu_runtime(), __ATOMIC_RELEASE);
 }
 
-static void close_library(void *handle) {
-    dlclose(handle);
-}
-
 firth_status firth_open_library(firth_arena *arena, const char *path, firth_library *library,
                                 firth_error *error) {
     library->handle = dlopen(path, RTLD_NOW | RTLD_LOCAL);
@@ -43,7 +39,7 @@ firth_status firth_open_library(firth_arena *arena, const char *path, firth_libr
     lend_gpu_runtime(library->handle);
     void *starter = dlsym(library->handle, "GOMP_parallel");
     memcpy((void *)&library->start_team, (const void *)&starter, sizeof starter);
-    firth_defer(arena, close_library, library->handle);
+    firth_defer(arena, firth_gpu_close_library, library->handle);
     return FIRTH_OK;
 }
 

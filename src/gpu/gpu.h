@@ -33,6 +33,9 @@ firth_status firth_gpu_verdict(firth_error *error);
 /* Until the verdict, a region on this thread calls `leave` where it would start its own loops. */
 void firth_gpu_escape_by(void (*leave)(void *way_out), void *way_out);
 
+/* dlclose, for any library that may have been lent the runtime. */
+void firth_gpu_close_library(void *handle);
+
 /* Memory that outlives runs. It is aligned to 256 bytes, and not NULL even for 0 bytes. */
 firth_status firth_gpu_allocate(int api, int64_t bytes, void **address, firth_error *error);
 void firth_gpu_free(int api, void *address); /* which may be NULL */

@@ -4,6 +4,7 @@
 #include "gpu/opencl/api.h"
 #include "gpu/spares.h"
 
+#include <dlfcn.h>
 #include <stdio.h>
 
 static firth_status report(const firth_gpu_trouble *trouble, firth_location where,
@@ -102,6 +103,38 @@ firth_status firth_gpu_verdict(firth_error *error) {
     stray.trouble.cause = 0;
     firth_gpu_unlock(&stray_lock);
     return report_incident(&watched, error);
+}
+
+/* Unloading */
+
+static _Thread_local struct {
+    bool is_on;
+    firth_gpu_module *retired;
+} closing;
+
+void firth_gpu_retire(firth_gpu_module *module) {
+    if (closing.is_on) {
+        module->next_retired = closing.retired;
+        closing.retired = module;
+        return;
+    }
+    const firth_gpu_device *device = module->device;
+    firth_gpu_remove(module);
+    if (!device->does.enter()) return;
+    firth_gpu_free_spares(device);
+    device->does.leave();
+}
+
+/* Destructors hold the dynamic loader's lock, so they must not wait for a driver: its threads load
+ * libraries too. */
+void firth_gpu_close_library(void *handle) {
+    closing.is_on = true;
+    dlclose(handle);
+    closing.is_on = false;
+    for (firth_gpu_module *module; (module = closing.retired);) {
+        closing.retired = module->next_retired;
+        firth_gpu_retire(module);
+    }
 }
 
 /* Memory */

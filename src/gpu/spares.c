@@ -59,7 +59,7 @@ void *firth_gpu_take_spare(const firth_gpu_device *device, long long bytes) {
 static bool has_kernels(firth_gpu_device *device) {
     firth_gpu_lock(&device->pooling);
     const firth_gpu_module *module = device->modules;
-    while (module && !module->code->kernel_count)
+    while (module && !module->kernel_count)
         module = module->next;
     firth_gpu_unlock(&device->pooling);
     return module != NULL;

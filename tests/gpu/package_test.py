@@ -182,7 +182,7 @@ class OnCuda(Cases, unittest.TestCase):
 
     @classmethod
     def setUpClass(cls):
-        os.environ.update(emulated_cuda())
+        os.environ.update(emulated_cuda(), EMULATED_LOADING="1")
         cls.driver = ctypes.CDLL(EMULATED / "libcuda.so.1")
 
     def test_the_producer_is_given_the_legacy_stream(self):

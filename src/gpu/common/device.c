@@ -1,6 +1,5 @@
 /* Opening a device, and loading code on it. */
 #include "gpu/common/state.h"
-#include "gpu/spares.h"
 
 static firth_gpu_device *firth_gpu_device_of(int api) {
 #ifdef FIRTH_GPU_ONLY
@@ -91,7 +90,7 @@ FIRTH_GPU_OWN int firth_gpu_is_on_any(const void *address) {
 /* Modules */
 
 static int firth_gpu_has_threads(const firth_gpu_device *device, const firth_gpu_module *module) {
-    for (int i = 0; i < module->code->kernel_count; i++) {
+    for (int i = 0; i < module->kernel_count; i++) {
         const firth_gpu_kernel *kernel = &module->code->kernels[i];
         long long most =
             firth_gpu_least(module->functions[i].most_threads, device->most_threads[0]);
@@ -123,6 +122,7 @@ static firth_gpu_module *firth_gpu_load(firth_gpu_device *device, const firth_gp
     if (!module) return 0;
     module->device = device;
     module->code = code;
+    module->kernel_count = code->kernel_count;
     if (code->kernel_count) {
         module->functions = (firth_gpu_function *)firth_gpu_zeros(
             code->kernel_count * (long long)sizeof *module->functions);
@@ -149,7 +149,9 @@ FIRTH_GPU_OWN firth_gpu_module *firth_gpu_module_for(firth_gpu_device *device,
     return module;
 }
 
-static void firth_gpu_remove(firth_gpu_device *device, firth_gpu_module *module) {
+FIRTH_GPU_OWN void firth_gpu_remove(firth_gpu_module *module) {
+    firth_gpu_device *device = module->device;
+    int has_entered = device->does.enter();
     firth_gpu_lock(&device->pooling);
     firth_gpu_module **link = &device->modules;
     while (*link != module)
@@ -159,21 +161,18 @@ static void firth_gpu_remove(firth_gpu_device *device, firth_gpu_module *module)
     firth_gpu_free_idle_runs(module);
     firth_gpu_drop_constants(device, module, 0);
     firth_gpu_free_module(device, module);
-#ifndef FIRTH_GPU_ONLY
-    firth_gpu_free_spares(device);
-#endif
+    if (has_entered) device->does.leave();
 }
 
 FIRTH_GPU_OWN void firth_gpu_unload(firth_gpu_code *code) {
     firth_gpu_device *device = firth_gpu_if_open(code->api);
     if (!device) return;
-    if (code->module) {
-        int has_entered = device->does.enter();
-        firth_gpu_remove(device, code->module);
-        code->module = 0;
-        if (has_entered) device->does.leave();
-    }
-#ifdef FIRTH_GPU_ONLY
+#ifndef FIRTH_GPU_ONLY
+    if (code->module) firth_gpu_retire(code->module);
+    code->module = 0;
+#else
+    if (code->module) firth_gpu_remove(code->module);
+    code->module = 0;
     /* This copy of the runtime goes with its file. */
     if (device->modules) return;
     device->does.close();

@@ -160,13 +160,14 @@ typedef struct firth_gpu_function {
 } firth_gpu_function;
 
 struct firth_gpu_module {
-    const firth_gpu_device *device;
-    const firth_gpu_code *code;
+    firth_gpu_device *device;
+    const firth_gpu_code *code; /* which is gone by the time that the module is removed */
+    int kernel_count;
     void *handle;
     firth_gpu_function *functions;
     firth_gpu_mutex launching; /* an OpenCL kernel holds its arguments */
     firth_gpu_run *idle;
-    firth_gpu_module *next;
+    firth_gpu_module *next, *next_retired;
 };
 
 typedef struct firth_gpu_constant {
@@ -258,7 +259,13 @@ FIRTH_GPU_OWN int firth_gpu_side_of(firth_gpu_device *device, const void *addres
 FIRTH_GPU_OWN int firth_gpu_is_on_any(const void *address);
 FIRTH_GPU_OWN firth_gpu_module *firth_gpu_module_for(firth_gpu_device *device,
                                                      firth_gpu_code *code);
+FIRTH_GPU_OWN void firth_gpu_remove(firth_gpu_module *module);
 FIRTH_GPU_OWN void firth_gpu_unload(firth_gpu_code *code);
+
+/* library.c */
+#ifndef FIRTH_GPU_ONLY
+void firth_gpu_retire(firth_gpu_module *module); /* removes it, now or once dlclose returns */
+#endif
 
 /* run.c */
 FIRTH_GPU_OWN firth_gpu_run *firth_gpu_begin(firth_gpu_code *code);

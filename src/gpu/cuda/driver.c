@@ -63,7 +63,7 @@ static int firth_gpu_cu_load(firth_gpu_module *module) {
     if (image && !firth_gpu_cu_check_loading(cu->cuModuleLoadData(&module->handle, image),
                                              "FIRTH_CUDA_ARCH"))
         return 0;
-    for (int i = 0; i < module->code->kernel_count; i++) {
+    for (int i = 0; i < module->kernel_count; i++) {
         if (!firth_gpu_cu_find_kernel(module, i)) return 0;
         firth_gpu_function *function = &module->functions[i];
         int status = cu->cuFuncGetAttribute(&function->most_threads,

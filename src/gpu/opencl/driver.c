@@ -14,9 +14,12 @@ FIRTH_GPU_OWN int firth_gpu_cl_check(int status, const char *task) {
                               name, task);
     if (status == FIRTH_GPU_CL_OUT_OF_HOST_MEMORY)
         return firth_gpu_fail(FIRTH_GPU_FULL, "out of host memory, so OpenCL could not %s", task);
-    return firth_gpu_fail(
-        FIRTH_GPU_BROKEN, "OpenCL could not %s on %s: error %d%s", task, name, status,
-        status == FIRTH_GPU_CL_OUT_OF_RESOURCES ? " (out of resources, or a kernel's fault)" : "");
+    const char *hint = status == FIRTH_GPU_CL_OUT_OF_RESOURCES
+                           ? " (out of resources, or a kernel's fault)"
+                       : status == FIRTH_GPU_CL_INVALID_COMMAND_QUEUE ? " (often a kernel's fault)"
+                                                                      : "";
+    return firth_gpu_fail(FIRTH_GPU_BROKEN, "OpenCL could not %s on %s: error %d%s", task, name,
+                          status, hint);
 }
 
 /* Programs */
@@ -66,7 +69,7 @@ static int firth_gpu_cl_load(firth_gpu_module *module) {
         return firth_gpu_fail(FIRTH_GPU_UNABLE, "the kernels compute in double, which %s cannot",
                               cl->name);
     if (!firth_gpu_cl_build(module)) return 0;
-    for (int i = 0; i < module->code->kernel_count; i++) {
+    for (int i = 0; i < module->kernel_count; i++) {
         firth_gpu_function *function = &module->functions[i];
         firth_gpu_size most = 0;
         int status = 0;
@@ -84,7 +87,7 @@ static int firth_gpu_cl_load(firth_gpu_module *module) {
 
 static void firth_gpu_cl_unload(firth_gpu_module *module) {
     const firth_gpu_opencl *cl = firth_gpu_cl();
-    for (int i = 0; i < module->code->kernel_count; i++)
+    for (int i = 0; i < module->kernel_count; i++)
         if (module->functions[i].handle) cl->clReleaseKernel(module->functions[i].handle);
     if (module->handle) cl->clReleaseProgram(module->handle);
 }

@@ -2,6 +2,8 @@
 // event is the last node that it has come to.
 #include "device.h"
 
+#include <dlfcn.h>
+#include <future>
 #include <memory>
 #include <vector>
 
@@ -117,8 +119,16 @@ CUresult cuStreamCreate(CUstream *stream, unsigned flags) {
     return CUDA_SUCCESS;
 }
 
+// A real driver's threads load libraries at any time.
+static void wait_for_a_thread_that_loads() {
+    auto loading = std::async(std::launch::async, [] { dlopen(nullptr, RTLD_NOW); });
+    if (loading.wait_for(std::chrono::seconds(20)) != std::future_status::ready)
+        broken_rule("cuStreamDestroy", "a caller that does not hold the dynamic loader's lock");
+}
+
 CUresult cuStreamDestroy(CUstream stream) {
     COUNTED_CALL();
+    if (setting("EMULATED_LOADING", 0)) wait_for_a_thread_that_loads();
     REQUIRE(!is_captured(stream));
     finish_stream(stream);
     destroy(stream);

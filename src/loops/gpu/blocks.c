@@ -116,8 +116,9 @@ static bool beats_threads(firth_code *c, firth_box nest, firth_block shared) {
     if (longest < FIRTH_WARP) return false;
     bool is_narrow = firth_trips_of(c, nest.loops)->op == FIRTH_CONSTANT &&
                      firth_typical_count(nest.loops) < ENOUGH_THREADS;
-    return declares_large_array(c, nest.body) || inner > best_coalescing(c, nest) ||
-           (is_narrow && has_parallel);
+    /* What a trip touches outside those loops is too little to count. */
+    int outer = best_coalescing(c, (firth_box){nest.loops, .body = shared});
+    return declares_large_array(c, nest.body) || inner > outer || (is_narrow && has_parallel);
 }
 
 bool firth_suits_blocks(firth_code *c, firth_box nest) {

@@ -115,7 +115,7 @@ def overlap(call, chance):
     return call
 
 
-def make_calls(case):
+def make_calls(case, is_small=False):
     """The same for a case and its shrunk forms. The first is small enough to interpret."""
     chance, noise = random.Random(case.seed), np.random.default_rng(case.seed)
 
@@ -124,6 +124,7 @@ def make_calls(case):
         buffers = [fill(array, sizes, data, noise) for array in case.arrays]
         return Call(case, sizes, data, buffers, [(k, 0) for k in range(len(buffers))])
 
+    large = SMALL if is_small else LARGE
     calls = [
         call(chance.choice((TINY, SMALL, SMALL, SMALL)), "real"),
         call(TINY, "whole"),
@@ -132,8 +133,8 @@ def make_calls(case):
         call(SMALL, "wild"),
         overlap(call(SMALL, "whole"), chance),
         overlap(call(SMALL, "real"), chance),
-        call(LARGE, "whole"),
-        call(LARGE, "real"),
-        overlap(call(LARGE, "whole"), chance),
+        call(large, "whole"),
+        call(large, "real"),
+        overlap(call(large, "whole"), chance),
     ]
     return [call for call in calls if call]

@@ -83,6 +83,7 @@ def parse_options():
     add("--failures", type=Path, default=ROOT / "build/fuzz", help="where reproducers go")
     add("--max-failures", type=int, default=5, help="stop after about this many")
     add("--no-shrink", dest="shrink", action="store_false")
+    add("--small", action="store_true", help="no large sizes, as Oclgrind needs")
     add("--generator", action="store_true", help="only run the cases under cc's sanitizers")
     add("--print", action="store_true", help="only print the cases")
     options = parser.parse_args()

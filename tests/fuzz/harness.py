@@ -80,7 +80,7 @@ class Batch:
     def __init__(self, options, build, cases, folder):
         self.options, self.build, self.cases, self.folder = options, build, cases, folder
         self.counts = Counter(cases=len(cases))
-        self.calls = [call for case in cases for call in make_calls(case)]
+        self.calls = [call for case in cases for call in make_calls(case, options.small)]
         numbers = {case.seed: number for number, case in enumerate(cases)}
         self.input = b"".join(call.encode(numbers[call.case.seed]) for call in self.calls)
         (folder / "cases.c").write_text(source_of(cases))

@@ -14,7 +14,7 @@ enum {
     TRIPS_OF_A_THREAD = 4,
     ENOUGH_THREADS = 8192, /* for a thread each to keep a device busy */
     SHARED_BYTES = 16384,
-    MOST_TREES = 8,
+    MOST_TREES = 4,
     FEW_BYTES = 256,
 };
 

@@ -25,7 +25,9 @@ typedef struct tiler {
 static side start_side(firth_code *c, firth_block loops, firth_nodes operands, firth_node *place,
                        firth_box *tiles, firth_block *start) {
     side s = {loops, operands, 1, firth_all_trips(c, loops), .place = place};
-    while (s.each < MOST_EACH && SIDE * s.each < firth_typical_count(loops))
+    /* OpenCL promises only 32 KB of shared memory. */
+    int most = operands.count > 1 ? MOST_EACH / 2 : MOST_EACH;
+    while (s.each < most && SIDE * s.each < firth_typical_count(loops))
         s.each *= 2;
     int length = SIDE * s.each;
     s.start = firth_scale(

@@ -34,8 +34,9 @@ static void call_kernel(outliner *o, const firth_step *launch, firth_block *bloc
     }
     firth_function *callee = firth_look_up(&o->known, firth_string(&key));
     if (!callee) {
+        /* Oclgrind gives a kernel the shared memory of all those whose names begin with its own. */
         kernel.name =
-            firth_format(c->arena, "%s_kernel%d", o->prefix, o->layout->kernels.count + 1);
+            firth_format(c->arena, "%s_kernel%d_gpu", o->prefix, o->layout->kernels.count + 1);
         callee = firth_duplicate(c->arena, &kernel, 1, sizeof kernel);
         firth_enter_word(&o->known, firth_string(&key), callee);
         FIRTH_PUSH(c->arena, o->layout->kernels, callee);

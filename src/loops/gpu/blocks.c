@@ -206,8 +206,9 @@ static void add_trees(team *t, firth_block accumulators, firth_rewriter *own, fi
         firth_hold(c, &level->body, "half",
                    firth_binary(c->pool, FIRTH_SHIFT_RIGHT, firth_index(c, t->threads / 2),
                                 firth_index_of(c, level)));
-    for (int i = 0; i < accumulators.count; i++) {
-        const firth_step *sum = accumulators.items[i];
+    FIRTH_EACH (each, accumulators) {
+        const firth_step *sum = *each;
+        int i = (int)(each - accumulators.items);
         firth_node *mine = partial_at(t, sum, i, thread),
                    *other = partial_at(t, sum, i, firth_plus(c, thread, half)),
                    *all = partial_at(t, sum, i, firth_index(c, 0));

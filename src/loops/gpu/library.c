@@ -105,18 +105,13 @@ static bool take_addends(call *k, firth_node *value, int *sums) {
 }
 
 /* What the steps leave in the last one's target, or NULL unless they are plain assignments. */
-static firth_node *written_out(firth_rewriter *r, firth_block steps) {
+static firth_node *written_out(firth_code *c, firth_block steps, firth_block *values) {
     firth_node *value = NULL;
     FIRTH_EACH (step, steps) {
         if ((*step)->kind != FIRTH_STEP_ASSIGN || (value && (*(step - 1))->target->input_count))
             return NULL;
-        firth_rewriter fresh = firth_new_rewriter(r->code);
-        firth_nodes loads = firth_loads(r->code, (*step)->value);
-        FIRTH_EACH (load, loads)
-            if (firth_get(&r->done, *load))
-                firth_put(&fresh.done, *load, firth_get(&r->done, *load));
-        value = firth_rewrite(&fresh, (*step)->value);
-        if (!(*step)->target->input_count) firth_put(&r->done, (*step)->target, value);
+        value = firth_value_after(c, *values, (*step)->value);
+        if (!(*step)->target->input_count) firth_add_assign(c, values, (*step)->target, value);
     }
     return value;
 }
@@ -128,11 +123,12 @@ static bool lie_alike(const matrix *a, const matrix *b) {
 static bool fuse_epilogue(call *k) {
     firth_code *c = k->code;
     const firth_gpu_update *u = k->update;
-    firth_rewriter r = firth_new_rewriter(c);
-    if (!written_out(&r, u->before)) return false;
-    firth_put(&r.done, u->sum,
-              firth_binary(c->pool, FIRTH_ADD, firth_get(&r.done, u->sum), u->sum));
-    firth_node *value = written_out(&r, u->after);
+    firth_block values = {0};
+    if (!written_out(c, u->before, &values)) return false;
+    firth_add_assign(
+        c, &values, u->sum,
+        firth_binary(c->pool, FIRTH_ADD, firth_value_after(c, values, u->sum), u->sum));
+    firth_node *value = written_out(c, u->after, &values);
     if (!value) return false;
     call fused = *k;
     fused.has_relu = k->mapper->gpu.allows_tf32 && under_relu(value);

@@ -133,7 +133,7 @@ void firth_remark_on_nest(const firth_mapper *g, firth_box nest, const char *tex
     FIRTH_EACH (loop, loops)
         if (((*loop)->kind == FIRTH_STEP_FOR || (*loop)->kind == FIRTH_STEP_WHILE) &&
             !firth_is_same_place((*loop)->location, nest.location) && nest.location.line)
-            firth_remark(g->maps, (*loop)->location, "on the GPU, in the kernel of %s",
+            firth_remark(g->maps, (*loop)->location, "on the GPU, as part of %s",
                          firth_name_place(g->maps, nest.location));
 }
 

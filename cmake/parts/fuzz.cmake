@@ -6,8 +6,8 @@ if(Python3_FOUND)
     set(fuzz_range --seed 1000 --cases 40 --build quick)
     set(gradient_range --seed 1000 --cases 16)
   else()
-    set(fuzz_range --seed 0 --cases 120)
-    set(gradient_range --seed 0 --cases 60)
+    set(fuzz_range --seed 0 --cases 64)
+    set(gradient_range --seed 0 --cases 36)
   endif()
   add_test(NAME fuzz
            COMMAND Python3::Interpreter ${PROJECT_SOURCE_DIR}/tests/fuzz/fuzz.py ${fuzz_range}

@@ -11,11 +11,23 @@ typedef struct search {
     char *name;
 } search;
 
+firth_status firth_open_device(firth_target target, const char **name, firth_error *error) {
+    firth_gpu_facts facts;
+    FIRTH_TRY(firth_find_device(target, &facts, error));
+    *name = facts.name;
+    if (facts.is_makeshift)
+        fprintf(stderr,
+                "note: OpenCL has no GPU here, so this runs on %s; FIRTH_OPENCL_DEVICE=0 chooses "
+                "that without a note\n",
+                facts.name);
+    return FIRTH_OK;
+}
+
 static firth_status look(firth_arena *arena, void *data, firth_error *error) {
     (void)arena;
     const search *s = data;
     const char *name;
-    FIRTH_TRY(firth_find_device(s->target, &name, error));
+    FIRTH_TRY(firth_open_device(s->target, &name, error));
     snprintf(s->name, NAME_SIZE, "%s", name);
     return FIRTH_OK;
 }
@@ -24,7 +36,7 @@ firth_status firth_name_device(firth_request *request, firth_error *error) {
     const firth_options *options = &request->job.options;
     if (!firth_is_for_gpu(options)) return FIRTH_OK;
     if (request->model && !firth_has_derivative(&options->derivative))
-        return firth_find_device(options->target, &request->device, error);
+        return firth_open_device(options->target, &request->device, error);
     void *name;
     FIRTH_TRY(firth_share(request->job.arena, NAME_SIZE, &name, error));
     request->device = name;

@@ -1,11 +1,11 @@
 /* firth train, on the library's trainer. Of several ranks, only the first prints and writes. */
 #include "cli/commands.h"
+#include "cli/device.h"
 #include "cli/progress.h"
 #include "cli/report.h"
 #include "cli/training_data.h"
 #include "cli/training_ranks.h"
 #include "cli/training_report.h"
-#include "run/device.h"
 #include "run/timing.h"
 #include "sources/source.h"
 #include "train/trainer.h"
@@ -271,7 +271,7 @@ static firth_status train(firth_arena *arena, void *data, firth_error *error) {
     r->error = error;
     r->settings.ranks = r->world.ranks;
     if (leads(r)) FIRTH_TRY(check_outputs(r));
-    FIRTH_TRY(firth_find_device(r->request->job.options.target, &r->device, error));
+    FIRTH_TRY(firth_open_device(r->request->job.options.target, &r->device, error));
     FIRTH_TRY(firth_gather_training(arena, r->request, &r->settings, error));
     FIRTH_TRY(open_trainer(r));
     FIRTH_TRY(check_models(r));

@@ -11,7 +11,7 @@ static const char *setting(const char *variable, const char *otherwise) {
 }
 
 static const char *architectures(void) {
-    return setting("FIRTH_CUDA_ARCH", "sm_80,sm_90,compute_90");
+    return setting("FIRTH_CUDA_ARCH", "sm_80,sm_90,compute_75");
 }
 
 static firth_command start_command(firth_arena *arena) {

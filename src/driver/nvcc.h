@@ -1,5 +1,6 @@
-/* The CUDA compiler: FIRTH_NVCC, else nvcc. It compiles for sm_80 and sm_90, with PTX for later
- * devices, or for just what FIRTH_CUDA_ARCH lists, such as "sm_86,compute_86". */
+/* The CUDA compiler: FIRTH_NVCC, else nvcc. It compiles for sm_80 and sm_90, with PTX for any
+ * other device from sm_75 on, or for just what FIRTH_CUDA_ARCH lists, such as "sm_86,compute_86".
+ */
 #ifndef FIRTH_DRIVER_NVCC_H
 #define FIRTH_DRIVER_NVCC_H
 

@@ -108,13 +108,15 @@ typedef struct planned {
     firth_plan *plan;
 } planned;
 
-/* A GPU overlaps whatever is independent, at no cost once it replays a graph. */
+/* CUDA overlaps whatever is independent, at no cost once it replays a graph. OpenCL promises
+ * nothing if two queues write to one buffer at once, as streams do to the arena. */
 static void schedule_streams(const firth_program *program, firth_maps *m,
                              const firth_options *options) {
-    enum { STREAMS_OF_A_GPU = 4 };
+    enum { STREAMS_OF_CUDA = 4 };
     firth_code *c = m->code;
     firth_stream_goal goal = {.most = firth_most_streams(options)};
-    if (m->is_for_gpu && !goal.most) goal.most = STREAMS_OF_A_GPU;
+    if (m->is_for_gpu && !goal.most)
+        goal.most = options->target == FIRTH_TARGET_CUDA ? STREAMS_OF_CUDA : 1;
     FIRTH_EACH (port, program->inputs)
         goal.repeats_loops |= port->role != FIRTH_PRIMAL;
     FIRTH_EACH (port, program->results)

@@ -17,9 +17,10 @@ const firth_gpu_calls *firth_gpu_runtime(void);
 
 typedef struct firth_gpu_facts {
     const char *name;
-    int ordinal;    /* DLPack's device_id */
-    int capability; /* CUDA's, as in sm_90; else 0 */
-    void *context;  /* a CUcontext or a cl_context */
+    int ordinal;       /* DLPack's device_id */
+    int capability;    /* CUDA's, as in sm_90; else 0 */
+    void *context;     /* a CUcontext or a cl_context */
+    bool is_makeshift; /* it is no GPU, and was not asked for */
 } firth_gpu_facts;
 
 /* Fails if there is no driver or no device. `facts` may be NULL. */

@@ -28,8 +28,8 @@ firth_status firth_gpu_find(int api, firth_gpu_facts *facts, firth_error *error)
     const firth_gpu_device *device = firth_gpu_device_for(api);
     if (!device) return report_last(error);
     if (facts)
-        *facts =
-            (firth_gpu_facts){device->name, device->ordinal, device->capability, device->context};
+        *facts = (firth_gpu_facts){device->name, device->ordinal, device->capability,
+                                   device->context, device->is_makeshift};
     return FIRTH_OK;
 }
 

@@ -11,11 +11,9 @@ static const char *name_memory(firth_target device) {
     return device == FIRTH_TARGET_CUDA ? "CUDA" : "OpenCL";
 }
 
-firth_status firth_find_device(firth_target device, const char **name, firth_error *error) {
-    firth_gpu_facts facts = {0};
-    if (firth_is_gpu(device)) FIRTH_TRY(firth_gpu_find(firth_api_of(device), &facts, error));
-    if (name) *name = facts.name;
-    return FIRTH_OK;
+firth_status firth_find_device(firth_target device, firth_gpu_facts *facts, firth_error *error) {
+    if (facts) *facts = (firth_gpu_facts){0};
+    return firth_is_gpu(device) ? firth_gpu_find(firth_api_of(device), facts, error) : FIRTH_OK;
 }
 
 firth_status firth_get_verdict(firth_location where, firth_error *error) {

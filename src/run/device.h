@@ -14,8 +14,8 @@ static inline int firth_api_of(firth_target device) {
     return device == FIRTH_TARGET_CUDA ? FIRTH_GPU_CUDA : FIRTH_GPU_OPENCL;
 }
 
-/* Fails if a GPU has no driver or no device. `name` may be NULL. */
-firth_status firth_find_device(firth_target device, const char **name, firth_error *error);
+/* Fails if a GPU has no driver or no device. `facts` may be NULL. */
+firth_status firth_find_device(firth_target device, firth_gpu_facts *facts, firth_error *error);
 
 /* `device` if the address is in its memory, and otherwise the host. */
 firth_target firth_place_of(firth_target device, const void *address);

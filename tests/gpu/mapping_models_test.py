@@ -90,7 +90,7 @@ class Models(GpuTest):
     def check(self, target, make, size):
         proto, feeds = make(size)
         self.write("net.onnx", proto.SerializeToString())
-        results = self.results("net.onnx", *self.save(**feeds), *target)
+        results = self.results("net.onnx", *self.save(**feeds), *target, "--streams", "3")
         for port, want in zip(proto.graph.output, onnx.run_onnxruntime(proto, feeds), strict=True):
             onnx.assert_close(results[port.name], want, None, port.name)
 

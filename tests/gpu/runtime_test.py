@@ -61,6 +61,13 @@ class OpenclTest(RuntimeTest):
         self.assertIn("Oclgrind", names["GRIND"])
         self.assertEqual(names[""], names["GRIND"])  # it alone calls itself a GPU
 
+    def test_a_device_that_is_no_gpu_is_not_taken_in_silence(self):
+        self.write("k.c", "void k(int n, float x[n]) { for (int i = 0; i < n; i++) x[i] += 1; }")
+        words = "check", "k.c", "n=9", *self.on_pocl()
+        self.assertEqual(self.firth(*words).stderr, "")
+        self.environment["FIRTH_OPENCL_DEVICE"] = ""
+        self.assertRegex(self.firth(*words).stderr, "note: OpenCL has no GPU here")
+
     def test_no_such_device(self):
         self.assertRegex(self.refusal(FIRTH_OPENCL_DEVICE="7"), "FIRTH_OPENCL_DEVICE=7: 0 is .")
 

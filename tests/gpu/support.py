@@ -36,7 +36,7 @@ def pocl():
     return {
         "OCL_ICD_VENDORS": require("/etc/OpenCL/vendors/pocl.icd", "PoCL"),
         "POCL_CACHE_DIR": str(BUILD / "pocl-cache"),
-        "FIRTH_OPENCL_DEVICE": "",
+        "FIRTH_OPENCL_DEVICE": "0",
     }
 
 
@@ -48,7 +48,7 @@ def oclgrind():
         "OCLGRIND_DATA_RACES": "1",
         "OCLGRIND_CHECK_API": "1",
         "OCLGRIND_MAX_ERRORS": "5",
-        "FIRTH_OPENCL_DEVICE": "",
+        "FIRTH_OPENCL_DEVICE": "0",
     }
 
 

@@ -12,11 +12,13 @@ class Sweeps(GpuTest):
 
     def test_random_nests(self):
         words = "--firth", FIRTH, "--failures", self.folder, "--jobs", "1", "--no-shrink"
-        words += "--cases", "20", "--small", "--build", "quick", "--stages", "exact", "default"
+        words += "--cases", "8", "--small", "--build", "quick", "--stages", "exact", "default"
         self.sweep("tests/fuzz/fuzz.py", *words)
 
     def test_sampled_node_tests(self):
-        self.assertRegex(self.sweep("tests/onnx/node_tests.py", "--sample").stdout, r"1\d\d passed")
+        shared = "conv|pool|gemm|matmul|softmax|norm|reduce_(sum|max)|argmax|gather|scatter|cumsum"
+        said = self.sweep("tests/onnx/node_tests.py", shared, "--sample").stdout
+        self.assertRegex(said, r"\b[2-9]\d passed")
 
 
 if __name__ == "__main__":

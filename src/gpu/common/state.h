@@ -215,7 +215,8 @@ struct firth_gpu_device {
     char name[256];
     void *context;
     int ordinal, capability;
-    int is_exact; /* blocks have no bytes to spare, so that a checker sees each overrun */
+    int is_makeshift; /* it is no GPU, and was not asked for */
+    int is_exact;     /* blocks have no bytes to spare, so that a checker sees each overrun */
     long long most_threads[3], most_blocks[3];
 
     int process, is_open;

@@ -161,11 +161,13 @@ static int firth_gpu_cl_choose_as_asked(const firth_gpu_cl_devices *all, const c
 static int firth_gpu_cl_choose(const firth_gpu_cl_devices *all, firth_gpu_device *device) {
     const char *wanted = firth_gpu_getenv("FIRTH_OPENCL_DEVICE");
     if (wanted && *wanted) return firth_gpu_cl_choose_as_asked(all, wanted, device);
-    device->ordinal = 0;
-    for (int i = all->count - 1; i >= 0; i--)
-        if (firth_gpu_cl_flags(all->devices[i], FIRTH_GPU_CL_DEVICE_TYPE) &
-            FIRTH_GPU_CL_DEVICE_TYPE_GPU)
-            device->ordinal = i;
+    int first = 0;
+    while (first < all->count &&
+           !(firth_gpu_cl_flags(all->devices[first], FIRTH_GPU_CL_DEVICE_TYPE) &
+             FIRTH_GPU_CL_DEVICE_TYPE_GPU))
+        first++;
+    device->is_makeshift = first == all->count;
+    device->ordinal = device->is_makeshift ? 0 : first;
     return 1;
 }
 

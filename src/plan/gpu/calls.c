@@ -16,14 +16,11 @@ void firth_add_gpu_call(firth_code *c, firth_block *block, const char *name,
                                 .value = firth_gpu_call(c, name, FIRTH_VOID, arguments)});
 }
 
-static firth_node *small(firth_code *c, int value) {
-    return firth_number(c->pool, FIRTH_I32, value);
-}
-
 void firth_add_gpu_check(firth_code *c, firth_block *block) {
     firth_block leave = {0};
-    firth_add_step(c, &leave,
-                   (firth_step){.kind = FIRTH_STEP_RETURN, .value = small(c, FIRTH_GPU_FAILED)});
+    firth_add_step(
+        c, &leave,
+        (firth_step){.kind = FIRTH_STEP_RETURN, .value = firth_gpu_int(c, FIRTH_GPU_FAILED)});
     firth_add_if(c, block, firth_gpu_call(c, "gpu_has_failed", FIRTH_BOOL, NULL), leave,
                  (firth_block){0});
 }
@@ -34,11 +31,11 @@ firth_node *firth_share_whole(firth_code *c, const firth_gpu_layout *layout, fir
     while (layout->twinned.items[number] != array)
         number++;
     firth_add_gpu_call(c, block, "gpu_share",
-                       FIRTH_ARGUMENTS(small(c, number), firth_address(c, array, NULL),
-                                       firth_index(c, 0), firth_bytes_in(c, array), small(c, size),
-                                       small(c, use)));
+                       FIRTH_ARGUMENTS(firth_gpu_int(c, number), firth_address(c, array, NULL),
+                                       firth_index(c, 0), firth_bytes_in(c, array),
+                                       firth_gpu_int(c, size), firth_gpu_int(c, use)));
     firth_add_gpu_call(c, block, "gpu_upload", NULL);
-    return firth_gpu_call(c, "gpu_address", FIRTH_VOID, FIRTH_ARGUMENTS(small(c, number)));
+    return firth_gpu_call(c, "gpu_address", FIRTH_VOID, FIRTH_ARGUMENTS(firth_gpu_int(c, number)));
 }
 
 static bool is_awaited(firth_block tasks, int number) {
@@ -50,20 +47,20 @@ static bool is_awaited(firth_block tasks, int number) {
 
 void firth_add_gpu_streams(firth_code *c, const firth_step *streams, firth_block *block) {
     int count = firth_count_streams(streams), awaited[FIRTH_MOST_STREAMS][FIRTH_MOST_STREAMS] = {0};
-    firth_add_gpu_call(c, block, "gpu_fork", FIRTH_ARGUMENTS(small(c, count)));
+    firth_add_gpu_call(c, block, "gpu_fork", FIRTH_ARGUMENTS(firth_gpu_int(c, count)));
     for (int number = 0; number < streams->body.count; number++) {
         const firth_step *step = streams->body.items[number];
         int own = step->task->stream;
-        firth_add_gpu_call(c, block, "gpu_choose", FIRTH_ARGUMENTS(small(c, own)));
+        firth_add_gpu_call(c, block, "gpu_choose", FIRTH_ARGUMENTS(firth_gpu_int(c, own)));
         for (int other = 0; other < count; other++) {
             if (other == own || step->task->after[other] <= awaited[own][other]) continue;
             awaited[own][other] = step->task->after[other];
             firth_add_gpu_call(c, block, "gpu_await",
-                               FIRTH_ARGUMENTS(small(c, awaited[own][other] - 1)));
+                               FIRTH_ARGUMENTS(firth_gpu_int(c, awaited[own][other] - 1)));
         }
         firth_add_steps(c, block, step->body);
         if (is_awaited(streams->body, number))
-            firth_add_gpu_call(c, block, "gpu_signal", FIRTH_ARGUMENTS(small(c, number)));
+            firth_add_gpu_call(c, block, "gpu_signal", FIRTH_ARGUMENTS(firth_gpu_int(c, number)));
     }
     firth_add_gpu_call(c, block, "gpu_join", NULL);
 }

@@ -29,6 +29,10 @@ firth_plan *firth_plan_gpu_region(firth_code *c, firth_gpu_layout *layout,
 
 /* For the other plans. */
 
+static inline firth_node *firth_gpu_int(firth_code *c, int value) {
+    return firth_number(c->pool, FIRTH_I32, value);
+}
+
 firth_node *firth_gpu_call(firth_code *c, const char *name, firth_type type,
                            firth_node *const *arguments);
 void firth_add_gpu_call(firth_code *c, firth_block *block, const char *name,

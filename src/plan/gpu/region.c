@@ -14,10 +14,6 @@ typedef struct planner {
     firth_block start;
 } planner;
 
-static firth_node *small(firth_code *c, int value) {
-    return firth_number(c->pool, FIRTH_I32, value);
-}
-
 /* A table has none of its own. */
 static firth_stretch stretch_of(const planner *p, firth_variable *array) {
     firth_code *c = p->code;
@@ -32,11 +28,11 @@ static firth_node *use_of(const planner *p, firth_stretch stretch) {
     firth_code *c = p->code;
     int partly = FIRTH_GPU_READS | (stretch.is_written ? FIRTH_GPU_WRITES : 0);
     bool is_read = stretch.is_read || p->layout->on_host.count;
-    if (!stretch.is_written) return small(c, partly);
+    if (!stretch.is_written) return firth_gpu_int(c, partly);
     return firth_select(
         c->pool, stretch.is_filled,
-        small(c, FIRTH_GPU_WRITES | FIRTH_GPU_FILLS | (is_read ? FIRTH_GPU_READS : 0)),
-        small(c, partly));
+        firth_gpu_int(c, FIRTH_GPU_WRITES | FIRTH_GPU_FILLS | (is_read ? FIRTH_GPU_READS : 0)),
+        firth_gpu_int(c, partly));
 }
 
 static void add_sharing(const planner *p, firth_step *upload, firth_block *block) {
@@ -45,11 +41,11 @@ static void add_sharing(const planner *p, firth_step *upload, firth_block *block
     for (int i = 0; i < arrays.count; i++) {
         firth_stretch stretch = stretch_of(p, arrays.items[i]);
         int size = firth_type_size(stretch.array->type);
-        firth_add_gpu_call(c, block, "gpu_share",
-                           FIRTH_ARGUMENTS(small(c, i), firth_address(c, stretch.array, NULL),
-                                           firth_scale(c, stretch.first, size),
-                                           firth_scale(c, stretch.end, size), small(c, size),
-                                           use_of(p, stretch)));
+        firth_add_gpu_call(
+            c, block, "gpu_share",
+            FIRTH_ARGUMENTS(firth_gpu_int(c, i), firth_address(c, stretch.array, NULL),
+                            firth_scale(c, stretch.first, size), firth_scale(c, stretch.end, size),
+                            firth_gpu_int(c, size), use_of(p, stretch)));
     }
     FIRTH_PUSH(c->arena, *block, upload);
     firth_add_gpu_check(c, block);
@@ -58,7 +54,7 @@ static void add_sharing(const planner *p, firth_step *upload, firth_block *block
         firth_put(&p->plan->in_arena, twin, twin);
         firth_add_pointer(
             c, block, twin,
-            firth_gpu_call(c, "gpu_address", FIRTH_VOID, FIRTH_ARGUMENTS(small(c, i))));
+            firth_gpu_call(c, "gpu_address", FIRTH_VOID, FIRTH_ARGUMENTS(firth_gpu_int(c, i))));
     }
 }
 

@@ -19,6 +19,14 @@ typedef enum firth_gpu_form {
     FIRTH_BUILT_CU, /* one file for nvcc. Printing it starts no compiler, on either target */
 } firth_gpu_form;
 
+/* What the C compiler makes of the loops that are left as written, which a kernel has to beat. */
+typedef struct firth_rival {
+    bool is_known;      /* if not, kernels take work of any size */
+    bool vectorises;    /* loops of unknown length: gcc from -O3, clang from -O2 */
+    bool is_native;     /* with vectors as wide as the kernels' */
+    bool reorders_sums; /* -ffast-math */
+} firth_rival;
+
 typedef struct firth_options {
     firth_c_sources sources;
     firth_strings entries;        /* the functions to compile; all if there are none */
@@ -37,6 +45,7 @@ typedef struct firth_options {
     int streams;        /* the most, used wherever steps are independent; 0 goes by their cost */
     bool is_small;      /* for a board without a heap, stdio or threads */
     firth_watch watch;
+    firth_rival rival;
     firth_strings only;  /* a model's results or inner values to compute; all results if none */
     firth_strings given; /* those that name a model's inner values make them inputs */
     firth_derivative derivative;

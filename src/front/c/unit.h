@@ -14,6 +14,7 @@ typedef struct firth_c_sources {
     firth_strings defines;  /* -D, as NAME or NAME=VALUE */
     bool are_linked;        /* a network calls them, and needs every global's initial value */
     bool exports_statics;   /* the header may declare a static function's derivative */
+    bool ignores_openmp;    /* the C compiler will, so directives mean nothing */
 } firth_c_sources;
 
 typedef struct firth_c_function {

@@ -7,7 +7,7 @@ from pathlib import Path
 
 # A folder may include itself and the folders of earlier layers.
 LAYERS = (
-    "base < arrays ir gpu < sources poly < front opt < maps < loops < flow diff"
+    "base < arrays ir gpu < sources poly steer < front opt < maps < loops < flow diff"
     " < plan < watch < emit < driver < run < data < train < cli"
 )
 LEVELS = {name: level for level, layer in enumerate(LAYERS.split("<")) for name in layer.split()}

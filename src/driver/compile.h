@@ -8,6 +8,7 @@
 #include "loops/gpu/gpu.h"
 #include "opt/pipeline.h"
 #include "poly/reach.h"
+#include "steer/survey.h"
 
 /* What code reports of each of its steps as it runs. */
 typedef enum firth_watch { FIRTH_UNWATCHED, FIRTH_WATCH_TIMES, FIRTH_WATCH_VALUES } firth_watch;
@@ -49,7 +50,9 @@ typedef struct firth_options {
     firth_strings only;  /* a model's results or inner values to compute; all results if none */
     firth_strings given; /* those that name a model's inner values make them inputs */
     firth_derivative derivative;
-    firth_strings extents; /* of C arrays, as NAME=EXPRESSION */
+    firth_strings extents;               /* of C arrays, as NAME=EXPRESSION */
+    const firth_schedule_file *schedule; /* or NULL. Entries for other sources are passed over */
+    firth_survey *survey;                /* gets what a schedule could say, unless NULL */
 
     /* For finite differences: the program without its last derivative, and in double precision. */
     bool is_probe, is_promoted;

@@ -165,6 +165,7 @@ typedef struct firth_code {
     firth_block body;
     firth_node *threads; /* the most to use; NULL asks OpenMP */
     firth_notes notes;
+    struct firth_steering *steering; /* by a file of schedules, or NULL */
     int variable_count;
     firth_map loads, polynomials; /* remembered for each node */
 } firth_code;

@@ -31,6 +31,7 @@ enum {
     AFTER,
     EXACT,
     STRICT,
+    EAGER,
     SIZE,
     THREADS,
     CPU,
@@ -108,17 +109,21 @@ static const flag shared_flags[] = {
      "print a summary of each step's tensors, and stop at the first NaN"},
     {AS, "--as", "VIEW", FIRTH_SHOW, "ir (the default), dot, svg, schedule, plan or c"},
     {AFTER, "--after", "PASS", FIRTH_SHOW, "the graph after this pass (default: the last)"},
-    {EXACT, "--exact", NULL, EVERY, "keep the source's arithmetic, bit for bit"},
-    {STRICT, "--strict", NULL, ALL, "a loop left as written, or a token left unused, is an error"},
+    {EXACT, "--exact", NULL, EVERY | FIRTH_CC, "keep the source's arithmetic, bit for bit"},
+    {STRICT, "--strict", NULL, ALL | FIRTH_CC,
+     "a loop left as written, or a token left unused, is an error"},
+    {EAGER, "--eager", NULL, ALL | FIRTH_CC,
+     "compile every loop that is understood, even for no gain"},
     {QUEUES, "--queues", NULL, ALL, "keep every channel of a network as a queue"},
     {CAPACITY, "--capacity", "N", ALL, "as --queues, and each holds N tokens"},
     {TOKENS, "--tokens", "N", CALLING, "take at most N tokens of each of a network's results"},
-    {SIZE, "--size", "NAME=N", ALL,
+    {SIZE, "--size", "NAME=N", ALL | FIRTH_CC,
      "build for this value of an integer or an axis; may be repeated"},
-    {THREADS, "--threads", "N", EVERY, "use N threads (default: as many as OpenMP offers)"},
-    {STREAMS, "--streams", "N", EVERY,
+    {THREADS, "--threads", "N", EVERY | FIRTH_CC,
+     "use N threads (default: as many as OpenMP offers)"},
+    {STREAMS, "--streams", "N", EVERY | FIRTH_CC,
      "put independent steps on up to N streams (default: only where that pays)"},
-    {CPU, "--cpu", "CPU", EVERY, "native (the default), avx2, avx512, neon or scalar"},
+    {CPU, "--cpu", "CPU", EVERY | FIRTH_CC, "native (the default), avx2, avx512, neon or scalar"},
     {TARGET, "--target", "TARGET", CALLING,
      "cpu (the default), cuda, opencl, or interp for the interpreter"},
     {TARGET, "--target", "TARGET", PRINTING | FIRTH_TRAIN, "cpu (the default), cuda or opencl"},
@@ -311,6 +316,7 @@ static firth_status take_option(firth_request *r, int id, const char *value, fir
     case AFTER: r->after = value; break;
     case EXACT: o->exact = r->strictness.is_exact = true; break;
     case STRICT: o->strict = true; break;
+    case EAGER: o->is_eager = true; break;
     case QUEUES: o->keeps_queues = true; break;
     case CAPACITY:
         o->keeps_queues = true;
@@ -470,6 +476,9 @@ static firth_status check_watching(const firth_request *r, firth_error *error) {
 }
 
 static firth_status check_request(const firth_request *r, firth_error *error) {
+    if (r->verb == FIRTH_CC)
+        return r->sources.count ? REFUSE(error, "'%s' is not an option", r->sources.items[0])
+                                : FIRTH_OK;
     if (!r->sources.count) return REFUSE(error, "no source file is given");
     if ((r->verb & CALLING) && r->job.options.entries.count > 1)
         return REFUSE(error, "only one --entry can be called");

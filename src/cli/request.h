@@ -17,6 +17,7 @@ typedef enum firth_verb {
     FIRTH_EXPLAIN = 16,
     FIRTH_SHOW = 32,
     FIRTH_TRAIN = 64,
+    FIRTH_CC = 256, /* its options come from FIRTH_FLAGS */
 } firth_verb;
 
 typedef struct firth_request {

@@ -184,6 +184,10 @@ static firth_status try_ways(compilation *job, firth_arena *arena, const firth_g
     return status;
 }
 
+static bool takes_all(const firth_options *options) {
+    return options->strict || options->is_eager || options->watch != FIRTH_UNWATCHED;
+}
+
 /* A region that gains nothing else leaves small work to the user's loops. That must not depend on
  * the threads, or the bits would. */
 static void schedule_streams(const firth_options *options, firth_code *c, firth_outcome *outcome) {
@@ -193,7 +197,7 @@ static void schedule_streams(const firth_options *options, firth_code *c, firth_
         c, (firth_stream_goal){firth_most_streams(options), .overlaps = outcome->overlaps});
     if (outcome->gains || firth_is_constant(may_pay, false)) return;
     outcome->gains = true;
-    if (options->strict || options->watch != FIRTH_UNWATCHED) return;
+    if (takes_all(options)) return;
     firth_block checks = c->checks;
     c->checks = firth_slice(checks, 0, earlier);
     firth_add_check(c, &c->checks, may_pay);
@@ -213,13 +217,12 @@ static firth_status compile_region(compilation *job, firth_arena *arena, firth_c
     if (status == FIRTH_UNSUPPORTED)
         outcome.obstacle = job->error->message + job->error->reason_offset;
     if (status != FIRTH_OK && status != FIRTH_UNSUPPORTED) return status;
-    if (outcome.obstacle && (status != FIRTH_OK || !options->strict)) {
+    if (outcome.obstacle && (status != FIRTH_OK || !(options->strict || options->is_eager))) {
         *obstacle = firth_format(job->arena, "%s", outcome.obstacle);
         return FIRTH_OK;
     }
     schedule_streams(options, made.code, &outcome);
-    bool is_taken =
-        outcome.gains || (!made.gpu && (options->strict || options->watch != FIRTH_UNWATCHED));
+    bool is_taken = outcome.gains || (!made.gpu && takes_all(options));
     FIRTH_EACH (loop, region->loops) {
         const char *text = describe(made.code, made.source, loop->location, !is_taken && !made.gpu);
         if (!is_taken && options->strict)
@@ -365,7 +368,7 @@ static compilation new_compilation(firth_arena *arena, firth_c_unit *unit,
 firth_status firth_compile(firth_arena *arena, firth_c_unit *unit, const firth_options *options,
                            firth_output *output, firth_error *error) {
     compilation job = new_compilation(arena, unit, options, output, error);
-    FIRTH_TRY(compile_functions(&job));
+    if (!options->keeps_loops) FIRTH_TRY(compile_functions(&job));
     sort_reports(output);
     return assemble(&job);
 }

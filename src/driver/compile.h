@@ -40,6 +40,8 @@ typedef struct firth_options {
     const char *prefix; /* of the kernels' names, or NULL */
     bool exact;         /* keep the source's arithmetic */
     bool strict;        /* a loop left as written is an error */
+    bool is_eager;      /* each region that is understood gets a kernel, even for no gain */
+    bool keeps_loops;   /* none does */
     bool keeps_queues;  /* no part of a network is fused */
     int64_t capacity;   /* of every channel between processes, which is then kept; or 0 */
     bool verify;        /* run the verifier after each pass */

@@ -89,8 +89,8 @@ firth_key firth_mix_options(firth_arena *arena, firth_key key, const firth_optio
     firth_text text = {.arena = arena};
     firth_print(&text, "%s %d %d %d %d %d %d %s", o->cpu.name, o->cpu.l1_bytes, o->cpu.l2_bytes,
                 o->threads, o->exact, o->strict, o->verify, o->prefix ? o->prefix : "");
-    firth_print(&text, " %d %d %d %d %d", o->streams, (int)o->watch, (int)o->target,
-                (int)o->gpu_form, o->allows_tf32);
+    firth_print(&text, " %d %d %d %d %d %d", o->streams, (int)o->watch, (int)o->target,
+                (int)o->gpu_form, o->allows_tf32, o->is_eager);
     FIRTH_EACH (size, o->sizes)
         firth_print(&text, " %s=%" PRId64, size->name, size->value);
     const firth_derivative *d = &o->derivative;

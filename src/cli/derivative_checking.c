@@ -59,7 +59,7 @@ static firth_strings counted_results(const checker *c) {
 
 /* Finite differences */
 
-static void print_exceptions(const firth_survey *s) {
+static void print_exceptions(const firth_slope_survey *s) {
     static const char *const what[] = {
         [FIRTH_JUMP] = "at a jump or an infinite slope",
         [FIRTH_NOT_FINITE] = "where the function fails or is not finite, on one side at least",
@@ -83,7 +83,7 @@ static void print_exceptions(const firth_survey *s) {
                    s->places[v], s->claims[v]);
 }
 
-static void print_survey(const checker *c, const firth_survey *s) {
+static void print_survey(const checker *c, const firth_slope_survey *s) {
     printf("for %s, by ", s->input);
     if (s->directions || s->elements < s->length)
         printf("%d of %" PRId64 " elements and %d random directions: ", s->elements, s->length,
@@ -104,7 +104,7 @@ static void print_survey(const checker *c, const firth_survey *s) {
     print_exceptions(s);
 }
 
-static firth_status fail_survey(const checker *c, const firth_survey *s) {
+static firth_status fail_survey(const checker *c, const firth_slope_survey *s) {
     const firth_finding *f = &s->findings[FIRTH_WRONG];
     const char *right = f->left == f->right
                             ? firth_format(c->arena, "%.8g", f->left)
@@ -136,7 +136,7 @@ static firth_status compare_with_differences(checker *c, firth_trial trial, firt
     firth_status status = FIRTH_OK;
     firth_strings inputs = d->jvp.count ? d->jvp : d->vjp.count ? d->vjp : d->jacobian;
     FIRTH_EACH (input, inputs) {
-        firth_survey s;
+        firth_slope_survey s;
         firth_arena *quiet = firth_hush(c->job);
         FIRTH_TRY(firth_survey_input(&trial, probe, *input, &s, c->error));
         firth_release(quiet);

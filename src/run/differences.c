@@ -19,7 +19,7 @@ typedef struct surveyor {
     firth_data *probe_inputs, *base;
     double usual; /* the size of the input's elements */
     bool is_double;
-    firth_survey *survey;
+    firth_slope_survey *survey;
     firth_error *error;
 } surveyor;
 
@@ -164,7 +164,7 @@ static const char *name_place(const test *t, int derivative) {
 
 /* Along a direction, many kinks add up. An element makes the better example of any verdict. */
 static void record(test *t, int derivative, double claim, firth_finding found) {
-    firth_survey *survey = t->s->survey;
+    firth_slope_survey *survey = t->s->survey;
     bool is_element = t->element != EVERY_ELEMENT;
     firth_verdict v = found.verdict == FIRTH_TIE && !is_element ? FIRTH_KINK : found.verdict;
     if (v != FIRTH_AGREES && !is_element) found.excess = -1;
@@ -376,7 +376,7 @@ static firth_status test_samples(const surveyor *s) {
 }
 
 static firth_status survey_point(const firth_trial *trial, firth_module *probe, const char *input,
-                                 firth_survey *survey, firth_error *error) {
+                                 firth_slope_survey *survey, firth_error *error) {
     surveyor s = {trial,
                   trial->module->derivative,
                   probe,
@@ -384,7 +384,7 @@ static firth_status survey_point(const firth_trial *trial, firth_module *probe, 
                   .survey = survey,
                   .error = error};
     firth_arena *scratch = firth_child_arena(trial->arena);
-    *survey = (firth_survey){input, .length = firth_data_length(&trial->inputs[s.input])};
+    *survey = (firth_slope_survey){input, .length = firth_data_length(&trial->inputs[s.input])};
     s.usual = usual_size(&trial->inputs[s.input]);
     s.is_double = trial->precision != FIRTH_F32 || probe->derivative->is_promoted;
     s.probe_inputs = firth_inputs_for(scratch, probe, trial->module, trial->inputs);
@@ -418,12 +418,12 @@ static bool move_aside(firth_trial *trial, int input) {
 
 /* At a tie no slope says what the derivative should be, so it must be right close by. */
 firth_status firth_survey_input(const firth_trial *trial, firth_module *probe, const char *input,
-                                firth_survey *survey, firth_error *error) {
+                                firth_slope_survey *survey, firth_error *error) {
     FIRTH_TRY(survey_point(trial, probe, input, survey, error));
     if (!survey->counts[FIRTH_TIE] || survey->counts[FIRTH_WRONG]) return FIRTH_OK;
     firth_trial aside = *trial;
     if (!move_aside(&aside, firth_find_info(trial->module->inputs, input))) return FIRTH_OK;
-    firth_survey second;
+    firth_slope_survey second;
     FIRTH_TRY(survey_point(&aside, probe, input, &second, error));
     survey->is_right_nearby = second.counts[FIRTH_AGREES] && !second.counts[FIRTH_WRONG];
     if (!second.counts[FIRTH_WRONG]) return FIRTH_OK;

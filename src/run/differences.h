@@ -21,7 +21,7 @@ typedef struct firth_trial {
 firth_status firth_begin_trial(firth_trial *trial, const firth_data *shapes, firth_error *error);
 
 /* What was found for one of the inputs that the derivative is taken for. */
-typedef struct firth_survey {
+typedef struct firth_slope_survey {
     const char *input;
     int64_t length;
     int elements, directions; /* that were tried */
@@ -30,11 +30,11 @@ typedef struct firth_survey {
     firth_finding findings[FIRTH_VERDICT_COUNT];
     double claims[FIRTH_VERDICT_COUNT];
     bool is_right_nearby; /* which is tried only if there is a tie */
-} firth_survey;
+} firth_slope_survey;
 
 /* `probe` is the module without its last derivative. */
 firth_status firth_survey_input(const firth_trial *trial, firth_module *probe, const char *input,
-                                firth_survey *survey, firth_error *error);
+                                firth_slope_survey *survey, firth_error *error);
 
 /* <w, J v> and <J'w, v>, which are not finite if a term is not. */
 typedef struct firth_dot_products {

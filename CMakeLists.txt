@@ -23,12 +23,14 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(ISL REQUIRED IMPORTED_TARGET isl)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 pkg_check_modules(ZIP REQUIRED IMPORTED_TARGET libzip)
+pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-0.1)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
 list(FILTER library_sources EXCLUDE REGEX "/src/(cli|front/c|emit/prelude)/")
 add_library(firth_core STATIC ${library_sources})
 target_include_directories(firth_core PUBLIC src include)
-target_link_libraries(firth_core PUBLIC PkgConfig::ISL PkgConfig::JANSSON PkgConfig::ZIP m)
+target_link_libraries(firth_core PUBLIC PkgConfig::ISL PkgConfig::JANSSON PkgConfig::ZIP
+                      PkgConfig::YAML m)
 
 enable_testing()
 file(GLOB parts CONFIGURE_DEPENDS cmake/parts/*.cmake)

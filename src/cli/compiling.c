@@ -103,6 +103,7 @@ static firth_status render_view(const firth_request *request, firth_view view, f
     if (firth_has_derivative(&job->options.derivative))
         return firth_show_derivative(request, view, text, error);
     if (request->network) return render_network(request, view, text, error);
+    if (view == FIRTH_VIEW_SCHEDULE) firth_print(text, "%s", firth_schedule_heading);
     FIRTH_EACH (model, job->models) {
         if (!firth_wants_model(job, model)) continue;
         firth_program program;

@@ -102,6 +102,12 @@ static firth_status carry_out(const command *c, firth_request *request, firth_er
     job->progress = firth_begin_progress(job->arena);
     FIRTH_EACH (path, request->sources)
         FIRTH_TRY(firth_add_source(job, *path, error));
+    if (request->schedule) {
+        FIRTH_TRY(
+            firth_read_schedule(job->arena, request->schedule, &job->options.schedule, error));
+        FIRTH_TRY(firth_check_schedule_sources(job->arena, job->options.schedule, request->sources,
+                                               error));
+    }
     FIRTH_TRY(firth_parse_sources(job, error));
     if (job->network) return carry_out_on_network(c, request, error);
     FIRTH_EACH (name, job->options.entries)

@@ -53,7 +53,7 @@ enum {
     WEIGHTS,
     DEPFILE,
     TF32,
-    UNSUPPORTED,
+    SCHEDULE,
     TRAINING,
 };
 
@@ -109,6 +109,8 @@ static const flag shared_flags[] = {
      "print a summary of each step's tensors, and stop at the first NaN"},
     {AS, "--as", "VIEW", FIRTH_SHOW, "ir (the default), dot, svg, schedule, plan or c"},
     {AFTER, "--after", "PASS", FIRTH_SHOW, "the graph after this pass (default: the last)"},
+    {SCHEDULE, "--schedule", "FILE", ALL | FIRTH_CC,
+     "follow these schedules, as `show --as schedule` or `tune` wrote them"},
     {EXACT, "--exact", NULL, EVERY | FIRTH_CC, "keep the source's arithmetic, bit for bit"},
     {STRICT, "--strict", NULL, ALL | FIRTH_CC,
      "a loop left as written, or a token left unused, is an error"},
@@ -133,7 +135,6 @@ static const flag shared_flags[] = {
     {'I', "-I", "DIR", EVERY, "search DIR for headers"},
     {'D', "-D", "NAME[=VALUE]", EVERY, "define a macro"},
     {'h', "--help", NULL, EVERY, "print this help"},
-    {UNSUPPORTED, "--schedule", NULL, 0, NULL},
 };
 
 #define REFUSE(error, ...) firth_fail(error, FIRTH_NOWHERE, FIRTH_BAD_INPUT, __VA_ARGS__)
@@ -330,6 +331,7 @@ static firth_status take_option(firth_request *r, int id, const char *value, fir
     case FORTRAN: r->wants_fortran = true; break;
     case SMALL: o->is_small = true; break;
     case WEIGHTS: r->weights = value; break;
+    case SCHEDULE: r->schedule = value; break;
     case DEPFILE: r->depfile = value; break;
     case CPU: r->names_cpu = true; return take_cpu(r, value, error);
     case TARGET: r->names_target = true; return take_target(r, value, error);
@@ -367,13 +369,11 @@ static const flag *find_option(flags all, int id, firth_verb verb) {
 /* `id` is from getopt_long, which has just looked at `word`. */
 static firth_status take_word(firth_request *r, flags all, const char *command, int id,
                               const char *word, firth_error *error) {
-    if (id == UNSUPPORTED || (id == '?' && optopt == UNSUPPORTED))
-        return REFUSE(error, "%.*s is not supported by this version%s", (int)strcspn(word, "="),
-                      word, r->verb == FIRTH_TRAIN ? "; the rate's is --lr-schedule" : "");
     const flag *o = find_option(all, id == ':' || id == '?' ? optopt : id, r->verb);
     if (!o) return REFUSE(error, "unknown option '%s'", word);
     if (!(o->verbs & (int)r->verb))
-        return REFUSE(error, "%s is not an option of '%s'", o->name, command);
+        return REFUSE(error, "%s is not an option of '%s'%s", o->name, command,
+                      o->id == SCHEDULE ? "; the rate's is --lr-schedule" : "");
     if (id == '?') return REFUSE(error, "%s takes no value", o->name);
     if (o->value && (id == ':' || !*optarg)) return REFUSE(error, "%s needs %s", o->name, o->value);
     if (id >= TRAINING) {
@@ -475,6 +475,20 @@ static firth_status check_watching(const firth_request *r, firth_error *error) {
     return FIRTH_OK;
 }
 
+static firth_status check_schedule(const firth_request *r, firth_error *error) {
+    const firth_options *o = &r->job.options;
+    if (firth_is_for_gpu(o) && strcmp(r->view, "schedule") == 0)
+        return REFUSE(error, "a GPU's kernels have no schedule trees; see --as plan");
+    const char *obstacle = firth_is_for_gpu(o)                    ? "a GPU"
+                           : firth_has_derivative(&o->derivative) ? "a derivative"
+                           : has_source(r, ".mlir")               ? "a network"
+                           : r->is_interpreted                    ? "--target interp"
+                           : r->wants_values                      ? "--debug"
+                                                                  : NULL;
+    return r->schedule && obstacle ? REFUSE(error, "--schedule does not go with %s", obstacle)
+                                   : FIRTH_OK;
+}
+
 static firth_status check_request(const firth_request *r, firth_error *error) {
     if (r->verb == FIRTH_CC)
         return r->sources.count ? REFUSE(error, "'%s' is not an option", r->sources.items[0])
@@ -486,6 +500,7 @@ static firth_status check_request(const firth_request *r, firth_error *error) {
         return REFUSE(error, "--as takes ir, dot, svg, schedule, plan or c, not '%s'", r->view);
     FIRTH_TRY(check_network_options(r, error));
     FIRTH_TRY(check_watching(r, error));
+    FIRTH_TRY(check_schedule(r, error));
     FIRTH_TRY(firth_check_derivative(&r->job.options, "--", error));
     if (r->job.options.only.count && (r->verb & PRINTING) && !has_source(r, ".onnx"))
         return REFUSE(error, "--only is for run, check and bench, or for a model or a derivative");

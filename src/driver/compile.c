@@ -5,6 +5,7 @@
 #include "driver/gpu_code.h"
 #include "emit/c.h"
 #include "emit/prelude.h"
+#include "emit/program.h"
 #include "ir/show.h"
 #include "ir/walk.h"
 #include "loops/loops.h"
@@ -12,6 +13,7 @@
 #include "opt/passes.h"
 #include "plan/gpu/gpu.h"
 #include "plan/streams.h"
+#include "steer/steering.h"
 #include "watch/watch.h"
 
 #include <string.h>
@@ -56,7 +58,9 @@ typedef struct compilation {
     firth_text kernels, entries;
     firth_gpu_text gpu;
     FIRTH_LIST(firth_c_region *) regions;
-    firth_text *plans, *schedules; /* or NULL */
+    firth_text *plans;        /* or NULL */
+    firth_steering *steering; /* or NULL */
+    firth_bookmark bookmark;  /* from before the region that is being tried */
     firth_error *error;
 } compilation;
 
@@ -151,6 +155,8 @@ static firth_status begin_attempt(compilation *job, firth_arena *arena, const fi
     *made = (attempt){0};
     FIRTH_TRY(run_passes(&g, job->options, last_pass, job->error));
     FIRTH_TRY(firth_normalise(arena, g, &made->code, job->error));
+    firth_go_back(job->steering, job->bookmark);
+    made->code->steering = job->steering;
     made->source = firth_all_steps(made->code, made->code->body);
     return FIRTH_OK;
 }
@@ -208,9 +214,8 @@ static void schedule_streams(const firth_options *options, firth_code *c, firth_
 static firth_status compile_region(compilation *job, firth_arena *arena, firth_c_region *region,
                                    const char **obstacle) {
     const firth_options *options = job->options;
-    firth_text schedules = {.arena = arena};
-    firth_goal goal = {options->cpu, options->exact, job->schedules ? &schedules : NULL,
-                       firth_is_for_gpu(options)};
+    firth_goal goal = {options->cpu, options->exact, firth_is_for_gpu(options)};
+    job->bookmark = firth_bookmark_of(job->steering);
     attempt made;
     firth_status status = try_ways(job, arena, region->graph, &goal, &made);
     firth_outcome outcome = made.outcome;
@@ -219,8 +224,12 @@ static firth_status compile_region(compilation *job, firth_arena *arena, firth_c
     if (status != FIRTH_OK && status != FIRTH_UNSUPPORTED) return status;
     if (outcome.obstacle && (status != FIRTH_OK || !(options->strict || options->is_eager))) {
         *obstacle = firth_format(job->arena, "%s", outcome.obstacle);
+        firth_go_back(job->steering, job->bookmark);
         return FIRTH_OK;
     }
+    firth_notes steered = firth_steering_notes(job->steering, job->bookmark);
+    FIRTH_EACH (note, steered)
+        firth_add_finding(made.code, note->location, note->text);
     schedule_streams(options, made.code, &outcome);
     bool is_taken = outcome.gains || (!made.gpu && takes_all(options));
     FIRTH_EACH (loop, region->loops) {
@@ -231,8 +240,6 @@ static firth_status compile_region(compilation *job, firth_arena *arena, firth_c
         report(job, loop->location, is_taken, text);
     }
     if (is_taken) accept(job, region, &made);
-    if (job->schedules && schedules.length)
-        firth_print(job->schedules, "# %s\n%s", region->kernel, firth_string(&schedules));
     return FIRTH_OK;
 }
 
@@ -277,12 +284,18 @@ static firth_status check_entries(const firth_options *options, firth_c_function
 static firth_status compile_functions(compilation *job) {
     firth_c_functions functions = firth_c_list_functions(job->unit);
     FIRTH_TRY(check_entries(job->options, functions, job->error));
+    const firth_options *options = job->options;
+    if (!firth_is_for_gpu(options))
+        job->steering =
+            firth_start_steering(job->arena, options->schedule, options->survey, firth_show_steps);
     FIRTH_EACH (function, functions) {
-        if (!function->has_loops || !is_wanted(job->options, function)) continue;
+        firth_steer_function(job->steering, function->location.file, function->name,
+                             is_wanted(options, function));
+        if (!function->has_loops || !is_wanted(options, function)) continue;
         job->function = function;
         FIRTH_TRY(compile_regions(job, firth_c_find_regions(job->unit, function)));
     }
-    return FIRTH_OK;
+    return firth_finish_steering(job->steering, options->sources.paths, job->error);
 }
 
 void firth_print_macro_pragmas(firth_text *out, const firth_options *options, bool hides) {
@@ -397,7 +410,12 @@ firth_status firth_show(firth_text *out, firth_c_unit *unit, const firth_options
     if (view == FIRTH_VIEW_IR || view == FIRTH_VIEW_DOT)
         return show_graphs(out, unit, options, view, after, error);
     firth_output output;
-    compilation job = new_compilation(out->arena, unit, options, &output, error);
-    *(view == FIRTH_VIEW_PLAN ? &job.plans : &job.schedules) = out;
-    return compile_functions(&job);
+    firth_survey survey = {out->arena, .wants_trees = true};
+    firth_options surveyed = *options;
+    if (view == FIRTH_VIEW_SCHEDULE) surveyed.survey = &survey;
+    compilation job = new_compilation(out->arena, unit, &surveyed, &output, error);
+    if (view == FIRTH_VIEW_PLAN) job.plans = out;
+    FIRTH_TRY(compile_functions(&job));
+    firth_print_survey(out, &survey);
+    return FIRTH_OK;
 }

@@ -139,6 +139,7 @@ firth_strings firth_files_read(const firth_c_job *job) {
     FIRTH_EACH (model, job->models)
         FIRTH_PUSH(job->arena, files, model->path);
     if (job->network) FIRTH_PUSH(job->arena, files, job->network);
+    if (job->options.schedule) FIRTH_PUSH(job->arena, files, job->options.schedule->path);
     return files;
 }
 

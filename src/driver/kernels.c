@@ -7,6 +7,7 @@
 #include "loops/cost.h"
 #include "loops/realise.h"
 #include "opt/normalise.h"
+#include "steer/steering.h"
 
 /* In cycles. A smaller nest is not worth a model. */
 enum { LEAST_WORTH_SCHEDULING = 1000 };
@@ -18,8 +19,9 @@ typedef struct nest {
     const firth_step *step;
     firth_block body;
     firth_structure structure;
-    const char *uses; /* one for each of the structure's variables */
-    firth_map shifts; /* how far into each array its pointer starts */
+    const char *uses;         /* one for each of the structure's variables */
+    firth_map shifts;         /* how far into each array its pointer starts */
+    firth_steering *steering; /* if a file of schedules changes it */
 } nest;
 
 /* One way to run a nest. Its workspace is in terms of the variables of the first such nest. */
@@ -156,6 +158,7 @@ static firth_code *copy_out(firth_arena *arena, const caller *k, const nest *n,
                     : firth_canonical(c, firth_import_expression(&im, own->extents[axis]));
     }
     c->body = firth_import_block(&im, n->body);
+    c->steering = n->steering;
     if (k->job->are_plain) return c;
     c->threads =
         firth_value_of(c, add_argument(c, firth_clone_variable(c, k->code->threads->variable)));
@@ -191,7 +194,7 @@ static const char *summarise(firth_arena *arena, const firth_code *c) {
 static firth_status compile_fast(caller *k, const nest *n, firth_arena *arena, kernel *compiled) {
     firth_importer back = firth_new_importer(k->code);
     firth_code *c = copy_out(arena, k, n, &back);
-    firth_goal goal = {k->job->maps->cpu, k->job->maps->exact, .schedules = NULL};
+    firth_goal goal = {k->job->maps->cpu, k->job->maps->exact, .is_for_gpu = false};
     if (n->step->kind == FIRTH_STEP_GROUP) {
         if (!goal.exact && goal.cpu.has_fma) c->body = firth_contract(c, c->body);
         c->body = firth_realise(c, &goal, c->body);
@@ -206,13 +209,36 @@ static firth_status compile_fast(caller *k, const nest *n, firth_arena *arena, k
     return FIRTH_OK;
 }
 
+static bool is_worth_scheduling(const caller *k, const nest *n) {
+    return !k->job->are_plain &&
+           (n->step->kind == FIRTH_STEP_GROUP ||
+            firth_cost(k->code, NULL, n->body.items[0]) >= LEAST_WORTH_SCHEDULING);
+}
+
+/* Nests that are alike share a kernel unless a file of schedules tells them apart, so each is first
+ * scheduled just to see what the file says of it. Boxes have met the file already. */
+static firth_status meet_schedule(const caller *k, nest *n) {
+    firth_steering *s = k->code->steering;
+    if (!s || n->step->kind == FIRTH_STEP_GROUP || !is_worth_scheduling(k, n)) return FIRTH_OK;
+    firth_arena *scratch = firth_child_arena(k->code->arena);
+    firth_importer back = firth_new_importer(k->code);
+    firth_bookmark bookmark = firth_bookmark_of(s);
+    int departures = s->departures;
+    n->steering = s;
+    firth_goal goal = {k->job->maps->cpu, k->job->maps->exact, .is_for_gpu = false};
+    firth_status status = firth_optimise_loops(copy_out(scratch, k, n, &back), &goal,
+                                               &(firth_outcome){0}, k->job->error);
+    firth_release(scratch);
+    if (s->departures == departures) n->steering = NULL;
+    if (n->steering) firth_go_back(s, bookmark);
+    return status == FIRTH_UNSUPPORTED ? FIRTH_OK : status;
+}
+
 static firth_status compile(caller *k, const nest *n, kernel *compiled) {
     firth_arena *scratch = firth_child_arena(k->code->arena);
     FIRTH_EACH (variable, n->structure.variables)
         FIRTH_PUSH(k->known.arena, compiled->variables, *variable);
-    bool is_worth_it = n->step->kind == FIRTH_STEP_GROUP ||
-                       firth_cost(k->code, NULL, n->body.items[0]) >= LEAST_WORTH_SCHEDULING;
-    if (!k->job->are_plain && is_worth_it) FIRTH_TRY(compile_fast(k, n, scratch, compiled));
+    if (is_worth_scheduling(k, n)) FIRTH_TRY(compile_fast(k, n, scratch, compiled));
     if (!compiled->fast.function || compiled->fast.function->returns_status) {
         firth_importer back = firth_new_importer(k->code);
         compiled->plain = print_version(k, copy_out(scratch, k, n, &back), &back);
@@ -260,7 +286,9 @@ static firth_step *add_call(const caller *k, const kernel *callee, version v, co
 static firth_status call_kernel(caller *k, firth_step *step, firth_block *block) {
     firth_code *c = k->code;
     nest n = describe(k, step);
-    const char *key = firth_format(c->arena, "%d %s %s", step->kind, n.uses, n.structure.text);
+    FIRTH_TRY(meet_schedule(k, &n));
+    const char *key = firth_format(c->arena, "%d %d %s %s", n.steering ? k->count + 1 : 0,
+                                   step->kind, n.uses, n.structure.text);
     kernel *callee = firth_look_up(&k->known, key);
     if (!callee) {
         callee = FIRTH_NEW(k->known.arena, kernel);

@@ -101,6 +101,7 @@ firth_key firth_mix_options(firth_arena *arena, firth_key key, const firth_optio
         firth_print(&text, " %d", lists[i].count);
         key = firth_mix_all(key, lists[i]);
     }
+    if (o->schedule) key = firth_mix(key, o->schedule->text);
     if (o->target == FIRTH_TARGET_CUDA) key = firth_mix_nvcc(arena, key);
     return firth_mix(key, firth_string(&text));
 }

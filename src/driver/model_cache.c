@@ -196,8 +196,10 @@ firth_status firth_program_key(const firth_c_job *job, const firth_open_model *m
                                               .streams = o->streams,
                                               .watch = o->watch,
                                               .derivative = o->derivative,
+                                              .schedule = o->schedule,
                                               .is_probe = o->is_probe,
                                               .is_promoted = o->is_promoted});
+    if (o->schedule) *key = firth_mix(*key, m->file.path); /* which entries are for it */
     if (firth_has_derivative(&o->derivative)) *key = firth_mix(*key, m->file.name);
     FIRTH_EACH (premise, premises)
         *key = mix_premise(*key, premise);

@@ -73,7 +73,7 @@ static firth_status optimise_routine(const firth_c_job *job, const firth_routine
     }
     bool is_timed = job->options.watch == FIRTH_WATCH_TIMES;
     firth_block source = is_timed ? firth_copy_block(c->arena, c->body) : (firth_block){0};
-    firth_goal goal = {job->options.cpu, job->options.exact, .schedules = NULL};
+    firth_goal goal = {job->options.cpu, job->options.exact, .is_for_gpu = false};
     FIRTH_TRY(firth_optimise_firings(c, &goal, routine->is_stateless, error));
     if (is_timed) firth_time_routine(c, source, place);
     return FIRTH_OK;

@@ -10,6 +10,7 @@
 #include "maps/readers.h"
 #include "plan/gpu/gpu.h"
 #include "plan/streams.h"
+#include "steer/steering.h"
 #include "watch/watch.h"
 
 #include <assert.h>
@@ -62,6 +63,10 @@ static firth_maps run_passes(firth_program *program, const firth_options *option
     threads->is_size = true;
     threads->typical = 1;
     c->threads = firth_value_of(c, threads);
+    if (!firth_is_for_gpu(options))
+        c->steering =
+            firth_start_steering(c->arena, options->schedule, options->survey, firth_show_steps);
+    if (c->steering) c->steering->path = program->location.file;
     firth_maps m = firth_start_maps(program->code, &options->cpu, options->exact);
     m.is_loaded = true;
     bool shows_values = options->watch == FIRTH_WATCH_VALUES;
@@ -146,6 +151,16 @@ static firth_status map_to_gpu(firth_maps *m, const firth_options *options, firt
     return FIRTH_OK;
 }
 
+static firth_status finish_steering(firth_maps *m, firth_error *error) {
+    firth_steering *s = m->code->steering;
+    m->code->steering = NULL;
+    if (!s) return FIRTH_OK;
+    firth_notes notes = firth_steering_notes(s, (firth_bookmark){0});
+    FIRTH_EACH (note, notes)
+        firth_remark(m, note->location, "%s", note->text);
+    return firth_finish_steering(s, (firth_strings){&s->path, 1, 1}, error);
+}
+
 static firth_status plan_run(firth_program *program, firth_maps *m, const firth_options *options,
                              const char *prefix, firth_progress progress, planned *run,
                              firth_error *error) {
@@ -163,6 +178,7 @@ static firth_status plan_run(firth_program *program, firth_maps *m, const firth_
         FIRTH_TRY(firth_call_kernels(
             &(firth_kernels){m, &run->kernels, prefix, false, progress, error}, &c->body));
     }
+    FIRTH_TRY(finish_steering(m, error));
     schedule_streams(program, m, options);
     if (!gpu) run->weights = firth_lay_out_weights(m);
     if (options->watch == FIRTH_WATCH_TIMES) firth_time_kernels(c, &m->guests);
@@ -242,18 +258,24 @@ firth_status firth_compile_program(firth_program *program, const firth_options *
 firth_status firth_show_program(firth_text *out, firth_program *program,
                                 const firth_options *options, firth_view view, const char *after,
                                 firth_error *error) {
+    firth_survey survey = {out->arena, .wants_trees = true};
+    firth_options surveyed = *options;
+    bool has_trees = view == FIRTH_VIEW_SCHEDULE && !firth_has_derivative(&options->derivative);
+    if (has_trees) surveyed.survey = &survey;
+    options = &surveyed;
     bool is_early = view == FIRTH_VIEW_IR || view == FIRTH_VIEW_DOT;
     firth_maps m = run_passes(program, options,
                               !is_early ? NULL
                               : after   ? after
                                         : "sink",
                               (firth_progress){0});
-    if (view == FIRTH_VIEW_PLAN) {
-        planned run;
-        FIRTH_TRY(plan_run(program, &m, options, "firth", (firth_progress){0}, &run, error));
-        firth_show_plan(out, run.plan, "firth");
-    } else {
+    if (view != FIRTH_VIEW_PLAN && !has_trees) {
         (view == FIRTH_VIEW_DOT ? firth_draw_steps : firth_show_steps)(out, m.code, m.code->body);
+        return FIRTH_OK;
     }
+    planned run;
+    FIRTH_TRY(plan_run(program, &m, options, "firth", (firth_progress){0}, &run, error));
+    if (view == FIRTH_VIEW_PLAN) firth_show_plan(out, run.plan, "firth");
+    firth_print_survey(out, &survey);
     return FIRTH_OK;
 }

@@ -60,6 +60,7 @@ static void describe_block(describer *d, firth_block block) {
         const firth_style *s = &step->style;
         firth_print(&d->text, ";%d %d %d%d%d%d %d %d ", step->kind, step->combiner,
                     s->is_independent, s->reduces, s->threads, s->vector, s->copies, s->unroll);
+        if (s->strips) firth_print(&d->text, "strips ");
         if (s->spread || step->stride > 1) firth_print(&d->text, "%d %d ", s->spread, step->stride);
         if (step->variable) describe_variable(d, step->variable, true);
         firth_node *nodes[] = {step->target, step->value, step->begin, step->end};

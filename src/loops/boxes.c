@@ -3,6 +3,7 @@
 #include "loops/boxes.h"
 
 #include "ir/scratch.h"
+#include "loops/trees/boxes.h"
 
 /* In cycles. Threads take longer work piece by piece, since one may be slowed meanwhile. */
 enum { LONG_WORK = 2000000 };
@@ -120,9 +121,16 @@ static void note_source(firth_block steps, firth_block source) {
     }
 }
 
+static void schedule_alone(firth_maps *m, firth_step *step, firth_block *block) {
+    schedule_box((firth_box_scheduler){m, m->code, .in_threads = false}, step, block);
+}
+
 static void schedule_in_plan(firth_maps *m, firth_step *step, firth_block *block) {
     firth_block source = firth_copy_block(m->code->pool->arena, firth_single(m->code, step));
-    schedule_box((firth_box_scheduler){m, m->code, .in_threads = false}, step, block);
+    if (m->code->steering)
+        firth_steer_box(m, step, schedule_alone, block);
+    else
+        schedule_alone(m, step, block);
     note_source(*block, source);
 }
 

@@ -76,7 +76,7 @@ static firth_carries carried_by_scalars(const firth_part *part, int depth) {
     return carries;
 }
 
-static firth_carries kind_of(const firth_part *part, const firth_edge *edge) {
+firth_carries firth_kind_of(const firth_part *part, const firth_edge *edge) {
     const firth_dependence *d = &edge->dependence;
     if (firth_is_accumulation(part, edge)) return FIRTH_ACCUMULATORS;
     bool reads_ahead =
@@ -90,7 +90,7 @@ firth_carries firth_carried_by(const firth_part *part, int depth) {
         unsigned signs = firth_signs(*edge, depth);
         if (signs == FIRTH_LEVEL) continue;
         if (signs & FIRTH_BACKWARD && !(*edge)->dependence.is_reduction) return FIRTH_REVERSALS;
-        firth_carries kind = kind_of(part, *edge);
+        firth_carries kind = firth_kind_of(part, *edge);
         if (kind > carries) carries = kind;
     }
     return carries;

@@ -13,6 +13,9 @@ typedef enum firth_carries {
     FIRTH_REVERSALS, /* it cannot go outermost at all */
 } firth_carries;
 
+/* What a loop carries if it carries the edge forwards. */
+firth_carries firth_kind_of(const firth_part *part, const firth_edge *edge);
+
 /* What the shared loop at `depth` would carry if it went outermost. */
 firth_carries firth_carried_by(const firth_part *part, int depth);
 

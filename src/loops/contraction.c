@@ -194,7 +194,7 @@ static bool add_pieces(const product *p, const firth_part *tile, firth_block *bl
         if (end > first) {
             firth_part run = firth_select_pieces(tile, members);
             firth_add_steps(tile->code, block,
-                            firth_generate(tile->poly, firth_schedule(&run), p->context, NULL));
+                            firth_generate(tile->poly, firth_schedule(&run), p->context));
             continue;
         }
         firth_update update;

@@ -11,9 +11,7 @@
 #include <isl/union_map.h>
 #include <isl/union_set.h>
 
-#include <stdlib.h>
-
-enum { MAX_BANDS = 2 * FIRTH_MAX_DEPTH };
+enum { MAX_BANDS = 2 * FIRTH_MAX_DEPTH + FIRTH_MOST_COUNTERS };
 
 typedef struct leaf_domain {
     const firth_tree *leaf;
@@ -34,12 +32,15 @@ static isl_schedule *convert_leaf(generator *g, const firth_tree *leaf, int dept
     firth_poly *p = g->poly;
     leaf_domain *own = FIRTH_NEW(g->code->arena, leaf_domain);
     own->leaf = leaf;
+    for (int outer = 0; outer < depth; outer++)
+        if (g->bands[outer]->is_counted)
+            FIRTH_PUSH(g->code->arena, own->indices, g->bands[outer]->position->variable);
+    bool has_counters = own->indices.count > 0;
     FIRTH_EACH (index, leaf->indices)
         for (int outer = 0; outer < depth; outer++)
-            if (firth_uses(g->code, g->bands[outer]->position, *index))
+            if (has_counters || firth_uses(g->code, g->bands[outer]->position, *index))
                 firth_include(g->code, &own->indices, *index);
-    const char *name = firth_format(g->code->arena, "%s%d", leaf->statement ? "S" : "contraction",
-                                    g->leaves.count);
+    const char *name = firth_format(g->code->arena, "S%d", g->leaves.count);
     isl_set *instances =
         isl_set_unbind_params(isl_set_copy(leaf->where), firth_tuple(p, own->indices));
     own->instances =
@@ -64,16 +65,16 @@ static isl_multi_union_pw_aff *positions(generator *g, const firth_tree *band, i
     return isl_multi_union_pw_aff_from_union_map(all);
 }
 
-static const char *describe(const firth_style *style) {
-    if (style->strips) return style->threads ? "threads, strips" : "strips";
-    if (style->vector) return style->threads ? "threads, vector" : "vector";
-    return style->threads ? "threads" : style->is_independent ? "independent" : "ordered";
-}
-
 static bool is_innermost(const firth_tree *tree) {
     FIRTH_EACH (child, tree->children)
         if ((*child)->kind == FIRTH_BAND || !is_innermost(*child)) return false;
     return true;
+}
+
+/* An innermost loop is cut where its branches change. One that is shared out stays whole. */
+enum isl_ast_loop_type firth_loop_type(const firth_tree *band) {
+    if (band->loop_type) return band->loop_type;
+    return is_innermost(band) && !band->tile ? isl_ast_loop_separate : isl_ast_loop_atomic;
 }
 
 /* NULL if the tree has no leaf. */
@@ -91,14 +92,8 @@ static isl_schedule *convert(generator *g, const firth_tree *tree, int depth) {
     schedule = isl_schedule_insert_partial_schedule(schedule, positions(g, tree, first));
     isl_schedule_node *band = isl_schedule_node_child(isl_schedule_get_root(schedule), 0);
     isl_schedule_free(schedule);
-    /* An innermost loop is cut where its branches change. One that is shared out stays whole. */
-    enum isl_ast_loop_type type = isl_ast_loop_atomic;
-    if (is_innermost(tree) && !tree->tile) type = isl_ast_loop_separate;
-    band = isl_schedule_node_band_member_set_ast_loop_type(band, 0, type);
-    band = isl_schedule_node_band_member_set_coincident(
-        band, 0, tree->style.is_independent && !tree->style.reduces);
-    band = isl_schedule_node_insert_mark(
-        band, isl_id_alloc(g->poly->isl, describe(&tree->style), (void *)tree));
+    band = isl_schedule_node_band_member_set_ast_loop_type(band, 0, firth_loop_type(tree));
+    band = isl_schedule_node_insert_mark(band, isl_id_alloc(g->poly->isl, "band", (void *)tree));
     schedule = isl_schedule_node_get_schedule(band);
     isl_schedule_node_free(band);
     return schedule;
@@ -111,29 +106,42 @@ static const void *user_of(isl_id *id) {
 }
 
 /* A tile is full if it has two positions that are its length, less one, apart. */
-static isl_schedule_node *isolate_full_tiles(isl_schedule_node *node, void *unused) {
-    (void)unused;
-    if (isl_schedule_node_get_type(node) != isl_schedule_node_mark) return node;
-    const firth_tree *band = user_of(isl_schedule_node_mark_get_id(node));
-    if (!band || !band->tile) return node;
-    node = isl_schedule_node_child(isl_schedule_node_child(node, 0), 0);
-    isl_set *points = isl_set_from_union_set(
-        isl_union_map_range(isl_schedule_node_get_prefix_schedule_relation(node)));
+isl_set *firth_full_tiles(isl_set *points, int tile) {
     unsigned last = (unsigned)isl_set_dim(points, isl_dim_set) - 1;
     isl_multi_aff *shift = isl_multi_aff_identity_on_domain_space(isl_set_get_space(points));
     shift = isl_multi_aff_set_at(
         shift, (int)last,
-        isl_aff_add_constant_si(isl_multi_aff_get_at(shift, (int)last), band->tile - 1));
+        isl_aff_add_constant_si(isl_multi_aff_get_at(shift, (int)last), tile - 1));
     isl_set *full =
         isl_set_intersect(isl_set_preimage_multi_aff(isl_set_copy(points), shift), points);
     full = isl_set_remove_divs(isl_set_project_out(full, isl_dim_set, last, 1));
-
-    /* Isolating in the band outside this one keeps the test out of its loop. */
-    node = isl_schedule_node_ancestor(node, 3);
     isl_map *option =
         isl_map_move_dims(isl_map_from_domain(full), isl_dim_out, 0, isl_dim_in, last - 1, 1);
-    isl_set *isolated = isl_set_set_tuple_name(isl_map_wrap(option), "isolate");
-    node = isl_schedule_node_band_set_ast_build_options(node, isl_union_set_from_set(isolated));
+    return isl_set_set_tuple_name(isl_map_wrap(option), "isolate");
+}
+
+static isl_schedule_node *isolate(isl_schedule_node *band, __isl_take isl_set *option) {
+    return isl_schedule_node_band_set_ast_build_options(band, isl_union_set_from_set(option));
+}
+
+/* What is isolated refers to the bands above, so it can only be said once they are all there. */
+static isl_schedule_node *add_isolation(isl_schedule_node *node, void *unused) {
+    (void)unused;
+    if (isl_schedule_node_get_type(node) != isl_schedule_node_mark) return node;
+    const firth_tree *band = user_of(isl_schedule_node_mark_get_id(node));
+    if (band && band->isolated) {
+        node = isolate(isl_schedule_node_child(node, 0), isl_set_copy(band->isolated));
+        node =
+            isl_schedule_node_band_member_set_isolate_ast_loop_type(node, 0, band->isolated_type);
+        return isl_schedule_node_parent(node);
+    }
+    if (!band || !band->tile) return node;
+    node = isl_schedule_node_child(isl_schedule_node_child(node, 0), 0);
+    isl_set *points = isl_set_from_union_set(
+        isl_union_map_range(isl_schedule_node_get_prefix_schedule_relation(node)));
+
+    /* Isolating in the band outside this one keeps the test out of its loop. */
+    node = isolate(isl_schedule_node_ancestor(node, 3), firth_full_tiles(points, band->tile));
     return isl_schedule_node_child(node, 0);
 }
 
@@ -180,7 +188,8 @@ static void translate_loop(generator *g, isl_ast_node *node, int depth, firth_bl
     firth_node *end = end_of(g, node), *stride = expression(g, isl_ast_node_for_get_inc(node));
     bool is_dense = firth_is_constant(stride, 1);
     const char *name = band->loop->variable->name;
-    if (band->position->op != FIRTH_LOAD) name = firth_format(c->arena, "%s_block", name);
+    if (band->position->op != FIRTH_LOAD || band->is_counted)
+        name = firth_format(c->arena, "%s_block", name);
     firth_step *loop = is_dense
                            ? firth_add_for(c, block, name, begin, end)
                            : firth_add_for(c, block, name, firth_index(c, 0),
@@ -190,6 +199,7 @@ static void translate_loop(generator *g, isl_ast_node *node, int depth, firth_bl
               is_dense ? index : firth_plus(c, begin, firth_times(c, stride, index)));
     loop->location = band->loop->location;
     loop->style = band->style;
+    if (band->loops) FIRTH_PUSH(c->arena, *band->loops, loop);
     FIRTH_EACH (array, band->declared)
         firth_add_declare(c, &loop->body, *array);
     translate(g, isl_ast_node_for_get_body(node), depth, &loop->body);
@@ -212,29 +222,27 @@ static void translate_block(generator *g, isl_ast_node *node, int depth, firth_b
     isl_ast_node_list_free(children);
 }
 
+static void translate_band(generator *g, isl_ast_node *node, int depth, firth_block *block) {
+    const firth_tree *band = g->bands[depth] = user_of(isl_ast_node_mark_get_id(node));
+    isl_ast_node *loops = isl_ast_node_mark_get_node(node);
+    /* Trips that are peeled or unrolled have no loop to declare their arrays in. */
+    if (band && band->is_given &&
+        (isl_ast_node_get_type(loops) != isl_ast_node_for || isl_ast_node_for_is_degenerate(loops)))
+        FIRTH_EACH (array, band->declared)
+            firth_add_declare(g->code, block, *array);
+    translate(g, loops, depth + 1, block);
+}
+
 static void translate(generator *g, isl_ast_node *node, int depth, firth_block *block) {
     switch (isl_ast_node_get_type(node)) {
     case isl_ast_node_user: translate_leaf(g, node, block); break;
     case isl_ast_node_for: translate_loop(g, node, depth, block); break;
     case isl_ast_node_if: translate_branch(g, node, depth, block); break;
     case isl_ast_node_block: translate_block(g, node, depth, block); break;
-    case isl_ast_node_mark:
-        g->bands[depth] = user_of(isl_ast_node_mark_get_id(node));
-        translate(g, isl_ast_node_mark_get_node(node), depth + 1, block);
-        break;
+    case isl_ast_node_mark: translate_band(g, node, depth, block); break;
     default: break;
     }
     isl_ast_node_free(node);
-}
-
-static void show(firth_text *shown, isl_schedule *schedule) {
-    isl_printer *printer = isl_printer_to_str(isl_schedule_get_ctx(schedule));
-    printer = isl_printer_set_yaml_style(printer, ISL_YAML_STYLE_BLOCK);
-    printer = isl_printer_print_schedule(printer, schedule);
-    char *text = isl_printer_get_str(printer);
-    isl_printer_free(printer);
-    firth_defer(shown->arena, free, text);
-    if (text) firth_print(shown, "%s\n", text);
 }
 
 static isl_ast_build *start_build(generator *g, isl_schedule *schedule, isl_set *context) {
@@ -251,14 +259,12 @@ static isl_ast_build *start_build(generator *g, isl_schedule *schedule, isl_set 
     return isl_ast_build_set_iterators(isl_ast_build_from_context(context), iterators);
 }
 
-firth_block firth_generate(firth_poly *p, const firth_tree *tree, isl_set *context,
-                           firth_text *shown) {
+firth_block firth_generate(firth_poly *p, const firth_tree *tree, isl_set *context) {
     generator g = {.poly = p, .code = p->code, .indices = {.arena = p->code->arena}};
     firth_block block = {0};
     isl_schedule *schedule = convert(&g, tree, 0);
     if (!schedule) return block;
-    schedule = isl_schedule_map_schedule_node_bottom_up(schedule, isolate_full_tiles, NULL);
-    if (shown && schedule) show(shown, schedule);
+    schedule = isl_schedule_map_schedule_node_bottom_up(schedule, add_isolation, NULL);
     isl_ast_build *build = start_build(&g, schedule, context);
     isl_ast_node *loops = isl_ast_build_node_from_schedule(build, schedule);
     if (loops) translate(&g, loops, 0, &block);

@@ -227,8 +227,7 @@ static bool leads_back(const firth_part *tile, const firth_part *earlier, const 
 }
 
 static void add_in_order(const tiling *t, const firth_part *part, firth_block *block) {
-    firth_add_steps(t->code, block,
-                    firth_generate(part->poly, firth_schedule(part), t->context, NULL));
+    firth_add_steps(t->code, block, firth_generate(part->poly, firth_schedule(part), t->context));
 }
 
 /* Tiles left of the diagonal, on it and right of it have different dependences within them. */

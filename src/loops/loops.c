@@ -6,7 +6,7 @@
 #include "loops/group.h"
 #include "loops/lanes.h"
 #include "loops/realise.h"
-#include "loops/schedule.h"
+#include "loops/trees/groups.h"
 #include "opt/normalise.h"
 
 typedef struct optimiser {
@@ -18,6 +18,7 @@ typedef struct optimiser {
     const firth_map *mentions;
     bool is_guarded; /* arrays are known not to overlap here */
     bool in_threads;
+    const firth_map *names; /* of the loops, for a file of schedules; or NULL */
 } optimiser;
 
 static firth_block optimise_block(const optimiser *o, const firth_scope *scope, firth_block block);
@@ -50,6 +51,8 @@ static void optimise_leaves(const optimiser *outer, const firth_group *group, fi
     o.mentions = &group->mentions;
     o.is_guarded = true;
     o.in_threads = tree->in_threads;
+    if (o.names)
+        o.names = firth_name_loops(o.code, tree->code, o.code->steering->current, tree->statement);
     tree->code = optimise_block(&o, tree->statement->scope, tree->code);
 }
 
@@ -89,7 +92,8 @@ static const char too_hard[] = "its dependences are too costly to work out";
 
 /* Adds the group's new code, or returns false, with a reason if it is more than a lack of gain. */
 static bool optimise_group(const optimiser *o, const firth_scope *scope, firth_block source,
-                           firth_block *block, const char **obstacle) {
+                           firth_steered_group *steered, firth_block *block,
+                           const char **obstacle) {
     firth_code *c = o->code;
     firth_poly_restart(o->poly);
     firth_group group = prepare(o, scope, source);
@@ -97,16 +101,19 @@ static bool optimise_group(const optimiser *o, const firth_scope *scope, firth_b
     if (!nest) return false;
     firth_part whole = firth_whole(nest, o->goal, firth_find_dependences(nest));
     whole.in_threads = o->in_threads;
+    if (firth_poly_failed(o->poly)) return false;
+    firth_mark_group(steered);
     firth_tree *tree = firth_schedule(&whole);
     if (firth_poly_failed(o->poly) || !gains(o->goal, tree) || is_clearer_inside(nest, tree))
-        return false;
+        tree = NULL;
+    tree = firth_steer_group(steered, &whole, tree);
+    if (!tree) return false;
     *obstacle = guard(o, &group, source, nest, !*whole.is_reordered && !group.has_copies);
     if (*obstacle || firth_poly_failed(o->poly)) return false;
 
     optimise_leaves(o, &group, tree);
-    firth_poly_restart(o->poly);
-    firth_block loops = firth_generate(o->poly, tree, NULL, o->goal->schedules);
-    if (firth_poly_failed(o->poly)) return false;
+    firth_block loops;
+    if (!firth_generate_group(steered, &whole, tree, o->guards, scope, &loops)) return false;
     if (o->is_guarded)
         firth_add_steps(c, block, loops);
     else
@@ -126,11 +133,16 @@ void firth_retract_notes(firth_code *c, int first) {
 static bool try_group(const optimiser *o, const firth_scope *scope, firth_block source,
                       firth_block *block) {
     firth_code *c = o->code;
-    if (firth_has_step(source, FIRTH_STEP_SWAP)) return false;
+    firth_steered_group steered;
+    if (firth_has_step(source, FIRTH_STEP_SWAP) ||
+        !firth_begin_group(c, o->names, scope, source, &steered))
+        return false;
     int notes = c->notes.count;
     const char *obstacle = NULL;
-    if (optimise_group(o, scope, source, block, &obstacle)) return o->outcome->gains = true;
+    bool is_taken = optimise_group(o, scope, source, &steered, block, &obstacle);
     bool has_failed = firth_poly_failed(o->poly);
+    firth_end_group(&steered, obstacle || !has_failed ? obstacle : too_hard);
+    if (is_taken) return o->outcome->gains = true;
     firth_retract_notes(c, notes);
     if (has_failed) c->notes.count = notes;
     if (obstacle) o->outcome->obstacle = obstacle;
@@ -181,7 +193,7 @@ static firth_block optimise_block(const optimiser *o, const firth_scope *scope, 
 bool firth_schedule_unguarded(firth_poly *p, const firth_goal *goal, const firth_map *mentions,
                               const firth_scope *scope, firth_block *block) {
     firth_outcome outcome = {0};
-    optimiser o = {p->code, p, goal, NULL, &outcome, mentions, true, true};
+    optimiser o = {p->code, p, goal, NULL, &outcome, mentions, true, true, NULL};
     *block = optimise_block(&o, scope, *block);
     return outcome.gains;
 }
@@ -189,16 +201,17 @@ bool firth_schedule_unguarded(firth_poly *p, const firth_goal *goal, const firth
 /* An inspection only reads, so it needs no guard. */
 static firth_block optimise_inspection(firth_guards *guards, firth_block inspection) {
     optimiser o = *(const optimiser *)guards->data;
-    firth_goal quiet = *o.goal;
-    quiet.schedules = NULL;
+    firth_steering *steering = o.code->steering;
     firth_map mentions = {.arena = o.code->arena};
     firth_count_mentions(o.code, inspection, &mentions, 1);
-    o.goal = &quiet;
+    o.names = NULL;
     o.mentions = &mentions;
     o.outcome = &(firth_outcome){0};
     o.is_guarded = true;
     if (firth_poly_failed(o.poly)) return inspection;
+    o.code->steering = NULL;
     inspection = optimise_block(&o, NULL, inspection);
+    o.code->steering = steering;
     firth_poly_restart(o.poly);
     return inspection;
 }
@@ -357,12 +370,11 @@ firth_status firth_optimise_layers(firth_code *c, const firth_goal *goal, firth_
     firth_map mentions = {.arena = c->arena};
     firth_guards guards = new_guards(c);
     FIRTH_TRY(firth_open_poly(c, &guards.poly, error));
-    optimiser o = {c, guards.poly, goal, &guards, outcome, &mentions, false, false};
+    optimiser o = {c, guards.poly, goal, &guards, outcome, &mentions, false, false, NULL};
     guards.data = &o;
     FIRTH_TRY(require_basics(&guards, error));
     if (!guard_layers(&o, &mentions) || !firth_is_layered(&maps)) return FIRTH_OK;
     firth_schedule_layers(&maps);
-    if (goal->schedules) firth_print(goal->schedules, "# Its layers have no schedule tree.\n");
     if (!goal->exact && goal->cpu.has_fma) c->body = firth_contract(c, c->body);
     c->body = firth_realise(c, goal, c->body);
     c->checks = firth_realise(c, goal, c->checks);
@@ -386,7 +398,7 @@ firth_status firth_begin_region(firth_code *c, const firth_goal *goal, firth_gua
     mentions->arena = c->arena;
     *guards = new_guards(c);
     FIRTH_TRY(firth_open_poly(c, &guards->poly, error));
-    *o = (optimiser){c, guards->poly, goal, guards, outcome, mentions, false, false};
+    *o = (optimiser){c, guards->poly, goal, guards, outcome, mentions, false, false, NULL};
     guards->data = o;
     *outcome = (firth_outcome){0};
 
@@ -394,6 +406,7 @@ firth_status firth_begin_region(firth_code *c, const firth_goal *goal, firth_gua
     FIRTH_TRY(require_basics(guards, error));
     c->body = firth_skip_empty_ranges(c, c->body);
     firth_count_mentions(c, c->body, mentions, 1);
+    o->names = firth_name_loops(c, c->body, NULL, NULL);
     outcome->overlaps = firth_start_overlaps(o->poly, c->body);
     return FIRTH_OK;
 }

@@ -9,9 +9,8 @@
 
 typedef struct firth_goal {
     firth_cpu cpu;
-    bool exact;            /* keep the source's arithmetic */
-    firth_text *schedules; /* gets each group's schedule tree, unless NULL */
-    bool is_for_gpu;       /* independent loops go outermost, and get no other style */
+    bool exact;      /* keep the source's arithmetic */
+    bool is_for_gpu; /* independent loops go outermost, and get no other style */
 } firth_goal;
 
 /* Where a region's loops reach in the caller's arrays. It is worked out when it is first needed. */

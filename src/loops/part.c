@@ -121,8 +121,8 @@ unsigned firth_signs(firth_edge *edge, int depth) {
     return edge->signs[depth];
 }
 
-static isl_map *position_map(const firth_part *part, const firth_statement *statement,
-                             firth_node *position) {
+isl_map *firth_position_map(const firth_part *part, const firth_statement *statement,
+                            firth_node *position) {
     firth_vocabulary v = {statement->indices, part->nest->changed, false};
     return isl_set_unbind_params_insert_domain(
         isl_set_from_pw_aff(firth_affine(part->poly, &v, position)),
@@ -132,9 +132,9 @@ static isl_map *position_map(const firth_part *part, const firth_statement *stat
 unsigned firth_signs_between(const firth_part *part, const firth_edge *edge, firth_node *at_source,
                              firth_node *at_sink) {
     const firth_dependence *d = &edge->dependence;
-    isl_map *pairs =
-        isl_map_apply_domain(isl_map_copy(d->pairs), position_map(part, d->source, at_source));
-    pairs = isl_map_apply_range(pairs, position_map(part, d->sink, at_sink));
+    isl_map *pairs = isl_map_apply_domain(isl_map_copy(d->pairs),
+                                          firth_position_map(part, d->source, at_source));
+    pairs = isl_map_apply_range(pairs, firth_position_map(part, d->sink, at_sink));
     firth_edge along = {.dependence = {.level = -1, .pairs = pairs}};
     unsigned signs = firth_signs(&along, 0);
     isl_map_free(pairs);

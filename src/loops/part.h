@@ -76,6 +76,10 @@ firth_variables firth_private_arrays(const firth_part *part, int depth);
 
 unsigned firth_signs(firth_edge *edge, int depth);
 
+/* From the statement's instances to an affine position. */
+__isl_give isl_map *firth_position_map(const firth_part *part, const firth_statement *statement,
+                                       firth_node *position);
+
 /* The signs of position(sink) - position(source), for affine positions. */
 unsigned firth_signs_between(const firth_part *part, const firth_edge *edge, firth_node *at_source,
                              firth_node *at_sink);

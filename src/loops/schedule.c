@@ -7,10 +7,12 @@
 
 #include <isl/space.h>
 
+#include <string.h>
+
 firth_tree *firth_new_tree(const firth_part *part, firth_tree_kind kind) {
     firth_tree *tree = FIRTH_NEW(part->code->arena, firth_tree);
-    *tree =
-        (firth_tree){.kind = kind, .in_threads = part->in_threads, .in_vector = part->in_vector};
+    *tree = (firth_tree){
+        .kind = kind, .part = *part, .in_threads = part->in_threads, .in_vector = part->in_vector};
     return tree;
 }
 
@@ -95,18 +97,38 @@ static firth_parts split_by_outer_loop(const firth_part *part) {
     return runs;
 }
 
+firth_tree *firth_schedule_as_written(const firth_part *part) {
+    int depth = part->pieces.count ? firth_first_open(part) : -1;
+    if (depth < 0 && part->pieces.count <= 1) return firth_schedule(part);
+    if (depth < 0)
+        return schedule_in_sequence(part, split_by_outer_loop(part), firth_schedule_as_written);
+    firth_part inner = firth_inside(part, depth);
+    firth_variable *index = part->pieces.items[0].statement->indices.items[depth];
+    firth_style style = {.is_independent = firth_carried_by(part, depth) == FIRTH_NOTHING};
+    return firth_new_band(part, depth, firth_value_of(part->code, index), style,
+                          firth_schedule_as_written(&inner));
+}
+
+firth_tree *firth_schedule_by_engine(const firth_part *part, const char *engine) {
+    firth_tree *tree = strcmp(engine, "product") == 0     ? firth_schedule_contraction(part)
+                       : strcmp(engine, "wavefront") == 0 ? firth_schedule_wavefront(part)
+                                                          : NULL;
+    if (tree && tree->kind == FIRTH_LEAF) tree->engine = engine;
+    return tree;
+}
+
 static firth_tree *schedule_cluster(const firth_part *part) {
     firth_tree *tree = NULL;
     if (part->goal->is_for_gpu) {
         if (!firth_independent_loops(part)) tree = firth_schedule_pivot(part);
         return tree ? tree : firth_place_loop(part, firth_choose(part));
     }
-    if (!part->in_vector && !part->in_tile) tree = firth_schedule_contraction(part);
+    if (!part->in_vector && !part->in_tile) tree = firth_schedule_by_engine(part, "product");
     if (!tree && !part->in_vector && !part->in_tile) tree = firth_schedule_pivot(part);
     if (tree) return tree;
     firth_choice choice = firth_choose(part);
     if (!part->in_vector && !part->in_tile) {
-        if (!choice.uses_vectors) tree = firth_schedule_wavefront(part);
+        if (!choice.uses_vectors) tree = firth_schedule_by_engine(part, "wavefront");
         if (!tree) tree = firth_schedule_tiles(part, choice.innermost);
     }
     return tree ? tree : firth_place_loop(part, choice);

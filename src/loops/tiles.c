@@ -129,9 +129,8 @@ static firth_block skewed_rows(const firth_part *part, const pair *loops, firth_
     firth_tree *tree = firth_new_band(&rows, loops->outer, loops->i, (firth_style){0},
                                       schedule_points(&rows, loops));
 
-    return firth_generate(part->poly,
-                          firth_new_band(&rows, loops->inner, front, (firth_style){0}, tree),
-                          context, NULL);
+    return firth_generate(
+        part->poly, firth_new_band(&rows, loops->inner, front, (firth_style){0}, tree), context);
 }
 
 static firth_tree *schedule_waves(const firth_part *part, const pair *loops, firth_node *front,

@@ -33,6 +33,10 @@ typedef struct firth_setting {
 
 typedef FIRTH_LIST(firth_setting) firth_setting_list;
 
+/* Reads the value, which is a whole number, on or off. */
+firth_status firth_add_setting(firth_arena *arena, firth_setting_list *list, const char *name,
+                               const char *value, firth_location location, firth_error *error);
+
 typedef struct firth_schedule_entry {
     firth_title title;
     int line;
@@ -47,6 +51,10 @@ typedef struct firth_schedule_file {
     FIRTH_LIST(firth_schedule_entry) entries;
 } firth_schedule_file;
 
+static inline firth_location firth_line_of(const firth_schedule_file *file, int line) {
+    return (firth_location){file->path, line, 1, NULL};
+}
+
 /* Trees are only checked once they meet their kernels. `path` is for messages. */
 firth_status firth_parse_schedule(firth_arena *arena, const char *path, firth_bytes text,
                                   const firth_schedule_file **file, firth_error *error);
@@ -55,6 +63,7 @@ firth_status firth_read_schedule(firth_arena *arena, const char *path,
 
 /* Is `source`, from a title, the end of this path? */
 bool firth_names_source(firth_arena *arena, const char *source, const char *path);
+bool firth_names_any_source(firth_arena *arena, const char *source, firth_strings paths);
 
 /* Fails at an entry whose source is none of these. A file for a whole build skips this check. */
 firth_status firth_check_schedule_sources(firth_arena *arena, const firth_schedule_file *file,

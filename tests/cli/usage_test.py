@@ -75,7 +75,6 @@ class UsageTest(ProgramTest):
         for line in (
             "tune scale.c",
             "cc scale.c",
-            "build scale.c -o out.c --schedule=x",
         ):
             self.assert_fails(line.split(), "not supported", status=2)
         self.assert_fails(["run", "net.onnx"], "net.onnx: error: ", "cannot open")

@@ -1,0 +1,241 @@
+#include "steer/file.h"
+
+#include "steer/yaml.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define REFUSE(error, node, ...) firth_fail(error, (node)->location, FIRTH_BAD_INPUT, __VA_ARGS__)
+
+const char firth_schedule_heading[] = "firth-schedule: 1\n";
+
+static bool is_same_name(const char *a, const char *b) {
+    return a && b ? strcmp(a, b) == 0 : a == b;
+}
+
+bool firth_is_same_title(firth_title a, firth_title b) {
+    return is_same_name(a.kernel, b.kernel) && is_same_name(a.owner, b.owner) &&
+           is_same_name(a.source, b.source);
+}
+
+/* Reading. */
+
+static bool parse_value(const char *text, int *value) {
+    static const char *const words[] = {"off", "on", "false", "true"};
+    for (int i = 0; i < FIRTH_COUNT(words); i++) {
+        *value = i % 2;
+        if (strcmp(text, words[i]) == 0) return true;
+    }
+    char *end;
+    errno = 0;
+    long number = strtol(text, &end, 10);
+    *value = (int)number;
+    return end != text && !*end && !errno && number == *value;
+}
+
+firth_status firth_add_setting(firth_arena *arena, firth_setting_list *list, const char *name,
+                               const char *value, firth_location location, firth_error *error) {
+    firth_setting setting = {firth_printable(arena, name), .line = location.line};
+    if (!parse_value(value, &setting.value))
+        return firth_fail(error, location, FIRTH_BAD_INPUT, "`%s` takes a whole number, on or off",
+                          setting.name);
+    FIRTH_PUSH(arena, *list, setting);
+    return FIRTH_OK;
+}
+
+static firth_status read_choices(firth_arena *arena, const firth_yaml *choices,
+                                 firth_setting_list *list, firth_error *error) {
+    if (!choices) return FIRTH_OK;
+    if (choices->kind == FIRTH_YAML_LIST || *choices->text)
+        return REFUSE(error, choices, "`choices` takes lines of the form NAME: VALUE");
+    FIRTH_EACH (item, choices->items)
+        FIRTH_TRY(
+            firth_add_setting(arena, list, (*item)->key, (*item)->text, (*item)->location, error));
+    return FIRTH_OK;
+}
+
+static firth_status read_name(const firth_yaml *document, const char *key, const char **name,
+                              firth_error *error) {
+    const firth_yaml *field = firth_yaml_field(document, key);
+    if (!field) return FIRTH_OK;
+    if (*name) return REFUSE(error, field, "an entry has a function or a node, but not both");
+    *name = field->text;
+    return **name ? FIRTH_OK : REFUSE(error, field, "`%s` takes a name", key);
+}
+
+static firth_status read_entry(firth_arena *arena, const firth_yaml *document,
+                               firth_schedule_entry *entry, firth_error *error) {
+    FIRTH_TRY(firth_check_keys(arena, document, "source,function,node,kernel,choices,tree", error));
+    FIRTH_TRY(read_name(document, "source", &entry->title.source, error));
+    FIRTH_TRY(read_name(document, "function", &entry->title.owner, error));
+    FIRTH_TRY(read_name(document, "node", &entry->title.owner, error));
+    FIRTH_TRY(read_name(document, "kernel", &entry->title.kernel, error));
+    if (!entry->title.source) return REFUSE(error, document, "this entry names no `source`");
+    const firth_yaml *kernel = firth_yaml_field(document, "kernel");
+    entry->line = (kernel ? kernel : document->items.items[0])->location.line;
+    entry->tree = firth_yaml_field(document, "tree");
+    if (entry->tree && !kernel) return REFUSE(error, entry->tree, "a tree needs a `kernel`");
+    return read_choices(arena, firth_yaml_field(document, "choices"), &entry->choices, error);
+}
+
+static firth_status check_version(firth_arena *arena, const char *path, const firth_yaml *documents,
+                                  firth_error *error) {
+    const firth_yaml *first = documents->items.count ? documents->items.items[0] : documents;
+    const firth_yaml *version = firth_yaml_field(first, "firth-schedule");
+    if (!version)
+        return firth_fail(error, ((firth_location){path, 1, 1, NULL}), FIRTH_BAD_INPUT,
+                          "a file of schedules starts with `firth-schedule: 1`; "
+                          "`firth show --as schedule` writes one");
+    if (strcmp(version->text, "1") != 0)
+        return REFUSE(error, version, "this is version '%s' of the format, and Firth reads only 1",
+                      firth_printable(arena, version->text));
+    if (first->items.count == 1) return FIRTH_OK;
+    return REFUSE(error, first->items.items[1], "a line of `---` must come before each entry");
+}
+
+typedef struct cursor {
+    const char *at;
+    int line;
+} cursor;
+
+/* The text up to the start of a document, or all that is left. */
+static const char *take_lines(firth_arena *arena, cursor *c, const firth_yaml *until) {
+    const char *start = c->at;
+    for (; *c->at && (!until || c->line < until->location.line); c->at++)
+        c->line += *c->at == '\n';
+    bool is_open = c->at > start && c->at[-1] != '\n';
+    return firth_format(arena, "%.*s%s", (int)(c->at - start), start, is_open ? "\n" : "");
+}
+
+static firth_status add_entry(firth_arena *arena, firth_schedule_file *file,
+                              const firth_yaml *document, const char *text, firth_error *error) {
+    if (document->kind == FIRTH_YAML_TEXT && !*document->text) {
+        const char **last = file->entries.count ? &file->entries.items[file->entries.count - 1].text
+                                                : &file->heading;
+        *last = firth_format(arena, "%s%s", *last, text); /* an entry that is commented out */
+        return FIRTH_OK;
+    }
+    firth_schedule_entry entry = {.text = text};
+    FIRTH_TRY(read_entry(arena, document, &entry, error));
+    FIRTH_EACH (earlier, file->entries)
+        if (firth_is_same_title(earlier->title, entry.title))
+            return firth_fail(error, firth_line_of(file, entry.line), FIRTH_BAD_INPUT,
+                              "line %d has an entry for this already", earlier->line);
+    FIRTH_PUSH(arena, file->entries, entry);
+    return FIRTH_OK;
+}
+
+firth_status firth_parse_schedule(firth_arena *arena, const char *path, firth_bytes text,
+                                  const firth_schedule_file **file, firth_error *error) {
+    firth_schedule_file *made = FIRTH_NEW(arena, firth_schedule_file);
+    firth_text copy = {.arena = arena};
+    firth_append(&copy, text.start, text.length);
+    *made = (firth_schedule_file){firth_copy_string(arena, path), .text = firth_string(&copy)};
+    if (strlen(made->text) < text.length)
+        return firth_fail(error, firth_in_file(path), FIRTH_BAD_INPUT,
+                          "a file of schedules is text in UTF-8, and this has a zero byte");
+    const firth_yaml *documents;
+    FIRTH_TRY(firth_parse_yaml(arena, made->path, firth_bytes_of(made->text), &documents, error));
+    FIRTH_TRY(check_version(arena, path, documents, error));
+    cursor c = {made->text, 1};
+    for (int i = 0; i < documents->items.count; i++) {
+        const firth_yaml *const *document = &documents->items.items[i];
+        const char *own =
+            take_lines(arena, &c, i + 1 < documents->items.count ? document[1] : NULL);
+        if (i == 0)
+            made->heading = own;
+        else
+            FIRTH_TRY(add_entry(arena, made, *document, own, error));
+    }
+    *file = made;
+    return FIRTH_OK;
+}
+
+firth_status firth_read_schedule(firth_arena *arena, const char *path,
+                                 const firth_schedule_file **file, firth_error *error) {
+    firth_text text = {.arena = arena};
+    FIRTH_TRY(firth_read_file(arena, path, &text, error));
+    return firth_parse_schedule(arena, path, (firth_bytes){firth_string(&text), text.length}, file,
+                                error);
+}
+
+static bool ends_with_part(const char *path, const char *end) {
+    size_t length = strlen(path), wanted = strlen(end);
+    if (wanted > length || strcmp(path + length - wanted, end) != 0) return false;
+    return wanted == length || path[length - wanted - 1] == '/';
+}
+
+bool firth_names_source(firth_arena *arena, const char *source, const char *path) {
+    if (ends_with_part(firth_as_utf8(arena, path), source)) return true;
+    char whole[PATH_MAX];
+    return strchr(source, '/') && realpath(path, whole) &&
+           ends_with_part(firth_as_utf8(arena, whole), source);
+}
+
+bool firth_names_any_source(firth_arena *arena, const char *source, firth_strings paths) {
+    FIRTH_EACH (path, paths)
+        if (firth_names_source(arena, source, *path)) return true;
+    return false;
+}
+
+firth_status firth_check_schedule_sources(firth_arena *arena, const firth_schedule_file *file,
+                                          firth_strings paths, firth_error *error) {
+    FIRTH_EACH (entry, file->entries)
+        if (!firth_names_any_source(arena, entry->title.source, paths))
+            return firth_fail(error, firth_line_of(file, entry->line), FIRTH_BAD_INPUT,
+                              "this entry is for %s, which is not among the sources",
+                              firth_printable(arena, entry->title.source));
+    return FIRTH_OK;
+}
+
+/* Writing. */
+
+static void print_name(firth_text *out, const char *key, const char *name) {
+    if (!name) return;
+    firth_print(out, "%s: ", key);
+    firth_print_json_string(out, name);
+    firth_print(out, "\n");
+}
+
+void firth_print_title(firth_text *out, firth_title title) {
+    firth_print(out, "---\n");
+    print_name(out, "source", title.source);
+    print_name(out, strcmp(firth_extension(title.source), ".onnx") == 0 ? "node" : "function",
+               title.owner);
+    print_name(out, "kernel", title.kernel);
+}
+
+void firth_print_choices(firth_text *out, firth_setting_list choices) {
+    if (choices.count) firth_print(out, "choices:\n");
+    FIRTH_EACH (choice, choices)
+        firth_print(out, "  %s: %d\n", choice->name, choice->value);
+}
+
+void firth_print_tree(firth_text *out, const char *tree) {
+    if (tree) firth_print(out, "tree:\n");
+    for (size_t length; tree && *tree; tree += length + (tree[length] == '\n')) {
+        length = strcspn(tree, "\n");
+        firth_print(out, "  %.*s\n", (int)length, tree);
+    }
+}
+
+const char *firth_with_schedule_entry(firth_arena *arena, const firth_schedule_file *file,
+                                      firth_title title, firth_setting_list choices,
+                                      const char *tree) {
+    firth_text entry = {.arena = arena}, all = entry;
+    if (choices.count || tree) firth_print_title(&entry, title);
+    firth_print_choices(&entry, choices);
+    firth_print_tree(&entry, tree);
+    firth_print(&all, "%s", file ? file->heading : firth_schedule_heading);
+    bool is_placed = false;
+    for (int i = 0; file && i < file->entries.count; i++) {
+        const firth_schedule_entry *old = &file->entries.items[i];
+        bool is_replaced = firth_is_same_title(old->title, title);
+        firth_print(&all, "%s", is_replaced ? firth_string(&entry) : old->text);
+        is_placed |= is_replaced;
+    }
+    if (!is_placed) firth_print(&all, "%s", firth_string(&entry));
+    return firth_string(&all);
+}

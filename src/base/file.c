@@ -258,6 +258,11 @@ const char *firth_folder_of(firth_arena *arena, const char *path) {
     return dirname(copy_string(arena, path));
 }
 
+const char *firth_path_from(firth_arena *arena, const char *folder, const char *path) {
+    return *path == '/' || strcmp(folder, ".") == 0 ? path
+                                                    : firth_format(arena, "%s/%s", folder, path);
+}
+
 const char *firth_base_name(const char *path) {
     const char *slash = strrchr(path, '/');
     return slash ? slash + 1 : path;

@@ -89,6 +89,8 @@ bool firth_is_same_file(const char *path, const char *other);
 bool firth_is_beside(firth_arena *arena, const char *path, const char *file);
 
 const char *firth_folder_of(firth_arena *arena, const char *path);
+const char *firth_path_from(firth_arena *arena, const char *folder,
+                            const char *path); /* if relative */
 const char *firth_base_name(const char *path);
 const char *firth_extension(const char *path); /* with its dot, or "" */
 

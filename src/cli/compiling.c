@@ -59,9 +59,9 @@ firth_status firth_perform_explain(const firth_request *request, firth_error *er
     if (!firth_wants_c(job, &options)) return FIRTH_OK;
     firth_output output;
     FIRTH_TRY(firth_compile(job->arena, job->unit, &options, &output, error));
-    FIRTH_EACH (loop, output.loops)
-        printf("%s:%d:%d: %s: %s\n", loop->location.file, loop->location.line,
-               loop->location.column, loop->function, loop->text);
+    firth_text report = {.arena = job->arena};
+    firth_print_loops(&report, &output);
+    fputs(firth_string(&report), stdout);
     if (!output.loops.count && !job->models.count) puts("There are no loops.");
     return FIRTH_OK;
 }

@@ -1,3 +1,5 @@
+#include "base/words.h"
+#include "cli/cc/cc.h"
 #include "cli/commands.h"
 #include "cli/device.h"
 #include "cli/progress.h"
@@ -52,6 +54,7 @@ static void print_overview(FILE *out) {
           out);
     for (int i = 0; i < FIRTH_COUNT(commands); i++)
         fprintf(out, "  %-8s %s\n", commands[i].name, commands[i].summary);
+    fprintf(out, "  %-8s %s\n", "cc", "Stand in for the C compiler: make CC=\"firth cc\".");
     fputs("\n'firth COMMAND --help' lists a command's options; 'firth --version' gives the "
           "version.\n",
           out);
@@ -150,11 +153,14 @@ static int run_command(const command *c, int count, char **words) {
 
 int main(int count, char **words) {
     signal(SIGCHLD, SIG_DFL); /* if it were ignored, children could not be waited for */
+    if (count && firth_matches(firth_base_name(words[0]), "cc gcc firth-cc")) /* a link to it */
+        return firth_cc(count - 1, words + 1);
     if (count < 2) {
         print_overview(stderr);
         return EXIT_USAGE;
     }
     const char *name = words[1];
+    if (strcmp(name, "cc") == 0) return firth_cc(count - 2, words + 2);
     for (int i = 0; i < FIRTH_COUNT(commands); i++)
         if (strcmp(name, commands[i].name) == 0)
             return run_command(&commands[i], count - 1, words + 1);
@@ -164,7 +170,7 @@ int main(int count, char **words) {
     } else if (strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0) {
         print_overview(stdout);
     } else {
-        bool is_known = strcmp(name, "tune") == 0 || strcmp(name, "cc") == 0;
+        bool is_known = strcmp(name, "tune") == 0;
         fprintf(stderr, "firth: error: '%s' is %s\nSee 'firth --help'.\n", name,
                 is_known ? "not supported by this version" : "not a command");
         return EXIT_USAGE;

@@ -110,6 +110,12 @@ void firth_print_summary(FILE *out, firth_arena *arena, const char *name, const 
     fputc('\n', out);
 }
 
+void firth_print_loops(firth_text *out, const firth_output *output) {
+    FIRTH_EACH (loop, output->loops)
+        firth_print(out, "%s:%d:%d: %s: %s\n", loop->location.file, loop->location.line,
+                    loop->location.column, loop->function, loop->text);
+}
+
 void firth_print_notes(firth_notes notes, const char *file) {
     FIRTH_EACH (note, notes) {
         firth_location at = note->location;

@@ -34,6 +34,8 @@ void firth_print_statistics(FILE *out, const firth_summary *summary);
 void firth_print_summary(FILE *out, firth_arena *arena, const char *name, const firth_array *array,
                          const firth_summary *summary);
 
+void firth_print_loops(firth_text *out, const firth_output *output); /* a line for each */
+
 /* For `explain`. One without a place is put in `file`. */
 void firth_print_notes(firth_notes notes, const char *file);
 

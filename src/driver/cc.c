@@ -1,5 +1,7 @@
 #include "driver/cc.h"
 
+#include "base/words.h"
+
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -41,11 +43,20 @@ firth_strings firth_tuned_flags(firth_arena *arena, const firth_cpu *cpu, bool i
     return flags;
 }
 
+firth_strings firth_compiler_in(firth_arena *arena, const char *variable) {
+    firth_strings words = {0};
+    firth_add_words(arena, &words, getenv(variable));
+    FIRTH_EACH (word, words)
+        if (**word != '-' && firth_matches(firth_base_name(*word), "firth firth-cc"))
+            return (firth_strings){0};
+    return words;
+}
+
 static firth_command start_command(firth_arena *arena) {
     firth_command cc = {.role = "the C compiler", .advice = "install one, or name it in FIRTH_CC"};
-    const char *choices[] = {getenv("FIRTH_CC"), getenv("CC"), "cc"};
-    for (int i = 0; i < FIRTH_COUNT(choices) && !cc.words.count; i++)
-        firth_add_words(arena, &cc.words, choices[i]);
+    cc.words = firth_compiler_in(arena, "FIRTH_CC");
+    if (!cc.words.count) cc.words = firth_compiler_in(arena, "CC");
+    if (!cc.words.count) FIRTH_PUSH(arena, cc.words, "cc");
     return cc;
 }
 

@@ -9,6 +9,9 @@
 /* Appends the words of `text`, which blanks separate. NULL has none. */
 void firth_add_words(firth_arena *arena, firth_strings *words, const char *text);
 
+/* The words of a variable of the environment. None if they would start Firth itself. */
+firth_strings firth_compiler_in(firth_arena *arena, const char *variable);
+
 /* The flags for Firth's output. `is_native` is for all of this machine's instructions. */
 firth_strings firth_tuned_flags(firth_arena *arena, const firth_cpu *cpu, bool is_native,
                                 bool is_exact);

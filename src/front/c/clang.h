@@ -41,6 +41,18 @@ c_importer firth_c_start_importer(firth_arena *arena, firth_arena *scratch); /* 
 firth_status firth_c_run_clang(c_importer *im, const firth_c_sources *sources,
                                const char *const *flags, const char *earlier, firth_error *error);
 
+/* clang_preprocessed.c */
+
+firth_strings firth_c_preprocessed_flags(firth_arena *arena, const char *text);
+
+/* If an error lies in a function's body, only that is lost. `next` starts as 0, and speeds a
+ * series. */
+bool firth_c_confine_error(c_importer *im, c_cursors top_level, CXDiagnostic diagnostic, int *next);
+
+/* Headers are full of static functions that nothing calls, whose names then come only once. */
+c_map firth_c_find_repeated_names(c_importer *im);
+bool firth_c_is_worth_reading(c_importer *im, CXCursor function, const c_map *repeated);
+
 /* clang_source.c */
 
 const char *firth_c_keep(c_importer *im, CXString string);

@@ -3,6 +3,7 @@
 #include "front/c/clang.h"
 
 #include "base/file.h"
+#include "base/words.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -43,7 +44,10 @@ static const char *folder_of(firth_arena *arena, const char *path) {
 
 static firth_status add_source(parse *p, const char *path) {
     firth_text *text = &p->im.unit->text, source = {.arena = p->im.scratch};
-    FIRTH_TRY(firth_read_file(p->im.scratch, path, &source, p->error));
+    if (p->sources->preprocessed)
+        firth_print(&source, "%s", p->sources->preprocessed);
+    else
+        FIRTH_TRY(firth_read_file(p->im.scratch, path, &source, p->error));
     if (text->length + source.length > 1 << 30)
         return firth_fail(p->error, (firth_location){.file = path}, FIRTH_UNSUPPORTED,
                           "the sources are larger than 1 GiB");
@@ -67,7 +71,7 @@ static firth_status add_source(parse *p, const char *path) {
 
 static firth_status join_sources(parse *p) {
     /* Of two -D for one name, the last counts. */
-    for (int i = p->sources->defines.count - 1; i >= 0; i--)
+    for (int i = p->sources->defines.count - 1; i >= 0 && !p->sources->preprocessed; i--)
         FIRTH_TRY(bake_define(&p->im.unit->text, p->sources->defines.items[i], p->error));
     p->ends = FIRTH_NEW_ARRAY(p->im.scratch, int, p->sources->paths.count);
     for (int i = 0; i < p->sources->paths.count; i++) {
@@ -79,12 +83,16 @@ static firth_status join_sources(parse *p) {
 
 static firth_strings list_arguments(firth_arena *arena, const firth_c_sources *sources) {
     static const char *const fixed[] = {
-        "-xc", "-std=gnu17", "-Wno-everything", "-fbracket-depth=1000", "-fno-spell-checking",
+        "-xc", "-Wno-everything", "-fbracket-depth=1000", "-fno-spell-checking",
         /* The headers of gcc give this attribute arguments, which clang rejects. */
         "-D__malloc__(...)=__malloc__", "-idirafter", FIRTH_COMPILER_HEADERS};
     firth_strings arguments = {0};
     for (int i = 0; i < FIRTH_COUNT(fixed); i++)
         FIRTH_PUSH(arena, arguments, fixed[i]);
+    FIRTH_PUSH(arena, arguments,
+               firth_format(arena, "-std=%s", sources->standard ? sources->standard : "gnu17"));
+    if (sources->preprocessed)
+        firth_add_all(arena, &arguments, firth_c_preprocessed_flags(arena, sources->preprocessed));
     FIRTH_EACH (path, sources->paths) {
         const char *folder = folder_of(arena, *path);
         FIRTH_PUSH(arena, arguments, "-iquote");
@@ -159,11 +167,14 @@ static const char *explain_clash(parse *p, CXDiagnostic diagnostic) {
                         first.file, first.line);
 }
 
-static firth_status report_first_error(parse *p) {
+static firth_status report_first_error(parse *p, c_cursors top_level) {
+    int next = 0;
     for (unsigned i = 0; i < clang_getNumDiagnostics(p->im.parsed); i++) {
         CXDiagnostic diagnostic = clang_getDiagnostic(p->im.parsed, i);
         firth_defer(p->im.scratch, clang_disposeDiagnostic, diagnostic);
         if (clang_getDiagnosticSeverity(diagnostic) < CXDiagnostic_Error) continue;
+        if (p->sources->preprocessed && firth_c_confine_error(&p->im, top_level, diagnostic, &next))
+            continue;
         firth_location where = firth_c_locate(&p->im, clang_getDiagnosticLocation(diagnostic));
         const char *text = firth_c_keep(&p->im, clang_getDiagnosticSpelling(diagnostic));
         return firth_fail(p->error, where, FIRTH_BAD_INPUT, "%s%s", text,
@@ -235,17 +246,21 @@ static firth_status read_unit(parse *p) {
         return firth_fail(p->error, FIRTH_NOWHERE, FIRTH_BAD_INPUT, "no C source was given");
     FIRTH_TRY(join_sources(p));
     FIRTH_TRY(firth_c_run_clang(im, p->sources, (const char *[]){NULL}, NULL, p->error));
-    FIRTH_TRY(report_first_error(p));
     c_cursors top_level = firth_c_top_level(im);
+    FIRTH_TRY(report_first_error(p, top_level));
     firth_c_import_source(im, top_level);
+    bool is_preprocessed = im->unit->is_preprocessed = p->sources->preprocessed;
+    c_map repeated = is_preprocessed ? firth_c_find_repeated_names(im) : (c_map){0};
     for (int i = 0; i < top_level.count; i++) {
-        if (top_level.items[i].kind == CXCursor_InclusionDirective)
-            FIRTH_TRY(check_inclusion(p, top_level.items[i]));
-        import_top_level(im, top_level.items[i], i + 1);
+        CXCursor cursor = top_level.items[i];
+        if (cursor.kind == CXCursor_InclusionDirective) FIRTH_TRY(check_inclusion(p, cursor));
+        if (!is_preprocessed || cursor.kind != CXCursor_FunctionDecl ||
+            firth_c_is_worth_reading(im, cursor, &repeated))
+            import_top_level(im, cursor, i + 1);
     }
     firth_c_import_prototypes(im, top_level);
     firth_c_import_bodies(im);
-    firth_c_import_exports(im, top_level);
+    if (!is_preprocessed) firth_c_import_exports(im, top_level);
     analyse(im->unit);
     return FIRTH_OK;
 }

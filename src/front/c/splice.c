@@ -116,10 +116,20 @@ static void print_opening(firth_text *out, const firth_c_unit *unit, const firth
     firth_print(out, "{\n");
     firth_c_print_shielded(out, unit, begin_of(region), firth_string(&head));
     firth_print(out, "    if (\n");
-    firth_c_print_macro_guards(out, unit, region->span);
+    if (!unit->is_preprocessed) firth_c_print_macro_guards(out, unit, region->span);
     firth_c_print_shielded(out, unit, begin_of(region), firth_string(&call));
     firth_print(out, "    } else {\n");
     if (region->is_on_gpu) print_fall_back(out, unit, region);
+}
+
+/* Without macros the opening needs no directives, so a debugger can have it all at the region's
+ * line. */
+static void print_opening_in_line(firth_text *out, const firth_c_unit *unit,
+                                  const firth_c_region *region) {
+    size_t start = out->length;
+    print_opening(out, unit, region);
+    for (size_t i = start; unit->is_preprocessed && i < out->length; i++)
+        if (out->bytes[i] == '\n') out->bytes[i] = ' ';
 }
 
 static int by_offset(const void *a, const void *b) {
@@ -137,7 +147,7 @@ void firth_c_splice(firth_text *out, const firth_c_unit *unit, int count,
         const c_span *span = ordered[i]->span;
         int begin = begin_of(ordered[i]), end = span->statements[span->count - 1]->text.end;
         firth_append(out, unit->text.bytes + done, (size_t)(begin - done));
-        print_opening(out, unit, ordered[i]);
+        print_opening_in_line(out, unit, ordered[i]);
         resume(out, unit, begin);
         firth_append(out, unit->text.bytes + begin, (size_t)(end - begin));
         firth_print(out, " } }\n");

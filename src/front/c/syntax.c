@@ -197,6 +197,10 @@ firth_c_functions firth_c_list_functions(const firth_c_unit *unit) {
     return unit->functions;
 }
 
+firth_c_unreads firth_c_list_unread(const firth_c_unit *unit) {
+    return unit->unread;
+}
+
 firth_strings firth_c_list_files(const firth_c_unit *unit) {
     return unit->paths;
 }

@@ -248,6 +248,8 @@ struct firth_c_unit {
     firth_strings exports;                 /* declarations with external linkage, for the header */
     c_variables exported_globals;          /* the variables among those */
     firth_strings type_declarations, standard_headers;
+    firth_c_unreads unread;
+    bool is_preprocessed;
 };
 
 /* syntax.c */

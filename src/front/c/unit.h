@@ -15,6 +15,10 @@ typedef struct firth_c_sources {
     bool are_linked;        /* a network calls them, and needs every global's initial value */
     bool exports_statics;   /* the header may declare a static function's derivative */
     bool ignores_openmp;    /* the C compiler will, so directives mean nothing */
+    const char *standard;   /* as -std takes it, or NULL for gnu17 */
+
+    /* The one source after a C compiler's -E, or NULL. No file is then read. */
+    const char *preprocessed;
 } firth_c_sources;
 
 typedef struct firth_c_function {
@@ -25,6 +29,15 @@ typedef struct firth_c_function {
 } firth_c_function;
 
 typedef FIRTH_LIST(firth_c_function) firth_c_functions;
+
+/* A function of a preprocessed source, whose body the C compiler takes and libclang does not. */
+typedef struct firth_c_unread {
+    const char *function;
+    firth_location location; /* of the first error */
+    const char *message;
+} firth_c_unread;
+
+typedef FIRTH_LIST(firth_c_unread) firth_c_unreads;
 
 typedef struct firth_c_loop {
     firth_location location; /* of `for`, `while` or `do`; the loop's Region has it too */
@@ -58,6 +71,8 @@ firth_status firth_c_parse(firth_arena *arena, const firth_c_sources *sources, f
 
 /* The functions that the sources themselves define, in order. */
 firth_c_functions firth_c_list_functions(const firth_c_unit *unit);
+
+firth_c_unreads firth_c_list_unread(const firth_c_unit *unit); /* those that are not among them */
 
 /* One that the sources define, or a header of the user's. NULL if there is none. */
 const firth_c_function *firth_c_find_function(const firth_c_unit *unit, const char *name);

@@ -169,13 +169,16 @@ firth_status firth_parse_npy_header(const firth_text *text, const char *path,
     return firth_fail(error, p.file, FIRTH_BAD_INPUT, "the .npy header lacks '%s'", missing);
 }
 
-void firth_print_npy_header(firth_text *out, const firth_array *array) {
+const char *firth_npy_descr(firth_arena *arena, firth_type type, firth_dtype half) {
     int i = 0;
-    while (i + 1 < FIRTH_COUNT(dtypes) &&
-           (dtypes[i].type != array->type || dtypes[i].half != array->half))
+    while (i + 1 < FIRTH_COUNT(dtypes) && (dtypes[i].type != type || dtypes[i].half != half))
         i++;
-    firth_print(out, "{'descr': '%c%.*s', 'fortran_order': False, 'shape': %s, }",
-                firth_type_size(array->type) == 1 ? '|' : '<',
-                (int)strcspn(dtypes[i].spellings, " "), dtypes[i].spellings,
+    return firth_format(arena, "%c%.*s", firth_type_size(type) == 1 ? '|' : '<',
+                        (int)strcspn(dtypes[i].spellings, " "), dtypes[i].spellings);
+}
+
+void firth_print_npy_header(firth_text *out, const firth_array *array) {
+    firth_print(out, "{'descr': '%s', 'fortran_order': False, 'shape': %s, }",
+                firth_npy_descr(out->arena, array->type, array->half),
                 firth_format_shape(out->arena, &array->shape));
 }

@@ -16,6 +16,7 @@ typedef struct firth_npy_header {
 firth_status firth_parse_npy_header(const firth_text *text, const char *path,
                                     firth_npy_header *header, firth_error *error);
 
+const char *firth_npy_descr(firth_arena *arena, firth_type type, firth_dtype half); /* "<f4" */
 void firth_print_npy_header(firth_text *out, const firth_array *array);
 
 #endif

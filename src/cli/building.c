@@ -4,6 +4,7 @@
 #include "cli/progress.h"
 #include "driver/footprint.h"
 #include "driver/replacing.h"
+#include "run/c_program.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -225,9 +226,20 @@ static firth_status draft_output(builder *b, firth_text *summary) {
     return r->weights ? draft_weights(b, &file->store) : FIRTH_OK;
 }
 
+static firth_status check_captured(const firth_c_job *job, firth_error *error) {
+    const char *name = job->options.capture.function;
+    const firth_c_function *function;
+    if (!name) return FIRTH_OK;
+    firth_options own;
+    if (firth_wants_c(job, &own)) return firth_find_c_function(job, name, &function, error);
+    return firth_fail(error, FIRTH_NOWHERE, FIRTH_BAD_INPUT,
+                      "--capture is for a C function, and the output has none");
+}
+
 firth_status firth_perform_build(const firth_request *request, firth_error *error) {
     builder b = {request, &request->job, .error = error};
     firth_text summary = {.arena = b.job->arena};
+    FIRTH_TRY(check_captured(b.job, error));
     FIRTH_TRY(request->output ? draft_output(&b, &summary) : draft_weights_alone(&b));
     if (request->depfile) FIRTH_TRY(draft_dependencies(&b));
     /* The code comes last, so a build tool that finds it fresh can trust the others. */

@@ -7,6 +7,7 @@
 #include "cli/report.h"
 #include "cli/watching.h"
 #include "run/c_program.h"
+#include "run/layout.h"
 
 /* A check should take a moment, and a benchmark long enough to be worth timing. */
 static const firth_effort checking = {.trips = 1e6, .elements = 1e5};
@@ -48,7 +49,10 @@ static firth_status prepare(call *c, const firth_request *request, const firth_e
         FIRTH_TRY(firth_find_port(arena, &c->program.signature, *name, &index, error));
     firth_inputs inputs = request->inputs;
     inputs.effort = request->expect ? NULL : effort;
+    inputs.keeps_places = true;
     FIRTH_TRY(firth_bind(arena, &c->program.signature, &inputs, &c->values, error));
+    if (request->is_interpreted)
+        FIRTH_TRY(firth_require_unplaced(&c->values, "the interpreter", error));
     firth_warn_of_guesses(&c->values);
     return choose_callee(c, error);
 }

@@ -54,6 +54,9 @@ enum {
     DEPFILE,
     TF32,
     SCHEDULE,
+    CAPTURE,
+    CAPTURE_CALL,
+    CAPTURE_TO,
     TRAINING,
 };
 
@@ -89,6 +92,10 @@ static const flag shared_flags[] = {
      "keep a model's weights in FILE; without -o, write only that"},
     {DEPFILE, "--depfile", "FILE", FIRTH_BUILD,
      "also write a rule for make, with the files that were read"},
+    {CAPTURE, "--capture", "F", FIRTH_BUILD | FIRTH_CC,
+     "make the program save the inputs of a call of F, for --inputs"},
+    {CAPTURE_CALL, "--capture-call", "N", FIRTH_BUILD | FIRTH_CC, "of its Nth call (default: 1)"},
+    {CAPTURE_TO, "--capture-to", "DIR", FIRTH_BUILD | FIRTH_CC, "in DIR (default: F.capture)"},
     {SMALL, "--small", NULL, PRINTING, "for a board without a heap, stdio or threads"},
     {ONLY, "--only", "NAME,...", ALL, "only these results, or these inner values of a model"},
     {VJP, "--vjp", "NAME,...", ALL, "add the gradients for these inputs or weights (reverse mode)"},
@@ -332,6 +339,13 @@ static firth_status take_option(firth_request *r, int id, const char *value, fir
     case SMALL: o->is_small = true; break;
     case WEIGHTS: r->weights = value; break;
     case SCHEDULE: r->schedule = value; break;
+    case CAPTURE:
+        if (o->capture.function)
+            return REFUSE(error, "only one function can be captured at a time");
+        o->capture.function = value;
+        break;
+    case CAPTURE_CALL: return take_count("--capture-call", value, &o->capture.call, error);
+    case CAPTURE_TO: o->capture.folder = value; break;
     case DEPFILE: r->depfile = value; break;
     case CPU: r->names_cpu = true; return take_cpu(r, value, error);
     case TARGET: r->names_target = true; return take_target(r, value, error);
@@ -489,7 +503,22 @@ static firth_status check_schedule(const firth_request *r, firth_error *error) {
                                    : FIRTH_OK;
 }
 
+static firth_status check_capture(const firth_request *r, firth_error *error) {
+    const firth_options *o = &r->job.options;
+    if (!o->capture.function)
+        return o->capture.call || o->capture.folder
+                   ? REFUSE(error, "name the function with --capture F")
+                   : FIRTH_OK;
+    const char *other = firth_is_for_gpu(o)                    ? "a GPU"
+                        : o->is_small                          ? "--small"
+                        : firth_has_derivative(&o->derivative) ? "a derivative"
+                        : has_source(r, ".mlir")               ? "a network"
+                                                               : NULL;
+    return other ? REFUSE(error, "--capture does not go with %s", other) : FIRTH_OK;
+}
+
 static firth_status check_request(const firth_request *r, firth_error *error) {
+    FIRTH_TRY(check_capture(r, error));
     if (r->verb == FIRTH_CC)
         return r->sources.count ? REFUSE(error, "'%s' is not an option", r->sources.items[0])
                                 : FIRTH_OK;

@@ -37,7 +37,8 @@ static firth_strings names_in_options(firth_arena *arena, const firth_options *o
 static firth_status make_code(maker *m, const firth_c_function *function) {
     firth_c_entry *entry = &m->subject->entry;
     firth_c_wishes wishes = {firth_find_foreign, &m->calls,
-                             names_in_options(m->job->arena, &m->job->options), !m->knows_lengths};
+                             names_in_options(m->job->arena, &m->job->options),
+                             .is_built = !m->knows_lengths};
     FIRTH_TRY(firth_c_describe_subject(m->job->unit, function, &wishes, entry, m->error));
     FIRTH_TRY(m->calls.status);
     if (!entry->graph)

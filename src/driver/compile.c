@@ -2,6 +2,7 @@
  * region that the back end cannot take whole is split, and its parts are tried in turn. */
 #include "driver/compile.h"
 
+#include "driver/capture.h"
 #include "driver/gpu_code.h"
 #include "emit/c.h"
 #include "emit/prelude.h"
@@ -339,7 +340,7 @@ static firth_status assemble(compilation *job) {
     if (options->exact)
         firth_print(&out, "#ifdef __clang__\n#pragma STDC FP_CONTRACT OFF\n#else\n#pragma GCC "
                           "optimize(\"fp-contract=off\")\n#endif\n");
-    if (job->regions.count) FIRTH_TRY(print_kernels(job, &out));
+    if (job->regions.count || job->output->captures) FIRTH_TRY(print_kernels(job, &out));
     job->output->sources_at = out.length;
     firth_c_splice(&out, job->unit, job->regions.count, job->regions.items);
     job->output->code = firth_string(&out);
@@ -381,6 +382,8 @@ static compilation new_compilation(firth_arena *arena, firth_c_unit *unit,
 firth_status firth_compile(firth_arena *arena, firth_c_unit *unit, const firth_options *options,
                            firth_output *output, firth_error *error) {
     compilation job = new_compilation(arena, unit, options, output, error);
+    FIRTH_TRY(
+        firth_add_capture(unit, options, &job.kernels, &job.entries, &output->captures, error));
     if (!options->keeps_loops) FIRTH_TRY(compile_functions(&job));
     sort_reports(output);
     return assemble(&job);

@@ -28,6 +28,13 @@ typedef struct firth_rival {
     bool reorders_sums; /* -ffast-math */
 } firth_rival;
 
+/* A call whose inputs the built code is to save. */
+typedef struct firth_capture {
+    const char *function; /* or NULL. A unit that does not define it is compiled as ever */
+    int64_t call;         /* counting from 1; 0 is the first too */
+    const char *folder;   /* or NULL */
+} firth_capture;
+
 typedef struct firth_options {
     firth_c_sources sources;
     firth_strings entries;        /* the functions to compile; all if there are none */
@@ -48,6 +55,7 @@ typedef struct firth_options {
     int streams;        /* the most, used wherever steps are independent; 0 goes by their cost */
     bool is_small;      /* for a board without a heap, stdio or threads */
     firth_watch watch;
+    firth_capture capture;
     firth_rival rival;
     firth_strings only;  /* a model's results or inner values to compute; all results if none */
     firth_strings given; /* those that name a model's inner values make them inputs */
@@ -88,6 +96,7 @@ typedef struct firth_output {
     size_t sources_at;                   /* where in the code Firth's own ends */
     int launches;                        /* of a GPU's kernels and of a library's products */
     int whole_functions;                 /* those whose whole body is one kernel's */
+    bool captures;                       /* it has the function that the options capture */
     FIRTH_LIST(firth_loop_report) loops; /* in source order */
 } firth_output;
 

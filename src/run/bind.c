@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "run/data.h"
 #include "run/fitting.h"
+#include "run/layout.h"
 #include "run/sizes.h"
 
 #include <math.h>
@@ -141,7 +142,7 @@ static firth_status bind_collection(firth_values *values, const char *path, firt
         FIRTH_TRY(firth_look_in(&collection, value->port->name, &found, error));
         if (found.source) FIRTH_TRY(firth_bind_found(values->arena, value, &found, error));
     }
-    return FIRTH_OK;
+    return collection.is_folder ? firth_read_layout(values, path, error) : FIRTH_OK;
 }
 
 /* An initial value of zeros is usually a placeholder, so it waits until nothing better is found. */
@@ -235,10 +236,19 @@ static firth_status make_array(firth_values *values, firth_value *value, const f
     return FIRTH_OK;
 }
 
+/* A capture knows what its call touched better than a signature does, unless a scalar has changed.
+ */
+static bool is_known_to_fit(const firth_values *values, const firth_value *array) {
+    if (array->place.null_depth || array->place.before) return true;
+    FIRTH_EACH (value, *values)
+        if (!value->port->rank && !value->port->is_returned && !value->is_captured) return false;
+    return array->is_captured;
+}
+
 static firth_status complete_arrays(firth_values *values, const firth_inputs *inputs,
                                     firth_error *error) {
     FIRTH_EACH (value, *values)
-        if (value->port->rank && value->origin == FIRTH_GIVEN)
+        if (value->port->rank && value->origin == FIRTH_GIVEN && !is_known_to_fit(values, value))
             FIRTH_TRY(firth_check_shape(values, value, error));
     FIRTH_EACH (value, *values) {
         if (!value->port->rank || value->origin == FIRTH_GIVEN) continue;
@@ -277,6 +287,7 @@ firth_status firth_bind(firth_arena *arena, const firth_signature *signature,
     FIRTH_TRY(bind_named(values, inputs, error));
     FIRTH_EACH (folder, inputs->folders)
         FIRTH_TRY(bind_collection(values, *folder, error));
+    if (!inputs->keeps_places) FIRTH_TRY(firth_require_unplaced(values, "a derivative", error));
     bind_initial(values, false);
     FIRTH_TRY(firth_infer_sizes(values, error));
     if (inputs->effort) return invent_the_rest(values, inputs, error);

@@ -16,6 +16,7 @@ typedef struct firth_inputs {
     firth_strings folders;      /* or bundles; a port without a binding is sought in each in turn */
     const firth_effort *effort; /* NULL: an input that is missing is an error, and not made up */
     bool leaves_zeros_unmade;   /* an array of FIRTH_ZEROS gets a shape, but no elements */
+    bool keeps_places;          /* the caller goes by each value's placement (run/layout.h) */
 } firth_inputs;
 
 firth_status firth_bind(firth_arena *arena, const firth_signature *signature,

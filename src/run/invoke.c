@@ -5,6 +5,7 @@
 #include "ir/interpret.h"
 #include "run/device.h"
 #include "run/isolate.h"
+#include "run/layout.h"
 
 #include <setjmp.h>
 #include <string.h>
@@ -25,8 +26,9 @@ static frame make_frame(firth_arena *arena, const firth_values *values, firth_ar
     frame f = {values, arrays, FIRTH_NEW_ARRAY(arena, void *, values->count),
                FIRTH_NEW_ARRAY(arena, long long, values->count), .result = NULL};
     for (int i = 0; i < values->count; i++) {
-        f.slots[i] = arrays[i].elements;
-        f.lengths[i] = firth_array_length(&arrays[i]);
+        int null_depth = values->items[i].place.null_depth;
+        f.slots[i] = firth_address_in(&values->items[i], &arrays[i]);
+        f.lengths[i] = null_depth ? -null_depth : firth_array_length(&arrays[i]);
         if (values->items[i].port->is_returned) f.result = f.slots[i];
     }
     return f;
@@ -37,7 +39,7 @@ static firth_status copy_inputs(const frame *f, firth_target device, bool only_w
     for (int i = 0; i < f->values->count; i++) {
         const firth_value *value = &f->values->items[i];
         if (!only_written || value->port->reach.is_written)
-            FIRTH_TRY(firth_copy_bytes(device, f->slots[i], value->array.elements,
+            FIRTH_TRY(firth_copy_bytes(device, f->arrays[i].elements, value->array.elements,
                                        (int64_t)firth_array_size(&value->array), error));
     }
     return FIRTH_OK;
@@ -93,11 +95,10 @@ static firth_status call(firth_arena *arena, firth_entry_function *entry, const 
     return firth_get_verdict(f->values->signature->location, error);
 }
 
-static firth_status share_elements(firth_arena *arena, firth_array *array, firth_error *error) {
-    void *memory;
-    FIRTH_TRY(firth_share(arena, firth_array_size(array), &memory, error));
-    array->elements = memory;
-    return FIRTH_OK;
+static firth_status lend_shared(void *arena, const firth_port *port, size_t size, void **memory,
+                                firth_error *error) {
+    (void)port;
+    return firth_share(arena, size, memory, error);
 }
 
 /* One call */
@@ -131,10 +132,7 @@ firth_status firth_invoke(const firth_values *values, const firth_callee *callee
                           firth_array **after, firth_error *error) {
     firth_arena *arena = values->arena;
     *after = FIRTH_NEW_ARRAY(arena, firth_array, values->count);
-    for (int i = 0; i < values->count; i++) {
-        (*after)[i] = values->items[i].array;
-        FIRTH_TRY(share_elements(arena, &(*after)[i], error));
-    }
+    FIRTH_TRY(firth_lay_out(values, lend_shared, arena, *after, error));
     invocation job = {callee, make_frame(arena, values, *after)};
     FIRTH_TRY(copy_inputs(&job.frame, FIRTH_TARGET_CPU, false, error));
     const firth_signature *signature = values->signature;
@@ -160,18 +158,19 @@ typedef struct race {
 } race;
 
 /* Ordinary private memory, as a program would have. */
+static firth_status lend_private(void *data, const firth_port *port, size_t size, void **memory,
+                                 firth_error *error) {
+    const race *r = data;
+    if (r->device && port->is_pointer)
+        return firth_allocate_on(r->device, r->arena, (int64_t)size, memory, error);
+    *memory = firth_allocate_lines(r->arena, size);
+    return FIRTH_OK;
+}
+
 static firth_status make_private_frame(race *r, firth_error *error) {
     const firth_values *values = r->values;
     firth_array *arrays = FIRTH_NEW_ARRAY(r->arena, firth_array, values->count);
-    for (int i = 0; i < values->count; i++) {
-        arrays[i] = values->items[i].array;
-        size_t size = firth_array_size(&arrays[i]);
-        if (r->device && values->items[i].port->is_pointer)
-            FIRTH_TRY(firth_allocate_on(r->device, r->arena, (int64_t)size,
-                                        (void **)&arrays[i].elements, error));
-        else
-            arrays[i].elements = firth_allocate_lines(r->arena, size);
-    }
+    FIRTH_TRY(firth_lay_out(values, lend_private, r, arrays, error));
     r->frame = make_frame(r->arena, values, arrays);
     r->frame.has_device_arrays = r->device;
     return copy_inputs(&r->frame, r->device, false, error);

@@ -35,11 +35,21 @@ typedef enum firth_origin {
     FIRTH_MADE_UP,
 } firth_origin;
 
+/* Where a pointer pointed in a captured call. All zeros is the start of an array of its own. */
+typedef struct firth_placement {
+    int null_depth; /* which of the pointers that lead to it is NULL, from 1; or 0 */
+    int64_t before; /* how many of its elements precede the one that it points at */
+    int block;      /* arrays with one nonzero number share memory */
+    int64_t offset; /* in bytes, of its first element in the block */
+} firth_placement;
+
 typedef struct firth_value {
     const firth_port *port;
     firth_origin origin;
     const char *file; /* that it was read or inferred from, or NULL */
     firth_array array;
+    bool is_captured;
+    firth_placement place;
 } firth_value;
 
 /* A value for each port. */

@@ -288,6 +288,8 @@ c_definition *firth_c_import_function(c_importer *im, CXCursor declaration) {
     c_definition *function = *kept = FIRTH_NEW(im->arena, c_definition);
     function->name = firth_c_name(im, declaration);
     function->names.arena = im->arena;
+    function->is_system = clang_Location_isInSystemHeader(clang_getCursorLocation(declaration)) ||
+                          strncmp(function->name, "__builtin_", strlen("__builtin_")) == 0;
     CXCursor definition = clang_getCursorDefinition(declaration);
     if (!clang_Cursor_isNull(definition) &&
         !clang_Location_isInSystemHeader(clang_getCursorLocation(definition)))

@@ -32,7 +32,7 @@ typedef struct describer {
     firth_c_entry *entry;
     FIRTH_LIST(c_dense_slot) dense;
     FIRTH_LIST(const c_type *) shapes; /* for each slot: the type that has its extents */
-    firth_text declarations, before, after, defaults, globals;
+    firth_text definitions, declarations, before, after, defaults, globals;
     const firth_c_wishes *wishes;
     firth_status unbound; /* of the first part that cannot be bound, if that may not matter */
     int storage_count;
@@ -103,6 +103,15 @@ static const c_type *array_type(const describer *d, const c_type *like, const c_
 
 static void point(describer *d, const part *p, const char *address) {
     firth_print(&d->before, "    FIRTH_POINT(%s, %s);\n", p->lvalue, address);
+}
+
+/* The slots from `first` on are behind the pointer. */
+static void point_unless_null(describer *d, const part *p, int first, int depth,
+                              const char *address) {
+    if (first < d->entry->slots.count)
+        address =
+            firth_format(d->arena, "firth_lengths[%d] == -%d ? 0 : %s", first, depth, address);
+    point(d, p, address);
 }
 
 static part field_of(const describer *d, const part *owner, const c_record *record, int index) {
@@ -209,11 +218,12 @@ static firth_status describe_structs(describer *d, const part *p, const c_type *
                          : firth_format(d->arena, "((%s *)%s)[firth_i]", element.type->name, base);
     firth_print(&d->declarations, "    long long firth_count%d = %lld;\n", all.storage,
                 is_stored ? (long long)(shape->size / element.type->size) : 0);
+    int first = d->entry->slots.count;
     FIRTH_TRY(describe_columns(d, &all, &element));
     if (!is_stored) {
         firth_print(&d->before, "    void *%s = __builtin_calloc(firth_count%d + 1, sizeof(%s));\n",
                     base, all.storage, element.type->name);
-        point(d, p, base);
+        point_unless_null(d, p, first, p->depth + 1, base);
         firth_print(&d->after, "    __builtin_free(%s);\n", base);
     }
     firth_print(&d->before, "%s", firth_string(&all.copy_in));
@@ -240,12 +250,15 @@ static firth_status describe_pointer(describer *d, part p) {
         return describe_structs(d, &p, array_type(d, p.type, target));
     if (++p.depth > MAX_POINTER_DEPTH) return cannot_bind(d, &p, "part of a chain of structs");
     const char *storage = add_storage(d, target);
-    point(d, &p, firth_format(d->arena, "&%s", storage));
+    part pointer = p;
+    int first = d->entry->slots.count;
     p.type = target;
     p.lvalue = storage;
     p.joint = "->";
     p.is_fixed = target->is_const;
-    return describe_fields(d, &p);
+    FIRTH_TRY(describe_fields(d, &p));
+    point_unless_null(d, &pointer, first, p.depth, firth_format(d->arena, "&%s", storage));
+    return FIRTH_OK;
 }
 
 static firth_status describe(describer *d, part p) {
@@ -337,7 +350,8 @@ static const char *print_harness(const describer *d, const c_definition *functio
         "\n#line 1 \"<harness>\"\n"
         "#define FIRTH_AT_MOST(a, b) ((long long)(a) < (long long)(b) ? (long long)(a) : (long "
         "long)(b))\n"
-        "#define FIRTH_POINT(p, to) __builtin_memcpy((void *)&p, &(void *){to}, sizeof(void *))\n\n"
+        "#define FIRTH_POINT(p, to) __builtin_memcpy((void *)&p, &(void *){to}, sizeof(void "
+        "*))\n%s\n"
         "void firth_call_entry(void **firth_slots, const long long *firth_lengths, void "
         "*firth_result) {\n"
         "    (void)firth_slots, (void)firth_lengths, (void)firth_result;\n"
@@ -345,22 +359,37 @@ static const char *print_harness(const describer *d, const c_definition *functio
         "void firth_get_defaults(void **firth_slots) {\n    (void)firth_slots;\n%s}\n\n"
         "void firth_set_globals(void **firth_slots, const long long *firth_lengths) {\n"
         "    (void)firth_slots, (void)firth_lengths;\n%s}\n",
-        firth_string(&d->declarations), firth_string(&d->before), store, function->name, arguments,
-        firth_string(&d->after), firth_string(&d->defaults), firth_string(&d->globals));
+        firth_string(&d->definitions), firth_string(&d->declarations), firth_string(&d->before),
+        store, function->name, arguments, firth_string(&d->after), firth_string(&d->defaults),
+        firth_string(&d->globals));
 }
 
-static bool is_input(const c_definition *function, const c_variable *global) {
+/* The harness defines it in place of the file that does. */
+static bool is_external(const describer *d, const c_variable *global) {
+    return !global->is_defined && global->order && global->type->size > 0 &&
+           (!d->wishes || d->wishes->is_rehearsed);
+}
+
+static bool is_input(const describer *d, const c_definition *function, const c_variable *global) {
     const c_variable *namesake =
         firth_c_look_up(function, global->name, function->body->first_step);
-    return global->is_defined && !global->is_system && !namesake &&
+    return (global->is_defined || is_external(d, global)) && !global->is_system && !namesake &&
            !firth_c_element_type(global->type)->is_const;
 }
 
 static firth_status describe_globals(describer *d, const c_definition *f) {
-    FIRTH_EACH (global, d->usage.globals)
-        if (is_input(f, *global)) FIRTH_TRY(describe(d, part_for(d, *global, (*global)->name)));
+    FIRTH_EACH (global, d->usage.globals) {
+        const char *name = (*global)->name;
+        if (!is_input(d, f, *global)) continue;
+        int first = d->entry->slots.count;
+        FIRTH_TRY(describe(d, part_for(d, *global, name)));
+        if ((*global)->is_defined || first == d->entry->slots.count) continue;
+        firth_print(&d->definitions, "__typeof__(%s) %s;\n", name, name);
+        while (first < d->entry->slots.count)
+            d->entry->slots.items[first++].has_default = false;
+    }
     FIRTH_EACH (global, d->unit->variables)
-        if (is_wished_for(d, (*global)->name) && is_input(f, *global) &&
+        if (is_wished_for(d, (*global)->name) && is_input(d, f, *global) &&
             !firth_c_has_use(&d->usage, *global, C_USED))
             FIRTH_TRY(describe(d, part_for(d, *global, (*global)->name)));
     return FIRTH_OK;
@@ -382,8 +411,8 @@ firth_status firth_c_describe_subject(firth_c_unit *unit, const firth_c_function
                    .entry = entry,
                    .wishes = wishes,
                    .error = error};
-    d.declarations.arena = d.before.arena = d.after.arena = d.defaults.arena = d.globals.arena =
-        arena;
+    d.definitions.arena = d.declarations.arena = d.before.arena = d.after.arena = d.defaults.arena =
+        d.globals.arena = arena;
     firth_text arguments = {.arena = arena};
     FIRTH_EACH (parameter, f->parameters) {
         const char *storage = add_storage(&d, (*parameter)->type);

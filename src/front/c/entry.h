@@ -34,8 +34,9 @@ typedef struct firth_c_entry {
      *   void firth_set_globals(void **slots, const long long *lengths);
      *
      * slots[i] points to the scalar, or to the array's lengths[i] elements, and holds the new
-     * value afterwards. The second function copies out each non-NULL slot that has a default,
-     * and the third copies them in. */
+     * value afterwards. A length of -k says that the kth pointer on the way to it is NULL. The
+     * second function copies out each non-NULL slot that has a default, and the third copies them
+     * in. */
     const char *harness;
 
     /* The whole function over dense slots: parameter i is slot i. A scalar slot that is changed is

@@ -24,6 +24,8 @@ typedef struct firth_c_foreign {
     enum {
         FIRTH_C_FAILURE, /* the program ends; the name says how */
         FIRTH_C_OUTSIDE, /* gives a value, such as the time, that may only be printed */
+        FIRTH_C_SHOWN,   /* in a rehearsal: a number that a function without a body is given */
+        FIRTH_C_TEXT,    /* likewise: the offset of a string that is printed, in the array named */
         FIRTH_C_STOP,    /* returns its argument */
         FIRTH_C_RULED,
         FIRTH_C_MODEL,   /* returns `constant` */
@@ -48,6 +50,10 @@ typedef struct firth_c_wishes {
     void *data;
     firth_strings names; /* are slots even if the function does not use them */
     bool is_built;       /* its caller is C, whose pointers may be NULL, and who sees them move */
+
+    /* For a capture, and without find_foreign. The functions from other files are listed. */
+    bool is_rehearsed;
+    firth_strings *undefined;
 } firth_c_wishes;
 
 /* Past its slots, the graph may have parameters whose names are these, after an array's text.

@@ -16,8 +16,13 @@ static firth_node *is_null_itself(c_lowering *l, const c_pointer *p) {
     return p->may_be_null ? points_at(l, p, 0) : firth_number(l->g, FIRTH_BOOL, false);
 }
 
+/* An entry's pointers are otherwise all to arrays of their own. */
+static bool has_real_pointers(const c_lowering *l) {
+    return !l->is_entry || (l->wishes && l->wishes->is_rehearsed);
+}
+
 static bool may_be_given_as_null(const c_lowering *l, const c_object *object) {
-    if (!l->is_entry || !object->holder) return object->holder;
+    if (has_real_pointers(l) || !object->holder) return object->holder;
     for (int i = 0; l->wishes && l->wishes->is_built && i < l->slot_count; i++)
         if (strcmp(l->slots[i].text, object->holder->text) == 0) return true;
     return false;
@@ -41,7 +46,7 @@ firth_node *firth_c_is_null(c_lowering *l, const c_pointer *p) {
 static bool may_be_related(const c_lowering *l, c_object *a, c_object *b) {
     a = firth_c_root(a);
     b = firth_c_root(b);
-    return !l->is_entry && a->storage != C_LOCAL && b->storage != C_LOCAL &&
+    return has_real_pointers(l) && a->storage != C_LOCAL && b->storage != C_LOCAL &&
            (a->holder || b->holder);
 }
 

@@ -15,7 +15,8 @@ static firth_node *call_opaque(c_lowering *l, const firth_c_foreign *foreign, fi
                                int count, const passed *arguments) {
     firth_graph *g = firth_new_graph(l->arena, foreign->external.name, foreign->external.location);
     g->external = &foreign->external;
-    g->has_effect = foreign->kind == FIRTH_C_FAILURE;
+    g->has_effect = foreign->kind == FIRTH_C_FAILURE || foreign->kind == FIRTH_C_SHOWN ||
+                    foreign->kind == FIRTH_C_TEXT;
     firth_nodes inputs = {0}, results = {0};
     firth_node *unknown = firth_number(g, FIRTH_I64, FIRTH_UNKNOWN_EXTENT);
     if (result) FIRTH_PUSH(l->arena, results, firth_number(g, result, 0));
@@ -42,6 +43,11 @@ static const firth_c_foreign *new_foreign(c_lowering *l, int kind, const char *n
 
 void firth_c_fail_here(c_lowering *l, const c_node *call, const char *text) {
     call_opaque(l, new_foreign(l, FIRTH_C_FAILURE, text, call), FIRTH_VOID, 0, NULL);
+}
+
+void firth_c_keep_value(c_lowering *l, const c_node *call, int kind, const char *name,
+                        firth_node *value) {
+    call_opaque(l, new_foreign(l, kind, name, call), FIRTH_VOID, 1, &(passed){.value = value});
 }
 
 firth_node *firth_c_from_outside(c_lowering *l, const c_node *call, firth_type type) {
@@ -182,6 +188,11 @@ bool firth_c_try_foreign(c_lowering *l, const c_node *call, c_value *value) {
         return value->node;
     }
     if (!l->wishes) return false;
+    if (l->wishes->is_rehearsed) {
+        if (!firth_c_is_logging(l, call)) return false;
+        *value = firth_c_call_unseen(l, call);
+        return true;
+    }
     const firth_c_foreign *foreign = l->wishes->find_foreign(l->wishes->data, call);
     if (foreign && foreign->refusal) {
         l->g->here = foreign->external.location;

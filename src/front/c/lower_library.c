@@ -181,5 +181,6 @@ c_value firth_c_call_library(c_lowering *l, const c_node *node) {
     for (int i = 0; i < FIRTH_COUNT(kinds) && node->type->kind == C_SCALAR; i++)
         if ((result.node = kinds[i](&c)))
             return (c_value){.node = firth_convert(l->g, node->type->scalar, result.node)};
+    if (l->wishes && l->wishes->is_rehearsed) return firth_c_call_unseen(l, node);
     refuse_call(l, node->callee->name);
 }

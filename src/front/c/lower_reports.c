@@ -95,10 +95,13 @@ static void fill_from_outside(c_lowering *l, const c_node *call, const c_pointer
     firth_c_store(l, place, (c_value){.node = firth_c_from_outside(l, call, type->scalar)});
 }
 
+bool firth_c_only_reports(const c_node *call) {
+    return call->callee->body && call->type->kind == C_VOID && !may_matter(call->callee->body, 1);
+}
+
 bool firth_c_try_report(c_lowering *l, const c_node *call, c_value *value) {
     const reporter *known = find_reporter(call->callee);
-    const c_node *body = call->callee->body;
-    if (!known && !(body && call->type->kind == C_VOID && !may_matter(body, 1))) return false;
+    if (!known && !firth_c_only_reports(call)) return false;
     for (int i = call->count - 1; i >= 0; i--) {
         if (!known || i != known->filled) {
             firth_c_run_for_effects(l, call->children[i]);

@@ -325,7 +325,19 @@ firth_node *firth_c_from_outside(c_lowering *l, const c_node *call, firth_type t
 /* Lowers an expression whose value is not needed, if it changes anything. */
 void firth_c_run_for_effects(c_lowering *l, const c_node *node);
 
-/* lower_statics.c: likewise. */
+/* Makes a call of that kind (foreign.h) whose only effect is that the value is computed. */
+void firth_c_keep_value(c_lowering *l, const c_node *call, int kind, const char *name,
+                        firth_node *value);
+bool firth_c_only_reports(const c_node *call); /* is it of a helper that prints, and no more? */
+
+/* lower_unseen.c: only for a function that is rehearsed. */
+
+c_value firth_c_call_unseen(c_lowering *l, const c_node *call);
+
+/* Is it of a helper that prints, and that could not be expanded for the strings that it takes? */
+bool firth_c_is_logging(const c_lowering *l, const c_node *call);
+
+/* lower_statics.c: for either. */
 
 /* If it is changed, it is a parameter past the slots, whose last value nobody sees. */
 bool firth_c_is_hidden_static(const c_lowering *l, const c_variable *variable);

@@ -132,6 +132,18 @@ static void print_opening_in_line(firth_text *out, const firth_c_unit *unit,
         if (out->bytes[i] == '\n') out->bytes[i] = ' ';
 }
 
+/* Prints the text between two regions. */
+static void print_between(firth_text *out, const firth_c_unit *unit, int begin, int end) {
+    c_insertion added = unit->prologue;
+    if (added.text && begin < added.offset && added.offset <= end) {
+        firth_append(out, unit->text.bytes + begin, (size_t)(added.offset - begin));
+        firth_print(out, "\n");
+        firth_c_print_shielded(out, unit, added.offset, added.text);
+        resume(out, unit, begin = added.offset);
+    }
+    firth_append(out, unit->text.bytes + begin, (size_t)(end - begin));
+}
+
 static int by_offset(const void *a, const void *b) {
     return begin_of(*(firth_c_region *const *)a) - begin_of(*(firth_c_region *const *)b);
 }
@@ -141,12 +153,12 @@ void firth_c_splice(firth_text *out, const firth_c_unit *unit, int count,
     firth_c_region **ordered = (firth_c_region **)firth_duplicate(
         unit->arena, (const void *)regions, (size_t)count, sizeof *regions);
     qsort((void *)ordered, (size_t)count, sizeof *ordered, by_offset);
-    if (count) firth_print(out, "%s", helpers);
+    if (count || unit->prologue.text) firth_print(out, "%s", helpers);
     int done = 0;
     for (int i = 0; i < count; i++) {
         const c_span *span = ordered[i]->span;
         int begin = begin_of(ordered[i]), end = span->statements[span->count - 1]->text.end;
-        firth_append(out, unit->text.bytes + done, (size_t)(begin - done));
+        print_between(out, unit, done, begin);
         print_opening_in_line(out, unit, ordered[i]);
         resume(out, unit, begin);
         firth_append(out, unit->text.bytes + begin, (size_t)(end - begin));
@@ -154,7 +166,7 @@ void firth_c_splice(firth_text *out, const firth_c_unit *unit, int count,
         resume(out, unit, end);
         done = end;
     }
-    firth_append(out, unit->text.bytes + done, unit->text.length - (size_t)done);
+    print_between(out, unit, done, (int)unit->text.length);
 }
 
 void firth_c_print_header(firth_text *out, const firth_c_unit *unit, const char *guard) {

@@ -8,6 +8,7 @@
  *   splice, guards       the text that calls a kernel
  *   platform             the types that differ between processors
  *   entry, harness       a function as `firth run` sees it
+ *   capture              a function that saves its inputs
  *   link                 a function as a network calls it */
 #ifndef FIRTH_FRONT_C_SYNTAX_H
 #define FIRTH_FRONT_C_SYNTAX_H
@@ -220,6 +221,7 @@ struct firth_c_definition {
     FIRTH_LIST(c_definition *) callers;
     int order;
     bool is_static, is_variadic, has_loops;
+    bool is_system; /* a system header or the compiler declares it */
 
     const struct c_lowered *closed; /* see firth_c_closed_graph */
     bool is_closed_sought;
@@ -230,6 +232,11 @@ typedef struct c_line {
     int offset;
     firth_location location;
 } c_line;
+
+typedef struct c_insertion {
+    int offset;
+    const char *text; /* or NULL */
+} c_insertion;
 
 struct firth_c_unit {
     firth_arena *arena;
@@ -250,6 +257,7 @@ struct firth_c_unit {
     firth_strings type_declarations, standard_headers;
     firth_c_unreads unread;
     bool is_preprocessed;
+    c_insertion prologue; /* of the function that is captured, to be spliced into `text` */
 };
 
 /* syntax.c */

@@ -138,7 +138,7 @@ static void rename_to(firth_rewriter *r, const firth_variable *variable, const c
     firth_put(&r->renamed, variable, named);
 }
 
-/* Gives parameters and indices the names that the tree has for them, and other scalars their own.
+/* Gives parameters and indices the names that the tree has for them, and tells namesakes apart.
  */
 static firth_rewriter name_variables(const firth_notation *n, const firth_part *whole) {
     firth_code *c = n->code;
@@ -155,9 +155,13 @@ static firth_rewriter name_variables(const firth_notation *n, const firth_part *
             rename_to(&r, piece->statement->indices.items[i], taken.items[taken.count - 1]);
         }
     firth_variables named = firth_named_in(c, firth_steps_of(whole));
-    FIRTH_EACH (variable, named)
-        if (!(*variable)->rank && !firth_get(&r.renamed, *variable))
-            rename_to(&r, *variable, firth_add_name(c->arena, &taken, (*variable)->name));
+    FIRTH_EACH (each, named) {
+        if (firth_get(&r.renamed, *each)) continue;
+        if (firth_has_string(taken, (*each)->name))
+            rename_to(&r, *each, firth_add_name(c->arena, &taken, (*each)->name));
+        else
+            FIRTH_PUSH(c->arena, taken, (*each)->name);
+    }
     return r;
 }
 

@@ -1,6 +1,7 @@
 #include "base/words.h"
 #include "cli/cc/cc.h"
 #include "cli/commands.h"
+#include "cli/compile_commands.h"
 #include "cli/device.h"
 #include "cli/progress.h"
 #include "cli/report.h"
@@ -102,6 +103,7 @@ static firth_status carry_out_on_network(const command *c, firth_request *reques
 
 static firth_status carry_out(const command *c, firth_request *request, firth_error *error) {
     firth_c_job *job = &request->job;
+    FIRTH_TRY(firth_follow_compile_commands(request, error));
     job->progress = firth_begin_progress(job->arena);
     FIRTH_EACH (path, request->sources)
         FIRTH_TRY(firth_add_source(job, *path, error));

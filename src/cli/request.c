@@ -32,6 +32,7 @@ enum {
     EXACT,
     STRICT,
     EAGER,
+    COMPILE_COMMANDS,
     SIZE,
     THREADS,
     CPU,
@@ -141,6 +142,8 @@ static const flag shared_flags[] = {
      "name the kernels, or a lone model's or network's entries, after PREFIX"},
     {'I', "-I", "DIR", EVERY, "search DIR for headers"},
     {'D', "-D", "NAME[=VALUE]", EVERY, "define a macro"},
+    {COMPILE_COMMANDS, "--compile-commands", "PATH", ALL,
+     "take macros and headers from this compile_commands.json, or none (default: the nearest)"},
     {'h', "--help", NULL, EVERY, "print this help"},
 };
 
@@ -324,6 +327,7 @@ static firth_status take_option(firth_request *r, int id, const char *value, fir
     case AFTER: r->after = value; break;
     case EXACT: o->exact = r->strictness.is_exact = true; break;
     case STRICT: o->strict = true; break;
+    case COMPILE_COMMANDS: r->compile_commands = value; break;
     case EAGER: o->is_eager = true; break;
     case QUEUES: o->keeps_queues = true; break;
     case CAPACITY:

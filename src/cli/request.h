@@ -32,8 +32,9 @@ typedef struct firth_request {
     firth_strictness strictness;
     firth_training_options training;
     const char *output, *expect, *view, *after, *trace, *weights, *depfile; /* NULL if not given */
-    const char *schedule; /* the file's path, or NULL */
-    const char *device;   /* the name of the GPU that the entry is called on, or NULL */
+    const char *schedule;         /* the file's path, or NULL */
+    const char *compile_commands; /* a file, its folder or "none"; NULL to look for one */
+    const char *device;           /* the name of the GPU that the entry is called on, or NULL */
     bool is_interpreted, wants_json, wants_values, wants_fortran, wants_help, names_cpu,
         names_target;
 } firth_request;

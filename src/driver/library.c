@@ -1,5 +1,6 @@
 #include "driver/library.h"
 
+#include "base/words.h"
 #include "driver/cc.h"
 #include "driver/loader.h"
 #include "driver/model.h"
@@ -40,6 +41,8 @@ static void add_option(firth_arena *arena, firth_strings *flags, const char *opt
 static void add_sources(const firth_c_job *job, bool holds_text, firth_strings *flags) {
     firth_arena *arena = job->arena;
     const firth_c_sources *sources = &job->options.sources;
+    for (int i = 0; i < sources->forced.count && !holds_text; i++)
+        add_option(arena, flags, "-include", sources->forced.items[i]);
     FIRTH_EACH (path, sources->paths) {
         if (holds_text)
             add_option(arena, flags, "-iquote", firth_folder_of(arena, *path));
@@ -50,6 +53,9 @@ static void add_sources(const firth_c_job *job, bool holds_text, firth_strings *
         add_option(arena, flags, "-I", *folder);
     FIRTH_EACH (definition, sources->defines)
         add_option(arena, flags, "-D", *definition);
+    firth_add_all(arena, flags, sources->searches);
+    if (sources->standard)
+        FIRTH_PUSH(arena, *flags, firth_format(arena, "-std=%s", sources->standard));
 }
 
 void firth_add_source_options(const firth_c_job *job, firth_strings *flags) {
@@ -78,6 +84,7 @@ firth_status firth_sources_key(const firth_c_job *job, const firth_cache *cache,
     const firth_c_sources *sources = &job->options.sources;
     *key = firth_mix_all(cache->build, sources->paths);
     *key = firth_mix_all(firth_mix_all(*key, sources->includes), sources->defines);
+    *key = firth_mix(*key, sources->standard ? sources->standard : "");
     firth_strings files = firth_c_list_files(job->unit);
     *key = firth_mix_all(*key, files);
     FIRTH_EACH (file, files)

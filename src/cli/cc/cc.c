@@ -99,7 +99,7 @@ static void list_tasks(driver *d) {
         if (call->obstacle)
             firth_print(&d->report, "%s: compiled as written: %s\n", argument->text,
                         call->obstacle);
-        else
+        if (!call->obstacle || call->settings.job.options.capture.function)
             FIRTH_PUSH(d->arena, d->tasks, (firth_improvement){.call = call, .source = argument});
     }
 }

@@ -123,6 +123,27 @@ const char *firth_cc_value(const firth_cc_argument *argument, const char *flag) 
     return argument->value && !*rest ? argument->value : rest;
 }
 
+bool firth_is_same_macro(const char *define, const char *other) {
+    size_t length = strcspn(define, "=(");
+    return length == strcspn(other, "=(") && strncmp(define, other, length) == 0;
+}
+
+firth_strings firth_cc_defines(const firth_cc_line *line) {
+    firth_strings defines = {0};
+    FIRTH_EACH (argument, line->arguments) {
+        const char *define = firth_cc_value(argument, "-D");
+        if (!define) define = firth_cc_value(argument, "-Wp,-D");
+        const char *name = define ? define : firth_cc_value(argument, "-U");
+        if (!name) continue;
+        int kept = 0;
+        FIRTH_EACH (earlier, defines)
+            if (!firth_is_same_macro(*earlier, name)) defines.items[kept++] = *earlier;
+        defines.count = kept;
+        if (define) FIRTH_PUSH(line->arena, defines, define);
+    }
+    return defines;
+}
+
 void firth_add_cc_argument(firth_arena *arena, firth_strings *words,
                            const firth_cc_argument *argument) {
     FIRTH_PUSH(arena, *words, argument->text);

@@ -42,6 +42,10 @@ bool firth_has_cc_flag(const firth_cc_line *line, const char *patterns);
 /* What follows `flag` in an argument that starts with it, joined or not. NULL for any other. */
 const char *firth_cc_value(const firth_cc_argument *argument, const char *flag);
 
+/* Each as NAME or NAME=VALUE: the last -D of each name, unless a -U follows it. */
+firth_strings firth_cc_defines(const firth_cc_line *line);
+bool firth_is_same_macro(const char *define, const char *other);
+
 void firth_add_cc_argument(firth_arena *arena, firth_strings *words,
                            const firth_cc_argument *argument);
 

@@ -7,28 +7,39 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const struct {
-    const char *patterns, *reason;
-} obstacles[] = {
-    {"-fsanitize=* -fsanitize-coverage=* --coverage -fprofile-arcs -ftest-coverage "
-     "-fcoverage-mapping "
-     "-fprofile*-generate* -fcs-profile-generate* -fprofile*-use* -fbranch-probabilities "
-     "-fauto-profile* -p -pg -finstrument-function* -fxray-instrument",
-     "is about the code as it is written"},
-    {"-fwrapv* -fno-strict-overflow -ftrapv -fno-strict-aliasing -fno-delete-null-pointer-checks "
-     "-fnon-call-exceptions -frounding-math -fsignaling-nans -ffp-model=strict "
-     "-ffp-exception-behavior=[sm]* -ffp-eval-method=* -fsingle-precision-constant "
-     "-ftrivial-auto-var-init=[zp]* -ffreestanding -fno-hosted -fno-builtin* -fopenacc -fgnu-tm "
-     "-traditional* -fms-extensions -fplan9-extensions -fblocks -fmodules -f*-charset=*",
-     "changes what C means"},
-    {"-fshort-enums -fshort-wchar -fpack-struct* -fsso-struct=* -funsigned-bitfields "
-     "-fno-signed-bitfields -mms-bitfields -malign-double -mabi=* -mlong-double-* -fcall-* "
-     "-ffixed-* -fleading-underscore -fsplit-stack -mgeneral-regs-only -msoft-float -masm=intel",
-     "changes how data or calls are laid out"},
-    {"-Xclang -Xpreprocessor -mllvm -wrapper -fplugin* -fpass-plugin=* -fpreprocessed "
-     "-fdirectives-only -include-pch -Wp,-[!DUIM]* -Wp,*,-[!DUI]* -nostdlib -nodefaultlibs -nolibc",
-     "is not understood"},
-};
+static const char watchers[] =
+    "-fsanitize=* -fsanitize-coverage=* --coverage -fprofile-arcs -ftest-coverage "
+    "-fcoverage-mapping "
+    "-fprofile*-generate* -fcs-profile-generate* -fprofile*-use* -fbranch-probabilities "
+    "-fauto-profile* -p -pg -finstrument-function* -fxray-instrument";
+
+static const char other_meanings[] =
+    "-fwrapv* -fno-strict-overflow -ftrapv -fno-strict-aliasing -fno-delete-null-pointer-checks "
+    "-fnon-call-exceptions -frounding-math -fsignaling-nans -ffp-model=strict "
+    "-ffp-exception-behavior=[sm]* -ffp-eval-method=* -fsingle-precision-constant "
+    "-ffreestanding -fno-hosted -fno-builtin* -fopenacc -fgnu-tm -ftrivial-auto-var-init=[zp]* "
+    "-traditional* -fms-extensions -fplan9-extensions -fblocks -fmodules -f*-charset=* "
+    "-fshort-enums -fshort-wchar -fpack-struct* -fsso-struct=* -funsigned-bitfields "
+    "-fno-signed-bitfields -mms-bitfields -malign-double -mabi=* -mlong-double-* -m32 -mx32 -m16";
+
+/* What they do to a kernel, or to its link, cannot be told. */
+static const char unknowns[] =
+    "-Xclang -Xpreprocessor -mllvm -wrapper -fplugin* -fpass-plugin=* -fpreprocessed "
+    "-fdirectives-only -include-pch -Wp,-[!DUIM]* -Wp,*,-[!DUI]* -nostdlib -nodefaultlibs -nolibc "
+    "-fcall-* -ffixed-* -fleading-underscore -fsplit-stack -mgeneral-regs-only -msoft-float "
+    "-masm=intel";
+
+static const char *object_to(const firth_cc_line *line, const char *patterns, const char *reason) {
+    const char *flag = firth_last_cc_flag(line, patterns);
+    return *flag ? firth_format(line->arena, "%s %s", flag, reason) : NULL;
+}
+
+const char *firth_object_to_meaning(const firth_cc_line *line) {
+    const char *sign = firth_last_cc_flag(line, "-f*signed-char");
+    if (*sign && firth_matches(sign, "-funsigned-char -fno-signed-char") != (CHAR_MIN == 0))
+        return object_to(line, sign, "changes what C means");
+    return object_to(line, other_meanings, "changes what C means");
+}
 
 static const char *optimisation_of(const firth_cc_line *line) {
     return firth_last_cc_flag(line, "-O*");
@@ -39,11 +50,9 @@ const char *firth_object_to_flags(const firth_cc_line *line) {
     if (!*level) return "there is no -O";
     if (firth_matches(level, "-O0 -O[gsz]"))
         return firth_format(line->arena, "%s does not ask for speed", level);
-    for (int i = 0; i < FIRTH_COUNT(obstacles); i++) {
-        const char *flag = firth_last_cc_flag(line, obstacles[i].patterns);
-        if (*flag) return firth_format(line->arena, "%s %s", flag, obstacles[i].reason);
-    }
-    return NULL;
+    const char *reason = object_to(line, watchers, "is about the code as it is written");
+    if (!reason) reason = firth_object_to_meaning(line);
+    return reason ? reason : object_to(line, unknowns, "is not understood");
 }
 
 /* The text after a macro's name, or NULL if it is not defined. */
@@ -147,6 +156,10 @@ static firth_rival rival_of(const firth_cc_line *line, const char *macros, const
 void firth_adopt_dialect(const firth_cc_line *line, const char *macros, bool keeps_cpu,
                          firth_options *options) {
     firth_c_sources *sources = &options->sources;
+    FIRTH_EACH (argument, line->arguments)
+        if (firth_cc_value(argument, "-I"))
+            FIRTH_PUSH(line->arena, sources->includes, firth_cc_value(argument, "-I"));
+    sources->defines = firth_cc_defines(line);
     sources->standard = firth_named_standard(line);
     if (!sources->standard && macro_value(macros, "__STDC_VERSION__") > 201710)
         sources->standard = "gnu2x";

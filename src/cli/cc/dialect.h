@@ -8,6 +8,7 @@
 /* Each of these gives the reason why loops must be left as written, or NULL. */
 
 const char *firth_object_to_flags(const firth_cc_line *line);
+const char *firth_object_to_meaning(const firth_cc_line *line); /* only those that change results */
 
 /* `macros` is the output of -E -dM: it tells of the target, whichever flag or default chose it. */
 const char *firth_object_to_target(const char *macros);

@@ -48,6 +48,7 @@ firth_halves firth_cut_in_halves(firth_arena *arena, const firth_output *output,
         firth_print(&text, "#undef linux\n#undef unix\n");
     else
         define_used(&text, macros, spliced);
+    firth_print(&text, "typedef long long firth_index;\n");
     uint64_t hash = firth_mix(firth_mix_all((firth_key){0}, flags), own).low;
     for (const char *at = own; (at = strstr(at, entry_mark)); at++)
         share_entry(&kernels, &text, at + strlen(entry_mark), hash);

@@ -9,6 +9,7 @@
 #include "driver/cc.h"
 
 #include <ctype.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define DECLINE(error, ...) firth_fail(error, FIRTH_NOWHERE, FIRTH_UNSUPPORTED, __VA_ARGS__)
@@ -105,13 +106,8 @@ static bool may_have_loops(const char *text) {
     return false;
 }
 
-static firth_status make_kernels(work *w, firth_output *output) {
-    firth_options *options = &w->options;
-    firth_adopt_dialect(&w->call->line, w->macros, w->call->settings.names_cpu, options);
-    firth_c_unit *unit;
-    if (firth_c_parse(w->arena, &options->sources, &unit, w->error) != FIRTH_OK)
-        return options->strict ? FIRTH_BAD_INPUT : FIRTH_UNSUPPORTED;
-    FIRTH_TRY(firth_compile(w->arena, unit, options, output, w->error));
+static firth_status write_report(const work *w, const firth_c_unit *unit,
+                                 const firth_output *output) {
     firth_text report = {.arena = w->arena};
     firth_print_loops(&report, output);
     firth_c_unreads unread = firth_c_list_unread(unit);
@@ -169,6 +165,7 @@ static firth_status join(const work *w, const char *text_path, const char *kerne
 
 static firth_status make_object(const work *w, const firth_output *output) {
     firth_strings own = flags_for(w, FIRTH_CC_MACHINE, "-O3 -ffp-contract=off -fno-math-errno");
+    firth_add_words(w->arena, &own, getenv("FIRTH_CFLAGS"));
     firth_halves halves = firth_cut_in_halves(w->arena, output, w->macros, own);
     if (halves.has_threads)
         firth_add_openmp_to_kernels(&own, &w->call->line, firth_is_clang(w->macros));
@@ -191,14 +188,28 @@ static bool has_kernels(const firth_output *output) {
     return false;
 }
 
+static firth_status improve_unit(const work *w, firth_c_unit *unit) {
+    firth_output output;
+    FIRTH_TRY(firth_compile(w->arena, unit, &w->options, &output, w->error));
+    FIRTH_TRY(write_report(w, unit, &output));
+    return has_kernels(&output) || output.captures ? make_object(w, &output) : FIRTH_OK;
+}
+
 firth_status firth_improve(firth_arena *arena, void *data, firth_error *error) {
     const firth_improvement *task = data;
     firth_cc_call call = *task->call;
     call.line.arena = arena; /* the caller's cannot fail safely in this process */
     work w = {arena, &call, task, .options = call.settings.job.options, .error = error};
     FIRTH_TRY(preprocess(&w));
-    if (!may_have_loops(w.options.sources.preprocessed)) return FIRTH_OK;
-    firth_output output;
-    FIRTH_TRY(make_kernels(&w, &output));
-    return has_kernels(&output) ? make_object(&w, &output) : FIRTH_OK;
+    const char *text = w.options.sources.preprocessed, *captured = w.options.capture.function;
+    w.options.keeps_loops = call.obstacle || !may_have_loops(text);
+    if (w.options.keeps_loops && !(captured && strstr(text, captured))) return FIRTH_OK;
+
+    firth_adopt_dialect(&call.line, w.macros, call.settings.names_cpu, &w.options);
+    firth_c_unit *unit;
+    if (firth_c_parse(arena, &w.options.sources, &unit, error) != FIRTH_OK)
+        return w.options.strict ? FIRTH_BAD_INPUT : FIRTH_UNSUPPORTED;
+    firth_status status = improve_unit(&w, unit);
+    bool must_succeed = w.options.strict || (captured && firth_c_find_function(unit, captured));
+    return status != FIRTH_OK && must_succeed ? FIRTH_BAD_INPUT : status;
 }

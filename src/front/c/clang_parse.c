@@ -73,6 +73,12 @@ static firth_status join_sources(parse *p) {
     /* Of two -D for one name, the last counts. */
     for (int i = p->sources->defines.count - 1; i >= 0 && !p->sources->preprocessed; i--)
         FIRTH_TRY(bake_define(&p->im.unit->text, p->sources->defines.items[i], p->error));
+    FIRTH_EACH (header, p->sources->forced) {
+        if (strpbrk(*header, "\"\r\n"))
+            return firth_fail(p->error, firth_in_file(*header), FIRTH_UNSUPPORTED,
+                              "C cannot include a file of this name");
+        firth_print(&p->im.unit->text, "#include \"%s\"\n", *header);
+    }
     p->ends = FIRTH_NEW_ARRAY(p->im.scratch, int, p->sources->paths.count);
     for (int i = 0; i < p->sources->paths.count; i++) {
         FIRTH_TRY(add_source(p, p->sources->paths.items[i]));
@@ -102,6 +108,7 @@ static firth_strings list_arguments(firth_arena *arena, const firth_c_sources *s
         FIRTH_PUSH(arena, arguments, "-I");
         FIRTH_PUSH(arena, arguments, *folder);
     }
+    firth_add_all(arena, &arguments, sources->searches);
     return arguments;
 }
 

@@ -12,6 +12,8 @@ typedef struct firth_c_sources {
     firth_strings paths;    /* read as one translation unit, in order */
     firth_strings includes; /* -I */
     firth_strings defines;  /* -D, as NAME or NAME=VALUE */
+    firth_strings searches; /* -iquote, -isystem and -idirafter, each joined to its folder */
+    firth_strings forced;   /* -include */
     bool are_linked;        /* a network calls them, and needs every global's initial value */
     bool exports_statics;   /* the header may declare a static function's derivative */
     bool ignores_openmp;    /* the C compiler will, so directives mean nothing */

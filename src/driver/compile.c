@@ -7,6 +7,7 @@
 #include "emit/c.h"
 #include "emit/prelude.h"
 #include "emit/program.h"
+#include "front/c/syntax.h"
 #include "ir/show.h"
 #include "ir/walk.h"
 #include "loops/loops.h"
@@ -14,7 +15,7 @@
 #include "opt/passes.h"
 #include "plan/gpu/gpu.h"
 #include "plan/streams.h"
-#include "steer/steering.h"
+#include "steer/helpers.h"
 #include "watch/watch.h"
 
 #include <string.h>
@@ -211,6 +212,16 @@ static void schedule_streams(const firth_options *options, firth_code *c, firth_
     firth_add_steps(c, &c->checks, firth_slice(checks, earlier, checks.count));
 }
 
+static const char *find_pinned_helper(const compilation *job, const firth_c_region *region) {
+    FIRTH_EACH (loop, region->loops) {
+        const char *helper = firth_find_pinned(job->steering, job->bookmark, loop->location);
+        if (helper)
+            return firth_format(job->arena, "it calls `%s`, which has a schedule of its own",
+                                helper);
+    }
+    return NULL;
+}
+
 /* Leaves in `obstacle` why smaller regions should be tried instead, or NULL. */
 static firth_status compile_region(compilation *job, firth_arena *arena, firth_c_region *region,
                                    const char **obstacle) {
@@ -223,8 +234,13 @@ static firth_status compile_region(compilation *job, firth_arena *arena, firth_c
     if (status == FIRTH_UNSUPPORTED)
         outcome.obstacle = job->error->message + job->error->reason_offset;
     if (status != FIRTH_OK && status != FIRTH_UNSUPPORTED) return status;
-    if (outcome.obstacle && (status != FIRTH_OK || !(options->strict || options->is_eager))) {
+    bool is_needless = only_calls_compiled_helpers(job, region) &&
+                       !firth_has_changes(job->steering, job->bookmark);
+    if (!is_needless) *obstacle = find_pinned_helper(job, region);
+    if (!is_needless && outcome.obstacle &&
+        (status != FIRTH_OK || !(options->strict || options->is_eager)))
         *obstacle = firth_format(job->arena, "%s", outcome.obstacle);
+    if (is_needless || *obstacle) {
         firth_go_back(job->steering, job->bookmark);
         return FIRTH_OK;
     }
@@ -252,7 +268,9 @@ static firth_status compile_regions(compilation *job, firth_c_regions regions) {
         report(job, loop->location, false, loop->refusal);
     }
     FIRTH_EACH (region, regions.taken) {
-        if (only_calls_compiled_helpers(job, *region)) continue;
+        if (only_calls_compiled_helpers(job, *region) &&
+            !firth_has_entries(job->steering, job->function->name))
+            continue;
         firth_arena *scratch = firth_child_arena(job->arena);
         const char *obstacle = NULL;
         FIRTH_TRY(compile_region(job, scratch, *region, &obstacle));
@@ -282,21 +300,61 @@ static firth_status check_entries(const firth_options *options, firth_c_function
     return FIRTH_OK;
 }
 
-static firth_status compile_functions(compilation *job) {
-    firth_c_functions functions = firth_c_list_functions(job->unit);
-    FIRTH_TRY(check_entries(job->options, functions, job->error));
-    const firth_options *options = job->options;
-    if (!firth_is_for_gpu(options))
-        job->steering =
-            firth_start_steering(job->arena, options->schedule, options->survey, firth_show_steps);
+static compilation new_compilation(firth_arena *arena, firth_c_unit *unit,
+                                   const firth_options *options, firth_output *output,
+                                   firth_error *error) {
+    *output = (firth_output){0};
+    return (compilation){arena,
+                         unit,
+                         options,
+                         .output = output,
+                         .kernels = {.arena = arena},
+                         .entries = {.arena = arena},
+                         .gpu = {options->target,
+                                 firth_format(arena, "%s_regions", prefix_of(options)),
+                                 .definitions = {.arena = arena}},
+                         .error = error};
+}
+
+static firth_status compile_wanted(compilation *job, firth_c_functions functions) {
     FIRTH_EACH (function, functions) {
-        firth_steer_function(job->steering, function->location.file, function->name,
-                             is_wanted(options, function));
-        if (!function->has_loops || !is_wanted(options, function)) continue;
+        bool is_compiled =
+            is_wanted(job->options, function) || firth_is_pinned(job->steering, function->name);
+        firth_steer_function(job->steering, function->location.file, function->name, is_compiled);
+        if (!function->has_loops || !is_compiled) continue;
         job->function = function;
         FIRTH_TRY(compile_regions(job, firth_c_find_regions(job->unit, function)));
     }
-    return firth_finish_steering(job->steering, options->sources.paths, job->error);
+    return firth_finish_steering(job->steering, job->options->sources.paths, job->error);
+}
+
+/* Compiles a helper alone, only to see what its entries change. */
+static firth_status try_helper(compilation *job, firth_c_functions functions,
+                               const firth_c_function *helper) {
+    const char *name = helper->name;
+    firth_options alone = *job->options;
+    alone.entries = (firth_strings){&name, 1, 1};
+    alone.strict = false;
+    firth_output output;
+    compilation trial = new_compilation(job->arena, job->unit, &alone, &output, job->error);
+    trial.steering = firth_start_steering(job->arena, alone.schedule, NULL, firth_show_steps);
+    firth_status status = compile_wanted(&trial, functions);
+    firth_pin_changes(job->steering, trial.steering);
+    /* A helper that is compiled anyway has its faults found then. */
+    return is_wanted(job->options, helper) && status == FIRTH_BAD_INPUT ? FIRTH_OK : status;
+}
+
+static firth_status compile_functions(compilation *job) {
+    const firth_options *options = job->options;
+    firth_c_functions functions = firth_c_list_functions(job->unit);
+    FIRTH_TRY(check_entries(options, functions, job->error));
+    if (!firth_is_for_gpu(options))
+        job->steering =
+            firth_start_steering(job->arena, options->schedule, options->survey, firth_show_steps);
+    FIRTH_EACH (function, functions)
+        if (function->definition->callers.count && firth_has_entries(job->steering, function->name))
+            FIRTH_TRY(try_helper(job, functions, function));
+    return compile_wanted(job, functions);
 }
 
 void firth_print_macro_pragmas(firth_text *out, const firth_options *options, bool hides) {
@@ -361,22 +419,6 @@ static void sort_reports(firth_output *output) {
             reports[at - 1] = reports[at];
             reports[at] = later;
         }
-}
-
-static compilation new_compilation(firth_arena *arena, firth_c_unit *unit,
-                                   const firth_options *options, firth_output *output,
-                                   firth_error *error) {
-    *output = (firth_output){0};
-    return (compilation){arena,
-                         unit,
-                         options,
-                         .output = output,
-                         .kernels = {.arena = arena},
-                         .entries = {.arena = arena},
-                         .gpu = {options->target,
-                                 firth_format(arena, "%s_regions", prefix_of(options)),
-                                 .definitions = {.arena = arena}},
-                         .error = error};
 }
 
 firth_status firth_compile(firth_arena *arena, firth_c_unit *unit, const firth_options *options,

@@ -223,13 +223,13 @@ static firth_status meet_schedule(const caller *k, nest *n) {
     firth_arena *scratch = firth_child_arena(k->code->arena);
     firth_importer back = firth_new_importer(k->code);
     firth_bookmark bookmark = firth_bookmark_of(s);
-    int departures = s->departures;
+    int changes = s->changes;
     n->steering = s;
     firth_goal goal = {k->job->maps->cpu, k->job->maps->exact, .is_for_gpu = false};
     firth_status status = firth_optimise_loops(copy_out(scratch, k, n, &back), &goal,
                                                &(firth_outcome){0}, k->job->error);
     firth_release(scratch);
-    if (s->departures == departures) n->steering = NULL;
+    if (s->changes == changes) n->steering = NULL;
     if (n->steering) firth_go_back(s, bookmark);
     return status == FIRTH_UNSUPPORTED ? FIRTH_OK : status;
 }

@@ -13,7 +13,8 @@ firth_steering *firth_start_steering(firth_arena *arena, const firth_schedule_fi
     if (!file && !survey) return NULL;
     if (survey) arena = survey->arena;
     firth_steering *s = FIRTH_NEW(arena, firth_steering);
-    *s = (firth_steering){arena, file, survey, show_steps, .reasons = {.arena = arena}};
+    *s = (firth_steering){
+        arena, file, survey, show_steps, .reasons = {.arena = arena}, .harmless = {.arena = arena}};
     return s;
 }
 
@@ -30,6 +31,12 @@ firth_bookmark firth_bookmark_of(const firth_steering *s) {
 
 void firth_go_back(firth_steering *s, firth_bookmark bookmark) {
     if (!s) return;
+    for (int i = bookmark.topics; i < s->topics.count; i++) {
+        const firth_steered *dropped = s->topics.items[i];
+        if (dropped->entry && dropped->is_followed && !dropped->is_changed &&
+            !dropped->entry->choices.count)
+            firth_put(&s->harmless, dropped->entry, dropped);
+    }
     s->stems.count = bookmark.stems;
     s->topics.count = bookmark.topics;
 }
@@ -133,8 +140,14 @@ firth_steered *firth_open_kernel(firth_code *c, const char *name, firth_block lo
     return s->current;
 }
 
+void firth_note_change(firth_steering *s, firth_steered *steered) {
+    steered->is_changed = true;
+    s->changes++;
+}
+
 void firth_refuse_entry(firth_steering *s, firth_steered *kernel, const firth_error *reason) {
     kernel->is_refused = true;
+    firth_note_change(s, kernel);
     firth_put(&s->reasons, kernel->entry, firth_duplicate(s->arena, reason, 1, sizeof *reason));
 }
 
@@ -195,7 +208,7 @@ int firth_ask(firth_code *c, firth_location at, const char *name, int usual, int
         if (!setting || setting->value != value) continue;
         question->setting = setting;
         question->answer = answer = value;
-        s->departures++;
+        firth_note_change(s, asker);
     }
     return answer;
 }
@@ -303,6 +316,7 @@ static firth_status check_entry(const firth_steering *s, const firth_schedule_en
     const firth_steered *met = NULL;
     FIRTH_EACH (steered, s->topics)
         if ((*steered)->entry == entry) met = *steered;
+    if (!met && firth_get(&s->harmless, entry)) return FIRTH_OK;
     const firth_error *reason = firth_get(&s->reasons, entry);
     if (reason && (!met || met->is_refused)) {
         *error = *reason;

@@ -18,6 +18,7 @@ typedef struct firth_steered {
     firth_location place; /* the topic's, with the code's own pointers */
     bool is_taken;        /* its loops are not left as they are written */
     bool is_followed, is_refused;
+    bool is_changed; /* by a choice, or by a tree that is not Firth's own */
 } firth_steered;
 
 typedef struct firth_steering {
@@ -32,8 +33,9 @@ typedef struct firth_steering {
     firth_steered *current;   /* the kernel that is being scheduled, or NULL */
     firth_setting_list marks; /* the choices in the mark that is being followed */
     firth_map reasons;        /* for each entry, the last error that it was refused with */
-    int departures; /* how often the file has had its way, other than by a tree that is Firth's own
-                     */
+    firth_map harmless; /* the entries that changed nothing in an attempt that was thrown away */
+    FIRTH_LIST(const firth_steered *) pinned; /* steer/helpers.h */
+    int changes;                              /* how often the file has had its way */
 } firth_steering;
 
 /* NULL if there is neither a file nor a survey. */
@@ -73,6 +75,7 @@ const firth_schedule_entry *firth_entry_of(const firth_steering *s, firth_locati
 /* Makes the kernel of these loops the current one. */
 firth_steered *firth_open_kernel(firth_code *c, const char *name, firth_block loops);
 
+void firth_note_change(firth_steering *s, firth_steered *steered);
 void firth_refuse_entry(firth_steering *s, firth_steered *kernel, const firth_error *reason);
 
 /* Between these two, a mark's choices come first for the current kernel. The second passes a

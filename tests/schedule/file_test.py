@@ -5,7 +5,7 @@ import sys
 import unittest
 from pathlib import Path
 
-from file_trees import read_entries
+from file_trees import read_entries, write_entries
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "cli"))
 
@@ -163,16 +163,14 @@ class Trees(ScheduleTest):
             void pair(int n, const float *x, float *y, float *z) {
                 for (int i = 0; i < n; i++) { z[i] = x[i]; y[i] = i; }
             }
-            void caller(int n, float x[n], float z[n]) {
-                void (*volatile call)(int, const float *, float *, float *) = pair;
-                call(n, x, x, z);
-            }""",
+            void caller(int n, float x[n], float z[n]) { pair(n, x, x, z); }""",
         )
-        text = self.shown("loops.c").split("  child:")[0] + "  child:\n    "
+        text = self.shown("loops.c", "--entry=pair").split("  child:")[0] + "  child:\n    "
         self.write("s.yaml", text + filters("sequence", "S1[i]", "S0[i]"))
+        words = ["loops.c", "--entry=caller", "--schedule=s.yaml"]
+        self.assertIn("pair: scheduled by", self.firth("explain", *words).stdout)
         x = floats(50)
-        got = self.results("loops.c", "--entry=caller", "--schedule=s.yaml", *self.save(x=x))
-        self.assert_same(got["z"], x)
+        self.assert_same(self.results(*words, *self.save(x=x))["z"], x)
 
     def test_broken_dependences(self):
         both = r"S0[", "(loops.c:12) must run before S1[", "(loops.c:13)", "`y`"
@@ -257,6 +255,37 @@ class Files(ScheduleTest):
         self.write("s.yaml", self.shown("loops.c"))
         self.firth("explain", "moved/loops.c", "--schedule=s.yaml")
         self.firth("explain", "moved/loops.c", "--schedule=s.yaml", "--size=n=100", "--entry=sweep")
+
+    def test_helpers_and_their_callers(self):
+        helper = """
+            static void twice(int n, float x[n]) { for (int i = 0; i < n; i++) x[i] *= 2; }"""
+        self.write(
+            "loops.c",
+            f"""{helper}
+            void wrapper(int n, float x[n]) {{ twice(n, x); }}
+            void stepper(int n, float x[n]) {{ for (int t = 0; t < n; t++) twice(n, x); }}""",
+        )
+
+        def report(entries, *words):
+            self.write("s.yaml", write_entries(entries))
+            return self.firth(
+                "explain", "loops.c", "--schedule=s.yaml", "--cpu=avx2", *words
+            ).stdout
+
+        entries = read_entries(self.shown("loops.c"))
+        self.assertEqual([entry["function"] for entry in entries], ["twice", "stepper"])
+        self.assertRegex(report(entries, "--entry=stepper"), r"stepper: .*vectorised")
+        entries[0]["tree"].pop("child")
+        for words in ([], ["--entry=stepper"], ["--entry=wrapper"]):
+            self.assertIn("twice: scheduled by", report(entries, *words))
+            self.assertNotIn("vectorised", report(entries, *words))
+        self.assertNotIn("vectorised", report(entries[:1], "--size=n=99"))
+
+        # What is written for the entry alone also holds in a build of the whole file.
+        (inlined,) = read_entries(self.shown("loops.c", "--entry=wrapper"))
+        self.assertNotIn("wrapper:", report([inlined]))
+        inlined["tree"].pop("child")
+        self.assertIn("wrapper: scheduled by", report([inlined]))
 
     def test_entries_that_no_longer_fit(self):
         self.write("s.yaml", self.shown("loops.c", "--entry=scan"))

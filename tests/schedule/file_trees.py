@@ -28,7 +28,7 @@ def read_block(lines, indent):
             lines[0] = lines[0].replace("- ", "  ", 1)
             node[key] = [*node[key], read_block(lines, indent + 2)]
     if "schedule" in node:
-        node["schedule"] = [dict(re.findall(rf"({STATEMENT}) -> \[(.*?)\]", node["schedule"]))]
+        node["schedule"] = [dict(re.findall(rf"({STATEMENT}) -> \[\((.*?)\)\]", node["schedule"]))]
     return node
 
 
@@ -265,7 +265,7 @@ def wander(entries, rng, steps, is_accepted, counts):
         own = entry["tree"]
         entry["tree"] = tiled(own, rng)
         accepted, reason = is_accepted(entries)
-        assert accepted or "too costly" in reason or "has no kernel" in reason, (
+        assert accepted or re.search("too costly|has no kernel|can have no tree", reason), (
             f"a legal tiling is refused: {reason}{write_entries([entry])}"
         )
         if not accepted or rng.randrange(2):

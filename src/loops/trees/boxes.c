@@ -30,7 +30,8 @@ static firth_dependences dependences_of(const firth_nest *nest) {
 static bool model(steered_box *b) {
     firth_code *c = b->maps->code;
     firth_poly *p;
-    if (firth_open_poly(c, &p, &(firth_error){0}) != FIRTH_OK) return false;
+    firth_error ignored;
+    if (firth_open_poly(c, &p, &ignored) != FIRTH_OK) return false;
     firth_block steps = firth_find_reductions(c, firth_single(c, b->step), !b->maps->exact);
     firth_nest *nest = firth_model(p, NULL, steps, &(firth_map){.arena = c->arena});
     if (!nest) return false;
@@ -57,8 +58,9 @@ static firth_status read_entry(steered_box *b, firth_error *error) {
     firth_tree *own = firth_new_tree(&b->whole, FIRTH_LEAF);
     own->engine = mark_of(b);
     const firth_yaml *text = firth_write_tree(&b->notation, &b->whole, own);
-    if (wanted && !firth_is_same_yaml(text, wanted)) {
+    if (wanted && !firth_is_own_tree(&b->notation, text, wanted)) {
         FIRTH_TRY(firth_read_tree(&b->notation, &b->whole, wanted, own->engine, &b->given, error));
+        firth_note_change(b->maps->code->steering, b->kernel);
         text = wanted;
     }
     firth_describe_kernel(&b->notation, &b->whole, text, NULL, &b->kernel->topic);
@@ -108,6 +110,6 @@ void firth_steer_box(firth_maps *m, firth_step *box, firth_box_rewrite *schedule
     if (!firth_is_constant(test, true)) schedule(m, box, given.count ? &usual : block);
     if (firth_end_marks(s, status, &error) != FIRTH_OK) firth_refuse_entry(s, b.kernel, &error);
     if (given.count) firth_add_if(c, block, test, given, usual);
-    b.kernel->is_taken = true;
+    b.kernel->is_taken = b.kernel->is_followed = true;
     s->current = NULL;
 }

@@ -83,7 +83,7 @@ static firth_tree *follow_entry(firth_steered_group *g, const firth_part *whole)
     g->kernel->topic.questions.count = g->questions;
     *whole->is_reordered = false;
     g->text = tree_of(g->kernel);
-    g->code->steering->departures++;
+    firth_note_change(g->code->steering, g->kernel);
     if (firth_read_tree(&g->notation, whole, g->text, NULL, &g->given, &error) == FIRTH_OK)
         return g->given.tree;
     firth_refuse_entry(g->code->steering, g->kernel, &error);
@@ -98,7 +98,7 @@ firth_tree *firth_steer_group(firth_steered_group *g, const firth_part *whole, f
     firth_poly_restart(whole->poly);
     g->notation = firth_notation_of(whole);
     g->text = firth_write_tree(&g->notation, whole, own);
-    if (wanted && !firth_is_same_yaml(g->text, wanted)) return follow_entry(g, whole);
+    if (wanted && !firth_is_own_tree(&g->notation, g->text, wanted)) return follow_entry(g, whole);
     if (own) return own;
     g->kernel->is_followed = true;
     firth_describe_kernel(&g->notation, whole, g->text,

@@ -544,6 +544,13 @@ static firth_status check_domain(const firth_reading *r, const firth_yaml *root)
     return FIRTH_OK;
 }
 
+bool firth_is_own_tree(const firth_notation *n, const firth_yaml *own, const firth_yaml *text) {
+    firth_error ignored;
+    firth_reading r = {n, n->poly, n->code, .error = &ignored};
+    return child_of(own) && firth_is_same_yaml(child_of(own), child_of(text)) &&
+           check_domain(&r, text) == FIRTH_OK;
+}
+
 /* Bounds of counters multiply the sizes by the tree's numbers. */
 static firth_nodes find_limits(const firth_notation *n, const firth_tree *tree) {
     const int64_t limit = (int64_t)1 << 40;

@@ -17,6 +17,9 @@ const firth_yaml *firth_write_tree(const firth_notation *n, const firth_part *wh
 void firth_describe_kernel(const firth_notation *n, const firth_part *whole, const firth_yaml *tree,
                            const char *remark, firth_topic *topic);
 
+/* Is the user's tree `own` again? Its domain may be spelt in any way. */
+bool firth_is_own_tree(const firth_notation *n, const firth_yaml *own, const firth_yaml *text);
+
 /* A user's tree, which has been found to run each instance once and in an order that is right. */
 typedef struct firth_given_tree {
     firth_tree *tree;

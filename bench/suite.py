@@ -76,6 +76,10 @@ KERNELS = [
     algebra("gram", lambda d: [900, 400, d.single(900, 400), d.single(900, 900)]),
     algebra("back_substitute", lambda d: [700, 500, d.positive_definite(700), d.double(700, 500)]),
     algebra("cholesky", lambda d: [900, d.positive_definite(900)]),
+    *(Kernel(f"{kind}_product", "algebra", matmul("ikj", "double").arguments,
+        openblas="matmul_double") for kind in ("declared", "blocked")),
+    Kernel("strided_products", "algebra", lambda d: [
+        8, 400, 170000, 416, *(d.double(8, 170000) for _ in range(3))]),
     Kernel("transpose", "algebra", lambda d: [
         2000, 1800, d.double(2000, 1800), d.double(1800, 2000)]),
     Kernel("pairwise_distances", "distances", lambda d: [
@@ -120,5 +124,7 @@ KERNELS = [
         stray_share=0.005),
     Kernel("black_scholes", "pointwise", lambda d: [
         400000, 0.03, 0.3, *(d.double(400000, least=0.5, most=2) for _ in range(4))]),
+    Kernel("overlapping_rows", "pointwise", lambda d: [
+        256, 256, 128, d.single(256), d.single(257 * 128)]),
 ]
 # fmt: on

@@ -50,3 +50,30 @@ void transpose(int rows, int columns, const double *in, double *out) {
         for (int j = 0; j < columns; j++)
             out[j * rows + i] = in[i * columns + j];
 }
+
+/* These three are matmul.c's product again, as it is also written. */
+void declared_product(int n, const double a[n][n], const double b[n][n], double c[n][n]) {
+    for (int i = 0; i < n; i++)
+        for (int k = 0; k < n; k++)
+            for (int j = 0; j < n; j++)
+                c[i][j] += a[i][k] * b[k][j];
+}
+
+void blocked_product(int n, const double *a, const double *b, double *c) {
+    enum { BLOCK = 64 };
+    for (int ii = 0; ii < n; ii += BLOCK)
+        for (int kk = 0; kk < n; kk += BLOCK)
+            for (int i = ii; i < ii + BLOCK && i < n; i++)
+                for (int k = kk; k < kk + BLOCK && k < n; k++)
+                    for (int j = 0; j < n; j++)
+                        c[i * n + j] += a[i * n + k] * b[k * n + j];
+}
+
+void strided_products(int count, int n, int apart, int row, const double *a, const double *b,
+                      double *c) {
+    for (int t = 0; t < count; t++)
+        for (int i = 0; i < n; i++)
+            for (int k = 0; k < n; k++)
+                for (int j = 0; j < n; j++)
+                    c[t * apart + i * row + j] += a[t * apart + i * row + k] * b[k * row + j];
+}

@@ -29,3 +29,10 @@ void black_scholes(int n, double rate, double volatility, const double *spot, co
             spot[i] * normal_cdf(d) - strike[i] * exp(-rate * years[i]) * normal_cdf(d - spread);
     }
 }
+
+/* With rows that overlap, the test on entry fails, so this shows what such a test costs. */
+void overlapping_rows(int rows, int columns, int apart, const float *x, float *y) {
+    for (int i = 0; i < rows; i++)
+        for (int j = 0; j < columns; j++)
+            y[i * apart + j] += x[i] * x[j];
+}

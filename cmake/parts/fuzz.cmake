@@ -16,5 +16,7 @@ if(Python3_FOUND)
   add_test(NAME fuzz_gradients
            COMMAND Python3::Interpreter ${PROJECT_SOURCE_DIR}/tests/fuzz/gradients.py
                    ${gradient_range} --jobs 2 --no-shrink --firth ${PROJECT_BINARY_DIR}/firth)
+  add_test(NAME fuzz_layouts COMMAND Python3::Interpreter ${PROJECT_SOURCE_DIR}/tests/fuzz/layouts.py
+                                     --firth ${PROJECT_BINARY_DIR}/firth)
   set_tests_properties(fuzz fuzz_gradients PROPERTIES PROCESSORS 2)
 endif()

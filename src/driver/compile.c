@@ -186,10 +186,12 @@ static firth_status try_ways(compilation *job, firth_arena *arena, const firth_g
     if (goal->is_for_gpu) return try_gpu(job, arena, g, goal, made);
     if (job->options->watch == FIRTH_WATCH_VALUES)
         return try_region(job, arena, g, "fold", firth_keep_loops, goal, made);
-    firth_status status = try_region(job, arena, g, "fold", firth_optimise_layers, goal, made);
-    if (status == FIRTH_UNSUPPORTED || (status == FIRTH_OK && !made->outcome.gains))
-        return try_region(job, arena, g, NULL, firth_optimise_loops, goal, made);
-    return status;
+    optimiser *const before_unrolling[] = {firth_optimise_layers, firth_optimise_blocks};
+    for (int i = 0; i < FIRTH_COUNT(before_unrolling); i++) {
+        firth_status status = try_region(job, arena, g, "fold", before_unrolling[i], goal, made);
+        if (status == FIRTH_OK ? made->outcome.gains : status != FIRTH_UNSUPPORTED) return status;
+    }
+    return try_region(job, arena, g, NULL, firth_optimise_loops, goal, made);
 }
 
 static bool takes_all(const firth_options *options) {

@@ -185,11 +185,11 @@ const char *firth_c_invocation(firth_printer *p, const firth_step *call) {
         firth_print(&list, "%s%s%s", i ? ", " : "", is_moved ? "&" : "",
                     firth_c_expression(p, argument));
     }
-    if (call->callee && call->callee->is_launched)
+    if (call->external) return TEXT("%s(%s)", call->external->symbol, firth_string(&list));
+    if (call->callee->is_launched)
         return TEXT("%s%s(gpu, %s)", call->callee->name, call->callee->body.count ? "_launch" : "",
                     firth_string(&list));
-    return TEXT("%s(%s)", call->external ? call->external->symbol : call->callee->name,
-                firth_string(&list));
+    return TEXT("%s(%s)", call->callee->name, firth_string(&list));
 }
 
 static void print_call(firth_printer *p, const firth_step *call) {

@@ -102,10 +102,50 @@ static void add_partials(firth_code *c, firth_step *loop, firth_step *chunks, fi
     loop->body = firth_rewrite_block(&r, loop->body);
 }
 
+/* An outer loop may have fewer trips than there are threads, as a batch of one has. So the loop
+ * inside it is shared with it, if that is independent too and its trips are whole loops. */
+static firth_step *take_inner_loop(firth_code *c, firth_step *loop) {
+    const firth_step *inner = loop->body.count == 1 ? loop->body.items[0] : NULL;
+    if (c->threads || !inner || inner->kind != FIRTH_STEP_FOR || !inner->style.is_independent ||
+        !firth_has_loop(inner->body) || loop->style.copies > 1)
+        return NULL;
+    const firth_step *both[] = {loop, inner};
+    for (int i = 0; i < 2; i++)
+        if (both[i]->style.reduces || both[i]->style.vector || both[i]->stride != 1) return NULL;
+    if (!firth_is_known_at_entry(c, inner->begin) || !firth_is_known_at_entry(c, inner->end))
+        return NULL;
+    loop->body = firth_single(c, firth_copy_step(c, inner));
+    loop->style.is_uneven |= inner->style.is_uneven;
+    return loop->body.items[0];
+}
+
+static firth_node *trips_of(firth_code *c, const firth_step *loop) {
+    return firth_greatest(c, firth_minus(c, loop->end, loop->begin), firth_index(c, 0));
+}
+
+/* Narrows two loops to their trips [begin, end), counted through both. */
+static void narrow_both(firth_code *c, firth_step *loop, firth_step *inner, firth_node *begin,
+                        firth_node *end, firth_block *chunk) {
+    firth_node *width =
+        firth_hold(c, chunk, "width", firth_greatest(c, trips_of(c, inner), firth_index(c, 1)));
+    firth_node *row = firth_minus(c, firth_value_of(c, loop->variable), loop->begin);
+    firth_node *shift = firth_minus(c, inner->begin, firth_times(c, row, width));
+    inner->end = firth_least(c, inner->end, firth_plus(c, end, shift));
+    inner->begin = firth_greatest(c, inner->begin, firth_plus(c, begin, shift));
+    loop->end =
+        firth_hold(c, chunk, "row_end", firth_plus(c, loop->begin, firth_divide_up(c, end, width)));
+    loop->begin =
+        firth_hold(c, chunk, "row", firth_plus(c, loop->begin, firth_divide_down(c, begin, width)));
+}
+
 firth_block *firth_add_chunks(firth_code *c, firth_step *loop, int grain, bool repeats,
                               firth_block *block, firth_block *after) {
     firth_node *one = firth_index(c, 1), *trips = firth_minus(c, loop->end, loop->begin);
     firth_node *work = firth_hold(c, block, "work", estimate(c, loop, repeats));
+    firth_step *inner = take_inner_loop(c, loop);
+    if (inner)
+        trips =
+            firth_hold(c, block, "trips", firth_times(c, trips_of(c, loop), trips_of(c, inner)));
     firth_node *most = firth_greatest(c, firth_divide_up(c, trips, firth_index(c, grain)), one);
     firth_node *threads = firth_threads_worth(c, work);
     threads = firth_hold(c, block, "threads", firth_least(c, threads, most));
@@ -126,11 +166,18 @@ firth_block *firth_add_chunks(firth_code *c, firth_step *loop, int grain, bool r
     chunks->value = threads;
     chunks->style =
         (firth_style){.is_independent = true, .threads = true, .is_uneven = loop->style.is_uneven};
-    firth_node *begin =
-        firth_plus(c, loop->begin, firth_times(c, size, firth_value_of(c, chunks->variable)));
-    loop->begin = firth_hold(c, &chunks->body, "begin", begin);
-    loop->end = firth_hold(c, &chunks->body, "end",
-                           firth_least(c, firth_plus(c, loop->begin, size), loop->end));
+    firth_node *begin = firth_times(c, size, firth_value_of(c, chunks->variable));
+    begin =
+        firth_hold(c, &chunks->body, "begin", inner ? begin : firth_plus(c, loop->begin, begin));
+    firth_node *end =
+        firth_hold(c, &chunks->body, "end",
+                   firth_least(c, firth_plus(c, begin, size), inner ? trips : loop->end));
+    if (inner) {
+        narrow_both(c, loop, inner, begin, end, &chunks->body);
+    } else {
+        loop->begin = begin;
+        loop->end = end;
+    }
     loop->style.threads = false;
     if (loop->style.reduces) add_partials(c, loop, chunks, block, after, &launch);
     firth_add_steps(c, block, launch);

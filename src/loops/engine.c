@@ -59,12 +59,32 @@ static isl_stat add_constraint(isl_constraint *constraint, void *data) {
     return isl_stat_ok;
 }
 
+/* A quotient of sizes alone is as good as a size. */
+static bool divides_sizes(firth_poly *p, isl_basic_set *convex, int which, firth_variables open) {
+    isl_aff *quotient = isl_basic_set_get_div(convex, which);
+    isl_space *space = isl_basic_set_get_space(convex);
+    bool is_plain = quotient && space;
+    FIRTH_EACH (index, open) {
+        isl_id *id = firth_atom_id(p, firth_value_of(p->code, *index));
+        int at = isl_space_find_dim_by_id(space, isl_dim_param, id);
+        is_plain &= at < 0 || isl_aff_involves_dims(quotient, isl_dim_param, (unsigned)at, 1) ==
+                                  isl_bool_false;
+        isl_id_free(id);
+    }
+    isl_space_free(space);
+    isl_aff_free(quotient);
+    return is_plain;
+}
+
 static bool find_limits(firth_poly *p, firth_engine *e, isl_set *where, firth_variables open) {
+    where = firth_keep_set(p, isl_set_compute_divs(isl_set_copy(where)));
     if (isl_set_n_basic_set(where) != 1) return false;
     isl_basic_set_list *pieces = isl_set_get_basic_set_list(where);
     isl_basic_set *convex = isl_basic_set_remove_redundancies(isl_basic_set_list_get_at(pieces, 0));
     isl_basic_set_list_free(pieces);
-    limit_finder f = {p, e, open, isl_basic_set_dim(convex, isl_dim_div) != 0};
+    limit_finder f = {p, e, open, false};
+    for (int i = 0; i < isl_basic_set_dim(convex, isl_dim_div); i++)
+        f.is_beyond |= !divides_sizes(p, convex, i, open);
     if (!f.is_beyond) isl_basic_set_foreach_constraint(convex, add_constraint, &f);
     isl_basic_set_free(convex);
     return !f.is_beyond;

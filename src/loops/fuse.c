@@ -8,14 +8,6 @@
 
 enum { MAX_FUSED_STEPS = 64 };
 
-firth_nest *firth_model_within(firth_group *group, const firth_scope *scope, firth_block block) {
-    return firth_model(group->poly, scope, block, &group->mentions);
-}
-
-firth_node *firth_test_of(const firth_nest *nest, const firth_scope *scope) {
-    return firth_never(nest->poly, scope, isl_set_copy(nest->violations));
-}
-
 static bool share_an_array(firth_code *c, const firth_step *a, const firth_step *b) {
     firth_variables first = firth_named_in(c, a->body), second = firth_named_in(c, b->body);
     FIRTH_EACH (variable, first)
@@ -51,7 +43,7 @@ static firth_step *try_to_fuse(firth_group *group, const firth_scope *scope, con
         if (d->level == 0 && is_in_first_half(d->source, fused, a->body.count) !=
                                  is_in_first_half(d->sink, fused, a->body.count))
             return NULL;
-    FIRTH_PUSH(c->arena, group->tests, firth_test_of(nest, scope));
+    firth_rely_on(group, nest, scope);
     firth_add_note(c, b->location,
                    firth_format(c->arena, "fused with the loop at line %d", a->location.line));
     return firth_poly_failed(group->poly) ? NULL : fused;

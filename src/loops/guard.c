@@ -111,6 +111,12 @@ static firth_node *test_apart(firth_guards *guards, const firth_footprint *x,
     return firth_intrinsic(c, "apart", FIRTH_BOOL, 0, arguments);
 }
 
+static firth_node *test_same(firth_code *c, const firth_footprint *x, const firth_footprint *y) {
+    return firth_intrinsic(
+        c, "same", FIRTH_BOOL, 0,
+        FIRTH_ARGUMENTS(firth_address(c, x->array, NULL), firth_address(c, y->array, NULL)));
+}
+
 static const char *require_pair(firth_guards *guards, const firth_footprint *x,
                                 const firth_footprint *y, bool may_be_equal);
 
@@ -143,9 +149,7 @@ static const char *require_pair(firth_guards *guards, const firth_footprint *x,
     firth_node *test = test_apart(guards, pair[0], pair[1]);
     if (may_be_equal) {
         x->array->may_coincide = y->array->may_coincide = true;
-        firth_node *a = firth_address(c, x->array, NULL), *b = firth_address(c, y->array, NULL);
-        test =
-            firth_either(c, test, firth_intrinsic(c, "same", FIRTH_BOOL, 0, FIRTH_ARGUMENTS(a, b)));
+        test = firth_either(c, test, test_same(c, x, y));
     }
     if ((x->is_loose || y->is_loose) && !guards->is_second_look)
         test = add_second_look(guards, x, y, test);
@@ -171,23 +175,40 @@ static bool is_elementwise(firth_code *c, const firth_footprint *written,
     return true;
 }
 
+/* Inspects each array that needs it. That takes time, so the commonest overlap, one array under two
+ * names, is ruled out before. A block that cannot be guarded must add no such test. */
+static const char *inspect_all(firth_guards *guards, firth_footprints footprints) {
+    firth_code *c = guards->poly->code;
+    firth_block earlier = c->checks, quick = {0};
+    c->checks = (firth_block){0};
+    const char *obstacle = NULL;
+    FIRTH_EACH (x, footprints)
+        FIRTH_EACH (y, footprints) {
+            if (obstacle || !x->unbounded || !(x->is_written || y->is_written) || !needs_test(x, y))
+                continue;
+            if (!firth_inspect(guards, x->array)) obstacle = cannot_bound(c, x->array);
+            if (x->array->type == y->array->type)
+                firth_add_check(c, &quick, firth_not(c, test_same(c, x, y)));
+        }
+    if (!obstacle && c->checks.count) firth_add_steps(c, &earlier, quick);
+    firth_add_steps(c, &earlier, c->checks);
+    c->checks = earlier;
+    return obstacle;
+}
+
 const char *firth_require_apart(firth_guards *guards, const firth_scope *scope, firth_block block,
                                 firth_nest *nest) {
     firth_code *c = guards->poly->code;
     firth_footprints footprints = footprints_on_entry(guards->poly, scope, block);
-    /* A block that cannot be guarded must add no test, so inspections come first. */
-    FIRTH_EACH (x, footprints)
-        FIRTH_EACH (y, footprints)
-            if (x->unbounded && (x->is_written || y->is_written) && needs_test(x, y) &&
-                !firth_inspect(guards, x->array))
-                return cannot_bound(c, x->array);
+    const char *obstacle = inspect_all(guards, footprints);
+    if (obstacle) return obstacle;
     int pairs = 0;
     FIRTH_EACH (x, footprints)
         FIRTH_EACH (y, footprints) {
             if (!x->is_written || (y->is_written && y < x) || !needs_test(x, y)) continue;
             bool may_be_equal = nest && is_elementwise(c, x, y) && pairs++ < MAX_COINCIDING_PAIRS &&
                                 firth_may_coincide(nest, x->array, y->array);
-            const char *obstacle = require_pair(guards, x, y, may_be_equal);
+            obstacle = require_pair(guards, x, y, may_be_equal);
             if (obstacle) return obstacle;
         }
     return NULL;

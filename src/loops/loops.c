@@ -56,25 +56,9 @@ static void optimise_leaves(const optimiser *outer, const firth_group *group, fi
     tree->code = optimise_block(&o, tree->statement->scope, tree->code);
 }
 
-static firth_group prepare(const optimiser *o, const firth_scope *scope, firth_block block) {
-    firth_code *c = o->code;
-    firth_group group = {o->poly, c, scope, block, .mentions = {.arena = c->arena}};
-    firth_variables named = firth_named_in(c, block);
-    FIRTH_EACH (variable, named)
-        firth_add_tally(&group.mentions, *variable, firth_tally(o->mentions, *variable));
-    group.block = firth_forward(c, group.block, &group.mentions, true);
-    group.block = firth_find_reductions(c, group.block, !o->goal->exact);
-    firth_fuse(&group);
-    firth_privatise(&group);
-    group.block = firth_forward(c, group.block, &group.mentions, true);
-    group.block = firth_find_reductions(c, group.block, !o->goal->exact);
-    return group;
-}
-
 static const char *guard(const optimiser *o, firth_group *group, firth_block source,
                          firth_nest *nest, bool keeps_order) {
-    firth_code *c = o->code;
-    FIRTH_PUSH(c->arena, group->tests, firth_test_of(nest, group->scope));
+    firth_rely_on(group, nest, group->scope);
     FIRTH_EACH (test, group->tests)
         if (!firth_is_plausible(*test) || (!o->guards && !firth_is_constant(*test, true)))
             return "a subscript may run past the end of its row";
@@ -82,9 +66,11 @@ static const char *guard(const optimiser *o, firth_group *group, firth_block sou
                                          : firth_require_apart(o->guards, group->scope, source,
                                                                keeps_order ? nest : NULL);
     if (obstacle || firth_poly_failed(o->poly) || !o->guards) return obstacle;
-    FIRTH_PUSH(c->arena, group->tests, firth_test_of(nest, group->scope));
+    firth_rely_on(group, nest, group->scope);
     FIRTH_EACH (test, group->tests)
         firth_require(o->guards, *test);
+    FIRTH_EACH (premise, group->premises)
+        firth_require(o->guards, *premise);
     return NULL;
 }
 
@@ -96,7 +82,7 @@ static bool optimise_group(const optimiser *o, const firth_scope *scope, firth_b
                            const char **obstacle) {
     firth_code *c = o->code;
     firth_poly_restart(o->poly);
-    firth_group group = prepare(o, scope, source);
+    firth_group group = firth_prepare_group(o->poly, o->goal, o->mentions, scope, source);
     firth_nest *nest = firth_model_within(&group, scope, group.block);
     if (!nest) return false;
     firth_part whole = firth_whole(nest, o->goal, firth_find_dependences(nest));
@@ -108,12 +94,14 @@ static bool optimise_group(const optimiser *o, const firth_scope *scope, firth_b
         tree = NULL;
     tree = firth_steer_group(steered, &whole, tree);
     if (!tree) return false;
-    *obstacle = guard(o, &group, source, nest, !*whole.is_reordered && !group.has_copies);
+    *obstacle = guard(o, &group, source, nest,
+                      !*whole.is_reordered && !group.has_copies && !group.is_unblocked);
     if (*obstacle || firth_poly_failed(o->poly)) return false;
 
     optimise_leaves(o, &group, tree);
     firth_block loops;
     if (!firth_generate_group(steered, &whole, tree, o->guards, scope, &loops)) return false;
+    o->outcome->has_unblocked |= group.is_unblocked;
     if (o->is_guarded)
         firth_add_steps(c, block, loops);
     else
@@ -398,6 +386,7 @@ firth_status firth_begin_region(firth_code *c, const firth_goal *goal, firth_gua
     mentions->arena = c->arena;
     *guards = new_guards(c);
     FIRTH_TRY(firth_open_poly(c, &guards->poly, error));
+    guards->poly->may_test_strides = true;
     *o = (optimiser){c, guards->poly, goal, guards, outcome, mentions, false, false, NULL};
     guards->data = o;
     *outcome = (firth_outcome){0};
@@ -422,5 +411,14 @@ firth_status firth_optimise_loops(firth_code *c, const firth_goal *goal, firth_o
     FIRTH_TRY(firth_begin_region(c, goal, &guards, outcome, error));
     c->body = firth_realise(c, goal, firth_schedule_groups(&guards, c->body));
     c->checks = firth_realise(c, goal, c->checks);
+    return FIRTH_OK;
+}
+
+firth_status firth_optimise_blocks(firth_code *c, const firth_goal *goal, firth_outcome *outcome,
+                                   firth_error *error) {
+    *outcome = (firth_outcome){0};
+    if (!firth_seems_blocked(c)) return FIRTH_OK;
+    FIRTH_TRY(firth_optimise_loops(c, goal, outcome, error));
+    outcome->gains = outcome->has_unblocked;
     return FIRTH_OK;
 }

@@ -26,6 +26,7 @@ typedef struct firth_outcome {
     bool gains;               /* some loop is expected to be faster than the source's */
     const char *obstacle;     /* what kept a nest from gaining that a smaller region may not have */
     firth_overlaps *overlaps; /* NULL for layers */
+    bool has_unblocked;       /* a product that was blocked by hand */
 } firth_outcome;
 
 /* FIRTH_UNSUPPORTED if the code rests on something that cannot be tested on entry. */
@@ -35,6 +36,10 @@ firth_status firth_optimise_loops(firth_code *c, const firth_goal *goal, firth_o
 /* The same for code that is layers of products and maps, whose small loops are not unrolled. If it
  * gains nothing, the code is of no further use. */
 firth_status firth_optimise_layers(firth_code *c, const firth_goal *goal, firth_outcome *outcome,
+                                   firth_error *error);
+
+/* Likewise for code that holds a product that is blocked by hand. */
+firth_status firth_optimise_blocks(firth_code *c, const firth_goal *goal, firth_outcome *outcome,
                                    firth_error *error);
 
 /* Only adds the checks that the code needs to run as it is written. */

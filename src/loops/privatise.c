@@ -75,7 +75,7 @@ static firth_variables find_work_arrays(firth_group *group, const firth_scope *s
         if (d->level == 0 && !firth_is_among(found, d->variable) &&
             !(d->is_reduction && !d->variable->rank))
             return none;
-    FIRTH_PUSH(group->code->arena, group->tests, firth_test_of(nest, scope));
+    firth_rely_on(group, nest, scope);
     return firth_poly_failed(group->poly) ? none : found;
 }
 
@@ -140,8 +140,7 @@ static firth_block privatise_loop(firth_group *group, const firth_scope *scope, 
         apart->end = firth_offset(c, loop->end, -1);
         add_last_trip(group, loop, &result);
     }
-    firth_count_mentions(c, original, &group->mentions, -1);
-    firth_count_mentions(c, result, &group->mentions, 1);
+    firth_recount(group, original, result);
     return result;
 }
 

@@ -6,24 +6,24 @@
 /* A smaller constant stride is more often a step, as in y[2 * i + k], than the length of a row. */
 enum { LEAST_CONSTANT_STRIDE = 16 };
 
-typedef struct splitter {
-    firth_code *code;
-    firth_variables changed;
-    int count;
-    firth_node **offsets; /* what is still to be split, for each element */
-} splitter;
+firth_splitter firth_start_splitting(firth_code *c, firth_nodes elements, firth_variables changed) {
+    firth_splitter s = {c, changed, elements.count,
+                        FIRTH_NEW_ARRAY(c->arena, firth_node *, elements.count)};
+    for (int i = 0; i < s.count; i++)
+        s.offsets[i] = elements.items[i]->inputs[0];
+    return s;
+}
 
-static bool moves(const splitter *s, firth_node *node) {
+bool firth_moves(const firth_splitter *s, firth_node *node) {
     return firth_uses_any(s->code, node, s->changed) || firth_reads_memory(s->code, node);
 }
 
-/* An offset such as `base` in a[base + i * n + j] belongs to no axis. */
-static void drop_shared_offset(splitter *s) {
+void firth_drop_shared_offset(firth_splitter *s) {
     firth_code *c = s->code;
     firth_polynomial first = firth_polynomial_of(c, s->offsets[0]);
     FIRTH_EACH (term, first) {
         firth_node *shared = firth_term_node(c, term);
-        bool is_shared = term->degree > 0 && !moves(s, shared);
+        bool is_shared = term->degree > 0 && !firth_moves(s, shared);
         for (int i = 1; i < s->count && is_shared; i++)
             is_shared = firth_polynomial_of(c, firth_minus(c, s->offsets[i], shared)).count <
                         firth_polynomial_of(c, s->offsets[i]).count;
@@ -41,22 +41,22 @@ static bool is_finer(firth_code *c, firth_node *a, firth_node *b) {
 }
 
 /* What multiplies the atom in `offset`, made positive. NULL if that moves too. */
-static firth_node *stride_of(const splitter *s, firth_node *offset, firth_node *atom) {
+static firth_node *stride_of(const firth_splitter *s, firth_node *offset, firth_node *atom) {
     firth_node *stride = firth_quotient(s->code, offset, atom);
     firth_polynomial terms = firth_polynomial_of(s->code, stride);
-    if (!terms.count || moves(s, stride)) return NULL;
+    if (!terms.count || firth_moves(s, stride)) return NULL;
     return terms.items[0].coefficient < 0 ? firth_scale(s->code, stride, -1) : stride;
 }
 
 /* The finest stride that could be the length of a row, or NULL. */
-static firth_node *find_row_length(const splitter *s) {
+static firth_node *find_row_length(const firth_splitter *s) {
     firth_node *best = NULL;
     bool has_finer = false;
     for (int i = 0; i < s->count; i++) {
         firth_polynomial offset = firth_polynomial_of(s->code, s->offsets[i]);
         FIRTH_EACH (term, offset)
             for (int k = 0; k < term->degree; k++) {
-                if (!moves(s, term->atoms[k])) continue;
+                if (!firth_moves(s, term->atoms[k])) continue;
                 firth_node *stride = stride_of(s, s->offsets[i], term->atoms[k]);
                 if (!stride) continue;
                 if (stride->op == FIRTH_CONSTANT &&
@@ -113,7 +113,7 @@ static firth_axes with_declared_axes(firth_axes axes, firth_nodes elements) {
     return axes;
 }
 
-static firth_axes split_axes(splitter *s, int most) {
+static firth_axes split_axes(firth_splitter *s, int most) {
     firth_code *c = s->code;
     firth_axes axes = {.subscripts = FIRTH_NEW_ARRAY(c->arena, firth_subscripts, s->count)};
     for (;;) {
@@ -128,12 +128,12 @@ static firth_axes split_axes(splitter *s, int most) {
 
 /* Does each fixed term of each subscript belong where it has been put? One that is in no extent is
  * an offset, which would only push its axis out of range. */
-static bool has_stray_offset(const splitter *s, const firth_axes *axes) {
+static bool has_stray_offset(const firth_splitter *s, const firth_axes *axes) {
     for (int axis = 1; axis < axes->rank; axis++) {
         firth_polynomial column = firth_polynomial_of(s->code, axes->subscripts[0].at[axis]);
         int64_t typical = firth_typical(axes->subscripts[0].at[axis]);
         FIRTH_EACH (term, column)
-            if (term->degree && !moves(s, firth_term_node(s->code, term)) &&
+            if (term->degree && !firth_moves(s, firth_term_node(s->code, term)) &&
                 (axes->extents[axis]->op == FIRTH_CONSTANT ||
                  typical >= firth_typical(axes->extents[axis])))
                 return true;
@@ -146,12 +146,9 @@ firth_axes firth_find_axes(firth_code *c, firth_nodes elements, firth_variables 
     if (!rank)
         return (firth_axes){.subscripts =
                                 FIRTH_NEW_ARRAY(c->arena, firth_subscripts, elements.count)};
-    splitter s = {c, changed, elements.count,
-                  FIRTH_NEW_ARRAY(c->arena, firth_node *, elements.count)};
     for (bool drops_offset = false;; drops_offset = true) {
-        for (int i = 0; i < s.count; i++)
-            s.offsets[i] = elements.items[i]->inputs[0];
-        if (drops_offset) drop_shared_offset(&s);
+        firth_splitter s = firth_start_splitting(c, elements, changed);
+        if (drops_offset) firth_drop_shared_offset(&s);
         firth_axes axes = split_axes(&s, FIRTH_MAX_RANK - rank + 1);
         if (drops_offset || !has_stray_offset(&s, &axes)) return with_declared_axes(axes, elements);
     }

@@ -213,8 +213,26 @@ bool firth_find_range(firth_poly *p, const firth_scope *scope, firth_node *value
     return !firth_poly_failed(p);
 }
 
+/* Adds what the set's temporaries stand for, such as a quotient of two sizes. */
+static isl_set *with_definitions(firth_poly *p, isl_set *set) {
+    for (int i = isl_set_dim(set, isl_dim_param) - 1; i >= 0 && set; i--) {
+        isl_id *id = isl_set_get_dim_id(set, isl_dim_param, (unsigned)i);
+        firth_node *atom = isl_id_get_user(id);
+        bool is_size = atom && atom->type == FIRTH_I64 && !firth_is_known_at_entry(p->code, atom);
+        firth_node *value = is_size ? resolve(p, atom) : NULL;
+        if (value && firth_is_known_at_entry(p->code, value))
+            set =
+                isl_set_intersect(set, isl_pw_aff_eq_set(isl_pw_aff_param_on_domain_id(
+                                                             firth_everywhere(p), isl_id_copy(id)),
+                                                         firth_affine(p, &anything, value)));
+        isl_id_free(id);
+    }
+    return set;
+}
+
 firth_node *firth_never(firth_poly *p, const firth_scope *scope, isl_set *set) {
     bool is_exact = true;
+    set = with_definitions(p, set);
     set =
         on_entry(p, isl_set_intersect(set, isl_set_copy(context_of(p, scope)->values)), &is_exact);
     return firth_not(p->code, test_for(p, isl_set_remove_unknown_divs(set)));
@@ -242,7 +260,7 @@ static bool sample_leaf(const firth_node *leaf, void *data, firth_scalar *value)
 }
 
 bool firth_is_plausible(firth_node *test) {
-    sample samples[] = {{8, 0}, {100, 0}, {8, 8}, {140, -8}};
+    sample samples[] = {{8, 0}, {100, 0}, {8, 8}, {140, -8}, {3840, 0}};
     for (int i = 0; i < FIRTH_COUNT(samples); i++) {
         firth_scalar passes;
         if (firth_evaluate(test, sample_leaf, &samples[i], &passes) && passes.integer) return true;

@@ -146,6 +146,7 @@ static bool is_hazard(const firth_statement *reader, const firth_access *read,
 bool firth_may_coincide(firth_nest *nest, const firth_variable *written,
                         const firth_variable *read_only) {
     isl_set *violations = nest->violations;
+    int premises = nest->premises.count;
     firth_relate_together(nest, written, read_only);
     FIRTH_EACH (reader, nest->statements)
         FIRTH_EACH (read, (*reader)->accesses) {
@@ -155,6 +156,7 @@ bool firth_may_coincide(firth_nest *nest, const firth_variable *written,
                     if (!write->is_write || write->element->variable != written) continue;
                     if (!is_hazard(*reader, read, *writer, write)) continue;
                     nest->violations = violations;
+                    nest->premises.count = premises;
                     return false;
                 }
         }

@@ -1,6 +1,7 @@
 #include "poly/nest.h"
 
-#include "poly/axes.h"
+#include "ir/polynomial.h"
+#include "poly/strides.h"
 
 #include <isl/space.h>
 
@@ -77,6 +78,8 @@ static void add_access(firth_nest *nest, const place *at, const firth_step *step
                               .is_certain = at->is_certain,
                               .combiner = element == step->target ? step->combiner : 0,
                               .indices = at->vocabulary.indices,
+                              .statement = at->statement,
+                              .scope = at->scope,
                               .where = at->where});
 }
 
@@ -178,7 +181,7 @@ static isl_set *touched(firth_nest *nest, firth_access *access, const firth_axes
     for (int axis = 0; axis < axes->rank; axis++) {
         firth_node *subscript = subscripts->at[axis];
         bool is_known = firth_is_affine(p, &v, subscript);
-        if (axis && is_known && firth_is_affine(p, &v, axes->extents[axis]))
+        if (axis && is_known && axes->extents[axis] && firth_is_affine(p, &v, axes->extents[axis]))
             overruns =
                 isl_set_union(overruns, overrun(p, &v, access, subscript, axes->extents[axis]));
         else if (axis)
@@ -202,9 +205,9 @@ static isl_set *touched(firth_nest *nest, firth_access *access, const firth_axes
     return elements;
 }
 
-static void relate(firth_nest *nest, const firth_statement *statement, firth_access *access,
-                   isl_set *elements) {
+static void relate(firth_nest *nest, firth_access *access, isl_set *elements) {
     firth_poly *p = nest->poly;
+    const firth_statement *statement = access->statement;
     elements = isl_set_intersect_params(elements, isl_set_copy(access->where));
     for (int inner = statement->depth; inner < access->indices.count; inner++)
         elements = isl_set_project_out_param_id(
@@ -217,20 +220,70 @@ static bool is_to(const firth_access *access, const firth_variable *a, const fir
     return access->element->variable == a || access->element->variable == b;
 }
 
+typedef FIRTH_LIST(firth_access *) accesses;
+
+static bool are_affine(const firth_nest *nest, accesses all, const firth_axes *axes,
+                       int first_axis) {
+    for (int i = 0; i < all.count; i++) {
+        firth_vocabulary v = {all.items[i]->indices, nest->changed, false};
+        for (int axis = first_axis; axis < axes->rank; axis++)
+            if (!firth_is_affine(nest->poly, &v, axes->subscripts[i].at[axis])) return false;
+    }
+    return true;
+}
+
+static void relate_along(firth_nest *nest, accesses all, const firth_axes *axes) {
+    for (int i = 0; i < all.count; i++)
+        relate(nest, all.items[i], touched(nest, all.items[i], axes, &axes->subscripts[i]));
+}
+
+static bool relate_by_strides(firth_nest *nest, accesses all, firth_nodes elements) {
+    firth_arena *arena = nest->poly->code->arena;
+    const firth_scope **scopes = FIRTH_NEW_ARRAY(arena, const firth_scope *, all.count);
+    for (int i = 0; i < all.count; i++)
+        scopes[i] = all.items[i]->scope;
+    firth_axes axes;
+    firth_node *premise = firth_find_strides(nest->poly, elements, scopes, nest->changed, &axes);
+    if (!premise || firth_is_constant(premise, false) || !are_affine(nest, all, &axes, 0))
+        return false;
+    FIRTH_PUSH(arena, nest->premises, premise);
+    relate_along(nest, all, &axes);
+    return true;
+}
+
+/* isl knows nothing of the h * size of an outer loop, so it could be anywhere in a row. */
+static bool has_unknown_product(firth_code *c, firth_node *subscript) {
+    firth_polynomial terms = firth_polynomial_of(c, subscript);
+    FIRTH_EACH (term, terms)
+        if (term->degree > 1 && !firth_is_known_at_entry(c, firth_term_node(c, term))) return true;
+    return false;
+}
+
+/* Could a test on entry show that each subscript stays within its row? */
+static bool may_fit(const firth_nest *nest, accesses all, const firth_axes *axes) {
+    if (!are_affine(nest, all, axes, 1)) return false;
+    for (int i = 0; i < all.count; i++)
+        for (int axis = 1; axis < axes->rank; axis++)
+            if (has_unknown_product(nest->poly->code, axes->subscripts[i].at[axis])) return false;
+    return true;
+}
+
 void firth_relate_together(firth_nest *nest, const firth_variable *written,
                            const firth_variable *read_only) {
     firth_code *c = nest->poly->code;
+    accesses all = {0};
     firth_nodes elements = {0};
     FIRTH_EACH (statement, nest->statements)
-        FIRTH_EACH (access, (*statement)->accesses)
-            if (is_to(access, written, read_only)) FIRTH_PUSH(c->arena, elements, access->element);
-    if (!elements.count) return;
-    firth_axes axes = firth_find_axes(c, elements, nest->changed);
-    const firth_subscripts *subscripts = axes.subscripts;
-    FIRTH_EACH (statement, nest->statements)
-        FIRTH_EACH (access, (*statement)->accesses)
-            if (is_to(access, written, read_only))
-                relate(nest, *statement, access, touched(nest, access, &axes, subscripts++));
+        FIRTH_EACH (access, (*statement)->accesses) {
+            if (!is_to(access, written, read_only)) continue;
+            FIRTH_PUSH(c->arena, all, access);
+            FIRTH_PUSH(c->arena, elements, access->element);
+        }
+    if (!all.count) return;
+    firth_axes rows = firth_find_axes(c, elements, nest->changed);
+    if (!nest->poly->may_test_strides || may_fit(nest, all, &rows) ||
+        !relate_by_strides(nest, all, elements))
+        relate_along(nest, all, &rows);
 }
 
 firth_nest *firth_model(firth_poly *p, const firth_scope *scope, firth_block block,

@@ -15,8 +15,10 @@ typedef struct firth_access {
     bool is_certain;         /* each instance touches just what `relation` says */
     firth_combiner combiner; /* if it is the accumulator of a reduction */
     firth_variables indices; /* of the affine loops around it, those inside its statement too */
-    isl_set *where;          /* a parameter set */
-    isl_map *relation;       /* instance to element; NULL if the nest never writes the variable */
+    const struct firth_statement *statement;
+    const firth_scope *scope;
+    isl_set *where;    /* a parameter set */
+    isl_map *relation; /* instance to element; NULL if the nest never writes the variable */
 } firth_access;
 
 typedef struct firth_statement {
@@ -49,6 +51,7 @@ typedef struct firth_nest {
     int branches;             /* that shape the domains, and hold no loop */
     firth_map private_depths; /* each trip of that many outer loops has its own such variable */
     isl_set *violations;      /* the parameter values for which a subscript leaves its axis */
+    firth_nodes premises;     /* that strides which have no extents keep elements apart */
 } firth_nest;
 
 /* NULL if the block swaps arrays or is too large. `mentions` counts those of the whole code. */

@@ -17,6 +17,7 @@ typedef struct firth_poly {
     firth_map contexts; /* what poly/bounds.h has worked out */
     firth_rewriter *definitions;
     unsigned long budget;
+    bool may_test_strides; /* a nest's `premises` will be tested */
 } firth_poly;
 
 /* Lives as long as the code's arena. */

@@ -45,7 +45,7 @@ static bool split_body(firth_code *c, firth_gpu_update *u) {
     u->after = firth_slice(body, at + 1, body.count);
     if (at == body.count || !only_sets_scalars(c, u->before) || firth_has_loop(u->after) ||
         firth_has_step(u->after, FIRTH_STEP_DECLARE) || !take_terms(c, body.items[at], u) ||
-        !firth_assigns(u->before, u->sum->variable))
+        !u->sum || !firth_assigns(u->before, u->sum->variable))
         return false;
     firth_variables varying = firth_indices_of(c, u->nest.loops),
                     set = firth_changed_in(c, u->before);

@@ -39,11 +39,12 @@ static firth_box sink_short_loops(firth_code *c, firth_box nest) {
         firth_block one = firth_slice(nest.loops, i, i + 1), others = firth_slice(nest.loops, 0, i);
         firth_add_steps(c, &others, firth_slice(nest.loops, i + 1, nest.loops.count));
         window *= firth_typical_count(one);
-        if (one.items[0]->end->op != FIRTH_CONSTANT || window > MOST_WINDOW_TRIPS ||
+        const firth_step *outer = nest.loops.items[i];
+        if (outer->end->op != FIRTH_CONSTANT || window > MOST_WINDOW_TRIPS ||
             firth_typical_count(others) < ENOUGH_THREADS)
             break;
         firth_block body = {0};
-        firth_step *loop = firth_add_step(c, &body, *one.items[0]);
+        firth_step *loop = firth_add_step(c, &body, *outer);
         loop->style = (firth_style){.unroll = (int)firth_typical_count(one)};
         loop->body = nest.body;
         nest = (firth_box){others, body, nest.location};

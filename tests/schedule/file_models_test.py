@@ -61,6 +61,18 @@ class Models(ModelTest):
         for count in (8, 7):
             self.assert_right(x=floats(count, 24))
 
+    def test_a_product_with_its_terms_outside_its_columns(self):
+        (entry,) = self.start(layer())
+        entry["tree"] = without_marks(entry["tree"])
+        rows = entry["tree"]["child"]
+        columns = rows["child"]
+        rows["child"] = columns.pop("child")
+        for step in rows["child"]["sequence"]:
+            step.get("child", step)["child"] = {"mark": "vector", "child": columns}
+        wrap(rows, mark="threads")
+        self.file.write_text(write_entries([entry]))
+        self.assert_right(x=floats(7, 24))
+
     def test_refusals(self):
         (entry,) = self.start(layer())
         plain = without_marks(entry["tree"])

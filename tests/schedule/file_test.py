@@ -39,6 +39,13 @@ void rows(int n, int m, const float a[n][m], float y[n]) {
         y[i] = s;
     }
 }
+void work(int n, int m, float a[n][m]) {
+    for (int i = 0; i < n; i++) {
+        float t[m];
+        for (int j = 0; j < m; j++) t[j] = a[i][j];
+        for (int j = 0; j < m; j++) a[i][j] = t[m - 1 - j];
+    }
+}
 void shift(int n, int d, float x[n + d]) {
     for (int i = 0; i < n; i++) x[i + d] = x[i] + 1;
 }
@@ -50,6 +57,7 @@ TUPLES = {
     "product": ["S0[i, j, k]"],
     "sweep": ["S0[i, j]"],
     "pair": ["S0[i]", "S1[i]"],
+    "work": ["S0[i, j]", "S1[i, j]"],
     "rows": ["S0[i]", "S1[i, j]", "S2[i]"],
 }
 NODE_LINE = 9  # of the node below the domain
@@ -134,6 +142,15 @@ class Trees(ScheduleTest):
         self.assertIn("threaded", self.firth("explain", *words).stdout)
         self.firth("check", *words, "n=23", "m=18", "--threads", "3")
 
+    def test_a_scalar_is_expanded_for_the_trips_of_a_tile(self):
+        columns = f"{{ {band(['S1[i, j]'], 'j', 'i')} }}"
+        sums = f'{{ filter: "{{ S1[i, j] }}", child: {{ mark: vector, child: {columns} }} }}'
+        steps = f'sequence: [{{ filter: "{{ S0[i] }}" }}, {sums}, {{ filter: "{{ S2[i] }}" }}]'
+        for tiles in (["mark: threads", band(TUPLES["rows"], "floor(i/16)")], []):
+            words = self.schedule("rows", *tiles, steps)
+            self.assertEqual("s[16]" in self.code(words), bool(tiles))
+            self.firth("check", *words, "n=53", "m=40", "--exact", "--threads=3")
+
     def test_a_loop_that_was_left_as_written(self):
         self.assertIn("left as written", self.firth("explain", "loops.c", "--entry=scan").stdout)
         words = self.schedule("scan", line("floor(i/4)", "i") + '\noptions: "{ unroll[1] }"')
@@ -181,7 +198,7 @@ class Trees(ScheduleTest):
         self.refuses("sweep", [square("floor(i/4)", "floor(j/4)")], "breaks a dependence")
         self.refuses("product", [cube("-k")], "`c`", "--exact", flags=["--exact"])
         self.firth("explain", *self.schedule("product", cube("-k")))
-        self.refuses("rows", [filters("sequence", *TUPLES["rows"])], "`s`", "S0", "S2")
+        self.refuses("work", [filters("sequence", *TUPLES["work"])], "`t`", "S0", "S1")
 
     def test_false_claims(self):
         self.refuses("sweep", ["permutable: 1\n" + square("i", "j")], "not permutable", "`a`")

@@ -49,99 +49,6 @@ firth_status firth_check_signs(const firth_reading *r, const firth_part *part, f
     return FIRTH_OK;
 }
 
-/* Private variables. */
-
-static bool uses(const firth_statement *statement, const firth_variable *variable) {
-    FIRTH_EACH (access, statement->accesses)
-        if (access->element->variable == variable) return true;
-    return false;
-}
-
-/* The piece's open indices whose depths are among these bits. */
-static firth_variables indices_among(const firth_part *part, const firth_piece *piece,
-                                     unsigned depths) {
-    firth_variables indices = {0};
-    for (int depth = 0; depth < piece->statement->depth; depth++)
-        if (depths >> depth & 1U && firth_is_open(part, piece, depth))
-            FIRTH_PUSH(part->code->arena, indices, piece->statement->indices.items[depth]);
-    return indices;
-}
-
-/* From each trip of the loops that own the variable to the times at which it uses that. The loops
- * that are placed are parameters. */
-static isl_map *times_of_trips(const firth_part *part, firth_clock clock,
-                               const firth_variable *variable, const firth_piece **users) {
-    firth_poly *p = part->poly;
-    unsigned owners = (1U << firth_private_depth(part, variable)) - 1;
-    isl_set *times = isl_set_empty(isl_space_set_alloc(p->isl, 0, 1));
-    FIRTH_EACH (piece, part->pieces) {
-        if (!uses(piece->statement, variable)) continue;
-        if (!users[0]) users[0] = piece;
-        users[1] = piece;
-        isl_map *own = isl_map_intersect_domain(isl_map_copy(clock.maps[piece->statement->order]),
-                                                isl_set_copy(piece->domain));
-        isl_set *bound = isl_map_bind_domain(own, firth_tuple(p, piece->statement->indices));
-        times = isl_set_union(times, firth_for_some(p, bound, indices_among(part, piece, ~owners)));
-    }
-    return firth_keep_map(
-        p, isl_set_unbind_params_insert_domain(
-               isl_set_coalesce(times), firth_tuple(p, indices_among(part, users[0], owners))));
-}
-
-firth_status firth_check_private(const firth_reading *r, firth_branch *at, firth_clock clock,
-                                 const firth_yaml *node, firth_variables *own) {
-    const firth_part *part = &at->part;
-    firth_variables named = firth_named_in(r->code, firth_steps_of(part));
-    at->parted.capacity = at->parted.count;
-    FIRTH_EACH (each, named) {
-        int depth = firth_private_depth(part, *each);
-        bool is_used = false;
-        FIRTH_EACH (piece, part->pieces)
-            is_used |= uses(piece->statement, *each);
-        if (!is_used || !(((1U << depth) - 1) & ~part->placed) || firth_is_among(at->parted, *each))
-            continue;
-        if (clock.depth >= 0 && clock.depth < depth) {
-            FIRTH_PUSH(r->code->arena, *own, *each);
-            continue;
-        }
-        const firth_piece *users[2] = {0};
-        isl_map *times = times_of_trips(part, clock, *each, users);
-        if (isl_map_is_single_valued(times) == isl_bool_true) {
-            FIRTH_PUSH(r->code->arena, *own, *each);
-            continue;
-        }
-        isl_set *trips = firth_keep_set(r->poly, isl_map_domain(isl_map_copy(times)));
-        FIRTH_PUSH(r->code->arena, at->parted, *each);
-        if (isl_set_is_singleton(trips) == isl_bool_true) continue;
-        const firth_statement *first = users[0]->statement, *last = users[1]->statement;
-        return FIRTH_REFUSE(
-            r, node,
-            "this breaks a dependence through `%s`: S%d (%s) and S%d (%s) share it within each "
-            "trip of %s, so one trip must finish with it before the next starts",
-            firth_printable(r->code->arena, (*each)->name), first->order,
-            firth_spell_place(r->n, first), last->order, firth_spell_place(r->n, last),
-            r->n->indices[first->order].items[(depth < first->depth ? depth : first->depth) - 1]);
-    }
-    return FIRTH_OK;
-}
-
-static bool is_implied(const firth_part *part, int depth) {
-    firth_poly *p = part->poly;
-    isl_set *values = isl_set_empty(isl_space_params_alloc(p->isl, 0));
-    FIRTH_EACH (piece, part->pieces)
-        values = isl_set_union(values, firth_for_some(p, firth_bound_domain(part, piece),
-                                                      indices_among(part, piece, ~(1U << depth))));
-    firth_variables index = indices_among(part, part->pieces.items, 1U << depth);
-    values = firth_keep_set(p, isl_set_unbind_params(values, firth_tuple(p, index)));
-    return isl_set_is_singleton(values) == isl_bool_true;
-}
-
-void firth_place_implied(firth_branch *at) {
-    for (int depth = 0; at->counters && depth < firth_common_depth(&at->part); depth++)
-        if (firth_is_open(&at->part, at->part.pieces.items, depth) && is_implied(&at->part, depth))
-            at->part.placed |= 1U << depth;
-}
-
 /* Styles. */
 
 /* What one member carries, and what carries the most. */
@@ -309,7 +216,11 @@ firth_status firth_generate_given(const firth_part *whole, const firth_given_tre
                                   firth_block *loops, firth_error *error) {
     firth_poly *p = whole->poly;
     firth_poly_restart(p);
-    *loops = firth_generate(p, given->tree, given->assumed);
+    *loops = (firth_block){0};
+    firth_block generated = firth_generate(p, given->tree, given->assumed);
+    FIRTH_EACH (array, *given->declared)
+        firth_add_declare(whole->code, loops, *array);
+    firth_add_steps(whole->code, loops, generated);
     if (isl_ctx_last_error(p->isl) == isl_error_quota)
         return firth_fail(error, given->location, FIRTH_BAD_INPUT,
                           "writing the loops of this tree is too costly for isl; use fewer tiles, "

@@ -145,6 +145,9 @@ static firth_status place_member(firth_reading *r, firth_branch *at, const band 
                                 : firth_inside(&at->part, clock.depth);
     at->times.capacity = at->times.count;
     FIRTH_PUSH(c->arena, at->times, time);
+    if (at->times.count == 1) at->declarations.count = 0;
+    at->declarations.capacity = at->declarations.count;
+    FIRTH_PUSH(c->arena, at->declarations, &tree->declared);
     at->is_cut = true;
     at->is_jammed |= wish.copies > 1 && !wish.vector;
     at->copies *= wish.copies ? wish.copies : 1;
@@ -183,6 +186,7 @@ static firth_status check_permutable(const firth_reading *r, const firth_branch 
     for (int i = 1; is_set && i < b->members.count; i++) {
         firth_clock clock = clock_of(&at->part, b->members.items[i]);
         firth_branch trial = *at;
+        trial.declarations.count = 0;
         FIRTH_TRY(firth_check_signs(r, &at->part, clock, FIRTH_FORWARD, flag,
                                     "this band is not permutable, because of"));
         FIRTH_TRY(firth_check_private(r, &trial, clock, flag, &(firth_variables){0}));
@@ -304,10 +308,14 @@ static firth_status follow_sequence(firth_reading *r, firth_branch at, const fir
                                        : "this sequence breaks"));
     FIRTH_TRY(firth_check_private(r, &at, clock, list, &(firth_variables){0}));
     *tree = firth_new_tree(&at.part, FIRTH_SEQUENCE);
+    firth_part whole = at.part; /* in which scalars may just have been expanded */
     at.is_cut = true;
     for (int i = 0; i < parts.count; i++) {
         firth_tree *child;
         at.part = parts.items[i];
+        at.part.expanded = whole.expanded;
+        FIRTH_EACH (piece, at.part.pieces)
+            piece->step = firth_piece_of(&whole, piece->statement)->step;
         FIRTH_TRY(follow(r, at, child_of(list->items.items[i]), &child));
         FIRTH_PUSH(arena, (*tree)->children, child);
     }
@@ -411,7 +419,7 @@ static firth_status start_engine(firth_reading *r, firth_branch at, const firth_
             firth_mentions_in(r->code, firth_steps_of(part), *variable))
             return FIRTH_REFUSE(r, mark, "this mark needs whole trips that use `%s`",
                                 firth_printable(r->code->arena, (*variable)->name));
-    part->in_tile |= r->box_mark || at.is_jammed;
+    part->in_tile |= r->box_mark || part->expanded.count;
     if (strcmp(engine, "auto") == 0) {
         if (at.is_jammed) return FIRTH_REFUSE(r, mark, "`auto` cannot be inside a jammed loop");
         *tree = firth_schedule(part);
@@ -424,6 +432,9 @@ static firth_status start_engine(firth_reading *r, firth_branch at, const firth_
         return FIRTH_REFUSE(r, mark, "this kernel's mark is `%s`, and goes above all its loops",
                             r->box_mark);
     }
+    if (part->expanded.count)
+        return FIRTH_REFUSE(r, mark, "this mark needs whole trips that use `%s`",
+                            firth_printable(r->code->arena, part->expanded.items[0]->name));
     if (part->in_vector || at.is_jammed)
         return FIRTH_REFUSE(r, mark, "`%s` cannot be inside a loop in lanes or jammed", engine);
     *tree = firth_first_open(part) < 0 ? NULL : firth_schedule_by_engine(part, engine);
@@ -578,9 +589,11 @@ firth_status firth_read_tree(const firth_notation *n, const firth_part *whole,
     *given = (firth_given_tree){.assumed = firth_keep_set(p, firth_everywhere(p)),
                                 .location = text->location};
     firth_reading r = {n, p, whole->code, box_mark, given, text->location, error};
+    firth_branch root = {*whole, .copies = 1};
+    given->declared = FIRTH_NEW(r.code->arena, firth_variables);
+    FIRTH_PUSH(r.code->arena, root.declarations, given->declared);
     firth_status status = check_domain(&r, text);
-    if (status == FIRTH_OK)
-        status = follow(&r, (firth_branch){*whole, .copies = 1}, child_of(text), &given->tree);
+    if (status == FIRTH_OK) status = follow(&r, root, child_of(text), &given->tree);
     if (firth_poly_failed(p))
         return firth_fail(error, r.latest, FIRTH_BAD_INPUT, "checking this is too %s for isl",
                           isl_ctx_last_error(p->isl) == isl_error_quota ? "costly" : "hard");

@@ -28,6 +28,7 @@ typedef struct firth_branch {
     int copies;             /* that the jams above make, together */
     bool is_jammed, is_cut; /* under a jam without lanes; under any band or sequence */
     firth_variables parted; /* private variables whose trips the nodes above have cut up */
+    FIRTH_LIST(firth_variables *) declarations; /* where an array that is made here is declared */
 } firth_branch;
 
 /* When each instance runs, within a band or a sequence. */
@@ -55,13 +56,15 @@ typedef struct firth_marked {
 firth_status firth_check_signs(const firth_reading *r, const firth_part *part, firth_clock clock,
                                unsigned allowed, const firth_yaml *node, const char *fault);
 
-/* A private variable has one storage for all its trips, so they must not be interleaved. Adds to
- * `own` those whose trips each have one time, and to the branch those that are cut up. */
-firth_status firth_check_private(const firth_reading *r, firth_branch *at, firth_clock clock,
-                                 const firth_yaml *node, firth_variables *own);
-
 firth_status firth_grant_wish(const firth_reading *r, const firth_branch *at, firth_clock clock,
                               firth_variables own, firth_wish wish, firth_style *style);
+
+/* private.c */
+
+/* Adds to `own` the private variables whose trips each have one time, and to the branch those that
+ * are cut up. Expands the scalars whose trips would be interleaved, and fails at such an array. */
+firth_status firth_check_private(const firth_reading *r, firth_branch *at, firth_clock clock,
+                                 const firth_yaml *node, firth_variables *own);
 
 /* Counts as placed the shared loops whose indices follow from the bands above. */
 void firth_place_implied(firth_branch *at);

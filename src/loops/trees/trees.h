@@ -23,8 +23,9 @@ bool firth_is_own_tree(const firth_notation *n, const firth_yaml *own, const fir
 /* A user's tree, which has been found to run each instance once and in an order that is right. */
 typedef struct firth_given_tree {
     firth_tree *tree;
-    isl_set *assumed;   /* the parameters for which that holds */
-    firth_nodes limits; /* tests that keep its bounds within 64 bits */
+    firth_variables *declared; /* the expanded scalars that are outside all its bands */
+    isl_set *assumed;          /* the parameters for which that holds */
+    firth_nodes limits;        /* tests that keep its bounds within 64 bits */
     firth_location location, context_location;
     FIRTH_LIST(struct firth_marked) marked; /* the bands whose loops are still to be checked */
     firth_setting_list box_choices;         /* from the mark that takes a whole box */

@@ -97,7 +97,7 @@ const char *firth_object_to_text(firth_arena *arena, const char *text) {
                                         "trapv\"",
                                         "no-strict-aliasing\"",
                                         "scalar_storage_order",
-                                        "float_control",
+                                        "float_control(except, on",
                                         "single-precision-constant"};
     for (int i = 0; i < FIRTH_COUNT(words); i++)
         if (strstr(text, words[i]))

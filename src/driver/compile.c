@@ -4,6 +4,7 @@
 
 #include "driver/capture.h"
 #include "driver/gpu_code.h"
+#include "driver/worth.h"
 #include "emit/c.h"
 #include "emit/prelude.h"
 #include "emit/program.h"
@@ -60,9 +61,10 @@ typedef struct compilation {
     firth_text kernels, entries;
     firth_gpu_text gpu;
     FIRTH_LIST(firth_c_region *) regions;
-    firth_text *plans;        /* or NULL */
-    firth_steering *steering; /* or NULL */
-    firth_bookmark bookmark;  /* from before the region that is being tried */
+    const firth_c_region *region; /* that is being compiled */
+    firth_text *plans;            /* or NULL */
+    firth_steering *steering;     /* or NULL */
+    firth_bookmark bookmark;      /* from before the region that is being tried */
     firth_error *error;
 } compilation;
 
@@ -152,6 +154,18 @@ static void accept(compilation *job, firth_c_region *region, const attempt *made
 
 typedef firth_status optimiser(firth_code *, const firth_goal *, firth_outcome *, firth_error *);
 
+static bool has_parallel_loop(const firth_c_region *region) {
+    FIRTH_EACH (loop, region->loops)
+        if (loop->is_parallel) return !region->is_in_team;
+    return false;
+}
+
+static bool has_rows(const firth_graph *g) {
+    FIRTH_EACH (parameter, g->parameters)
+        if (parameter->levels) return true;
+    return false;
+}
+
 static firth_status begin_attempt(compilation *job, firth_arena *arena, const firth_graph *g,
                                   const char *last_pass, attempt *made) {
     *made = (attempt){0};
@@ -159,6 +173,7 @@ static firth_status begin_attempt(compilation *job, firth_arena *arena, const fi
     FIRTH_TRY(firth_normalise(arena, g, &made->code, job->error));
     firth_go_back(job->steering, job->bookmark);
     made->code->steering = job->steering;
+    made->code->wants_threads = has_parallel_loop(job->region);
     made->source = firth_all_steps(made->code, made->code->body);
     return FIRTH_OK;
 }
@@ -187,7 +202,8 @@ static firth_status try_ways(compilation *job, firth_arena *arena, const firth_g
     if (job->options->watch == FIRTH_WATCH_VALUES)
         return try_region(job, arena, g, "fold", firth_keep_loops, goal, made);
     optimiser *const before_unrolling[] = {firth_optimise_layers, firth_optimise_blocks};
-    for (int i = 0; i < FIRTH_COUNT(before_unrolling); i++) {
+    /* Layers know no rows of pointers. */
+    for (int i = has_rows(g); i < FIRTH_COUNT(before_unrolling); i++) {
         firth_status status = try_region(job, arena, g, "fold", before_unrolling[i], goal, made);
         if (status == FIRTH_OK ? made->outcome.gains : status != FIRTH_UNSUPPORTED) return status;
     }
@@ -224,18 +240,60 @@ static const char *find_pinned_helper(const compilation *job, const firth_c_regi
     return NULL;
 }
 
+static bool weighs_regions(const firth_options *options) {
+    return options->rival.is_known && !takes_all(options) && !firth_is_for_gpu(options);
+}
+
+/* The user's parallel loops pay for their threads at any size, so a kernel has nothing to lose. */
+static const char *weigh(compilation *job, firth_arena *arena, firth_c_region *region) {
+    attempt made;
+    if (!weighs_regions(job->options) || has_parallel_loop(region) ||
+        begin_attempt(job, arena, region->graph, NULL, &made) != FIRTH_OK)
+        return NULL;
+    firth_worth worth = firth_weigh_region(job->arena, made.code, region, job->options->rival);
+    region->worth = worth.test;
+    return worth.objection;
+}
+
+/* The test runs on one thread, and the faster the user's loops are, the less it may take. */
+static double share_for_tests(const compilation *job) {
+    if (!weighs_regions(job->options)) return 0;
+    return has_parallel_loop(job->region) ? 0.01 : job->options->rival.vectorises ? 0.03 : 0.15;
+}
+
+static const char *find_lost_threads(const compilation *job, const attempt *made) {
+    const firth_options *options = job->options;
+    if (!has_parallel_loop(job->region) || takes_all(options) || made->gpu ||
+        options->cpu.is_bare || (made->outcome.gains && !made->outcome.overlaps))
+        return NULL;
+    FIRTH_EACH (loop, job->region->loops)
+        if (loop->is_parallel && !firth_keeps_threads(made->code, loop->location))
+            return "OpenMP shares it among threads, and Firth would not";
+    return NULL;
+}
+
 /* Leaves in `obstacle` why smaller regions should be tried instead, or NULL. */
 static firth_status compile_region(compilation *job, firth_arena *arena, firth_c_region *region,
                                    const char **obstacle) {
     const firth_options *options = job->options;
-    firth_goal goal = {options->cpu, options->exact, firth_is_for_gpu(options)};
     job->bookmark = firth_bookmark_of(job->steering);
+    job->region = region;
+    const char *objection = weigh(job, arena, region);
+    if (objection) {
+        FIRTH_EACH (loop, region->loops)
+            report(job, loop->location, false, objection);
+        return FIRTH_OK;
+    }
+    firth_goal goal = {options->cpu, options->exact, firth_is_for_gpu(options),
+                       .is_in_team = region->is_in_team, .test_share = share_for_tests(job)};
     attempt made;
     firth_status status = try_ways(job, arena, region->graph, &goal, &made);
     firth_outcome outcome = made.outcome;
     if (status == FIRTH_UNSUPPORTED)
         outcome.obstacle = job->error->message + job->error->reason_offset;
     if (status != FIRTH_OK && status != FIRTH_UNSUPPORTED) return status;
+    if (!outcome.obstacle && !firth_has_changes(job->steering, job->bookmark))
+        outcome.obstacle = find_lost_threads(job, &made);
     bool is_needless = only_calls_compiled_helpers(job, region) &&
                        !firth_has_changes(job->steering, job->bookmark);
     if (!is_needless) *obstacle = find_pinned_helper(job, region);
@@ -249,7 +307,7 @@ static firth_status compile_region(compilation *job, firth_arena *arena, firth_c
     firth_notes steered = firth_steering_notes(job->steering, job->bookmark);
     FIRTH_EACH (note, steered)
         firth_add_finding(made.code, note->location, note->text);
-    schedule_streams(options, made.code, &outcome);
+    if (!region->is_in_team) schedule_streams(options, made.code, &outcome);
     bool is_taken = outcome.gains || (!made.gpu && takes_all(options));
     FIRTH_EACH (loop, region->loops) {
         const char *text = describe(made.code, made.source, loop->location, !is_taken && !made.gpu);
@@ -319,6 +377,11 @@ static compilation new_compilation(firth_arena *arena, firth_c_unit *unit,
 }
 
 static firth_status compile_wanted(compilation *job, firth_c_functions functions) {
+    const firth_options *options = job->options;
+    bool is_for_cpu = !firth_is_for_gpu(options);
+    firth_c_set_policy(
+        job->unit, (firth_c_policy){.takes_rows = is_for_cpu && options->watch == FIRTH_UNWATCHED,
+                                    .keeps_teams = is_for_cpu && !options->strict});
     FIRTH_EACH (function, functions) {
         bool is_compiled =
             is_wanted(job->options, function) || firth_is_pinned(job->steering, function->name);

@@ -164,6 +164,7 @@ typedef struct firth_code {
     firth_block checks; /* return nonzero, before any side effect, if an assumption is false */
     firth_block body;
     firth_node *threads; /* the most to use; NULL asks OpenMP */
+    bool wants_threads;  /* the user asked for them, so they are awake, and work is seldom small */
     firth_notes notes;
     struct firth_steering *steering; /* by a file of schedules, or NULL */
     int variable_count;

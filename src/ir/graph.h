@@ -121,6 +121,8 @@ typedef struct firth_parameter {
     firth_type type;
     int rank;
     int object;       /* arrays with one nonzero number are interleaved fields: never overlap */
+    int levels;       /* so many leading axes go through tables of pointers: loops/rows.h */
+    int table;        /* then this parameter is the first table, and the next is its address */
     bool is_restrict; /* overlaps no other array */
     bool is_variable; /* a whole C variable, so it overlaps no other such array */
     bool is_watched;  /* its value was read before entry, so no Write may touch its extents */

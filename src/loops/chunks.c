@@ -66,10 +66,25 @@ firth_node *firth_estimate_work(firth_code *c, firth_block block) {
     return work_of(&midpoints, firth_changed_in(c, block), block);
 }
 
+static bool has_unknown_trips(firth_code *c, const firth_step *loop) {
+    firth_block all = firth_all_steps(c, loop->body);
+    firth_variables changed = firth_changed_in(c, loop->body), data = {0};
+    FIRTH_EACH (variable, changed)
+        if ((*variable)->role != FIRTH_INDEX) FIRTH_PUSH(c->arena, data, *variable);
+    FIRTH_EACH (step, all)
+        if ((*step)->kind == FIRTH_STEP_WHILE ||
+            ((*step)->begin &&
+             firth_uses_any(c, firth_minus(c, (*step)->end, (*step)->begin), data)))
+            return true;
+    return false;
+}
+
 static firth_node *estimate(firth_code *c, firth_step *loop, bool repeats) {
     if (loop->value) return loop->value;
+    if (c->wants_threads && has_unknown_trips(c, loop)) return real(c, 1e9);
     firth_rewriter midpoints = firth_new_rewriter(c);
     firth_node *work = work_of_loop(&midpoints, firth_changed_in(c, firth_single(c, loop)), loop);
+    if (c->wants_threads) return firth_binary(c->pool, FIRTH_MULTIPLY, work, real(c, 2));
     return repeats ? work
                    : firth_binary(c->pool, FIRTH_MULTIPLY, work, real(c, 1.0 / COST_OF_WAKING));
 }

@@ -56,6 +56,13 @@ void firth_recount(firth_group *group, firth_block old, firth_block fresh);
 /* Makes the checks return unless `test` holds. */
 void firth_require(firth_guards *guards, firth_node *test);
 
+/* Does C let one object be reached through both types? */
+bool firth_may_alias(firth_type a, firth_type b);
+
+/* Of the caller's arrays as they are on entry, whichever of its ring each has become by then. */
+firth_footprints firth_footprints_on_entry(firth_poly *p, const firth_scope *scope,
+                                           firth_block block);
+
 /* Requires that the arrays that `block` writes overlap none that it uses. With a model, an array
  * may still be the same as another where that is harmless. Returns why not, or NULL. */
 const char *firth_require_apart(firth_guards *guards, const firth_scope *scope, firth_block block,

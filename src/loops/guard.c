@@ -14,8 +14,7 @@ static bool is_byte(firth_type type) {
     return type == FIRTH_I8 || type == FIRTH_U8;
 }
 
-/* C lets one object be reached through these two types. */
-static bool may_alias(firth_type a, firth_type b) {
+bool firth_may_alias(firth_type a, firth_type b) {
     if (a == b || is_byte(a) || is_byte(b)) return true;
     return firth_is_integer(a) && firth_is_integer(b) && firth_type_size(a) == firth_type_size(b);
 }
@@ -24,8 +23,8 @@ static bool needs_test(const firth_footprint *x, const firth_footprint *y) {
     const firth_parameter *a = x->array->parameter, *b = y->array->parameter;
     if (a == b || a->is_restrict || b->is_restrict || (a->is_variable && b->is_variable))
         return false;
-    if (a->object && a->object == b->object) return false;
-    return may_alias(a->type, b->type) || (!x->unbounded && !y->unbounded);
+    if (a->levels || b->levels || (a->object && a->object == b->object)) return false;
+    return firth_may_alias(a->type, b->type) || (!x->unbounded && !y->unbounded);
 }
 
 static firth_variables rings_and_arguments(firth_code *c, firth_block block) {
@@ -36,9 +35,8 @@ static firth_variables rings_and_arguments(firth_code *c, firth_block block) {
     return arrays;
 }
 
-/* Of the caller's arrays as they are on entry, whichever of its ring each has become by then. */
-static firth_footprints footprints_on_entry(firth_poly *p, const firth_scope *scope,
-                                            firth_block block) {
+firth_footprints firth_footprints_on_entry(firth_poly *p, const firth_scope *scope,
+                                           firth_block block) {
     firth_code *c = p->code;
     firth_footprints all = firth_find_footprints(p, scope, block, rings_and_arguments(c, block)),
                      found = {0};
@@ -199,7 +197,7 @@ static const char *inspect_all(firth_guards *guards, firth_footprints footprints
 const char *firth_require_apart(firth_guards *guards, const firth_scope *scope, firth_block block,
                                 firth_nest *nest) {
     firth_code *c = guards->poly->code;
-    firth_footprints footprints = footprints_on_entry(guards->poly, scope, block);
+    firth_footprints footprints = firth_footprints_on_entry(guards->poly, scope, block);
     const char *obstacle = inspect_all(guards, footprints);
     if (obstacle) return obstacle;
     int pairs = 0;
@@ -216,10 +214,10 @@ const char *firth_require_apart(firth_guards *guards, const firth_scope *scope, 
 
 const char *firth_require_unwritten(firth_guards *guards, const firth_footprint *footprint) {
     if (!footprint->array->parameter) return NULL;
-    firth_footprints all = footprints_on_entry(guards->poly, NULL, guards->poly->code->body);
+    firth_footprints all = firth_footprints_on_entry(guards->poly, NULL, guards->poly->code->body);
     FIRTH_EACH (written, all) {
         if (!written->is_written || !needs_test(written, footprint) ||
-            !may_alias(written->array->type, footprint->array->type))
+            !firth_may_alias(written->array->type, footprint->array->type))
             continue;
         const char *obstacle = require_pair(guards, written, footprint, false);
         if (obstacle) return obstacle;
@@ -264,7 +262,7 @@ firth_node *firth_lie_apart(firth_overlaps *o, int count, const firth_variables 
     firth_code *c = p->code;
     if (!o->is_measured) {
         firth_poly_restart(p);
-        o->footprints = footprints_on_entry(p, NULL, o->source);
+        o->footprints = firth_footprints_on_entry(p, NULL, o->source);
         o->has_failed = firth_poly_failed(p);
         o->is_measured = true;
     }

@@ -6,6 +6,7 @@
 #include "loops/group.h"
 #include "loops/lanes.h"
 #include "loops/realise.h"
+#include "loops/rows.h"
 #include "loops/trees/groups.h"
 #include "opt/normalise.h"
 
@@ -304,11 +305,7 @@ static firth_status require_premises(firth_guards *guards, firth_error *error) {
                                                firth_number(c->pool, argument->type,
                                                             parameter->fixed_value)));
         if (!parameter->is_watched) continue;
-        firth_footprint watched = {.array = argument};
-        FIRTH_PUSH(c->arena, watched.ranges,
-                   (firth_range){firth_truth(c, true), firth_index(c, 0),
-                                 firth_offset(c, firth_element_count(c, argument), -1), true,
-                                 false});
+        firth_footprint watched = firth_whole_footprint(c, argument);
         firth_poly_restart(guards->poly);
         const char *obstacle = firth_require_unwritten(guards, &watched);
         if (obstacle || firth_poly_failed(guards->poly))
@@ -387,7 +384,8 @@ firth_status firth_begin_region(firth_code *c, const firth_goal *goal, firth_gua
     *guards = new_guards(c);
     FIRTH_TRY(firth_open_poly(c, &guards->poly, error));
     guards->poly->may_test_strides = true;
-    *o = (optimiser){c, guards->poly, goal, guards, outcome, mentions, false, false, NULL};
+    *o = (optimiser){c,     guards->poly,     goal, guards, outcome, mentions,
+                     false, goal->is_in_team, NULL};
     guards->data = o;
     *outcome = (firth_outcome){0};
 
@@ -409,9 +407,11 @@ firth_status firth_optimise_loops(firth_code *c, const firth_goal *goal, firth_o
     if (!goal->exact && goal->cpu.has_fma) c->body = firth_contract(c, c->body);
     firth_guards guards;
     FIRTH_TRY(firth_begin_region(c, goal, &guards, outcome, error));
+    firth_rows *rows;
+    FIRTH_TRY(firth_require_rows_apart(&guards, goal, &rows, error));
     c->body = firth_realise(c, goal, firth_schedule_groups(&guards, c->body));
     c->checks = firth_realise(c, goal, c->checks);
-    return FIRTH_OK;
+    return firth_follow_tables(c, rows, error);
 }
 
 firth_status firth_optimise_blocks(firth_code *c, const firth_goal *goal, firth_outcome *outcome,

@@ -9,8 +9,10 @@
 
 typedef struct firth_goal {
     firth_cpu cpu;
-    bool exact;      /* keep the source's arithmetic */
-    bool is_for_gpu; /* independent loops go outermost, and get no other style */
+    bool exact;        /* keep the source's arithmetic */
+    bool is_for_gpu;   /* independent loops go outermost, and get no other style */
+    bool is_in_team;   /* the caller's threads run it, so it starts none */
+    double test_share; /* of the work, that a test of rows may take; 0 for any */
 } firth_goal;
 
 /* Where a region's loops reach in the caller's arrays. It is worked out when it is first needed. */

@@ -197,7 +197,7 @@ static void realise_serially(realiser r, const firth_step *loop, firth_block *bl
 static void realise_loop(realiser r, const firth_step *loop, firth_block *block) {
     firth_code *c = r.code;
     firth_block after = {0};
-    if (loop->style.threads && r.goal->cpu.is_bare) {
+    if (loop->style.threads && (r.goal->cpu.is_bare || r.goal->is_in_team)) {
         firth_step *serial = firth_copy_step(c, loop);
         serial->style.threads = false;
         serial->value = NULL;

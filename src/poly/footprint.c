@@ -80,6 +80,14 @@ firth_footprints firth_find_footprints(firth_poly *p, const firth_scope *scope, 
     return f.found;
 }
 
+firth_footprint firth_whole_footprint(firth_code *c, firth_variable *array) {
+    firth_footprint whole = {.array = array};
+    FIRTH_PUSH(c->arena, whole.ranges,
+               (firth_range){firth_truth(c, true), firth_index(c, 0),
+                             firth_offset(c, firth_element_count(c, array), -1), true, false});
+    return whole;
+}
+
 firth_node *firth_first_of(firth_code *c, const firth_footprint *footprint) {
     firth_node *none = firth_index(c, firth_far_away), *first = none;
     FIRTH_EACH (range, footprint->ranges) {

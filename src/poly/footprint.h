@@ -20,6 +20,8 @@ typedef FIRTH_LIST(firth_footprint) firth_footprints;
 firth_footprints firth_find_footprints(firth_poly *p, const firth_scope *scope, firth_block block,
                                        firth_variables wanted);
 
+firth_footprint firth_whole_footprint(firth_code *c, firth_variable *array);
+
 /* Of an array and all that swap storage with it: each may be touched wherever any of them is. */
 firth_footprint firth_merge_ring(firth_code *c, firth_footprints all, firth_variable *array);
 

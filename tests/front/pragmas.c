@@ -39,7 +39,7 @@ void team(int n, double *x) {
 void partly_orphaned(int n, double *x) {
 #pragma omp for
     for (int i = 0; i < n; i++)     // refused: `omp for` shares
-        for (int j = 0; j < 2; j++) // refused: `omp for` shares
+        for (int j = 0; j < 2; j++)
             x[i] += j;
     for (int i = 0; i < n; i++) { // refused: stands alone
         x[i] = 1;
@@ -58,7 +58,7 @@ void partly_others(int n, double *x) {
 #pragma omp parallel
     {
         x[1] = 0;
-        for (int i = 0; i < n; i++) x[i] += 1; // refused: more than a plain
+        for (int i = 0; i < n; i++) x[i] += 1;
     }
 }
 

@@ -123,7 +123,6 @@ static void export_definition(exporter *e, CXCursor cursor) {
     export_type(e, clang_getCursorType(cursor));
     if (is_variable) {
         c_variable *global = firth_c_import_variable(im, cursor);
-        global->is_thread_local = clang_getCursorTLSKind(cursor) != CXTLS_None;
         FIRTH_PUSH(im->arena, im->unit->exported_globals, global);
     }
     const char *text = print(im, cursor, true);

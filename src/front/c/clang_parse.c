@@ -293,6 +293,8 @@ firth_status firth_c_parse(firth_arena *arena, const firth_c_sources *sources, f
     parse p = {firth_c_start_importer(arena, scratch), sources, .error = error};
     p.im.exports_statics = sources->exports_statics;
     p.im.wants_initialisers = sources->are_linked;
+    p.im.unit->ignores_openmp = sources->ignores_openmp;
+    p.im.unit->follows_openmp = sources->preprocessed && !sources->ignores_openmp;
     *unit = p.im.unit;
     firth_status status = read_unit(&p);
     firth_release(scratch);

@@ -42,6 +42,7 @@ static c_variable *add_variable(c_importer *im, CXCursor declaration) {
         .text = firth_c_range(im, declaration),
         .is_parameter = declaration.kind == CXCursor_ParmDecl,
         .is_static = clang_Cursor_hasVarDeclGlobalStorage(declaration) == 1,
+        .is_thread_local = clang_getCursorTLSKind(declaration) != CXTLS_None,
         .is_system = clang_Location_isInSystemHeader(clang_getCursorLocation(declaration)),
     };
     return *firth_c_declaration(im, declaration) = variable;
@@ -297,6 +298,12 @@ c_definition *firth_c_import_function(c_importer *im, CXCursor declaration) {
     return function;
 }
 
+static bool is_declared_weak(c_importer *im, CXCursor declaration) {
+    const char *text = clang_Cursor_hasAttrs(declaration) ? firth_c_pretty(im, declaration) : "";
+    const char *weak = strstr(text, "__attribute__((weak");
+    return weak && weak < text + strcspn(text, "{");
+}
+
 static void import_body(c_importer *im, c_definition *function, CXCursor cursor) {
     im->function = function;
     im->function_cursor = cursor;
@@ -309,6 +316,8 @@ static void import_body(c_importer *im, c_definition *function, CXCursor cursor)
     function->result_text =
         firth_c_keep(im, clang_getTypeSpelling(clang_getCursorResultType(cursor)));
     function->is_static = clang_getCursorLinkage(cursor) == CXLinkage_Internal;
+    function->is_weak =
+        is_declared_weak(im, cursor) || is_declared_weak(im, clang_getCanonicalCursor(cursor));
     function->is_variadic = clang_Cursor_isVariadic(cursor);
     for (int i = 0; i < clang_Cursor_getNumArguments(cursor); i++) {
         c_variable *parameter;

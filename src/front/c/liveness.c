@@ -5,7 +5,7 @@
  * on to the end of each loop that holds the read but not the assignment. A label breaks that
  * reasoning, and so does text that the preprocessor skipped, since a later compile may see it: the
  * variables that either touches are live everywhere. */
-#include "front/c/syntax.h"
+#include "front/c/openmp.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -195,6 +195,9 @@ static void visit_pragma(walk *w, const c_pragma *pragma) {
         else if (variable)
             note_read(w, variable);
     }
+    FIRTH_EACH (variable, w->in_scope)
+        if ((*variable)->type->kind == C_ARRAY && firth_c_makes_private(pragma, (*variable)->name))
+            note_kill(w, *variable);
 }
 
 static void visit_by_op(walk *w, c_node *node) {
@@ -229,13 +232,29 @@ static void visit_by_op(walk *w, c_node *node) {
     }
 }
 
+/* Under a directive, an assignment may be to a copy, or on another thread. And what one thread of a
+ * team assigns, another may read earlier in the text, as if in a loop. */
+static void visit_directed(walk *w, c_node *node) {
+    stretch *outer = w->stretch;
+    w->stretch = FIRTH_NEW(w->scratch, stretch);
+    bool is_team = firth_c_starts_team(node) && !firth_c_is_loop(node);
+    if (is_team) {
+        node->loop_step = ++w->step;
+        FIRTH_PUSH(w->scratch, w->loops, node);
+    }
+    for (int i = 0; i < node->pragma_count; i++)
+        visit_pragma(w, &node->pragmas[i]);
+    visit_by_op(w, node);
+    w->loops.count -= is_team;
+    w->stretch->is_over = true;
+    w->stretch = outer;
+}
+
 static void visit(walk *w, c_node *node) {
     if (!node) return;
     int label_count = w->labels.count;
     node->first_step = ++w->step;
-    for (int i = 0; i < node->pragma_count; i++)
-        visit_pragma(w, &node->pragmas[i]);
-    visit_by_op(w, node);
+    (node->pragma_count ? visit_directed : visit_by_op)(w, node);
     node->last_step = ++w->step;
     node->has_label |= w->labels.count > label_count;
 }

@@ -124,7 +124,7 @@ static void begin_pass(c_lowering *l) {
                     : firth_new_graph(l->arena, l->constant->name, l->constant->location);
     l->pass++;
     l->depth = l->start_depth;
-    l->steps = l->statement = l->fill_depth = 0;
+    l->steps = l->statement = l->fill_depth = l->team_depth = 0;
     l->variants = 1;
     l->has_learned = l->wants_split = l->has_choices = false;
     l->out = (c_lowered){.returns = C_NEVER, .returned = C_NEVER};
@@ -135,6 +135,7 @@ static void begin_pass(c_lowering *l) {
     l->flags = (c_cells){0};
     l->jumps = (c_jumps){0};
     l->assumptions = (__typeof__(l->assumptions)){0};
+    l->privates = (__typeof__(l->privates)){0};
     l->loops = (__typeof__(l->loops)){0};
 }
 

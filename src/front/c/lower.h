@@ -39,7 +39,8 @@ typedef struct c_lowered {
     int returns;  /* the result that says whether to return, or C_NEVER or C_ALWAYS */
     int returned; /* the result to return, or C_NEVER */
     FIRTH_LIST(c_definition *) helpers;
-    c_ranges folded; /* the declarations of constants and types that are built in */
+    c_ranges folded;       /* the declarations of constants and types that are built in */
+    const char *team_size; /* C for the threads that the call may use, or NULL */
     int size;
 } c_lowered;
 

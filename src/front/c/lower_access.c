@@ -44,11 +44,15 @@ static firth_node *read_scalar(c_lowering *l, c_object *object, const c_pointer 
     return content->rank ? firth_read(l->g, content, indices) : content;
 }
 
+static _Noreturn void refuse_pointer_store(c_lowering *l, const c_object *array) {
+    firth_c_refuse(l, "`%s` holds pointers, which are assigned here; set them before the loop",
+                   array->text);
+}
+
 static void note_write(c_lowering *l, c_object *object) {
     if (object->storage == C_TABLE) firth_c_refuse(l, "the constant `%s` is written", object->text);
-    if (object->is_element)
-        firth_c_refuse(l, "`%s` holds pointers, which are assigned here; set them before the loop",
-                       object->parent->text);
+    if (object->is_element) refuse_pointer_store(l, object->parent);
+    firth_c_check_outer_store(l, object);
     if (object->is_written) return;
     object->is_written = true;
     object->culprit = l->statement;
@@ -108,6 +112,25 @@ static void access_list(c_lowering *l, c_object *list, const access *a) {
         firth_c_close_if(l);
 }
 
+/* One element of an array of the caller's is a pointer of its own. Many are rows. */
+static void access_element(c_lowering *l, c_object *array, const access *a) {
+    if (!a->result) refuse_pointer_store(l, array);
+    if (!a->place->unit && (array->pointee || array->is_rows)) {
+        firth_c_set(l, a->result, (c_value){.pointer = firth_c_row(l, array, a->place)});
+        return;
+    }
+    bool is_named = array->storage == C_MEMORY && !array->group && !array->is_rows &&
+                    !l->is_entry && (!array->holder || array->holder->type->target->kind != C_VOID);
+    c_object *element = is_named ? firth_c_outer_element(l, array, a->place) : NULL;
+    if (!element && is_named && firth_c_may_be_table(l, array)) firth_c_make_table(l, array);
+    if (!element)
+        firth_c_refuse(l,
+                       "`%s` holds pointers, and a different one is used on each trip; use one "
+                       "block of memory with computed indices",
+                       array->text);
+    access_pointer(l, element, a);
+}
+
 static void access_object(c_lowering *l, c_object *object, void *data) {
     const access *a = data;
     const c_type *type = a->place->target;
@@ -121,7 +144,7 @@ static void access_object(c_lowering *l, c_object *object, void *data) {
     } else if (firth_c_listed_pointers(object) && !object->holder) {
         access_list(l, object, a);
     } else {
-        access_pointer(l, firth_c_outer_element(l, object, a->place), a);
+        access_element(l, object, a);
     }
 }
 

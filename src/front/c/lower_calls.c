@@ -69,6 +69,8 @@ c_value firth_c_call(c_lowering *l, const c_node *call) {
     c_value value;
     if (firth_c_try_foreign(l, call, &value)) return value;
     if (!callee->body) return firth_c_call_library(l, call);
+    if (callee->is_weak && !l->is_entry)
+        firth_c_refuse(l, "`%s` is weak, so the linker may choose another", callee->name);
     if (callee->is_variadic)
         firth_c_refuse(l, "`%s` takes a variable number of arguments", callee->name);
     if (call->count != callee->parameters.count || !firth_c_same_type(call->type, callee->result))

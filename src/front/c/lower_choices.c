@@ -193,7 +193,7 @@ static bool same_shape(const c_type *type, firth_node *const *a, firth_node *con
 /* Makes one set of indices serve both objects, if that can be done. */
 static bool unify(c_lowering *l, c_object *a, c_object *b) {
     if (a == b) return true;
-    if (!a->type || !b->type) return false;
+    if (!a->type || !b->type || firth_c_levels(a) != firth_c_levels(b)) return false;
     int rank = firth_c_rank(a->type);
     if (!firth_c_same_type(firth_c_element_type(a->type), firth_c_element_type(b->type)) ||
         !rank != !firth_c_rank(b->type))
@@ -264,7 +264,7 @@ static void swap_slots(c_lowering *l, c_object *a, c_object *b) {
 
 /* The caller of a linked function must know which array it gets back. */
 static bool can_trade(const c_lowering *l, const c_object *object) {
-    if (l->link && object->storage != C_LOCAL) return false;
+    if (object->is_rows || (l->link && object->storage != C_LOCAL)) return false;
     return object->type && object->type->kind == C_ARRAY && object->storage != C_TABLE &&
            firth_c_element_type(object->type)->kind != C_POINTER;
 }

@@ -33,6 +33,7 @@ firth_node *firth_c_is_null(c_lowering *l, const c_pointer *p) {
     firth_node *is_null = is_null_itself(l, p);
     for (int i = 0; i < p->objects.count; i++) {
         c_object *object = p->objects.items[i];
+        firth_c_check_address(l, object);
         if (!may_be_given_as_null(l, object)) continue;
         firth_c_guard(l, object->holder);
         const char *question = firth_format(l->arena, "%s" FIRTH_C_IS_NULL, object->holder->text);
@@ -74,6 +75,8 @@ static firth_node *position(c_lowering *l, const c_pointer *p, int64_t size) {
 
 /* How far `b` starts after `a`, or NULL if they are never parts of one object. */
 static firth_node *distance(c_lowering *l, c_object *a, c_object *b, int64_t size) {
+    firth_c_check_address(l, a);
+    firth_c_check_address(l, b);
     if (a == b) return firth_number(l->g, FIRTH_I64, 0);
     if (firth_c_root(a) == firth_c_root(b) && firth_c_same_type(a->type, b->type)) return NULL;
     if (firth_c_root(a) != firth_c_root(b) && !may_be_related(l, a, b)) return NULL;

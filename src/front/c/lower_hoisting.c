@@ -121,14 +121,8 @@ static const c_type *print_element(printer *p, const c_object *array, const c_po
 
 c_object *firth_c_outer_element(c_lowering *l, c_object *array, const c_pointer *place) {
     printer p = {l, {.arena = l->arena}, false};
-    bool is_named = array->storage == C_MEMORY && !array->group &&
-                    (!array->holder || array->holder->type->target->kind != C_VOID);
-    const c_type *type = is_named && !l->is_entry ? print_element(&p, array, place) : NULL;
-    if (!type)
-        firth_c_refuse(l,
-                       "`%s` holds pointers, and a different one is used on each trip; use one "
-                       "block of memory with computed indices",
-                       array->text);
+    const c_type *type = print_element(&p, array, place);
+    if (!type) return NULL;
     const char *text = firth_string(&p.text);
     c_object **known = (c_object **)firth_c_map_at_name(&l->named, text);
     if (!*known) {

@@ -61,6 +61,8 @@ static bool is_inner(const c_lowering *l, const c_variable *variable) {
 }
 
 c_object *firth_c_variable_object(c_lowering *l, c_variable *variable) {
+    c_object *copy = firth_c_private_copy(l, variable);
+    if (copy) return copy;
     const c_image *image = firth_c_image(l->unit, variable, l->depth);
     if (image) firth_c_note_all(l, image->lowered);
     if (!image && is_inner(l, variable)) {
@@ -68,6 +70,7 @@ c_object *firth_c_variable_object(c_lowering *l, c_variable *variable) {
         object->variable = variable;
         return object;
     }
+    if (!image) firth_c_check_outer_use(l, variable);
     void **known = firth_c_map_at_pair(&l->objects, NULL, variable);
     if (!*known) *known = new_outer(l, variable, image);
     if (variable->type->target) firth_c_note_text(l, variable->text);
@@ -129,14 +132,29 @@ static firth_node *bind(c_lowering *l, c_cell *cell, const char *text, int rank,
     return firth_add_parameter(l->g, parameter, shape);
 }
 
-firth_node *firth_c_ask(c_lowering *l, firth_type type, const char *expression) {
-    c_cell **known = (c_cell **)firth_c_map_at_name(&l->named, expression);
+firth_node *firth_c_ask_as(c_lowering *l, firth_type type, const char *name,
+                           const char *expression) {
+    c_cell **known = (c_cell **)firth_c_map_at_name(&l->named, name);
     if (!*known) {
         *known = FIRTH_NEW(l->facts, c_cell);
-        **known = (c_cell){
-            .role = C_QUESTION, .type = type, .name = firth_format(l->facts, "%s", expression)};
+        **known = (c_cell){.role = C_QUESTION,
+                           .type = type,
+                           .name = firth_format(l->facts, "%s", name),
+                           .question = firth_format(l->facts, "%s", expression)};
     }
     return firth_c_get_node(l, *known);
+}
+
+firth_node *firth_c_ask(c_lowering *l, firth_type type, const char *expression) {
+    return firth_c_ask_as(l, type, expression, expression);
+}
+
+void firth_c_forget_outer(c_lowering *l) {
+    FIRTH_EACH (cell, l->outer_cells)
+        (*cell)->is_listed = false;
+    l->outer_cells.count = 0;
+    l->sites = (c_map){.arena = l->facts};
+    firth_c_restart(l);
 }
 
 static bool is_unchanged(const c_lowering *l, const c_variable *variable) {
@@ -157,7 +175,8 @@ static bool is_stable(c_lowering *l, const c_node *node) {
     if (node->op == C_VARIABLE) {
         c_variable *v = node->variable;
         if (firth_c_image(l->unit, v, l->depth)) return true;
-        return v->type->kind == C_SCALAR && !v->is_static && is_visible(l, v) && is_unchanged(l, v);
+        return v->type->kind == C_SCALAR && !v->is_static && is_visible(l, v) &&
+               is_unchanged(l, v) && firth_c_may_add_name(l, v);
     }
     if (node->op != C_BINARY && node->op != C_UNARY && node->op != C_CAST) return false;
     for (int i = 0; i < node->count; i++)
@@ -198,7 +217,9 @@ static const c_pointer *open_array(c_lowering *l, c_object *array) {
                     (!array->holder || array->holder->type->target->kind != C_VOID);
     const c_type *type = array->type;
     for (int axis = 0; type->kind == C_ARRAY; axis++, type = type->target) {
-        place->shape[axis] = outer_extent(l, type, text, !axis && array->holder);
+        place->shape[axis] = axis && axis <= firth_c_levels(array)
+                                 ? firth_c_pitch(l, axis)
+                                 : outer_extent(l, type, text, !axis && array->holder);
         if (!axis && array->parent && firth_c_root(array)->holder && type->length <= 1)
             place->shape[0] =
                 firth_c_early(l, FIRTH_I64, FIRTH_UNKNOWN_EXTENT); /* data[1] at the end */
@@ -291,7 +312,7 @@ static firth_node *open_view(c_lowering *l, c_cell *view) {
 
 static c_value first_value(c_lowering *l, c_cell *cell) {
     c_object *object = cell->object;
-    if (cell->role == C_QUESTION) return (c_value){.node = bind(l, cell, cell->name, 0, NULL)};
+    if (cell->role == C_QUESTION) return (c_value){.node = bind(l, cell, cell->question, 0, NULL)};
     if (cell->role == C_TENANT) return (c_value){.node = firth_c_early(l, FIRTH_I32, object->id)};
     if (cell->role == C_VIEW) return (c_value){.node = open_view(l, cell)};
     if (object->type->kind == C_ARRAY) return (c_value){.pointer = open_array(l, object)};

@@ -40,6 +40,7 @@ void firth_c_flatten(c_lowering *l, c_objects objects) {
     FIRTH_EACH (object, objects) {
         c_objects group = (*object)->group ? *(*object)->group : (c_objects){object, 1, 1};
         FIRTH_EACH (member, group) {
+            firth_c_check_address(l, *member);
             has_changed |= firth_c_axes(*member) > 1;
             (*member)->is_flat |= firth_c_axes(*member) > 1;
         }
@@ -98,6 +99,7 @@ static bool steps_by_rows(const firth_node *index, const firth_node *extent, int
 }
 
 static bool may_leave_row(c_lowering *l, const c_pointer *p, const firth_node *count, int axis) {
+    if (axis <= firth_c_levels(p->objects.items[0])) return false;
     if (p->is_loose || !p->is_row) return p->is_loose;
     return looks_flat(count, 0) ||
            steps_by_rows(count, firth_c_place_of(l, p->objects.items[0])->shape[axis], 0);
@@ -107,11 +109,7 @@ static bool may_leave_row(c_lowering *l, const c_pointer *p, const firth_node *c
 static _Noreturn void index_structs(c_lowering *l, c_object *holder) {
     holder->is_indexed = true;
     holder->pointee = NULL;
-    FIRTH_EACH (cell, l->outer_cells)
-        (*cell)->is_listed = false;
-    l->outer_cells.count = 0;
-    l->sites = (c_map){.arena = l->facts};
-    firth_c_restart(l);
+    firth_c_forget_outer(l);
 }
 
 static void step_off_single(c_lowering *l, const c_pointer *p) {

@@ -18,7 +18,7 @@ static bool is_in_variable(c_object *object) {
 /* The variable that points at it, if the function has not assigned that variable. */
 static const c_variable *steady_pointer(c_object *object) {
     const c_object *holder = firth_c_root(object)->holder;
-    if (!holder || holder->parent || holder->variable->is_static) return NULL;
+    if (!holder || object->is_rows || holder->parent || holder->variable->is_static) return NULL;
     return holder->variable->is_reassigned ? NULL : holder->variable;
 }
 
@@ -40,7 +40,8 @@ static bool trusts_restrict(const c_lowering *l) {
 
 static bool is_restrict(const c_lowering *l, c_object *object) {
     const c_object *holder = object->holder;
-    if (!holder || holder->parent || holder->variable->is_static || !holder->type->is_restrict)
+    if (!holder || object->is_rows || holder->parent || holder->variable->is_static ||
+        !holder->type->is_restrict)
         return false;
     bool is_at_start = l->span->statements == l->root->function->body->children;
     return is_at_start || steady_pointer(object);
@@ -61,6 +62,7 @@ static void describe_arrays(c_lowering *l) {
         parameter->object = l->is_entry ? 0 : family(object);
         parameter->is_variable = is_in_variable(object);
         parameter->is_restrict = is_trusted && is_restrict(l, object);
+        if (object->is_rows) firth_c_add_table(l, *cell);
     }
 }
 
@@ -167,6 +169,7 @@ static void return_pointer(c_lowering *l, c_object *object, firth_nodes *results
         c_object *base = p->objects.items[i];
         if (base->storage != C_MEMORY)
             blame(l, object, "is used after the loop, and points at memory that the loop creates");
+        if (base->is_rows) blame(l, object, "is used after the loop, and points into a row");
         firth_c_guard(l, base);
         FIRTH_PUSH(l->arena, outcome.bases, firth_c_address_text(l, base));
         firth_node *is_it =

@@ -281,6 +281,8 @@ static void lower_statement(c_lowering *l, const c_node *node) {
         firth_c_refuse(l,
                        "`goto`, or a `case` inside another statement, is not supported; use break, "
                        "continue or return");
+    firth_c_open_directives(l, node);
     lower_by_op(l, node);
+    firth_c_close_directives(l, node);
     l->depth--;
 }

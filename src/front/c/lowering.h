@@ -62,7 +62,8 @@ typedef struct c_cell {
     c_value value;
     c_role role;
     firth_type type;
-    const char *name; /* of a C_QUESTION: the C expression that the caller evaluates */
+    const char *name;
+    const char *question; /* the C expression that the caller evaluates */
     c_object *object;
     int64_t key; /* of a view: see firth_c_view */
     int pass;    /* in which it was last given a home */
@@ -91,7 +92,7 @@ struct c_object {
     const char *text;     /* how the caller names it; an array may be named by its pointer */
     c_variable *variable; /* that it is, or is a part of */
     c_object *parent;     /* the struct that it is a member of */
-    c_object *holder;     /* the outer pointer that reaches it */
+    c_object *holder;     /* the outer pointer that reaches it; of rows, their table */
     c_object *pointee;
     c_object **members;
     const char *bytes; /* of a table */
@@ -114,6 +115,7 @@ struct c_object {
 
     bool is_indexed; /* a pointer to more than one struct */
     bool is_element; /* a pointer that is read from an outer array */
+    bool is_rows;    /* see lower_rows.c */
     int culprit;     /* the statement that first assigned it */
     int guarded_pass, vouched_pass;
 };
@@ -141,6 +143,12 @@ typedef struct c_jumps {
     c_cell *on_break, *on_continue, *on_return;
     int first_flag; /* the flags before this one belong to callers */
 } c_jumps;
+
+/* OpenMP's copy of a variable, which helpers do not see. */
+typedef struct c_private {
+    const c_frame *frame;
+    c_object *copy;
+} c_private;
 
 typedef struct c_assumption {
     const firth_node *node, *equal;
@@ -191,10 +199,11 @@ struct c_lowering {
     c_changes trail;
     FIRTH_LIST(c_assumption) assumptions;
     FIRTH_LIST(c_site *) loops;
+    FIRTH_LIST(c_private) privates;
     c_cells flags;
     c_jumps jumps;
     const c_node *node; /* the latest that was begun */
-    int statement, variants, fill_depth;
+    int statement, variants, fill_depth, team_depth;
     bool has_choices;
 };
 
@@ -300,6 +309,9 @@ const c_type *firth_c_find_field(const c_type *record, int64_t offset, firth_tex
 c_object *firth_c_variable_object(c_lowering *l, c_variable *variable);
 void firth_c_open_outer(c_lowering *l, c_cell *cell);
 firth_node *firth_c_ask(c_lowering *l, firth_type type, const char *expression);
+firth_node *firth_c_ask_as(c_lowering *l, firth_type type, const char *name,
+                           const char *expression);
+_Noreturn void firth_c_forget_outer(c_lowering *l); /* restarts, to learn anew what is needed */
 const char *firth_c_address_text(c_lowering *l, const c_object *object);
 void firth_c_guard(c_lowering *l, c_object *object); /* tests the pointers on the way to it */
 
@@ -353,8 +365,28 @@ bool firth_c_is_last_word(const c_lowering *l, c_node *const *statements, int co
 
 /* lower_hoisting.c: reads that the caller makes ahead of the region. */
 
+/* NULL if the caller cannot tell which it is. */
 c_object *firth_c_outer_element(c_lowering *l, c_object *array, const c_pointer *place);
 void firth_c_vouch(c_lowering *l, c_object *object);
+
+/* lower_rows.c */
+
+bool firth_c_may_be_table(const c_lowering *l, const c_object *array);
+_Noreturn void firth_c_make_table(c_lowering *l, c_object *table);
+const c_pointer *firth_c_row(c_lowering *l, c_object *table, const c_pointer *place);
+void firth_c_add_table(c_lowering *l, const c_cell *view); /* to the parameters */
+int firth_c_levels(const c_object *object);                /* the axes that go through tables */
+firth_node *firth_c_pitch(c_lowering *l, int axis);
+void firth_c_check_address(c_lowering *l, const c_object *object); /* that it has one */
+
+/* lower_openmp.c */
+
+void firth_c_open_directives(c_lowering *l, const c_node *statement);
+void firth_c_close_directives(c_lowering *l, const c_node *statement);
+c_object *firth_c_private_copy(const c_lowering *l, const c_variable *variable); /* or NULL */
+bool firth_c_may_add_name(const c_lowering *l, const c_variable *variable);      /* to the call */
+void firth_c_check_outer_use(c_lowering *l, const c_variable *variable);
+void firth_c_check_outer_store(c_lowering *l, const c_object *object);
 
 /* lower_signature.c */
 

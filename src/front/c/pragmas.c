@@ -2,9 +2,8 @@
  * later compile may define _OPENMP.
  *
  * A pragma that binds to a statement becomes part of that statement's text, and so moves with the
- * user's loop into the fallback. An OpenMP construct is taken only as a whole, and only if running
- * it on one thread is one of the things that it may do. */
-#include "front/c/syntax.h"
+ * user's loop into the fallback. */
+#include "front/c/openmp.h"
 
 #include <string.h>
 
@@ -16,7 +15,7 @@ typedef struct binder {
     int next;
 } binder;
 
-static bool is_among(const char *word, const char *words) {
+bool firth_c_is_among(const char *word, const char *words) {
     size_t length = strlen(word);
     for (const char *at = words; length && (at = strstr(at, word)); at++)
         if ((at == words || at[-1] == ' ') && (!at[length] || at[length] == ' ')) return true;
@@ -27,8 +26,7 @@ static const char *text_at(const c_file *file, int index) {
     return index >= 0 && index < file->tokens.count ? file->tokens.items[index].text : "";
 }
 
-/* One past the parenthesis that closes the one at `index`; `index` if none opens there. */
-static int skip_parentheses(const c_file *file, int index) {
+int firth_c_skip_parentheses(const c_file *file, int index) {
     int depth = 0;
     while (index < file->tokens.count && (depth || firth_c_token_is(file, index, "("))) {
         depth += firth_c_token_is(file, index, "(") - firth_c_token_is(file, index, ")");
@@ -38,28 +36,22 @@ static int skip_parentheses(const c_file *file, int index) {
     return index;
 }
 
-static int classify_openmp(const c_file *file, int at, int end) {
-    bool is_team = firth_c_token_is(file, at, "parallel");
-    bool is_shared = firth_c_token_is(file, at + is_team, "for");
-    bool is_simd = firth_c_token_is(file, at + is_team + is_shared, "simd");
-    for (at += is_team + is_shared + is_simd; at < end; at = skip_parentheses(file, at + 1))
-        if (!is_among(text_at(file, at), ", private firstprivate lastprivate shared default "
-                                         "reduction schedule collapse num_threads if proc_bind "
-                                         "nowait simdlen safelen aligned"))
-            return C_OPAQUE;
-    if (is_shared) return is_team ? C_OMP_LOOP : C_OMP_SHARED_LOOP;
-    return is_team ? C_OMP_TEAM : is_simd ? C_OMP_LOOP : C_OPAQUE;
-}
-
-/* Returns -1 for a pragma that binds to nothing. */
-static int classify(const c_file *file, int at, int end) {
-    const char *first = text_at(file, at);
-    if (strcmp(first, "omp") == 0) return classify_openmp(file, at + 1, end);
-    if (strcmp(first, "acc") == 0) return C_OPAQUE;
-    if (is_among(first, "GCC clang")) first = text_at(file, at + 1);
-    return is_among(first, "unroll nounroll unroll_and_jam nounroll_and_jam ivdep novector loop")
-               ? C_HINT
-               : -1;
+/* False for a pragma that binds to nothing. */
+static bool classify(const binder *b, c_pragma *pragma, int at) {
+    const char *first = text_at(b->file, at);
+    if (strcmp(first, "omp") == 0) {
+        firth_c_read_openmp(pragma, at + 1);
+        /* -fopenmp-simd would still follow that much. */
+        if (b->unit->ignores_openmp) pragma->kind = pragma->is_simd ? C_OMP_SIMD : C_HINT;
+        return !firth_c_token_is(b->file, at + 1, "threadprivate");
+    }
+    if (strcmp(first, "acc") == 0) {
+        pragma->kind = C_OPAQUE;
+        return true;
+    }
+    if (firth_c_is_among(first, "GCC clang")) first = text_at(b->file, at + 1);
+    return firth_c_is_among(first,
+                            "unroll nounroll unroll_and_jam nounroll_and_jam ivdep novector loop");
 }
 
 /* Do these tokens make a pragma, and could it be more than a hint? */
@@ -70,7 +62,7 @@ static bool makes_pragma(const binder *b, const c_file *file, int at, int end, b
         const bool *macro = firth_c_map_find(&b->pragma_macros, text);
         makes |= macro || strcmp(text, "_Pragma") == 0;
         word += strspn(word, " \t");
-        *is_opaque |= (macro && *macro) || is_among(text, "omp acc") ||
+        *is_opaque |= (macro && *macro) || firth_c_is_among(text, "omp acc") ||
                       strncmp(word, "omp ", 4) == 0 || strncmp(word, "acc ", 4) == 0;
     }
     return makes;
@@ -97,29 +89,30 @@ static void list_pragmas(binder *b, c_range text) {
     b->next = 0;
     int last = firth_c_token_at(file, text.end);
     for (int i = firth_c_token_at(file, text.begin), end; i < last; i = end) {
-        int kind = -1;
-        bool is_opaque = false;
+        const c_token *tokens = file->tokens.items;
+        c_pragma pragma = {.text = {file, tokens[i].offset, 0}, .is_skipped = tokens[i].is_skipped};
+        bool binds = false, is_opaque = false;
         end = i + 1;
-        if (file->tokens.items[i].starts_directive) {
+        if (tokens[i].starts_directive) {
             end = firth_c_directive_end(file, i);
-            if (firth_c_token_is(file, i + 1, "pragma")) kind = classify(file, i + 2, end);
-        } else if (makes_pragma(b, file, i, end, &is_opaque)) {
-            end = skip_parentheses(file, end);
+            pragma.clauses = pragma.end = end;
+            binds = firth_c_token_is(file, i + 1, "pragma") && classify(b, &pragma, i + 2);
+        } else if ((binds = makes_pragma(b, file, i, end, &is_opaque))) {
+            end = firth_c_skip_parentheses(file, end);
             makes_pragma(b, file, i, end, &is_opaque);
-            kind = is_opaque ? C_OPAQUE : C_HINT;
+            pragma.kind = is_opaque ? C_OPAQUE : C_HINT;
         }
-        c_range range = {file, file->tokens.items[i].offset,
-                         file->tokens.items[end - 1].offset + 1};
-        if (kind >= 0) FIRTH_PUSH(b->unit->arena, b->pragmas, (c_pragma){range, kind});
+        pragma.text.end = tokens[end - 1].offset + 1;
+        if (binds) FIRTH_PUSH(b->unit->arena, b->pragmas, pragma);
     }
 }
 
-static void refuse(c_node *statement, const char *refusal) {
+void firth_c_refuse_statement(c_node *statement, const char *refusal) {
     if (!statement->refusal) statement->refusal = refusal;
     statement->is_serial_c = false;
 }
 
-static void refuse_directive(c_node *statement, const char *refusal) {
+void firth_c_refuse_directive(c_node *statement, const char *refusal) {
     if (statement->refusal) return;
     statement->refusal = refusal;
     statement->is_serial_c = true;
@@ -136,7 +129,7 @@ static void widen_text(c_node *statement) {
         at = arm->previous ? file->branches.items[arm->previous].directive : arm->directive;
     }
     if (tokens[at].branch != branch)
-        refuse_directive(statement, "an #if stands between this statement and its pragma");
+        firth_c_refuse_directive(statement, "an #if stands between this statement and its pragma");
     else
         statement->text.begin = tokens[at].offset;
 }
@@ -154,6 +147,10 @@ static void bind(binder *b, c_node *node) {
     if (is_statement && node->op != C_CASE && node->op != C_LABEL) {
         node->pragmas = &b->pragmas.items[b->next];
         node->pragma_count = take_pragmas_before(b, node->text.begin + 1);
+        for (; node->pragma_count && node->pragmas->kind == C_OMP_POINT; node->pragma_count--) {
+            node->follows_barrier = true;
+            node->pragmas++;
+        }
         if (node->pragma_count) widen_text(node);
     }
     for (int i = 0; i < node->count; i++)
@@ -161,7 +158,7 @@ static void bind(binder *b, c_node *node) {
     if (!is_statement || node->op == C_CASE || node->op == C_LABEL) return;
     for (int i = b->next, end = i + take_pragmas_before(b, node->text.end); i < end; i++)
         if (b->pragmas.items[i].kind != C_HINT)
-            refuse_directive(node, "it holds an OpenMP directive that stands alone");
+            firth_c_refuse_directive(node, "it holds an OpenMP directive that stands alone");
 }
 
 void firth_c_bind_pragmas(firth_c_unit *unit) {
@@ -171,84 +168,11 @@ void firth_c_bind_pragmas(firth_c_unit *unit) {
         FIRTH_EACH (file, unit->files)
             has_learned |= find_pragma_macros(&b, *file);
     }
+    FIRTH_EACH (file, unit->files)
+        firth_c_find_thread_privates(unit, *file);
     FIRTH_EACH (function, unit->definitions) {
         if (!(*function)->body->text.file) continue;
         list_pragmas(&b, (*function)->body->text);
         bind(&b, (*function)->body);
     }
-}
-
-/* The name before the parenthesis that holds a token of a pragma. */
-static const char *clause_of(const c_pragma *pragma, int index) {
-    const c_file *file = pragma->text.file;
-    for (int depth = 0; file->tokens.items[index].offset > pragma->text.begin; index--) {
-        depth += firth_c_token_is(file, index, ")") - firth_c_token_is(file, index, "(");
-        if (depth < 0) return text_at(file, index - 1);
-    }
-    return "";
-}
-
-bool firth_c_is_listed(const c_pragma *pragma, int index) {
-    return is_among(clause_of(pragma, index), "private lastprivate shared aligned");
-}
-
-/* Run on one thread, a loop would leave its values in the originals of the private variables. */
-static void check_privates(const firth_c_unit *unit, const c_definition *function,
-                           c_node *statement, const c_pragma *pragma) {
-    const c_file *file = pragma->text.file;
-    int end = firth_c_token_at(file, pragma->text.end);
-    for (int i = firth_c_token_at(file, pragma->text.begin); i < end; i++) {
-        const char *name = text_at(file, i), *clause = clause_of(pragma, i);
-        if (!file->tokens.items[i].is_name || !is_among(clause, "private firstprivate")) continue;
-        const c_variable *v = firth_c_look_up(function, name, statement->first_step);
-        if (v && !v->is_static && !v->escapes.first) {
-            bool may_change = v->is_reassigned || v->type->kind == C_ARRAY;
-            if (!may_change || !firth_c_is_live(v, statement->last_step)) continue;
-        }
-        refuse(statement, firth_format(unit->arena,
-                                       "OpenMP makes `%s` private, and it may be read after the "
-                                       "loop; declare it inside the loop",
-                                       name));
-    }
-}
-
-static bool has_kind(const c_node *statement, unsigned kind) {
-    for (int i = 0; i < statement->pragma_count; i++)
-        if (statement->pragmas[i].kind == kind) return true;
-    return false;
-}
-
-/* Every thread of a team runs its block, so the block may do nothing but share loops. */
-static bool only_shares_loops(const c_node *node) {
-    if (has_kind(node, C_OMP_SHARED_LOOP)) return true;
-    if (node->op == C_DECLARE) return !node->count;
-    if (node->op != C_BLOCK && node->op != C_DECLARATIONS) return false;
-    for (int i = 0; i < node->count; i++)
-        if (!only_shares_loops(node->children[i])) return false;
-    return true;
-}
-
-static void check(const firth_c_unit *unit, const c_definition *function, c_node *node,
-                  bool is_in_team) {
-    if (!node) return;
-    for (int i = 0; i < node->pragma_count; i++) {
-        const c_pragma *pragma = &node->pragmas[i];
-        if (pragma->kind == C_HINT) continue;
-        node->is_sealed = true;
-        is_in_team |= pragma->kind == C_OMP_TEAM;
-        if (pragma->kind == C_OPAQUE || (pragma->kind == C_OMP_TEAM && !only_shares_loops(node)))
-            refuse_directive(
-                node, "its OpenMP or OpenACC directive is more than a plain `parallel for` or "
-                      "`simd`; without the directive Firth threads the loop itself");
-        else if (pragma->kind == C_OMP_SHARED_LOOP && !is_in_team)
-            refuse(node, "`omp for` shares this loop among the caller's threads; use "
-                         "`parallel for`, or no directive");
-        check_privates(unit, function, node, pragma);
-    }
-    for (int i = 0; i < node->count; i++)
-        check(unit, function, node->children[i], is_in_team);
-}
-
-void firth_c_check_pragmas(const firth_c_unit *unit, c_definition *function) {
-    check(unit, function, function->body, false);
 }

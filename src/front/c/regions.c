@@ -5,6 +5,7 @@
  * that fails alone gives way to those inside it. Lowering stops at the first failure, so each
  * statement is lowered a few times for each level that encloses it. */
 #include "front/c/lower.h"
+#include "front/c/openmp.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -40,10 +41,14 @@ static void add_run(search *s, siblings among, int first, int end, bool is_cut) 
                    (run){.among = among, .first = first, .end = end, .is_cut = is_cut});
 }
 
+static firth_c_loop describe_loop(const c_node *loop, const char *refusal) {
+    return (firth_c_loop){loop->location, refusal, firth_c_is_parallel_loop(loop)};
+}
+
 static void list_loops(firth_arena *arena, firth_c_loops *loops, const c_node *node,
                        const char *refusal) {
     if (!node || !node->has_loops) return;
-    if (firth_c_is_loop(node)) FIRTH_PUSH(arena, *loops, (firth_c_loop){node->location, refusal});
+    if (firth_c_is_loop(node)) FIRTH_PUSH(arena, *loops, describe_loop(node, refusal));
     for (int i = 0; i < node->count; i++)
         list_loops(arena, loops, node->children[i], refusal);
 }
@@ -132,8 +137,7 @@ static void descend(search *s, const c_node *node, int limit, const char *refusa
         search_block(s, node, limit);
         return;
     }
-    if (firth_c_is_loop(node))
-        FIRTH_PUSH(arena, s->found.refused, (firth_c_loop){node->location, refusal});
+    if (firth_c_is_loop(node)) FIRTH_PUSH(arena, s->found.refused, describe_loop(node, refusal));
     for (int i = 0; i < node->count; i++) {
         const c_node *child = node->children[i];
         if (child && !child->type && (node->op != C_FOR || i == C_FOR_BODY))
@@ -160,6 +164,13 @@ static const char *const not_whole =
     "its text is part of a macro, another file or an #if that holds "
     "more than it; give the loop a macro or a branch of its own";
 
+static const char *why_cut_out(const c_node *statement) {
+    if (statement->op == C_DECLARATIONS) return "it is inside a declaration that later code needs";
+    if (!statement->is_pinned) return not_whole;
+    if (statement->refusal) return statement->refusal;
+    return "it is, or holds, a loop that OpenMP shares among the program's own threads";
+}
+
 /* Cuts from the end, where it is known which declarations are still needed. */
 static void cut(search *s, const run *r) {
     c_node *const *all = r->among.all;
@@ -167,14 +178,11 @@ static void cut(search *s, const run *r) {
         int first = end;
         bool ends_block = end == r->among.count;
         if (can_end(s, &r->among, end - 1))
-            while (first > r->first && !is_needed_after(all[first - 1], all[end - 1], ends_block))
+            while (first > r->first && !all[first - 1]->is_pinned &&
+                   !is_needed_after(all[first - 1], all[end - 1], ends_block))
                 first--;
         add_run(s, r->among, first, end, true);
-        if (first == end)
-            leave_out(s, r, --first,
-                      all[end - 1]->op == C_DECLARATIONS
-                          ? "it is inside a declaration that later code needs"
-                          : not_whole);
+        if (first == end) leave_out(s, r, --first, why_cut_out(all[end - 1]));
         end = first;
     }
 }
@@ -184,7 +192,8 @@ static void take(search *s, const run *r) {
     run *kept = firth_duplicate(arena, r, 1, sizeof *r);
     const c_lowered *lowered = r->span.lowered;
     firth_c_region *region = FIRTH_NEW(arena, firth_c_region);
-    *region = (firth_c_region){.graph = lowered->graph, .span = &kept->span};
+    *region = (firth_c_region){
+        .graph = lowered->graph, .is_in_team = r->span.statements[0]->within, .span = &kept->span};
     for (int i = 0; i < r->span.count; i++)
         list_loops(arena, &region->loops, r->span.statements[i], NULL);
     for (int i = 0; i < lowered->helpers.count; i++)
@@ -266,6 +275,10 @@ static firth_c_regions finish(search *s) {
     return found;
 }
 
+void firth_c_set_policy(firth_c_unit *unit, firth_c_policy policy) {
+    unit->policy = policy;
+}
+
 firth_c_regions firth_c_find_regions(firth_c_unit *unit, const firth_c_function *function) {
     search s = {.unit = unit, .function = function->definition};
     const c_node *body = s.function->body;
@@ -276,6 +289,10 @@ firth_c_regions firth_c_find_regions(firth_c_unit *unit, const firth_c_function 
 bool firth_c_is_whole_body(const firth_c_region *region) {
     const c_node *body = region->span->function->body;
     return region->span->statements == body->children && region->span->count == body->count;
+}
+
+firth_strings firth_c_list_arguments(const firth_c_region *region) {
+    return region->span->lowered->arguments;
 }
 
 firth_c_regions firth_c_split_region(firth_c_unit *unit, const firth_c_region *region,
@@ -293,6 +310,6 @@ firth_c_regions firth_c_split_region(firth_c_unit *unit, const firth_c_region *r
     found.refused = (firth_c_loops){0};
     for (int i = 0; i < region->loops.count; i++)
         FIRTH_PUSH(unit->arena, found.refused,
-                   (firth_c_loop){region->loops.items[i].location, reason});
+                   (firth_c_loop){region->loops.items[i].location, .refusal = reason});
     return found;
 }

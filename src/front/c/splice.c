@@ -100,6 +100,23 @@ static void print_fall_back(firth_text *out, const firth_c_unit *unit,
     firth_c_print_shielded(out, unit, begin_of(region), firth_string(&call));
 }
 
+/* A kernel takes as many threads as OpenMP offers, so the user's clauses set that for a while. */
+static void print_team(firth_text *out, const firth_c_unit *unit, const c_lowered *lowered,
+                       bool is_start) {
+    if (!lowered->team_size) return;
+    if (!unit->follows_openmp) firth_print(out, "#ifdef _OPENMP\n");
+    if (is_start)
+        firth_print(out,
+                    "    extern int omp_get_max_threads(void);\n"
+                    "    extern void omp_set_num_threads(int);\n"
+                    "    const int firth_team = omp_get_max_threads();\n"
+                    "    omp_set_num_threads((int)(%s));\n",
+                    lowered->team_size);
+    else
+        firth_print(out, "        omp_set_num_threads(firth_team);\n");
+    if (!unit->follows_openmp) firth_print(out, "#endif\n");
+}
+
 static void print_opening(firth_text *out, const firth_c_unit *unit, const firth_c_region *region) {
     const c_lowered *lowered = region->span->lowered;
     firth_text head = {.arena = unit->arena}, call = {.arena = unit->arena};
@@ -109,16 +126,20 @@ static void print_opening(firth_text *out, const firth_c_unit *unit, const firth
     print_tests(&call, lowered->type_tests);
     print_tests(&call, lowered->first_tests);
     print_tests(&call, lowered->tests);
+    if (region->worth) firth_print(&call, "        %s &&\n", region->worth);
     print_call(&call, region);
     firth_print(&call, ") {\n");
+    print_team(&call, unit, lowered, false);
     firth_c_print_outcomes(&call, lowered);
 
     firth_print(out, "{\n");
     firth_c_print_shielded(out, unit, begin_of(region), firth_string(&head));
+    print_team(out, unit, lowered, true);
     firth_print(out, "    if (\n");
     if (!unit->is_preprocessed) firth_c_print_macro_guards(out, unit, region->span);
     firth_c_print_shielded(out, unit, begin_of(region), firth_string(&call));
     firth_print(out, "    } else {\n");
+    print_team(out, unit, lowered, false);
     if (region->is_on_gpu) print_fall_back(out, unit, region);
 }
 

@@ -2,7 +2,7 @@
  *
  *   clang_*.c            text -> tokens and typed trees
  *   cxx.h                the text as C++, for nvcc
- *   pragmas, liveness    what the trees do not show
+ *   openmp.h, liveness   what the trees do not show
  *   lower.h              statements -> a graph, or a refusal
  *   regions              which statements
  *   splice, guards       the text that calls a kernel
@@ -23,6 +23,7 @@ typedef struct c_type c_type;
 typedef struct c_node c_node;
 typedef struct c_variable c_variable;
 typedef struct firth_c_definition c_definition;
+typedef FIRTH_LIST(c_variable *) c_variables;
 
 /* Tokens, as written: before preprocessing. */
 
@@ -168,6 +169,10 @@ struct c_node {
     int first_step, loop_step, last_step;
     int pragma_count;
     const struct c_pragma *pragmas; /* those that bind to it */
+    const struct c_construct *within;
+    c_variables privates; /* of which its directives give it fresh copies */
+    bool is_pinned;       /* it is in no region but one that holds a directive around it */
+    bool follows_barrier; /* or a directive like it, so it may only start a region */
 };
 
 typedef FIRTH_LIST(c_node *) c_nodes;
@@ -187,7 +192,7 @@ struct c_variable {
     c_variable *namesake;    /* an earlier variable of the function with this name */
     int order;               /* of a global's first declaration at file scope; 0 if it has none */
     bool is_parameter, is_static, is_defined, is_system;
-    bool is_thread_local; /* known only of a global that is exported */
+    bool is_thread_local;
 
     /* See liveness.c. */
     c_steps scope;
@@ -205,8 +210,6 @@ struct c_variable {
     bool is_flat;        /* linked functions give its arrays one axis */
 };
 
-typedef FIRTH_LIST(c_variable *) c_variables;
-
 /* A function. One that the user does not define has no body. */
 struct firth_c_definition {
     const char *name;
@@ -220,7 +223,7 @@ struct firth_c_definition {
     c_ranges declarations; /* of the typedefs, enums and structs that it names */
     FIRTH_LIST(c_definition *) callers;
     int order;
-    bool is_static, is_variadic, has_loops;
+    bool is_static, is_variadic, is_weak, has_loops;
     bool is_system; /* a system header or the compiler declares it */
 
     const struct c_lowered *closed; /* see firth_c_closed_graph */
@@ -258,6 +261,9 @@ struct firth_c_unit {
     firth_c_unreads unread;
     bool is_preprocessed;
     c_insertion prologue; /* of the function that is captured, to be spliced into `text` */
+    firth_strings thread_privates;
+    bool ignores_openmp, follows_openmp; /* the C compiler does; neither if that is not known */
+    firth_c_policy policy;
 };
 
 /* syntax.c */
@@ -298,21 +304,13 @@ void firth_c_print_shielded(firth_text *out, const firth_c_unit *unit, int posit
 /* Where a chain of operators or of `else if` becomes too long for libclang, or NULL. */
 const char *firth_c_find_long_chain(const char *text);
 
-/* pragmas.c */
-
-typedef struct c_pragma {
-    c_range text;
-    enum { C_HINT, C_OMP_LOOP, C_OMP_TEAM, C_OMP_SHARED_LOOP, C_OPAQUE } kind;
-} c_pragma;
+/* pragmas.c and openmp.c */
 
 /* Binds each pragma to its statement, and refuses the statements that need theirs. */
 void firth_c_bind_pragmas(firth_c_unit *unit);
 
 /* Refuses the OpenMP loops of a function that would mean something else without their pragma. */
 void firth_c_check_pragmas(const firth_c_unit *unit, c_definition *function);
-
-/* Does token `index` of a pragma name a variable whose value the pragma does not need? */
-bool firth_c_is_listed(const c_pragma *pragma, int index);
 
 /* liveness.c */
 

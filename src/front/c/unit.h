@@ -44,6 +44,7 @@ typedef FIRTH_LIST(firth_c_unread) firth_c_unreads;
 typedef struct firth_c_loop {
     firth_location location; /* of `for`, `while` or `do`; the loop's Region has it too */
     const char *refusal;     /* why it is in no region and what would help, or NULL */
+    bool is_parallel;        /* by the user's directive */
 } firth_c_loop;
 
 typedef FIRTH_LIST(firth_c_loop) firth_c_loops;
@@ -57,8 +58,10 @@ typedef FIRTH_LIST(firth_c_loop) firth_c_loops;
 typedef struct firth_c_region {
     const firth_graph *graph;
     firth_c_loops loops; /* outer before inner, those of inlined helpers included */
+    bool is_in_team;     /* it lies inside one of OpenMP's constructs */
     const char *kernel;  /* set by the caller for the regions that it splices */
     bool is_on_gpu;      /* likewise */
+    const char *worth;   /* likewise: C that tests whether a call would pay, or NULL */
     struct firth_c_span *span;
 } firth_c_region;
 
@@ -85,9 +88,20 @@ bool firth_c_defines(const firth_c_unit *unit, const char *name);
 /* Every file that was read, headers included. */
 firth_strings firth_c_list_files(const firth_c_unit *unit);
 
+/* What a back end can do with regions. Neither is assumed until this is set. */
+typedef struct firth_c_policy {
+    bool takes_rows;  /* parameters with `levels` */
+    bool keeps_teams; /* its threads are OpenMP's, so `num_threads` and `if` apply to them */
+} firth_c_policy;
+
+void firth_c_set_policy(firth_c_unit *unit, firth_c_policy policy);
+
 firth_c_regions firth_c_find_regions(firth_c_unit *unit, const firth_c_function *function);
 
 bool firth_c_is_whole_body(const firth_c_region *region); /* of its function */
+
+/* The C that its call passes for each parameter. */
+firth_strings firth_c_list_arguments(const firth_c_region *region);
 
 /* The next smaller regions: each loop nest of several, or else those inside the outermost loop,
  * which is then refused for `reason`. */

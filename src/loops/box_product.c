@@ -19,6 +19,15 @@ enum {
     MOST_BLOCK_ROWS = 384,
 };
 
+/* As many rows as the registers hold. */
+static int height_for(const firth_tiler *t, int vectors) {
+    const firth_cpu *cpu = &t->s.maps->cpu;
+    bool is_fused = firth_is_floating(t->p.sum->type) && cpu->has_fma && !t->s.maps->exact;
+    int height = (cpu->vector_registers - vectors - (is_fused ? 1 : 2)) / vectors;
+    if (height > MOST_TILE_ROWS) height = vectors == 1 ? CHAINS : MOST_TILE_ROWS;
+    return height > FEWEST_ROWS ? height - height % 2 : height;
+}
+
 /* The shape that wastes least on padding, loads and latency. */
 static void choose_tile(firth_tiler *t) {
     const firth_cpu *cpu = &t->s.maps->cpu;
@@ -28,22 +37,19 @@ static void choose_tile(firth_tiler *t) {
     /* Many processors take wide vectors at half the rate. */
     while (t->lanes / 2 >= columns && t->lanes / 2 >= FEWEST_LANES)
         t->lanes /= 2;
-    bool is_fused = firth_is_floating(t->p.sum->type) && cpu->has_fma && !t->s.maps->exact;
     double best = -1;
     for (int vectors = 1; vectors <= 4; vectors++) {
-        int height = (cpu->vector_registers - vectors - (is_fused ? 1 : 2)) / vectors,
-            width = vectors * t->lanes;
-        if (height > MOST_TILE_ROWS) height = vectors == 1 ? CHAINS : MOST_TILE_ROWS;
-        if (height > FEWEST_ROWS) height -= height % 2;
+        int height = height_for(t, vectors), width = vectors * t->lanes;
         int64_t padded = (columns + width - 1) / width * width;
         double share = (double)columns / (double)(padded > 0 ? padded : 1);
         double merit = share * height * vectors / (height * vectors + 0.5 * (height + vectors));
         if (height < FEWEST_ROWS || merit <= 1.03 * best) continue;
         best = merit;
         t->vectors = vectors;
-        t->height = height;
-        t->width = width;
     }
+    t->vectors = FIRTH_ASK(t->code, t->location, "tile_vectors", t->vectors, 1, 2, 3, 4);
+    t->height = height_for(t, t->vectors);
+    t->width = t->vectors * t->lanes;
 }
 
 /* A narrow tile has little work to hide the search for its rows behind. If its height divides a
@@ -59,6 +65,12 @@ static bool fit_to_lines(firth_tiler *t) {
             return true;
         }
     return false;
+}
+
+static void steer_height(firth_tiler *t) {
+    int usual = t->height;
+    t->height = FIRTH_ASK(t->code, t->location, "tile_rows", usual, 2, 3, 4, 5, 6, 7, 8, 12);
+    t->fits_lines &= t->height == usual;
 }
 
 /* Terms are taken in the order in which a lies in memory. */
@@ -128,14 +140,17 @@ static int block_tiles(const firth_tiler *t) {
     rows = rows < FEWEST_BLOCK_ROWS ? FEWEST_BLOCK_ROWS
            : rows > MOST_BLOCK_ROWS ? MOST_BLOCK_ROWS
                                     : rows;
-    return (int)(b_stays_in_cache(t) ? FEWEST_BLOCK_ROWS : rows) / t->height;
+    if (b_stays_in_cache(t)) rows = FEWEST_BLOCK_ROWS;
+    return FIRTH_ASK(t->code, t->location, "block_rows", (int)rows, 24, 48, 96, 192, 384, 768) /
+           t->height;
 }
 
 /* While a block's tiles use one panel, each fetches its share of the next. */
 static firth_node *add_ahead(const firth_tiler *t, firth_node *panel, firth_step *tiles,
                              firth_block *before) {
     firth_code *c = t->code;
-    if (!t->p.has_weights || (b_stays_in_cache(t) && !t->p.batch.count)) return NULL;
+    bool pays = !b_stays_in_cache(t) || t->p.batch.count;
+    if (!t->p.has_weights || !FIRTH_ASK(c, t->location, "prefetch", pays, false, true)) return NULL;
     firth_node *width = firth_index(c, t->width);
     firth_node *step = firth_hold(
         c, before, "step", firth_divide_up(c, width, firth_minus(c, tiles->end, tiles->begin)));
@@ -225,7 +240,7 @@ static firth_box back_and_forth(const firth_tiler *t, firth_box groups, firth_no
 
 static void add_one_row(const firth_tiler *t, firth_block *block) {
     firth_code *c = t->code;
-    int count = panels_at_a_time(t);
+    int count = FIRTH_ASK(c, t->location, "panels", panels_at_a_time(t), 1, 2, 3, 4, 6, 8);
     firth_box tasks = open_tasks(t);
     firth_node *group =
         firth_extend_box(c, &tasks, "group", firth_divide_up(c, t->panels, firth_index(c, count)));
@@ -268,6 +283,7 @@ void firth_tile_product(firth_box_scheduler s, firth_box box, firth_product_map 
                           firth_scale(c, firth_times(c, t.panels, t.depth), t.width));
     firth_straighten_a(&t, box, block);
     firth_node *has_few = has_few_rows(&t);
+    if (!firth_is_constant(has_few, true)) steer_height(&t);
     firth_block few = {0}, many = {0};
     if (product.has_weights || !firth_is_constant(has_few, true))
         firth_pack_b(&t, product.has_weights ? firth_truth(c, true) : firth_not(c, has_few),

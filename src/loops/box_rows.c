@@ -94,7 +94,8 @@ bool firth_schedule_by_rows(firth_box_scheduler s, firth_block steps, firth_bloc
     firth_code *c = s.code;
     chain found = find_chain(s, steps);
     if (!found.products || !found.arrays.count) return false;
-    firth_node *rows = found.boxes.items[0]->end, *most = firth_index(c, BLOCK_ROWS);
+    int size = FIRTH_ASK(c, found.boxes.items[0]->location, "chain_rows", BLOCK_ROWS, 24, 96, 192);
+    firth_node *rows = found.boxes.items[0]->end, *most = firth_index(c, size);
     if (firth_is_constant(firth_at_most(c, rows, most), true)) return false;
     FIRTH_EACH (array, found.arrays)
         (*array)->extents[0] = firth_least(c, rows, most);
@@ -102,7 +103,7 @@ bool firth_schedule_by_rows(firth_box_scheduler s, firth_block steps, firth_bloc
 
     firth_step *loop = firth_add_for(c, &(firth_block){0}, "rows", firth_index(c, 0),
                                      firth_divide_up(c, rows, most));
-    shrinker shrink = {found.arrays, firth_scale(c, firth_index_of(c, loop), BLOCK_ROWS)};
+    shrinker shrink = {found.arrays, firth_scale(c, firth_index_of(c, loop), size)};
     firth_node *count = firth_hold(c, &loop->body, "count",
                                    firth_least(c, firth_minus(c, rows, shrink.first), most));
     s.packs = block;
@@ -117,7 +118,7 @@ bool firth_schedule_by_rows(firth_box_scheduler s, firth_block steps, firth_bloc
         box->body = firth_rewrite_block(&r, box->body);
         box->end = count;
         firth_schedule_steps(s, firth_single(c, box), &loop->body);
-        firth_remark(s.maps, box->location, "%d rows at a time", BLOCK_ROWS);
+        firth_remark(s.maps, box->location, "%d rows at a time", size);
     }
     size_for_most(c, loop->body, count, most);
     FIRTH_PUSH(c->arena, *block, loop);

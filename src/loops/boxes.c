@@ -62,7 +62,8 @@ void firth_add_shared_box(firth_box_scheduler s, firth_box box, firth_node *work
     }
     if (box.loops.count) {
         firth_step *loop = nest.items[0];
-        loop->style.threads = !s.in_threads && !firth_is_constant(loop->end, 1);
+        loop->style.threads = !s.in_threads && !firth_is_constant(loop->end, 1) &&
+                              FIRTH_ASK(c, box.location, "threads", true, false);
         loop->value = loop->style.threads ? work : NULL;
         loop->style.is_uneven =
             work && firth_typical(firth_convert(c->pool, FIRTH_I64, work)) > LONG_WORK;

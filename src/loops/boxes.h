@@ -4,6 +4,7 @@
 #define FIRTH_LOOPS_BOXES_H
 
 #include "maps/product.h"
+#include "steer/ask.h"
 
 /* Makes a group of each box of the plan, for firth_realise. */
 void firth_schedule_boxes(firth_maps *m);

@@ -248,10 +248,10 @@ static bool is_ragged(const firth_part *part, int depth) {
     return data == 2;
 }
 
-static void consider(const firth_part *part, int depth, candidate *best) {
+static void consider(const firth_part *part, int depth, bool only_lanes, candidate *best) {
     bool is_perfect = !has_own_loops(part);
     firth_carries carries = carried_innermost(part, depth);
-    if (is_perfect) {
+    if (is_perfect && !only_lanes) {
         double cost = cost_along(part, depth, NULL, false);
         double wait = recurrence_cost * trips_of(part, part->pieces.items);
         if (carries > FIRTH_NOTHING && !is_ragged(part, depth)) cost = fmax(cost, wait) + wait / 8;
@@ -274,12 +274,11 @@ static candidate best_innermost(const firth_part *part) {
     candidate best =
         has_own_loops(part) ? further_in(part) : (candidate){.depth = -1, .cost = 1e300};
     for (int depth = 0; depth < firth_common_depth(part); depth++)
-        if (firth_is_open(part, part->pieces.items, depth)) consider(part, depth, &best);
+        if (firth_is_open(part, part->pieces.items, depth)) consider(part, depth, false, &best);
     return best;
 }
 
 static bool is_worth_threads(const firth_part *part, int depth) {
-    if (part->in_threads || part->in_vector) return false;
     if (firth_typical_trips(part->code, loop_at(part, depth)) < FEWEST_PARALLEL_TRIPS) return false;
     double work = 0;
     bool is_bounded = true, is_nest = false;
@@ -303,7 +302,10 @@ firth_style firth_plain_style(const firth_part *part, int depth, firth_carries c
     firth_style style = {.is_independent = carries <= FIRTH_ACCUMULATORS,
                          .reduces = carries == FIRTH_ACCUMULATORS,
                          .accumulated = firth_accumulated(part)};
-    style.threads = style.is_independent && is_worth_threads(part, depth);
+    style.threads = style.is_independent && !part->in_threads && !part->in_vector &&
+                    FIRTH_ASK_OF_PART(part, "threads", true, false) &&
+                    FIRTH_ASK_OF_LOOP(part->code, loop_at(part, depth), "threads",
+                                      is_worth_threads(part, depth), false, true);
     FIRTH_EACH (piece, part->pieces)
         style.is_uneven |= piece->step->kind != FIRTH_STEP_ASSIGN
                                ? firth_has_loop(firth_single(part->code, piece->step))
@@ -316,7 +318,6 @@ static bool prefers_strips(const firth_part *part, int depth) {
     firth_lanes lanes = lanes_of(part, depth);
     int columns = 0, rows = 0;
     FIRTH_EACH (piece, part->pieces) {
-        if (firth_has_step(firth_single(part->code, piece->step), FIRTH_STEP_WHILE)) return false;
         const firth_statement *s = piece->statement;
         int inner = innermost_other(part, piece, depth);
         if (inner < 0) continue;
@@ -392,9 +393,35 @@ static firth_choice choose_for_gpu(const firth_part *part) {
     return first;
 }
 
+/* A file of schedules may put in lanes any loop that the costs might have, or keep it out. */
+static candidate steer_lanes(const firth_part *part, candidate best) {
+    candidate steered = best;
+    for (int depth = 0; part->code->steering && depth < firth_common_depth(part); depth++) {
+        candidate own = {.depth = -1, .cost = 1e300};
+        if (firth_is_open(part, part->pieces.items, depth)) consider(part, depth, true, &own);
+        bool is_usual = best.depth == depth && best.uses_vectors;
+        if (!own.uses_vectors || FIRTH_ASK_OF_LOOP(part->code, loop_at(part, depth), "lanes",
+                                                   is_usual, false, true) == is_usual)
+            continue;
+        if (!is_usual) return own;
+        steered.uses_vectors = steered.has_vectors = false;
+    }
+    return steered;
+}
+
+/* It may also move a loop outwards, as far as the dependences let it go. */
+static int steer_order(const firth_part *part, int usual) {
+    for (int depth = 0; part->code->steering && depth < firth_common_depth(part); depth++)
+        if (firth_is_open(part, part->pieces.items, depth) && !is_last_shared(part, depth) &&
+            may_go_next(part, depth) && firth_carried_by(part, depth) != FIRTH_REVERSALS &&
+            FIRTH_ASK_OF_LOOP(part->code, loop_at(part, depth), "outer", false, true))
+            return depth;
+    return usual;
+}
+
 firth_choice firth_choose(const firth_part *part) {
     if (part->goal->is_for_gpu) return choose_for_gpu(part);
-    candidate best = best_innermost(part);
+    candidate best = steer_lanes(part, best_innermost(part));
     int depth = best_outer(part, best.depth, FIRTH_NOTHING);
     if (depth < 0 && best.uses_vectors && !is_last_shared(part, best.depth) &&
         can_lead(part, best.depth))
@@ -402,6 +429,7 @@ firth_choice firth_choose(const firth_part *part) {
     if (depth < 0) depth = best_outer(part, best.depth, FIRTH_ACCUMULATORS);
     if (depth < 0) depth = best_outer(part, best.depth, FIRTH_DEPENDENCES);
     if (depth < 0) depth = firth_first_open(part);
+    depth = steer_order(part, depth);
 
     firth_carries carries = firth_carried_by(part, depth);
     firth_choice choice = {depth, firth_plain_style(part, depth, carries), best.depth,
@@ -411,6 +439,9 @@ firth_choice firth_choose(const firth_part *part) {
     choice.style.vector = is_last_shared(part, depth) || can_lead(part, depth);
     choice.style.vector &= carries <= (is_outer ? FIRTH_ACCUMULATORS : FIRTH_READS_AHEAD);
     choice.style.reduces |= carries == FIRTH_READS_AHEAD;
-    choice.style.strips = choice.style.vector && is_outer && prefers_strips(part, depth);
+    choice.style.strips = choice.style.vector && is_outer &&
+                          !firth_has_step(firth_steps_of(part), FIRTH_STEP_WHILE) &&
+                          FIRTH_ASK_OF_LOOP(part->code, loop_at(part, depth), "strips",
+                                            prefers_strips(part, depth), false, true);
     return choice;
 }

@@ -119,15 +119,19 @@ static int bytes_of(firth_nodes operands) {
 
 static int block_depth(const firth_engine *e) {
     int depth = e->goal->cpu.l1_bytes / 2 / (e->b.width * bytes_of(e->b.operands));
-    return depth < SHALLOWEST_BLOCK ? SHALLOWEST_BLOCK
-           : depth > DEEPEST_BLOCK  ? DEEPEST_BLOCK
-                                    : depth;
+    depth = depth < SHALLOWEST_BLOCK ? SHALLOWEST_BLOCK
+            : depth > DEEPEST_BLOCK  ? DEEPEST_BLOCK
+                                     : depth;
+    return FIRTH_ASK(e->code, e->step->location, "block_depth", depth, 64, 128, 256, 384, 512,
+                     1024);
 }
 
 static int block_rows(const firth_engine *e) {
     int panels =
         e->goal->cpu.l2_bytes * 3 / 8 / (block_depth(e) * bytes_of(e->a.operands) * e->a.width);
-    return (panels < 1 ? 1 : panels) * e->a.width;
+    return FIRTH_ASK(e->code, e->step->location, "block_rows",
+                     (panels < 1 ? 1 : panels) * e->a.width, 24, 48, 96, 192, 384,
+                     768); /* multiples of every panel */
 }
 
 static void add_buffers(const firth_engine *e, firth_side *side, firth_node *count,

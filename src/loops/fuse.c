@@ -5,6 +5,7 @@
 #include "loops/group.h"
 
 #include "ir/polynomial.h"
+#include "steer/ask.h"
 
 enum { MAX_FUSED_STEPS = 64 };
 
@@ -43,6 +44,7 @@ static firth_step *try_to_fuse(firth_group *group, const firth_scope *scope, con
         if (d->level == 0 && is_in_first_half(d->source, fused, a->body.count) !=
                                  is_in_first_half(d->sink, fused, a->body.count))
             return NULL;
+    if (!FIRTH_ASK(c, a->location, "fuse", true, false)) return NULL;
     firth_rely_on(group, nest, scope);
     firth_add_note(c, b->location,
                    firth_format(c->arena, "fused with the loop at line %d", a->location.line));

@@ -23,6 +23,7 @@ typedef struct tiling {
     const firth_part *part;
     firth_code *code;
     firth_map places; /* of each statement's result, and of each element */
+    int size;         /* of a tile */
     int signs[2];
     bool is_parallel[2];
     firth_variables buffered; /* scalars that cross statements */
@@ -155,7 +156,7 @@ static firth_part select_tile(const tiling *t) {
         isl_set *sides[2];
         for (int axis = 0; axis < 2; axis++)
             sides[axis] = between(t, piece, t->corner[axis], position(t, piece->statement, axis),
-                                  firth_offset(t->code, t->corner[axis], TILE));
+                                  firth_offset(t->code, t->corner[axis], t->size));
         domains[i] = isl_set_intersect(sides[0], sides[1]);
     }
     firth_part tile = firth_select_instances(part, domains);
@@ -166,7 +167,7 @@ static firth_part select_tile(const tiling *t) {
 static void add_buffers(const tiling *t, firth_part *tile, firth_block *block) {
     firth_code *c = t->code;
     FIRTH_EACH (scalar, t->buffered) {
-        firth_node *size = firth_index(c, TILE);
+        firth_node *size = firth_index(c, t->size);
         firth_variable *buffer =
             firth_new_buffer(c, (*scalar)->name, (*scalar)->type, 2, FIRTH_ARGUMENTS(size, size));
         firth_add_declare(c, block, buffer);
@@ -175,7 +176,7 @@ static void add_buffers(const tiling *t, firth_part *tile, firth_block *block) {
             for (int axis = 0; axis < 2; axis++) {
                 at[axis] = firth_minus(c, position(t, piece->statement, axis), t->corner[axis]);
                 if (t->signs[axis] < 0)
-                    at[axis] = firth_minus(c, firth_index(c, TILE - 1), at[axis]);
+                    at[axis] = firth_minus(c, firth_index(c, t->size - 1), at[axis]);
             }
             piece->step = firth_substitute_block(c, firth_single(c, piece->step), *scalar,
                                                  firth_element(c, buffer, at))
@@ -204,7 +205,8 @@ static isl_set *far_terms(const tiling *t, const firth_piece *piece, const firth
             } else {
                 isl_set_free(before);
                 far = isl_set_intersect(
-                    far, between(t, piece, firth_offset(t->code, t->corner[axis], TILE), at, NULL));
+                    far,
+                    between(t, piece, firth_offset(t->code, t->corner[axis], t->size), at, NULL));
             }
         }
     }
@@ -266,7 +268,7 @@ static bool add_products(const tiling *t, const firth_part *tile, const firth_pa
     FIRTH_EACH (piece, far->pieces) {
         firth_update update;
         if (!firth_find_update(far, piece, &update) || firth_feeds_itself(tile, piece) ||
-            !firth_add_product(far, piece, &update, TILE, t->context, block))
+            !firth_add_product(far, piece, &update, t->size, t->context, block))
             return false;
     }
     return far->pieces.count > 0;
@@ -328,10 +330,11 @@ static firth_span span_along(const tiling *t, int axis) {
 firth_tree *firth_schedule_in_place(const firth_part *part) {
     tiling t = {.part = part, .code = part->code, .places = {.arena = part->code->arena}};
     if (!find_places(&t) || !find_signs(&t)) return NULL;
+    t.size = FIRTH_ASK_OF_PART(part, "tile", TILE, 48, 72, 144, 192, 288);
     firth_tree *leaf = firth_new_leaf(part, (firth_block){0});
     t.context = leaf->where;
     firth_tiles tiles = {{span_along(&t, 0), span_along(&t, 1)},
-                         {TILE, TILE},
+                         {t.size, t.size},
                          {t.is_parallel[0], t.is_parallel[1]},
                          .shared = NULL};
     firth_add_tile_loops(part, &tiles, &leaf->code);
@@ -341,8 +344,9 @@ firth_tree *firth_schedule_in_place(const firth_part *part) {
     FIRTH_EACH (piece, part->pieces) {
         firth_update update;
         if (firth_find_update(part, piece, &update))
-            firth_note_contraction(part, piece, &update,
-                                   firth_format(t.code->arena, " in place, by tiles of %d", TILE));
+            firth_note_contraction(
+                part, piece, &update,
+                firth_format(t.code->arena, " in place, by tiles of %d", t.size));
     }
     return leaf;
 }

@@ -5,6 +5,7 @@
 
 #include "loops/loops.h"
 #include "poly/nest.h"
+#include "steer/ask.h"
 
 typedef struct firth_piece {
     const firth_statement *statement; /* in at most one piece of a part */
@@ -36,6 +37,10 @@ typedef struct firth_part {
 typedef FIRTH_LIST(firth_part) firth_parts;
 
 firth_part firth_whole(firth_nest *nest, const firth_goal *goal, firth_dependences dependences);
+
+/* Lets a file of schedules make a choice for the kernel that the part is in. */
+#define FIRTH_ASK_OF_PART(part, ...)                                                               \
+    FIRTH_ASK((part)->code, (part)->pieces.items[0].step->location, __VA_ARGS__)
 
 const firth_piece *firth_piece_of(const firth_part *part, const firth_statement *statement);
 

@@ -3,6 +3,7 @@
 #include "ir/polynomial.h"
 #include "loops/cost.h"
 #include "maps/box.h"
+#include "steer/ask.h"
 
 enum { JAMMED_COPIES = 4, CHUNK_GRAIN = 16, VECTORS_OF_A_SHORT_LOOP = 2 };
 enum { FEWEST_LANES = 4, LONGEST_OVERLAPPED = 3 /* in vectors */ };
@@ -48,6 +49,7 @@ static int vector_copies(realiser r, const firth_lanes *lanes, const firth_step 
     } else if (r.is_jammed && copies > 2) {
         copies = 2;
     }
+    copies = FIRTH_ASK_OF_LOOP(r.code, loop, "vectors", copies, 1, 2, 4, 8);
     const firth_node *trips = firth_minus(r.code, loop->end, loop->begin);
     while (copies > 1 && trips->op == FIRTH_CONSTANT &&
            trips->constant.integer < copies * lanes->count)
@@ -161,8 +163,9 @@ static int jammed_copies(realiser r, const firth_step *loop) {
             return 1;
         find_reuse(c, loop, step, &found);
     }
-    if (found.waits) return JAMMED_COPIES;
-    return !found.shares || found.streams > 2 ? 1 : found.streams > 1 ? 2 : JAMMED_COPIES;
+    int copies = !found.shares || found.streams > 2 ? 1 : found.streams > 1 ? 2 : JAMMED_COPIES;
+    if (found.waits) copies = JAMMED_COPIES;
+    return firth_has_loop(loop->body) ? FIRTH_ASK_OF_LOOP(c, loop, "jam", copies, 1, 2, 4, 8) : 1;
 }
 
 /* The C compiler cannot tell the rows of jammed trips apart, so it keeps nothing in registers. */

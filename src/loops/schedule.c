@@ -123,7 +123,9 @@ static firth_tree *schedule_cluster(const firth_part *part) {
         if (!firth_independent_loops(part)) tree = firth_schedule_pivot(part);
         return tree ? tree : firth_place_loop(part, firth_choose(part));
     }
-    if (!part->in_vector && !part->in_tile) tree = firth_schedule_by_engine(part, "product");
+    if (!part->in_vector && !part->in_tile && firth_holds_contraction(part) &&
+        FIRTH_ASK_OF_PART(part, "product", true, false))
+        tree = firth_schedule_by_engine(part, "product");
     if (!tree && !part->in_vector && !part->in_tile) tree = firth_schedule_pivot(part);
     if (tree) return tree;
     firth_choice choice = firth_choose(part);
@@ -163,13 +165,17 @@ static bool loses_nothing(const firth_part *part, const firth_part *joined, firt
 }
 
 static firth_parts find_clusters(const firth_part *part) {
+    enum { NEVER, WHERE_FREE, ALWAYS };
     firth_parts components = firth_distribute(part), clusters = {0};
     FIRTH_EACH (next, components) {
         if (clusters.count) {
             firth_part *last = &clusters.items[clusters.count - 1];
             firth_part joined = firth_unite(part, last, next);
             firth_choice together = firth_choose(&joined);
-            if (loses_nothing(last, &joined, together) && loses_nothing(next, &joined, together)) {
+            int rejoins = FIRTH_ASK_OF_PART(part, "rejoin", WHERE_FREE, NEVER, ALWAYS);
+            if (rejoins == ALWAYS ||
+                (rejoins == WHERE_FREE && loses_nothing(last, &joined, together) &&
+                 loses_nothing(next, &joined, together))) {
                 *last = joined;
                 continue;
             }

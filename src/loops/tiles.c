@@ -79,19 +79,21 @@ firth_tree *firth_schedule_tiles(const firth_part *part, int innermost) {
     if (firth_carried_by(part, loops.outer) != FIRTH_NOTHING ||
         firth_carried_by(part, loops.inner) != FIRTH_NOTHING)
         return NULL;
+    int size = FIRTH_ASK_OF_PART(part, "tile", TILE, 0, 8, 16, 64, 128);
+    if (!size) return NULL;
     /* Scattered loads cost less than scattered stores. */
     if (stores_along(part, loops.i) || (innermost == loops.outer && !stores_along(part, loops.j)))
         loops = (pair){loops.inner, loops.outer, loops.j, loops.i};
-    note_both(part, &loops, firth_format(part->code->arena, "tiled %d by %d", TILE, TILE));
+    note_both(part, &loops, firth_format(part->code->arena, "tiled %d by %d", size, size));
 
     firth_style independent = {.is_independent = true}, in_lanes = independent;
     in_lanes.vector = true;
     firth_tree *tree =
         firth_new_band(part, loops.inner, loops.j, in_lanes, schedule_points(part, &loops));
-    tree->tile = TILE;
+    tree->tile = size;
     tree = firth_new_band(part, loops.outer, loops.i, (firth_style){0}, tree);
-    tree = firth_new_band(part, loops.inner, tile_of(part, loops.j, TILE), (firth_style){0}, tree);
-    return firth_new_band(part, loops.outer, tile_of(part, loops.i, TILE),
+    tree = firth_new_band(part, loops.inner, tile_of(part, loops.j, size), (firth_style){0}, tree);
+    return firth_new_band(part, loops.outer, tile_of(part, loops.i, size),
                           firth_plain_style(part, loops.outer, FIRTH_NOTHING), tree);
 }
 
@@ -120,10 +122,10 @@ static bool sets_shared_scalar(const firth_part *part, int depth, bool *accumula
 
 /* The rows from `top` on, a few at a time, between two fronts. */
 static firth_block skewed_rows(const firth_part *part, const pair *loops, firth_node *front,
-                               firth_node *top, firth_node *left, isl_set *context) {
+                               firth_node *top, firth_node *left, int columns, isl_set *context) {
     firth_code *c = part->code;
     firth_part rows = firth_select_range(part, top, loops->i, firth_offset(c, top, ROWS_IN_FLIGHT));
-    rows = firth_select_range(&rows, left, front, firth_offset(c, left, WAVE_COLUMNS));
+    rows = firth_select_range(&rows, left, front, firth_offset(c, left, columns));
     if (!rows.pieces.count) return (firth_block){0};
 
     firth_tree *tree = firth_new_band(&rows, loops->outer, loops->i, (firth_style){0},
@@ -138,7 +140,9 @@ static firth_tree *schedule_waves(const firth_part *part, const pair *loops, fir
     firth_code *c = part->code;
     firth_tree *leaf = firth_new_leaf(part, (firth_block){0});
     firth_node **positions = FIRTH_NEW_ARRAY(c->arena, firth_node *, part->pieces.count);
-    firth_tiles tiles = {.sizes = {WAVE_ROWS, WAVE_COLUMNS}};
+    int rows = FIRTH_ASK_OF_PART(part, "wave_rows", WAVE_ROWS, 16, 32, 128, 256);
+    int columns = FIRTH_ASK_OF_PART(part, "wave_columns", WAVE_COLUMNS, 64, 128, 512, 1024);
+    firth_tiles tiles = {.sizes = {rows, columns}};
     for (int axis = 0; axis < 2; axis++) {
         for (int i = 0; i < part->pieces.count; i++)
             positions[i] = axis ? front : loops->i;
@@ -148,12 +152,13 @@ static firth_tree *schedule_waves(const firth_part *part, const pair *loops, fir
     tiles.shared->style.reduces = accumulates;
     tiles.shared->style.accumulated = firth_accumulated(part);
     firth_step *groups = firth_add_for(c, tiles.inside, "rows", firth_index(c, 0),
-                                       firth_index(c, WAVE_ROWS / ROWS_IN_FLIGHT));
+                                       firth_index(c, rows / ROWS_IN_FLIGHT));
     firth_node *top = firth_plus(
         c, tiles.corner[0], firth_scale(c, firth_value_of(c, groups->variable), ROWS_IN_FLIGHT));
     top = firth_hold(c, &groups->body, "top", top);
     firth_node *left = firth_hold(c, &groups->body, "left", tiles.corner[1]);
-    firth_add_steps(c, &groups->body, skewed_rows(part, loops, front, top, left, leaf->where));
+    firth_add_steps(c, &groups->body,
+                    skewed_rows(part, loops, front, top, left, columns, leaf->where));
     return leaf;
 }
 
@@ -173,6 +178,7 @@ firth_tree *firth_schedule_wavefront(const firth_part *part) {
         if (++skew > MAX_SKEW) return NULL;
         front = firth_plus(c, front, loops.i);
     } while (!orders_all(part, &loops, front));
+    if (!FIRTH_ASK_OF_PART(part, "wavefront", true, false)) return NULL;
     note_both(part, &loops, firth_format(c->arena, "skewed by %d and run in wavefronts", skew));
 
     return schedule_waves(part, &loops, front, accumulates);

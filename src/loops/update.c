@@ -38,15 +38,19 @@ static bool split(splitter *s, firth_node *node) {
 }
 
 /* As many accumulators as leave room for the operands. */
-static void choose_tile(const firth_cpu *cpu, const splitter *s) {
+static void choose_tile(const firth_part *part, const splitter *s) {
+    const firth_cpu *cpu = &part->goal->cpu;
     firth_update *u = s->update;
+    bool is_product = u->a.count && u->b.count;
     int lanes = cpu->vector_bytes && s->widest ? cpu->vector_bytes / s->widest : 1;
     u->vectors = cpu->vector_bytes <= 16 ? 3 : 2;
+    if (is_product) u->vectors = FIRTH_ASK_OF_PART(part, "tile_vectors", u->vectors, 1, 2, 3, 4);
     u->columns = u->vectors * lanes;
     int spare =
         cpu->vector_registers - u->b.count * u->vectors - u->a.count - (s->operations > 1 ? 2 : 1);
     int rows = spare / u->vectors;
     u->rows = rows >= 12 ? 12 : rows >= 8 ? 8 : rows >= 6 ? 6 : rows >= 4 ? 4 : rows == 3 ? 3 : 2;
+    if (is_product) u->rows = FIRTH_ASK_OF_PART(part, "tile_rows", u->rows, 2, 3, 4, 6, 8, 12);
 }
 
 /* Does the accumulator have a place for each trip of the loop? */
@@ -76,7 +80,7 @@ static bool match(const firth_part *part, const firth_piece *piece, firth_variab
     if (firth_is_among(update->k, m) || firth_is_among(update->k, n)) return false;
     splitter s = {part->code, piece->step->target, update, {.arena = part->code->arena}, 0, 0};
     if (!split(&s, piece->step->value) || s.widest > 8) return false;
-    choose_tile(&part->goal->cpu, &s);
+    choose_tile(part, &s);
     return update->a.count + update->b.count <= MAX_OPERANDS;
 }
 

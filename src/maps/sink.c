@@ -8,6 +8,7 @@
  * head. A product keeps its rows and columns together. */
 #include "maps/product.h"
 #include "maps/readers.h"
+#include "steer/ask.h"
 
 /* The shared loops are all that threads can divide. */
 enum { FEWEST_SLICES = 4, MOST_STEPS = 300 };
@@ -126,6 +127,7 @@ static bool absorb(firth_maps *m, firth_box map, firth_readings readers) {
     if (!shared.count || firth_typical_count(shared) < FEWEST_SLICES) return false;
     if (m->is_for_gpu && firth_typical_count(map.loops) > LONGEST_ROW * firth_typical_count(shared))
         return false;
+    if (!FIRTH_ASK(c, nest->location, "fuse", true, false)) return false;
     sink(c, map, shared);
     firth_note_guest(m, nest->location, map.location);
     if (firth_is_same_place(nest->location, map.location))

@@ -9,6 +9,7 @@
 #include "maps/product.h"
 
 #include "ir/polynomial.h"
+#include "steer/ask.h"
 
 enum { WINDOW = 3, MOST_POINTS = 6, FEWEST_CHANNELS = 8 };
 
@@ -114,7 +115,8 @@ static double cycles_with(const filter *f, int tile) {
 
 static int choose_tile(const filter *f) {
     int tile = cycles_with(f, 4) < cycles_with(f, 2) ? 4 : 2;
-    return cycles_with(f, tile) < 0.85 * cycles_with(f, 1) ? tile : 0;
+    if (cycles_with(f, tile) >= 0.85 * cycles_with(f, 1)) tile = 0;
+    return FIRTH_ASK(f->code, f->location, "winograd", tile, 0, 2, 4);
 }
 
 static firth_node *real(firth_code *c, firth_type type, double value) {

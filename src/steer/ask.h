@@ -18,4 +18,12 @@ int firth_ask(firth_code *c, firth_location at, const char *name, int usual, int
     firth_ask(c, at, name, usual, FIRTH_COUNT(((const int[]){__VA_ARGS__})),                       \
               (const int[]){__VA_ARGS__})
 
+/* Asks for NAME_INDEX. A loop that is not the source's has no choices. */
+int firth_ask_of_loop(firth_code *c, const firth_step *loop, const char *name, int usual, int count,
+                      const int *offered);
+
+#define FIRTH_ASK_OF_LOOP(c, loop, name, usual, ...)                                               \
+    firth_ask_of_loop(c, loop, name, usual, FIRTH_COUNT(((const int[]){__VA_ARGS__})),             \
+                      (const int[]){__VA_ARGS__})
+
 #endif

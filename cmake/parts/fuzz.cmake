@@ -20,3 +20,9 @@ if(Python3_FOUND)
                                      --firth ${PROJECT_BINARY_DIR}/firth)
   set_tests_properties(fuzz fuzz_gradients PROPERTIES PROCESSORS 2)
 endif()
+if(Python3_FOUND)
+  add_test(NAME fuzz_csmith
+           COMMAND Python3::Interpreter ${PROJECT_SOURCE_DIR}/tests/fuzz/csmith.py --seed 1 --cases 6
+                   --firth ${PROJECT_BINARY_DIR}/firth --failures ${PROJECT_BINARY_DIR}/fuzz)
+  set_tests_properties(fuzz_csmith PROPERTIES SKIP_RETURN_CODE 77)
+endif()

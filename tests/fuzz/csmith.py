@@ -16,6 +16,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 HEADERS = "/usr/include/csmith"
+INCLUDES = ["-isystem", HEADERS]
 SKIPPED = 77
 
 SMALL = "--max-funcs 3 --max-block-depth 3 --max-block-size 3 --max-expr-complexity 6"
@@ -28,6 +29,14 @@ STYLES = [
     f"{PLAIN} --no-structs --max-pointer-depth 1",
     f"{PLAIN} --no-pointers --no-structs --no-consts --max-array-dim 2",
 ]
+
+# Firth expands Csmith's safe arithmetic, but leaves its checksum alone, as in any system header.
+WRAPPER = f"""
+#include <float.h>
+#include <math.h>
+#include "{HEADERS}/random_inc.h"
+#include <csmith.h>
+"""
 
 # Kernels are compiled with -finstrument-functions, and so print their addresses.
 WITNESS = r"""
@@ -57,7 +66,7 @@ def run(words, folder, timeout=300, **environment):
 
 def build_with_firth(firth, folder, flags):
     """A source that Firth gave up on is a failure too."""
-    words = [firth, "cc", "-O1", "-w", f"-I{HEADERS}", "program.c", "witness.o", "-o", "tested"]
+    words = [firth, "cc", "-O1", "-w", *INCLUDES, "program.c", "witness.o", "-o", "tested"]
     report = run(
         words, folder, FIRTH_FLAGS=flags, FIRTH_EXPLAIN="1", FIRTH_CFLAGS="-finstrument-functions"
     ).stderr
@@ -67,7 +76,10 @@ def build_with_firth(firth, folder, flags):
 def check(firth, folder, seed, tally):
     style = f"{SMALL} {STYLES[seed % len(STYLES)]}".split()
     run(["csmith", "--seed", str(seed), *style, "--output", "program.c"], folder)
-    run(["cc", "-w", f"-I{HEADERS}", "program.c", "-o", "reference"], folder)
+    if "for (" not in Path(folder, "program.c").read_text().partition("int main")[0]:
+        tally["have no loop, and are skipped"] += 1
+        return
+    run(["cc", "-w", *INCLUDES, "program.c", "-o", "reference"], folder)
     try:
         expected = run(["./reference"], folder, timeout=1).stdout
     except subprocess.TimeoutExpired:
@@ -99,6 +111,7 @@ def main():
     tally = collections.Counter({"agree": 0, "fail": 0})
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "witness.c").write_text(WITNESS)
+        Path(folder, "csmith.h").write_text(WRAPPER)
         run(["cc", "-c", "witness.c"], folder)
         for seed in range(options.seed, options.seed + options.cases):
             try:

@@ -240,7 +240,16 @@ static bool has_dense_fields(const c_lowering *l, const c_object *holder) {
     return false;
 }
 
+/* Each pass over a loop that walks a list would find one more node, without end. */
+static void refuse_lists(c_lowering *l, c_object *holder) {
+    int links = 0;
+    for (c_object *way = holder; way && way->parent; way = firth_c_root(way)->holder)
+        links += way->type->kind == C_POINTER && firth_c_same_type(way->type, holder->type);
+    if (links > 2) firth_c_refuse(l, "it follows a chain of pointers; keep the items in an array");
+}
+
 static c_object *new_pointee(c_lowering *l, c_object *holder) {
+    refuse_lists(l, holder);
     const c_type *pointer = holder->type, *type = pointer->target;
     const char *text = holder->text;
     if (type->kind == C_STRUCT && !holder->is_indexed && !has_dense_fields(l, holder)) {

@@ -30,8 +30,8 @@ static inline _Bool firth_math_is_exact(firth_math function) {
 /* Has the prelude a fast form of it, with a stated error? */
 static inline _Bool firth_math_has_approximation(firth_math function) {
     return (function >= FIRTH_MATH_EXP && function <= FIRTH_MATH_POW) ||
-           function == FIRTH_MATH_SIN || function == FIRTH_MATH_COS ||
-           function == FIRTH_MATH_TANH || function == FIRTH_MATH_ERF;
+           (function >= FIRTH_MATH_SIN && function <= FIRTH_MATH_TANH) ||
+           function == FIRTH_MATH_ERF;
 }
 
 #endif

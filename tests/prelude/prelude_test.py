@@ -28,7 +28,7 @@ EXACT = [
     *("fabs", "sqrt", "floor", "ceil", "trunc", "round", "rint", "nearbyint"),
     *("fmin", "fmax", "copysign", "fma"),
 ]
-ARITY = {"fmin": 2, "fmax": 2, "copysign": 2, "pow": 2, "fma": 3}
+ARITY = {"fmin": 2, "fmax": 2, "copysign": 2, "pow": 2, "atan2": 2, "fma": 3}
 
 
 def lane_counts(cpu, type_):
@@ -39,7 +39,7 @@ def stated_bounds():
     """The bounds under test are the ones in the manual."""
     manual = (HERE / "../../docs/numbers.md").read_text()
     bounds = dict(re.findall(r"^\| `(\w+)` \| ([\d.]+) \|", manual, re.MULTILINE))
-    assert len(bounds) == 12, bounds
+    assert len(bounds) == 19, bounds
     return bounds
 
 

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <ftw.h>
 #include <libgen.h>
 #include <limits.h>
 #include <stdint.h>
@@ -90,6 +91,17 @@ bool firth_write_at(int file, const void *bytes, size_t length, int64_t offset) 
 
 static void remove_path(void *path) {
     remove(path);
+}
+
+static int remove_entry(const char *path, const struct stat *about, int kind, struct FTW *place) {
+    (void)about, (void)kind, (void)place;
+    remove(path);
+    return 0;
+}
+
+void firth_remove_folder(void *path) {
+    enum { OPEN_FOLDERS = 4 };
+    nftw(path, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
 }
 
 firth_status firth_scratch_folder(firth_arena *arena, const char *parent, const char **path,

@@ -79,6 +79,9 @@ firth_status firth_scratch_folder(firth_arena *arena, const char *parent, const 
                                   firth_error *error);
 const char *firth_scratch_file(firth_arena *arena, const char *folder, const char *name);
 
+/* With all that is in it. It has the type that firth_defer takes. */
+void firth_remove_folder(void *path);
+
 bool firth_file_exists(const char *path);
 bool firth_is_folder(const char *path);
 bool firth_is_special_file(const char *path); /* it exists, and is not a regular file */

@@ -11,7 +11,7 @@
 
 /* A check should take a moment, and a benchmark long enough to be worth timing. */
 static const firth_effort checking = {.trips = 1e6, .elements = 1e5};
-static const firth_effort timing = {.trips = 3e8, .elements = 4e6};
+const firth_effort firth_timing_effort = {.trips = 3e8, .elements = 4e6};
 
 typedef struct call {
     const firth_request *request;
@@ -153,7 +153,8 @@ static firth_status time_resident(const call *c, firth_bench *b, firth_error *er
 
 firth_status firth_perform_bench(const firth_request *request, firth_error *error) {
     call c;
-    FIRTH_TRY(prepare(&c, request, request->is_interpreted ? &checking : &timing, error));
+    FIRTH_TRY(
+        prepare(&c, request, request->is_interpreted ? &checking : &firth_timing_effort, error));
     FIRTH_TRY(check(&c, error));
     firth_bench b = {.callees = {c.callee}};
     FIRTH_TRY(build_callee(&c, FIRTH_BASELINE, &b.callees[1], error));

@@ -40,6 +40,9 @@ static const command commands[] = {
      firth_bench_with_derivative,
      "Time a model or a network, or check a function and time it beside cc -O3 -march=native.",
      BINDINGS},
+    {"tune", FIRTH_TUNE, firth_perform_tune, firth_perform_tune, NULL, NULL,
+     "Search for a faster schedule of a function or a model, and save it for --schedule.",
+     BINDINGS},
     {"explain", FIRTH_EXPLAIN, firth_perform_explain, NULL, NULL, NULL,
      "Say what was done with each loop, node or process, or why not and what would help.", ""},
     {"show", FIRTH_SHOW, firth_perform_show, NULL, NULL, NULL,
@@ -172,9 +175,7 @@ int main(int count, char **words) {
     } else if (strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0) {
         print_overview(stdout);
     } else {
-        bool is_known = strcmp(name, "tune") == 0;
-        fprintf(stderr, "firth: error: '%s' is %s\nSee 'firth --help'.\n", name,
-                is_known ? "not supported by this version" : "not a command");
+        fprintf(stderr, "firth: error: '%s' is not a command\nSee 'firth --help'.\n", name);
         return EXIT_USAGE;
     }
     return EXIT_SUCCESS;

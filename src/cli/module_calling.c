@@ -16,7 +16,8 @@
 enum { LARGE_MODEL = 8 << 20 };
 
 static const firth_guesses checking = {.first_axis = 2, .other_axes = 33, .elements = 5040};
-static const firth_guesses timing = {.first_axis = 1, .other_axes = 128, .elements = 5040 << 9};
+const firth_guesses firth_timing_guesses = {
+    .first_axis = 1, .other_axes = 128, .elements = 5040 << 9};
 
 typedef struct call {
     const firth_request *request;
@@ -257,7 +258,7 @@ static firth_status time_resident(const call *copied, firth_timing *taken, firth
 
 firth_status firth_bench_module(const firth_request *request, firth_error *error) {
     call c;
-    FIRTH_TRY(prepare(&c, request, &timing, error));
+    FIRTH_TRY(prepare(&c, request, &firth_timing_guesses, error));
     firth_clear_progress(request->job.progress);
     if (!request->wants_json) firth_print_call(&c.bound.values);
     FIRTH_TRY(get_results(&c, error));

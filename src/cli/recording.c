@@ -27,6 +27,12 @@ firth_recording *firth_the_recording(void) {
     return recording;
 }
 
+void firth_clear_recording(void) {
+    recording->site_count = 0;
+    recording->description_bytes = 0;
+    memset(recording->numbers, 0, sizeof recording->numbers);
+}
+
 /* Sites */
 
 firth_site firth_site_at(const void *description) {

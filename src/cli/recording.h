@@ -53,6 +53,8 @@ firth_status firth_open_recording(firth_arena *arena, const char *model, firth_e
 
 firth_recording *firth_the_recording(void); /* NULL unless one is open */
 
+void firth_clear_recording(void); /* of its sites and their times */
+
 /* Counts a call, and returns how many the site has had. */
 int64_t firth_count_call(const void *description);
 

@@ -2,6 +2,7 @@
 
 #include "driver/derived.h"
 #include "driver/program.h"
+#include "run/timing.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -55,6 +56,7 @@ enum {
     DEPFILE,
     TF32,
     SCHEDULE,
+    BUDGET,
     CAPTURE,
     CAPTURE_CALL,
     CAPTURE_TO,
@@ -78,14 +80,18 @@ static const flag shared_flags[] = {
      "stream a network's result to FILE: raw, unless that is .npy"},
     {'o', "-o", "-", FIRTH_RUN, "write a network's one result to standard output, raw"},
     {'o', "-o", "FILE", FIRTH_SHOW, "write to FILE, not to standard output"},
+    {'o', "-o", "FILE", FIRTH_TUNE,
+     "the file of schedules to write or update (default: SOURCE.schedule)"},
+    {BUDGET, "--budget", "SECONDS", FIRTH_TUNE, "how long it may take in all (default: 60)"},
     {'o', "-o", "OUT.onnx", FIRTH_TRAIN, "the trained model; NAME=OUT.onnx for each of several"},
     {ENTRY, "--entry", "F", FIRTH_TRAIN, "the model, or the C function that calls it"},
     {ONLY, "--only", "NAME", FIRTH_TRAIN, "the result that the loss takes"},
     {INPUTS, "--inputs", "DIR", FIRTH_TRAIN, "inputs that all rows share, from DIR/NAME.npy"},
     {ENTRY, "--entry", "F", PRINTING,
      "only this function, model or top; may be repeated (default: all)"},
-    {ENTRY, "--entry", "F", CALLING, "the function, model or top to call (default: the root)"},
-    {INPUTS, "--inputs", "DIR", CALLING,
+    {ENTRY, "--entry", "F", CALLING | FIRTH_TUNE,
+     "the function, model or top to call (default: the root)"},
+    {INPUTS, "--inputs", "DIR", CALLING | FIRTH_TUNE,
      "bind inputs from DIR/NAME.npy, or from a .npz or .safetensors file"},
     {INPUTS, "--inputs", "DIR", FIRTH_BUILD, "embed a network's tables, from DIR/NAME.npy"},
     {FORTRAN, "--fortran", NULL, FIRTH_BUILD, "also write OUT.f90, a module of bind(C) interfaces"},
@@ -98,7 +104,8 @@ static const flag shared_flags[] = {
     {CAPTURE_CALL, "--capture-call", "N", FIRTH_BUILD | FIRTH_CC, "of its Nth call (default: 1)"},
     {CAPTURE_TO, "--capture-to", "DIR", FIRTH_BUILD | FIRTH_CC, "in DIR (default: F.capture)"},
     {SMALL, "--small", NULL, PRINTING, "for a board without a heap, stdio or threads"},
-    {ONLY, "--only", "NAME,...", ALL, "only these results, or these inner values of a model"},
+    {ONLY, "--only", "NAME,...", ALL | FIRTH_TUNE,
+     "only these results, or these inner values of a model"},
     {VJP, "--vjp", "NAME,...", ALL, "add the gradients for these inputs or weights (reverse mode)"},
     {JVP, "--jvp", "NAME,...", ALL,
      "add the results' derivatives along these (forward mode); of the gradients, with --vjp"},
@@ -107,44 +114,47 @@ static const flag shared_flags[] = {
      "the most that a gradient may store, as 4096, 64K, 256M or 2G"},
     {EXTENT, "--extent", "NAME=EXPR", EVERY,
      "the length of a C array, for a derivative; may be repeated"},
-    {EXPECT, "--expect", "DIR", COMPARING,
+    {EXPECT, "--expect", "DIR", COMPARING | FIRTH_TUNE,
      "compare with DIR/NAME.npy, or with a .npz or .safetensors file"},
-    {RTOL, "--rtol", "R", COMPARING, "relative tolerance (default: by type)"},
-    {ATOL, "--atol", "A", COMPARING, "absolute tolerance (default: R times the array's scale)"},
-    {JSON, "--json", NULL, FIRTH_BENCH, "print the figures as JSON"},
+    {RTOL, "--rtol", "R", COMPARING | FIRTH_TUNE, "relative tolerance (default: by type)"},
+    {ATOL, "--atol", "A", COMPARING | FIRTH_TUNE,
+     "absolute tolerance (default: R times the array's scale)"},
+    {JSON, "--json", NULL, FIRTH_BENCH | FIRTH_TUNE, "print the figures as JSON"},
     {TRACE, "--trace", "FILE", CALLING, "write a timeline of the run, for Perfetto"},
     {DEBUG, "--debug", NULL, FIRTH_RUN | FIRTH_CHECK,
      "print a summary of each step's tensors, and stop at the first NaN"},
     {AS, "--as", "VIEW", FIRTH_SHOW, "ir (the default), dot, svg, schedule, plan or c"},
     {AFTER, "--after", "PASS", FIRTH_SHOW, "the graph after this pass (default: the last)"},
-    {SCHEDULE, "--schedule", "FILE", ALL | FIRTH_CC,
+    {SCHEDULE, "--schedule", "FILE", ALL | FIRTH_CC | FIRTH_TUNE,
      "follow these schedules, as `show --as schedule` or `tune` wrote them"},
-    {EXACT, "--exact", NULL, EVERY | FIRTH_CC, "keep the source's arithmetic, bit for bit"},
+    {EXACT, "--exact", NULL, EVERY | FIRTH_CC | FIRTH_TUNE,
+     "keep the source's arithmetic, bit for bit"},
     {STRICT, "--strict", NULL, ALL | FIRTH_CC,
      "a loop left as written, or a token left unused, is an error"},
-    {EAGER, "--eager", NULL, ALL | FIRTH_CC,
+    {EAGER, "--eager", NULL, ALL | FIRTH_CC | FIRTH_TUNE,
      "compile every loop that is understood, even for no gain"},
     {QUEUES, "--queues", NULL, ALL, "keep every channel of a network as a queue"},
     {CAPACITY, "--capacity", "N", ALL, "as --queues, and each holds N tokens"},
     {TOKENS, "--tokens", "N", CALLING, "take at most N tokens of each of a network's results"},
-    {SIZE, "--size", "NAME=N", ALL | FIRTH_CC,
+    {SIZE, "--size", "NAME=N", ALL | FIRTH_CC | FIRTH_TUNE,
      "build for this value of an integer or an axis; may be repeated"},
-    {THREADS, "--threads", "N", EVERY | FIRTH_CC,
+    {THREADS, "--threads", "N", EVERY | FIRTH_CC | FIRTH_TUNE,
      "use N threads (default: as many as OpenMP offers)"},
-    {STREAMS, "--streams", "N", EVERY | FIRTH_CC,
+    {STREAMS, "--streams", "N", EVERY | FIRTH_CC | FIRTH_TUNE,
      "put independent steps on up to N streams (default: only where that pays)"},
-    {CPU, "--cpu", "CPU", EVERY | FIRTH_CC, "native (the default), avx2, avx512, neon or scalar"},
+    {CPU, "--cpu", "CPU", EVERY | FIRTH_CC | FIRTH_TUNE,
+     "native (the default), avx2, avx512, neon or scalar"},
     {TARGET, "--target", "TARGET", CALLING,
      "cpu (the default), cuda, opencl, or interp for the interpreter"},
     {TARGET, "--target", "TARGET", PRINTING | FIRTH_TRAIN, "cpu (the default), cuda or opencl"},
     {TF32, "--tf32", NULL, EVERY, "let CUDA's large products round their factors to TF32"},
     {NAME, "--name", "PREFIX", ALL,
      "name the kernels, or a lone model's or network's entries, after PREFIX"},
-    {'I', "-I", "DIR", EVERY, "search DIR for headers"},
-    {'D', "-D", "NAME[=VALUE]", EVERY, "define a macro"},
+    {'I', "-I", "DIR", EVERY | FIRTH_TUNE, "search DIR for headers"},
+    {'D', "-D", "NAME[=VALUE]", EVERY | FIRTH_TUNE, "define a macro"},
     {COMPILE_COMMANDS, "--compile-commands", "PATH", ALL,
      "take macros and headers from this compile_commands.json, or none (default: the nearest)"},
-    {'h', "--help", NULL, EVERY, "print this help"},
+    {'h', "--help", NULL, EVERY | FIRTH_TUNE, "print this help"},
 };
 
 #define REFUSE(error, ...) firth_fail(error, FIRTH_NOWHERE, FIRTH_BAD_INPUT, __VA_ARGS__)
@@ -229,6 +239,13 @@ static firth_status take_tolerance(const char *text, double *tolerance, firth_er
     *tolerance = strtod(text, &end);
     if (!*end && *tolerance >= 0 && isfinite(*tolerance)) return FIRTH_OK;
     return REFUSE(error, "a tolerance is a number of 0 or more, not '%s'", text);
+}
+
+static firth_status take_seconds(const char *text, double *seconds, firth_error *error) {
+    char *end;
+    *seconds = strtod(text, &end);
+    if (!*end && *seconds > 0 && *seconds < 1e9) return FIRTH_OK;
+    return REFUSE(error, "--budget takes a number of seconds above 0, not '%s'", text);
 }
 
 static firth_status take_cpu(firth_request *r, const char *name, firth_error *error) {
@@ -343,6 +360,7 @@ static firth_status take_option(firth_request *r, int id, const char *value, fir
     case SMALL: o->is_small = true; break;
     case WEIGHTS: r->weights = value; break;
     case SCHEDULE: r->schedule = value; break;
+    case BUDGET: return take_seconds(value, &r->budget, error);
     case CAPTURE:
         if (o->capture.function)
             return REFUSE(error, "only one function can be captured at a time");
@@ -370,7 +388,7 @@ static void take_operand(firth_request *r, const char *word) {
     firth_arena *arena = r->job.arena;
     bool is_source =
         IS_ONE_OF(firth_extension(word), ".c", ".onnx", ".mlir") && firth_file_exists(word);
-    if ((r->verb & (CALLING | FIRTH_TRAIN)) && strchr(word, '=') && !is_source)
+    if ((r->verb & (CALLING | FIRTH_TRAIN | FIRTH_TUNE)) && strchr(word, '=') && !is_source)
         FIRTH_PUSH(arena, r->inputs.bindings, split_binding(arena, word));
     else
         FIRTH_PUSH(arena, r->sources, word);
@@ -527,10 +545,12 @@ static firth_status check_request(const firth_request *r, firth_error *error) {
         return r->sources.count ? REFUSE(error, "'%s' is not an option", r->sources.items[0])
                                 : FIRTH_OK;
     if (!r->sources.count) return REFUSE(error, "no source file is given");
-    if ((r->verb & CALLING) && r->job.options.entries.count > 1)
+    if ((r->verb & (CALLING | FIRTH_TUNE)) && r->job.options.entries.count > 1)
         return REFUSE(error, "only one --entry can be called");
     if (!IS_ONE_OF(r->view, "ir", "dot", "svg", "schedule", "plan", "c"))
         return REFUSE(error, "--as takes ir, dot, svg, schedule, plan or c, not '%s'", r->view);
+    if (r->verb == FIRTH_TUNE && has_source(r, ".mlir"))
+        return REFUSE(error, "tune is for C functions and models, and not for networks");
     FIRTH_TRY(check_network_options(r, error));
     FIRTH_TRY(check_watching(r, error));
     FIRTH_TRY(check_schedule(r, error));
@@ -548,6 +568,7 @@ firth_status firth_parse_request(firth_arena *arena, firth_verb verb, int count,
     *r = (firth_request){.verb = verb,
                          .job.arena = arena,
                          .view = "ir",
+                         .start = firth_now(),
                          .strictness = {.relative = -1, .absolute = -1}};
     FIRTH_TRY(take_cpu(r, "native", error));
     r->job.options.verify = firth_wants_verifier();

@@ -17,6 +17,7 @@ typedef enum firth_verb {
     FIRTH_EXPLAIN = 16,
     FIRTH_SHOW = 32,
     FIRTH_TRAIN = 64,
+    FIRTH_TUNE = 128,
     FIRTH_CC = 256, /* its options come from FIRTH_FLAGS */
 } firth_verb;
 
@@ -28,7 +29,8 @@ typedef struct firth_request {
     const firth_network *network;  /* the top of the job's network, if it has one */
     firth_inputs inputs;
     firth_strings only, outputs;
-    int64_t tokens; /* the most to take of each of a network's results, or 0 */
+    int64_t tokens;       /* the most to take of each of a network's results, or 0 */
+    double start, budget; /* seconds: when the command began, and how long it may take or else 0 */
     firth_strictness strictness;
     firth_training_options training;
     const char *output, *expect, *view, *after, *trace, *weights, *depfile; /* NULL if not given */

@@ -3,7 +3,6 @@
 #include "base/file.h"
 
 #include <dirent.h>
-#include <ftw.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -13,7 +12,6 @@ enum {
     KEY_DIGITS = 32,
     MINUTE = 60,
     DAY = 24 * 60 * MINUTE,
-    OPEN_FOLDERS = 4,
 };
 
 typedef struct kept_file {
@@ -46,11 +44,6 @@ static bool is_scratch(const char *name) {
     return strlen(name) == strlen(".firth-XXXXXX") && strncmp(name, ".firth-", 7) == 0;
 }
 
-static int remove_one(const char *path, const struct stat *about, int kind, struct FTW *place) {
-    (void)about, (void)kind, (void)place;
-    return remove(path);
-}
-
 static void close_folder(void *folder) {
     closedir(folder);
 }
@@ -69,7 +62,7 @@ static kept_files sweep(firth_arena *arena, const char *path) {
         if (is_entry(item->d_name))
             FIRTH_PUSH(arena, files, file);
         else if (time(NULL) - file.used > DAY)
-            nftw(file.path, remove_one, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
+            firth_remove_folder((void *)file.path);
     }
     return files;
 }

@@ -23,6 +23,7 @@ typedef struct firth_c_job {
     FIRTH_LIST(firth_model_file) models;
     const char *network; /* the path of the one .mlir source, or NULL */
     firth_progress progress;
+    const firth_output *compiled; /* of the unit under these options, if that is at hand */
     firth_onnx_training training;
     struct firth_inventory *inventory; /* of its models, if their weights are to be replaceable */
 } firth_c_job;

@@ -129,7 +129,8 @@ firth_status firth_callable_library(const firth_c_job *job, const firth_cache *c
 
     firth_report_stage(job, "compiling");
     firth_output output = {.code = ""};
-    if (build == FIRTH_TUNED)
+    if (build == FIRTH_TUNED && job->compiled) output = *job->compiled;
+    if (build == FIRTH_TUNED && !job->compiled)
         FIRTH_TRY(firth_compile(arena, job->unit, &job->options, &output, error));
     const char *code =
         firth_format(arena, "%s%s%s%s%s", output.code, exports, harness,

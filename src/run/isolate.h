@@ -15,6 +15,12 @@ firth_status firth_share(firth_arena *arena, size_t size, void **memory, firth_e
 typedef struct firth_interruptions firth_interruptions;
 firth_interruptions *firth_defer_interruptions(firth_arena *arena);
 
+/* The same from now on, for firth_supervise. What this process has printed is flushed before it
+ * ends.
+ */
+firth_interruptions *firth_hold_interruptions(firth_arena *arena);
+int firth_count_interruptions(firth_interruptions *interruptions);
+
 typedef struct firth_isolated {
     firth_arena_work *work;
     void *data;
@@ -30,5 +36,10 @@ void firth_mute_output(firth_arena *arena);
 
 /* The caller must have no other threads. */
 firth_status firth_isolate(firth_arena *arena, const firth_isolated *task, firth_error *error);
+
+/* The same, but the process and all that it started are killed at the deadline, which is by
+ * firth_now, or by a new interruption. That gives FIRTH_CANCELLED. */
+firth_status firth_supervise(firth_arena *arena, const firth_isolated *task, double deadline,
+                             firth_error *error);
 
 #endif

@@ -5,7 +5,7 @@ import unittest
 
 from support import ROOT, SCALE, ProgramTest
 
-COMMANDS = ("build", "run", "check", "bench", "explain", "show")
+COMMANDS = ("build", "run", "check", "bench", "tune", "explain", "show")
 
 
 class UsageTest(ProgramTest):
@@ -71,12 +71,7 @@ class UsageTest(ProgramTest):
             with self.subTest(line):
                 self.assert_fails(line.split(), phrase, "--help", status=2)
 
-    def test_what_this_version_lacks(self):
-        for line in (
-            "tune scale.c",
-            "cc scale.c",
-        ):
-            self.assert_fails(line.split(), "not supported", status=2)
+    def test_missing_models_and_networks(self):
         self.assert_fails(["run", "net.onnx"], "net.onnx: error: ", "cannot open")
         self.assert_fails(["run", "net.mlir"], "net.mlir: error: ", "cannot open")
 

@@ -4,7 +4,6 @@
 #include "run/isolate.h"
 
 #include <errno.h>
-#include <ftw.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdlib.h>
@@ -85,21 +84,11 @@ bool firth_is_interrupted(void) {
 
 /* The workplace */
 
-static int remove_entry(const char *path, const struct stat *about, int kind, struct FTW *place) {
-    (void)about, (void)kind, (void)place;
-    remove(path);
-    return 0;
-}
-
-static void clear_folder(void *folder) {
-    nftw(folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
-}
-
 firth_status firth_make_workplace(firth_arena *arena, const char **folder, firth_error *error) {
     const char *parent = getenv("TMPDIR");
     FIRTH_TRY(firth_scratch_folder(arena, parent && firth_is_folder(parent) ? parent : "/tmp",
                                    folder, error));
-    firth_defer(arena, clear_folder, (void *)*folder);
+    firth_defer(arena, firth_remove_folder, (void *)*folder);
     return FIRTH_OK;
 }
 

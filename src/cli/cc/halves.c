@@ -32,12 +32,11 @@ static void define_used(firth_text *out, const char *macros, const char *code) {
     }
 }
 
-firth_halves firth_cut_in_halves(firth_arena *arena, const firth_output *output, const char *macros,
+firth_halves firth_cut_in_halves(firth_arena *arena, const firth_output *output, bool has_threads, const char *macros,
                                  firth_strings flags) {
     const char *own = firth_format(arena, "%.*s", (int)output->sources_at, output->code);
     const char *spliced = output->code + output->sources_at;
     firth_text kernels = {.arena = arena}, text = {.arena = arena};
-    bool has_threads = strstr(own, "#pragma omp");
     if (has_threads) firth_print_openmp_test(&kernels);
     firth_print(&kernels, "%s", own);
 
@@ -53,5 +52,5 @@ firth_halves firth_cut_in_halves(firth_arena *arena, const firth_output *output,
     for (const char *at = own; (at = strstr(at, entry_mark)); at++)
         share_entry(&kernels, &text, at + strlen(entry_mark), hash);
     firth_print(&text, "%s", spliced);
-    return (firth_halves){firth_string(&kernels), firth_string(&text), has_threads};
+    return (firth_halves){firth_string(&kernels), firth_string(&text)};
 }

@@ -166,9 +166,11 @@ static firth_status join(const work *w, const char *text_path, const char *kerne
 static firth_status make_object(const work *w, const firth_output *output) {
     firth_strings own = flags_for(w, FIRTH_CC_MACHINE, "-O3 -ffp-contract=off -fno-math-errno");
     firth_add_words(w->arena, &own, getenv("FIRTH_CFLAGS"));
-    firth_halves halves = firth_cut_in_halves(w->arena, output, w->macros, own);
-    if (halves.has_threads)
-        firth_add_openmp_to_kernels(&own, &w->call->line, firth_is_clang(w->macros));
+    const char *directive = strstr(output->code, "#pragma omp");
+    bool has_threads =
+        w->options.threads != 1 && directive && directive < output->code + output->sources_at;
+    if (has_threads) firth_add_openmp_to_kernels(&own, &w->call->line, firth_is_clang(w->macros));
+    firth_halves halves = firth_cut_in_halves(w->arena, output, has_threads, w->macros, own);
     /* Only machine code can be joined. And gcc must be told to expand macros in such a file. */
     firth_strings users = flags_for(w, FOR_THE_TEXT, "-fno-lto -gno-split-dwarf");
     if (!firth_is_clang(w->macros)) FIRTH_PUSH(w->arena, users, "-fdirectives-only");
@@ -179,7 +181,7 @@ static firth_status make_object(const work *w, const firth_output *output) {
     FIRTH_TRY(start_half(w, users, "text.i", halves.text, objects[0], &text));
     FIRTH_TRY(firth_finish_command(text, &(firth_text){0}, w->error));
     FIRTH_TRY(firth_finish_command(kernels, &(firth_text){0}, w->error));
-    return join(w, objects[0], objects[1], halves.has_threads);
+    return join(w, objects[0], objects[1], has_threads);
 }
 
 static bool has_kernels(const firth_output *output) {

@@ -1,5 +1,6 @@
 """One source at a time: what stays the real compiler's, and what a kernel must see."""
 
+import shutil
 import signal
 import time
 import unittest
@@ -40,13 +41,24 @@ class AsWritten(DriverTest):
     def test_kernels_that_do_not_compile(self):
         self.assert_as_written("-O2 -c fill.c", "-fnonsense", FIRTH_CFLAGS="-fnonsense")
 
+    @unittest.skipUnless(shutil.which("g++"), "g++ is not installed")
+    def test_compiler_of_another_language(self):
+        self.assertIn("reads it as C++", self.cc("g++ -O2 -c fill.c", FIRTH_EXPLAIN="1").stderr)
+        self.assertIn(b"_Z4fill", self.read("fill.o"))
+
     def test_crash(self):
         # Whatever runs the preprocessor is Firth's worker.
         killer = self.script("killer", 'case "$*" in *-dM*) kill -SEGV $PPID;; esac; exec cc "$@"')
         self.assert_as_written("-O2 -c fill.c", "Firth did not return", FIRTH_CC=killer)
 
     def test_other_products(self):
-        for line in ("-O2 -E fill.c", "-O2 -S fill.c -o -", "-MM fill.c", "--version", "-dumpmachine"):
+        for line in (
+            "-O2 -E fill.c",
+            "-O2 -S fill.c -o -",
+            "-MM fill.c",
+            "--version",
+            "-dumpmachine",
+        ):
             self.assertEqual(self.cc(line).stdout, self.real(line).stdout)
         self.assertEqual(self.cc("", status=1).stderr, self.real("", status=1).stderr)
 
@@ -131,10 +143,10 @@ class Improved(DriverTest):
         self.write(
             "list.c",
             """
-            struct node { struct node *left, *right; int key; };
+            struct node { struct node *next; int key; };
             int find(struct node *n, int key) {
-                while (n && n->key != key) n = key < n->key ? n->left : n->right;
-                return n != 0;
+                do n = n->next; while (n->key != key);
+                return n->key;
             }
             """,
         )
@@ -165,7 +177,11 @@ class Improved(DriverTest):
     def test_march_chooses_the_vectors(self):
         if "x86_64" not in self.real("-dumpmachine").stdout:
             self.skipTest("this is not x86-64")
-        for march, lanes in (("haswell", "8 lanes"), ("skylake-avx512", "16 lanes"), ("x86-64", "")):
+        for march, lanes in (
+            ("haswell", "8 lanes"),
+            ("skylake-avx512", "16 lanes"),
+            ("x86-64", ""),
+        ):
             line = f"-O2 -march={march} -c fill.c"
             report = self.cc(line, FIRTH_EXPLAIN="1", FIRTH_CFLAGS="-O0").stderr
             self.assertEqual(report.partition("vectorised, ")[2].strip(), lanes)
@@ -204,14 +220,17 @@ class Settings(DriverTest):
     def test_never_runs_itself_for_ever(self):
         self.script("bin/cc", f'exec {FIRTH} cc "$@"')
         path = f"{self.folder}/bin:{self.environment['PATH']}"
-        self.call("bin/cc", "-O2", "-c", "fill.c", PATH=path, CC=f"{FIRTH} cc", FIRTH_CC=f"{FIRTH} cc")
+        self.call(
+            "bin/cc", "-O2", "-c", "fill.c", PATH=path, CC=f"{FIRTH} cc", FIRTH_CC=f"{FIRTH} cc"
+        )
         self.assertTrue(self.has_kernel("fill.o"))
         errors = self.cc("-c fill.c", status=1, PATH=f"{self.folder}/bin").stderr
         self.assertIn("leads back to Firth", errors)
 
     def test_interrupt(self):
         self.environment["FIRTH_CC"] = self.script(
-            "slow", 'case "$*" in *firth-kernels*) touch started; exec sleep 600;; esac; exec cc "$@"'
+            "slow",
+            'case "$*" in *firth-kernels*) touch started; exec sleep 600;; esac; exec cc "$@"',
         )
         process = self.start(FIRTH, "cc", "-O2", "-c", "fill.c")
         while not all((self.folder / name).exists() for name in ("started", "fill.o")):

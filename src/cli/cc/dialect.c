@@ -79,6 +79,7 @@ const char *firth_object_to_target(const char *macros) {
     bool is_ours = false;
 #endif
     if (!find_macro(macros, "__GNUC__")) return "the C compiler is neither gcc nor clang";
+    if (find_macro(macros, "__cplusplus")) return "the compiler reads it as C++";
     if (!is_ours || !find_macro(macros, "__linux__") || !find_macro(macros, "__LP64__"))
         return "the target is another kind of machine";
     if (macro_value(macros, "__CHAR_UNSIGNED__") != (CHAR_MIN == 0))

@@ -63,7 +63,10 @@ static firth_status save(const work *w, const char *path, firth_bytes contents) 
 /* Reading the source */
 
 static firth_status preprocess(work *w) {
-    firth_strings probe = flags_for(w, FOR_THE_TEXT, "-E -dM -xc /dev/null");
+    /* Without -x, so that it shows if the compiler takes such a file for C++. */
+    firth_strings probe = flags_for(w, FOR_THE_TEXT, "-E -dM");
+    FIRTH_PUSH(w->arena, probe, temporary(w, "empty.c"));
+    FIRTH_TRY(save(w, temporary(w, "empty.c"), firth_bytes_of("")));
     firth_strings flags = flags_for(w, FOR_THE_TEXT | FIRTH_CC_PREPROCESSOR, "-g0 -E -xc");
     FIRTH_PUSH(w->arena, flags, w->task->source->text);
     firth_process *prober, *preprocessor;

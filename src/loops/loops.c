@@ -97,7 +97,7 @@ static bool optimise_group(const optimiser *o, const firth_scope *scope, firth_b
     if (!tree) return false;
     *obstacle = guard(o, &group, source, nest,
                       !*whole.is_reordered && !group.has_copies && !group.is_unblocked);
-    if (*obstacle || firth_poly_failed(o->poly)) return false;
+    if (*obstacle || firth_poly_failed(o->poly) || steered->gives_way) return false;
 
     optimise_leaves(o, &group, tree);
     firth_block loops;
@@ -122,10 +122,8 @@ void firth_retract_notes(firth_code *c, int first) {
 static bool try_group(const optimiser *o, const firth_scope *scope, firth_block source,
                       firth_block *block) {
     firth_code *c = o->code;
-    firth_steered_group steered;
-    if (firth_has_step(source, FIRTH_STEP_SWAP) ||
-        !firth_begin_group(c, o->names, scope, source, &steered))
-        return false;
+    if (firth_has_step(source, FIRTH_STEP_SWAP)) return false;
+    firth_steered_group steered = firth_begin_group(c, o->names, scope, source);
     int notes = c->notes.count;
     const char *obstacle = NULL;
     bool is_taken = optimise_group(o, scope, source, &steered, block, &obstacle);

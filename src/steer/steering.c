@@ -148,6 +148,7 @@ void firth_note_change(firth_steering *s, firth_steered *steered) {
 void firth_refuse_entry(firth_steering *s, firth_steered *kernel, const firth_error *reason) {
     kernel->is_refused = true;
     firth_note_change(s, kernel);
+    if (kernel->is_misfit && firth_get(&s->reasons, kernel->entry)) return;
     firth_put(&s->reasons, kernel->entry, firth_duplicate(s->arena, reason, 1, sizeof *reason));
 }
 

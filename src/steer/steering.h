@@ -18,6 +18,7 @@ typedef struct firth_steered {
     firth_location place; /* the topic's, with the code's own pointers */
     bool is_taken;        /* its loops are not left as they are written */
     bool is_followed, is_refused;
+    bool is_misfit;  /* its entry's domain is another, which may be that of another attempt */
     bool is_changed; /* by a choice, or by a tree that is not Firth's own */
 } firth_steered;
 

@@ -15,8 +15,8 @@ from file_trees import firth, random_entries, read_entries, without_marks, wrap,
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "onnx"))
 
-from random_models_test import Builder  # noqa: E402
-from support import ModelTest, assert_close, floats, model, node, run_onnxruntime  # noqa: E402
+from random_models_test import Builder
+from support import ModelTest, assert_close, floats, model, node, run_onnxruntime
 
 
 def layer():
@@ -72,6 +72,12 @@ class Models(ModelTest):
         wrap(rows, mark="threads")
         self.file.write_text(write_entries([entry]))
         self.assert_right(x=floats(7, 24))
+
+    def test_a_mark_sizes_a_product(self):
+        (entry,) = self.start(layer())
+        entry["tree"]["child"]["mark"] = "product tile_rows=3"
+        self.file.write_text(write_entries([entry]))
+        self.assertIn("in tiles of 3 by", self.scheduled("explain").stdout)
 
     def test_refusals(self):
         (entry,) = self.start(layer())

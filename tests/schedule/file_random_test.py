@@ -19,9 +19,9 @@ from file_trees import FIRTH, firth, random_entries, write_entries
 TESTS = Path(__file__).resolve().parents[1]
 sys.path += [str(TESTS), str(TESTS / "fuzz")]
 
-import harness  # noqa: E402
-import nests  # noqa: E402
-from run_kernel import read_directives  # noqa: E402
+import harness
+import nests
+from run_kernel import read_directives
 
 BATCH = 10
 
@@ -66,7 +66,7 @@ def try_kernel(options, folder, seed):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    for name, usual in dict(seed=0, nests=4, kernels=4, trees=2, steps=5).items():
+    for name, usual in {"seed": 0, "nests": 3, "kernels": 3, "trees": 2, "steps": 5}.items():
         parser.add_argument(f"--{name}", type=int, default=usual)
     parser.add_argument("--build", choices=harness.BUILDS, default="quick")
     parser.set_defaults(firth=FIRTH, cpu="native", target="cpu", small=False)

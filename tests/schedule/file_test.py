@@ -9,7 +9,7 @@ from file_trees import read_entries, write_entries
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "cli"))
 
-from support import ROOT, ProgramTest, floats  # noqa: E402
+from support import ROOT, ProgramTest, floats
 
 LOOPS = """\
 void product(int m, int n, int l, float c[m][n], const float a[m][l], const float b[l][n]) {
@@ -132,8 +132,8 @@ class Trees(ScheduleTest):
         self.firth("check", *words, "m=9", "n=10", "l=5", "--exact")
 
     def test_an_engine_inside_tiles(self):
-        words = self.schedule("product", cube("floor(k/8)"), "mark: product")
-        self.assertIn("contraction", self.firth("explain", *words).stdout)
+        words = self.schedule("product", cube("floor(k/8)"), "mark: product tile_rows=3")
+        self.assertRegex(self.firth("explain", *words).stdout, "contraction, .* a 3 by")
         self.firth("check", *words, "m=19", "n=21", "l=20", "--exact")
 
     def test_a_skew_makes_tiles_legal(self):
@@ -212,6 +212,7 @@ class Trees(ScheduleTest):
         self.refuses("product", ['mark: "threads, threads[1]"', cube("i", "j")], "inside")
         self.refuses("sweep", ["mark: product"], "no product")
         self.refuses("product", ["mark: product", cube("j")], "remove the mark")
+        self.refuses("product", ["mark: product tile_rows=99"], "cannot be 99")
         self.refuses("product", ["mark: product colour=3"], "`colour` would have no effect")
 
     def test_each_instance_runs_once(self):
@@ -234,6 +235,8 @@ class Trees(ScheduleTest):
             ([line("i + n")], "isl cannot read"),
             ([line("i * i")], "isl cannot read"),
             ([line("i")[:-1] + ' and more"'], "isl cannot read"),
+            (['context: "[n] -> { rat: [] : 2n >= 1 }"'], "isl cannot read"),
+            ([line("i \\u2212 1")], "only ASCII"),
             ([line("9999999999 * i")], "too large"),
             ([band(["S7[i]"], "i")], "no statement `S7`"),
             ([square("i")], "it is S0[i]"),
@@ -303,6 +306,19 @@ class Files(ScheduleTest):
         self.assertNotIn("wrapper:", report([inlined]))
         inlined["tree"].pop("child")
         self.assertIn("wrapper: scheduled by", report([inlined]))
+
+    def test_the_nearest_choice_wins(self):
+        entry = {
+            "source": "loops.c",
+            "function": "product",
+            "kernel": self.names("loops.c")["product"],
+        }
+        entries = []
+        for keys, rows in ((1, 2), (2, 3), (3, 4)):
+            entries.append({**dict(list(entry.items())[:keys]), "choices": {"tile_rows": rows}})
+            self.write("s.yaml", write_entries(entries))
+            report = self.firth("explain", "loops.c", "--schedule=s.yaml").stdout
+            self.assertRegex(report, rf"a {rows} by .* tile_rows={rows} from s.yaml:{2 * keys + 1}")
 
     def test_entries_that_no_longer_fit(self):
         self.write("s.yaml", self.shown("loops.c", "--entry=scan"))

@@ -17,9 +17,9 @@ const firth_map *firth_name_loops(firth_code *c, firth_block block, const firth_
     FIRTH_EACH (step, all) {
         if ((*step)->kind != FIRTH_STEP_FOR) continue;
         named_loop *loop = FIRTH_NEW(c->arena, named_loop);
-        loop->name = outer ? firth_format(c->arena, "%s/S%d.%d", outer->topic.title.kernel,
-                                          statement->order, ++count)
-                           : firth_name_kernel(c, *step);
+        loop->name = statement ? firth_format(c->arena, "%s/S%d.%d", outer->topic.title.kernel,
+                                              statement->order, ++count)
+                               : firth_name_kernel(c, *step);
         firth_put(names, *step, loop);
     }
     return names;
@@ -42,23 +42,21 @@ static bool is_inside_listed(const firth_map *names, const firth_scope *scope) {
     return false;
 }
 
-bool firth_begin_group(firth_code *c, const firth_map *names, const firth_scope *scope,
-                       firth_block source, firth_steered_group *g) {
-    *g = (firth_steered_group){.code = c};
+firth_steered_group firth_begin_group(firth_code *c, const firth_map *names,
+                                      const firth_scope *scope, firth_block source) {
+    firth_steered_group g = {.code = c};
     named_loop *first = names ? firth_get(names, source.items[0]) : NULL;
-    if (!first) return true;
+    if (!first) return g;
     int more = -1;
     FIRTH_EACH (step, source)
         more += (*step)->kind == FIRTH_STEP_FOR;
-    const char *name = more ? firth_format(c->arena, "%s+%d", first->name, more) : first->name;
-    if (!firth_entry_of(c->steering, source.items[0]->location, name) &&
-        holds_entry(c, names, source))
-        return false;
-    g->outer = c->steering->current;
-    g->kernel = firth_open_kernel(c, name, source);
-    g->is_listed_anyway = !more && !is_inside_listed(names, scope);
-    if (!more) first->kernel = g->kernel;
-    return true;
+    g.outer = c->steering->current;
+    g.kernel = firth_open_kernel(
+        c, more ? firth_format(c->arena, "%s+%d", first->name, more) : first->name, source);
+    g.is_listed_anyway = !more && !is_inside_listed(names, scope);
+    g.gives_way = !g.kernel->entry && holds_entry(c, names, source);
+    if (!more) first->kernel = g.kernel;
+    return g;
 }
 
 void firth_mark_group(firth_steered_group *g) {
@@ -86,6 +84,7 @@ static firth_tree *follow_entry(firth_steered_group *g, const firth_part *whole)
     firth_note_change(g->code->steering, g->kernel);
     if (firth_read_tree(&g->notation, whole, g->text, NULL, &g->given, &error) == FIRTH_OK)
         return g->given.tree;
+    g->kernel->is_misfit = !g->given.fits;
     firth_refuse_entry(g->code->steering, g->kernel, &error);
     return NULL;
 }

@@ -15,15 +15,15 @@ typedef struct firth_steered_group {
     firth_code *code;
     firth_steered *kernel, *outer; /* the first is NULL if the code is not steered */
     bool is_listed_anyway;         /* even if it gains nothing */
+    bool gives_way;                /* it has no entry, and would swallow a loop that has */
     int notes, questions;          /* how many there were before Firth made its own tree */
     firth_notation notation;
     const firth_yaml *text; /* of the tree that is to run */
     firth_given_tree given; /* without a tree, unless the entry's differs from Firth's own */
 } firth_steered_group;
 
-/* False if the loops are not to be one group, since some inside them have entries of their own. */
-bool firth_begin_group(firth_code *c, const firth_map *names, const firth_scope *scope,
-                       firth_block source, firth_steered_group *g);
+firth_steered_group firth_begin_group(firth_code *c, const firth_map *names,
+                                      const firth_scope *scope, firth_block source);
 
 /* To be called before Firth makes its own tree. */
 void firth_mark_group(firth_steered_group *g);

@@ -81,7 +81,7 @@ static burden burden_of(const firth_part *part, firth_clock clock, firth_variabl
 static firth_status check_burden(const firth_reading *r, const firth_part *part, firth_clock clock,
                                  burden b, firth_carries most, const firth_yaml *node,
                                  const char *fault) {
-    if (!node || b.carries <= most) return FIRTH_OK;
+    if (!node || b.carries <= most || (!b.edge && !b.scalar)) return FIRTH_OK;
     if (b.edge)
         return refuse_edge(r, part, b.edge, clock, FIRTH_FORWARD | FIRTH_BACKWARD, node,
                            firth_format(r->code->arena, "%s, because of", fault));
@@ -97,11 +97,11 @@ static firth_status check_nesting(const firth_reading *r, const firth_branch *at
                             "threads cannot start inside a loop in threads, in lanes or jammed");
     if (wish.vector && part->in_vector)
         return FIRTH_REFUSE(r, wish.vector, "a loop around this one is in lanes already");
-    if (wish.strips && at->is_jammed)
+    if (wish.vector && wish.strips && at->is_jammed)
         return FIRTH_REFUSE(r, wish.vector, "strips cannot be inside a jammed loop");
-    if (wish.copies > 1 && part->in_vector)
+    if (wish.jam && wish.copies > 1 && part->in_vector)
         return FIRTH_REFUSE(r, wish.jam, "a loop inside one that is in lanes cannot be jammed");
-    if (wish.copies * at->copies > MOST_COPIES)
+    if (wish.jam && wish.copies * at->copies > MOST_COPIES)
         return FIRTH_REFUSE(r, wish.jam, "the jams make more than %d copies", MOST_COPIES);
     return FIRTH_OK;
 }
@@ -195,11 +195,11 @@ static firth_status check_loops(const firth_part *whole, firth_marked marked, fi
         if (wish.vector)
             has_lanes |=
                 firth_find_lanes(c, whole->goal, loop->variable, loop->body, declared).count > 1;
-        if (wish.copies > 1 && !wish.vector && declared.count)
+        if (wish.jam && wish.copies > 1 && !wish.vector && declared.count)
             return firth_fail(error, wish.jam->location, FIRTH_BAD_INPUT,
                               "this loop cannot be jammed, since each trip has its own `%s`",
                               firth_printable(c->arena, declared.items[0]->name));
-        if (wish.strips && firth_has_step(loop->body, FIRTH_STEP_WHILE))
+        if (wish.vector && wish.strips && firth_has_step(loop->body, FIRTH_STEP_WHILE))
             return firth_fail(error, wish.vector->location, FIRTH_BAD_INPUT,
                               "strips cannot hold a while loop; use `vector`");
         if ((wish.threads || wish.vector) && loop->style.reduces && moves_an_accumulator(c, loop))

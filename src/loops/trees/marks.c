@@ -116,6 +116,8 @@ static firth_status read_isolated(firth_reading *r, const firth_yaml *options, i
         return FIRTH_REFUSE(r, options,
                             "`isolate` goes from the %d members above this band to its own %d",
                             depth, members);
+    if (members && bands[0]->isolated)
+        return FIRTH_REFUSE(r, options, "a band isolates only one set");
     for (unsigned i = 0; i < (unsigned)members; i++) {
         isl_map *own = isl_map_flatten(isl_map_copy(map));
         own = isl_map_reset_tuple_id(isl_map_reset_tuple_id(own, isl_dim_in), isl_dim_out);

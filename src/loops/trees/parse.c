@@ -9,7 +9,9 @@
 #include <isl/union_set.h>
 #include <isl/val.h>
 
+#include <ctype.h>
 #include <string.h>
+#include <strings.h>
 
 #define REFUSE(p, ...) firth_fail((p)->error, (p)->text->location, FIRTH_BAD_INPUT, __VA_ARGS__)
 
@@ -47,8 +49,23 @@ static bool is_one_object(const char *text) {
     return end && !depth && strlen(text) <= LONGEST_TEXT;
 }
 
+/* Under `rat:` isl would reason about fractions of trips. */
+static bool is_readable(const char *text) {
+    for (const char *at = text; *at; at++) {
+        bool starts_word = at == text || (!isalnum((unsigned char)at[-1]) && at[-1] != '_');
+        if (starts_word && strncasecmp(at, "rat", 3) == 0 && at[3 + strspn(at + 3, " \t\n")] == ':')
+            return false;
+    }
+    return is_one_object(text);
+}
+
 static firth_status refuse_syntax(const parser *p, const char *example) {
     if (isl_ctx_last_error(p->poly->isl) != isl_error_quota) isl_ctx_reset_error(p->poly->isl);
+    for (const char *at = p->text->text; *at; at++)
+        if ((unsigned char)*at > '~')
+            return REFUSE(p, "isl reads only ASCII, unlike the \"%s\" in this `%s`",
+                          firth_printable(p->arena, firth_format(p->arena, "%.8s", at)),
+                          p->text->key);
     return REFUSE(p,
                   "isl cannot read this `%s`. It is written like \"%s\", in quotes, with each "
                   "parameter declared first",
@@ -156,7 +173,7 @@ firth_status firth_read_sets(const firth_notation *n, const firth_yaml *text, fi
                              firth_error *error) {
     parser p = {n, n->poly, n->code->arena, text, error};
     isl_union_set *all =
-        is_one_object(text->text) ? isl_union_set_read_from_str(n->poly->isl, text->text) : NULL;
+        is_readable(text->text) ? isl_union_set_read_from_str(n->poly->isl, text->text) : NULL;
     if (all) return adopt_all(&p, all, sets);
     return refuse_syntax(&p, strcmp(text->key, "options") == 0 ? "{ unroll[0] }"
                              : strcmp(text->key, "domain") == 0 || strcmp(text->key, "filter") == 0
@@ -186,7 +203,7 @@ static isl_set *no_instances(const firth_statement *statement) {
 firth_status firth_read_instances(const firth_notation *n, const firth_yaml *text, isl_set ***sets,
                                   firth_error *error) {
     parser p = {n, n->poly, n->code->arena, text, error};
-    firth_sets given;
+    firth_sets given = {0};
     FIRTH_TRY(firth_read_sets(n, text, &given, error));
     *sets = FIRTH_NEW_ARRAY(p.arena, isl_set *, n->nest->statements.count);
     FIRTH_EACH (statement, n->nest->statements)
@@ -229,8 +246,8 @@ firth_status firth_read_members(const firth_notation *n, const firth_yaml *text,
                                 firth_members *members, firth_error *error) {
     parser p = {n, n->poly, n->code->arena, text, error};
     isl_multi_union_pw_aff *band =
-        is_one_object(text->text) ? isl_multi_union_pw_aff_read_from_str(n->poly->isl, text->text)
-                                  : NULL;
+        is_readable(text->text) ? isl_multi_union_pw_aff_read_from_str(n->poly->isl, text->text)
+                                : NULL;
     if (!band) return refuse_syntax(&p, "[{ S0[i, j] -> [(floor(i/32))] }, { S0[i, j] -> [(j)] }]");
     firth_defer(p.arena, free_band, band);
     *members = (firth_members){0};

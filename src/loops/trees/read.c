@@ -472,6 +472,7 @@ static firth_status follow_marks(firth_reading *r, firth_branch at, const firth_
                                  firth_tree **tree) {
     firth_arena *arena = r->code->arena;
     firth_strings engines = firth_split(arena, "product,wavefront,map,auto");
+    const firth_yaml *first = firth_yaml_field(node, "mark");
     yamls marks = {0};
     for (const firth_yaml *mark; node && (mark = firth_yaml_field(node, "mark"));
          node = child_of(node)) {
@@ -484,7 +485,7 @@ static firth_status follow_marks(firth_reading *r, firth_branch at, const firth_
         FIRTH_PUSH(arena, marks, mark);
     }
     if (node && firth_yaml_field(node, "schedule")) return follow_band(r, at, node, marks, tree);
-    return firth_read_style(r, marks.items[0], 0, NULL);
+    return firth_read_style(r, first, 0, NULL);
 }
 
 /* Any node. */
@@ -593,6 +594,7 @@ firth_status firth_read_tree(const firth_notation *n, const firth_part *whole,
     given->declared = FIRTH_NEW(r.code->arena, firth_variables);
     FIRTH_PUSH(r.code->arena, root.declarations, given->declared);
     firth_status status = check_domain(&r, text);
+    given->fits = status == FIRTH_OK;
     if (status == FIRTH_OK) status = follow(&r, root, child_of(text), &given->tree);
     if (firth_poly_failed(p))
         return firth_fail(error, r.latest, FIRTH_BAD_INPUT, "checking this is too %s for isl",

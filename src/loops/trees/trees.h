@@ -22,6 +22,7 @@ bool firth_is_own_tree(const firth_notation *n, const firth_yaml *own, const fir
 
 /* A user's tree, which has been found to run each instance once and in an order that is right. */
 typedef struct firth_given_tree {
+    bool fits; /* its domain is the kernel's, even if the rest is refused */
     firth_tree *tree;
     firth_variables *declared; /* the expanded scalars that are outside all its bands */
     isl_set *assumed;          /* the parameters for which that holds */

@@ -193,8 +193,46 @@ static void learn_first_values(scales *s) {
     }
 }
 
+static bool is_indirect(firth_code *c, const firth_node *element) {
+    for (int i = 0; i < element->input_count; i++) {
+        firth_nodes operations = firth_operations(c, element->inputs[i]);
+        FIRTH_EACH (node, operations)
+            if ((*node)->op == FIRTH_LOAD && (*node)->input_count) return true;
+    }
+    return false;
+}
+
+/* A loop that copies, fills or scatters them, and computes no other element. */
+static bool moves_bytes(firth_code *c, const firth_step *loop) {
+    bool has_store = false;
+    firth_block steps = firth_all_steps(c, loop->body);
+    FIRTH_EACH (each, steps) {
+        const firth_step *step = *each;
+        if (step->kind != FIRTH_STEP_ASSIGN || !step->target->input_count) continue;
+        bool is_copy = step->value->op == FIRTH_CONSTANT ||
+                       (step->value->op == FIRTH_LOAD && !is_indirect(c, step->value));
+        if (firth_type_size(step->target->type) > 2 || !(is_copy || is_indirect(c, step->target)))
+            return false;
+        has_store = true;
+    }
+    return has_store && !firth_has_loop(loop->body);
+}
+
+/* Parsers and codecs are full of these, and they are seldom long. */
+static bool only_moves_bytes(firth_code *c) {
+    bool has_any = false;
+    firth_block steps = firth_all_steps(c, c->body);
+    FIRTH_EACH (step, steps) {
+        if ((*step)->kind != FIRTH_STEP_FOR) continue;
+        if (!moves_bytes(c, *step)) return false;
+        has_any = true;
+    }
+    return has_any;
+}
+
 firth_worth firth_weigh_region(firth_arena *arena, firth_code *c, const firth_c_region *region,
                                firth_rival rival) {
+    if (only_moves_bytes(c)) return (firth_worth){.objection = "it only moves bytes"};
     if (!firth_has_step(c->body, FIRTH_STEP_FOR))
         return (firth_worth){.objection = "nothing to gain"};
     scales s = {c, region, rival, firth_new_rewriter(c), {.arena = c->arena}};

@@ -32,6 +32,12 @@ class AsWritten(DriverTest):
         self.write("say.c", 'int puts(const char *); void f(int n) { while (n--) puts("a"); }')
         self.assert_as_written("-O2 -g -c say.c", "say.c:1:41: f: left as written")
 
+    def test_copies_of_bytes(self):
+        self.write(
+            "copy.c", "void f(int n, char *a, char *b) { for (int i = 0; i < n; i++) a[i] = b[i]; }"
+        )
+        self.assert_as_written("-O2 -c copy.c", "it only moves bytes")
+
     def test_what_libclang_cannot_read(self):
         self.write("odd.c", "_Decimal32 price;\n" + FILL)
         if "__DEC32_MAX__" not in self.real("-E -dM fill.c").stdout:

@@ -79,8 +79,10 @@ const char *firth_name_kernel(firth_code *c, firth_step *loop) {
     firth_block one = firth_single(c, loop);
     firth_variables named = firth_named_in(c, one), changed = firth_changed_in(c, one);
     unsigned hash = 0;
+    /* Which arrays a model's kernel reads depends on whether its weights may be replaced. */
     FIRTH_EACH (each, named)
-        if ((*each)->rank || ((*each)->role == FIRTH_INDEX && firth_is_among(changed, *each)))
+        if ((*each)->rank ? s->function != NULL
+                          : (*each)->role == FIRTH_INDEX && firth_is_among(changed, *each))
             hash += hash_of((*each)->name);
     const char *stem =
         firth_format(c->arena, "%s.%04x", name_result(c, one), (hash ^ hash >> 16) & 0xffffU);

@@ -79,6 +79,15 @@ class Models(ModelTest):
         self.file.write_text(write_entries([entry]))
         self.assertIn("in tiles of 3 by", self.scheduled("explain").stdout)
 
+    def test_a_build_has_the_kernels_of_a_run(self):
+        # A run folds a lone bias into the code, and a build keeps it among the weights.
+        nodes = [node("Conv", "x w b", "y")]
+        constants = {"w": floats(1, 4, 1), "b": floats(1)}
+        entries = self.start(model(nodes, {"x": (np.float32, ["n", 4, 32])}, "y", constants))
+        entries[0]["tree"].pop("child")
+        self.file.write_text(write_entries(entries))
+        self.scheduled("build", "-o", self.folder() / "out.c")
+
     def test_refusals(self):
         (entry,) = self.start(layer())
         plain = without_marks(entry["tree"])

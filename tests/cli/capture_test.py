@@ -201,6 +201,23 @@ class CaptureTest(ProgramTest):
         folders = sorted(path.name for path in self.folder.iterdir() if path.is_dir())
         self.assertEqual(folders, ["smooth.capture", "smooth.capture.2"])
 
+    def test_a_team_that_shares_the_loops_is_captured_whole(self):
+        source = """\
+        void twice(int n, double *x) {
+        #pragma omp for
+            for (int i = 0; i < n; i++) x[i] *= 2;
+        }
+        int main(void) {
+            double *x = ramp(64, 0);
+        #pragma omp parallel num_threads(4)
+            twice(64, x);
+            show(64, x), free(x);
+        }
+        """
+        self.build(source, "twice")
+        self.assert_same(self.run_program()[0], 2 * np.arange(64.0))
+        self.assert_same(self.saved("twice.capture")["x"], np.arange(64.0))
+
     def test_an_overlap_that_cannot_be_replayed_is_not_saved(self):
         source = """\
         double table[4];

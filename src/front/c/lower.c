@@ -39,7 +39,9 @@ void firth_c_spend(c_lowering *l, int steps) {
 void firth_c_enter(c_lowering *l, const c_node *node) {
     l->g->here = node->location;
     l->node = node;
-    if (node->refusal && !(l->wishes && node->is_serial_c)) firth_c_refuse(l, "%s", node->refusal);
+    bool is_waived =
+        l->wishes && (node->is_serial_c || (node->is_orphan && l->wishes->is_rehearsed));
+    if (node->refusal && !is_waived) firth_c_refuse(l, "%s", node->refusal);
     if (++l->depth > C_MAX_DEPTH)
         firth_c_refuse(l, "this nests more than %d levels deep", C_MAX_DEPTH);
     firth_c_spend(l, 1);

@@ -262,6 +262,13 @@ static bool is_in_team(const c_construct *within) {
     return within;
 }
 
+static void refuse_orphan(c_node *loop) {
+    bool is_all = !loop->refusal || loop->is_serial_c;
+    firth_c_refuse_statement(loop, "`omp for` shares this loop among the caller's threads; use "
+                                   "`parallel for`, or no directive");
+    loop->is_orphan = is_all;
+}
+
 static void check_directive(const firth_c_unit *unit, c_node *node, const c_construct *construct) {
     const c_pragma *pragma = construct->pragma;
     bool is_loop = pragma->kind == C_OMP_LOOP || pragma->kind == C_OMP_SHARED_LOOP;
@@ -273,8 +280,7 @@ static void check_directive(const firth_c_unit *unit, c_node *node, const c_cons
             node, "its OpenMP or OpenACC directive is more than a plain `parallel for` or "
                   "`simd`; without the directive Firth threads the loop itself");
     else if (pragma->kind == C_OMP_SHARED_LOOP && !is_in_team(construct))
-        firth_c_refuse_statement(node, "`omp for` shares this loop among the caller's threads; use "
-                                       "`parallel for`, or no directive");
+        refuse_orphan(node);
     if (pragma->kind != C_OPAQUE) privatise_listed(unit, node, pragma);
 }
 

@@ -109,7 +109,7 @@ static void list_pragmas(binder *b, c_range text) {
 
 void firth_c_refuse_statement(c_node *statement, const char *refusal) {
     if (!statement->refusal) statement->refusal = refusal;
-    statement->is_serial_c = false;
+    statement->is_serial_c = statement->is_orphan = false;
 }
 
 void firth_c_refuse_directive(c_node *statement, const char *refusal) {

@@ -158,6 +158,7 @@ struct c_node {
     };
     const char *refusal; /* why it must stay as written */
     bool is_serial_c;    /* that is only for a directive, which C without OpenMP would ignore */
+    bool is_orphan;      /* or only for an `omp for` whose team is its caller's */
     bool is_reversed, is_postfix, is_implicit, is_string;
     bool is_once;   /* do ... while (0) */
     bool is_sealed; /* nothing inside it may be a region of its own */

@@ -120,6 +120,7 @@ static firth_status build_model(const firth_tuning_subject *s, const firth_recip
     FIRTH_TRY(job_for(&s->request->job, recipe, &job, error));
     *module = FIRTH_NEW(job.arena, firth_module);
     FIRTH_TRY(firth_open_session(&job, s->request->model, false, *module, error));
+    firth_trust_pool((*module)->process); /* the parent runs no code */
     return firth_build_session(job.arena, *module, error);
 }
 

@@ -181,19 +181,20 @@ static bool is_far_behind(const firth_laps *laps) {
     return laps->count >= 3;
 }
 
-/* Who goes first alternates, since each call finds the caches as the one before left them. */
-static firth_status run_lap(const firth_race *race, timed_laps *timed, firth_error *error) {
-    int lap = timed->laps.count;
-    double seconds[2] = {0};
-    for (int call = 0; call < 2 * timed->calls; call++) {
-        int runner = (call + call / 2 + lap * timed->calls) % 2;
-        FIRTH_TRY(time_call(race, runner,
-                            (firth_listening){.times = true, .round = 2 * lap + runner},
-                            &seconds[runner], error));
+/* Each runner starts with a call that does not count, unless calls are long. It would pay for the
+ * caches and the sleeping threads that the other has left. */
+static firth_status run_lap(const firth_race *race, timed_laps *timed, bool warms,
+                            firth_error *error) {
+    int lap = timed->laps.count++;
+    for (int turn = 0; turn < 2; turn++) {
+        int runner = (turn + lap) % 2;
+        firth_listening keeps = {.times = true, .round = 2 * lap + runner};
+        double seconds = 0;
+        if (warms) FIRTH_TRY(time_call(race, runner, (firth_listening){0}, &(double){0}, error));
+        for (int call = 0; call < timed->calls; call++)
+            FIRTH_TRY(time_call(race, runner, keeps, &seconds, error));
+        timed->laps.seconds[runner][lap] = seconds / timed->calls;
     }
-    for (int runner = 0; runner < 2; runner++)
-        timed->laps.seconds[runner][lap] = seconds[runner] / timed->calls;
-    timed->laps.count++;
     return FIRTH_OK;
 }
 
@@ -214,7 +215,7 @@ static firth_status run_laps(firth_arena *arena, const firth_race *race, void *d
     timed->calls = (int)fmax(1, heat->seconds / FIRTH_MOST_LAPS / fmax(pair, 1e-7));
     const firth_laps *laps = &timed->laps;
     for (start = firth_now(); laps->count < FIRTH_MOST_LAPS;) {
-        FIRTH_TRY(run_lap(race, timed, error));
+        FIRTH_TRY(run_lap(race, timed, pair < 2 * firth_long_call, error));
         if (laps->count >= heat->fewest && firth_now() > start + 1.5 * heat->seconds) break;
         if (heat->may_give_up && is_far_behind(laps)) break;
     }

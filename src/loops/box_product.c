@@ -240,7 +240,10 @@ static firth_box back_and_forth(const firth_tiler *t, firth_box groups, firth_no
 
 static void add_one_row(const firth_tiler *t, firth_block *block) {
     firth_code *c = t->code;
-    int count = FIRTH_ASK(c, t->location, "panels", panels_at_a_time(t), 1, 2, 3, 4, 6, 8);
+    int count = panels_at_a_time(t);
+    firth_polynomial rows = firth_polynomial_of(c, t->rows);
+    if (rows.count != 1 || rows.items[0].coefficient == 1) /* else there is never just one */
+        count = FIRTH_ASK(c, t->location, "panels", count, 1, 2, 3, 4, 6, 8);
     firth_box tasks = open_tasks(t);
     firth_node *group =
         firth_extend_box(c, &tasks, "group", firth_divide_up(c, t->panels, firth_index(c, count)));

@@ -38,12 +38,17 @@ static double distance(int a, int b) {
     return fabs(log((abs(a) + 0.5) / (abs(b) + 0.5)));
 }
 
+/* Work that is too small for threads already runs without them. */
+static bool is_long_shot(const firth_offer *offer) {
+    return strncmp(offer->name, "threads", strlen("threads")) == 0 && offer->answer;
+}
+
 /* Every choice gets one try before any gets a second, and near values come before far ones. */
 static bool find_move(firth_tunee *tunee, firth_move *move) {
     const firth_offer *best = NULL;
     int fewest = 0;
     FIRTH_EACH (offer, tunee->offers) {
-        int tries = count_tried(tunee, offer->name, NULL);
+        int tries = count_tried(tunee, offer->name, NULL) + 2 * is_long_shot(offer);
         FIRTH_EACH (value, offer->values) {
             if (*value == offer->answer || count_tried(tunee, offer->name, value)) continue;
             if (best == offer ? distance(*value, offer->answer) >= distance(move->to, offer->answer)

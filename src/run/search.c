@@ -56,6 +56,10 @@ static bool wins(const firth_laps *laps, double bar, double share) {
     return firth_ratio_of(laps) < margin * bar && won >= share * laps->count;
 }
 
+static double least_seconds_for(int laps, double call) {
+    return 2 * (laps + 1) * call * (call < firth_long_call ? 2 : 1);
+}
+
 /* The track */
 
 static double now(const searcher *s) {
@@ -146,14 +150,15 @@ static firth_status write_file(const searcher *s, moves some, const firth_schedu
  * took far too long. */
 static firth_status measure(searcher *s, const firth_schedule_file *file, firth_strings places,
                             firth_candidate **candidate, firth_laps **laps, firth_error *error) {
-    double calls = 2 * (FEWEST_LAPS + 1) * s->result->plain_seconds;
+    double calls = least_seconds_for(FEWEST_LAPS, s->result->plain_seconds);
     double allowed = 3 + 3 * (s->build_seconds + calls), deadline = fmin(s->stop, now(s) + allowed);
     firth_candidate model = {file, .is_watched = s->leader->is_watched};
+    /* A model's build costs far more than its laps do. */
+    double seconds = fmax(heat_seconds, s->build_seconds / 5);
     firth_status status = build(s, model, deadline, candidate, error);
     if (status == FIRTH_OK && !(*candidate)->is_repeat)
         status = race(
-            s,
-            (firth_heat){{s->leader, *candidate}, heat_seconds, FEWEST_LAPS, !places.count, places},
+            s, (firth_heat){{s->leader, *candidate}, seconds, FEWEST_LAPS, !places.count, places},
             deadline, laps, error);
     if (status != FIRTH_OK || (*candidate)->is_repeat) discard(s, *candidate);
     if (status != FIRTH_CANCELLED || deadline == s->stop || is_interrupted(s)) return status;
@@ -275,7 +280,7 @@ static firth_status measure_default(searcher *s, firth_error *error) {
     FIRTH_TRY(race(s, (firth_heat){{s->plain, s->plain}, .fewest = 1}, end, &laps, error));
     double call = s->result->plain_seconds = fmin(median_of(*laps, 0), median_of(*laps, 1));
     s->final_seconds = fmin(final_seconds, (end - start) / 10);
-    double racing = fmax(s->final_seconds, 2 * (FEWEST_FINAL_LAPS + 1) * call);
+    double racing = fmax(s->final_seconds, least_seconds_for(FEWEST_FINAL_LAPS, call));
     s->stop = end - 1.5 * (s->build_seconds + racing);
     follow(s, s->plain);
     return FIRTH_OK;

@@ -28,6 +28,8 @@ typedef struct firth_candidate {
 
 enum { FIRTH_MOST_LAPS = 15 };
 
+static const double firth_long_call = 0.05; /* seconds; a shorter one is warmed up in each lap */
+
 /* In each lap two builds take turns. The seconds are for one call. */
 typedef struct firth_laps {
     int count;

@@ -76,10 +76,12 @@ const char *firth_require_unwritten(firth_guards *guards, const firth_footprint 
 /* The footprint that the checks measure by running that code, or NULL if they cannot. */
 const firth_footprint *firth_inspect(firth_guards *guards, firth_variable *array);
 
-/* Code that runs just the index arithmetic of the whole code, and leaves the array's footprint in
- * `first` and `last`. `reads` gets the arrays that it reads. False if it would need any result. */
-bool firth_slice_indices(firth_code *c, const firth_variable *array, firth_node *first,
-                         firth_node *last, firth_block *slice, firth_variables *reads);
+/* A footprint whose bounds are variables. The second gives code that sets them, by running just the
+ * index arithmetic of the whole code, or of its beginning. `reads` gets the arrays that it reads.
+ * False if it would need any result. */
+firth_footprint *firth_new_measurement(firth_code *c, firth_variable *array);
+bool firth_slice_indices(firth_code *c, const firth_footprint *measured, bool only_begins,
+                         firth_block *slice, firth_variables *reads);
 
 /* Takes unsigned and narrow index arithmetic not to wrap, where the checks can test that. */
 void firth_assume_no_wrap(firth_guards *guards);

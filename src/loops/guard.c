@@ -59,21 +59,13 @@ const firth_footprint *firth_inspect(firth_guards *guards, firth_variable *array
     firth_code *c = guards->poly->code;
     firth_footprint *measured = firth_get(&guards->inspected, array);
     if (measured) return measured->unbounded ? NULL : measured;
-    firth_node *first =
-        firth_value_of(c, firth_new_variable(c, firth_format(c->arena, "%s_first", array->name),
-                                             FIRTH_TEMPORARY, FIRTH_I64));
-    firth_node *last =
-        firth_value_of(c, firth_new_variable(c, firth_format(c->arena, "%s_last", array->name),
-                                             FIRTH_TEMPORARY, FIRTH_I64));
-    measured = FIRTH_NEW(c->arena, firth_footprint);
-    *measured = (firth_footprint){.array = array, .unbounded = first};
+    measured = firth_new_measurement(c, array);
+    firth_node *first = measured->unbounded = measured->ranges.items[0].low;
     firth_put(&guards->inspected, array, measured);
     firth_block slice = {0};
     firth_variables reads = {0};
-    if (array->ring || !firth_slice_indices(c, array, first, last, &slice, &reads)) return NULL;
+    if (array->ring || !firth_slice_indices(c, measured, false, &slice, &reads)) return NULL;
     measured->unbounded = NULL;
-    FIRTH_PUSH(c->arena, measured->ranges,
-               (firth_range){firth_truth(c, true), first, last, false, false});
     slice = guards->is_second_look ? slice : guards->optimise(guards, slice);
     firth_add_steps(c, &c->checks, slice);
 
@@ -173,24 +165,44 @@ static bool is_elementwise(firth_code *c, const firth_footprint *written,
     return true;
 }
 
-/* Inspects each array that needs it. That takes time, so the commonest overlap, one array under two
- * names, is ruled out before. A block that cannot be guarded must add no such test. */
+static const firth_footprint *glimpse(firth_guards *glimpses, const firth_footprint *footprint) {
+    firth_code *c = glimpses->poly->code;
+    if (!footprint->unbounded) return footprint;
+    firth_footprint *measured = firth_get(&glimpses->inspected, footprint->array);
+    if (measured) return measured;
+    measured = firth_new_measurement(c, footprint->array);
+    firth_slice_indices(c, measured, true, &c->checks, &(firth_variables){0});
+    firth_put(&glimpses->inspected, footprint->array, measured);
+    return measured;
+}
+
+static bool needs_inspection(const firth_footprint *x, const firth_footprint *y) {
+    return x->unbounded && (x->is_written || y->is_written) && needs_test(x, y);
+}
+
+/* An inspection takes time, so a glimpse of the first few trips goes before it, which shows most
+ * overlaps. A block that cannot be guarded must add no such test. */
 static const char *inspect_all(firth_guards *guards, firth_footprints footprints) {
     firth_code *c = guards->poly->code;
-    firth_block earlier = c->checks, quick = {0};
+    firth_block earlier = c->checks;
     c->checks = (firth_block){0};
     const char *obstacle = NULL;
     FIRTH_EACH (x, footprints)
-        FIRTH_EACH (y, footprints) {
-            if (obstacle || !x->unbounded || !(x->is_written || y->is_written) || !needs_test(x, y))
-                continue;
-            if (!firth_inspect(guards, x->array)) obstacle = cannot_bound(c, x->array);
-            if (x->array->type == y->array->type)
-                firth_add_check(c, &quick, firth_not(c, test_same(c, x, y)));
-        }
-    if (!obstacle && c->checks.count) firth_add_steps(c, &earlier, quick);
-    firth_add_steps(c, &earlier, c->checks);
+        FIRTH_EACH (y, footprints)
+            if (!obstacle && needs_inspection(x, y) && !firth_inspect(guards, x->array))
+                obstacle = cannot_bound(c, x->array);
+    firth_block inspections = c->checks;
     c->checks = earlier;
+    firth_guards glimpses = {guards->poly, .tests = {.arena = c->arena},
+                             .inspected = {.arena = c->arena}};
+    FIRTH_EACH (x, footprints)
+        FIRTH_EACH (y, footprints) {
+            if (obstacle || !firth_has_loop(inspections) || !needs_inspection(x, y) || y->is_loose)
+                continue;
+            const firth_footprint *seen = glimpse(&glimpses, x);
+            firth_require(&glimpses, test_apart(&glimpses, seen, glimpse(&glimpses, y)));
+        }
+    firth_add_steps(c, &c->checks, inspections);
     return obstacle;
 }
 

@@ -202,8 +202,31 @@ static firth_block slice_block(slicer *s, firth_block block) {
     return slice;
 }
 
-bool firth_slice_indices(firth_code *c, const firth_variable *array, firth_node *first,
-                         firth_node *last, firth_block *slice, firth_variables *reads) {
+/* The steps up to the first loop, and a few of its trips. */
+static firth_block beginning_of(firth_code *c, firth_block block) {
+    enum { SHARE = 128 };
+    firth_block steps = {0};
+    FIRTH_EACH (each, block) {
+        if ((*each)->kind == FIRTH_STEP_WHILE) break;
+        firth_step *step = firth_add_step(c, &steps, **each);
+        if (step->kind == FIRTH_STEP_FOR) {
+            firth_node *trips = firth_minus(c, step->end, step->begin);
+            step->end = firth_least(
+                c, step->end,
+                firth_plus(c, step->begin, firth_divide_up(c, trips, firth_index(c, SHARE))));
+        } else {
+            step->body = beginning_of(c, step->body);
+            step->other = beginning_of(c, step->other);
+        }
+        if (firth_has_loop(firth_single(c, *each))) break;
+    }
+    return steps;
+}
+
+bool firth_slice_indices(firth_code *c, const firth_footprint *measured, bool only_begins,
+                         firth_block *slice, firth_variables *reads) {
+    const firth_variable *array = measured->array;
+    firth_node *first = measured->ranges.items[0].low, *last = measured->ranges.items[0].high;
     slicer s = {.code = c, .array = array, .mentions = {.arena = c->arena}};
     firth_count_mentions(c, c->body, &s.mentions, 1);
     firth_block steps = {0};
@@ -230,9 +253,23 @@ bool firth_slice_indices(firth_code *c, const firth_variable *array, firth_node 
         firth_add_assign(c, slice, p->greatest, firth_identity(c, FIRTH_GREATEST, p->part->type));
     }
     firth_add_steps(c, slice, s.before);
-    firth_add_steps(c, slice, firth_rewrite_block(&r, steps));
+    firth_add_steps(c, slice,
+                    firth_rewrite_block(&r, only_begins ? beginning_of(c, steps) : steps));
     firth_add_steps(c, slice, s.after);
     FIRTH_EACH (index, s.indices)
         add_bounds(&s, *index, first, last, slice);
     return true;
+}
+
+firth_footprint *firth_new_measurement(firth_code *c, firth_variable *array) {
+    firth_node *ends[2];
+    for (int i = 0; i < 2; i++) {
+        const char *name = firth_format(c->arena, "%s_%s", array->name, i ? "last" : "first");
+        ends[i] = firth_value_of(c, firth_new_variable(c, name, FIRTH_TEMPORARY, FIRTH_I64));
+    }
+    firth_footprint *measured = FIRTH_NEW(c->arena, firth_footprint);
+    *measured = (firth_footprint){.array = array};
+    FIRTH_PUSH(c->arena, measured->ranges,
+               (firth_range){firth_truth(c, true), ends[0], ends[1], false, false});
+    return measured;
 }

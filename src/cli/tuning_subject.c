@@ -15,6 +15,7 @@ static firth_status job_for(const firth_c_job *model, const firth_recipe *recipe
     job->options.schedule = recipe->schedule;
     job->options.survey = recipe->survey;
     job->options.watch = recipe->watch;
+    job->is_hurried = true;
     job->compiled = recipe->compiled;
     job->progress = (firth_progress){0};
     if (setenv("FIRTH_CACHE", recipe->cache, true) == 0) return FIRTH_OK;

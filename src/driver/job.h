@@ -22,6 +22,8 @@ typedef struct firth_c_job {
     bool is_native; /* options.cpu is this machine's */
     FIRTH_LIST(firth_model_file) models;
     const char *network; /* the path of the one .mlir source, or NULL */
+    bool is_hurried; /* a callable library is built as a whole program, which skips other functions
+                      */
     firth_progress progress;
     const firth_output *compiled; /* of the unit under these options, if that is at hand */
     firth_onnx_training training;

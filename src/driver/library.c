@@ -16,7 +16,7 @@ static const char entry_only_flags[] =
     "-fvisibility=hidden -ffunction-sections -fdata-sections -Wl,--gc-sections -Wl,-z,defs";
 
 static const char exports[] =
-    "\n__attribute__((visibility(\"default\")))\n"
+    "\n__attribute__((used, visibility(\"default\")))\n"
     "void firth_call_entry(void **, const long long *, void *), firth_get_defaults(void **);\n";
 
 static bool calls_openmp(const firth_c_job *job) {
@@ -119,6 +119,8 @@ firth_status firth_callable_library(const firth_c_job *job, const firth_cache *c
     firth_arena *arena = job->arena;
     firth_strings flags = flags_for(job, build);
     firth_add_words(arena, &flags, entry_only_flags);
+    if (job->is_hurried && !job->models.count)
+        firth_add_words(arena, &flags, "-fwhole-program -Dmain=firth_main");
     if (!firth_is_for_gpu(&job->options)) firth_forbid_unloading(arena, &flags);
     FIRTH_TRY(firth_link_models(job, &flags, error));
     key = firth_mix(firth_mix_all(key, flags), harness);

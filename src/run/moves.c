@@ -49,6 +49,7 @@ static bool find_move(firth_tunee *tunee, firth_move *move) {
     int fewest = 0;
     FIRTH_EACH (offer, tunee->offers) {
         int tries = count_tried(tunee, offer->name, NULL) + 2 * is_long_shot(offer);
+        if (tunee->lead && strcmp(tunee->lead, offer->name) == 0) tries = -1;
         FIRTH_EACH (value, offer->values) {
             if (*value == offer->answer || count_tried(tunee, offer->name, value)) continue;
             if (best == offer ? distance(*value, offer->answer) >= distance(move->to, offer->answer)
@@ -76,6 +77,7 @@ bool firth_next_move(firth_arena *arena, firth_tunee *tunee, firth_move *move) {
     }
     note_tried(arena, tunee, move->name, move->from);
     note_tried(arena, tunee, move->name, move->to);
+    tunee->lead = NULL;
     tunee->moves++;
     return true;
 }
@@ -83,6 +85,7 @@ bool firth_next_move(firth_arena *arena, firth_tunee *tunee, firth_move *move) {
 void firth_turn_back(firth_arena *arena, firth_move move) {
     const firth_offer *offer = find_offer(move.tunee->offers, move.name);
     if (!offer || offer->values.count < FEWEST_SIZES) return;
+    move.tunee->lead = move.name;
     FIRTH_EACH (value, offer->values)
         if (*value && (move.to > move.from ? *value > move.to : *value < move.to))
             note_tried(arena, move.tunee, move.name, *value);

@@ -10,6 +10,7 @@ typedef struct firth_tunee {
     const char *place;
     firth_offers offers;      /* as its best build so far had them */
     firth_setting_list tried; /* since it was last started afresh */
+    const char *lead;         /* the choice that its last move has made promising, or NULL */
     int moves;                /* in all */
     bool has_gained;          /* since then */
     double share;             /* of the whole time */
@@ -29,7 +30,8 @@ void firth_take_offers(firth_arena *arena, firth_tunee *tunee, firth_offers offe
 /* False if all has been tried. After a gain, all is tried once more. */
 bool firth_next_move(firth_arena *arena, firth_tunee *tunee, firth_move *move);
 
-/* Gives up the sizes that lie further in the direction of a move that did badly. */
+/* Gives up the sizes that lie further in the direction of a move that did badly, and tries the
+ * other direction next. */
 void firth_turn_back(firth_arena *arena, firth_move move);
 
 /* The entry's choices, after `move` unless that is NULL. */

@@ -28,9 +28,8 @@ typedef struct searcher {
     firth_candidate *leader; /* that changes are raced against */
     bool has_changes;        /* the best so far is not the default */
     bool is_unsure;          /* something that may beat the default has not been measured */
-    double build_seconds;    /* of the default */
+    double build_seconds;    /* a running mean */
     double final_seconds;    /* that the confirmation may take */
-    double stop;             /* when the search must end, to leave time for it */
 } searcher;
 
 /* Laps */
@@ -66,6 +65,12 @@ static double now(const searcher *s) {
     return s->track->now(s->track->data);
 }
 
+/* The search must end in time for the confirmation. */
+static double stop_of(const searcher *s) {
+    double laps = least_seconds_for(FEWEST_FINAL_LAPS, s->result->plain_seconds);
+    return s->search->end - 1.5 * (s->build_seconds + fmax(s->final_seconds, laps));
+}
+
 static bool is_interrupted(const searcher *s) {
     return s->track->interruptions(s->track->data) > 0;
 }
@@ -76,10 +81,15 @@ static void discard(const searcher *s, const firth_candidate *candidate) {
     if (candidate != s->plain) s->track->discard(s->track->data, candidate);
 }
 
-static firth_status build(const searcher *s, firth_candidate model, double deadline,
+static firth_status build(searcher *s, firth_candidate model, double deadline,
                           firth_candidate **built, firth_error *error) {
     *built = firth_duplicate(s->arena, &model, 1, sizeof model);
-    return s->track->build(s->track->data, *built, deadline, error);
+    double start = now(s);
+    FIRTH_TRY(s->track->build(s->track->data, *built, deadline, error));
+    if ((*built)->is_repeat) return FIRTH_OK;
+    double seconds = now(s) - start;
+    s->build_seconds = s->build_seconds > 0 ? (s->build_seconds + seconds) / 2 : seconds;
+    return FIRTH_OK;
 }
 
 static firth_status race(const searcher *s, firth_heat heat, double deadline, firth_laps **laps,
@@ -151,7 +161,8 @@ static firth_status write_file(const searcher *s, moves some, const firth_schedu
 static firth_status measure(searcher *s, const firth_schedule_file *file, firth_strings places,
                             firth_candidate **candidate, firth_laps **laps, firth_error *error) {
     double calls = least_seconds_for(FEWEST_LAPS, s->result->plain_seconds);
-    double allowed = 3 + 3 * (s->build_seconds + calls), deadline = fmin(s->stop, now(s) + allowed);
+    double allowed = 3 + 4 * (s->build_seconds + calls), stop = stop_of(s);
+    double deadline = fmin(stop, now(s) + allowed);
     firth_candidate model = {file, .is_watched = s->leader->is_watched};
     /* A model's build costs far more than its laps do. */
     double seconds = fmax(heat_seconds, s->build_seconds / 5);
@@ -161,7 +172,7 @@ static firth_status measure(searcher *s, const firth_schedule_file *file, firth_
             s, (firth_heat){{s->leader, *candidate}, seconds, FEWEST_LAPS, !places.count, places},
             deadline, laps, error);
     if (status != FIRTH_OK || (*candidate)->is_repeat) discard(s, *candidate);
-    if (status != FIRTH_CANCELLED || deadline == s->stop || is_interrupted(s)) return status;
+    if (status != FIRTH_CANCELLED || deadline == stop || is_interrupted(s)) return status;
     return firth_fail(error, FIRTH_NOWHERE, FIRTH_BAD_INPUT, "it did not finish in %.0f s",
                       allowed);
 }
@@ -186,6 +197,7 @@ static bool judge(searcher *s, firth_move move, const firth_laps *laps, bool is_
         SAY(s, "%s: %.2fx%s", describe(s, move), 1 / ratio, is_kept ? ", kept" : "");
     if (ratio > clear_loss) firth_turn_back(s->arena, move);
     s->result->tried++;
+    if (is_kept) tunee->lead = move.name;
     tunee->has_gained |= is_kept;
     s->has_changes |= is_kept;
     return is_kept;
@@ -259,7 +271,7 @@ static moves next_moves(searcher *s) {
 }
 
 static bool has_time(const searcher *s) {
-    return !is_interrupted(s) && now(s) + 0.7 * s->build_seconds < s->stop;
+    return !is_interrupted(s) && now(s) + 0.7 * s->build_seconds < stop_of(s);
 }
 
 static void try_all(searcher *s) {
@@ -276,12 +288,9 @@ static firth_status measure_default(searcher *s, firth_error *error) {
     double start = now(s), end = s->search->end;
     firth_laps *laps;
     FIRTH_TRY(build(s, (firth_candidate){.file = s->search->plain}, end, &s->plain, error));
-    s->build_seconds = now(s) - start;
     FIRTH_TRY(race(s, (firth_heat){{s->plain, s->plain}, .fewest = 1}, end, &laps, error));
-    double call = s->result->plain_seconds = fmin(median_of(*laps, 0), median_of(*laps, 1));
+    s->result->plain_seconds = fmin(median_of(*laps, 0), median_of(*laps, 1));
     s->final_seconds = fmin(final_seconds, (end - start) / 10);
-    double racing = fmax(s->final_seconds, least_seconds_for(FEWEST_FINAL_LAPS, call));
-    s->stop = end - 1.5 * (s->build_seconds + racing);
     follow(s, s->plain);
     return FIRTH_OK;
 }
@@ -317,8 +326,8 @@ static firth_status profile(searcher *s, firth_error *error) {
     FIRTH_EACH (tunee, s->tunees)
         FIRTH_PUSH(s->arena, places, (*tunee)->place);
     firth_candidate model = {s->leader->file, .is_watched = true};
-    FIRTH_TRY(build(s, model, s->stop, &watched, error));
-    FIRTH_TRY(race(s, (firth_heat){{watched, watched}, .fewest = 3, .places = places}, s->stop,
+    FIRTH_TRY(build(s, model, stop_of(s), &watched, error));
+    FIRTH_TRY(race(s, (firth_heat){{watched, watched}, .fewest = 3, .places = places}, stop_of(s),
                    &laps, error));
     for (int i = 0; i < places.count; i++) {
         double share = median_of(laps[1 + i], 0) / fmax(median_of(laps[0], 0), 1e-9);

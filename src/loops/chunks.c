@@ -130,6 +130,7 @@ static firth_step *take_inner_loop(firth_code *c, firth_step *loop) {
     if (!firth_is_known_at_entry(c, inner->begin) || !firth_is_known_at_entry(c, inner->end))
         return NULL;
     loop->body = firth_single(c, firth_copy_step(c, inner));
+    firth_add_note(c, inner->location, "threaded with the loop around it");
     loop->style.is_uneven |= inner->style.is_uneven;
     return loop->body.items[0];
 }

@@ -44,10 +44,12 @@ class Commands(DriverTest):
         self.assert_fails(["explain", "src/total.c", "--compile-commands", "none"], "quoted.h")
 
     def test_command_in_a_named_file(self):
-        command = r'''cc -iquote ../q "-I../my headers" -isystem ../s -include ../forced.h'''
+        command = r"""cc -iquote ../q "-I../my headers" -isystem ../s -include ../forced.h"""
         command += r""" -DTEXT=\"a\ b\" '-DEXTRA=(1 + 1)' -fwrapv"""
         folder, file = str(self.folder / "out"), str(self.folder / "src/total.c")
-        self.record("out/compile_commands.json", {"directory": folder, "file": file, "command": command})
+        self.record(
+            "out/compile_commands.json", {"directory": folder, "file": file, "command": command}
+        )
         self.assertEqual(self.total("--compile-commands", "out"), 603216)
         errors = self.firth("explain", "src/total.c", "--compile-commands", "out").stderr
         self.assertIn("-fwrapv changes what C means", errors)

@@ -18,10 +18,9 @@ class AsWritten(DriverTest):
 
     def test_flags(self):
         self.assert_as_written("-c fill.c", "fill.c: compiled as written: there is no -O")
-        for flag in (
-            "-O0 -Og -Os -fwrapv -fno-strict-aliasing -frounding-math -fshort-enums -fno-builtin "
-            "-fsingle-precision-constant -fsanitize=undefined -Wp,-undef"
-        ).split():
+        flags = "-O0 -Og -Os -fwrapv -fno-strict-aliasing -frounding-math -fshort-enums"
+        flags += " -fno-builtin -fsingle-precision-constant -fsanitize=undefined -Wp,-undef"
+        for flag in flags.split():
             self.assert_as_written(f"-O2 {flag} -c fill.c", f"as written: {flag} ")
 
     def test_pragma_that_changes_arithmetic(self):
@@ -73,7 +72,8 @@ class Improved(DriverTest):
     def test_messages_dependencies_and_lines(self):
         self.write("my dir/step.h", "#define STEP 5\nstatic int unused;\n")
         self.write("my dir/fill.c", '#include "step.h"\n' + FILL + "const char *file = __FILE__;\n")
-        words = "-O2 -g -std=c89 -pedantic -Wall -MMD -MP -MT x -c".split() + ["my dir/fill.c"]
+        flags = "-O2 -g -std=c89 -pedantic -Wall -MMD -MP -MT x -c"
+        words = [*flags.split(), "my dir/fill.c"]
         expected = self.call("cc", *words).stderr, self.read("fill.d")
         self.assertIn("unused", expected[0])
         self.assertEqual((self.call(FIRTH, "cc", *words).stderr, self.read("fill.d")), expected)
@@ -111,8 +111,14 @@ class Improved(DriverTest):
             #endif
             #endif
             #define EACH(i, n) for (int i = 0; i < n; i++)
-            int count(atomic_int *a) { int inner(void) { return 1; } return atomic_load(a) + inner(); }
-            void fill(int n, const int *x, int *y) { int unix = 1; EACH(i, n) y[i] = x[i] * step + unix; }
+            int count(atomic_int *a) {
+                int inner(void) { return 1; }
+                return atomic_load(a) + inner();
+            }
+            void fill(int n, const int *x, int *y) {
+                int unix = 1;
+                EACH(i, n) y[i] = x[i] * step + unix;
+            }
             """,
         )
         self.write("flags", "-Ofast -fopenmp -std=c99 -isystem system '-Dunix_=(2 + 2)'")
@@ -138,12 +144,16 @@ class Improved(DriverTest):
             self.assertTrue(self.has_kernel("a.out"))
             self.assertEqual(self.output_of(), expected)
 
-    def test_helpers_that_the_link_may_replace(self):
-        weak = "__attribute__((weak)) int step(void) { return 1; }\n#define STEP step()\n"
-        self.write("fill.c", weak + FILL)
-        self.write("strong.c", "int step(void) { return 2; }")
-        self.cc("-O2 fill.c main.c strong.c")
-        self.assertEqual(self.output_of(), "211 alone")
+    def test_what_the_link_may_replace(self):
+        self.write("strong.c", "int step(void) { return 2; } const int sizes[] = {2, 2};")
+        for step, weak in (
+            ("step()", "__attribute__((weak)) int step(void) { return 1; }"),
+            ("step()", "#pragma weak step\nint step(void) { return 1; }"),
+            ("sizes[i%2]", "__attribute__((weak)) const int sizes[] = {1, 1};"),
+        ):
+            self.write("fill.c", f"{weak}\n{FILL}")
+            self.cc(f"-O2 -DSTEP={step} fill.c main.c strong.c", FIRTH_CFLAGS="-O0")
+            self.assertEqual(self.output_of().split()[0], "211")
 
     def test_lists_are_given_up_at_once(self):
         self.write(

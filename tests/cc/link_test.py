@@ -76,7 +76,7 @@ class BuildSystems(DriverTest):
     @unittest.skipUnless(shutil.which("make"), "make is not installed")
     def test_make(self):
         self.write("step.h", "#define STEP 4\n")
-        self.write("Makefile", "CFLAGS = -O2 -MMD -include step.h\nmain: fill.o main.o\n-include *.d\n")
+        self.write("Makefile", "CFLAGS=-O2 -MMD -include step.h\nmain: fill.o main.o\n-include *.d")
         words = "make", "-j2", f"CC={FIRTH} cc"
         self.call(*words, FIRTH_EXPLAIN="report")
         self.assertEqual(self.output_of("./main"), "411 threads")

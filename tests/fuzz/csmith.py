@@ -1,7 +1,7 @@
 """Csmith's random programs must print the same checksum under `firth cc` as under cc alone.
 
 Their loops are short, so Firth would leave nearly all as written. Each program is therefore built a
-second time with --eager, and the summary says in how many a kernel was made, and in how many one ran.
+second time with --eager, and the summary says how many have a kernel, and how many call one.
 """
 
 import argparse

@@ -44,8 +44,6 @@ static firth_status read_settings(driver *d, firth_error *error) {
             : firth_fail(&fault, FIRTH_NOWHERE, FIRTH_BAD_INPUT, "a quote is not closed");
     if (status == FIRTH_OK) return FIRTH_OK;
     d->exit_status = EXIT_USAGE;
-    *error = fault;
-    if (fault.reason_offset > (int)strlen("error: ")) return status; /* it is in a file */
     return firth_fail(error, FIRTH_NOWHERE, status, "FIRTH_FLAGS: %s",
                       fault.message + fault.reason_offset);
 }
@@ -54,8 +52,7 @@ static void print_help(firth_arena *arena) {
     puts("usage: firth cc [COMPILER] ARGUMENT...\n\n"
          "Compile and link as the C compiler does, with kernels for the loops that gain.\n\n"
          "  FIRTH_CC              the real compiler (default: cc), which gets the arguments\n"
-         "  FIRTH_EXPLAIN         1 prints what was done with each loop; a file's name adds it "
-         "there\n"
+         "  FIRTH_EXPLAIN         1 reports on each loop; or a file to add the report to\n"
          "  FIRTH_FLAGS           any of these options:\n");
     firth_print_options(arena, FIRTH_CC);
 }
@@ -66,15 +63,19 @@ static bool wants_report(void) {
     return *setting("FIRTH_EXPLAIN") && strcmp(setting("FIRTH_EXPLAIN"), "0") != 0;
 }
 
+static const char *first_line(firth_arena *arena, const char *text) {
+    return firth_format(arena, "%.*s", (int)strcspn(text, "\n"), text);
+}
+
 /* On one line, without the "error:" that would mislead whatever reads a build's output. */
 static void note_failure(driver *d, const char *path, const char *outcome, const firth_error *why) {
+    static const char error_word[] = "error: ";
     const char *reason = why->message + why->reason_offset;
-    int place = why->reason_offset - (int)strlen("error: ");
-    const char *quoted = strstr(reason, "error: ");
-    firth_print(&d->report, "%s: %s: %.*s%.*s", path, outcome, place, why->message,
-                (int)strcspn(reason, "\n"), reason);
-    if (quoted && strchr(reason, '\n'))
-        firth_print(&d->report, " %.*s", (int)strcspn(quoted + 7, "\n"), quoted + 7);
+    int place = why->reason_offset - (int)strlen(error_word);
+    firth_print(&d->report, "%s: %s: %.*s%s", path, outcome, place, why->message,
+                first_line(d->arena, reason));
+    const char *quoted = strstr(reason + strcspn(reason, "\n"), error_word); /* of a compiler */
+    if (quoted) firth_print(&d->report, " %s", first_line(d->arena, quoted + strlen(error_word)));
     firth_print(&d->report, "\n");
 }
 
@@ -125,15 +126,16 @@ static firth_status improve_all(driver *d, firth_error *error) {
     return FIRTH_OK;
 }
 
-/* Of the source, or with NULL of the link. */
+static const char *program_of(const driver *d) {
+    return d->call.line.output ? d->call.line.output : "a.out";
+}
+
+/* What -c makes of the source. */
 static const char *output_of(const driver *d, const firth_cc_argument *source) {
     if (d->call.line.output) return d->call.line.output;
-    if (d->call.line.links) return "a.out";
     const char *name = firth_base_name(source->text);
-    return firth_format(
-        d->arena, "%.*s.o",
-        (int)(firth_extension(name)[0] ? firth_extension(name) - name : (ptrdiff_t)strlen(name)),
-        name);
+    int stem = (int)(strlen(name) - strlen(firth_extension(name)));
+    return firth_format(d->arena, "%.*s.o", stem, name);
 }
 
 static firth_status put_in_place(const driver *d, const char *path, const firth_text *contents,
@@ -154,9 +156,9 @@ static firth_status replace_objects(const driver *d, firth_error *error) {
 
 /* Lest make take a file for finished. */
 static void remove_outputs(const driver *d) {
-    if (d->call.line.links) unlink(output_of(d, NULL));
-    FIRTH_EACH (task, d->tasks)
-        unlink(output_of(d, task->source));
+    if (d->call.line.links) unlink(program_of(d));
+    for (int i = 0; i < d->tasks.count && !d->call.line.links; i++)
+        unlink(output_of(d, d->tasks.items[i].source));
 }
 
 /* Linking */
@@ -188,7 +190,7 @@ static firth_status run_link(firth_arena *arena, void *data, firth_error *error)
     if (job->has_openmp) firth_add_openmp_to_link(&words, &call.line);
     FIRTH_TRY(firth_run_quietly(&call, words, error));
     firth_text program;
-    FIRTH_TRY(firth_read_file(arena, output_of(job->driver, NULL), &program, error));
+    FIRTH_TRY(firth_read_file(arena, program_of(job->driver), &program, error));
     if (!job->has_openmp || !firth_replaces_openmp(&call.line, &program)) return FIRTH_OK;
     return firth_fail(error, FIRTH_NOWHERE, FIRTH_UNSUPPORTED, "it has its own omp_ functions");
 }
@@ -196,7 +198,7 @@ static firth_status run_link(firth_arena *arena, void *data, firth_error *error)
 /* Replaces `program`, which is the output as it stands. If the link fails, that is put back. */
 static firth_status link_again(driver *d, bool has_openmp, firth_text *program,
                                firth_error *error) {
-    const char *path = output_of(d, NULL);
+    const char *path = program_of(d);
     struct stat before;
     if (stat(path, &before) != 0) return firth_fail_errno(error, path, "open");
     if (firth_work_apart(d->arena, d->call.folder, run_link, &(relink){d, has_openmp}, error) ==
@@ -210,7 +212,7 @@ static firth_status link_again(driver *d, bool has_openmp, firth_text *program,
 static firth_status finish_link(driver *d, firth_error *error) {
     firth_text program;
     /* Flags for the linker may have put it elsewhere. */
-    if (firth_read_file(d->arena, output_of(d, NULL), &program, error) != FIRTH_OK) return FIRTH_OK;
+    if (firth_read_file(d->arena, program_of(d), &program, error) != FIRTH_OK) return FIRTH_OK;
     bool has_objects = false;
     FIRTH_EACH (task, d->tasks)
         has_objects |= task->object != NULL;

@@ -27,7 +27,7 @@ static const struct {
     {FIRTH_CC_MACHINE,
      "-m* -f[pP][iI][cCeE] -fno-[pP][iI][cCeE] -f*plt -fcf-protection* -f*stack-protector* "
      "-f*stack-clash-protection -f*omit-frame-pointer -f*unwind-tables -f*function-sections "
-     "-f*data-sections -fno-ident -fopenmp=* -B* -specs* --specs=* --sysroot* -target --target=* "
+     "-f*data-sections -fno-ident -B* -specs* --specs=* --sysroot* -target --target=* "
      "--gcc-*"},
     {FIRTH_CC_PREPROCESSOR, "-[IDUA]* -i* -Wp,* -nostdinc -undef"},
     {FIRTH_CC_LINKER,
@@ -73,7 +73,9 @@ static firth_cc_role role_of(const char *word, const char *language) {
 
 static bool is_opaque(const firth_cc_argument *argument) {
     const char *text = argument->text;
-    if (*text != '-') return *text == '@' || firth_is_special_file(text);
+    /* A word that is no file may be the value of a flag that is not known. */
+    if (*text != '-')
+        return *text == '@' || !firth_file_exists(text) || firth_is_special_file(text);
     return firth_matches(text, other_products) ||
            (text[1] == '-' && !firth_matches(text, known_long_flags));
 }
@@ -132,7 +134,8 @@ firth_strings firth_cc_defines(const firth_cc_line *line) {
     firth_strings defines = {0};
     FIRTH_EACH (argument, line->arguments) {
         const char *define = firth_cc_value(argument, "-D");
-        if (!define) define = firth_cc_value(argument, "-Wp,-D");
+        if (!define && !firth_matches(argument->text, "-Wp,*,*"))
+            define = firth_cc_value(argument, "-Wp,-D");
         const char *name = define ? define : firth_cc_value(argument, "-U");
         if (!name) continue;
         int kept = 0;

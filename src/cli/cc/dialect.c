@@ -25,7 +25,8 @@ static const char other_meanings[] =
 /* What they do to a kernel, or to its link, cannot be told. */
 static const char unknowns[] =
     "-Xclang -Xpreprocessor -mllvm -wrapper -fplugin* -fpass-plugin=* -fpreprocessed "
-    "-fdirectives-only -include-pch -Wp,-[!DUIM]* -Wp,*,-[!DUI]* -nostdlib -nodefaultlibs -nolibc "
+    "-fdirectives-only -include-pch -Wp,-[!DUIM]* -Wp,*,-[!DUI]* -Wp,-M*,*,* -nostdlib "
+    "-nodefaultlibs -nolibc "
     "-fcall-* -ffixed-* -fleading-underscore -fsplit-stack -mgeneral-regs-only -msoft-float "
     "-masm=intel";
 
@@ -52,6 +53,8 @@ const char *firth_object_to_flags(const firth_cc_line *line) {
         return firth_format(line->arena, "%s does not ask for speed", level);
     const char *reason = object_to(line, watchers, "is about the code as it is written");
     if (!reason) reason = firth_object_to_meaning(line);
+    if (!reason && firth_has_cc_flag(line, "-flto*"))
+        reason = object_to(line, "-fwhole-program", "would hide names from an object with kernels");
     return reason ? reason : object_to(line, unknowns, "is not understood");
 }
 

@@ -46,9 +46,10 @@ void firth_print_openmp_test(firth_text *out) {
     firth_print(out, "static const char firth_mark[] = \"%s\";\n%s", mark(out->arena), test);
 }
 
-/* Unless the words have it already, and name the runtime. */
+/* The user may have chosen a runtime. */
 static void add_flag(firth_strings *words, const firth_cc_line *line) {
-    if (!firth_has_cc_flag(line, "-fopenmp=*")) FIRTH_PUSH(line->arena, *words, "-fopenmp");
+    const char *chosen = firth_last_cc_flag(line, "-fopenmp=*");
+    FIRTH_PUSH(line->arena, *words, *chosen ? chosen : "-fopenmp");
 }
 
 /* LLVM would move calls of the runtime ahead of the test. */

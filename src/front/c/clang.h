@@ -20,6 +20,7 @@ typedef struct c_importer {
     CXTranslationUnit parsed;
     CXFile main;
     c_map files, strings, declarations;
+    c_map weak_names;              /* by #pragma weak */
     FIRTH_LIST(c_pending) pending; /* functions whose bodies are still to be read */
     int depth;
     bool exports_statics;    /* the types of static functions go in the header too */
@@ -58,6 +59,7 @@ bool firth_c_is_worth_reading(c_importer *im, CXCursor function, const c_map *re
 const char *firth_c_keep(c_importer *im, CXString string);
 const char *firth_c_name(c_importer *im, CXCursor cursor);
 const char *firth_c_pretty(c_importer *im, CXCursor declaration); /* after preprocessing */
+bool firth_c_is_weak(c_importer *im, CXCursor declaration);       /* the linker may take another */
 firth_location firth_c_locate(c_importer *im, CXSourceLocation location);
 c_range firth_c_range(c_importer *im, CXCursor cursor);
 c_cursors firth_c_children(c_importer *im, CXCursor cursor);

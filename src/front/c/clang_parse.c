@@ -284,6 +284,7 @@ c_importer firth_c_start_importer(firth_arena *arena, firth_arena *scratch) {
                         .scratch = scratch,
                         .files.arena = scratch,
                         .strings.arena = scratch,
+                        .weak_names.arena = scratch,
                         .declarations.arena = scratch};
 }
 

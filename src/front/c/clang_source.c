@@ -30,6 +30,18 @@ const char *firth_c_pretty(c_importer *im, CXCursor declaration) {
     return firth_c_keep(im, clang_getCursorPrettyPrinted(declaration, NULL));
 }
 
+static bool is_declared_weak(c_importer *im, CXCursor declaration) {
+    const char *text = clang_Cursor_hasAttrs(declaration) ? firth_c_pretty(im, declaration) : "";
+    const char *weak = strstr(text, "__attribute__((weak");
+    return weak && weak < text + strcspn(text, "{");
+}
+
+bool firth_c_is_weak(c_importer *im, CXCursor declaration) {
+    return is_declared_weak(im, declaration) ||
+           is_declared_weak(im, clang_getCanonicalCursor(declaration)) ||
+           firth_c_map_find(&im->weak_names, firth_c_name(im, declaration));
+}
+
 firth_location firth_c_locate(c_importer *im, CXSourceLocation location) {
     CXString file;
     unsigned line, column;
@@ -178,6 +190,13 @@ static void mark_skipped(const CXSourceRangeList *skipped, c_file *file) {
     }
 }
 
+static void find_weak_names(c_importer *im, const c_file *file) {
+    for (int i = 0; i + 3 < file->tokens.count; i++)
+        if (file->tokens.items[i].starts_directive && firth_c_token_is(file, i + 1, "pragma") &&
+            firth_c_token_is(file, i + 2, "weak"))
+            *firth_c_map_at_name(&im->weak_names, file->tokens.items[i + 3].text) = im;
+}
+
 static c_file *import_file(c_importer *im, CXFile source) {
     size_t size;
     const char *text = clang_getFileContents(im->parsed, source, &size);
@@ -195,6 +214,7 @@ static c_file *import_file(c_importer *im, CXFile source) {
     copy_tokens(im, from, text, file);
     mark_skipped(from->skipped, file);
     firth_c_read_directives(im->unit, file);
+    find_weak_names(im, file);
     FIRTH_PUSH(im->arena, im->unit->files, file);
     return *file_slot(im, source) = file;
 }

@@ -62,7 +62,8 @@ c_variable *firth_c_import_variable(c_importer *im, CXCursor declaration) {
     CXCursor definition = clang_getCursorDefinition(declaration);
     if (!clang_Cursor_isNull(definition)) declaration = definition;
     variable = add_variable(im, declaration);
-    bool is_wanted = im->wants_initialisers || firth_c_element_type(variable->type)->is_const;
+    bool is_wanted = im->wants_initialisers || (firth_c_element_type(variable->type)->is_const &&
+                                                !firth_c_is_weak(im, declaration));
     if (is_wanted && !variable->is_system) import_initialiser(im, declaration, variable);
     return variable;
 }
@@ -298,12 +299,6 @@ c_definition *firth_c_import_function(c_importer *im, CXCursor declaration) {
     return function;
 }
 
-static bool is_declared_weak(c_importer *im, CXCursor declaration) {
-    const char *text = clang_Cursor_hasAttrs(declaration) ? firth_c_pretty(im, declaration) : "";
-    const char *weak = strstr(text, "__attribute__((weak");
-    return weak && weak < text + strcspn(text, "{");
-}
-
 static void import_body(c_importer *im, c_definition *function, CXCursor cursor) {
     im->function = function;
     im->function_cursor = cursor;
@@ -316,8 +311,7 @@ static void import_body(c_importer *im, c_definition *function, CXCursor cursor)
     function->result_text =
         firth_c_keep(im, clang_getTypeSpelling(clang_getCursorResultType(cursor)));
     function->is_static = clang_getCursorLinkage(cursor) == CXLinkage_Internal;
-    function->is_weak =
-        is_declared_weak(im, cursor) || is_declared_weak(im, clang_getCanonicalCursor(cursor));
+    function->is_weak = firth_c_is_weak(im, cursor);
     function->is_variadic = clang_Cursor_isVariadic(cursor);
     for (int i = 0; i < clang_Cursor_getNumArguments(cursor); i++) {
         c_variable *parameter;

@@ -224,9 +224,10 @@ static void translate_block(generator *g, isl_ast_node *node, int depth, firth_b
 
 static void translate_band(generator *g, isl_ast_node *node, int depth, firth_block *block) {
     const firth_tree *band = g->bands[depth] = user_of(isl_ast_node_mark_get_id(node));
+    if (!band) return;
     isl_ast_node *loops = isl_ast_node_mark_get_node(node);
     /* Trips that are peeled or unrolled have no loop to declare their arrays in. */
-    if (band && band->is_given &&
+    if (band->is_given &&
         (isl_ast_node_get_type(loops) != isl_ast_node_for || isl_ast_node_for_is_degenerate(loops)))
         FIRTH_EACH (array, band->declared)
             firth_add_declare(g->code, block, *array);

@@ -16,13 +16,14 @@ from pathlib import Path
 import numpy as np
 from file_trees import FIRTH, firth, random_entries, write_entries
 
-TESTS = Path(__file__).resolve().parents[1]
-sys.path += [str(TESTS), str(TESTS / "fuzz")]
+sys.path.append(str(Path(__file__).resolve().parents[1]))
+sys.path.append(str(Path(__file__).resolve().parents[1] / "fuzz"))
 
 import harness
 import nests
 from run_kernel import read_directives
 
+TESTS = Path(__file__).resolve().parents[1]
 BATCH = 10
 
 

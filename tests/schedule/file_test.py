@@ -210,6 +210,7 @@ class Trees(ScheduleTest):
         self.refuses("total", ["mark: jam=2", line("i")], "jammed")
         self.refuses("rows", ["mark: vector", band(TUPLES["rows"], "i")], "bounds of a loop inside")
         self.refuses("product", ['mark: "threads, threads[1]"', cube("i", "j")], "inside")
+        self.refuses("product", ['mark: "jam=2, strips[1]"', cube("i", "j")], "in strips")
         self.refuses("sweep", ["mark: product"], "no product")
         self.refuses("product", ["mark: product", cube("j")], "remove the mark")
         self.refuses("product", ["mark: product tile_rows=99"], "cannot be 99")

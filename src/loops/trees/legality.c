@@ -97,8 +97,6 @@ static firth_status check_nesting(const firth_reading *r, const firth_branch *at
                             "threads cannot start inside a loop in threads, in lanes or jammed");
     if (wish.vector && part->in_vector)
         return FIRTH_REFUSE(r, wish.vector, "a loop around this one is in lanes already");
-    if (wish.vector && wish.strips && at->is_jammed)
-        return FIRTH_REFUSE(r, wish.vector, "strips cannot be inside a jammed loop");
     if (wish.jam && wish.copies > 1 && part->in_vector)
         return FIRTH_REFUSE(r, wish.jam, "a loop inside one that is in lanes cannot be jammed");
     if (wish.jam && wish.copies * at->copies > MOST_COPIES)
@@ -185,6 +183,14 @@ static bool moves_an_accumulator(firth_code *c, firth_step *loop) {
     return false;
 }
 
+/* Strips get arrays, which the copies of a jam would share. */
+static bool holds_strips(firth_block block) {
+    FIRTH_EACH (step, block)
+        if ((*step)->style.strips || holds_strips((*step)->body) || holds_strips((*step)->other))
+            return true;
+    return false;
+}
+
 static firth_status check_loops(const firth_part *whole, firth_marked marked, firth_error *error) {
     firth_code *c = whole->code;
     firth_wish wish = marked.wish;
@@ -199,6 +205,9 @@ static firth_status check_loops(const firth_part *whole, firth_marked marked, fi
             return firth_fail(error, wish.jam->location, FIRTH_BAD_INPUT,
                               "this loop cannot be jammed, since each trip has its own `%s`",
                               firth_printable(c->arena, declared.items[0]->name));
+        if (wish.jam && wish.copies > 1 && !wish.vector && holds_strips(loop->body))
+            return firth_fail(error, wish.jam->location, FIRTH_BAD_INPUT,
+                              "this loop cannot be jammed, since one inside it is in strips");
         if (wish.vector && wish.strips && firth_has_step(loop->body, FIRTH_STEP_WHILE))
             return firth_fail(error, wish.vector->location, FIRTH_BAD_INPUT,
                               "strips cannot hold a while loop; use `vector`");

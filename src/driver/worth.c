@@ -202,20 +202,33 @@ static bool is_indirect(firth_code *c, const firth_node *element) {
     return false;
 }
 
-/* A loop that copies, fills or scatters them, and computes no other element. */
+/* A copy along both arrays, a fill from scalars, or a scatter. */
+static bool is_byte_move(firth_code *c, const firth_step *loop, const firth_step *store) {
+    if (firth_type_size(store->target->type) > 2) return false;
+    if (is_indirect(c, store->target)) return true;
+    firth_nodes operations = firth_operations(c, store->value);
+    FIRTH_EACH (node, operations) {
+        if (firth_is_floating((*node)->type)) return false;
+        if ((*node)->op != FIRTH_LOAD || !(*node)->input_count) continue;
+        return *node == store->value && !is_indirect(c, *node) &&
+               firth_stride_along(c, *node, loop->variable) <= FIRTH_SHORT &&
+               firth_stride_along(c, store->target, loop->variable) <= FIRTH_SHORT;
+    }
+    return true;
+}
+
+/* The loops inside it are judged on their own. */
 static bool moves_bytes(firth_code *c, const firth_step *loop) {
+    if (firth_has_loop(loop->body)) return !firth_has_step(loop->body, FIRTH_STEP_WHILE);
     bool has_store = false;
     firth_block steps = firth_all_steps(c, loop->body);
-    FIRTH_EACH (each, steps) {
-        const firth_step *step = *each;
-        if (step->kind != FIRTH_STEP_ASSIGN || !step->target->input_count) continue;
-        bool is_copy = step->value->op == FIRTH_CONSTANT ||
-                       (step->value->op == FIRTH_LOAD && !is_indirect(c, step->value));
-        if (firth_type_size(step->target->type) > 2 || !(is_copy || is_indirect(c, step->target)))
+    FIRTH_EACH (step, steps) {
+        bool is_store = (*step)->kind == FIRTH_STEP_ASSIGN && (*step)->target->input_count;
+        if (is_store ? !is_byte_move(c, loop, *step) : firth_elements_of(c, *step).count > 0)
             return false;
-        has_store = true;
+        has_store |= is_store;
     }
-    return has_store && !firth_has_loop(loop->body);
+    return has_store;
 }
 
 /* Parsers and codecs are full of these, and they are seldom long. */
@@ -223,6 +236,8 @@ static bool only_moves_bytes(firth_code *c) {
     bool has_any = false;
     firth_block steps = firth_all_steps(c, c->body);
     FIRTH_EACH (step, steps) {
+        if ((*step)->kind == FIRTH_STEP_ASSIGN && firth_is_floating((*step)->target->type))
+            return false;
         if ((*step)->kind != FIRTH_STEP_FOR) continue;
         if (!moves_bytes(c, *step)) return false;
         has_any = true;

@@ -36,6 +36,10 @@ class AsWritten(DriverTest):
             "copy.c", "void f(int n, char *a, char *b) { for (int i = 0; i < n; i++) a[i] = b[i]; }"
         )
         self.assert_as_written("-O2 -c copy.c", "it only moves bytes")
+        for value in ("b[i] * 3", "b[i * n]"):
+            self.write("work.c", self.read("copy.c").decode().replace("b[i]", value))
+            report = self.cc("-O2 -c work.c", FIRTH_EXPLAIN="1", FIRTH_CFLAGS="-O0").stderr
+            self.assertNotIn("only moves bytes", report)
 
     def test_what_libclang_cannot_read(self):
         self.write("odd.c", "_Decimal32 price;\n" + FILL)
@@ -154,6 +158,19 @@ class Improved(DriverTest):
             self.write("fill.c", f"{weak}\n{FILL}")
             self.cc(f"-O2 -DSTEP={step} fill.c main.c strong.c", FIRTH_CFLAGS="-O0")
             self.assertEqual(self.output_of().split()[0], "211")
+
+    def test_kernel_that_moves_a_pointer(self):
+        self.write(
+            "walk.c",
+            """
+            int table[9] = {1, 2, 3, 4, 5, 6, 7, 8, 9}, *at = table;
+            void walk(int n) { for (int i = 0; i < n; i++) at += 2; }
+            int main(void) { walk(3); return *at; }
+            """,
+        )
+        self.cc("-O2 walk.c", FIRTH_FLAGS="--eager")
+        self.assertTrue(self.has_kernel("a.out", "walk"))
+        self.call("./a.out", status=7)
 
     def test_lists_are_given_up_at_once(self):
         self.write(

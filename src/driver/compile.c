@@ -101,15 +101,18 @@ static const char *describe(firth_code *c, firth_block source, firth_location lo
     return findings_only ? "nothing to gain" : "in order";
 }
 
+static bool is_compiled_elsewhere(const compilation *job, const firth_c_loop *loop) {
+    FIRTH_EACH (known, job->output->loops)
+        if (known->is_taken && known->function != job->function->name &&
+            firth_is_same_place(known->location, loop->location))
+            return true;
+    return false;
+}
+
 /* Inlining them would only compile the same loops again, unless it keeps their data on a GPU. */
 static bool only_calls_compiled_helpers(const compilation *job, const firth_c_region *region) {
-    FIRTH_EACH (loop, region->loops) {
-        bool is_compiled = false;
-        FIRTH_EACH (known, job->output->loops)
-            is_compiled |= known->is_taken && known->function != job->function->name &&
-                           firth_is_same_place(known->location, loop->location);
-        if (!is_compiled) return false;
-    }
+    FIRTH_EACH (loop, region->loops)
+        if (!is_compiled_elsewhere(job, loop)) return false;
     return !job->options->sizes.count && !firth_is_for_gpu(job->options);
 }
 
@@ -244,21 +247,40 @@ static bool weighs_regions(const firth_options *options) {
     return options->rival.is_known && !takes_all(options) && !firth_is_for_gpu(options);
 }
 
-/* The user's parallel loops pay for their threads at any size, so a kernel has nothing to lose. */
-static const char *weigh(compilation *job, firth_arena *arena, firth_c_region *region) {
+static firth_worth weigh(compilation *job, firth_arena *arena, const firth_c_region *region) {
     attempt made;
-    if (!weighs_regions(job->options) || has_parallel_loop(region) ||
+    if (!weighs_regions(job->options) ||
         begin_attempt(job, arena, region->graph, NULL, &made) != FIRTH_OK)
-        return NULL;
-    firth_worth worth = firth_weigh_region(job->arena, made.code, region, job->options->rival);
-    region->worth = worth.test;
-    return worth.objection;
+        return (firth_worth){0};
+    return firth_weigh_region(job->arena, made.code, region, job->options->rival);
+}
+
+static firth_status leave_region(compilation *job, const char *objection) {
+    FIRTH_EACH (loop, job->region->loops)
+        report(job, loop->location, false, objection);
+    firth_go_back(job->steering, job->bookmark);
+    return FIRTH_OK;
+}
+
+/* Such nests are large enough by themselves, and each copy would take as long to compile again. */
+static bool repeats_compiled_nests(const compilation *job, const firth_c_region *region) {
+    enum { MOST_COPIES = 3 };
+    if (!weighs_regions(job->options) || job->options->sizes.count || job->options->schedule)
+        return false;
+    int copies = 0;
+    FIRTH_EACH (loop, region->loops) {
+        if (!loop->is_nested || !is_compiled_elsewhere(job, loop)) continue;
+        FIRTH_EACH (node, region->graph->nodes)
+            copies += (*node)->op == FIRTH_REGION && (*node)->is_loop &&
+                      firth_is_same_place((*node)->location, loop->location);
+    }
+    return copies > MOST_COPIES;
 }
 
 /* The test runs on one thread, and the faster the user's loops are, the less it may take. */
 static double share_for_tests(const compilation *job) {
     if (!weighs_regions(job->options)) return 0;
-    return has_parallel_loop(job->region) ? 0.01 : job->options->rival.vectorises ? 0.03 : 0.15;
+    return has_parallel_loop(job->region) ? 0.01 : job->options->rival.vectorises ? 0.06 : 0.15;
 }
 
 static const char *find_lost_threads(const compilation *job, const attempt *made) {
@@ -278,12 +300,12 @@ static firth_status compile_region(compilation *job, firth_arena *arena, firth_c
     const firth_options *options = job->options;
     job->bookmark = firth_bookmark_of(job->steering);
     job->region = region;
-    const char *objection = weigh(job, arena, region);
-    if (objection) {
-        FIRTH_EACH (loop, region->loops)
-            report(job, loop->location, false, objection);
+    if (repeats_compiled_nests(job, region)) {
+        *obstacle = "its helpers have kernels of their own";
         return FIRTH_OK;
     }
+    firth_worth worth = weigh(job, arena, region);
+    if (worth.objection) return leave_region(job, worth.objection);
     firth_goal goal = {options->cpu, options->exact, firth_is_for_gpu(options),
                        .is_in_team = region->is_in_team, .test_share = share_for_tests(job)};
     attempt made;
@@ -309,6 +331,9 @@ static firth_status compile_region(compilation *job, firth_arena *arena, firth_c
         firth_add_finding(made.code, note->location, note->text);
     if (!region->is_in_team) schedule_streams(options, made.code, &outcome);
     bool is_taken = outcome.gains || (!made.gpu && takes_all(options));
+    const char *objection =
+        is_taken ? firth_add_worth_test(job->arena, worth, made.code, region) : NULL;
+    if (objection) return leave_region(job, objection);
     FIRTH_EACH (loop, region->loops) {
         const char *text = describe(made.code, made.source, loop->location, !is_taken && !made.gpu);
         if (!is_taken && options->strict)
@@ -380,8 +405,11 @@ static firth_status compile_wanted(compilation *job, firth_c_functions functions
     const firth_options *options = job->options;
     bool is_for_cpu = !firth_is_for_gpu(options);
     firth_c_set_policy(
-        job->unit, (firth_c_policy){.takes_rows = is_for_cpu && options->watch == FIRTH_UNWATCHED,
-                                    .keeps_teams = is_for_cpu && !options->strict});
+        job->unit,
+        (firth_c_policy){.takes_rows = is_for_cpu && options->watch == FIRTH_UNWATCHED,
+                         .keeps_teams = is_for_cpu && !options->strict,
+                         .isolates_teams = weighs_regions(options),
+                         .has_fast_math = options->rival.reorders_sums && !options->exact});
     FIRTH_EACH (function, functions) {
         bool is_compiled =
             is_wanted(job->options, function) || firth_is_pinned(job->steering, function->name);

@@ -1,7 +1,7 @@
 /* A call costs some tens of cycles, and its tests more. So the cycles that a kernel saves are
  * estimated as a formula of its arguments, which the caller evaluates in line:
  *
- *   if ((double)(n) * 1.5 >= 170 && kernel(n, a, x, y) == 0) ... else the user's loop
+ *   if ((double)(n) >= 140 && kernel(n, a, x, y) == 0) ... else the user's loop
  *
  * The formula reads nothing that depends on the threads, so neither do the results. */
 #include "driver/worth.h"
@@ -14,11 +14,17 @@
 #include <math.h>
 
 enum { CYCLES_OF_A_CALL = 150, CYCLES_FOR_AN_ARRAY = 12, LONGEST_FORMULA = 2000 };
+/* What must be saved to pay for packing, for a scan of rows that fails, and for starting threads.
+ */
+enum { CYCLES_FOR_SCRATCH = 2200, CYCLES_FOR_ROWS = 8000, CYCLES_FOR_THREADS = 20000 };
+enum { TRIPS_WITHOUT_GAIN = 4 }; /* of an inner loop, which do not fill a vector */
 enum { TRIPS_OF_AN_OUTER_LOOP = 1000, TRIPS_OF_AN_INNER_LOOP = 16 }; /* if they cannot be told */
 
 /* The share of a loop's cost that is saved: if the C compiler leaves it scalar, gives it narrow
  * vectors, or leaves only threads to be gained. */
 static const double over_scalars = 0.5, over_narrow_vectors = 0.1, over_wide_vectors = 0.01;
+
+static const char too_small[] = "a kernel would save less than its call costs";
 
 typedef struct scales {
     firth_code *code;
@@ -26,6 +32,8 @@ typedef struct scales {
     firth_rival rival;
     firth_rewriter known; /* scalars, and indices halfway, in terms of the arguments */
     firth_map first_reads;
+    bool has_threads;        /* the user's own */
+    firth_variables indices; /* of the loops around */
 } scales;
 
 static firth_node *real(firth_code *c, double value) {
@@ -126,12 +134,47 @@ static bool is_simple(const scales *s, const firth_step *loop, const firth_step 
     return true;
 }
 
-static double share_saved(const scales *s, const firth_step *loop) {
-    if (!s->rival.vectorises) return over_scalars;
+/* As in a matrix product, each element is used again along some loop, and not all along one. */
+static bool reuses_data(const scales *s, firth_step *loop) {
+    firth_nodes elements = firth_elements_of(s->code, loop);
+    unsigned first = 0, others = 0;
+    FIRTH_EACH (element, elements) {
+        unsigned still = 0;
+        for (int i = 0; i < s->indices.count && i < 32; i++)
+            still |= (unsigned)!firth_uses(s->code, *element, s->indices.items[i]) << i;
+        if (!still) return false;
+        others |= first ? still ^ first : 0;
+        first = first ? first : still;
+    }
+    return others;
+}
+
+/* A fill or a copy, which the C library would do as well; or a scatter, which stays scalar. */
+static bool only_moves(firth_code *c, const firth_step *loop, const firth_step *step) {
+    if (step->kind != FIRTH_STEP_ASSIGN) return false;
+    const firth_node *value = step->value;
+    firth_stride stride = firth_stride_along(c, step->target, loop->variable);
+    if (stride == FIRTH_IRREGULAR) return !firth_is_floating(value->type);
+    if (value->op == FIRTH_LOAD && firth_stride_along(c, value, loop->variable) > FIRTH_UNIT)
+        return false;
+    bool is_fixed = !firth_reads_memory(c, step->value) &&
+                    !firth_uses(c, step->value, loop->variable) &&
+                    !firth_uses_any(c, step->value, firth_changed_in(c, loop->body));
+    return stride <= FIRTH_UNIT && (value->op == FIRTH_LOAD || is_fixed);
+}
+
+static double share_saved(const scales *s, firth_step *loop) {
+    bool moves = true, is_real = false;
+    FIRTH_EACH (step, loop->body) {
+        moves &= only_moves(s->code, loop, *step);
+        is_real |= moves && firth_is_floating((*step)->target->type);
+    }
+    if (moves) return is_real && !s->has_threads ? over_wide_vectors : 0;
+    if (!s->rival.vectorises || reuses_data(s, loop)) return over_scalars;
     FIRTH_EACH (step, loop->body)
         if (!is_simple(s, loop, *step)) return over_scalars;
     if (!s->rival.is_native) return over_narrow_vectors;
-    return s->region->is_in_team ? 0 : over_wide_vectors;
+    return s->has_threads ? 0 : over_wide_vectors;
 }
 
 static firth_node *saved_by(scales *s, firth_block block, int depth);
@@ -144,13 +187,22 @@ static firth_node *saved_by_loop(scales *s, firth_step *loop, int depth) {
         trips = firth_index(c, depth ? TRIPS_OF_AN_INNER_LOOP : TRIPS_OF_AN_OUTER_LOOP);
     firth_replace(&s->known, loop->variable,
                   firth_divide_down(c, firth_plus(c, begin, end), firth_index(c, 2)));
+    bool may_be_thin = depth && trips->op != FIRTH_CONSTANT && !firth_has_loop(loop->body);
+    FIRTH_PUSH(c->arena, s->indices, loop->variable);
     firth_node *each = saved_by(s, loop->body, depth + 1);
     double cycles = 0;
     FIRTH_EACH (step, loop->body)
         if (!firth_has_loop(firth_single(c, *step))) cycles += firth_cost(c, NULL, *step);
-    cycles *= firth_has_loop(loop->body) ? over_narrow_vectors : share_saved(s, loop);
+    cycles *= !firth_has_loop(loop->body) ? share_saved(s, loop) : each ? over_wide_vectors : 0;
+    s->indices.count--;
     each = each ? firth_binary(c->pool, FIRTH_ADD, each, real(c, cycles)) : real(c, cycles);
     if (each->op == FIRTH_CONSTANT && each->constant.f64 == 0) return NULL;
+    if (may_be_thin) {
+        enum { THREADS_ALONE = 16 }; /* gain so many times less */
+        trips = firth_greatest(
+            c, firth_scale(c, firth_offset(c, trips, -TRIPS_WITHOUT_GAIN), THREADS_ALONE), trips);
+        each = firth_binary(c->pool, FIRTH_MULTIPLY, each, real(c, 1.0 / THREADS_ALONE));
+    }
     return firth_binary(c->pool, FIRTH_MULTIPLY, firth_convert(c->pool, FIRTH_F64, trips), each);
 }
 
@@ -250,21 +302,55 @@ firth_worth firth_weigh_region(firth_arena *arena, firth_code *c, const firth_c_
     if (only_moves_bytes(c)) return (firth_worth){.objection = "it only moves bytes"};
     if (!firth_has_step(c->body, FIRTH_STEP_FOR))
         return (firth_worth){.objection = "nothing to gain"};
-    scales s = {c, region, rival, firth_new_rewriter(c), {.arena = c->arena}};
+    scales s = {c,
+                region,
+                rival,
+                firth_new_rewriter(c),
+                {.arena = c->arena},
+                .has_threads = region->is_in_team || c->wants_threads};
     learn_first_values(&s);
     firth_node *saved = saved_by(&s, c->body, 0);
     if (!saved) return (firth_worth){.objection = "the C compiler does as well"};
-    int cost = CYCLES_OF_A_CALL;
-    FIRTH_EACH (argument, c->arguments)
-        cost += (*argument)->rank ? CYCLES_FOR_AN_ARRAY : 1;
+    if (c->wants_threads) return (firth_worth){0}; /* starting them costs more than any call */
     if (saved->op == FIRTH_CONSTANT)
-        return (firth_worth){.objection = saved->constant.f64 < cost
-                                              ? "a kernel would save less than its call costs"
-                                              : NULL};
-    firth_text test = {.arena = arena};
-    if (!print(&s, &test, saved)) return (firth_worth){0};
-    firth_print(&test, " >= %d", cost);
-    return (firth_worth){.test = firth_string(&test)};
+        return (firth_worth){saved->constant.f64 < CYCLES_OF_A_CALL ? too_small : NULL,
+                             .factor = saved->constant.f64};
+    firth_worth worth = {.factor = 1};
+    if (saved->op == FIRTH_MULTIPLY && saved->inputs[1]->op == FIRTH_CONSTANT) {
+        worth.factor = saved->inputs[1]->constant.f64;
+        saved = saved->inputs[0];
+    }
+    firth_text formula = {.arena = arena};
+    if (!print(&s, &formula, saved)) return (firth_worth){0};
+    worth.formula = firth_string(&formula);
+    return worth;
+}
+
+static double cost_of_call(firth_code *c) {
+    double cost = CYCLES_OF_A_CALL;
+    bool has_rows = false, has_scratch = false, has_vectors = false;
+    FIRTH_EACH (argument, c->arguments) {
+        cost += (*argument)->rank ? CYCLES_FOR_AN_ARRAY : 1;
+        has_rows |= (*argument)->parameter->levels;
+    }
+    firth_block all = firth_all_steps(c, c->body);
+    FIRTH_EACH (step, all) {
+        has_vectors |= (*step)->value && (*step)->value->lanes;
+        has_vectors |= (*step)->kind == FIRTH_STEP_EFFECT && (*step)->value->input_count > 1;
+        has_scratch |= (*step)->kind == FIRTH_STEP_DECLARE &&
+                       firth_element_count(c, (*step)->variable)->op != FIRTH_CONSTANT;
+    }
+    return cost + has_rows * CYCLES_FOR_ROWS + has_scratch * CYCLES_FOR_SCRATCH +
+           !has_vectors * CYCLES_FOR_THREADS;
+}
+
+const char *firth_add_worth_test(firth_arena *arena, firth_worth worth, firth_code *c,
+                                 firth_c_region *region) {
+    if (worth.factor <= 0) return NULL;
+    double least = cost_of_call(c) / worth.factor;
+    if (!worth.formula) return least > 1 ? too_small : NULL;
+    region->worth = firth_format(arena, "%s >= %.0fe0", worth.formula, ceil(least));
+    return NULL;
 }
 
 /* Threads. */

@@ -105,22 +105,33 @@ double firth_typical_trips(firth_code *c, const firth_step *loop) {
     return trips > least ? trips : least;
 }
 
-static double block_cost(firth_code *c, const firth_lanes *lanes, firth_block block) {
+double firth_block_cost(firth_code *c, const firth_lanes *lanes, firth_block block) {
     double cost = 0;
     FIRTH_EACH (step, block)
         cost += firth_cost(c, lanes, *step);
     return cost;
 }
 
+/* Lanes that leave a loop at different times fetch their elements one by one, each under a test. */
+static double cost_of_straying(const firth_lanes *lanes, firth_step *loop) {
+    double cost = 0;
+    firth_nodes elements = lanes ? firth_elements_of(lanes->code, loop) : (firth_nodes){0};
+    FIRTH_EACH (element, elements)
+        if (!firth_lane_stride(lanes, *element)) cost += 3;
+    return cost;
+}
+
 double firth_cost(firth_code *c, const firth_lanes *lanes, firth_step *step) {
-    double inside = block_cost(c, lanes, step->body) + block_cost(c, lanes, step->other);
+    double inside =
+        firth_block_cost(c, lanes, step->body) + firth_block_cost(c, lanes, step->other);
     double share = lanes ? 1.0 / lanes->count : 1;
     switch (step->kind) {
     case FIRTH_STEP_ASSIGN:
         return expression_cost(c, lanes, step->value) + access_cost(lanes, step->target, true);
     case FIRTH_STEP_FOR: return firth_typical_trips(c, step) * (inside + 0.5 * share);
     case FIRTH_STEP_WHILE:
-        return TRIPS_OF_A_WHILE * (expression_cost(c, lanes, step->value) + inside + 2 * share);
+        return TRIPS_OF_A_WHILE * (expression_cost(c, lanes, step->value) + inside + 2 * share +
+                                   cost_of_straying(lanes, step));
     case FIRTH_STEP_IF:
         /* A branch takes one side, and is sometimes mispredicted. Lanes take both. */
         return expression_cost(c, lanes, step->value) +

@@ -27,6 +27,7 @@ firth_nodes firth_elements_of(firth_code *c, firth_step *step);
 /* Of one run of the step; with `lanes`, of one lane's share of it. Inner loops take their typical
  * number of trips. */
 double firth_cost(firth_code *c, const firth_lanes *lanes, firth_step *step);
+double firth_block_cost(firth_code *c, const firth_lanes *lanes, firth_block block);
 
 double firth_typical_trips(firth_code *c, const firth_step *loop);
 

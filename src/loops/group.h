@@ -13,6 +13,7 @@ typedef struct firth_guards {
     firth_map inspected; /* arrays, to the footprints that the checks measure */
     firth_block (*optimise)(struct firth_guards *guards, firth_block inspection);
     void *data;
+    bool is_thrifty;     /* no inspection may cost what the loops would gain */
     bool is_second_look; /* the checks being added seldom run */
 } firth_guards;
 

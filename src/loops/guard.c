@@ -1,6 +1,8 @@
 /* The tests on entry that arrays do not overlap. */
 #include "loops/group.h"
 
+#include "loops/cost.h"
+
 enum { MAX_COINCIDING_PAIRS = 8, MOST_PAIRS_OF_STREAMS = 256 };
 
 void firth_require(firth_guards *guards, firth_node *test) {
@@ -55,6 +57,15 @@ static const char *cannot_bound(firth_code *c, const firth_variable *array) {
         array->name);
 }
 
+/* Where the user has threads already, there is less to gain. */
+static bool is_too_costly(const firth_guards *guards, firth_block inspection) {
+    firth_code *c = guards->poly->code;
+    if (!guards->is_thrifty || guards->is_second_look) return false;
+    return firth_has_step(inspection, FIRTH_STEP_WHILE) ||
+           firth_block_cost(c, NULL, inspection) >
+               firth_block_cost(c, NULL, c->body) * (c->wants_threads ? 0.3 : 0.5);
+}
+
 const firth_footprint *firth_inspect(firth_guards *guards, firth_variable *array) {
     firth_code *c = guards->poly->code;
     firth_footprint *measured = firth_get(&guards->inspected, array);
@@ -64,7 +75,9 @@ const firth_footprint *firth_inspect(firth_guards *guards, firth_variable *array
     firth_put(&guards->inspected, array, measured);
     firth_block slice = {0};
     firth_variables reads = {0};
-    if (array->ring || !firth_slice_indices(c, measured, false, &slice, &reads)) return NULL;
+    if (array->ring || !firth_slice_indices(c, measured, false, &slice, &reads) ||
+        is_too_costly(guards, slice))
+        return NULL;
     measured->unbounded = NULL;
     slice = guards->is_second_look ? slice : guards->optimise(guards, slice);
     firth_add_steps(c, &c->checks, slice);

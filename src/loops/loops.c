@@ -382,6 +382,7 @@ firth_status firth_begin_region(firth_code *c, const firth_goal *goal, firth_gua
     *guards = new_guards(c);
     FIRTH_TRY(firth_open_poly(c, &guards->poly, error));
     guards->poly->may_test_strides = true;
+    guards->is_thrifty = goal->test_share > 0;
     *o = (optimiser){c,     guards->poly,     goal, guards, outcome, mentions,
                      false, goal->is_in_team, NULL};
     guards->data = o;

@@ -29,12 +29,34 @@ static firth_node *filled(firth_vectoriser *v, firth_type type, int64_t value) {
     return splat(v, firth_number(v->code->pool, type, value));
 }
 
+static firth_node *extract(firth_vectoriser *v, firth_node *vector, int lane) {
+    return firth_pure(v->code->pool, &(firth_node){FIRTH_LANE, vector->type, .input_count = 1,
+                                                   .inputs = &vector, .index = lane});
+}
+
+/* Spelled lane by lane this is one instruction of AVX2, where gcc would convert each half. */
+static firth_node *widen(firth_vectoriser *v, firth_type to, firth_node *vector) {
+    firth_node **lanes = FIRTH_NEW_ARRAY(v->code->arena, firth_node *, v->lanes->count + 1);
+    for (int lane = 0; lane < v->lanes->count; lane++)
+        lanes[lane] = firth_convert(v->code->pool, to, extract(v, vector, lane));
+    return operation(v, FIRTH_PACK, to, lanes);
+}
+
 /* Compilers convert well only between neighbouring sizes. */
 static firth_node *convert(firth_vectoriser *v, firth_type to, firth_node *vector) {
     firth_type from = vector->type;
     if (from == to) return vector;
     int size = firth_type_size(from), wanted = firth_type_size(to);
     firth_type next = to;
+    if (v->lanes->goal->cpu.vector_bytes == 32 && wanted > size && wanted * v->lanes->count == 32) {
+        if (to == FIRTH_F64 && (from == FIRTH_F32 || from == FIRTH_I32))
+            return widen(v, to, vector);
+        firth_type whole = firth_is_signed(from) || firth_is_floating(to)
+                               ? firth_signed_type(wanted)
+                               : firth_unsigned_type(wanted);
+        if (firth_is_integer(from) && (wanted == 4 || firth_is_integer(to)))
+            return convert(v, to, widen(v, whole, vector));
+    }
     if (firth_is_integer(from) && wanted > 2 * size)
         next = firth_is_signed(from) ? firth_signed_type(2 * size) : firth_unsigned_type(2 * size);
     else if (firth_is_integer(to) && size > 2 * wanted)
@@ -61,11 +83,6 @@ firth_node *firth_blend(firth_vectoriser *v, firth_node *mask, firth_node *if_se
 
 firth_node *firth_any_lane(firth_vectoriser *v, firth_node *mask) {
     return firth_intrinsic(v->code, "any", FIRTH_BOOL, 0, FIRTH_ARGUMENTS(mask));
-}
-
-static firth_node *extract(firth_vectoriser *v, firth_node *vector, int lane) {
-    return firth_pure(v->code->pool, &(firth_node){FIRTH_LANE, vector->type, .input_count = 1,
-                                                   .inputs = &vector, .index = lane});
 }
 
 static firth_node *is_set(firth_vectoriser *v, firth_node *mask, int lane) {

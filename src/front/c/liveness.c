@@ -10,6 +10,8 @@
 #include <limits.h>
 #include <stdlib.h>
 
+enum { MOST_FIELDS = 64 }; /* whose assignments a read looks past */
+
 /* Code that runs from its start whenever any of it runs. */
 typedef struct stretch {
     bool is_over;
@@ -18,6 +20,7 @@ typedef struct stretch {
 typedef struct c_kill {
     struct c_kill *earlier;
     const stretch *within;
+    const c_field *field; /* if only that is assigned */
     int step;
 } kill;
 
@@ -45,18 +48,31 @@ static bool is_local(const walk *w, const c_node *node) {
     return node->op == C_VARIABLE && node->variable->function == w->function;
 }
 
+static bool is_own_field(const walk *w, const c_node *node) {
+    return node->op == C_MEMBER && is_local(w, node->children[0]) &&
+           node->children[0]->type->kind == C_STRUCT;
+}
+
 static const c_node *outermost_loop_after(walk *w, int step) {
     FIRTH_EACH (loop, w->loops)
         if ((*loop)->loop_step > step) return *loop;
     return NULL;
 }
 
-static void note_read(walk *w, c_variable *variable) {
+/* Of one field, or with NULL of the whole. */
+static void note_field_read(walk *w, c_variable *variable, const c_field *field) {
     while (variable->kill && variable->kill->within->is_over)
         variable->kill = variable->kill->earlier;
-    int from = variable->kill ? variable->kill->step : variable->scope.first;
+    const kill *last = variable->kill;
+    for (int i = 0; last && (last->within->is_over || (last->field && last->field != field)); i++)
+        last = i < MOST_FIELDS ? last->earlier : NULL;
+    int from = last ? last->step : variable->scope.first;
     variable->last_mention = ++w->step;
     FIRTH_PUSH(w->scratch, w->uses, (use){variable, from, w->step, outermost_loop_after(w, from)});
+}
+
+static void note_read(walk *w, c_variable *variable) {
+    note_field_read(w, variable, NULL);
 }
 
 static void note_change(walk *w, c_variable *variable) {
@@ -66,8 +82,8 @@ static void note_change(walk *w, c_variable *variable) {
     variable->is_reassigned = true;
 }
 
-static void note_kill(walk *w, c_variable *variable) {
-    kill added = {variable->kill, w->stretch, w->step};
+static void note_kill(walk *w, c_variable *variable, const c_field *field) {
+    kill added = {variable->kill, w->stretch, field, w->step};
     variable->kill = firth_duplicate(w->scratch, &added, 1, sizeof added);
 }
 
@@ -110,7 +126,8 @@ static void visit_assignment(walk *w, c_node *node) {
     if (node->op == C_UPDATE || !is_local(w, root)) visit(w, target);
     if (!is_local(w, root)) return;
     note_change(w, root->variable);
-    if (root == target) note_kill(w, root->variable);
+    if (root == target) note_kill(w, root->variable, NULL);
+    if (is_own_field(w, target)) note_kill(w, root->variable, target->field);
 }
 
 static void declare(walk *w, c_variable *variable) {
@@ -197,7 +214,7 @@ static void visit_pragma(walk *w, const c_pragma *pragma) {
     }
     FIRTH_EACH (variable, w->in_scope)
         if ((*variable)->type->kind == C_ARRAY && firth_c_makes_private(pragma, (*variable)->name))
-            note_kill(w, *variable);
+            note_kill(w, *variable, NULL);
 }
 
 static void visit_by_op(walk *w, c_node *node) {
@@ -208,6 +225,8 @@ static void visit_by_op(walk *w, c_node *node) {
     case C_MEMBER:
         if (node->type->kind == C_ARRAY)
             visit_address(w, node);
+        else if (is_own_field(w, node))
+            note_field_read(w, node->children[0]->variable, node->field);
         else
             visit_children(w, node);
         return;

@@ -39,6 +39,24 @@ static bool takes_real(const call *c) {
     return c->node->count && firth_is_floating(c->node->children[0]->type->scalar);
 }
 
+/* The powers that C compilers multiply out, or NULL. A call would be far slower than the source. */
+static firth_node *expand_power(const call *c, firth_node *x, const firth_node *exponent) {
+    enum { HIGHEST = 16 };
+    firth_graph *g = c->l->g;
+    if (exponent->op != FIRTH_CONSTANT || c->l->wishes) return NULL;
+    double power = firth_convert_scalar(FIRTH_F64, exponent->type, exponent->constant).f64;
+    if (power == 2) return firth_binary(g, FIRTH_MULTIPLY, x, x);
+    double halves = 2 * fabs(power);
+    if (!c->l->unit->policy.has_fast_math || c->l->is_entry || !(halves <= 2 * HIGHEST) ||
+        halves != floor(halves))
+        return NULL;
+    firth_node *one = real(c, x->type, 1);
+    firth_node *product = (int)halves % 2 ? firth_call_math(g, FIRTH_MATH_SQRT, &x) : one;
+    for (int left = (int)halves / 2; left; left /= 2, x = firth_binary(g, FIRTH_MULTIPLY, x, x))
+        if (left % 2) product = firth_binary(g, FIRTH_MULTIPLY, product, x);
+    return power < 0 ? firth_binary(g, FIRTH_DIVIDE, one, product) : product;
+}
+
 static firth_node *lower_math(const call *c) {
     firth_type type = c->node->type->scalar;
     if (!firth_is_floating(type)) return NULL;
@@ -50,7 +68,9 @@ static firth_node *lower_math(const call *c) {
         firth_node *arguments[3];
         for (int i = c->node->count - 1; i >= 0; i--)
             arguments[i] = firth_convert(c->l->g, type, argument(c, i));
-        return firth_call_math(c->l->g, f, arguments);
+        firth_node *power =
+            f == FIRTH_MATH_POW ? expand_power(c, arguments[0], arguments[1]) : NULL;
+        return power ? power : firth_call_math(c->l->g, f, arguments);
     }
     return NULL;
 }

@@ -13,12 +13,13 @@ static bool leads_region(const c_lowering *l, const c_node *statement) {
            l->span->statements[0] == statement;
 }
 
-/* The size is set around the call, so the region may hold nothing else. */
+/* A size is set around the call, so the region may hold nothing else. */
 static void note_team_size(c_lowering *l, const c_node *statement) {
     const char *size = firth_c_team_size(l->arena, statement);
-    if (!size || l->is_entry || !l->unit->policy.keeps_teams) return;
+    firth_c_policy policy = l->unit->policy;
+    if (l->is_entry || !policy.keeps_teams || !(size || policy.isolates_teams)) return;
     if (!leads_region(l, statement) || l->span->count > 1)
-        firth_c_refuse(l, "`num_threads` or `if` makes a parallel loop a region of its own");
+        firth_c_refuse(l, "a parallel loop inside it is a region of its own");
     l->out.team_size = size;
 }
 
@@ -58,23 +59,35 @@ bool firth_c_may_add_name(const c_lowering *l, const c_variable *variable) {
     return firth_c_may_name(around(l), variable);
 }
 
+static bool is_per_thread(const c_lowering *l, const c_variable *variable) {
+    return variable->is_static && (variable->is_thread_local ||
+                                   firth_has_string(l->unit->thread_privates, variable->name));
+}
+
 void firth_c_check_outer_use(c_lowering *l, const c_variable *variable) {
-    if (l->team_depth && variable->is_static &&
-        (variable->is_thread_local || firth_has_string(l->unit->thread_privates, variable->name)))
+    if (l->team_depth && is_per_thread(l, variable))
         firth_c_refuse(l, "each thread has its own `%s`", variable->name);
     if (l->frame != l->root && !firth_c_may_add_name(l, variable))
         firth_c_refuse(l, "a helper uses `%s`, which OpenMP hides from its caller", variable->name);
 }
 
-/* Such variables are assigned after the call, whether or not the user's code would have. */
+static c_sharing sharing_of(const c_lowering *l, const c_variable *variable) {
+    if (is_per_thread(l, variable) || l->is_entry || l->is_closed || !l->span) return C_OWN;
+    if (around(l)) return firth_c_sharing(around(l), variable);
+    return variable->is_static && firth_c_runs_in_teams(l->root->function, false) ? C_SHARED
+                                                                                  : C_OWN;
+}
+
+/* Some variables are assigned after the call, whether or not the user's code would have. And many
+ * programs race for a shared temporary, and only work while the compiler keeps it in a register. */
 void firth_c_check_outer_store(c_lowering *l, const c_object *object) {
     const c_variable *variable = object->variable;
-    bool is_assigned_back = object->storage == C_REGISTER ||
-                            (object->storage == C_MEMORY && object->type->kind == C_POINTER);
-    if (!around(l) || !variable || !is_assigned_back) return;
-    c_sharing sharing = firth_c_sharing(around(l), variable);
+    if (!variable || object->storage == C_LOCAL || object->type->kind == C_ARRAY) return;
+    c_sharing sharing = sharing_of(l, variable);
+    if (sharing == C_OWN) return;
     int last = l->span->statements[l->span->count - 1]->last_step;
-    bool is_seen = object->storage == C_MEMORY || firth_c_is_live(variable, last);
-    if (sharing == C_SHARED || (sharing == C_TAKEN_IN_TURN && is_seen))
+    bool is_assigned_back = object->storage == C_MEMORY ? object->type->kind == C_POINTER
+                                                        : firth_c_is_live(variable, last);
+    if (sharing == C_SHARED || is_assigned_back)
         firth_c_refuse(l, "OpenMP's threads share `%s`, which is assigned here", variable->name);
 }

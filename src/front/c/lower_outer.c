@@ -8,6 +8,8 @@
 
 #include <string.h>
 
+enum { MOST_LINKS = 4, MOST_POINTERS_ON_THE_WAY = 12 };
+
 static int first_step(const c_lowering *l) {
     return l->span->count ? l->span->statements[0]->first_step
                           : l->root->function->body->first_step;
@@ -240,16 +242,18 @@ static bool has_dense_fields(const c_lowering *l, const c_object *holder) {
     return false;
 }
 
-/* Each pass over a loop that walks a list would find one more node, without end. */
-static void refuse_lists(c_lowering *l, c_object *holder) {
-    int links = 0;
-    for (c_object *way = holder; way && way->parent; way = firth_c_root(way)->holder)
-        links += way->type->kind == C_POINTER && firth_c_same_type(way->type, holder->type);
-    if (links > 2) firth_c_refuse(l, "it follows a chain of pointers; keep the items in an array");
+/* Each pass over `p = p->next` would find one more struct. */
+static bool follows_links(c_object *holder) {
+    const c_record *record = holder->type->target->record;
+    int links = 0, pointers = 0;
+    for (c_object *way = holder; way; way = firth_c_root(way)->holder, pointers++)
+        links += record && way->type->kind == C_POINTER && way->type->target->record == record;
+    return links > MOST_LINKS || pointers > MOST_POINTERS_ON_THE_WAY;
 }
 
 static c_object *new_pointee(c_lowering *l, c_object *holder) {
-    refuse_lists(l, holder);
+    if (follows_links(holder))
+        firth_c_refuse(l, "it follows a chain of pointers; keep the items in an array");
     const c_type *pointer = holder->type, *type = pointer->target;
     const char *text = holder->text;
     if (type->kind == C_STRUCT && !holder->is_indexed && !has_dense_fields(l, holder)) {

@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { MOST_CALLS = 200 }; /* that are followed back, since they may be recursive */
+
 static const char privatisers[] = "private firstprivate lastprivate reduction linear";
 
 static const char *word_at(const c_pragma *pragma, int index) {
@@ -285,9 +287,13 @@ static void check_directive(const firth_c_unit *unit, c_node *node, const c_cons
 }
 
 /* True if it holds a loop that a team around it shares. */
-static bool check(const firth_c_unit *unit, c_node *node, const c_construct *within) {
+static bool check(const firth_c_unit *unit, c_definition *function, c_node *node,
+                  const c_construct *within) {
     if (!node) return false;
     node->within = within;
+    if (node->op == C_CALL) FIRTH_PUSH(unit->arena, node->callee->calls, (c_call){function, node});
+    function->has_orphans |=
+        has_kind(node, C_OMP_SHARED_LOOP) && !within && !firth_c_starts_team(node);
     for (int i = 0; i < node->pragma_count; i++) {
         if (node->pragmas[i].kind == C_HINT) continue;
         c_construct added = {within, node, &node->pragmas[i]};
@@ -296,14 +302,34 @@ static bool check(const firth_c_unit *unit, c_node *node, const c_construct *wit
     }
     bool shares = has_kind(node, C_OMP_SHARED_LOOP);
     for (int i = 0; i < node->count; i++)
-        shares |= check(unit, node->children[i], within);
+        shares |= check(unit, function, node->children[i], within);
     shares &= !firth_c_starts_team(node);
     node->is_pinned |= shares;
     return shares;
 }
 
 void firth_c_check_pragmas(const firth_c_unit *unit, c_definition *function) {
-    check(unit, function->body, NULL);
+    check(unit, function, function->body, NULL);
+}
+
+static bool has_threads(const c_construct *within) {
+    while (within && within->pragma->kind == C_OMP_SIMD)
+        within = within->outer;
+    return within;
+}
+
+static bool runs_in_teams(const c_definition *function, bool always, int *budget) {
+    if (function->has_orphans) return true;
+    FIRTH_EACH (call, function->calls) {
+        if (--*budget < 0) return false;
+        bool does = has_threads(call->node->within) || runs_in_teams(call->caller, always, budget);
+        if (does != always) return does;
+    }
+    return always && function->calls.count;
+}
+
+bool firth_c_runs_in_teams(const c_definition *function, bool always) {
+    return runs_in_teams(function, always, &(int){MOST_CALLS});
 }
 
 void firth_c_find_thread_privates(firth_c_unit *unit, const c_file *file) {

@@ -54,6 +54,9 @@ bool firth_c_is_parallel_loop(const c_node *statement);
 /* What its `num_threads` and `if` come to, as C; NULL if it has neither. */
 const char *firth_c_team_size(firth_arena *arena, const c_node *statement);
 
+/* As far as the unit shows, do the threads of teams make some of its calls, or all? */
+bool firth_c_runs_in_teams(const c_definition *function, bool always);
+
 typedef enum c_sharing { C_OWN, C_TAKEN_IN_TURN, C_SHARED } c_sharing;
 
 /* With the other threads of the constructs. */

@@ -42,15 +42,18 @@ static void add_run(search *s, siblings among, int first, int end, bool is_cut) 
 }
 
 static firth_c_loop describe_loop(const c_node *loop, const char *refusal) {
-    return (firth_c_loop){loop->location, refusal, firth_c_is_parallel_loop(loop)};
+    return (firth_c_loop){loop->location, refusal, .is_parallel = firth_c_is_parallel_loop(loop)};
 }
 
 static void list_loops(firth_arena *arena, firth_c_loops *loops, const c_node *node,
                        const char *refusal) {
     if (!node || !node->has_loops) return;
     if (firth_c_is_loop(node)) FIRTH_PUSH(arena, *loops, describe_loop(node, refusal));
+    int inner = loops->count;
     for (int i = 0; i < node->count; i++)
         list_loops(arena, loops, node->children[i], refusal);
+    for (; inner < loops->count && firth_c_is_loop(node); inner++)
+        loops->items[inner].is_nested = true;
 }
 
 static int floor_of(const siblings *among, int i) {
@@ -198,6 +201,11 @@ static void take(search *s, const run *r) {
         list_loops(arena, &region->loops, r->span.statements[i], NULL);
     for (int i = 0; i < lowered->helpers.count; i++)
         list_loops(arena, &region->loops, lowered->helpers.items[i]->body, NULL);
+    bool has_team = false;
+    FIRTH_EACH (loop, region->loops)
+        has_team |= loop->is_parallel;
+    if (!has_team && s->unit->follows_openmp)
+        region->is_in_team |= firth_c_runs_in_teams(s->function, true);
     if (region->loops.count) FIRTH_PUSH(arena, s->found.taken, region);
 }
 

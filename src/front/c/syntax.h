@@ -211,6 +211,11 @@ struct c_variable {
     bool is_flat;        /* linked functions give its arrays one axis */
 };
 
+typedef struct c_call {
+    const c_definition *caller;
+    const c_node *node;
+} c_call;
+
 /* A function. One that the user does not define has no body. */
 struct firth_c_definition {
     const char *name;
@@ -223,6 +228,8 @@ struct firth_c_definition {
     c_map names;           /* its variables; see `namesake` */
     c_ranges declarations; /* of the typedefs, enums and structs that it names */
     FIRTH_LIST(c_definition *) callers;
+    FIRTH_LIST(c_call) calls; /* of it */
+    bool has_orphans;         /* loops that its caller's team shares */
     int order;
     bool is_static, is_variadic, is_weak, has_loops;
     bool is_system; /* a system header or the compiler declares it */

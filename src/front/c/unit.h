@@ -45,6 +45,7 @@ typedef struct firth_c_loop {
     firth_location location; /* of `for`, `while` or `do`; the loop's Region has it too */
     const char *refusal;     /* why it is in no region and what would help, or NULL */
     bool is_parallel;        /* by the user's directive */
+    bool is_nested;          /* in another of its function's, within a region */
 } firth_c_loop;
 
 typedef FIRTH_LIST(firth_c_loop) firth_c_loops;
@@ -58,7 +59,7 @@ typedef FIRTH_LIST(firth_c_loop) firth_c_loops;
 typedef struct firth_c_region {
     const firth_graph *graph;
     firth_c_loops loops; /* outer before inner, those of inlined helpers included */
-    bool is_in_team;     /* it lies inside one of OpenMP's constructs */
+    bool is_in_team;     /* the threads of one of OpenMP's teams run it */
     const char *kernel;  /* set by the caller for the regions that it splices */
     bool is_on_gpu;      /* likewise */
     const char *worth;   /* likewise: C that tests whether a call would pay, or NULL */
@@ -88,10 +89,12 @@ bool firth_c_defines(const firth_c_unit *unit, const char *name);
 /* Every file that was read, headers included. */
 firth_strings firth_c_list_files(const firth_c_unit *unit);
 
-/* What a back end can do with regions. Neither is assumed until this is set. */
+/* What a back end can do with regions. None of it is assumed until this is set. */
 typedef struct firth_c_policy {
-    bool takes_rows;  /* parameters with `levels` */
-    bool keeps_teams; /* its threads are OpenMP's, so `num_threads` and `if` apply to them */
+    bool takes_rows;     /* parameters with `levels` */
+    bool keeps_teams;    /* its threads are OpenMP's, so `num_threads` and `if` apply to them */
+    bool isolates_teams; /* each parallel loop is to be judged by itself */
+    bool has_fast_math;  /* as the C compiler has */
 } firth_c_policy;
 
 void firth_c_set_policy(firth_c_unit *unit, firth_c_policy policy);

@@ -56,6 +56,17 @@ int any_large(int m) {
     return found;
 }
 
+double spare;
+
+void races(int m) {
+#pragma omp for
+    for (int i = 0; i < N; i++)
+        for (int j = 0; j < m; j++) { // threads share `spare`
+            spare = grid[i][j] / 3;
+            grid[i][j] = spare * spare;
+        }
+}
+
 double factor = 2;
 
 static double scaled(double x) {

@@ -331,8 +331,9 @@ static firth_status compile_region(compilation *job, firth_arena *arena, firth_c
         firth_add_finding(made.code, note->location, note->text);
     if (!region->is_in_team) schedule_streams(options, made.code, &outcome);
     bool is_taken = outcome.gains || (!made.gpu && takes_all(options));
-    const char *objection =
-        is_taken ? firth_add_worth_test(job->arena, worth, made.code, region) : NULL;
+    const char *objection = is_taken && weighs_regions(options)
+                                ? firth_add_worth_test(job->arena, worth, made.code, region)
+                                : NULL;
     if (objection) return leave_region(job, objection);
     FIRTH_EACH (loop, region->loops) {
         const char *text = describe(made.code, made.source, loop->location, !is_taken && !made.gpu);

@@ -328,24 +328,42 @@ firth_worth firth_weigh_region(firth_arena *arena, firth_code *c, const firth_c_
 
 static double cost_of_call(firth_code *c) {
     double cost = CYCLES_OF_A_CALL;
-    bool has_rows = false, has_scratch = false, has_vectors = false;
+    bool has_rows = false, has_scratch = false, writes = false;
+    firth_variables changed = firth_changed_in(c, c->body);
     FIRTH_EACH (argument, c->arguments) {
         cost += (*argument)->rank ? CYCLES_FOR_AN_ARRAY : 1;
         has_rows |= (*argument)->parameter->levels;
+        writes |= firth_is_among(changed, *argument);
     }
+    if (has_rows && writes) cost += CYCLES_FOR_ROWS;
+    firth_variables declared = firth_declared_in(c, c->body);
+    FIRTH_EACH (array, declared)
+        has_scratch |= firth_element_count(c, *array)->op != FIRTH_CONSTANT;
+    return cost + has_scratch * CYCLES_FOR_SCRATCH +
+           !firth_has_vectors(c, c->body) * CYCLES_FOR_THREADS;
+}
+
+/* Not counting those that only look again when a quicker test has failed. */
+static bool inspects(const firth_code *c) {
+    FIRTH_EACH (step, c->checks)
+        if ((*step)->kind == FIRTH_STEP_FOR) return true;
+    return false;
+}
+
+static bool has_light_trips(firth_code *c) {
+    enum { CYCLES_OF_A_LIGHT_TRIP = 12 };
     firth_block all = firth_all_steps(c, c->body);
-    FIRTH_EACH (step, all) {
-        has_vectors |= (*step)->value && (*step)->value->lanes;
-        has_vectors |= (*step)->kind == FIRTH_STEP_EFFECT && (*step)->value->input_count > 1;
-        has_scratch |= (*step)->kind == FIRTH_STEP_DECLARE &&
-                       firth_element_count(c, (*step)->variable)->op != FIRTH_CONSTANT;
-    }
-    return cost + has_rows * CYCLES_FOR_ROWS + has_scratch * CYCLES_FOR_SCRATCH +
-           !has_vectors * CYCLES_FOR_THREADS;
+    FIRTH_EACH (step, all)
+        if ((*step)->kind == FIRTH_STEP_FOR && !firth_has_loop((*step)->body) &&
+            firth_block_cost(c, NULL, (*step)->body) > CYCLES_OF_A_LIGHT_TRIP)
+            return false;
+    return true;
 }
 
 const char *firth_add_worth_test(firth_arena *arena, firth_worth worth, firth_code *c,
                                  firth_c_region *region) {
+    if (inspects(c) && !firth_has_vectors(c, c->body) && has_light_trips(c))
+        return "inspecting its indices would cost what threads gain; make its arrays restrict";
     if (worth.factor <= 0) return NULL;
     double least = cost_of_call(c) / worth.factor;
     if (!worth.formula) return least > 1 ? too_small : NULL;

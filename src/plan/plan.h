@@ -59,6 +59,7 @@ firth_plan *firth_make_kernel_plan(firth_code *c, firth_function entry);
 /* Both, for a region of C. */
 firth_plan *firth_make_plan(firth_code *c, const char *prefix);
 
+bool firth_has_vectors(firth_code *c, firth_block block);
 bool firth_has_launch(firth_block block); /* a loop that threads share */
 int firth_count_streams(const firth_step *streams);
 

@@ -24,8 +24,9 @@ typedef struct generator {
     firth_code *code;
     FIRTH_LIST(leaf_domain *) leaves;
     isl_id *iterators[MAX_BANDS];
-    const firth_tree *bands[MAX_BANDS]; /* around the place that is being converted */
-    firth_map indices;                  /* iterator to node */
+    const firth_tree *bands[MAX_BANDS];          /* around the place that is being converted */
+    firth_map indices;                           /* iterator to node */
+    FIRTH_LIST(const firth_statement *) written; /* so far, once for each copy */
 } generator;
 
 static isl_schedule *convert_leaf(generator *g, const firth_tree *leaf, int depth) {
@@ -162,6 +163,7 @@ static void translate_leaf(generator *g, isl_ast_node *node, firth_block *block)
             firth_replace(&r, leaf->indices.items[i],
                           expression(g, isl_ast_expr_op_get_arg(call, i + 1)));
         firth_add_steps(g->code, block, firth_rewrite_block(&r, leaf->leaf->code));
+        if (leaf->leaf->statement) FIRTH_PUSH(g->code->arena, g->written, leaf->leaf->statement);
     }
     isl_ast_expr_free(call);
 }
@@ -173,6 +175,13 @@ static firth_node *end_of(generator *g, isl_ast_node *loop) {
     bool is_inclusive = isl_ast_expr_op_get_type(test) == isl_ast_expr_op_le;
     isl_ast_expr_free(test);
     return is_inclusive ? firth_offset(g->code, bound, 1) : bound;
+}
+
+static bool has_written_twice(const generator *g, int first) {
+    for (int i = first; i < g->written.count; i++)
+        for (int earlier = first; earlier < i; earlier++)
+            if (g->written.items[earlier] == g->written.items[i]) return true;
+    return false;
 }
 
 static void translate_loop(generator *g, isl_ast_node *node, int depth, firth_block *block) {
@@ -202,7 +211,11 @@ static void translate_loop(generator *g, isl_ast_node *node, int depth, firth_bl
     if (band->loops) FIRTH_PUSH(c->arena, *band->loops, loop);
     FIRTH_EACH (array, band->declared)
         firth_add_declare(c, &loop->body, *array);
+    int first = g->written.count;
     translate(g, isl_ast_node_for_get_body(node), depth, &loop->body);
+    /* A statement may read ahead in lanes only if no copy of it has stored there by then. */
+    if (loop->style.vector && !loop->style.is_independent && has_written_twice(g, first))
+        loop->style = (firth_style){0};
 }
 
 static void translate_branch(generator *g, isl_ast_node *node, int depth, firth_block *block) {

@@ -103,20 +103,23 @@ static void lengthen_stride(lattice *l, int axis) {
         l->subscripts[i].at[axis] = divided(l->code, l->subscripts[i].at[axis], factor);
 }
 
-/* Leaves the stride and the span in terms of what is known on entry. */
+/* Leaves the stride and the span in terms of what is known on entry. The stride must have one value
+ * for all the elements, though a branch may fix it for some. */
 static bool measure(firth_poly *p, lattice *l, const firth_scope *const *scopes, int axis) {
     firth_code *c = l->code;
-    firth_node *low = NULL, *high = NULL;
+    firth_node *low = NULL, *high = NULL, *stride = NULL;
     firth_range range;
     for (int i = 0; i < l->offsets.count; i++) {
         if (!firth_find_range(p, scopes[i], l->subscripts[i].at[axis], &range)) return false;
         low = low ? firth_least(c, low, range.low) : range.low;
         high = high ? firth_greatest(c, high, range.high) : range.high;
+        if (!firth_find_range(p, scopes[i], l->strides[axis], &range)) return false;
+        if (range.low != range.high || (stride && stride != range.low)) return false;
+        stride = range.low;
     }
     l->spans[axis] = firth_minus(c, high, low);
-    if (!firth_find_range(p, scopes[0], l->strides[axis], &range)) return false;
-    l->strides[axis] = range.low;
-    return range.low == range.high;
+    l->strides[axis] = stride;
+    return true;
 }
 
 /* In (y * step + ky) * width, the windows of a convolution overlap more often than not. In

@@ -52,6 +52,9 @@ void shift(int n, int d, float x[n + d]) {
 void scan(int n, int x[n]) {
     for (int i = 1; i < n; i++) x[i] += x[i - 1];
 }
+void ahead(int n, int x[n + 1]) {
+    for (int i = 0; i < n; i++) x[i] = x[i + 1];
+}
 """
 TUPLES = {
     "product": ["S0[i, j, k]"],
@@ -211,6 +214,8 @@ class Trees(ScheduleTest):
         self.refuses("rows", ["mark: vector", band(TUPLES["rows"], "i")], "bounds of a loop inside")
         self.refuses("product", ['mark: "threads, threads[1]"', cube("i", "j")], "inside")
         self.refuses("product", ['mark: "jam=2, strips[1]"', cube("i", "j")], "in strips")
+        halves = filters("sequence", "S0[i] : i mod 2 = 0", "S0[i] : i mod 2 = 1")
+        self.refuses("ahead", ["mark: vector", line("i"), halves], "lanes", "later trips")
         self.refuses("sweep", ["mark: product"], "no product")
         self.refuses("product", ["mark: product", cube("j")], "remove the mark")
         self.refuses("product", ["mark: product tile_rows=99"], "cannot be 99")

@@ -198,6 +198,10 @@ static firth_status check_loops(const firth_part *whole, firth_marked marked, fi
     FIRTH_EACH (each, *marked.loops) {
         firth_step *loop = *each;
         firth_variables declared = firth_declared_in(c, loop->body);
+        if (wish.vector && !loop->style.vector)
+            return firth_fail(error, wish.vector->location, FIRTH_BAD_INPUT,
+                              "this loop cannot run in lanes, since it reads what later trips "
+                              "overwrite, and the nodes below cut a statement in parts");
         if (wish.vector)
             has_lanes |=
                 firth_find_lanes(c, whole->goal, loop->variable, loop->body, declared).count > 1;

@@ -177,6 +177,7 @@ typedef struct firth_config {
 
     firth_allocator allocator; /* all zeros is the C library's; it is not for a GPU's memory */
     bool tf32;                 /* CUDA's large products may round their factors to 10 bits */
+    const char *schedule;      /* the path of a file of schedules, as for --schedule; or NULL */
 } firth_config;
 
 /* Compiles the entry, or finds it in the cache. For a GPU it first finds the driver and the device.

@@ -77,6 +77,7 @@ def compile(
     exact: bool = False,
     tf32: bool = False,
     streams: int = 0,
+    schedule: Path | None = None,
     queues: bool = False,
     capacity: int = 0,
     tokens: int = 0,
@@ -107,6 +108,7 @@ def compile(
         exact=exact,
         streams=streams,
         tf32=tf32,
+        schedule=schedule,
     )
     config = choose_part(config, only, given)._replace(
         queues=queues, capacity=capacity, tokens=tokens

@@ -34,6 +34,7 @@ class Module:
         wanted: tuple[bytes, ...],
         given: tuple[bytes, ...],
         tf32: bool,
+        schedule: str | None,
         /,
     ) -> None: ...
     def run(

@@ -43,6 +43,7 @@ class Config(NamedTuple):
     wanted: tuple[bytes, ...] = ()
     given: tuple[bytes, ...] = ()
     tf32: bool = False
+    schedule: str | None = None
 
 
 def serialise(model: object) -> bytes:
@@ -94,6 +95,7 @@ def configure(
     exact: bool,
     streams: int,
     tf32: bool,
+    schedule: Path | None = None,
 ) -> Config:
     paths = [source for source in sources if isinstance(source, str | os.PathLike)]
     models = [serialise(source) for source in sources if not isinstance(source, str | os.PathLike)]
@@ -116,4 +118,5 @@ def configure(
         exact=exact,
         streams=streams,
         tf32=tf32,
+        schedule=None if schedule is None else os.path.abspath(os.fsdecode(schedule)),
     )

@@ -97,6 +97,7 @@ class InferenceSession(Module):
         exact: bool = False,
         tf32: bool = False,
         streams: int = 0,
+        schedule: str | os.PathLike[str] | None = None,
         only: Names = None,
         given: Names = None,
     ) -> None:
@@ -115,6 +116,7 @@ class InferenceSession(Module):
             exact=exact,
             streams=streams,
             tf32=tf32,
+            schedule=schedule,
         )
         self.__setstate__(choose_part(config, only, given))
 

@@ -185,12 +185,13 @@ bool firth_py_with_config(PyObject *arguments, firth_py_config_user *use, void *
     Py_ssize_t model_size;
     int exact, keeps_queues, tf32;
     long long capacity, tokens, tape_budget;
-    if (!PyArg_ParseTuple(arguments, "O!z#zO!O!O!izippLLssssLO!iO!O!p", tuple, &l.sources,
+    if (!PyArg_ParseTuple(arguments, "O!z#zO!O!O!izippLLssssLO!iO!O!pz", tuple, &l.sources,
                           &config.model, &model_size, &config.entry, tuple, &l.includes, tuple,
                           &l.defines, tuple, &l.sizes, &config.target, &config.cpu, &config.threads,
                           &exact, &keeps_queues, &capacity, &tokens, &config.vjp, &config.jvp,
                           &config.jacobian, &config.only, &tape_budget, tuple, &l.extents,
-                          &config.plan_streams, tuple, &l.wanted, tuple, &l.given, &tf32))
+                          &config.plan_streams, tuple, &l.wanted, tuple, &l.given, &tf32,
+                          &config.schedule))
         return false;
     config.model_size = (size_t)model_size;
     config.tf32 = tf32;

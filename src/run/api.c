@@ -143,12 +143,27 @@ static firth_status take_target(firth_options *o, const firth_config *config, fi
     return firth_find_device(o->target, NULL, error);
 }
 
+static firth_status take_schedule(firth_c_job *job, const firth_config *config,
+                                  firth_error *error) {
+    firth_options *o = &job->options;
+    if (config->target != FIRTH_TARGET_CPU || job->network || firth_has_derivative(&o->derivative))
+        return REFUSE(error,
+                      "a schedule is for a function or a model on the CPU, without derivatives");
+    if (config->model)
+        return REFUSE(error, "a schedule names its model's file; give that as a source");
+    firth_strings sources = {(const char **)config->sources, .count = config->source_count};
+    FIRTH_TRY(firth_read_schedule(job->arena, firth_copy_string(job->arena, config->schedule),
+                                  &o->schedule, error));
+    return firth_check_schedule_sources(job->arena, o->schedule, sources, error);
+}
+
 firth_status firth_take_config(firth_c_job *job, const firth_config *config, firth_error *error) {
     FIRTH_TRY(take_options(job, config, error));
     FIRTH_TRY(take_target(&job->options, config, error));
     FIRTH_TRY(take_derivative(job, config, error));
     FIRTH_TRY(take_part(job, config, error));
-    return take_sources(job, config, error);
+    FIRTH_TRY(take_sources(job, config, error));
+    return config->schedule ? take_schedule(job, config, error) : FIRTH_OK;
 }
 
 typedef struct loading {

@@ -166,6 +166,7 @@ static firth_status measure(searcher *s, const firth_schedule_file *file, firth_
     firth_candidate model = {file, .is_watched = s->leader->is_watched};
     /* A model's build costs far more than its laps do. */
     double seconds = fmax(heat_seconds, s->build_seconds / 5);
+    *laps = NULL;
     firth_status status = build(s, model, deadline, candidate, error);
     if (status == FIRTH_OK && !(*candidate)->is_repeat)
         status = race(
@@ -238,7 +239,7 @@ static bool try_moves(searcher *s, moves some) {
         drop(s, describe(s, some.items[0]), &why);
         return true;
     }
-    if (candidate->is_repeat) return true;
+    if (!laps) return true;
     if (places.count) judge_places(s, some, candidate, laps);
     if (!places.count && judge(s, some.items[0], laps, true))
         follow(s, candidate);
@@ -308,7 +309,7 @@ static firth_status try_earlier(searcher *s) {
         drop(s, what, &why);
         return FIRTH_OK;
     }
-    if (candidate->is_repeat) return FIRTH_OK;
+    if (!laps) return FIRTH_OK;
     s->has_changes = firth_ratio_of(laps) < 1;
     SAY(s, "%s: %.2fx%s", what, 1 / firth_ratio_of(laps), s->has_changes ? ", kept" : "");
     if (s->has_changes)

@@ -129,10 +129,10 @@ class CaptureTest(ProgramTest):
         self.build(SPARSE, "apply", "--capture-call=2", "--capture-to", where, others=["other.c"])
         printed, said = self.run_program()
         row = np.array([3 + 1 * 15 + 2 * 12, 7, 11 + 3 * 14.0])
-        self.assert_same(printed, [100, 101, 102] + 3 * row)
+        self.assert_same(printed, np.arange(100, 103) + 3 * row)
 
         saved = self.saved(where)
-        self.assert_same(saved["y"], [100, 101, 102] + row)
+        self.assert_same(saved["y"], np.arange(100, 103) + row)
         self.assert_same(saved["x"], [0, 0, 12, 13, 14, 15, 16, 17.0])
         self.assert_same(saved["a.start"], np.int32([0, 2, 2, 3]))
         self.assert_same(saved["notes.pair"], [[0, 2], [9, 4], [9, 6.0]])
@@ -140,7 +140,7 @@ class CaptureTest(ProgramTest):
         self.assertEqual(saved["label"].tobytes(), b"pass\0")
         layout = json.loads((self.folder / where / "capture.json").read_text())
         null = ["bias", "spare.rows", "spare.start", "spare.column", "spare.value"]
-        self.assertEqual(layout["pointers"], dict.fromkeys(null, {"null": 1}))
+        self.assertEqual(layout["pointers"], {name: {"null": 1} for name in null})
 
         self.assertIn("the sources that define tick", said)
         self.write("tick.c", ELSEWHERE.splitlines()[1] + "\n")

@@ -15,7 +15,8 @@ from file_trees import firth
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "onnx"))
 
-from support import ModelTest, assert_close, floats, model, node, run_onnxruntime  # noqa: E402
+from support import ModelTest, assert_close, floats, model, node, run_onnxruntime
+from support import firth as package
 
 SEEDS = range(*map(int, os.environ.get("SEEDS", "0:1").split(":")))
 
@@ -71,7 +72,7 @@ class Choices(ModelTest):
         return {name: values.split(", ") for name, values in found}
 
     def choose(self, seed):
-        """Sets one choice after another for the whole source, and returns the option for them."""
+        """Sets one choice after another for the whole source, and returns their file."""
         rng, file, chosen = random.Random(seed), self.source.with_name("chosen.schedule"), {}
 
         def write(choices):
@@ -87,7 +88,7 @@ class Choices(ModelTest):
         while (done := write(chosen)).returncode:
             del chosen[re.search(r"`(\w+)` (would have no effect|cannot be)", done.stderr)[1]]
         print(self.source.name, "seed", seed, chosen, file=sys.stderr)
-        return ["--schedule", file]
+        return file
 
     def test_functions(self):
         for name, (text, sizes, needed) in KERNELS.items():
@@ -95,7 +96,7 @@ class Choices(ModelTest):
             self.source.write_text(text + "\n")
             self.assertLessEqual(set(needed.split()), set(self.offers()), name)
             for seed in SEEDS:
-                firth("check", self.source, *sizes.split(), *self.choose(seed))
+                firth("check", self.source, *sizes.split(), "--schedule", self.choose(seed))
 
     def test_a_model(self):
         nodes = [
@@ -107,15 +108,20 @@ class Choices(ModelTest):
         weights = {"w": floats(20, 16, 3, 3) / 16, "v": floats(143, 37) / 16}
         weights["shape"] = np.int64([-1, 143])
         proto = model(nodes, {"x": (np.float32, ["n", 16, 11, 13])}, "y", weights)
-        self.source, folder = self.save(proto), self.folder()
+        self.source = self.save(proto)
         needed = {"winograd", "tile_vectors", "tile_rows", "block_rows", "prefetch", "threads"}
         self.assertLessEqual(needed, set(self.offers()))
         feeds = {"x": floats(3, 16, 11, 13)}
-        np.savez(folder / "inputs.npz", **feeds)
         for seed in SEEDS:
-            option = self.choose(seed)
-            firth("run", self.source, "--inputs", folder / "inputs.npz", "-o", folder, *option)
-            assert_close(np.load(folder / "y.npy"), run_onnxruntime(proto, feeds)[0], 2e-4, seed)
+            session = package.InferenceSession(self.source, schedule=self.choose(seed))
+            assert_close(session.run(None, feeds)[0], run_onnxruntime(proto, feeds)[0], 2e-4, seed)
+
+        wrong = self.source.with_name("wrong.schedule")
+        wrong.write_text(
+            f"firth-schedule: 1\n---\nsource: {self.source.name}\nchoices:\n  winograd: 3\n"
+        )
+        with self.assertRaisesRegex(package.InputError, "wrong.schedule:5.*cannot be 3"):
+            package.InferenceSession(self.source, schedule=wrong)
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ typedef struct firth_rows firth_rows;
 
 /* Adds that test, before the body is scheduled. */
 firth_status firth_require_rows_apart(firth_guards *guards, const firth_goal *goal,
-                                      firth_rows **rows, firth_error *error);
+                                      firth_rows **found, firth_error *error);
 
 /* Puts the tables in place of the pitches, in code that is otherwise finished. */
 firth_status firth_follow_tables(firth_code *c, firth_rows *rows, firth_error *error);

@@ -68,6 +68,8 @@ const c_pointer *firth_c_row(c_lowering *l, c_object *table, const c_pointer *pl
 }
 
 void firth_c_add_table(c_lowering *l, const c_cell *view) {
+    if (firth_type_size(view->type) > 8) /* its distance from the table may be no whole number */
+        firth_c_refuse(l, "the rows of `%s` hold a `long double`", view->object->text);
     firth_graph *g = l->g;
     const char *text = view->object->text;
     firth_parameter *rows = &g->parameters.items[view->parameter - 1];

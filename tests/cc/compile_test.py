@@ -178,7 +178,7 @@ class Improved(DriverTest):
             """
             struct node { struct node *next; int key; };
             int find(struct node *n, int key) {
-                do n = n->next; while (n->key != key);
+                while (key--) n = n->next;
                 return n->key;
             }
             """,

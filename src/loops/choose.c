@@ -38,13 +38,17 @@ static bool stays_in_place(const firth_part *part, const firth_statement *statem
     return true;
 }
 
+bool firth_only_reduces(const firth_part *part, const firth_variable *variable) {
+    FIRTH_EACH (edge, part->edges)
+        if ((*edge)->dependence.variable == variable && !(*edge)->dependence.is_reduction)
+            return false;
+    return true;
+}
+
 bool firth_is_accumulation(const firth_part *part, const firth_edge *edge) {
     const firth_dependence *d = &edge->dependence;
-    if (!d->is_reduction) return false;
-    FIRTH_EACH (other, part->edges)
-        if ((*other)->dependence.variable == d->variable && !(*other)->dependence.is_reduction)
-            return false;
-    return stays_in_place(part, d->source, d->variable) &&
+    return d->is_reduction && firth_only_reduces(part, d->variable) &&
+           stays_in_place(part, d->source, d->variable) &&
            stays_in_place(part, d->sink, d->variable);
 }
 

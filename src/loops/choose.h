@@ -19,6 +19,9 @@ firth_carries firth_kind_of(const firth_part *part, const firth_edge *edge);
 /* What the shared loop at `depth` would carry if it went outermost. */
 firth_carries firth_carried_by(const firth_part *part, int depth);
 
+/* Are all the part's dependences through the variable between the terms of a reduction? */
+bool firth_only_reduces(const firth_part *part, const firth_variable *variable);
+
 /* Is the edge between updates of an accumulator that stays in one place throughout the part? */
 bool firth_is_accumulation(const firth_part *part, const firth_edge *edge);
 

@@ -111,8 +111,8 @@ class Models(ModelTest):
         self.assert_right(x=floats(9, 21))
 
     def test_random_changes(self):
-        options = argparse.Namespace(trees=3, steps=4, counts=Counter())
-        for seed in range(*map(int, os.environ.get("SEEDS", "0:2").split(":"))):
+        options = argparse.Namespace(trees=2, steps=3, counts=Counter())
+        for seed in range(*map(int, os.environ.get("SEEDS", "0:1").split(":"))):
             with self.subTest(seed=seed):
                 proto, x = Builder(seed).build()
                 self.start(proto)

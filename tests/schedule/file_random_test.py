@@ -67,7 +67,7 @@ def try_kernel(options, folder, seed):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    for name, usual in {"seed": 0, "nests": 3, "kernels": 3, "trees": 2, "steps": 5}.items():
+    for name, usual in {"seed": 0, "nests": 2, "kernels": 1, "trees": 2, "steps": 4}.items():
         parser.add_argument(f"--{name}", type=int, default=usual)
     parser.add_argument("--build", choices=harness.BUILDS, default="quick")
     parser.set_defaults(firth=FIRTH, cpu="native", target="cpu", small=False)

@@ -154,6 +154,20 @@ class Trees(ScheduleTest):
             self.assertEqual("s[16]" in self.code(words), bool(tiles))
             self.firth("check", *words, "n=53", "m=40", "--exact", "--threads=3")
 
+    def test_an_expanded_scalar_is_still_a_sum(self):
+        def words(*members):
+            terms = f'{{ mark: "threads[1], vector", child: {{ {band(["S1[i, j]"], *members)} }} }}'
+            sums = f'{{ filter: "{{ S1[i, j] }}", child: {terms} }}'
+            return [f'sequence: [{{ filter: "{{ S0[i] }}" }}, {sums}, {{ filter: "{{ S2[i] }}" }}]']
+
+        self.firth("check", *self.schedule("rows", *words("i", "j")), "n=53", "m=40", "--threads=3")
+        self.refuses("rows", words("0", "j"), "do not stay in one place")
+
+    def test_trips_take_turns_with_a_work_array(self):
+        turns = 'schedule: "[{ S0[i, j] -> [(2i)]; S1[i, j] -> [(2i + 1)] }]"'
+        self.firth("check", *self.schedule("work", turns), "n=5", "m=9")
+        self.refuses("work", [turns.replace("+ 1", "+ 3")], "`t`", "S0", "S1")
+
     def test_a_loop_that_was_left_as_written(self):
         self.assertIn("left as written", self.firth("explain", "loops.c", "--entry=scan").stdout)
         words = self.schedule("scan", line("floor(i/4)", "i") + '\noptions: "{ unroll[1] }"')

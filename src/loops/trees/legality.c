@@ -56,14 +56,27 @@ typedef struct burden {
     firth_carries carries;
     const firth_edge *edge;
     const firth_variable *scalar;
+    firth_variables accumulated;
 } burden;
 
+/* The array that has replaced the edge's scalar, if the part only accumulates into it; or NULL.
+ * Whether its element stays in one place shows once the loops are written. */
+static firth_variable *expanded_total(const firth_part *part, const firth_edge *edge) {
+    const firth_dependence *d = &edge->dependence;
+    if (!firth_is_among(part->expanded, d->variable) || !firth_only_reduces(part, d->variable))
+        return NULL;
+    const firth_step *step = firth_piece_of(part, d->source)->step;
+    return step->combiner ? step->target->variable : NULL;
+}
+
 static burden burden_of(const firth_part *part, firth_clock clock, firth_variables own) {
-    burden b = {FIRTH_NOTHING, NULL, NULL};
+    burden b = {FIRTH_NOTHING, .accumulated = firth_accumulated(part)};
     FIRTH_EACH (edge, part->edges) {
-        firth_carries kind = firth_kind_of(part, *edge);
+        firth_variable *total = expanded_total(part, *edge);
+        if (total) firth_include(part->code, &b.accumulated, total);
+        firth_carries kind = total ? FIRTH_ACCUMULATORS : firth_kind_of(part, *edge);
         if (kind > b.carries && has_sign(*edge, clock, FIRTH_FORWARD | FIRTH_BACKWARD))
-            b = (burden){kind, *edge, NULL};
+            b = (burden){kind, *edge, NULL, b.accumulated};
     }
     firth_block steps = firth_steps_of(part);
     firth_block accumulators = firth_find_accumulators(part->code, steps);
@@ -73,7 +86,7 @@ static burden burden_of(const firth_part *part, firth_clock clock, firth_variabl
         firth_carries kind = FIRTH_DEPENDENCES;
         FIRTH_EACH (step, accumulators)
             if ((*step)->target->variable == *each) kind = FIRTH_ACCUMULATORS;
-        if (kind > b.carries) b = (burden){kind, NULL, *each};
+        if (kind > b.carries) b = (burden){kind, NULL, *each, b.accumulated};
     }
     return b;
 }
@@ -136,7 +149,7 @@ firth_status firth_grant_wish(const firth_reading *r, const firth_branch *at, fi
                               firth_variables own, firth_wish wish, firth_style *style) {
     const firth_part *part = &at->part;
     *style = (firth_style){0};
-    if (!wish.threads && !wish.vector && !wish.jam && !wish.coincident) return FIRTH_OK;
+    if (!clock.is_styled) return FIRTH_OK;
     FIRTH_TRY(check_nesting(r, at, wish));
     FIRTH_EACH (edge, part->edges)
         if (wish.coincident && has_sign(*edge, clock, FIRTH_FORWARD | FIRTH_BACKWARD))
@@ -153,7 +166,7 @@ firth_status firth_grant_wish(const firth_reading *r, const firth_branch *at, fi
                            "this loop cannot be jammed"));
     *style = (firth_style){.is_independent = b.carries <= FIRTH_ACCUMULATORS,
                            .reduces = b.carries == FIRTH_ACCUMULATORS || reads_ahead,
-                           .accumulated = firth_accumulated(part),
+                           .accumulated = b.accumulated,
                            .threads = wish.threads,
                            .is_uneven = is_uneven(part, clock),
                            .vector = wish.vector,

@@ -58,6 +58,14 @@ static isl_map *times_of_trips(const firth_part *part, firth_clock clock, const 
                                                                  firth_tuple(p, use->owners)));
 }
 
+/* Does each trip end before the time at which the next begins? */
+static bool take_turns(firth_poly *p, __isl_keep isl_map *times) {
+    isl_map *not_after = isl_map_lex_le_map(isl_map_copy(times), isl_map_copy(times));
+    isl_map *not_before = isl_map_reverse(isl_map_copy(not_after));
+    return isl_map_is_identity(firth_keep_map(p, isl_map_intersect(not_after, not_before))) ==
+           isl_bool_true;
+}
+
 /* How many values an index takes among the trips, or 0 if that is large or depends on sizes. */
 static int64_t fixed_width(__isl_keep isl_set *trips, int axis) {
     isl_set *distances =
@@ -171,6 +179,12 @@ firth_status firth_check_private(const firth_reading *r, firth_branch *at, firth
         isl_set *trips = firth_keep_set(r->poly, isl_map_domain(isl_map_copy(times)));
         FIRTH_PUSH(r->code->arena, at->parted, *variable);
         if (isl_set_is_singleton(trips) == isl_bool_true) continue;
+        if ((*variable)->rank && !clock.is_styled && take_turns(r->poly, times)) {
+            /* Any band above has declared it already. */
+            for (int i = 0; !at->times.count && i < at->declarations.count; i++)
+                firth_include(r->code, at->declarations.items[i], *variable);
+            continue;
+        }
         firth_node *element = is_expandable(r->code, &use) ? new_element(part, &use, trips) : NULL;
         if (!element) return refuse_use(r, &use, node);
         expand(at, *variable, element);

@@ -84,8 +84,8 @@ static bool is_index(const firth_part *part, isl_map *const *maps, int depth) {
 static firth_clock clock_of(const firth_part *part, isl_map **maps) {
     for (int depth = 0; depth < firth_common_depth(part); depth++)
         if (firth_is_open(part, part->pieces.items, depth) && is_index(part, maps, depth))
-            return (firth_clock){depth, maps};
-    return (firth_clock){-1, maps};
+            return (firth_clock){depth, maps, false};
+    return (firth_clock){-1, maps, false};
 }
 
 /* The source's loop that a counter is named after: the innermost that moves it. */
@@ -120,6 +120,7 @@ static firth_status place_member(firth_reading *r, firth_branch *at, const band 
     firth_wish wish = b->wishes[member];
     firth_place_implied(at);
     firth_clock clock = clock_of(&at->part, b->members.items[member]);
+    clock.is_styled = wish.threads || wish.vector || wish.jam || wish.coincident;
     if (clock.depth < 0 && at->counters++ == FIRTH_MOST_COUNTERS)
         return FIRTH_REFUSE(r, b->schedule,
                             "too many members are not plain indices; the most is %d",
@@ -283,7 +284,8 @@ static firth_status follow_sequence(firth_reading *r, firth_branch at, const fir
                                     firth_tree **tree) {
     firth_arena *arena = r->code->arena;
     if (list->kind != FIRTH_YAML_LIST) return FIRTH_REFUSE(r, list, "this takes a list of filters");
-    firth_clock clock = {-1, FIRTH_NEW_ARRAY(arena, isl_map *, r->n->nest->statements.count)};
+    firth_clock clock = {-1, FIRTH_NEW_ARRAY(arena, isl_map *, r->n->nest->statements.count),
+                         false};
     firth_parts parts = {0};
     int latest = -1;
     FIRTH_EACH (item, list->items) {

@@ -35,6 +35,7 @@ typedef struct firth_branch {
 typedef struct firth_clock {
     int depth;      /* of the source's loop whose index that is, or -1 */
     isl_map **maps; /* for each statement */
+    bool is_styled; /* so that its times may run at once */
 } firth_clock;
 
 /* What marks ask of one member of a band. */

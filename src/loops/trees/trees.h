@@ -24,7 +24,7 @@ bool firth_is_own_tree(const firth_notation *n, const firth_yaml *own, const fir
 typedef struct firth_given_tree {
     bool fits; /* its domain is the kernel's, even if the rest is refused */
     firth_tree *tree;
-    firth_variables *declared; /* the expanded scalars that are outside all its bands */
+    firth_variables *declared; /* the private arrays that none of its bands declares */
     isl_set *assumed;          /* the parameters for which that holds */
     firth_nodes limits;        /* tests that keep its bounds within 64 bits */
     firth_location location, context_location;

@@ -362,6 +362,8 @@ static bool has_light_trips(firth_code *c) {
 
 const char *firth_add_worth_test(firth_arena *arena, firth_worth worth, firth_code *c,
                                  firth_c_region *region) {
+    if (c->wants_threads && !firth_has_vectors(c, c->body))
+        return "it has threads already, and would get no vectors";
     if (inspects(c) && !firth_has_vectors(c, c->body) && has_light_trips(c))
         return "inspecting its indices would cost what threads gain; make its arrays restrict";
     if (worth.factor <= 0) return NULL;

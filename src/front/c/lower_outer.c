@@ -8,7 +8,7 @@
 
 #include <string.h>
 
-enum { MOST_LINKS = 4, MOST_POINTERS_ON_THE_WAY = 12 };
+enum { MOST_LINKS = 3, MOST_POINTERS_ON_THE_WAY = 12 };
 
 static int first_step(const c_lowering *l) {
     return l->span->count ? l->span->statements[0]->first_step

@@ -305,7 +305,8 @@ static firth_status compile_region(compilation *job, firth_arena *arena, firth_c
         return FIRTH_OK;
     }
     firth_worth worth = weigh(job, arena, region);
-    if (worth.objection) return leave_region(job, worth.objection);
+    if (worth.objection && !firth_has_entries(job->steering, job->function->name))
+        return leave_region(job, worth.objection);
     firth_goal goal = {options->cpu, options->exact, firth_is_for_gpu(options),
                        .is_in_team = region->is_in_team, .test_share = share_for_tests(job)};
     attempt made;
@@ -314,10 +315,11 @@ static firth_status compile_region(compilation *job, firth_arena *arena, firth_c
     if (status == FIRTH_UNSUPPORTED)
         outcome.obstacle = job->error->message + job->error->reason_offset;
     if (status != FIRTH_OK && status != FIRTH_UNSUPPORTED) return status;
-    if (!outcome.obstacle && !firth_has_changes(job->steering, job->bookmark))
-        outcome.obstacle = find_lost_threads(job, &made);
-    bool is_needless = only_calls_compiled_helpers(job, region) &&
-                       !firth_has_changes(job->steering, job->bookmark);
+    /* What a file of schedules asks for is done, whatever Firth expects of it. */
+    bool is_steered = firth_has_changes(job->steering, job->bookmark);
+    if (worth.objection && !is_steered) return leave_region(job, worth.objection);
+    if (!outcome.obstacle && !is_steered) outcome.obstacle = find_lost_threads(job, &made);
+    bool is_needless = only_calls_compiled_helpers(job, region) && !is_steered;
     if (!is_needless) *obstacle = find_pinned_helper(job, region);
     if (!is_needless && outcome.obstacle &&
         (status != FIRTH_OK || !(options->strict || options->is_eager)))
@@ -334,7 +336,7 @@ static firth_status compile_region(compilation *job, firth_arena *arena, firth_c
     const char *objection = is_taken && weighs_regions(options)
                                 ? firth_add_worth_test(job->arena, worth, made.code, region)
                                 : NULL;
-    if (objection) return leave_region(job, objection);
+    if (objection && !is_steered) return leave_region(job, objection);
     FIRTH_EACH (loop, region->loops) {
         const char *text = describe(made.code, made.source, loop->location, !is_taken && !made.gpu);
         if (!is_taken && options->strict)

@@ -1,7 +1,7 @@
-"""Random nests that are blocked by hand or have symbolic strides must give cc's results.
+"""Random nests with blocks, symbolic strides or rows of a batch must give cc's results.
 
 The data are unsigned, so sums agree however they are grouped. Many of the nests depend on their
-blocks, and many of the calls have strides that overlap or are negative.
+blocks, and many of the calls have strides that overlap or are negative, or arrays that overlap.
 """
 
 import argparse
@@ -78,10 +78,25 @@ def strided_nest(r):
     return f"{' '.join(loops)} {{ {' '.join(statements)} }}"
 
 
+def rows_of_a_batch(r):
+    def row():
+        return r.choice(("(i * m + j)",) * 6 + ("(i * m + j + 1)", "(j * n + i)", "j"))
+
+    loops = (
+        f"for (int {x} = {r.choice((0, 0, 0, 1))}; {x} < {n}; {x}++)"
+        for x, n in zip("ijk", SIZES, strict=True)
+    )
+    term = f"{r.choice('aac')}[{row()} * {r.choice(('p', 'p', 's0'))} + k]"
+    return f"{' '.join(loops)} c[{row()} * p + k] += 3 * {term} + b[k];"
+
+
 def source_of(seed):
     r = random.Random(seed)
     numbers = ", ".join(f"int {name}" for name in SIZES + STRIDES)
-    body = r.choice((blocked_product, strided_nest))(r)
+    body = r.choice(
+        (blocked_product, blocked_product, strided_nest, strided_nest, rows_of_a_batch)
+    )(r)
+    body = body.replace("(int ", r.choice(("(int ", "(long ")))
     return f"void f{seed}({numbers}, unsigned *a, unsigned *b, unsigned *c) {{\n{body}\n}}\n"
 
 
@@ -101,8 +116,10 @@ def agree(seed, libraries):
         if abs(numbers[4]) * 19 > 1000:
             numbers[3:5] = numbers[4], 21
         results = [data.copy() for _ in libraries]
+        first, shift = r.choice(((0, 0),) * 4 + ((2, 0), (2, 1)))  # `a` may lie in `c`
         for library, arrays in zip(libraries, results, strict=True):
-            middles = (ctypes.c_void_p(array[ELEMENTS // 2 :].ctypes.data) for array in arrays)
+            starts = arrays[first, shift:], arrays[1], arrays[2]
+            middles = (ctypes.c_void_p(array[ELEMENTS // 2 :].ctypes.data) for array in starts)
             library[f"f{seed}"](*numbers, *middles)
         if not np.array_equal(*results):
             print(f"seed {seed} differs for {numbers}:\n{source_of(seed)}")

@@ -327,6 +327,14 @@ class Files(ScheduleTest):
         inlined["tree"].pop("child")
         self.assertIn("wrapper: scheduled by", report([inlined]))
 
+    def test_a_loop_that_cc_would_leave_is_taken_once_its_tree_changes(self):
+        self.write("few.c", "void few(float x[16]) { for (int i = 0; i < 16; i++) x[i] *= 2; }")
+        self.environment |= {"FIRTH_EXPLAIN": "1", "FIRTH_FLAGS": "--schedule=s.yaml"}
+        text = self.shown("few.c")
+        for position, outcome in (("[(i)]", "left as written"), ("[(-i)]", "scheduled by")):
+            self.write("s.yaml", text.replace("[(i)]", position))
+            self.assertIn(outcome, self.firth("cc", "-O3", "-c", "few.c").stderr)
+
     def test_the_nearest_choice_wins(self):
         entry = {
             "source": "loops.c",

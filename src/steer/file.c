@@ -183,11 +183,12 @@ bool firth_names_any_source(firth_arena *arena, const char *source, firth_string
 firth_status firth_check_schedule_sources(firth_arena *arena, const firth_schedule_file *file,
                                           firth_strings paths, firth_error *error) {
     FIRTH_EACH (entry, file->entries)
-        if (!firth_names_any_source(arena, entry->title.source, paths))
-            return firth_fail(error, firth_line_of(file, entry->line), FIRTH_BAD_INPUT,
-                              "this entry is for %s, which is not among the sources",
-                              firth_printable(arena, entry->title.source));
-    return FIRTH_OK;
+        if (firth_names_any_source(arena, entry->title.source, paths)) return FIRTH_OK;
+    if (!file->entries.count) return FIRTH_OK;
+    const firth_schedule_entry *first = file->entries.items;
+    return firth_fail(error, firth_line_of(file, first->line), FIRTH_BAD_INPUT,
+                      "this entry is for %s, which is not among the sources",
+                      firth_printable(arena, first->title.source));
 }
 
 /* Writing. */

@@ -65,7 +65,7 @@ firth_status firth_read_schedule(firth_arena *arena, const char *path,
 bool firth_names_source(firth_arena *arena, const char *source, const char *path);
 bool firth_names_any_source(firth_arena *arena, const char *source, firth_strings paths);
 
-/* Fails at an entry whose source is none of these. A file for a whole build skips this check. */
+/* Fails if the file has entries, and none is for these sources. A whole build skips this check. */
 firth_status firth_check_schedule_sources(firth_arena *arena, const firth_schedule_file *file,
                                           firth_strings paths, firth_error *error);
 

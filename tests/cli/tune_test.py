@@ -75,6 +75,8 @@ class TuneTest(ProgramTest):
         self.assertEqual(file.read_text(), HEADING + OTHERS)
         self.assertEqual((self.folder / "all.schedule.old").read_text(), HEADING + OTHERS + STALE)
         self.assert_nothing_is_left()
+        self.write("scale.c", SCALE + SCALE.replace("scale", "other"))
+        self.assertIn("threads=0", self.firth("explain", "scale.c", "--schedule", file).stdout)
 
     def test_an_interrupt_ends_the_candidate_and_leaves_a_file(self):
         pid = self.hang_from(3)

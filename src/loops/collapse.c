@@ -14,7 +14,9 @@ static firth_step *join(firth_code *c, const firth_step *outer, const firth_step
         return NULL;
     firth_step *both = firth_copy_step(c, outer);
     both->variable = firth_clone_variable(c, outer->variable);
-    both->end = firth_times(c, firth_greatest(c, outer->end, firth_index(c, 0)), inner->end);
+    firth_node *zero = firth_index(c, 0);
+    both->end =
+        firth_times(c, firth_greatest(c, outer->end, zero), firth_greatest(c, inner->end, zero));
     both->variable->typical = firth_typical(both->end) / 2;
     firth_node *earlier = firth_times(c, firth_value_of(c, outer->variable), inner->end);
     both->body = firth_substitute_block(c, inner->body, inner->variable,

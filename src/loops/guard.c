@@ -66,6 +66,28 @@ static bool is_too_costly(const firth_guards *guards, firth_block inspection) {
                firth_block_cost(c, NULL, c->body) * (c->wants_threads ? 0.3 : 0.5);
 }
 
+static firth_node *test_apart(firth_guards *guards, const firth_footprint *x,
+                              const firth_footprint *y);
+
+static bool has_formula(const firth_footprint *footprint) {
+    return !footprint->unbounded && !footprint->is_loose;
+}
+
+/* An inspection of x[a[b[i]]] follows what `b` holds on entry, which may be anything if the region
+ * first fills it under another name. So the tests of that which need no inspection go first. */
+static void add_inspection(firth_guards *guards, firth_block inspection, firth_variables reads) {
+    firth_code *c = guards->poly->code;
+    firth_footprints all = {0};
+    if (reads.count > 1) all = firth_footprints_on_entry(guards->poly, NULL, c->body);
+    FIRTH_EACH (list, all)
+        FIRTH_EACH (written, all)
+            if (firth_is_among(reads, list->array) && written->is_written && has_formula(list) &&
+                has_formula(written) && needs_test(written, list) &&
+                firth_may_alias(written->array->type, list->array->type))
+                firth_require(guards, test_apart(guards, written, list));
+    firth_add_steps(c, &c->checks, inspection);
+}
+
 const firth_footprint *firth_inspect(firth_guards *guards, firth_variable *array) {
     firth_code *c = guards->poly->code;
     firth_footprint *measured = firth_get(&guards->inspected, array);
@@ -80,7 +102,7 @@ const firth_footprint *firth_inspect(firth_guards *guards, firth_variable *array
         return NULL;
     measured->unbounded = NULL;
     slice = guards->is_second_look ? slice : guards->optimise(guards, slice);
-    firth_add_steps(c, &c->checks, slice);
+    add_inspection(guards, slice, reads);
 
     /* The measurement only holds if the indices stay as they were. */
     firth_footprints indices = firth_find_footprints(guards->poly, NULL, c->body, reads);
@@ -184,7 +206,10 @@ static const firth_footprint *glimpse(firth_guards *glimpses, const firth_footpr
     firth_footprint *measured = firth_get(&glimpses->inspected, footprint->array);
     if (measured) return measured;
     measured = firth_new_measurement(c, footprint->array);
-    firth_slice_indices(c, measured, true, &c->checks, &(firth_variables){0});
+    firth_block slice = {0};
+    firth_variables reads = {0};
+    firth_slice_indices(c, measured, true, &slice, &reads);
+    add_inspection(glimpses, slice, reads);
     firth_put(&glimpses->inspected, footprint->array, measured);
     return measured;
 }

@@ -172,6 +172,27 @@ class Improved(DriverTest):
         self.assertTrue(self.has_kernel("a.out", "walk"))
         self.call("./a.out", status=7)
 
+    def test_indices_that_are_wild_on_entry(self):
+        self.write(
+            "gather.c",
+            """
+            void gather(int n, int *fresh, int *order, int *table, float *x, float *y) {
+                for (int i = 0; i < n; i++) fresh[i] = i % 2;
+                for (int i = 0; i < n; i++) y[i] = x[table[order[i]]] * 2;
+            }
+            int main(void) {
+                int order[] = {2000000000, 2000000000}, table[] = {1, 0};
+                float x[] = {3, 4}, y[2];
+                void (*volatile call)(int, int *, int *, int *, float *, float *) = gather;
+                call(2, order, order, table, x, y);
+                return y[0];
+            }
+            """,
+        )
+        self.cc("-O2 gather.c", FIRTH_FLAGS="--eager")
+        self.assertTrue(self.has_kernel("a.out", "gather"))
+        self.call("./a.out", status=8)
+
     def test_lists_are_given_up_at_once(self):
         self.write(
             "list.c",

@@ -34,9 +34,9 @@ class Regions(DriverTest):
         self.write("a.c", source)
         return self.cc(f"{flags} -c a.c", FIRTH_EXPLAIN="1").stderr
 
-    def assert_prints_the_same(self, line):
+    def assert_prints_the_same(self, line, **environment):
         self.real(f"{line} -o plain")
-        self.cc(line)
+        self.cc(line, **environment)
         self.assertTrue(self.has_kernel("a.out"))
         self.assertEqual(self.output_of(), self.output_of("./plain"))
 
@@ -44,6 +44,35 @@ class Regions(DriverTest):
         self.write("a.c", PRIVATE)
         self.assert_prints_the_same("-O2 -fopenmp a.c")
         self.assert_prints_the_same("-O2 a.c")
+
+    def test_originals_of_private_copies(self):
+        self.write(
+            "a.c",
+            """\
+            #include <stdio.h>
+            int x[5000];
+            int by_default(int n) {
+                int t = -1;
+                #pragma omp parallel for default(firstprivate) shared(x)
+                for (int i = 0; i < n; i++) t = i % 5, x[i] = t * t;
+                return t;
+            }
+            int through_pointer(int n) {
+                int w[2] = {1, 2}, *p = w;
+                #pragma omp parallel for firstprivate(w)
+                for (int i = 0; i < n; i++) w[0] = i, x[i] = w[0] + w[1];
+                return *p;
+            }
+            void fill(int n) {
+                int w[2];
+                w[1] = 2;
+                #pragma omp parallel for firstprivate(w)
+                for (int i = 0; i < n; i++) w[0] = i, x[i] = w[0] * w[1];
+            }
+            int main(void) { printf("%d %d\\n", by_default(5000), through_pointer(5000)); }
+            """,
+        )
+        self.assert_prints_the_same("-O2 -fopenmp a.c", FIRTH_FLAGS="--eager")
 
     def test_parallel_loop_with_full_vectors(self):
         if "__AVX2__" not in self.real("-march=native -E -dM fill.c").stdout:

@@ -48,14 +48,17 @@ static bool may_repeat(const c_pragma *pragma, int clause) {
     return !pragma->is_skipped;
 }
 
+static bool is_plain_clause(const c_pragma *pragma, int at) {
+    if (is_at(pragma, at, "num_threads if")) return may_repeat(pragma, at);
+    if (is_at(pragma, at, "default")) return is_at(pragma, at + 2, "shared none");
+    return is_at(pragma, at,
+                 ", private firstprivate lastprivate shared reduction schedule collapse proc_bind "
+                 "nowait simdlen safelen aligned");
+}
+
 static bool has_plain_clauses(const c_pragma *pragma) {
     for (int at = pragma->clauses; at < pragma->end; at = next_clause(pragma, at))
-        if (is_at(pragma, at, "num_threads if")
-                ? !may_repeat(pragma, at)
-                : !is_at(pragma, at,
-                         ", private firstprivate lastprivate shared default reduction schedule "
-                         "collapse proc_bind nowait simdlen safelen aligned"))
-            return false;
+        if (!is_plain_clause(pragma, at)) return false;
     return true;
 }
 
@@ -185,6 +188,26 @@ static bool may_change(const c_node *node, const c_variable *variable) {
     return false;
 }
 
+/* Liveness follows an array by its name alone, and not the pointers that it decays to. */
+static bool may_point_at(const c_node *node, const c_variable *array, bool is_indexed) {
+    if (!node) return false;
+    for (int i = 0; i < node->pragma_count; i++)
+        if (lists(&node->pragmas[i], "private firstprivate", array->name)) return false;
+    bool decays = !is_indexed && node->type && node->type->kind == C_ARRAY;
+    if (decays || node->op == C_ADDRESS) {
+        const c_node *root = root_of(decays ? node : node->children[0]);
+        if (root->op == C_VARIABLE && root->variable == array) return true;
+    }
+    for (int i = 0; i < node->count; i++)
+        if (may_point_at(node->children[i], array, node->op == C_ELEMENT && i == 0)) return true;
+    return false;
+}
+
+static bool may_be_read_after(const c_node *statement, const c_variable *v) {
+    return v->is_static || v->escapes.first || firth_c_is_live(v, statement->last_step) ||
+           (v->type->kind == C_ARRAY && may_point_at(v->function->body, v, false));
+}
+
 static bool has_fixed_size(const c_type *type) {
     return type->size > 0 &&
            !(type->target && type->target->kind == C_ARRAY && type->target->size < 0);
@@ -201,8 +224,7 @@ static void privatise(const firth_c_unit *unit, c_node *statement, const c_pragm
         FIRTH_PUSH(unit->arena, statement->privates, v);
         return;
     }
-    bool is_dead = !v->is_static && !v->escapes.first && !firth_c_is_live(v, statement->last_step);
-    if (is_dead || !may_change(statement, v)) return;
+    if (!may_change(statement, v) || !may_be_read_after(statement, v)) return;
     firth_c_refuse_statement(statement,
                              firth_format(unit->arena,
                                           "OpenMP makes `%s` private, and it may be read after the "

@@ -49,6 +49,7 @@ typedef struct firth_options {
     bool strict;        /* a loop left as written is an error */
     bool is_eager;      /* each region that is understood gets a kernel, even for no gain */
     bool keeps_loops;   /* none does */
+    bool names_lines;   /* kernels have #line directives, for a debugger */
     bool keeps_queues;  /* no part of a network is fused */
     int64_t capacity;   /* of every channel between processes, which is then kept; or 0 */
     bool verify;        /* run the verifier after each pass */

@@ -64,9 +64,9 @@ static void accept(compilation *job, firth_c_region *region, const attempt *made
     const char *name = region->kernel = name_next_kernel(job);
     if (options->watch == FIRTH_WATCH_TIMES) firth_time_kernels(code, NULL);
     if (options->watch == FIRTH_WATCH_VALUES) firth_watch_region_values(code);
-    const firth_plan *plan = made->gpu
-                                 ? firth_plan_gpu_region(code, made->gpu, made->stretches, name)
+    firth_plan *plan = made->gpu ? firth_plan_gpu_region(code, made->gpu, made->stretches, name)
                                  : firth_make_plan(code, name);
+    if (options->names_lines && region->loops.count) plan->origin = region->loops.items[0].location;
     if (made->gpu) {
         firth_print_kernels(&job->kernels, &job->gpu, plan);
         job->output->launches += made->gpu->launches;

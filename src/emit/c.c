@@ -241,8 +241,12 @@ static void print_step(firth_printer *p, scopes *s, const firth_step *step, bool
 static void print_block(firth_printer *p, scopes *s, firth_block block) {
     firth_map in_block = {.arena = p->code->arena};
     firth_count_mentions(p->code, block, &in_block, 1);
-    FIRTH_EACH (step, block)
+    firth_location around = p->place;
+    FIRTH_EACH (step, block) {
+        p->place = (*step)->location.line ? (*step)->location : around;
         print_step(p, s, *step, declare_ahead(p, s, &in_block, *step));
+    }
+    p->place = around;
 }
 
 void firth_print_body(firth_printer *p, firth_variables declared, firth_block body) {
@@ -283,6 +287,7 @@ static void print_function(firth_printer *p, const firth_function *f) {
     firth_map mentions = {.arena = p->code->arena};
     firth_variables declared = {0};
     firth_count_mentions(p->code, f->body, &mentions, 1);
+    p->place = f->location;
     if (f->location.line) firth_line(p, "/* From line %d. */", f->location.line);
     firth_line(p, "%s %s %s(%s) {",
                p->may_approximate && f->is_scalar ? "FIRTH_SCALAR_KERNEL" : "FIRTH_KERNEL",

@@ -8,7 +8,15 @@
 
 enum { LONGEST_NAME = 40 };
 
+static void name_source_line(firth_printer *p) {
+    firth_location place = p->place.line && p->place.file ? p->place : p->plan->origin;
+    firth_print(p->out, "#line %d \"", place.line);
+    firth_print_escaped(p->out, place.file, strlen(place.file));
+    firth_print(p->out, "\"\n");
+}
+
 void firth_line(firth_printer *p, const char *format, ...) {
+    if (p->plan->origin.line) name_source_line(p);
     firth_print(p->out, "%*s", 4 * p->indent, "");
     va_list arguments;
     va_start(arguments, format);

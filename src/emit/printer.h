@@ -17,6 +17,7 @@ typedef struct firth_printer {
 
     /* Of the current function. */
     const firth_function *function;
+    firth_location place;   /* in the source, of the step that is being printed */
     firth_map names;        /* of variables */
     firth_map uses;         /* how often each base name has been given out */
     firth_dictionary bases; /* the keys of `uses` */

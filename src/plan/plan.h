@@ -45,6 +45,7 @@ typedef struct firth_plan {
     firth_location heap_location;       /* of the first of those */
     bool points_late;                   /* each array is placed where it is declared */
     const struct firth_gpu_layout *gpu; /* or NULL */
+    firth_location origin; /* if it has a line, the printed code names the source's with #line */
 } firth_plan;
 
 /* An empty plan. Arrays that are entered in its `in_arena` are placed by the code itself. */

@@ -88,9 +88,13 @@ class Improved(DriverTest):
 
         rows = self.call("readelf", "--debug-dump=decodedline", "fill.o").stdout.splitlines()
         places = {tuple(row.split()[:2]) for row in rows if " 0x" in row and " - " not in row}
-        self.assertEqual({name for name, _ in places}, {"fill.c"})
+        self.assertEqual({name for name, _ in places}, {"fill.c", "firth-kernels.c"})
+        places = {place for place in places if place[0] == "fill.c"}
         self.assertLessEqual({"7", "8"}, {line for _, line in places})
         self.assertLessEqual({line for _, line in places}, set("56789"))
+
+        symbols = self.call("nm", "--line-numbers", "fill.o").stdout
+        self.assertRegex(symbols, r"firth_fill_1\w*\t.*my dir/fill.c:7\n")
 
         self.call(FIRTH, "cc", *words)
         self.assertEqual(self.read("fill.o"), first)
@@ -158,6 +162,17 @@ class Improved(DriverTest):
             self.write("fill.c", f"{weak}\n{FILL}")
             self.cc(f"-O2 -DSTEP={step} fill.c main.c strong.c", FIRTH_CFLAGS="-O0")
             self.assertEqual(self.output_of().split()[0], "211")
+
+    def test_what_the_loader_may_replace(self):
+        self.write("fill.c", "int step(void) { return 1; }\n" + FILL)
+        self.write("strong.c", "int step(void) { return 2; }")
+        line = "-O2 -fPIC -DSTEP=step() fill.c"
+        self.cc(f"{line} -shared -o fill.so")
+        self.real("main.c strong.c ./fill.so")
+        self.assertEqual(self.output_of().split()[0], "211")
+        for flag in ("-fno-semantic-interposition", "-fvisibility=hidden"):
+            self.cc(f"{line} {flag} -c", FIRTH_CFLAGS="-O0")
+            self.assertTrue(self.has_kernel("fill.o"), flag)
 
     def test_kernel_that_moves_a_pointer(self):
         self.write(

@@ -20,6 +20,8 @@ static const char other_meanings[] =
     "-ffreestanding -fno-hosted -fno-builtin* -fopenacc -fgnu-tm -ftrivial-auto-var-init=[zp]* "
     "-traditional* -fms-extensions -fplan9-extensions -fblocks -fmodules -f*-charset=* "
     "-fshort-enums -fshort-wchar -fpack-struct* -fsso-struct=* -funsigned-bitfields "
+    "-fno-aggressive-loop-optimizations -funconstrained-commons -fms-compatibility -fms-volatile "
+    "-fborland-extensions -fpascal-strings -fwritable-strings -fprotect-parens -cl-* "
     "-fno-signed-bitfields -mms-bitfields -malign-double -mabi=* -mlong-double-* -m32 -mx32 -m16";
 
 /* What they do to a kernel, or to its link, cannot be told. */
@@ -118,6 +120,11 @@ bool firth_forbids_contraction(const firth_cc_line *line) {
     return strcmp(firth_last_cc_flag(line, "-ffp-contract=*"), "-ffp-contract=off") == 0;
 }
 
+bool firth_wants_debugging(const firth_cc_line *line) {
+    const char *flag = firth_last_cc_flag(line, "-g -g[0-3] -ggdb* -gdwarf -gdwarf-* -gline-*");
+    return *flag && !firth_matches(flag, "-g0 -ggdb0");
+}
+
 const char *firth_named_standard(const firth_cc_line *line) {
     const char *flag = firth_last_cc_flag(line, "-std=* --std=* -ansi");
     return !*flag ? NULL : strchr(flag, '=') ? strchr(flag, '=') + 1 : "c89";
@@ -157,6 +164,13 @@ static firth_rival rival_of(const firth_cc_line *line, const char *macros, const
                                           find_macro(macros, "__ASSOCIATIVE_MATH__")};
 }
 
+/* Only gcc, by default, lets a library's calls of its own functions reach another's. */
+static bool honours_interposition(const firth_cc_line *line, const char *macros) {
+    if (!find_macro(macros, "__PIC__") || find_macro(macros, "__PIE__")) return false;
+    const char *flag = firth_last_cc_flag(line, "-f*semantic-interposition");
+    return *flag ? !firth_matches(flag, "-fno-*") : !firth_is_clang(macros);
+}
+
 void firth_adopt_dialect(const firth_cc_line *line, const char *macros, bool keeps_cpu,
                          firth_options *options) {
     firth_c_sources *sources = &options->sources;
@@ -168,6 +182,10 @@ void firth_adopt_dialect(const firth_cc_line *line, const char *macros, bool kee
     if (!sources->standard && macro_value(macros, "__STDC_VERSION__") > 201710)
         sources->standard = "gnu2x";
     sources->ignores_openmp = !find_macro(macros, "_OPENMP");
+    const char *visibility = firth_last_cc_flag(line, "-fvisibility=*");
+    if (honours_interposition(line, macros))
+        sources->visibility = *visibility ? strchr(visibility, '=') + 1 : "default";
+    options->names_lines = firth_wants_debugging(line);
     options->exact |= firth_forbids_contraction(line) ||
                       strstr(sources->preprocessed, "FP_CONTRACT OFF") ||
                       strstr(sources->preprocessed, "fp-contract=off\"");

@@ -18,6 +18,7 @@ const char *firth_object_to_text(firth_arena *arena, const char *text);
 
 bool firth_is_clang(const char *macros);
 bool firth_forbids_contraction(const firth_cc_line *line);
+bool firth_wants_debugging(const firth_cc_line *line);
 const char *firth_named_standard(const firth_cc_line *line); /* as -std takes it, or NULL */
 
 /* Sets the options that follow from the flags, and from the text in `options->sources`. */

@@ -166,6 +166,16 @@ static firth_status join(const work *w, const char *text_path, const char *kerne
     return firth_publish(&(firth_draft){w->task->object, paths[0]}, w->error);
 }
 
+/* Lines alone, since a kernel's variables are not the user's. */
+static void add_debugging(const work *w, firth_strings *flags) {
+    FIRTH_EACH (argument, w->call->line.arguments)
+        if (firth_matches(argument->text, "-gdwarf* -gz* -f*-prefix-map=* -fdebug-comp*-dir=*"))
+            FIRTH_PUSH(w->arena, *flags, argument->text);
+    FIRTH_PUSH(w->arena, *flags,
+               firth_format(w->arena, "-fdebug-prefix-map=%s/=", w->call->folder));
+    FIRTH_PUSH(w->arena, *flags, "-g1");
+}
+
 static firth_status make_object(const work *w, const firth_output *output) {
     firth_strings own = flags_for(w, FIRTH_CC_MACHINE, "-O3 -ffp-contract=off -fno-math-errno");
     firth_add_words(w->arena, &own, getenv("FIRTH_CFLAGS"));
@@ -174,6 +184,7 @@ static firth_status make_object(const work *w, const firth_output *output) {
         w->options.threads != 1 && directive && directive < output->code + output->sources_at;
     if (has_threads) firth_add_openmp_to_kernels(&own, &w->call->line, firth_is_clang(w->macros));
     firth_halves halves = firth_cut_in_halves(w->arena, output, has_threads, w->macros, own);
+    if (w->options.names_lines) add_debugging(w, &own);
     /* Only machine code can be joined. And gcc must be told to expand macros in such a file. */
     firth_strings users = flags_for(w, FOR_THE_TEXT, "-fno-lto -gno-split-dwarf");
     if (!firth_is_clang(w->macros)) FIRTH_PUSH(w->arena, users, "-fdirectives-only");

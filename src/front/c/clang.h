@@ -24,6 +24,7 @@ typedef struct c_importer {
     FIRTH_LIST(c_pending) pending; /* functions whose bodies are still to be read */
     int depth;
     bool exports_statics;    /* the types of static functions go in the header too */
+    bool may_interpose;      /* the loader may replace exported functions */
     bool wants_initialisers; /* of the globals that are not const too */
 
     c_definition *function; /* the one being read */

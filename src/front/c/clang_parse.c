@@ -97,6 +97,8 @@ static firth_strings list_arguments(firth_arena *arena, const firth_c_sources *s
         FIRTH_PUSH(arena, arguments, fixed[i]);
     FIRTH_PUSH(arena, arguments,
                firth_format(arena, "-std=%s", sources->standard ? sources->standard : "gnu17"));
+    if (sources->visibility)
+        FIRTH_PUSH(arena, arguments, firth_format(arena, "-fvisibility=%s", sources->visibility));
     if (sources->preprocessed)
         firth_add_all(arena, &arguments, firth_c_preprocessed_flags(arena, sources->preprocessed));
     FIRTH_EACH (path, sources->paths) {
@@ -293,6 +295,7 @@ firth_status firth_c_parse(firth_arena *arena, const firth_c_sources *sources, f
     firth_arena *scratch = firth_child_arena(arena);
     parse p = {firth_c_start_importer(arena, scratch), sources, .error = error};
     p.im.exports_statics = sources->exports_statics;
+    p.im.may_interpose = sources->visibility;
     p.im.wants_initialisers = sources->are_linked;
     p.im.unit->ignores_openmp = sources->ignores_openmp;
     p.im.unit->follows_openmp = sources->preprocessed && !sources->ignores_openmp;

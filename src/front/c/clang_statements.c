@@ -312,6 +312,9 @@ static void import_body(c_importer *im, c_definition *function, CXCursor cursor)
         firth_c_keep(im, clang_getTypeSpelling(clang_getCursorResultType(cursor)));
     function->is_static = clang_getCursorLinkage(cursor) == CXLinkage_Internal;
     function->is_weak = firth_c_is_weak(im, cursor);
+    function->is_interposable = im->may_interpose && !function->is_static &&
+                                !clang_Cursor_isFunctionInlined(cursor) &&
+                                clang_getCursorVisibility(cursor) == CXVisibility_Default;
     function->is_variadic = clang_Cursor_isVariadic(cursor);
     for (int i = 0; i < clang_Cursor_getNumArguments(cursor); i++) {
         c_variable *parameter;

@@ -71,6 +71,11 @@ c_value firth_c_call(c_lowering *l, const c_node *call) {
     if (!callee->body) return firth_c_call_library(l, call);
     if (callee->is_weak && !l->is_entry)
         firth_c_refuse(l, "`%s` is weak, so the linker may choose another", callee->name);
+    if (callee->is_interposable && !l->is_entry)
+        firth_c_refuse(l,
+                       "under -fPIC another library may replace `%s`; make it static, or add "
+                       "-fno-semantic-interposition",
+                       callee->name);
     if (callee->is_variadic)
         firth_c_refuse(l, "`%s` takes a variable number of arguments", callee->name);
     if (call->count != callee->parameters.count || !firth_c_same_type(call->type, callee->result))

@@ -231,7 +231,7 @@ struct firth_c_definition {
     FIRTH_LIST(c_call) calls; /* of it */
     bool has_orphans;         /* loops that its caller's team shares */
     int order;
-    bool is_static, is_variadic, is_weak, has_loops;
+    bool is_static, is_variadic, is_weak, is_interposable, has_loops;
     bool is_system; /* a system header or the compiler declares it */
 
     const struct c_lowered *closed; /* see firth_c_closed_graph */

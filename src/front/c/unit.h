@@ -19,6 +19,9 @@ typedef struct firth_c_sources {
     bool ignores_openmp;    /* the C compiler will, so directives mean nothing */
     const char *standard;   /* as -std takes it, or NULL for gnu17 */
 
+    /* As -fvisibility takes it, if the loader may replace the functions that are exported. */
+    const char *visibility;
+
     /* The one source after a C compiler's -E, or NULL. No file is then read. */
     const char *preprocessed;
 } firth_c_sources;

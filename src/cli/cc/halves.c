@@ -32,8 +32,8 @@ static void define_used(firth_text *out, const char *macros, const char *code) {
     }
 }
 
-firth_halves firth_cut_in_halves(firth_arena *arena, const firth_output *output, bool has_threads, const char *macros,
-                                 firth_strings flags) {
+firth_halves firth_cut_in_halves(firth_arena *arena, const firth_output *output, bool has_threads,
+                                 const char *macros, firth_strings flags) {
     const char *own = firth_format(arena, "%.*s", (int)output->sources_at, output->code);
     const char *spliced = output->code + output->sources_at;
     firth_text kernels = {.arena = arena}, text = {.arena = arena};

@@ -90,7 +90,7 @@ int own_visits(int n) {
     return visits;
 }
 
-void sized(int n, int m, int threads) {
+void sized(int n, int m, int threads) { // NOLINT(clang-diagnostic-unused-parameter): the pragma uses it
 #pragma omp parallel for num_threads(threads) if (n > 2)
     for (int i = 0; i < n; i++) // threaded
         for (int j = 0; j < m; j++) totals[i] += grid[i][j];

@@ -30,9 +30,10 @@ void black_scholes(int n, double rate, double volatility, const double *spot, co
     }
 }
 
-/* With rows that overlap, the test on entry fails, so this shows what such a test costs. */
+/* With rows that overlap, the test on entry fails, so this shows what such a test costs. It divides
+ * so that its time does not depend on where the arrays happen to lie. */
 void overlapping_rows(int rows, int columns, int apart, const float *x, float *y) {
     for (int i = 0; i < rows; i++)
         for (int j = 0; j < columns; j++)
-            y[i * apart + j] += x[i] * x[j];
+            y[i * apart + j] += x[i] / (2 + x[j]);
 }

@@ -11,7 +11,7 @@ LAYERS = (
     " < plan < watch < emit < driver < run < data < train < cli"
 )
 LEVELS = {name: level for level, layer in enumerate(LAYERS.split("<")) for name in layer.split()}
-LIBRARY_USERS = {"clang-c": ("front/c",), "isl": ("poly", "loops")}
+LIBRARY_USERS = {"clang-c": ("front/c/clang",), "isl": ("poly", "loops")}
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">/]+)/')
 
 

@@ -10,7 +10,7 @@ if(LIBCLANG_INCLUDE_DIR)
        REGEX clang_getCursorBinaryOperatorKind)
 endif()
 
-file(GLOB front_sources CONFIGURE_DEPENDS src/front/c/*.c)
+file(GLOB_RECURSE front_sources CONFIGURE_DEPENDS src/front/c/*.c)
 if(LIBCLANG_LIBRARY AND libclang_is_recent)
   list(FILTER front_sources EXCLUDE REGEX "/absent\\.c$")
   target_include_directories(firth_core SYSTEM PRIVATE ${LIBCLANG_INCLUDE_DIR})
@@ -18,10 +18,10 @@ if(LIBCLANG_LIBRARY AND libclang_is_recent)
   # omp.h and quadmath.h come with the compiler, not with libclang.
   execute_process(COMMAND ${CMAKE_C_COMPILER} -print-file-name=include
                   OUTPUT_VARIABLE compiler_headers OUTPUT_STRIP_TRAILING_WHITESPACE)
-  set_source_files_properties(src/front/c/clang_parse.c PROPERTIES COMPILE_DEFINITIONS
+  set_source_files_properties(src/front/c/clang/parse.c PROPERTIES COMPILE_DEFINITIONS
                               "FIRTH_COMPILER_HEADERS=\"${compiler_headers}\"")
 else()
   message(WARNING "libclang 18 or later was not found: this build will not read C")
-  list(FILTER front_sources EXCLUDE REGEX "/clang_[a-z]+\\.c$")
+  list(FILTER front_sources EXCLUDE REGEX "/front/c/clang/")
 endif()
 target_sources(firth_core PRIVATE ${front_sources})

@@ -7,7 +7,7 @@
 #include "driver/entries.h"
 #include "driver/statuses.h"
 #include "emit/printer.h"
-#include "front/c/lower.h"
+#include "front/c/lower/lower.h"
 #include "front/c/platform.h"
 
 #include <string.h>

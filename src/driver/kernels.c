@@ -5,7 +5,7 @@
 #include "ir/scratch.h"
 #include "ir/structure.h"
 #include "loops/cost.h"
-#include "loops/realise.h"
+#include "loops/realise/realise.h"
 #include "opt/normalise.h"
 #include "steer/steering.h"
 

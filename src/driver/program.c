@@ -6,7 +6,7 @@
 #include "emit/prelude.h"
 #include "emit/program.h"
 #include "ir/scratch.h"
-#include "loops/boxes.h"
+#include "loops/boxes/boxes.h"
 #include "maps/readers.h"
 #include "plan/gpu/gpu.h"
 #include "plan/streams.h"

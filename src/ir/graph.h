@@ -121,7 +121,7 @@ typedef struct firth_parameter {
     firth_type type;
     int rank;
     int object;       /* arrays with one nonzero number are interleaved fields: never overlap */
-    int levels;       /* so many leading axes go through tables of pointers: loops/rows.h */
+    int levels;       /* so many leading axes go through tables of pointers: loops/guards/rows.h */
     int table;        /* then this parameter is the first table, and the next is its address */
     bool is_restrict; /* overlaps no other array */
     bool is_variable; /* a whole C variable, so it overlaps no other such array */

@@ -4,7 +4,7 @@
 #include "loops/cost.h"
 #include "loops/group.h"
 #include "loops/lift.h"
-#include "loops/realise.h"
+#include "loops/realise/realise.h"
 #include "maps/box.h"
 #include "opt/normalise.h"
 

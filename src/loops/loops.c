@@ -2,11 +2,11 @@
  * If that fails or gains nothing, the loop stays as it is, and the loops inside it are tried. */
 #include "loops/loops.h"
 
-#include "loops/boxes.h"
+#include "loops/boxes/boxes.h"
 #include "loops/group.h"
+#include "loops/guards/rows.h"
 #include "loops/lanes.h"
-#include "loops/realise.h"
-#include "loops/rows.h"
+#include "loops/realise/realise.h"
 #include "loops/trees/groups.h"
 #include "opt/normalise.h"
 

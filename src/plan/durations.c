@@ -1,7 +1,7 @@
 #include "plan/durations.h"
 
 #include "ir/evaluate.h"
-#include "loops/realise.h"
+#include "loops/realise/realise.h"
 #include "plan/plan.h"
 
 enum {

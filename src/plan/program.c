@@ -4,7 +4,7 @@
 
 #include "gpu/calls.h"
 #include "ir/walk.h"
-#include "loops/realise.h"
+#include "loops/realise/realise.h"
 #include "plan/gpu/gpu.h"
 
 enum { ALIGNMENT = 64, LARGEST_TABLE_IN_TEXT = 256, BRIEF_CYCLES = 100000 };

@@ -1,4 +1,4 @@
-/* Stands in for clang_*.c in a build without libclang. */
+/* Stands in for clang/ in a build without libclang. */
 #include "front/c/syntax.h"
 
 firth_status firth_c_parse(firth_arena *arena, const firth_c_sources *sources, firth_c_unit **unit,

@@ -3,7 +3,7 @@
  * dense array for each field. */
 #include "front/c/entry.h"
 
-#include "front/c/lower.h"
+#include "front/c/lower/lower.h"
 #include "front/c/usage.h"
 #include "ir/build.h"
 

@@ -2,7 +2,7 @@
  * need. They are described here, from the objects that they stand for. */
 #include "front/c/link.h"
 
-#include "front/c/lowering.h"
+#include "front/c/lower/lowering.h"
 
 #include <string.h>
 

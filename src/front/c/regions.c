@@ -4,7 +4,7 @@
  * statement to blame is tried alone, and what is before and after it are runs again; a statement
  * that fails alone gives way to those inside it. Lowering stops at the first failure, so each
  * statement is lowered a few times for each level that encloses it. */
-#include "front/c/lower.h"
+#include "front/c/lower/lower.h"
 #include "front/c/openmp.h"
 
 #include <limits.h>

@@ -1,6 +1,6 @@
-/* The front end's own copy of a parsed unit. Only clang_*.c see libclang.
+/* The front end's own copy of a parsed unit. Only clang/ sees libclang.
  *
- *   clang_*.c            text -> tokens and typed trees
+ *   clang/               text -> tokens and typed trees
  *   cxx.h                the text as C++, for nvcc
  *   openmp.h, liveness   what the trees do not show
  *   lower.h              statements -> a graph, or a refusal

@@ -4,7 +4,7 @@
 #include "loops/gpu/mapper.h"
 
 #include "loops/cost.h"
-#include "loops/realise.h"
+#include "loops/realise/realise.h"
 #include "opt/normalise.h"
 
 firth_block firth_ungroup(firth_code *c, firth_block block) {

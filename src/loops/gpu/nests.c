@@ -2,7 +2,7 @@
 #include "loops/gpu/mapper.h"
 
 #include "loops/cost.h"
-#include "loops/realise.h"
+#include "loops/realise/realise.h"
 
 static firth_box open_rectangle(firth_code *c, firth_step *step, bool of_one_kind, bool for_host) {
     firth_box nest = {.body = firth_single(c, step), .location = step->location};

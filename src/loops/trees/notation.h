@@ -3,7 +3,7 @@
 #ifndef FIRTH_LOOPS_TREES_NOTATION_H
 #define FIRTH_LOOPS_TREES_NOTATION_H
 
-#include "loops/part.h"
+#include "loops/schedule/part.h"
 #include "steer/yaml.h"
 
 typedef struct firth_named_atom {

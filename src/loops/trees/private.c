@@ -3,7 +3,7 @@
  * becomes an array with an element for each of the trips that are under way at once. */
 #include "loops/trees/reading.h"
 
-#include "loops/spans.h"
+#include "loops/schedule/spans.h"
 #include "poly/bounds.h"
 
 #include <isl/ilp.h>

@@ -2,7 +2,7 @@
 #ifndef FIRTH_LOOPS_TREES_TREES_H
 #define FIRTH_LOOPS_TREES_TREES_H
 
-#include "loops/schedule.h"
+#include "loops/schedule/schedule.h"
 #include "loops/trees/notation.h"
 #include "steer/steering.h"
 

@@ -4,7 +4,7 @@
 #ifndef FIRTH_DRIVER_WEIGHTS_FILE_H
 #define FIRTH_DRIVER_WEIGHTS_FILE_H
 
-#include "front/onnx/inventory.h"
+#include "front/onnx/weights/inventory.h"
 
 typedef FIRTH_LIST(firth_bytes) firth_byte_parts;
 

@@ -1,7 +1,7 @@
 #include "train/message.h"
 
-#include "front/onnx/names.h"
-#include "front/onnx/wire.h"
+#include "front/onnx/file/names.h"
+#include "front/onnx/file/wire.h"
 
 #include <string.h>
 

@@ -5,8 +5,8 @@
  * These operators mean the same in every opset from 7. */
 #include "train/model_edits.h"
 
-#include "front/onnx/model.h"
-#include "front/onnx/names.h"
+#include "front/onnx/file/model.h"
+#include "front/onnx/file/names.h"
 
 #include <math.h>
 #include <string.h>

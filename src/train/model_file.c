@@ -1,6 +1,6 @@
 #include "train/model_file.h"
 
-#include "front/onnx/weights.h"
+#include "front/onnx/file/constants.h"
 #include "train/model_edits.h"
 
 #include <math.h>

@@ -7,8 +7,8 @@
  * - No batch norm means to take one array twice. */
 #include "train/model_edits.h"
 
-#include "front/onnx/model.h"
-#include "front/onnx/weights.h"
+#include "front/onnx/file/constants.h"
+#include "front/onnx/file/model.h"
 
 #include <ctype.h>
 #include <string.h>

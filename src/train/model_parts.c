@@ -1,8 +1,8 @@
 #include "train/model_parts.h"
 
 #include "driver/job.h"
-#include "front/onnx/mapping.h"
-#include "front/onnx/model.h"
+#include "front/onnx/file/mapping.h"
+#include "front/onnx/file/model.h"
 
 #include <string.h>
 

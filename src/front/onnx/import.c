@@ -1,6 +1,6 @@
 /* The two ends of a program: its sizes and inputs, and its results. */
-#include "front/onnx/placeholder.h"
-#include "front/onnx/varied.h"
+#include "front/onnx/weights/varied.h"
+#include "front/onnx/writer/placeholder.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 #include "front/onnx/training.h"
 
-#include "front/onnx/learned.h"
+#include "front/onnx/weights/learned.h"
 #include "ir/peers.h"
 #include "ir/polynomial.h"
 

@@ -2,7 +2,7 @@
 #ifndef FIRTH_FRONT_ONNX_TRAINING_H
 #define FIRTH_FRONT_ONNX_TRAINING_H
 
-#include "front/onnx/operator.h"
+#include "front/onnx/nodes/operator.h"
 
 bool firth_is_training(const firth_operation *op);
 

@@ -1,10 +1,10 @@
 /* Lowers each node in turn. A function is expanded where it is called. */
 #include "front/onnx/walk.h"
 
-#include "front/onnx/learned.h"
+#include "front/onnx/weights/learned.h"
 
-#include "front/onnx/op_call.h"
-#include "front/onnx/placeholder.h"
+#include "front/onnx/nodes/call.h"
+#include "front/onnx/writer/placeholder.h"
 
 #include <string.h>
 

@@ -2,9 +2,9 @@
 #ifndef FIRTH_FRONT_ONNX_WALK_H
 #define FIRTH_FRONT_ONNX_WALK_H
 
-#include "front/onnx/facts.h"
-#include "front/onnx/operator.h"
-#include "front/onnx/weights.h"
+#include "front/onnx/file/constants.h"
+#include "front/onnx/nodes/operator.h"
+#include "front/onnx/writer/facts.h"
 
 typedef struct firth_importer {
     firth_writer w;

@@ -1,9 +1,0 @@
-/* Nodes that call C. */
-#ifndef FIRTH_FRONT_ONNX_OP_CALL_H
-#define FIRTH_FRONT_ONNX_OP_CALL_H
-
-#include "front/onnx/operator.h"
-
-firth_status firth_lower_c_call(firth_operation *op, firth_code *callee);
-
-#endif

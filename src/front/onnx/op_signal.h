@@ -1,9 +1,0 @@
-/* The members of the signal family that have a file of their own. */
-#ifndef FIRTH_FRONT_ONNX_OP_SIGNAL_H
-#define FIRTH_FRONT_ONNX_OP_SIGNAL_H
-
-#include "front/onnx/op_support.h"
-
-firth_status firth_lower_tf_idf(firth_operation *op);
-
-#endif

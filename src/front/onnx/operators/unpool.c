@@ -1,0 +1,96 @@
+/* MaxUnpool: puts the peaks that MaxPool found back among zeros. */
+#include "front/onnx/operators/unpool.h"
+
+#include "front/onnx/nodes/window.h"
+#include "front/onnx/writer/reduction.h"
+
+/* Takes a row-major position apart. */
+static void unflatten(firth_code *c, firth_node *flat, const firth_extents *shape,
+                      firth_node **place) {
+    for (int axis = shape->rank - 1; axis > 0; axis--)
+        place[axis] = firth_take_digit(c, &flat, shape->of[axis]);
+    place[0] = flat;
+}
+
+/* Could these be the indices from pooling a tensor of this shape: is each in its own window? */
+static firth_node *are_peaks_of(firth_writer *w, const firth_tensor *indices,
+                                const firth_window *window, const firth_extents *shape) {
+    firth_code *c = w->code;
+    firth_axes all = firth_axes_from(0, indices->rank);
+    firth_reduction r = firth_begin_reduction(w, indices, all, FIRTH_INT64, false);
+    firth_node *strays = firth_begin_sum(w, &r), *place[FIRTH_MAX_RANK] = {0};
+    firth_node *zero = firth_index(c, 0), *one = firth_index(c, 1), *fits = firth_truth(c, true);
+    unflatten(c, firth_convert(w->pool, FIRTH_I64, firth_at(w, indices, r.at)), shape, place);
+    for (int axis = 0; axis < shape->rank; axis++) {
+        const firth_slide *s = axis < 2 ? NULL : &window->axes[axis - 2];
+        firth_node *start =
+            s ? firth_minus(c, firth_scale(c, r.at[axis], s->stride), s->before) : r.at[axis];
+        firth_node *end = firth_plus(c, start, s ? s->kernel : one);
+        fits = firth_both(
+            c, fits,
+            firth_both(c, firth_at_most(c, start, place[axis]), firth_less(c, place[axis], end)));
+    }
+    firth_end_sum(w, &r, strays, firth_select(w->pool, fits, zero, one));
+    return firth_equal(w, firth_at(w, firth_end_map(w, &r.map, strays), NULL), zero);
+}
+
+/* The shapes of MaxUnpool's result, and of the tensor that its indices count in. With output_shape,
+ * ONNX counts in the smallest tensor that pools to x, but MaxPool has counted in the real one. */
+static firth_status read_unpooled_shapes(firth_operation *op, firth_extents *result,
+                                         firth_extents *counted) {
+    firth_writer *w = op->w;
+    firth_code *c = w->code;
+    const firth_tensor *x = op->inputs[0];
+    firth_window window = {0};
+    firth_nodes stated = {0};
+    FIRTH_TRY(firth_read_window(op, x->rank - 2, x->extents + 2, NULL, &window));
+    *counted = (firth_extents){x->rank, {x->extents[0], x->extents[1]}};
+    for (int i = 0; i < window.rank; i++) {
+        const firth_slide *s = &window.axes[i];
+        firth_node *last = firth_scale(c, firth_offset(c, s->input, -1), s->stride);
+        counted->of[i + 2] =
+            firth_minus(c, firth_plus(c, last, s->kernel), firth_plus(c, s->before, s->after));
+    }
+    *result = *counted;
+    FIRTH_TRY(firth_operand_values(op, 2, &stated));
+    if (firth_operand(op, 2) && stated.count != x->rank)
+        return firth_reject(op, "output_shape has %d numbers, not %d", stated.count, x->rank);
+    for (int axis = 0; axis < x->rank; axis++) {
+        if (stated.count) result->of[axis] = stated.items[axis];
+        FIRTH_TRY(firth_check(w,
+                              firth_both(c, firth_at_most(c, firth_index(c, 0), counted->of[axis]),
+                                         firth_at_most(c, counted->of[axis], result->of[axis])),
+                              "the result is too small along axis %d", axis));
+    }
+    if (!stated.count) return FIRTH_OK;
+    firth_node *is_real = are_peaks_of(w, op->inputs[1], &window, result);
+    for (int axis = 0; axis < x->rank; axis++)
+        counted->of[axis] =
+            firth_let(w, firth_select(w->pool, is_real, result->of[axis], counted->of[axis]));
+    return FIRTH_OK;
+}
+
+firth_status firth_lower_unpool(firth_operation *op) {
+    firth_writer *w = op->w;
+    const firth_tensor *x = op->inputs[0], *indices = op->inputs[1];
+    firth_extents shape = {0}, counted = {0};
+    FIRTH_TRY(firth_check_operand_shape(op, 1, "the tensor of indices", x->rank, x->extents));
+    FIRTH_TRY(read_unpooled_shapes(op, &shape, &counted));
+    FIRTH_TRY(firth_check_extents(w, shape.rank, shape.of));
+    const firth_tensor *y = firth_new_tensor(w, x->dtype, shape.rank, shape.of);
+    firth_node *at[FIRTH_MAX_RANK] = {0}, *place[FIRTH_MAX_RANK] = {0};
+    firth_node *size = firth_index(w->code, 1);
+    for (int axis = 0; axis < x->rank; axis++)
+        size = firth_times(w->code, size, counted.of[axis]);
+    FIRTH_TRY(firth_check_range(w, indices, size, NULL, "an index"));
+    firth_begin_loops(w, shape.rank, shape.of, at);
+    firth_set(w, firth_at(w, y, at), firth_real(w, x, 0));
+    firth_end_loops(w, shape.rank);
+    firth_begin_loops(w, x->rank, x->extents, at);
+    unflatten(w->code, firth_convert(w->pool, FIRTH_I64, firth_at(w, indices, at)), &counted,
+              place);
+    firth_set(w, firth_at(w, y, place), firth_at(w, x, at));
+    firth_end_loops(w, x->rank);
+    op->outputs[0] = y;
+    return FIRTH_OK;
+}

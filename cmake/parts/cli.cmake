@@ -6,7 +6,8 @@ target_link_libraries(firth_core PUBLIC PkgConfig::XXHASH Threads::Threads ${CMA
 # The cache knows a build of Firth by this note.
 target_link_options(firth_core PUBLIC LINKER:--build-id)
 
-file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c src/cli/cc/*.c)
+file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS src/cli/*.c)
+list(FILTER cli_sources EXCLUDE REGEX "/mpi/")
 add_executable(firth ${cli_sources})
 target_link_libraries(firth PRIVATE firth_core PkgConfig::JANSSON)
 # Taking the whole library also reports a name that is defined twice, which an archive would hide.

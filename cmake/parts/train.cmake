@@ -1,7 +1,7 @@
 # Training's ranks and tests. MPI is in a library beside the program, which only ranks load.
 find_package(MPI COMPONENTS C)
 if(MPI_C_FOUND AND NOT SKBUILD)
-  add_library(firth_mpi MODULE src/cli/mpi/world.c)
+  add_library(firth_mpi MODULE src/cli/train/mpi/world.c)
   target_include_directories(firth_mpi PRIVATE src include)
   target_link_libraries(firth_mpi PRIVATE MPI::MPI_C)
   add_dependencies(firth firth_mpi)

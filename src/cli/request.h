@@ -2,7 +2,7 @@
 #ifndef FIRTH_CLI_REQUEST_H
 #define FIRTH_CLI_REQUEST_H
 
-#include "cli/training_options.h"
+#include "cli/options/training.h"
 #include "driver/library.h"
 #include "ir/network.h"
 #include "run/bind.h"

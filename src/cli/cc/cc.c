@@ -6,7 +6,7 @@
 #include "cli/cc/dialect.h"
 #include "cli/cc/improve.h"
 #include "cli/cc/openmp.h"
-#include "cli/report.h"
+#include "cli/report/report.h"
 #include "steer/file.h"
 
 #include <fcntl.h>

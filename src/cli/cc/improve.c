@@ -5,7 +5,7 @@
 #include "cli/cc/halves.h"
 #include "cli/cc/openmp.h"
 #include "cli/cc/symbols.h"
-#include "cli/report.h"
+#include "cli/report/report.h"
 #include "driver/cc.h"
 
 #include <ctype.h>

@@ -1,5 +1,5 @@
 /* The ports of each kind of derivative, around the rewrite that computes it. */
-#include "diff/nests.h"
+#include "diff/nests/nests.h"
 #include "diff/ports.h"
 
 /* What an array is filled from: the seed's address, or its one element. */

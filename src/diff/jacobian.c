@@ -1,7 +1,7 @@
 /* A Jacobian, a column at a time: the tangent that is 1 at one place of every row gives that column
  * for all rows at once. That is only right if the rows are independent, so two more tangents, each
  * on half of the rows, must leave the other half still. */
-#include "diff/nests.h"
+#include "diff/nests/nests.h"
 #include "diff/ports.h"
 
 #include "maps/box.h"

@@ -1,6 +1,6 @@
 /* Forward mode: before each x = f(a, b) goes d_x = d_a * df/da + d_b * df/db. Maps and products get
  * nests of their own for that, so that they stay maps and products. */
-#include "diff/nests.h"
+#include "diff/nests/nests.h"
 
 #include "ir/external.h"
 #include "maps/box.h"

@@ -10,7 +10,7 @@
 #include "train/checkpoint.h"
 
 #include "arrays/bundle.h"
-#include "train/model_parts.h"
+#include "train/model/parts.h"
 
 #include <inttypes.h>
 #include <jansson.h>

@@ -4,7 +4,7 @@
 #ifndef FIRTH_TRAIN_CHECKPOINT_H
 #define FIRTH_TRAIN_CHECKPOINT_H
 
-#include "train/learner.h"
+#include "train/step/learner.h"
 
 /* UTF-8 text, or else numbers. Keys that start with "firth." are the format's own. */
 typedef struct firth_saved_note {

@@ -2,7 +2,7 @@
 #include "train/trainer.h"
 
 #include "run/data.h"
-#include "train/mlp.h"
+#include "train/model/mlp.h"
 
 #include <math.h>
 #include <string.h>

@@ -3,7 +3,7 @@
 #define FIRTH_TRAIN_TRAINER_H
 
 #include "train/checkpoint.h"
-#include "train/model_file.h"
+#include "train/model/file.h"
 
 /* All that a checkpoint holds beside the learner's state and the history. */
 typedef struct firth_standing {

@@ -1,6 +1,6 @@
 /* Checkpoints of learners that are laid out by hand, so nothing is compiled. */
 #include "train/checkpoint.h"
-#include "train/mlp.h"
+#include "train/model/mlp.h"
 
 #include <dirent.h>
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-#include "train/curves.h"
+#include "cli/training_curves.h"
 
 #include <float.h>
 #include <math.h>

@@ -1,7 +1,7 @@
 #include "cli/train/report.h"
 
+#include "cli/training_curves.h"
 #include "run/timing.h"
-#include "train/curves.h"
 
 #include <math.h>
 #include <string.h>

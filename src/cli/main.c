@@ -6,7 +6,7 @@
 #include "cli/report/progress.h"
 #include "cli/report/report.h"
 #include "cli/watch/watching.h"
-#include "driver/network.h"
+#include "driver/network/network.h"
 #include "run/c_program.h"
 
 #include <signal.h>

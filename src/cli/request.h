@@ -3,7 +3,7 @@
 #define FIRTH_CLI_REQUEST_H
 
 #include "cli/options/training.h"
-#include "driver/library.h"
+#include "driver/load/library.h"
 #include "ir/network.h"
 #include "run/bind.h"
 #include "run/results.h"

@@ -2,7 +2,7 @@
 
 #include "driver/embedding.h"
 #include "driver/gpu_file.h"
-#include "driver/nvcc.h"
+#include "driver/tools/nvcc.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
 #ifndef FIRTH_DRIVER_GPU_CODE_H
 #define FIRTH_DRIVER_GPU_CODE_H
 
-#include "driver/compile.h"
+#include "driver/options.h"
 #include "emit/gpu.h"
 
 /* Prints the kernels in the options' form, and PREFIX_gpu_code, which is unloaded with the file.

@@ -3,7 +3,7 @@
 #define FIRTH_DRIVER_JOB_H
 
 #include "base/file.h"
-#include "driver/compile.h"
+#include "driver/unit/compile.h"
 #include "front/onnx/import.h"
 
 enum { FIRTH_MOST_THREADS = 4096 };

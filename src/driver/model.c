@@ -1,9 +1,9 @@
 #include "driver/model.h"
 
-#include "driver/c_functions.h"
-#include "driver/cc.h"
 #include "driver/derived.h"
-#include "driver/loader.h"
+#include "driver/function/callees.h"
+#include "driver/load/loader.h"
+#include "driver/tools/cc.h"
 #include "emit/prelude.h"
 #include "gpu/gpu.h"
 

@@ -2,7 +2,7 @@
 #ifndef FIRTH_DRIVER_PROGRAM_H
 #define FIRTH_DRIVER_PROGRAM_H
 
-#include "driver/compile.h"
+#include "driver/options.h"
 #include "ir/program.h"
 
 /* Both texts use the prelude. With PREFIX for the given prefix, `entries` defines

@@ -3,8 +3,8 @@
 #ifndef FIRTH_DRIVER_PROTOTYPE_H
 #define FIRTH_DRIVER_PROTOTYPE_H
 
+#include "driver/built/statuses.h"
 #include "driver/job.h"
-#include "driver/statuses.h"
 
 typedef struct firth_entry_parameter {
     firth_type type;

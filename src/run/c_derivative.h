@@ -2,7 +2,7 @@
 #ifndef FIRTH_RUN_C_DERIVATIVE_H
 #define FIRTH_RUN_C_DERIVATIVE_H
 
-#include "driver/runnable.h"
+#include "driver/load/runnable.h"
 #include "run/c_program.h"
 #include "run/module.h"
 

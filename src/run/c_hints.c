@@ -1,6 +1,6 @@
 #include "run/c_hints.h"
 
-#include "driver/reach_cache.h"
+#include "driver/load/reaches.h"
 #include "front/c/usage.h"
 #include "ir/build.h"
 

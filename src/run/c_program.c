@@ -1,9 +1,9 @@
 #include "run/c_program.h"
 
-#include "driver/c_rules.h"
 #include "driver/derived.h"
-#include "driver/loader.h"
-#include "driver/reach_cache.h"
+#include "driver/function/rules.h"
+#include "driver/load/loader.h"
+#include "driver/load/reaches.h"
 #include "front/c/usage.h"
 #include "run/c_hints.h"
 

@@ -2,8 +2,8 @@
 #ifndef FIRTH_RUN_C_PROGRAM_H
 #define FIRTH_RUN_C_PROGRAM_H
 
-#include "driver/c_subject.h"
-#include "driver/library.h"
+#include "driver/function/subject.h"
+#include "driver/load/library.h"
 #include "run/invoke.h"
 
 typedef struct firth_c_program {

@@ -1,6 +1,6 @@
 #include "run/derivative_call.h"
 
-#include "driver/subject.h"
+#include "driver/load/derivative.h"
 #include "run/data.h"
 #include "run/device.h"
 

@@ -1,7 +1,7 @@
 #include "run/invoke.h"
 
 #include "base/file.h"
-#include "driver/loader.h"
+#include "driver/load/loader.h"
 #include "ir/interpret.h"
 #include "run/device.h"
 #include "run/isolate.h"

@@ -3,7 +3,7 @@
 #ifndef FIRTH_RUN_NETWORK_MODULE_H
 #define FIRTH_RUN_NETWORK_MODULE_H
 
-#include "driver/network_subject.h"
+#include "driver/network/subject.h"
 #include "run/module.h"
 
 typedef struct firth_network_module {

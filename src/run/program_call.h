@@ -3,7 +3,7 @@
 #ifndef FIRTH_RUN_PROGRAM_CALL_H
 #define FIRTH_RUN_PROGRAM_CALL_H
 
-#include "driver/runnable.h"
+#include "driver/load/runnable.h"
 #include "run/module.h"
 
 /* Which of the module's ports each of the program's is. */

@@ -7,7 +7,7 @@
 #ifndef FIRTH_RUN_SESSION_H
 #define FIRTH_RUN_SESSION_H
 
-#include "driver/model_cache.h"
+#include "driver/load/open_model.h"
 #include "run/program_call.h"
 
 /* How closely a variant is built for the shapes of its inputs. What code assumes of an axis is

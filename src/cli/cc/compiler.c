@@ -3,7 +3,7 @@
 #include "cli/cc/compiler.h"
 
 #include "base/words.h"
-#include "driver/cc.h"
+#include "driver/tools/cc.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -3,7 +3,7 @@
 #define FIRTH_CLI_CC_DIALECT_H
 
 #include "cli/cc/command_line.h"
-#include "driver/compile.h"
+#include "driver/unit/compile.h"
 
 /* Each of these gives the reason why loops must be left as written, or NULL. */
 

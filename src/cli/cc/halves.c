@@ -2,7 +2,7 @@
 
 #include "cli/cc/dialect.h"
 #include "cli/cc/openmp.h"
-#include "driver/cache.h"
+#include "driver/cache/cache.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 #ifndef FIRTH_CLI_CC_HALVES_H
 #define FIRTH_CLI_CC_HALVES_H
 
-#include "driver/compile.h"
+#include "driver/unit/compile.h"
 
 typedef struct firth_halves {
     const char *kernels;

@@ -6,7 +6,7 @@
 #include "cli/cc/openmp.h"
 #include "cli/cc/symbols.h"
 #include "cli/report/report.h"
-#include "driver/cc.h"
+#include "driver/tools/cc.h"
 
 #include <ctype.h>
 #include <stdlib.h>

@@ -3,7 +3,7 @@
 #include "cli/cc/openmp.h"
 
 #include "cli/cc/symbols.h"
-#include "driver/cc.h"
+#include "driver/tools/cc.h"
 
 #include <string.h>
 

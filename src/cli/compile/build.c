@@ -2,8 +2,8 @@
 #include "cli/commands.h"
 #include "cli/compile/product.h"
 #include "cli/report/progress.h"
-#include "driver/footprint.h"
-#include "driver/replacing.h"
+#include "driver/built/replacing.h"
+#include "driver/tools/footprint.h"
 #include "run/c_program.h"
 
 #include <ctype.h>

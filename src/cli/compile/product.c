@@ -1,10 +1,10 @@
 #include "cli/compile/product.h"
 
-#include "driver/c_derivative.h"
-#include "driver/c_fortran.h"
+#include "driver/built/c_derivative.h"
+#include "driver/built/c_fortran.h"
+#include "driver/built/network.h"
+#include "driver/built/replacing.h"
 #include "driver/gpu_file.h"
-#include "driver/network_standalone.h"
-#include "driver/replacing.h"
 #include "run/c_program.h"
 #include "run/network_inputs.h"
 

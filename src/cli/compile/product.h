@@ -3,7 +3,7 @@
 #define FIRTH_CLI_COMPILE_PRODUCT_H
 
 #include "cli/request.h"
-#include "driver/standalone.h"
+#include "driver/built/standalone.h"
 
 /* Models and networks come first, where the macros of the C sources cannot reach them. */
 typedef struct firth_product {

@@ -4,7 +4,7 @@
 #include "cli/compile/product.h"
 #include "cli/report/progress.h"
 #include "cli/report/report.h"
-#include "driver/network_subject.h"
+#include "driver/network/subject.h"
 #include "run/c_program.h"
 
 #include <string.h>

@@ -3,10 +3,10 @@
 #include "cli/derivative/derivative.h"
 #include "cli/report/progress.h"
 #include "cli/report/report.h"
-#include "driver/c_subject.h"
 #include "driver/derived.h"
+#include "driver/function/subject.h"
 #include "driver/model.h"
-#include "driver/network_subject.h"
+#include "driver/network/subject.h"
 #include "run/c_program.h"
 
 firth_status firth_make_subject(const firth_request *request, const char *function,

@@ -2,7 +2,7 @@
 #include "train/step/composer.h"
 
 #include "diff/diff.h"
-#include "driver/subject.h"
+#include "driver/load/derivative.h"
 #include "maps/box.h"
 #include "run/device.h"
 #include "run/fork.h"

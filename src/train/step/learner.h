@@ -7,7 +7,7 @@
 
 #include "arrays/array.h"
 #include "base/team.h"
-#include "driver/runnable.h"
+#include "driver/load/runnable.h"
 #include "ir/peers.h"
 
 typedef enum firth_update_rule { FIRTH_BY_SGD, FIRTH_BY_ADAM, FIRTH_BY_ADAMW } firth_update_rule;

@@ -3,7 +3,7 @@
 #include "train/step/composer.h"
 
 #include "diff/diff.h"
-#include "driver/c_subject.h"
+#include "driver/function/subject.h"
 #include "ir/polynomial.h"
 #include "run/c_program.h"
 

@@ -59,6 +59,8 @@ void firth_defer(firth_arena *arena, void (*release)(void *), void *resource);
         int count, capacity;                                                                       \
     }
 
+typedef FIRTH_LIST(int) firth_numbers;
+
 void *firth_make_room(firth_arena *arena, void *items, int count, int *capacity, size_t size)
     __attribute__((returns_nonnull));
 

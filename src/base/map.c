@@ -49,3 +49,7 @@ int firth_tally(const firth_map *map, const void *key) {
 void firth_add_tally(firth_map *map, const void *key, int amount) {
     find_or_add(map, key)->tally += amount;
 }
+
+void firth_set_tally(firth_map *map, const void *key, int tally) {
+    find_or_add(map, key)->tally = tally;
+}

@@ -17,5 +17,6 @@ void firth_put(firth_map *map, const void *key, const void *value);
 /* The map as a table of counters, each 0 until it is added to. */
 int firth_tally(const firth_map *map, const void *key);
 void firth_add_tally(firth_map *map, const void *key, int amount);
+void firth_set_tally(firth_map *map, const void *key, int tally);
 
 #endif

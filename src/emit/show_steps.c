@@ -95,7 +95,7 @@ static int draw_node(drawing *d, const char *label, const char *shape) {
 }
 
 static void set_writer(drawing *d, const firth_variable *array, int number) {
-    firth_add_tally(&d->writers, array, number - firth_tally(&d->writers, array));
+    firth_set_tally(&d->writers, array, number);
 }
 
 static void draw_nest(drawing *d, firth_step *step) {

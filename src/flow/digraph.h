@@ -4,8 +4,6 @@
 
 #include "base/arena.h"
 
-typedef FIRTH_LIST(int) firth_numbers;
-
 typedef struct firth_arc {
     int from, to;
 } firth_arc;

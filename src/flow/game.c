@@ -10,6 +10,10 @@ firth_game firth_new_game(const firth_rates *r) {
                         FIRTH_NEW_ARRAY(r->arena, int64_t, channels)};
 }
 
+static bool plays(const firth_game *g, firth_end end) {
+    return end.process != FIRTH_HOST && g->players[end.process].plays;
+}
+
 void firth_deal(firth_game *g, firth_numbers processes, int64_t rounds, int64_t supply) {
     const firth_rates *r = g->rates;
     FIRTH_EACH (process, g->processes)
@@ -22,7 +26,7 @@ void firth_deal(firth_game *g, firth_numbers processes, int64_t rounds, int64_t 
         for (int port = 0; port < r->habits[*process]->behaviour->ports.count; port++) {
             const firth_channel *channel = firth_channel_at(r, *process, port);
             int i = firth_number_of(r, channel);
-            g->sent[i] = firth_plays(g, channel->sender) ? 0 : supply;
+            g->sent[i] = plays(g, channel->sender) ? 0 : supply;
             g->taken[i] = g->capacities[i] = 0;
         }
 }
@@ -81,7 +85,7 @@ int firth_blocker(const firth_game *g, int process) {
     const firth_channel *channel = firth_awaited(g, process, &is_full);
     if (!channel) return -1;
     firth_end other = is_full ? channel->receiver : channel->sender;
-    return firth_plays(g, other) ? other.process : -1;
+    return plays(g, other) ? other.process : -1;
 }
 
 int firth_find_stuck(firth_game *g) {

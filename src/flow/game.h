@@ -43,8 +43,4 @@ int firth_blocker(const firth_game *g, int process);
 /* A process on a circle of waits, or -1. */
 int firth_find_stuck(firth_game *g);
 
-static inline bool firth_plays(const firth_game *g, firth_end end) {
-    return end.process != FIRTH_HOST && g->players[end.process].plays;
-}
-
 #endif

@@ -120,18 +120,10 @@ static void add_exchange(firth_code *c, const firth_step *swap, firth_block *blo
     firth_add_assign(c, block, firth_element(c, arrays[1], at), held);
 }
 
-static firth_node *add_scalar(firth_code *c, firth_block *block, const char *name,
-                              firth_node *value) {
-    return firth_add_assign(
-               c, block,
-               firth_value_of(c, firth_new_variable(c, name, FIRTH_TEMPORARY, value->type)), value)
-        ->target;
-}
-
 static firth_step as_while(firth_code *c, const firth_step *loop, firth_block *before) {
-    firth_node *index = add_scalar(c, before, loop->variable->name, loop->begin);
+    firth_node *index = firth_add_scalar(c, before, loop->variable->name, loop->begin);
     firth_node *end =
-        loop->end->op == FIRTH_CONSTANT ? loop->end : add_scalar(c, before, "end", loop->end);
+        loop->end->op == FIRTH_CONSTANT ? loop->end : firth_add_scalar(c, before, "end", loop->end);
     firth_step result = {FIRTH_STEP_WHILE, loop->location,
                          .value = firth_binary(c->pool, FIRTH_LT, index, end),
                          .body = firth_substitute_block(c, loop->body, loop->variable, index)};
@@ -156,8 +148,8 @@ static firth_block hold_control(builder *b, firth_block block) {
         step.body = hold_control(b, step.body);
         step.other = hold_control(b, step.other);
         if (waits && step.value->op != FIRTH_CONSTANT)
-            step.value = add_scalar(c, step.kind == FIRTH_STEP_IF ? &result : &step.other,
-                                    "condition", step.value);
+            step.value = firth_add_scalar(c, step.kind == FIRTH_STEP_IF ? &result : &step.other,
+                                          "condition", step.value);
         firth_add_step(c, &result, step);
     }
     return result;
@@ -207,15 +199,15 @@ static void add_segment(builder *b, firth_block segment, firth_block *block) {
         int port = port_of(b, v);
         if (port >= 0)
             firth_put(&positions, v,
-                      add_scalar(c, block, "token",
-                                 firth_offset(c, port_mark(b, port, FIRTH_MARK_MOVED), -1)));
+                      firth_add_scalar(c, block, "token",
+                                       firth_offset(c, port_mark(b, port, FIRTH_MARK_MOVED), -1)));
         if (v->role != FIRTH_TEMPORARY || firth_tally(&inside, v) == firth_tally(&b->mentions, v))
             continue;
         if (v->rank) {
             put_in_state(b, v, firth_element_count(c, v)->constant.integer);
             continue;
         }
-        firth_node *own = add_scalar(c, block, v->name, home_of(b, v));
+        firth_node *own = firth_add_scalar(c, block, v->name, home_of(b, v));
         firth_replace(&r, v, own);
         if (firth_assigns(segment, v)) firth_add_assign(c, &stores, home_of(b, v), own);
     }
@@ -239,8 +231,7 @@ static void add_turn(builder *b, int port, firth_block *block) {
     firth_add_steps(c, &waiting, b->stores);
     firth_add_assign(c, &waiting, mark(b, FIRTH_MARK_PLACE), firth_index(c, ++b->turn_count));
     firth_add_assign(c, &waiting, mark(b, FIRTH_MARK_AWAITED), firth_index(c, port));
-    firth_add_step(c, &waiting,
-                   (firth_step){FIRTH_STEP_RETURN, .value = firth_number(c->pool, FIRTH_I32, 0)});
+    firth_add_return(c, &waiting, 0);
     firth_node *is_at_limit =
         firth_binary(c->pool, FIRTH_EQ, moved, port_mark(b, port, FIRTH_MARK_LIMIT));
     firth_add_if(c, block, firth_binary(c->pool, FIRTH_OR, is_at_limit, b->has_faulted), waiting,
@@ -311,7 +302,7 @@ static firth_block resumable(builder *b, firth_block steps) {
 
 static void take_count(builder *b, int port, int which, const char *name) {
     firth_node *element = port_mark(b, port, which),
-               *scalar = add_scalar(b->code, &b->code->body, name, element);
+               *scalar = firth_add_scalar(b->code, &b->code->body, name, element);
     scalar->variable->is_size = true;
     firth_put(&b->counts, element, scalar);
     firth_add_assign(b->code, &b->stores, element, scalar);
@@ -371,7 +362,7 @@ firth_routine *firth_make_machine(firth_arena *arena, const firth_habit *h, int6
                            (firth_binding){.kind = FIRTH_BIND_MARKS});
     firth_block steps = hold_control(&b, import_behaviour(&b, h));
     firth_count_mentions(c, steps, &b.mentions, 1);
-    b.place = add_scalar(c, &c->body, "place", mark(&b, FIRTH_MARK_PLACE))->variable;
+    b.place = firth_add_scalar(c, &c->body, "place", mark(&b, FIRTH_MARK_PLACE))->variable;
     take_counts(&b, steps);
     firth_add_steps(c, &c->body, without_declarations_of_state(c, resumable(&b, steps)));
     if (h->trip) add_settling(&b, &c->body.items[c->body.count - 1]->body);

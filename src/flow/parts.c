@@ -13,7 +13,8 @@ typedef struct finder {
     firth_fusions found;
 } finder;
 
-bool firth_starts_ahead(const firth_rates *r, const firth_channel *channel) {
+/* Can a trip of the receiver take its tokens from those that the channel starts with? */
+static bool starts_ahead(const firth_rates *r, const firth_channel *channel) {
     return r->habits[channel->sender.process]->ports[channel->sender.port].at_start >=
            firth_rate_at(r, channel->receiver);
 }
@@ -74,8 +75,7 @@ static bool can_fire(const finder *f, firth_numbers circle, int fired, int proce
     const firth_rates *r = f->rates;
     for (int port = 0; port < input_count(f, process); port++) {
         const firth_channel *channel = firth_channel_at(r, process, port);
-        if (place_in(f, circle, channel->sender) < fired || firth_starts_ahead(r, channel))
-            continue;
+        if (place_in(f, circle, channel->sender) < fired || starts_ahead(r, channel)) continue;
         if (!may_borrow ||
             !r->habits[channel->sender.process]->ports[channel->sender.port].is_early)
             return false;

@@ -22,7 +22,4 @@ typedef struct firth_fusions {
 
 firth_fusions firth_find_fusions(const firth_rates *rates, bool keeps_queues);
 
-/* Can a trip of the receiver take its tokens from those that the channel starts with? */
-bool firth_starts_ahead(const firth_rates *r, const firth_channel *channel);
-
 #endif

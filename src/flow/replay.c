@@ -59,10 +59,8 @@ static void guard_loop(const visit *v, firth_step *loop) {
                 steps = *guarded;
     *guarded = (firth_block){0};
     if (loop->kind == FIRTH_STEP_WHILE) {
-        firth_node *goes_on =
-            firth_value_of(c, firth_new_variable(c, "goes_on", FIRTH_TEMPORARY, FIRTH_BOOL));
+        firth_node *goes_on = firth_add_scalar(c, guarded, "goes_on", firth_truth(c, false));
         firth_block test = {0};
-        firth_add_assign(c, guarded, goes_on, firth_truth(c, false));
         firth_add_assign(c, &test, goes_on, loop->value);
         add_if_running(v, &steps, test);
         loop->value = goes_on;
@@ -142,11 +140,7 @@ static void add_visit(const replayer *p, visit v, firth_block *block) {
         windows[firth_cell_at(b, i)].variable = cell_for(p, &v, i, block);
     for (int i = 0; i < b->tables.count; i++)
         windows[firth_table_at(b, i)].variable = p->whole->tables[b->tables.items[i]];
-    if (v.limits) {
-        v.is_running =
-            firth_value_of(c, firth_new_variable(c, "is_running", FIRTH_TEMPORARY, FIRTH_BOOL));
-        firth_add_assign(c, block, v.is_running, firth_truth(c, true));
-    }
+    if (v.limits) v.is_running = firth_add_scalar(c, block, "is_running", firth_truth(c, true));
     add_without_turns(&v, firth_import_through(c, v.trip ? h->trip : h->start, windows), block);
 }
 

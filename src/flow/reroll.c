@@ -70,9 +70,7 @@ firth_block firth_reroll(const firth_habit *h) {
                 FIRTH_ARGUMENTS(firth_index(c, h->ports[port].rate), tokens->extents[1]));
             firth_add_declare(c, &block, pulled[port]);
         }
-        firth_node *count =
-            firth_value_of(c, firth_new_variable(c, "count", FIRTH_TEMPORARY, FIRTH_I64));
-        firth_add_assign(c, &block, count, firth_index(c, 0));
+        firth_node *count = firth_add_scalar(c, &block, "count", firth_index(c, 0));
         firth_block own = {0};
         firth_add_for(c, &own, "k", firth_index(c, 0), look_up(c, counts, run))->body =
             one_turn(h, port, pulled, count);

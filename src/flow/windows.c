@@ -5,8 +5,9 @@
 
 #include <string.h>
 
-firth_node *firth_element_at(firth_code *c, firth_variable *array, firth_node *row,
-                             firth_node *position) {
+/* The position is row-major, and counts within `row` if there is one. */
+static firth_node *element_at(firth_code *c, firth_variable *array, firth_node *row,
+                              firth_node *position) {
     firth_node *at[FIRTH_MAX_RANK] = {row};
     int first = row != NULL;
     for (int axis = array->rank - 1; axis > first; axis--) {
@@ -26,17 +27,9 @@ static firth_node *look_through(firth_rewriter *r, firth_node *node) {
     const firth_window *w = node->op == FIRTH_LOAD ? firth_get(r->data, node->variable) : NULL;
     firth_code *c = r->code;
     if (!w) return node;
-    if (!w->first_row) return firth_element_at(c, w->variable, NULL, firth_flat_index(c, node));
-    return firth_element_at(c, w->variable, firth_plus(c, w->first_row, node->inputs[0]),
-                            node->inputs[1]);
-}
-
-/* An imported variable does not know which others it swaps with. */
-static void rejoin_rings(firth_code *c, firth_block block) {
-    firth_block all = firth_all_steps(c, block), unused = {0};
-    FIRTH_EACH (step, all)
-        if ((*step)->kind == FIRTH_STEP_SWAP)
-            firth_add_swap(c, &unused, (*step)->target->variable, (*step)->value->variable);
+    if (!w->first_row) return element_at(c, w->variable, NULL, firth_flat_index(c, node));
+    return element_at(c, w->variable, firth_plus(c, w->first_row, node->inputs[0]),
+                      node->inputs[1]);
 }
 
 firth_block firth_import_through(firth_code *c, firth_code *from, const firth_window *windows) {
@@ -54,6 +47,6 @@ firth_block firth_import_through(firth_code *c, firth_code *from, const firth_wi
     r.finish = look_through;
     r.data = &reshaped;
     firth_block steps = firth_rewrite_block(&r, firth_import_steps(c, from, from->body, arguments));
-    rejoin_rings(c, steps);
+    firth_join_rings(c, steps); /* an imported array is in none */
     return steps;
 }

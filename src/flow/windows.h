@@ -14,8 +14,4 @@ typedef struct firth_window {
 /* The body of `from` as steps of `c`, with a window for each of its arguments. */
 firth_block firth_import_through(firth_code *c, firth_code *from, const firth_window *windows);
 
-/* The element at a row-major position, which counts within `row` if there is one. */
-firth_node *firth_element_at(firth_code *c, firth_variable *array, firth_node *row,
-                             firth_node *position);
-
 #endif

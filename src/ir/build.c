@@ -115,6 +115,11 @@ firth_node *firth_number(firth_graph *g, firth_type type, int64_t value) {
     return firth_constant(g, type, firth_convert_scalar(type, FIRTH_I64, number));
 }
 
+firth_node *firth_floating(firth_graph *g, firth_type type, double value) {
+    firth_scalar number = {.f64 = value};
+    return firth_constant(g, type, firth_convert_scalar(type, FIRTH_F64, number));
+}
+
 static firth_node *arithmetic(firth_graph *g, firth_node model) {
     model.lanes = widest_lanes(model.input_count, model.inputs);
     if (firth_is_comparison(&model)) model.type = FIRTH_BOOL;

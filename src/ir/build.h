@@ -23,6 +23,7 @@ firth_node *firth_pure(firth_graph *g, const firth_node *model);
 
 firth_node *firth_constant(firth_graph *g, firth_type type, firth_scalar value);
 firth_node *firth_number(firth_graph *g, firth_type type, int64_t value); /* of any type */
+firth_node *firth_floating(firth_graph *g, firth_type type, double value);
 firth_node *firth_unary(firth_graph *g, firth_op op, firth_node *operand);
 firth_node *firth_binary(firth_graph *g, firth_op op, firth_node *left, firth_node *right);
 firth_node *firth_select(firth_graph *g, firth_node *condition, firth_node *if_true,

@@ -52,6 +52,13 @@ void firth_include(firth_code *c, firth_variables *variables, firth_variable *va
     if (!firth_is_among(*variables, variable)) FIRTH_PUSH(c->arena, *variables, variable);
 }
 
+firth_map firth_set_of(firth_code *c, firth_variables variables) {
+    firth_map set = {.arena = c->arena};
+    FIRTH_EACH (variable, variables)
+        firth_put(&set, *variable, *variable);
+    return set;
+}
+
 bool firth_is_prefetch(const firth_step *step) {
     return step->kind == FIRTH_STEP_EFFECT && strcmp(step->value->intrinsic, "prefetch") == 0;
 }
@@ -103,12 +110,19 @@ void firth_add_if(firth_code *c, firth_block *block, firth_node *condition, firt
         firth_add_if(c, block, firth_not(c, condition), other, body);
 }
 
+firth_step *firth_add_return(firth_code *c, firth_block *block, int status) {
+    firth_node *value = firth_number(c->pool, FIRTH_I32, status);
+    return firth_add_step(c, block, (firth_step){.kind = FIRTH_STEP_RETURN, .value = value});
+}
+
+void firth_add_return_if(firth_code *c, firth_block *block, firth_node *condition, int status) {
+    firth_block leave = {0};
+    firth_add_return(c, &leave, status);
+    firth_add_if(c, block, condition, leave, (firth_block){0});
+}
+
 void firth_add_check(firth_code *c, firth_block *block, firth_node *test) {
-    firth_block give_up = {0};
-    firth_add_step(
-        c, &give_up,
-        (firth_step){.kind = FIRTH_STEP_RETURN, .value = firth_number(c->pool, FIRTH_I32, 1)});
-    firth_add_if(c, block, firth_not(c, test), give_up, (firth_block){0});
+    firth_add_return_if(c, block, firth_not(c, test), 1);
 }
 
 static void join_rings(firth_variable *a, firth_variable *b) {
@@ -139,6 +153,12 @@ firth_step *firth_add_for(firth_code *c, firth_block *block, const char *index, 
             .kind = FIRTH_STEP_FOR, .variable = variable, .begin = begin, .end = end, .stride = 1});
 }
 
+firth_node *firth_add_scalar(firth_code *c, firth_block *block, const char *name,
+                             firth_node *value) {
+    firth_variable *scalar = firth_new_variable(c, name, FIRTH_TEMPORARY, value->type);
+    return firth_add_assign(c, block, firth_value_of(c, scalar), value)->target;
+}
+
 firth_node *firth_hold(firth_code *c, firth_block *block, const char *name, firth_node *value) {
     if (value->input_count == 0) return value;
     firth_variable *holder = firth_new_variable(c, name, FIRTH_TEMPORARY, value->type);
@@ -148,12 +168,16 @@ firth_node *firth_hold(firth_code *c, firth_block *block, const char *name, firt
     return firth_add_assign(c, block, firth_value_of(c, holder), value)->target;
 }
 
+/* A note is repeated only while its own loop is worked on. */
 static void add_remark(firth_code *c, firth_note added) {
+    enum { RECENT_NOTES = 256 };
     if (!added.location.line && !added.location.node) return;
-    FIRTH_EACH (note, c->notes)
+    for (int i = c->notes.count - 1; i >= 0 && i >= c->notes.count - RECENT_NOTES; i--) {
+        const firth_note *note = &c->notes.items[i];
         if (firth_is_same_place(note->location, added.location) &&
             strcmp(note->text, added.text) == 0)
             return;
+    }
     added.text = firth_format(c->pool->arena, "%s", added.text);
     FIRTH_PUSH(c->pool->arena, c->notes, added);
 }

@@ -178,8 +178,10 @@ firth_variable *firth_new_variable(firth_code *c, const char *name, firth_role r
 firth_variable *firth_clone_variable(firth_code *c, const firth_variable *model);
 firth_variable *firth_new_buffer(firth_code *c, const char *name, firth_type type, int rank,
                                  firth_node *const *extents);
+/* These two search the list. To ask about many variables, make a set of it. */
 bool firth_is_among(firth_variables variables, const firth_variable *variable);
 void firth_include(firth_code *c, firth_variables *variables, firth_variable *variable);
+firth_map firth_set_of(firth_code *c, firth_variables variables);
 
 firth_step *firth_copy_step(firth_code *c, const firth_step *model);
 firth_step *firth_add_step(firth_code *c, firth_block *block, firth_step model);
@@ -200,6 +202,8 @@ void firth_add_declare(firth_code *c, firth_block *block, firth_variable *array)
 void firth_add_if(firth_code *c, firth_block *block, firth_node *condition, firth_block body,
                   firth_block other);
 
+firth_step *firth_add_return(firth_code *c, firth_block *block, int status);
+void firth_add_return_if(firth_code *c, firth_block *block, firth_node *condition, int status);
 /* Adds a step that returns 1 unless `test` holds. */
 void firth_add_check(firth_code *c, firth_block *block, firth_node *test);
 
@@ -210,6 +214,9 @@ void firth_add_swap(firth_code *c, firth_block *block, firth_variable *a, firth_
 firth_step *firth_add_for(firth_code *c, firth_block *block, const char *index, firth_node *begin,
                           firth_node *end);
 
+/* A new variable that starts as `value`. */
+firth_node *firth_add_scalar(firth_code *c, firth_block *block, const char *name,
+                             firth_node *value);
 /* Computes `value` into a new variable, unless it is a leaf, and returns what holds it. */
 firth_node *firth_hold(firth_code *c, firth_block *block, const char *name, firth_node *value);
 

@@ -150,24 +150,77 @@ firth_node *firth_bytes_in(firth_code *c, const firth_variable *array) {
     return firth_scale(c, firth_element_count(c, array), firth_type_size(array->type));
 }
 
-static void include_node(firth_code *c, firth_nodes *nodes, firth_node *node) {
-    FIRTH_EACH (each, *nodes)
-        if (*each == node) return;
-    FIRTH_PUSH(c->arena, *nodes, node);
+/* Each node of a long sum would repeat the list before it, so only short lists are merged. A long
+ * one is gathered when it is asked for. */
+enum { FEW_LOADS = 32, NOT_GATHERED = -1 };
+
+static bool is_access(const firth_node *node) {
+    return node->op == FIRTH_LOAD || node->op == FIRTH_ADDRESS;
+}
+
+/* False unless both lists are short. */
+static bool merge_loads(firth_code *c, firth_nodes *loads, firth_nodes more) {
+    if (more.count == NOT_GATHERED || more.count > FEW_LOADS || loads->count > FEW_LOADS)
+        return false;
+    int earlier = loads->count;
+    if (!earlier)
+        *loads = (firth_nodes){more.items, more.count, more.count}; /* shared until it grows */
+    for (int i = 0; earlier && i < more.count; i++) {
+        int at = 0;
+        while (at < earlier && loads->items[at] != more.items[i])
+            at++;
+        if (at == earlier) FIRTH_PUSH(c->arena, *loads, more.items[i]);
+    }
+    return true;
+}
+
+static firth_nodes *remembered_loads(firth_code *c, firth_node *node) {
+    firth_nodes *loads = firth_get(&c->loads, node);
+    if (loads) return loads;
+    loads = FIRTH_NEW(c->arena, firth_nodes);
+    bool are_few = true;
+    for (int i = 0; are_few && i < node->input_count; i++)
+        are_few = merge_loads(c, loads, *remembered_loads(c, node->inputs[i]));
+    if (is_access(node)) FIRTH_PUSH(c->arena, *loads, node);
+    if (!are_few) loads->count = NOT_GATHERED;
+    firth_put(&c->loads, node, loads);
+    return loads;
+}
+
+static void gather_loads(firth_code *c, firth_node *node, firth_map *seen, firth_nodes *loads) {
+    if (!node || firth_get(seen, node)) return;
+    firth_put(seen, node, node);
+    for (int i = 0; i < node->input_count; i++)
+        gather_loads(c, node->inputs[i], seen, loads);
+    if (is_access(node)) FIRTH_PUSH(c->arena, *loads, node);
+}
+
+static firth_nodes gather_all_loads(firth_code *c, firth_nodes expressions) {
+    firth_map seen = {.arena = firth_child_arena(c->arena)};
+    firth_nodes loads = {0};
+    FIRTH_EACH (expression, expressions)
+        gather_loads(c, *expression, &seen, &loads);
+    firth_release(seen.arena);
+    return loads;
 }
 
 firth_nodes firth_loads(firth_code *c, firth_node *node) {
-    firth_nodes *loads = firth_get(&c->loads, node);
-    if (loads) return *loads;
-    loads = FIRTH_NEW(c->arena, firth_nodes);
-    for (int i = 0; i < node->input_count; i++) {
-        firth_nodes inner = firth_loads(c, node->inputs[i]);
-        FIRTH_EACH (load, inner)
-            include_node(c, loads, *load);
+    firth_nodes *loads = remembered_loads(c, node);
+    if (loads->count == NOT_GATHERED) *loads = gather_all_loads(c, (firth_nodes){&node, 1, 1});
+    return (firth_nodes){loads->items, loads->count, loads->count};
+}
+
+firth_nodes firth_loads_of_all(firth_code *c, firth_nodes expressions) {
+    firth_nodes loads = {0};
+    FIRTH_EACH (expression, expressions) {
+        if (!*expression) continue;
+        firth_nodes own = firth_loads(c, *expression);
+        if (!loads.count)
+            loads = own;
+        else if (own.count && !merge_loads(c, &loads, own))
+            return gather_all_loads(c, expressions);
     }
-    if (node->op == FIRTH_LOAD || node->op == FIRTH_ADDRESS) FIRTH_PUSH(c->arena, *loads, node);
-    firth_put(&c->loads, node, loads);
-    return *loads;
+    return loads;
 }
 
 bool firth_uses(firth_code *c, firth_node *node, const firth_variable *variable) {
@@ -262,10 +315,9 @@ static firth_node *rewrite_inputs(firth_rewriter *r, firth_node *node) {
         if (changed.inputs == node->inputs)
             changed.inputs = (firth_node **)firth_duplicate(
                 r->code->arena, (void *)node->inputs, (size_t)node->input_count, sizeof(void *));
-        bool is_subscript = node->op == FIRTH_LOAD || node->op == FIRTH_ADDRESS;
-        changed.inputs[i] = is_subscript ? firth_canonical(r->code, input) : input;
+        changed.inputs[i] = is_access(node) ? firth_canonical(r->code, input) : input;
     }
-    if (node->op == FIRTH_LOAD || node->op == FIRTH_ADDRESS) {
+    if (is_access(node)) {
         firth_variable *renamed = firth_get(&r->renamed, node->variable);
         if (renamed) {
             changed.variable = renamed;
@@ -320,8 +372,7 @@ static firth_node *floating_identity(firth_code *c, firth_combiner combiner, fir
                    : combiner == FIRTH_LEAST    ? INFINITY
                    : combiner == FIRTH_GREATEST ? -INFINITY
                                                 : NAN;
-    return firth_constant(c->pool, type,
-                          firth_convert_scalar(type, FIRTH_F64, (firth_scalar){.f64 = value}));
+    return firth_floating(c->pool, type, value);
 }
 
 firth_node *firth_identity(firth_code *c, firth_combiner combiner, firth_type type) {

@@ -50,6 +50,8 @@ firth_node *firth_bytes_in(firth_code *c, const firth_variable *array);
 
 /* Each distinct Load and Address in the expression, those in subscripts included. */
 firth_nodes firth_loads(firth_code *c, firth_node *node);
+/* The same for several expressions together. Any of them may be NULL. */
+firth_nodes firth_loads_of_all(firth_code *c, firth_nodes expressions);
 bool firth_uses(firth_code *c, firth_node *node, const firth_variable *variable);
 bool firth_uses_any(firth_code *c, firth_node *node, firth_variables variables);
 bool firth_reads(firth_code *c, firth_node *node, const firth_node *load);

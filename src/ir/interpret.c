@@ -1,6 +1,7 @@
 /* Walks the nodes in order, jumping at control nodes, with one slot for each node's value. */
 #include "ir/interpret.h"
 
+#include "base/map.h"
 #include "ir/evaluate.h"
 #include "ir/outline.h"
 
@@ -39,7 +40,7 @@ typedef struct machine {
     firth_scalar *results;
     firth_arena *arena;
     firth_error *error;
-    FIRTH_LIST(frame *) frames;
+    firth_map frames; /* by graph */
     array *unused;
 } machine;
 
@@ -174,16 +175,15 @@ static int follow(machine *m, frame *f, const firth_node *node) {
 }
 
 static frame *frame_for(machine *m, const firth_graph *g) {
-    FIRTH_EACH (known, m->frames) {
-        if ((*known)->graph == g) return *known;
-    }
-    frame *f = FIRTH_NEW(m->arena, frame);
+    frame *f = firth_get(&m->frames, g);
+    if (f) return f;
+    f = FIRTH_NEW(m->arena, frame);
     *f = (frame){.graph = g,
                  .outline = firth_outline_graph(m->arena, g),
                  .slots = FIRTH_NEW_ARRAY(m->arena, slot, g->nodes.count),
                  .staged = FIRTH_NEW_ARRAY(m->arena, slot, g->nodes.count),
                  .returned = FIRTH_NEW_ARRAY(m->arena, slot *, g->nodes.count)};
-    FIRTH_PUSH(m->arena, m->frames, f);
+    firth_put(&m->frames, g, f);
     return f;
 }
 
@@ -238,7 +238,7 @@ static firth_status run(machine *m, frame *f) {
 
 static firth_status run_outermost(firth_arena *arena, void *data, firth_error *error) {
     machine *m = data;
-    m->arena = arena;
+    m->arena = m->frames.arena = arena;
     m->error = error;
     frame *f = frame_for(m, m->graph);
     FIRTH_TRY(run(m, f));

@@ -6,8 +6,7 @@ void firth_add_fault(firth_program *p, firth_block *block, firth_node *test, fir
     firth_code *c = p->code;
     if (firth_is_constant(test, true)) return;
     firth_block give_up = {0};
-    firth_node *status = firth_number(c->pool, FIRTH_I32, FIRTH_FIRST_FAULT + p->faults.count);
+    firth_add_return(c, &give_up, FIRTH_FIRST_FAULT + p->faults.count)->location = fault.location;
     FIRTH_PUSH(c->arena, p->faults, fault);
-    firth_add_step(c, &give_up, (firth_step){FIRTH_STEP_RETURN, fault.location, .value = status});
     firth_add_if(c, block, firth_not(c, test), give_up, (firth_block){0});
 }

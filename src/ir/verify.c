@@ -1,17 +1,16 @@
 /* Three walks, each trusting the one before: single nodes, the nesting of control, then uses. */
 #include "ir/verify.h"
 
+#include "base/map.h"
 #include "ir/outline.h"
 #include "ir/signature.h"
-
-typedef FIRTH_LIST(int) ids;
 
 /* A side or a body. */
 typedef struct scope {
     struct scope *outer;
     bool is_closed;
-    int spent_before;    /* how long `spent` was when it opened */
-    ids spent_when_true; /* on a false side: what the true side spent */
+    int spent_before;              /* how long `spent` was when it opened */
+    firth_numbers spent_when_true; /* on a false side: what the true side spent */
 } scope;
 
 typedef struct verifier {
@@ -26,7 +25,7 @@ typedef struct verifier {
     firth_outline outline;
     scope *scope, **scope_of;
     bool *is_spent; /* by id: an array version that has a successor */
-    ids spent;
+    firth_numbers spent;
 } verifier;
 
 static firth_status require(const verifier *v, const firth_node *node, bool holds,
@@ -170,8 +169,8 @@ static void open_scope(verifier *v) {
 }
 
 /* Returns what was spent in the scope, and makes it usable again. */
-static ids close_scope(verifier *v) {
-    ids spent = {0};
+static firth_numbers close_scope(verifier *v) {
+    firth_numbers spent = {0};
     while (v->spent.count > v->scope->spent_before) {
         int id = v->spent.items[--v->spent.count];
         v->is_spent[id] = false;
@@ -184,7 +183,7 @@ static ids close_scope(verifier *v) {
 
 static firth_status end_part(verifier *v, const firth_construct *c, int part) {
     FIRTH_TRY(check_edge(v, c, part));
-    ids earlier = v->scope->spent_when_true, spent = close_scope(v);
+    firth_numbers earlier = v->scope->spent_when_true, spent = close_scope(v);
     if (c->kind != FIRTH_IS_BRANCH) return FIRTH_OK;
     if (part == 0) {
         open_scope(v);
@@ -247,16 +246,15 @@ static firth_status check_graph(firth_arena *arena, const firth_graph *g, firth_
 
 static firth_status check_with_callees(firth_arena *arena, void *data, firth_error *error) {
     FIRTH_LIST(const firth_graph *) graphs = {0};
+    firth_map seen = {.arena = arena};
     FIRTH_PUSH(arena, graphs, data);
     for (int i = 0; i < graphs.count; i++) {
         const firth_graph *g = graphs.items[i];
         FIRTH_TRY(check_graph(arena, g, error));
-        firth_nodes nodes = g->nodes;
-        FIRTH_EACH (node, nodes) {
-            bool is_new = (*node)->op == FIRTH_CALL;
-            for (int k = 0; is_new && k < graphs.count; k++)
-                is_new = graphs.items[k] != (*node)->callee;
-            if (is_new) FIRTH_PUSH(arena, graphs, (*node)->callee);
+        FIRTH_EACH (node, g->nodes) {
+            if ((*node)->op != FIRTH_CALL || firth_get(&seen, (*node)->callee)) continue;
+            firth_put(&seen, (*node)->callee, *node);
+            FIRTH_PUSH(arena, graphs, (*node)->callee);
         }
     }
     return FIRTH_OK;

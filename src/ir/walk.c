@@ -17,34 +17,15 @@ firth_block firth_all_steps(firth_code *c, firth_block block) {
     return all;
 }
 
-static void add_reads(firth_code *c, firth_nodes *reads, firth_node *node) {
-    if (!node) return;
-    firth_nodes loads = firth_loads(c, node);
-    if (!reads->count) {
-        /* Shared until it grows. */
-        *reads = (firth_nodes){loads.items, loads.count, loads.count};
-        return;
-    }
-    int earlier = reads->count;
-    FIRTH_EACH (load, loads) {
-        int i = 0;
-        while (i < earlier && reads->items[i] != *load)
-            i++;
-        if (i == earlier) FIRTH_PUSH(c->arena, *reads, *load);
-    }
-}
-
 firth_nodes firth_step_reads(firth_code *c, const firth_step *step) {
-    firth_nodes reads = {0};
-    add_reads(c, &reads, step->value);
-    add_reads(c, &reads, step->begin);
-    add_reads(c, &reads, step->end);
-    if (step->kind == FIRTH_STEP_SWAP) add_reads(c, &reads, step->target);
+    firth_node *own[4 + FIRTH_MAX_RANK] = {step->value, step->begin, step->end};
+    firth_nodes expressions = {own, 3, FIRTH_COUNT(own)};
+    if (step->kind == FIRTH_STEP_SWAP) FIRTH_PUSH(c->arena, expressions, step->target);
     for (int i = 0; step->kind == FIRTH_STEP_ASSIGN && i < step->target->input_count; i++)
-        add_reads(c, &reads, step->target->inputs[i]);
+        FIRTH_PUSH(c->arena, expressions, step->target->inputs[i]);
     FIRTH_EACH (argument, step->arguments)
-        add_reads(c, &reads, *argument);
-    return reads;
+        FIRTH_PUSH(c->arena, expressions, *argument);
+    return firth_loads_of_all(c, expressions);
 }
 
 firth_nodes firth_extent_reads(firth_code *c, const firth_variable *array) {
@@ -144,10 +125,17 @@ bool firth_assigns(firth_block block, const firth_variable *variable) {
 
 firth_variables firth_declared_in(firth_code *c, firth_block block) {
     firth_block all = firth_all_steps(c, block);
-    firth_variables declared = {0};
+    variable_set set = {.members = {.arena = c->arena}};
     FIRTH_EACH (step, all)
-        if ((*step)->kind == FIRTH_STEP_DECLARE) firth_include(c, &declared, (*step)->variable);
-    return declared;
+        if ((*step)->kind == FIRTH_STEP_DECLARE) insert(&set, (*step)->variable);
+    return set.list;
+}
+
+void firth_join_rings(firth_code *c, firth_block block) {
+    firth_block all = firth_all_steps(c, block), unused = {0};
+    FIRTH_EACH (step, all)
+        if ((*step)->kind == FIRTH_STEP_SWAP)
+            firth_add_swap(c, &unused, (*step)->target->variable, (*step)->value->variable);
 }
 
 bool firth_has_step(firth_block block, firth_step_kind kind) {

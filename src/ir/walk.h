@@ -28,6 +28,8 @@ bool firth_assigns(firth_block block, const firth_variable *variable);
 /* The arrays that a block declares. */
 firth_variables firth_declared_in(firth_code *c, firth_block block);
 
+/* Joins the rings of the arrays that the block swaps. */
+void firth_join_rings(firth_code *c, firth_block block);
 bool firth_has_step(firth_block block, firth_step_kind kind);
 
 static inline bool firth_has_loop(firth_block block) {

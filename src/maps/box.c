@@ -196,16 +196,17 @@ firth_variables firth_indices_of(firth_code *c, firth_block loops) {
 }
 
 /* What is set inside a loop or on one side of a branch does not count as set after it. */
-static void find_carried(firth_code *c, firth_block block, firth_map *is_set,
-                         firth_variables *carried) {
+static void find_exposed(firth_code *c, firth_block block, firth_map *is_set,
+                         firth_variables *exposed) {
     firth_variables set_here = {0};
     FIRTH_EACH (each, block) {
         const firth_step *step = *each;
         firth_nodes reads = firth_step_reads(c, step);
         FIRTH_EACH (read, reads)
-            if (!firth_get(is_set, (*read)->variable)) firth_include(c, carried, (*read)->variable);
-        find_carried(c, step->body, is_set, carried);
-        find_carried(c, step->other, is_set, carried);
+            if (!firth_get(is_set, (*read)->variable))
+                FIRTH_PUSH(c->arena, *exposed, (*read)->variable);
+        find_exposed(c, step->body, is_set, exposed);
+        find_exposed(c, step->other, is_set, exposed);
         if (step->kind != FIRTH_STEP_ASSIGN || firth_get(is_set, step->target->variable)) continue;
         firth_put(is_set, step->target->variable, step);
         FIRTH_PUSH(c->arena, set_here, step->target->variable);
@@ -216,10 +217,18 @@ static void find_carried(firth_code *c, firth_block block, firth_map *is_set,
 
 firth_variables firth_carried_scalars(firth_code *c, firth_block block) {
     firth_variables exposed = {0}, carried = {0};
-    find_carried(c, block, &(firth_map){.arena = c->arena}, &exposed);
-    FIRTH_EACH (variable, exposed)
-        if (!(*variable)->rank && (*variable)->role != FIRTH_INDEX &&
-            firth_assigns(block, *variable))
-            FIRTH_PUSH(c->arena, carried, *variable);
+    find_exposed(c, block, &(firth_map){.arena = c->arena}, &exposed);
+    firth_map assigned = {.arena = c->arena};
+    firth_block all = firth_all_steps(c, block);
+    FIRTH_EACH (step, all)
+        if ((*step)->kind == FIRTH_STEP_ASSIGN || ((*step)->external && (*step)->target))
+            firth_put(&assigned, (*step)->target->variable, *step);
+    FIRTH_EACH (variable, exposed) {
+        if ((*variable)->rank || (*variable)->role == FIRTH_INDEX ||
+            !firth_get(&assigned, *variable))
+            continue;
+        FIRTH_PUSH(c->arena, carried, *variable);
+        firth_put(&assigned, *variable, NULL);
+    }
     return carried;
 }

@@ -184,8 +184,7 @@ static firth_node *compute(const expander *e, const firth_node *element, firth_b
     firth_add_steps(c, block, firth_slice(body, 0, body.count - 1));
     firth_node *value = body.items[body.count - 1]->value;
     if (body.count == 1 && !count_operations(c, body, true)) return value;
-    firth_variable *holder = firth_new_variable(c, "t", FIRTH_TEMPORARY, value->type);
-    return firth_add_assign(c, block, firth_value_of(c, holder), value)->target;
+    return firth_add_scalar(c, block, "t", value);
 }
 
 static firth_node *first_read(const expander *e, const firth_step *step) {

@@ -119,8 +119,7 @@ static bool offer(walker *w, firth_step *step, const void *block) {
 static void note_changes(walker *w, firth_step *step) {
     firth_variables changed = firth_changed_in(w->code, firth_single(w->code, step));
     FIRTH_EACH (variable, changed)
-        firth_add_tally(&w->next_changes, *variable,
-                        w->now - firth_tally(&w->next_changes, *variable));
+        firth_set_tally(&w->next_changes, *variable, w->now);
 }
 
 static firth_block walk(walker *w, firth_block block);

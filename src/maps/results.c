@@ -25,7 +25,7 @@ typedef struct survey {
 
 static void set_place(firth_map *places, firth_variables variables, int place) {
     FIRTH_EACH (variable, variables)
-        firth_add_tally(places, *variable, place - firth_tally(places, *variable));
+        firth_set_tally(places, *variable, place);
 }
 
 static void note_step(firth_code *c, survey *s, firth_block block, int at) {

@@ -31,9 +31,10 @@ bool firth_reads_by_data(firth_code *c, firth_block steps) {
 }
 
 static bool is_known_at_load(const firth_maps *m, firth_block steps) {
-    firth_variables named = firth_named_in(m->code, steps), own = firth_changed_in(m->code, steps);
+    firth_variables named = firth_named_in(m->code, steps);
+    firth_map own = firth_set_of(m->code, firth_changed_in(m->code, steps));
     FIRTH_EACH (variable, named)
-        if (!firth_is_among(own, *variable) && !firth_is_weight(m, *variable)) return false;
+        if (!firth_get(&own, *variable) && !firth_is_weight(m, *variable)) return false;
     return m->is_loaded && !firth_reads_by_data(m->code, steps);
 }
 

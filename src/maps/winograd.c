@@ -119,18 +119,14 @@ static int choose_tile(const filter *f) {
     return FIRTH_ASK(f->code, f->location, "winograd", tile, 0, 2, 4);
 }
 
-static firth_node *real(firth_code *c, firth_type type, double value) {
-    return firth_constant(c->pool, type,
-                          firth_convert_scalar(type, FIRTH_F64, (firth_scalar){.f64 = value}));
-}
-
 /* An empty sum is NULL. */
 static firth_node *add_term(firth_code *c, firth_node *sum, double factor, firth_node *value) {
     if (factor == 0 || !value) return sum;
     bool subtracts = sum && factor < 0;
     if (subtracts) factor = -factor;
     if (factor != 1)
-        value = firth_binary(c->pool, FIRTH_MULTIPLY, value, real(c, value->type, factor));
+        value = firth_binary(c->pool, FIRTH_MULTIPLY, value,
+                             firth_floating(c->pool, value->type, factor));
     return sum ? firth_binary(c->pool, subtracts ? FIRTH_SUBTRACT : FIRTH_ADD, sum, value) : value;
 }
 
@@ -252,7 +248,7 @@ static firth_variable *add_inputs(const filter *f, firth_block *block) {
     firth_block *pass = add_pass(f, &t, f->t.points, &line);
     for (int i = 0; i < f->t.points; i++) {
         values[i] = firth_value_of(c, firth_new_variable(c, "d", FIRTH_TEMPORARY, inputs->type));
-        firth_add_assign(c, pass, values[i], real(c, inputs->type, 0));
+        firth_add_assign(c, pass, values[i], firth_floating(c->pool, inputs->type, 0));
         firth_block read = {0};
         firth_add_assign(c, &read, values[i], f->product.a);
         add_at_place(f, &t, FIRTH_ARGUMENTS(line, firth_index(c, i)), WINDOW - 1, read, pass);
@@ -285,7 +281,7 @@ static firth_variable *define_weights(const filter *f, firth_block *block) {
     firth_replace(&r, f->product.n->variable, firth_extend_box(c, &box, "k", f->product.n->end));
     firth_replace(&r, f->channels->variable, firth_extend_box(c, &box, "c", f->channels->end));
     firth_node *sum = firth_value_of(c, firth_new_variable(c, "sum", FIRTH_TEMPORARY, FIRTH_F64));
-    firth_add_assign(c, &box.body, sum, real(c, FIRTH_F64, 0));
+    firth_add_assign(c, &box.body, sum, firth_floating(c->pool, FIRTH_F64, 0));
     firth_block *inner = &box.body;
     for (int i = 0; i < 2; i++) {
         firth_step *loop =
@@ -310,7 +306,7 @@ static void add_products(const filter *f, firth_variable *inputs, firth_variable
     firth_node *tile = firth_extend_box(c, &box, "tile", inputs->extents[0]);
     firth_node *k = firth_extend_box(c, &box, "k", f->product.n->end);
     firth_node *sum = firth_value_of(c, firth_clone_variable(c, f->product.sum->variable));
-    firth_add_assign(c, &box.body, sum, real(c, sum->type, 0));
+    firth_add_assign(c, &box.body, sum, firth_floating(c->pool, sum->type, 0));
     firth_step *loop = firth_add_for(c, &box.body, "c", firth_index(c, 0), f->channels->end);
     firth_node *channel = firth_index_of(c, loop);
     firth_node *position = firth_plus(c, firth_times(c, point, f->product.n->end), k);
@@ -343,7 +339,7 @@ static void add_results(const filter *f, firth_variable *inputs, firth_block *bl
     for (int i = 0; i < f->t.tile; i++) {
         firth_block finish = {0};
         firth_node *sum = transform_output(f, i, values);
-        bool starts_at_zero = p->initial == real(c, sum->type, 0);
+        bool starts_at_zero = p->initial == firth_floating(c->pool, sum->type, 0);
         firth_add_assign(c, &finish, p->sum,
                          starts_at_zero ? sum : firth_binary(c->pool, FIRTH_ADD, p->initial, sum));
         firth_add_steps(c, &finish, p->epilogue);

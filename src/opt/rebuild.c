@@ -39,7 +39,7 @@ firth_node *firth_clone(firth_rebuild *r, const firth_node *node, firth_node **i
     return copy;
 }
 
-void firth_copy_node(firth_rebuild *r, const firth_node *node) {
+static void copy_node(firth_rebuild *r, const firth_node *node) {
     firth_node **inputs = FIRTH_NEW_ARRAY(r->scratch, firth_node *, node->input_count);
     r->to->here = node->location;
     for (int i = 0; i < node->input_count; i++)
@@ -58,7 +58,7 @@ void firth_copy_span(firth_rebuild *r, firth_span span) {
             if (!r->hooks.construct || !r->hooks.construct(r, c)) firth_copy_construct(r, c);
             id = c->whole.end - 1;
         } else if (!r->hooks.node || !r->hooks.node(r, node)) {
-            firth_copy_node(r, node);
+            copy_node(r, node);
         }
     }
 }

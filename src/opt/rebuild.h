@@ -62,8 +62,6 @@ firth_node *firth_mapped(firth_rebuild *r, const firth_node *node);
 
 /* The arithmetic, Table, Read, Write or Allocate `node`, built on new inputs. */
 firth_node *firth_clone(firth_rebuild *r, const firth_node *node, firth_node **inputs);
-
-void firth_copy_node(firth_rebuild *r, const firth_node *node);
 void firth_copy_span(firth_rebuild *r, firth_span span);
 void firth_copy_construct(firth_rebuild *r, const firth_construct *c);
 

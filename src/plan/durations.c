@@ -12,7 +12,7 @@ enum {
 };
 
 static firth_node *real(firth_code *c, double value) {
-    return firth_constant(c->pool, FIRTH_F64, (firth_scalar){.f64 = value});
+    return firth_floating(c->pool, FIRTH_F64, value);
 }
 
 static firth_node *apply(firth_code *c, firth_op op, firth_node *a, firth_node *b) {

@@ -61,11 +61,11 @@ static void add_use(finder *f, firth_variable *array, const firth_scope *scope) 
 /* An array that a loop does not declare may carry values around it. */
 static void extend_over_loop(finder *f, firth_step *loop, int first) {
     firth_block one = firth_single(f->code, loop);
-    firth_variables named = firth_named_in(f->code, one),
-                    declared = firth_declared_in(f->code, one);
+    firth_variables named = firth_named_in(f->code, one);
+    firth_map declared = firth_set_of(f->code, firth_declared_in(f->code, one));
     FIRTH_EACH (array, named) {
         if (!is_temporary_array(f, *array)) continue;
-        bool is_own = firth_is_among(declared, *array);
+        bool is_own = firth_get(&declared, *array);
         if (is_own && !loop->style.threads) continue;
         firth_life *own = extend(f, *array, first, f->now);
         if (is_own) own->launch = loop;

@@ -4,8 +4,6 @@
 
 #include "ir/walk.h"
 
-typedef FIRTH_LIST(int) firth_numbers;
-
 typedef struct firth_ordering {
     firth_code *code;
     firth_map mentions; /* in all the code */

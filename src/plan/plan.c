@@ -68,25 +68,19 @@ bool firth_has_vectors(firth_code *c, firth_block block) {
 
 static firth_block outline_block(outliner *o, firth_block block);
 
-static void add_success(firth_code *c, firth_block *block) {
-    firth_add_step(
-        c, block,
-        (firth_step){.kind = FIRTH_STEP_RETURN, .value = firth_number(c->pool, FIRTH_I32, 0)});
-}
-
 /* Adds a call of a new function that runs `body`. */
 static firth_step *add_call(outliner *o, const firth_step *step, firth_block body,
                             firth_block *block) {
     firth_code *c = o->code;
     firth_function *f = FIRTH_NEW(c->arena, firth_function);
-    firth_variables named = firth_named_in(c, body), changed = firth_changed_in(c, body);
-    firth_map inside = {.arena = c->arena};
+    firth_variables named = firth_named_in(c, body);
+    firth_map changed = firth_set_of(c, firth_changed_in(c, body)), inside = {.arena = c->arena};
     firth_count_mentions(c, body, &inside, 1);
     placements set = placements_in(c, body);
     firth_nodes arguments = {0};
     FIRTH_EACH (each, named) {
         firth_variable *variable = *each;
-        bool is_changed = firth_is_among(changed, variable);
+        bool is_changed = firth_get(&changed, variable);
         bool is_moved = step->task && firth_get(&set.moved, variable);
         if (!is_moved && (!firth_tally(&inside, variable) ||
                           is_local(o, variable, &inside, is_changed, step->style.threads)))
@@ -107,7 +101,7 @@ static firth_step *add_call(outliner *o, const firth_step *step, firth_block bod
     f->is_task = step->task;
     f->is_optimised = !f->is_task;
     f->returns_status = f->is_task && firth_has_step(f->body, FIRTH_STEP_RETURN);
-    if (f->returns_status) add_success(c, &f->body);
+    if (f->returns_status) firth_add_return(c, &f->body, 0);
     f->is_scalar = !firth_has_vectors(c, f->body);
     const char *kind = f->is_task ? "task" : step->style.threads ? "chunk" : "group";
     f->name = firth_format(c->arena, "%s_%s%d", o->prefix, kind, o->plan->functions.count + 1);
@@ -221,7 +215,7 @@ void firth_finish_plan(firth_plan *plan, const char *prefix, firth_function entr
     firth_code *c = plan->code;
     firth_block body = firth_slice(c->checks, 0, c->checks.count);
     firth_add_steps(c, &body, firth_plan_storage(plan));
-    if (entry.returns_status) add_success(c, &body);
+    if (entry.returns_status) firth_add_return(c, &body, 0);
     firth_rewriter r = firth_new_flattener(c, NULL);
     body = firth_rewrite_block(&r, body);
     if (!plan->gpu) point_in_tasks(c, body);

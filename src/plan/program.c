@@ -124,14 +124,9 @@ static bool may_be_long(firth_code *c, const firth_step *call) {
 
 static void add_chance_to_stop(const placer *p, firth_block *block) {
     firth_code *c = p->code;
-    firth_block leave = {0};
-    firth_add_step(c, &leave,
-                   (firth_step){.kind = FIRTH_STEP_RETURN,
-                                .value = firth_number(c->pool, FIRTH_I32, FIRTH_STOPPED)});
-    firth_add_if(c, block,
-                 firth_intrinsic(c, "is_stopped", FIRTH_BOOL, 0,
-                                 FIRTH_ARGUMENTS(firth_address(c, p->context, NULL))),
-                 leave, (firth_block){0});
+    firth_node *is_stopped = firth_intrinsic(c, "is_stopped", FIRTH_BOOL, 0,
+                                             FIRTH_ARGUMENTS(firth_address(c, p->context, NULL)));
+    firth_add_return_if(c, block, is_stopped, FIRTH_STOPPED);
 }
 
 /* Adds what the host has a part in: allocating, and stopping before each trip or long kernel. */
@@ -180,9 +175,9 @@ static void point_at_weights(placer *p, const firth_weights *weights, firth_vari
         if (twin && !copy) {
             copy = firth_clone_variable(c, block);
             point(p, copy,
-                  firth_gpu_call(c, "gpu_weights", FIRTH_VOID,
-                                 FIRTH_ARGUMENTS(firth_address(c, block, NULL),
-                                                 firth_index(c, weights->size))));
+                  firth_intrinsic(c, "gpu_weights", FIRTH_VOID, 0,
+                                  FIRTH_ARGUMENTS(firth_address(c, block, NULL),
+                                                  firth_index(c, weights->size))));
             firth_add_gpu_check(c, &p->start);
         }
         if (twin) point(p, twin, firth_address(c, copy, offset));

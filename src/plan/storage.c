@@ -34,7 +34,7 @@ firth_node *firth_has_sane_size(firth_code *c, const firth_variable *array, bool
         bytes =
             firth_binary(c->pool, FIRTH_MULTIPLY, bytes, firth_convert(c->pool, FIRTH_F64, extent));
     }
-    firth_node *limit = firth_constant(c->pool, FIRTH_F64, (firth_scalar){.f64 = largest_buffer});
+    firth_node *limit = firth_floating(c->pool, FIRTH_F64, largest_buffer);
     if (may_be_negative)
         test = firth_binary(c->pool, FIRTH_LE, firth_unary(c->pool, FIRTH_NEGATE, limit), bytes);
     return firth_both(c, test, firth_binary(c->pool, FIRTH_LE, bytes, limit));
@@ -125,7 +125,7 @@ void firth_add_reserving(firth_plan *plan, firth_block *start, firth_variable *a
     firth_move_array(
         plan, start, array,
         array->space == FIRTH_ON_DEVICE
-            ? firth_gpu_call(c, "gpu_reserve", FIRTH_VOID, FIRTH_ARGUMENTS(old, bytes))
+            ? firth_intrinsic(c, "gpu_reserve", FIRTH_VOID, 0, FIRTH_ARGUMENTS(old, bytes))
             : firth_intrinsic(c, "reserve", FIRTH_VOID, 0,
                               FIRTH_ARGUMENTS(firth_address(c, context, NULL), old, bytes)),
         block);
@@ -188,8 +188,8 @@ static firth_variable *add_arena(const planner *p, firth_node *total, firth_bloc
     const char *allocate = p->plan->runs_once ? "allocate_scratch" : "borrow_scratch";
     firth_add_pointer(c, block, arena,
                       p->space == FIRTH_ON_DEVICE
-                          ? firth_gpu_call(c, "gpu_reserve", FIRTH_VOID,
-                                           FIRTH_ARGUMENTS(firth_index(c, 0), total))
+                          ? firth_intrinsic(c, "gpu_reserve", FIRTH_VOID, 0,
+                                            FIRTH_ARGUMENTS(firth_index(c, 0), total))
                           : firth_intrinsic(c, allocate, FIRTH_VOID, 0, FIRTH_ARGUMENTS(total)));
     firth_check_pointer(c, block, arena);
     return arena;

@@ -261,10 +261,7 @@ static firth_node *choose_team(scheduler *s, stretch own, int count, firth_block
     firth_code *c = s->code;
     firth_node *threads = firth_most_threads(c);
     if (s->goal.most) return firth_least(c, threads, firth_index(c, count));
-    firth_map changed = {.arena = c->arena};
-    firth_variables variables = firth_changed_in(c, tasks);
-    FIRTH_EACH (variable, variables)
-        firth_put(&changed, *variable, *variable);
+    firth_map changed = firth_set_of(c, firth_changed_in(c, tasks));
     firth_node *in_turn = firth_duration_of(&s->timer, steps_of(c, own, -1)).shared;
     firth_node *arguments[FIRTH_MOST_STREAMS + 5] = {threads, firth_foresee(c, in_turn, &changed),
                                                      firth_number(c->pool, FIRTH_I32, tasks.count),

@@ -4,25 +4,16 @@
 #include "gpu/calls.h"
 #include "ir/walk.h"
 
-firth_node *firth_gpu_call(firth_code *c, const char *name, firth_type type,
-                           firth_node *const *arguments) {
-    return firth_intrinsic(c, name, type, 0, arguments);
-}
-
 void firth_add_gpu_call(firth_code *c, firth_block *block, const char *name,
                         firth_node *const *arguments) {
     firth_add_step(c, block,
                    (firth_step){.kind = FIRTH_STEP_EFFECT,
-                                .value = firth_gpu_call(c, name, FIRTH_VOID, arguments)});
+                                .value = firth_intrinsic(c, name, FIRTH_VOID, 0, arguments)});
 }
 
 void firth_add_gpu_check(firth_code *c, firth_block *block) {
-    firth_block leave = {0};
-    firth_add_step(
-        c, &leave,
-        (firth_step){.kind = FIRTH_STEP_RETURN, .value = firth_gpu_int(c, FIRTH_GPU_FAILED)});
-    firth_add_if(c, block, firth_gpu_call(c, "gpu_has_failed", FIRTH_BOOL, NULL), leave,
-                 (firth_block){0});
+    firth_add_return_if(c, block, firth_intrinsic(c, "gpu_has_failed", FIRTH_BOOL, 0, NULL),
+                        FIRTH_GPU_FAILED);
 }
 
 firth_node *firth_share_whole(firth_code *c, const firth_gpu_layout *layout, firth_variable *array,
@@ -35,7 +26,8 @@ firth_node *firth_share_whole(firth_code *c, const firth_gpu_layout *layout, fir
                                        firth_index(c, 0), firth_bytes_in(c, array),
                                        firth_gpu_int(c, size), firth_gpu_int(c, use)));
     firth_add_gpu_call(c, block, "gpu_upload", NULL);
-    return firth_gpu_call(c, "gpu_address", FIRTH_VOID, FIRTH_ARGUMENTS(firth_gpu_int(c, number)));
+    return firth_intrinsic(c, "gpu_address", FIRTH_VOID, 0,
+                           FIRTH_ARGUMENTS(firth_gpu_int(c, number)));
 }
 
 static bool is_awaited(firth_block tasks, int number) {

@@ -79,13 +79,10 @@ static void add_swap(placer *p, const firth_step *swap, firth_block *block) {
 
 /* The device's names form rings of their own. */
 static void link_rings(firth_code *c, firth_block block) {
-    firth_block all = firth_all_steps(c, block), unused = {0};
     firth_variables named = firth_named_in(c, block);
     FIRTH_EACH (variable, named)
         (*variable)->ring = NULL;
-    FIRTH_EACH (step, all)
-        if ((*step)->kind == FIRTH_STEP_SWAP)
-            firth_add_swap(c, &unused, (*step)->target->variable, (*step)->value->variable);
+    firth_join_rings(c, block);
 }
 
 /* The host's steps */

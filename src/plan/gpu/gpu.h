@@ -33,8 +33,6 @@ static inline firth_node *firth_gpu_int(firth_code *c, int value) {
     return firth_number(c->pool, FIRTH_I32, value);
 }
 
-firth_node *firth_gpu_call(firth_code *c, const char *name, firth_type type,
-                           firth_node *const *arguments);
 void firth_add_gpu_call(firth_code *c, firth_block *block, const char *name,
                         firth_node *const *arguments);
 

@@ -54,7 +54,7 @@ static void add_sharing(const planner *p, firth_step *upload, firth_block *block
         firth_put(&p->plan->in_arena, twin, twin);
         firth_add_pointer(
             c, block, twin,
-            firth_gpu_call(c, "gpu_address", FIRTH_VOID, FIRTH_ARGUMENTS(firth_gpu_int(c, i))));
+            firth_intrinsic(c, "gpu_address", FIRTH_VOID, 0, FIRTH_ARGUMENTS(firth_gpu_int(c, i))));
     }
 }
 

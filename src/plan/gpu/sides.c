@@ -16,10 +16,6 @@ typedef struct chooser {
     int count;    /* of all that has been marked, to tell when nothing more is */
 } chooser;
 
-static void set_side(chooser *k, const firth_step *step, firth_side side) {
-    firth_add_tally(&k->sides.of_steps, step, (int)side - (int)firth_side_of(&k->sides, step));
-}
-
 static void mark(chooser *k, firth_map *marks, const firth_variable *variable) {
     for (const firth_variable *v = variable; v && !firth_get(marks, v); v = v->ring) {
         firth_put(marks, v, v);
@@ -115,11 +111,11 @@ static void survey(chooser *k, firth_block block, bool among_launches) {
     FIRTH_EACH (each, block) {
         firth_step *step = *each;
         if (firth_is_device_work(step)) {
-            set_side(k, step, FIRTH_LAUNCHED);
+            firth_set_tally(&k->sides.of_steps, step, FIRTH_LAUNCHED);
             FIRTH_PUSH(c->arena, k->launches, step);
             need(k, firth_step_reads(c, step));
         } else if (is_control(k, step)) {
-            set_side(k, step, FIRTH_CONTROL);
+            firth_set_tally(&k->sides.of_steps, step, FIRTH_CONTROL);
             need(k, firth_step_reads(c, step));
             bool repeats_launches =
                 step->kind != FIRTH_STEP_IF && firth_holds_device_work(firth_single(c, step));
@@ -127,7 +123,7 @@ static void survey(chooser *k, firth_block block, bool among_launches) {
             survey(k, step->body, among_launches || repeats_launches);
         } else {
             const char *reason = reason_to_stay(k, step, among_launches);
-            set_side(k, step, reason ? FIRTH_HOST_NEST : FIRTH_HOST_STEP);
+            firth_set_tally(&k->sides.of_steps, step, reason ? FIRTH_HOST_NEST : FIRTH_HOST_STEP);
             if (!reason) FIRTH_PUSH(c->arena, k->open, step);
             if (!reason) continue;
             need_all(k, firth_single(c, step));
@@ -237,7 +233,7 @@ static void follow_data(chooser *k) {
             if (firth_side_of(&k->sides, step) == FIRTH_ONE_THREAD || sets_for_host(k, step) ||
                 !has_device_data(k, step))
                 continue;
-            set_side(k, step, FIRTH_ONE_THREAD);
+            firth_set_tally(&k->sides.of_steps, step, FIRTH_ONE_THREAD);
             give_to_device(k, step);
             firth_remark_on_loops(k->sides.maps, firth_single(k->code, step),
                                   "on the GPU in one thread, beside its data");

@@ -124,8 +124,7 @@ firth_arena *firth_child_arena(firth_arena *parent) {
 /* The arena lives in the caller's frame, so longjmp leaves its contents defined. */
 static firth_status run_guarded(firth_arena *arena, firth_arena_work *work, void *data,
                                 firth_error *error) {
-    if (setjmp(*arena->out_of_memory))
-        return firth_fail(error, FIRTH_NOWHERE, FIRTH_NO_MEMORY, "out of memory");
+    if (setjmp(*arena->out_of_memory)) return firth_fail_memory(error);
     return work(arena, data, error);
 }
 
@@ -146,7 +145,7 @@ firth_status firth_keep_arena(firth_arena_work *work, void *data, firth_arena **
                               firth_error *error) {
     jmp_buf out_of_memory;
     firth_arena *arena = calloc(1, sizeof *arena);
-    if (!arena) return firth_fail(error, FIRTH_NOWHERE, FIRTH_NO_MEMORY, "out of memory");
+    if (!arena) return firth_fail_memory(error);
     arena->out_of_memory = &out_of_memory;
     firth_status status = run_guarded(arena, work, data, error);
     arena->out_of_memory = NULL;

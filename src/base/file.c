@@ -16,7 +16,9 @@ firth_bytes firth_bytes_of(const char *string) {
 }
 
 void firth_describe_errno(firth_error *error, const char *path, const char *action) {
-    firth_describe(error, firth_in_file(path), "cannot %s: %s", action, strerror(errno));
+    int cause = errno;
+    firth_describe(error, firth_in_file(path), "cannot %s: %s", action, strerror(cause));
+    errno = cause;
 }
 
 static char *copy_string(firth_arena *arena, const char *string) {
@@ -146,9 +148,9 @@ static firth_status start_draft(firth_arena *arena, const char *path, firth_draf
     FIRTH_TRY(place_draft(arena, path, draft, &mode, error));
     *stream = fopen(draft->temporary ? draft->temporary : path, "wbe");
     if (*stream && (!mode || fchmod(fileno(*stream), mode & 0777) == 0)) return FIRTH_OK;
-    firth_describe_errno(error, path, "write");
+    firth_status status = firth_fail_errno(error, path, "write");
     if (*stream) fclose(*stream);
-    return FIRTH_SYSTEM_ERROR;
+    return status;
 }
 
 firth_status firth_open_draft(firth_arena *arena, const char *path, firth_draft *draft,
@@ -215,9 +217,9 @@ firth_status firth_write_durably(firth_arena *arena, const char *path, int count
         sync_folder(folder);
         return FIRTH_OK;
     }
-    firth_describe_errno(error, path, "write");
+    firth_status status = firth_fail_errno(error, path, "write");
     unlink(partial);
-    return FIRTH_SYSTEM_ERROR;
+    return status;
 }
 
 firth_status firth_make_folder(firth_arena *arena, const char *path, firth_error *error) {

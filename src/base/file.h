@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 
+#include <errno.h>
 #include <stdbool.h>
 #include <stdio.h>
 
@@ -31,11 +32,12 @@ static inline firth_location firth_in_file(const char *path) {
 
 firth_bytes firth_bytes_of(const char *string);
 
-/* Describes errno as "PATH: error: cannot ACTION: REASON". */
+/* Describes errno as "PATH: error: cannot ACTION: REASON", and leaves it as it is. */
 void firth_describe_errno(firth_error *error, const char *path, const char *action);
 
 #define firth_fail_errno(error, path, action)                                                      \
-    (firth_describe_errno(error, path, action), FIRTH_SYSTEM_ERROR)
+    (firth_describe_errno(error, path, action),                                                    \
+     errno == ENOMEM ? FIRTH_NO_MEMORY : FIRTH_SYSTEM_ERROR)
 
 firth_status firth_open_reader(firth_arena *arena, const char *path, firth_reader *reader,
                                firth_error *error);

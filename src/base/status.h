@@ -23,6 +23,13 @@ void firth_describe(firth_error *error, firth_location where, const char *format
 /* Describes the failure and yields `status`. A macro, so that analysers see the value. */
 #define firth_fail(error, where, status, ...) (firth_describe(error, where, __VA_ARGS__), (status))
 
+#define firth_fail_memory(error) firth_fail(error, FIRTH_NOWHERE, FIRTH_NO_MEMORY, "out of memory")
+
+/* pthread_create does not tell these two apart. */
+#define firth_fail_thread(error)                                                                   \
+    firth_fail(error, FIRTH_NOWHERE, FIRTH_NO_MEMORY,                                              \
+               "cannot start a thread: there is too little memory, or there are too many threads")
+
 #define FIRTH_TRY(call)                                                                            \
     do {                                                                                           \
         firth_status status_ = (call);                                                             \

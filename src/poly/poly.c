@@ -12,7 +12,7 @@ static void free_context(void *isl) {
 
 firth_status firth_open_poly(firth_code *c, firth_poly **poly, firth_error *error) {
     isl_ctx *isl = isl_ctx_alloc();
-    if (!isl) return firth_fail(error, FIRTH_NOWHERE, FIRTH_NO_MEMORY, "out of memory");
+    if (!isl) return firth_fail_memory(error);
     firth_defer(c->arena, free_context, isl);
     isl_options_set_on_error(isl, ISL_ON_ERROR_CONTINUE);
     isl_options_set_ast_build_atomic_upper_bound(isl, 1);

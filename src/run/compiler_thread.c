@@ -1,7 +1,5 @@
 #include "run/compiler_thread.h"
 
-#include "base/file.h"
-
 #include <errno.h>
 #include <fenv.h>
 #include <locale.h>
@@ -56,8 +54,7 @@ static firth_status take_turns(relay *r) {
     pthread_attr_setstacksize(&attributes, STACK_SIZE);
     int failure = pthread_create(&thread, &attributes, compile, r);
     pthread_attr_destroy(&attributes);
-    errno = failure;
-    if (failure) return firth_fail_errno(r->error, NULL, "start a thread");
+    if (failure) return firth_fail_thread(r->error);
     for (await(&r->callers_turn); r->stage; await(&r->callers_turn)) {
         r->progress.report(r->progress.data, r->stage, r->done, r->total);
         sem_post(&r->compilers_turn);

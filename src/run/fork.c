@@ -69,8 +69,7 @@ static void *perform(void *data) {
 firth_status firth_on_new_thread(firth_status (*work)(void *), void *data, firth_error *error) {
     task t = {work, data, FIRTH_OK};
     pthread_t thread;
-    errno = pthread_create(&thread, NULL, perform, &t);
-    if (errno) return firth_fail_errno(error, NULL, "start a thread");
+    if (pthread_create(&thread, NULL, perform, &t) != 0) return firth_fail_thread(error);
     pthread_join(thread, NULL);
     return t.status;
 }

@@ -25,8 +25,4 @@ typedef struct firth_reserve {
 bool firth_grow_reserve(const firth_allocator *allocator, firth_reserve *reserve, int64_t size);
 void firth_free_reserve(const firth_allocator *allocator, firth_reserve *reserve);
 
-static inline firth_status firth_fail_memory(firth_error *error) {
-    return firth_fail(error, FIRTH_NOWHERE, FIRTH_NO_MEMORY, "out of memory");
-}
-
 #endif

@@ -1,11 +1,9 @@
 /* A stream is a ring of items and a thread that takes them in order. Items are numbered from 1, so
  * to wait for work or to cancel it is to name a number. */
-#include "base/file.h"
 #include "run/module.h"
 #include "run/signal.h"
 #include "run/waiting.h"
 
-#include <errno.h>
 #include <stdlib.h>
 
 #define REFUSE(error, ...) firth_fail(error, FIRTH_NOWHERE, FIRTH_BAD_INPUT, __VA_ARGS__)
@@ -166,9 +164,8 @@ static firth_status make_ready(firth_stream *stream, firth_error *error) {
     queue *q = stream->queue;
     if (q->queued - q->finished == q->room) FIRTH_TRY(grow_ring(q, error));
     if (q->has_thread) return FIRTH_OK;
-    errno = pthread_create(&q->thread, NULL, serve, stream);
-    q->has_thread = !errno;
-    return errno ? firth_fail_errno(error, NULL, "start a thread") : FIRTH_OK;
+    q->has_thread = pthread_create(&q->thread, NULL, serve, stream) == 0;
+    return q->has_thread ? FIRTH_OK : firth_fail_thread(error);
 }
 
 /* A point is made or found under the stream's lock, so that it comes before each wait for it. */

@@ -46,8 +46,7 @@ static firth_status inflate_all(z_stream *stream, const firth_contents *packed, 
 static firth_status unpack(firth_arena *arena, firth_contents *contents, firth_error *error) {
     firth_growing *out = firth_start_growing(arena);
     z_stream stream = {0};
-    if (inflateInit2(&stream, GZIP_ONLY) != Z_OK)
-        return firth_fail(error, FIRTH_NOWHERE, FIRTH_NO_MEMORY, "out of memory");
+    if (inflateInit2(&stream, GZIP_ONLY) != Z_OK) return firth_fail_memory(error);
     firth_status status = inflate_all(&stream, contents, out, error);
     inflateEnd(&stream);
     *contents = (firth_contents){contents->path, .bytes = {out->bytes, out->length}};

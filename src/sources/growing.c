@@ -15,7 +15,7 @@ firth_growing *firth_start_growing(firth_arena *arena) {
 firth_status firth_enlarge(firth_growing *growing, size_t more, firth_error *error) {
     size_t capacity = growing->length + growing->length / 2 + more + 256;
     char *moved = more < PTRDIFF_MAX / 2 ? realloc(growing->bytes, capacity) : NULL;
-    if (!moved) return firth_fail(error, FIRTH_NOWHERE, FIRTH_NO_MEMORY, "out of memory");
+    if (!moved) return firth_fail_memory(error);
     growing->bytes = moved;
     growing->capacity = capacity;
     return FIRTH_OK;

@@ -61,7 +61,7 @@ firth_status firth_decode_png(const firth_reader *file, bool wants_pixels, firth
     firth_defer(file->arena, destroy, d);
     d->png = png_create_read_struct(PNG_LIBPNG_VER_STRING, d, leave, ignore_warning);
     d->info = png_create_info_struct(d->png);
-    if (!d->info) return firth_fail(error, FIRTH_NOWHERE, FIRTH_NO_MEMORY, "out of memory");
+    if (!d->info) return firth_fail_memory(error);
     if (setjmp(png_jmpbuf(d->png))) return FIRTH_BAD_INPUT;
     return decode(d, wants_pixels, image);
 }

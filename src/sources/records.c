@@ -185,7 +185,7 @@ static firth_status fail_record(firth_records *r, firth_position start, firth_er
     r->at = start;
     r->next_feed = 0;
     take_line(r);
-    if (lacks_memory) return firth_fail(error, FIRTH_NOWHERE, FIRTH_NO_MEMORY, "out of memory");
+    if (lacks_memory) return firth_fail_memory(error);
     return firth_fail(error, firth_at_cell(r->path, start.line, r->cells.count), FIRTH_BAD_INPUT,
                       "the quote that opens this cell %s; a quote inside quotes is written twice",
                       is_on_one_line ? "is closed before the cell ends"

@@ -55,8 +55,7 @@ static firth_status advance(reader *r) {
     yaml_event_delete(&r->event);
     if (yaml_parser_parse(&r->parser, &r->event)) return FIRTH_OK;
     const yaml_parser_t *p = &r->parser;
-    if (p->error == YAML_MEMORY_ERROR)
-        return firth_fail(r->error, FIRTH_NOWHERE, FIRTH_NO_MEMORY, "out of memory");
+    if (p->error == YAML_MEMORY_ERROR) return firth_fail_memory(r->error);
     yaml_mark_t mark = p->problem_mark;
     /* A bad byte has only an offset. */
     for (size_t at = 0; p->error == YAML_READER_ERROR && at < p->problem_offset; at++)
@@ -107,8 +106,7 @@ firth_status firth_parse_yaml(firth_arena *arena, const char *path, firth_bytes 
                               const firth_yaml **documents, firth_error *error) {
     reader *r = FIRTH_NEW(arena, reader);
     *r = (reader){arena, path, text, .error = error};
-    if (!yaml_parser_initialize(&r->parser))
-        return firth_fail(error, FIRTH_NOWHERE, FIRTH_NO_MEMORY, "out of memory");
+    if (!yaml_parser_initialize(&r->parser)) return firth_fail_memory(error);
     firth_defer(arena, close_reader, r);
     yaml_parser_set_input_string(&r->parser, (const unsigned char *)(text.length ? text.start : ""),
                                  text.length);

@@ -92,7 +92,7 @@ firth_status firth_reserve_records(firth_records *records, int64_t count, size_t
     if (count <= records->capacity) return FIRTH_OK;
     int64_t capacity = count > 2 * records->capacity ? count : 2 * records->capacity;
     void *items = realloc(records->items, (size_t)capacity * size);
-    if (!items) return firth_fail(error, FIRTH_NOWHERE, FIRTH_NO_MEMORY, "out of memory");
+    if (!items) return firth_fail_memory(error);
     *records = (firth_records){items, records->count, capacity};
     return FIRTH_OK;
 }

@@ -1,8 +1,5 @@
 #include "train/summing.h"
 
-#include "base/file.h"
-
-#include <errno.h>
 #include <math.h>
 #include <pthread.h>
 #include <string.h>
@@ -139,8 +136,7 @@ firth_status firth_open_sums(firth_arena *arena, const firth_ranks *ranks,
     pthread_cond_init(&s->is_idle, NULL);
     *peers = &s->peers;
     if (!ranks->overlaps) return FIRTH_OK;
-    errno = pthread_create(&s->thread, NULL, serve, s);
-    if (errno) return firth_fail_errno(error, NULL, "start a thread");
+    if (pthread_create(&s->thread, NULL, serve, s) != 0) return firth_fail_thread(error);
     firth_defer(arena, end_thread, s);
     return FIRTH_OK;
 }

@@ -117,7 +117,7 @@ firth_status firth_open_trainer(const firth_config *config, const firth_training
             error, "firth_open_trainer needs a config, a training and a place for the trainer");
     *trainer = NULL;
     opening o = {config, training, .trainer = calloc(1, sizeof(firth_trainer))};
-    if (!o.trainer) return firth_fail(error, FIRTH_NOWHERE, FIRTH_NO_MEMORY, "out of memory");
+    if (!o.trainer) return firth_fail_memory(error);
     firth_status status = open_trainer(&o, error);
     if (status == FIRTH_OK)
         *trainer = o.trainer;

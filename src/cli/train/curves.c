@@ -1,5 +1,5 @@
 /* A panel for the losses, and one beside it for the accuracies if there are any. */
-#include "cli/training_curves.h"
+#include "cli/train/curves.h"
 
 #include <math.h>
 #include <string.h>

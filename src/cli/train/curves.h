@@ -1,6 +1,6 @@
 /* The curves of a training run, as a picture. */
-#ifndef FIRTH_CLI_TRAINING_CURVES_H
-#define FIRTH_CLI_TRAINING_CURVES_H
+#ifndef FIRTH_CLI_TRAIN_CURVES_H
+#define FIRTH_CLI_TRAIN_CURVES_H
 
 #include "base/text.h"
 

@@ -1,6 +1,6 @@
 #include "cli/train/report.h"
 
-#include "cli/training_curves.h"
+#include "cli/train/curves.h"
 #include "run/timing.h"
 
 #include <math.h>

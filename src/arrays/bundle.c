@@ -4,6 +4,10 @@
 
 #include <string.h>
 
+static const char *show(const firth_bundle *bundle, const char *name) {
+    return firth_excerpt(bundle->arena, name, strlen(name));
+}
+
 static bool is_npz(const char *path) {
     return strcmp(firth_extension(path), ".npz") == 0;
 }
@@ -32,9 +36,9 @@ firth_status firth_choose_member(const firth_bundle *bundle, const char *chosen,
     if (*member) return FIRTH_OK;
     firth_strings names = {0};
     FIRTH_EACH (other, bundle->members)
-        FIRTH_PUSH(bundle->arena, names, other->name);
+        FIRTH_PUSH(bundle->arena, names, show(bundle, other->name));
     return firth_fail(error, firth_in_file(bundle->path), FIRTH_BAD_INPUT,
-                      "it has no array '%s'; it has %s", name,
+                      "it has no array '%s'; it has %s", show(bundle, name),
                       names.count ? firth_join(bundle->arena, names) : "none");
 }
 
@@ -44,10 +48,5 @@ firth_status firth_read_member(const firth_bundle *bundle, const firth_member *m
 }
 
 const char *firth_member_path(const firth_bundle *bundle, const char *name) {
-    firth_text path = {.arena = bundle->arena};
-    firth_print(&path, "%s['", bundle->path);
-    for (const unsigned char *c = (const unsigned char *)name; *c; c++)
-        firth_print(&path, *c < ' ' || *c == 0x7F ? "\\x%02x" : "%c", *c);
-    firth_print(&path, "']");
-    return firth_string(&path);
+    return firth_format(bundle->arena, "%s['%s']", bundle->path, show(bundle, name));
 }

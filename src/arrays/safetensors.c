@@ -124,7 +124,8 @@ static firth_status read_header(tensor_file *file, json_t **header, firth_error 
     firth_defer(reader->arena, free_json, *header);
     if (json_is_object(*header)) return FIRTH_OK;
     return firth_fail(error, where, FIRTH_BAD_INPUT, "the header is damaged: %s",
-                      *header ? "it is a list" : fault.text);
+                      *header ? "it is a list"
+                              : firth_excerpt(reader->arena, fault.text, strlen(fault.text)));
 }
 
 static firth_status list_tensors(firth_bundle *bundle, json_t *header, firth_error *error) {

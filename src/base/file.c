@@ -60,15 +60,32 @@ firth_status firth_read_at_most(const firth_reader *reader, size_t limit, firth_
     return ferror(reader->stream) ? firth_fail_errno(error, reader->path, "read") : FIRTH_OK;
 }
 
-firth_status firth_read_file(firth_arena *arena, const char *path, firth_text *contents,
-                             firth_error *error) {
+static firth_status read_start(firth_arena *arena, const char *path, size_t limit,
+                               firth_text *contents, firth_error *error) {
     firth_arena *while_open = firth_child_arena(arena);
     firth_reader reader;
     FIRTH_TRY(firth_open_reader(while_open, path, &reader, error));
     reader.arena = arena;
-    firth_status status = firth_read_at_most(&reader, SIZE_MAX, contents, error);
+    firth_status status = firth_read_at_most(&reader, limit, contents, error);
     firth_release(while_open);
     return status;
+}
+
+firth_status firth_read_file(firth_arena *arena, const char *path, firth_text *contents,
+                             firth_error *error) {
+    return read_start(arena, path, SIZE_MAX, contents, error);
+}
+
+firth_status firth_read_bounded_file(firth_arena *arena, const char *path, int most_mib,
+                                     firth_text *contents, firth_error *error) {
+    size_t most = (size_t)most_mib << 20;
+    struct stat about;
+    if (stat(path, &about) != 0 || (size_t)about.st_size <= most) {
+        FIRTH_TRY(read_start(arena, path, most + 1, contents, error));
+        if (contents->length <= most) return FIRTH_OK;
+    }
+    return firth_fail(error, firth_in_file(path), FIRTH_UNSUPPORTED,
+                      "the file is larger than %d MiB", most_mib);
 }
 
 bool firth_read_at(int file, void *bytes, size_t length, int64_t offset) {

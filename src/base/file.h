@@ -49,6 +49,10 @@ firth_status firth_read_at_most(const firth_reader *reader, size_t limit, firth_
 firth_status firth_read_file(firth_arena *arena, const char *path, firth_text *contents,
                              firth_error *error);
 
+/* Refuses a file of more MiB than that, without reading a regular one. */
+firth_status firth_read_bounded_file(firth_arena *arena, const char *path, int most_mib,
+                                     firth_text *contents, firth_error *error);
+
 /* All of the bytes at an offset of an open file. False, with errno set, if that fails. */
 bool firth_read_at(int file, void *bytes, size_t length, int64_t offset);
 bool firth_write_at(int file, const void *bytes, size_t length, int64_t offset);

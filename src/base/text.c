@@ -129,8 +129,9 @@ firth_strings firth_split(firth_arena *arena, const char *list) {
     return words;
 }
 
+enum { MOST_SHOWN = 160 };
+
 const char *firth_printable(firth_arena *arena, const char *name) {
-    enum { MOST_SHOWN = 160 };
     firth_text text = {.arena = arena};
     for (; *name && text.length < MOST_SHOWN; name++) {
         unsigned char byte = (unsigned char)*name;
@@ -142,5 +143,17 @@ const char *firth_printable(firth_arena *arena, const char *name) {
             firth_append(&text, name, 1);
     }
     if (*name) firth_print(&text, "...");
+    return firth_string(&text);
+}
+
+const char *firth_excerpt(firth_arena *arena, const char *bytes, size_t length) {
+    firth_text text = {.arena = arena};
+    for (size_t i = 0; i < length; i++) {
+        unsigned char byte = (unsigned char)bytes[i];
+        bool is_inside_letter = (byte & 0xc0) == 0x80 && text.length < MOST_SHOWN + 3;
+        if (text.length >= MOST_SHOWN && !is_inside_letter)
+            return firth_format(arena, "%s...", firth_string(&text));
+        firth_print(&text, byte < ' ' || byte == 0x7f ? "\\x%02x" : "%c", byte);
+    }
     return firth_string(&text);
 }

@@ -33,6 +33,9 @@ const char *firth_format(firth_arena *arena, const char *format, ...) FIRTH_PRIN
 /* For messages: printable, on one line, and cut short if it is long. */
 const char *firth_printable(firth_arena *arena, const char *name);
 
+/* The same for text in any script: only control characters are escaped. */
+const char *firth_excerpt(firth_arena *arena, const char *bytes, size_t length);
+
 /* Valid UTF-8, for formats that take nothing else. A stray byte is read as Latin-1. */
 const char *firth_as_utf8(firth_arena *arena, const char *string);
 

@@ -7,7 +7,7 @@
 #include "sources/album.h"
 #include "sources/image.h"
 #include "sources/stored_rows.h"
-#include "sources/table.h"
+#include "sources/tables/table.h"
 
 #include <string.h>
 #include <strings.h>

@@ -9,6 +9,8 @@
 
 #define REFUSE(error, node, ...) firth_fail(error, (node)->location, FIRTH_BAD_INPUT, __VA_ARGS__)
 
+enum { MOST_MIB = 256 };
+
 const char firth_schedule_heading[] = "firth-schedule: 1\n";
 
 static bool is_same_name(const char *a, const char *b) {
@@ -18,6 +20,14 @@ static bool is_same_name(const char *a, const char *b) {
 bool firth_is_same_title(firth_title a, firth_title b) {
     return is_same_name(a.kernel, b.kernel) && is_same_name(a.owner, b.owner) &&
            is_same_name(a.source, b.source);
+}
+
+const char *firth_key_of_title(firth_arena *arena, firth_title title) {
+    const char *names[] = {title.source, title.owner, title.kernel};
+    firth_text key = {.arena = arena};
+    for (int i = 0; i < FIRTH_COUNT(names); i++)
+        firth_print(&key, "%zu:%s", names[i] ? strlen(names[i]) : 0, names[i] ? names[i] : "");
+    return firth_string(&key);
 }
 
 /* Reading. */
@@ -100,30 +110,65 @@ typedef struct cursor {
     int line;
 } cursor;
 
+/* Does a line end with the byte here? YAML has more ways for that than C. */
+static bool ends_line(const char *start, const char *at) {
+    static const char *const ends[] = {"\n", "\xc2\x85", "\u2028", "\u2029"};
+    for (int i = 0; i < FIRTH_COUNT(ends); i++) {
+        size_t length = strlen(ends[i]);
+        if ((size_t)(at + 1 - start) >= length && memcmp(at + 1 - length, ends[i], length) == 0)
+            return true;
+    }
+    return *at == '\r' && at[1] != '\n';
+}
+
 /* The text up to the start of a document, or all that is left. */
 static const char *take_lines(firth_arena *arena, cursor *c, const firth_yaml *until) {
     const char *start = c->at;
     for (; *c->at && (!until || c->line < until->location.line); c->at++)
-        c->line += *c->at == '\n';
-    bool is_open = c->at > start && c->at[-1] != '\n';
+        c->line += ends_line(start, c->at);
+    bool is_open = c->at > start && !ends_line(start, c->at - 1);
     return firth_format(arena, "%.*s%s", (int)(c->at - start), start, is_open ? "\n" : "");
 }
 
 static firth_status add_entry(firth_arena *arena, firth_schedule_file *file,
-                              const firth_yaml *document, const char *text, firth_error *error) {
-    if (document->kind == FIRTH_YAML_TEXT && !*document->text) {
-        const char **last = file->entries.count ? &file->entries.items[file->entries.count - 1].text
-                                                : &file->heading;
-        *last = firth_format(arena, "%s%s", *last, text); /* an entry that is commented out */
-        return FIRTH_OK;
-    }
-    firth_schedule_entry entry = {.text = text};
+                              firth_dictionary *titles, const firth_yaml *document,
+                              firth_error *error) {
+    firth_schedule_entry entry = {0};
     FIRTH_TRY(read_entry(arena, document, &entry, error));
-    FIRTH_EACH (earlier, file->entries)
-        if (firth_is_same_title(earlier->title, entry.title))
-            return firth_fail(error, firth_line_of(file, entry.line), FIRTH_BAD_INPUT,
-                              "line %d has an entry for this already", earlier->line);
+    int *place = firth_duplicate(arena, &file->entries.count, 1, sizeof *place);
+    const char *key = firth_key_of_title(arena, entry.title);
+    const int *earlier = firth_look_up(titles, key);
+    if (earlier)
+        return firth_fail(error, firth_line_of(file, entry.line), FIRTH_BAD_INPUT,
+                          "line %d has an entry for this already",
+                          file->entries.items[*earlier].line);
+    firth_enter_word(titles, key, place);
+
+    key = firth_key_of_title(arena, (firth_title){NULL, entry.title.owner, entry.title.kernel});
+    earlier = firth_look_up(&file->places, key);
+    entry.namesake = earlier ? *earlier : -1;
+    firth_enter_word(&file->places, key, place);
     FIRTH_PUSH(arena, file->entries, entry);
+    return FIRTH_OK;
+}
+
+static const char **latest_text(firth_schedule_file *file) {
+    return file->entries.count ? &file->entries.items[file->entries.count - 1].text
+                               : &file->heading;
+}
+
+/* An entry that is commented out stays with the text before it. */
+static firth_status read_entries(firth_arena *arena, firth_schedule_file *file,
+                                 const firth_yaml *documents, firth_error *error) {
+    cursor c = {file->text, 1};
+    firth_dictionary titles = {.arena = arena};
+    for (int i = 1; i < documents->items.count; i++) {
+        const firth_yaml *document = documents->items.items[i];
+        if (document->kind == FIRTH_YAML_TEXT && !*document->text) continue;
+        *latest_text(file) = take_lines(arena, &c, document);
+        FIRTH_TRY(add_entry(arena, file, &titles, document, error));
+    }
+    *latest_text(file) = take_lines(arena, &c, NULL);
     return FIRTH_OK;
 }
 
@@ -132,31 +177,22 @@ firth_status firth_parse_schedule(firth_arena *arena, const char *path, firth_by
     firth_schedule_file *made = FIRTH_NEW(arena, firth_schedule_file);
     firth_text copy = {.arena = arena};
     firth_append(&copy, text.start, text.length);
-    *made = (firth_schedule_file){firth_copy_string(arena, path), .text = firth_string(&copy)};
+    *made = (firth_schedule_file){firth_copy_string(arena, path), .text = firth_string(&copy),
+                                  .places.arena = arena};
     if (strlen(made->text) < text.length)
         return firth_fail(error, firth_in_file(path), FIRTH_BAD_INPUT,
                           "a file of schedules is text in UTF-8, and this has a zero byte");
     const firth_yaml *documents;
     FIRTH_TRY(firth_parse_yaml(arena, made->path, firth_bytes_of(made->text), &documents, error));
     FIRTH_TRY(check_version(arena, path, documents, error));
-    cursor c = {made->text, 1};
-    for (int i = 0; i < documents->items.count; i++) {
-        const firth_yaml *const *document = &documents->items.items[i];
-        const char *own =
-            take_lines(arena, &c, i + 1 < documents->items.count ? document[1] : NULL);
-        if (i == 0)
-            made->heading = own;
-        else
-            FIRTH_TRY(add_entry(arena, made, *document, own, error));
-    }
     *file = made;
-    return FIRTH_OK;
+    return read_entries(arena, made, documents, error);
 }
 
 firth_status firth_read_schedule(firth_arena *arena, const char *path,
                                  const firth_schedule_file **file, firth_error *error) {
-    firth_text text = {.arena = arena};
-    FIRTH_TRY(firth_read_file(arena, path, &text, error));
+    firth_text text;
+    FIRTH_TRY(firth_read_bounded_file(arena, path, MOST_MIB, &text, error));
     return firth_parse_schedule(arena, path, (firth_bytes){firth_string(&text), text.length}, file,
                                 error);
 }
@@ -172,6 +208,18 @@ bool firth_names_source(firth_arena *arena, const char *source, const char *path
     char whole[PATH_MAX];
     return strchr(source, '/') && realpath(path, whole) &&
            ends_with_part(firth_as_utf8(arena, whole), source);
+}
+
+const firth_schedule_entry *firth_find_schedule_entry(firth_arena *arena,
+                                                      const firth_schedule_file *file,
+                                                      const char *path, const char *owner,
+                                                      const char *kernel) {
+    const int *last =
+        firth_look_up(&file->places, firth_key_of_title(arena, (firth_title){NULL, owner, kernel}));
+    const firth_schedule_entry *found = NULL, *entries = file->entries.items;
+    for (int place = last ? *last : -1; place >= 0; place = entries[place].namesake)
+        if (firth_names_source(arena, entries[place].title.source, path)) found = &entries[place];
+    return found;
 }
 
 bool firth_names_any_source(firth_arena *arena, const char *source, firth_strings paths) {
@@ -220,23 +268,4 @@ void firth_print_tree(firth_text *out, const char *tree) {
         length = strcspn(tree, "\n");
         firth_print(out, "  %.*s\n", (int)length, tree);
     }
-}
-
-const char *firth_with_schedule_entry(firth_arena *arena, const firth_schedule_file *file,
-                                      firth_title title, firth_setting_list choices,
-                                      const char *tree) {
-    firth_text entry = {.arena = arena}, all = entry;
-    if (choices.count || tree) firth_print_title(&entry, title);
-    firth_print_choices(&entry, choices);
-    firth_print_tree(&entry, tree);
-    firth_print(&all, "%s", file ? file->heading : firth_schedule_heading);
-    bool is_placed = false;
-    for (int i = 0; file && i < file->entries.count; i++) {
-        const firth_schedule_entry *old = &file->entries.items[i];
-        bool is_replaced = firth_is_same_title(old->title, title);
-        firth_print(&all, "%s", is_replaced ? firth_string(&entry) : old->text);
-        is_placed |= is_replaced;
-    }
-    if (!is_placed) firth_print(&all, "%s", firth_string(&entry));
-    return firth_string(&all);
 }

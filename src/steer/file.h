@@ -13,7 +13,7 @@
 #ifndef FIRTH_STEER_FILE_H
 #define FIRTH_STEER_FILE_H
 
-#include "base/file.h"
+#include "base/dictionary.h"
 
 /* What an entry is for. Without `kernel` that is a whole function or node, and without `owner` too
  * it is a whole source. */
@@ -24,6 +24,7 @@ typedef struct firth_title {
 } firth_title;
 
 bool firth_is_same_title(firth_title a, firth_title b);
+const char *firth_key_of_title(firth_arena *arena, firth_title title); /* equal if they are */
 
 typedef struct firth_setting {
     const char *name;
@@ -43,12 +44,14 @@ typedef struct firth_schedule_entry {
     firth_setting_list choices;
     const struct firth_yaml *tree; /* or NULL */
     const char *text;              /* as it stands in the file, from its `---` on */
+    int namesake;                  /* the last earlier one that differs only in its source, or -1 */
 } firth_schedule_entry;
 
 typedef struct firth_schedule_file {
     const char *path;
     const char *text, *heading; /* all of it, and what precedes the entries */
     FIRTH_LIST(firth_schedule_entry) entries;
+    firth_dictionary places; /* of the last entry for each owner and kernel */
 } firth_schedule_file;
 
 static inline firth_location firth_line_of(const firth_schedule_file *file, int line) {
@@ -61,6 +64,12 @@ firth_status firth_parse_schedule(firth_arena *arena, const char *path, firth_by
 firth_status firth_read_schedule(firth_arena *arena, const char *path,
                                  const firth_schedule_file **file, firth_error *error);
 
+/* The first entry for that owner and kernel whose source is the end of the path; or NULL. */
+const firth_schedule_entry *firth_find_schedule_entry(firth_arena *arena,
+                                                      const firth_schedule_file *file,
+                                                      const char *path, const char *owner,
+                                                      const char *kernel);
+
 /* Is `source`, from a title, the end of this path? */
 bool firth_names_source(firth_arena *arena, const char *source, const char *path);
 bool firth_names_any_source(firth_arena *arena, const char *source, firth_strings paths);
@@ -71,13 +80,6 @@ firth_status firth_check_schedule_sources(firth_arena *arena, const firth_schedu
 
 /* The first lines of a new file. */
 extern const char firth_schedule_heading[];
-
-/* The text of the file, which may be NULL, with this entry in place of the one of that title. All
- * else stays as it is. `tree` is YAML that starts with `domain:`, or NULL. With neither choices nor
- * a tree, the entry is dropped. */
-const char *firth_with_schedule_entry(firth_arena *arena, const firth_schedule_file *file,
-                                      firth_title title, firth_setting_list choices,
-                                      const char *tree);
 
 /* The parts of one entry. */
 void firth_print_title(firth_text *out, firth_title title);

@@ -27,10 +27,12 @@ typedef struct firth_steering {
     const firth_schedule_file *file;                                       /* or NULL */
     firth_survey *survey;                                                  /* or NULL */
     void (*show_steps)(firth_text *out, firth_code *c, firth_block steps); /* for comments */
-    const char *path, *function; /* that are being compiled; a model has no function */
-    firth_strings passed_over;   /* the functions that are not compiled */
-    firth_strings stems;         /* of the names that have been given, with their owners */
+    const char *path, *function;  /* that are being compiled; a model has no function */
+    firth_strings passed_over;    /* the functions that are not compiled */
+    firth_dictionary stem_counts; /* how many kernels of an owner have a stem in their names */
+    FIRTH_LIST(int *) stems;      /* that count, for each name that has been given */
     FIRTH_LIST(firth_steered *) topics;
+    firth_dictionary titled;  /* the same, by the keys of their titles */
     firth_steered *current;   /* the kernel that is being scheduled, or NULL */
     firth_setting_list marks; /* the choices in the mark that is being followed */
     firth_map reasons;        /* for each entry, the last error that it was refused with */
@@ -69,9 +71,16 @@ firth_status firth_finish_steering(const firth_steering *s, firth_strings paths,
  */
 const char *firth_name_kernel(firth_code *c, firth_step *loop);
 
+/* The entry of the current source that has this owner and kernel, which may be NULL; or NULL. */
+const firth_schedule_entry *firth_entry_for(const firth_steering *s, const char *owner,
+                                            const char *kernel);
+
 /* The entry for the kernel of that name, at that place; or NULL. */
 const firth_schedule_entry *firth_entry_of(const firth_steering *s, firth_location location,
                                            const char *kernel);
+
+/* The topic of that kernel at the place, or without one, of the place's function or node. */
+firth_steered *firth_open_topic(firth_steering *s, firth_location location, const char *kernel);
 
 /* Makes the kernel of these loops the current one. */
 firth_steered *firth_open_kernel(firth_code *c, const char *name, firth_block loops);

@@ -78,7 +78,8 @@ static firth_status read_item(reader *r, firth_yaml *parent, int level) {
     const char *key = NULL;
     if (parent->kind == FIRTH_YAML_MAPPING) {
         FIRTH_TRY(read_text(r, &key));
-        if (parent->items.count == MOST_KEYS) return REFUSE(r, "there are too many keys");
+        if (parent->items.count == MOST_KEYS)
+            return REFUSE(r, "there are more than %d keys", MOST_KEYS);
         if (firth_yaml_field(parent, key))
             return REFUSE(r, "`%s` is given twice", firth_printable(r->arena, key));
         FIRTH_TRY(advance(r));
@@ -92,7 +93,7 @@ static firth_status read_item(reader *r, firth_yaml *parent, int level) {
 static firth_status read_value(reader *r, firth_yaml *node, int level) {
     if (r->event.type == YAML_SCALAR_EVENT) return read_text(r, &node->text);
     if (r->event.type == YAML_ALIAS_EVENT) return REFUSE(r, "aliases are not supported");
-    if (level > MOST_LEVELS) return REFUSE(r, "this is nested too deeply");
+    if (level > MOST_LEVELS) return REFUSE(r, "this nests more than %d levels deep", MOST_LEVELS);
     node->kind = r->event.type == YAML_MAPPING_START_EVENT ? FIRTH_YAML_MAPPING : FIRTH_YAML_LIST;
     FIRTH_TRY(advance(r));
     while (r->event.type != YAML_MAPPING_END_EVENT && r->event.type != YAML_SEQUENCE_END_EVENT) {

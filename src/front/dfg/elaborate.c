@@ -203,22 +203,34 @@ static void check_uses(elaboration *e, const scope *s, dfg_values values) {
     }
 }
 
+/* The region's computations, and among them the pushes of constants to this end. */
+static dfg_ops list_priming(elaboration *e, const scope *s, dfg_ops computations,
+                            const dfg_value *end) {
+    dfg_ops ops = {0};
+    int taken = 0;
+    bool follows_stream = false;
+    spend(e, end->location, computations.count);
+    FIRTH_EACH (use, end->uses) {
+        if (!is(*use, "dfg.push") || (*use)->parent != s->definition->body) continue;
+        if (follows_stream)
+            firth_dfg_refuse(e->m, (*use)->location,
+                             "this constant would follow a whole stream; push it first");
+        follows_stream = !is_constant_push(e, *use);
+        while (taken < computations.count && computations.items[taken]->position < (*use)->position)
+            FIRTH_PUSH(e->m->arena, ops, computations.items[taken++]);
+        if (!follows_stream) FIRTH_PUSH(e->m->arena, ops, *use);
+    }
+    while (taken < computations.count)
+        FIRTH_PUSH(e->m->arena, ops, computations.items[taken++]);
+    return ops;
+}
+
 /* Constants that are pushed to a channel are its first tokens. A process of their own gives them,
  * and then passes on those of the channel's sender, if it has one. */
-static void prime(elaboration *e, const scope *s, const dfg_op *push) {
+static void prime(elaboration *e, const scope *s, dfg_ops computations, const dfg_op *push) {
     dfg_value *end = push->operands.items[1];
     wire *w = e->wires[end->id];
-    dfg_ops first = {0};
-    bool follows_stream = false;
-    spend(e, push->location, s->definition->body->ops.count);
-    FIRTH_EACH (op, s->definition->body->ops) {
-        bool is_here = is(*op, "dfg.push") && (*op)->operands.items[1] == end;
-        if (is_here && follows_stream)
-            firth_dfg_refuse(e->m, (*op)->location,
-                             "this constant would follow a whole stream; push it first");
-        follows_stream |= is_here && !is_constant_push(e, *op);
-        if (!joins(*op) || (is_here && !follows_stream)) FIRTH_PUSH(e->m->arena, first, *op);
-    }
+    dfg_ops first = list_priming(e, s, computations, end);
     dfg_values outputs = {0};
     FIRTH_PUSH(e->m->arena, outputs, end);
     dfg_value *input = w->sent.line ? new_port(e, end, "rest", DFG_RECEIVER) : NULL;
@@ -239,10 +251,13 @@ static void prime(elaboration *e, const scope *s, const dfg_op *push) {
 
 static void prime_channels(elaboration *e, const scope *s) {
     firth_map primed = {.arena = e->m->arena};
+    dfg_ops computations = {0};
+    FIRTH_EACH (op, s->definition->body->ops)
+        if (!joins(*op)) FIRTH_PUSH(e->m->arena, computations, *op);
     FIRTH_EACH (op, s->definition->body->ops) {
         if (!is_constant_push(e, *op) || firth_get(&primed, (*op)->operands.items[1])) continue;
         firth_put(&primed, (*op)->operands.items[1], *op);
-        prime(e, s, *op);
+        prime(e, s, computations, *op);
     }
 }
 

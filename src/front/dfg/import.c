@@ -1,10 +1,10 @@
 #include "front/dfg/import.h"
 
-#include "front/dfg/lowering.h"
+#include "front/dfg/lower/lowering.h"
 
 #include <inttypes.h>
 
-enum { LONGEST_FILE = 1 << 28 };
+enum { MOST_MIB = 256 };
 
 static void describe(dfg_module *m, firth_error *error, firth_location where, const char *format,
                      va_list arguments) {
@@ -79,9 +79,6 @@ static const dfg_definition *find_top(dfg_module *m, const firth_dfg_source *sou
 
 static const firth_network *import(dfg_module *m, const firth_dfg_source *source,
                                    const firth_text *text) {
-    if (text->length > LONGEST_FILE)
-        firth_dfg_refuse(m, firth_in_file(source->path), "the file is larger than %d MiB",
-                         LONGEST_FILE >> 20);
     enter_rules(m);
     firth_dfg_parse_module(m, source->path, (firth_bytes){firth_string(text), text->length});
     const dfg_definition *top = find_top(m, source);
@@ -93,11 +90,9 @@ static const firth_network *import(dfg_module *m, const firth_dfg_source *source
 
 firth_status firth_dfg_import(firth_arena *arena, const firth_dfg_source *source,
                               const firth_network **network, firth_error *error) {
-    firth_reader reader;
-    firth_text text = {.arena = arena};
+    firth_text text;
     *network = NULL;
-    FIRTH_TRY(firth_open_reader(arena, source->path, &reader, error));
-    FIRTH_TRY(firth_read_at_most(&reader, LONGEST_FILE + 1, &text, error));
+    FIRTH_TRY(firth_read_bounded_file(arena, source->path, MOST_MIB, &text, error));
     dfg_module *m = FIRTH_NEW(arena, dfg_module);
     m->arena = m->types.arena = m->symbols.arena = m->rules.arena = arena;
     m->error = error;

@@ -1,10 +1,9 @@
 /* A checked file of MLIR.
  *
- *   scan, types, attributes, parse    text -> operations, with their types checked
- *   definitions, compose              what a file holds; operators are rewritten as processes
- *   op_*                              a table for each dialect: syntax, checks and meaning
- *   elaborate                         the top -> processes and channels
- *   lowering.h                        a process -> graphs
+ *   text/         text -> operations, with their types checked; operators become processes
+ *   operations/   a table for each dialect: syntax, checks and meaning
+ *   elaborate.c   the top -> processes and channels
+ *   lower/        a process -> graphs
  *
  * An error leaves by longjmp. */
 #ifndef FIRTH_FRONT_DFG_SYNTAX_H
@@ -199,7 +198,7 @@ void firth_dfg_obstruct(dfg_module *m, firth_location where, firth_status status
 const char *firth_dfg_place(dfg_module *m, firth_location where);            /* "file:line:col" */
 const char *firth_dfg_count(dfg_module *m, int64_t count, const char *noun); /* "2 inputs" */
 
-/* types.c */
+/* text/types.c */
 
 const dfg_type *firth_dfg_named_type(dfg_module *m, const char *name); /* NULL unless a number */
 const dfg_type *firth_dfg_shaped_type(dfg_module *m, firth_location where, dfg_kind kind,
@@ -207,7 +206,7 @@ const dfg_type *firth_dfg_shaped_type(dfg_module *m, firth_location where, dfg_k
 bool firth_dfg_same_shape(const dfg_type *a, const dfg_type *b);
 firth_form firth_dfg_form(const dfg_type *type); /* as it is stored */
 
-/* attributes.c */
+/* text/attributes.c */
 
 const dfg_attribute *firth_dfg_find_attribute(const dfg_op *op, const char *key);
 int64_t firth_dfg_integer_of(dfg_module *m, const dfg_attribute *attribute);
@@ -216,7 +215,7 @@ int64_t firth_dfg_integer_of(dfg_module *m, const dfg_attribute *attribute);
 const void *firth_dfg_elements_of(dfg_module *m, const dfg_attribute *attribute,
                                   const dfg_type *type, bool *is_uniform);
 
-/* definitions.c */
+/* text/definitions.c */
 
 void firth_dfg_parse_module(dfg_module *m, const char *path, firth_bytes text);
 
@@ -250,7 +249,7 @@ const dfg_definition **firth_dfg_elaborate(dfg_module *m, const dfg_definition *
 
 firth_label firth_dfg_label(const dfg_value *value);
 
-/* op_*.c: each table ends with a rule that has no name. */
+/* operations/: each table ends with a rule that has no name. */
 
 extern const dfg_rule firth_dfg_arith_rules[], firth_dfg_cast_rules[], firth_dfg_dfg_rules[],
     firth_dfg_func_rules[], firth_dfg_mask_rules[], firth_dfg_math_rules[],

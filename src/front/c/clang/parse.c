@@ -8,6 +8,8 @@
 #include <ctype.h>
 #include <string.h>
 
+enum { MOST_MIB = 1024 };
+
 typedef struct parse {
     c_importer im;
     const firth_c_sources *sources;
@@ -47,10 +49,10 @@ static firth_status add_source(parse *p, const char *path) {
     if (p->sources->preprocessed)
         firth_print(&source, "%s", p->sources->preprocessed);
     else
-        FIRTH_TRY(firth_read_file(p->im.scratch, path, &source, p->error));
-    if (text->length + source.length > 1 << 30)
+        FIRTH_TRY(firth_read_bounded_file(p->im.scratch, path, MOST_MIB, &source, p->error));
+    if (text->length + source.length > (size_t)MOST_MIB << 20)
         return firth_fail(p->error, (firth_location){.file = path}, FIRTH_UNSUPPORTED,
-                          "the sources are larger than 1 GiB");
+                          "the sources are larger than %d MiB", MOST_MIB);
     const char *bytes = firth_string(&source);
     if (strlen(bytes) < source.length)
         return firth_fail(

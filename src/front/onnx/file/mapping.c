@@ -9,14 +9,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { LEAST_MAPPED = 16 << 20, COPIED_AT_ONCE = 4 << 20 };
+enum { LEAST_MAPPED = 16 << 20, COPIED_AT_ONCE = 4 << 20, MOST_PIPED_MIB = 2048 };
 
 firth_status firth_map_file(firth_arena *arena, const char *path, firth_mapping *file,
                             firth_error *error) {
     struct stat about;
     if (stat(path, &about) != 0 || !S_ISREG(about.st_mode) || about.st_size < LEAST_MAPPED) {
         firth_text contents;
-        FIRTH_TRY(firth_read_file(arena, path, &contents, error));
+        FIRTH_TRY(firth_read_bounded_file(arena, path, MOST_PIPED_MIB, &contents, error));
         *file = (firth_mapping){{firth_string(&contents), contents.length}, false};
         return FIRTH_OK;
     }

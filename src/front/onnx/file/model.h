@@ -6,8 +6,6 @@
 #include "front/onnx/file/wire.h"
 #include "front/onnx/import.h"
 
-enum { FIRTH_MOST_NODES = 1000000 }; /* with functions expanded */
-
 typedef struct firth_onnx_graph firth_onnx_graph;
 typedef struct firth_onnx_function firth_onnx_function;
 

@@ -8,6 +8,7 @@
 enum {
     LENGTH_BYTES = 5, /* lengths are padded, to be filled in later */
     RAW_FIELD = 9,
+    MOST_MESSAGES = 20 * FIRTH_MOST_NODES, /* two bytes of the file become a large struct */
 };
 
 typedef struct open_message {
@@ -21,7 +22,7 @@ typedef struct scanner {
     const char *at;
     firth_text outline;
     open_message open[FIRTH_MOST_WIRE_DEPTH];
-    int depth;
+    int depth, nodes, messages;
 } scanner;
 
 static bool read_varint(const char **at, const char *end, uint64_t *value) {
@@ -73,6 +74,8 @@ static bool enter_message(scanner *s, const firth_wire_field *f,
     uint32_t *seen = &s->open[s->depth].seen, bit = 1U << f->number;
     if (declared->label != PROTOBUF_C_LABEL_REPEATED && (*seen & bit)) return false;
     *seen |= bit;
+    s->nodes += declared->descriptor == &firth_onnx__node__descriptor;
+    if (s->nodes > FIRTH_MOST_NODES || ++s->messages > MOST_MESSAGES) return false;
     append_header(s, f, 0);
     if (++s->depth < FIRTH_MOST_WIRE_DEPTH)
         s->open[s->depth] = (open_message){declared->descriptor, s->at, s->outline.length, 0};
@@ -135,6 +138,13 @@ firth_status firth_unpack_model(firth_arena *arena, const char *path, firth_byte
     if (s.depth == FIRTH_MOST_WIRE_DEPTH)
         return firth_fail(error, place, FIRTH_UNSUPPORTED, "subgraphs are nested more than %d deep",
                           FIRTH_MOST_NESTING);
+    if (s.nodes > FIRTH_MOST_NODES)
+        return firth_fail(error, place, FIRTH_UNSUPPORTED, "the model has more than %d nodes",
+                          FIRTH_MOST_NODES);
+    if (s.messages > MOST_MESSAGES)
+        return firth_fail(error, place, FIRTH_UNSUPPORTED,
+                          "the model has more than %d attributes, tensors, types and axes",
+                          MOST_MESSAGES);
     if (!*model || !(*model)->graph)
         return firth_fail(error, place, FIRTH_BAD_INPUT,
                           "this is not an ONNX model, or it is cut off or damaged");

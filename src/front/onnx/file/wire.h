@@ -7,7 +7,8 @@
 #include <onnx.pb-c.h>
 
 enum {
-    FIRTH_MOST_NESTING = 64, /* of subgraphs and function calls */
+    FIRTH_MOST_NODES = 1000000, /* in the file, and also with functions expanded */
+    FIRTH_MOST_NESTING = 64,    /* of subgraphs and function calls */
     FIRTH_MOST_WIRE_DEPTH =
         3 * FIRTH_MOST_NESTING + 8, /* a subgraph is in an attribute of a node */
 };

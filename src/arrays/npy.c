@@ -1,5 +1,7 @@
 #include "arrays/npy.h"
 
+#include "base/draft.h"
+
 #include <string.h>
 
 static const char magic[] = "\x93NUMPY";

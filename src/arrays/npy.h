@@ -4,6 +4,7 @@
 
 #include "arrays/npy_header.h"
 #include "arrays/stored.h"
+#include "base/draft.h"
 
 /* Where the bytes come from. `read` behaves as firth_read_at_most does. */
 typedef struct firth_npy_source {

@@ -1,8 +1,6 @@
 #include "base/file.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <ftw.h>
 #include <libgen.h>
 #include <limits.h>
 #include <stdint.h>
@@ -108,137 +106,6 @@ bool firth_write_at(int file, const void *bytes, size_t length, int64_t offset) 
     return true;
 }
 
-static void remove_path(void *path) {
-    remove(path);
-}
-
-static int remove_entry(const char *path, const struct stat *about, int kind, struct FTW *place) {
-    (void)about, (void)kind, (void)place;
-    remove(path);
-    return 0;
-}
-
-void firth_remove_folder(void *path) {
-    enum { OPEN_FOLDERS = 4 };
-    nftw(path, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
-}
-
-firth_status firth_scratch_folder(firth_arena *arena, const char *parent, const char **path,
-                                  firth_error *error) {
-    char *name = copy_string(arena, firth_format(arena, "%s/.firth-XXXXXX", parent));
-    if (!mkdtemp(name)) return firth_fail_errno(error, parent, "write in this folder");
-    firth_defer(arena, remove_path, name);
-    *path = name;
-    return FIRTH_OK;
-}
-
-const char *firth_scratch_file(firth_arena *arena, const char *folder, const char *name) {
-    char *path = copy_string(arena, firth_format(arena, "%s/%s", folder, name));
-    firth_defer(arena, remove_path, path);
-    return path;
-}
-
-/* Follows links, and sets `mode` to that of the file that is to be replaced, if there is one. */
-static const char *find_replaced(firth_arena *arena, const char *path, mode_t *mode) {
-    struct stat old;
-    char resolved[PATH_MAX];
-    if (stat(path, &old) != 0) return path;
-    *mode = old.st_mode;
-    return realpath(path, resolved) ? copy_string(arena, resolved) : path;
-}
-
-static firth_status place_draft(firth_arena *arena, const char *path, firth_draft *draft,
-                                mode_t *mode, firth_error *error) {
-    *draft = (firth_draft){.path = path};
-    if (firth_is_special_file(path)) return FIRTH_OK;
-    draft->path = find_replaced(arena, path, mode);
-    const char *folder;
-    if (firth_scratch_folder(arena, firth_folder_of(arena, draft->path), &folder, error))
-        return firth_fail_errno(error, path, "write");
-    draft->temporary = firth_scratch_file(arena, folder, "draft");
-    return FIRTH_OK;
-}
-
-static firth_status start_draft(firth_arena *arena, const char *path, firth_draft *draft,
-                                FILE **stream, firth_error *error) {
-    mode_t mode = 0;
-    FIRTH_TRY(place_draft(arena, path, draft, &mode, error));
-    *stream = fopen(draft->temporary ? draft->temporary : path, "wbe");
-    if (*stream && (!mode || fchmod(fileno(*stream), mode & 0777) == 0)) return FIRTH_OK;
-    firth_status status = firth_fail_errno(error, path, "write");
-    if (*stream) fclose(*stream);
-    return status;
-}
-
-firth_status firth_open_draft(firth_arena *arena, const char *path, firth_draft *draft,
-                              FILE **stream, firth_error *error) {
-    FIRTH_TRY(start_draft(arena, path, draft, stream, error));
-    firth_defer(arena, close_stream, *stream);
-    return FIRTH_OK;
-}
-
-firth_status firth_draft_file(firth_arena *arena, const char *path, int count,
-                              const firth_bytes *parts, firth_draft *draft, firth_error *error) {
-    FILE *stream;
-    FIRTH_TRY(start_draft(arena, path, draft, &stream, error));
-    bool is_written = true;
-    for (int i = 0; i < count && is_written; i++)
-        is_written = !parts[i].length || fwrite(parts[i].start, parts[i].length, 1, stream) == 1;
-    return fclose(stream) == 0 && is_written ? FIRTH_OK : firth_fail_errno(error, path, "write");
-}
-
-firth_status firth_publish(const firth_draft *draft, firth_error *error) {
-    if (draft->temporary && rename(draft->temporary, draft->path) != 0)
-        return firth_fail_errno(error, draft->path, "write");
-    return FIRTH_OK;
-}
-
-firth_status firth_write_file(firth_arena *arena, const char *path, int count,
-                              const firth_bytes *parts, firth_error *error) {
-    firth_arena *scratch = firth_child_arena(arena);
-    firth_draft draft;
-    firth_status status = firth_draft_file(scratch, path, count, parts, &draft, error);
-    if (status == FIRTH_OK) status = firth_publish(&draft, error);
-    firth_release(scratch);
-    return status;
-}
-
-static bool fill_and_close(int file, mode_t mode, int count, const firth_bytes *parts) {
-    bool is_written = !mode || fchmod(file, mode & 0777) == 0;
-    int64_t offset = 0;
-    for (int i = 0; i < count && is_written; offset += (int64_t)parts[i++].length)
-        is_written = firth_write_at(file, parts[i].start, parts[i].length, offset);
-    is_written = is_written && fsync(file) == 0;
-    return close(file) == 0 && is_written;
-}
-
-/* So that a rename lasts. Some file systems cannot do this, and the file is whole either way. */
-static void sync_folder(const char *path) {
-    int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (folder < 0) return;
-    fsync(folder);
-    close(folder);
-}
-
-firth_status firth_write_durably(firth_arena *arena, const char *path, int count,
-                                 const firth_bytes *parts, firth_error *error) {
-    if (firth_is_special_file(path)) return firth_write_file(arena, path, count, parts, error);
-    mode_t mode = 0;
-    const char *target = find_replaced(arena, path, &mode);
-    const char *partial = firth_format(arena, "%s.partial", target);
-    const char *folder = firth_folder_of(arena, target);
-    unlink(partial);
-    int file = open(partial, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (file < 0) return firth_fail_errno(error, path, "write");
-    if (fill_and_close(file, mode, count, parts) && rename(partial, target) == 0) {
-        sync_folder(folder);
-        return FIRTH_OK;
-    }
-    firth_status status = firth_fail_errno(error, path, "write");
-    unlink(partial);
-    return status;
-}
-
 firth_status firth_make_folder(firth_arena *arena, const char *path, firth_error *error) {
     if (firth_is_folder(path)) return FIRTH_OK;
     char *prefix = copy_string(arena, path);
@@ -249,6 +116,12 @@ firth_status firth_make_folder(firth_arena *arena, const char *path, firth_error
     }
     if (mkdir(path, 0777) == 0 || (errno == EEXIST && firth_is_folder(path))) return FIRTH_OK;
     return firth_fail_errno(error, path, "make this folder");
+}
+
+const char *firth_temporary_folder(firth_arena *arena) {
+    const char *named = getenv("TMPDIR");
+    const char *folder = named && firth_is_folder(named) ? firth_real_path(arena, named) : NULL;
+    return folder ? folder : "/tmp";
 }
 
 bool firth_file_exists(const char *path) {
@@ -283,6 +156,11 @@ bool firth_is_same_file(const char *path, const char *other) {
     struct stat a, b;
     return stat(path, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev &&
            a.st_ino == b.st_ino;
+}
+
+const char *firth_real_path(firth_arena *arena, const char *path) {
+    char resolved[PATH_MAX];
+    return firth_copy_string(arena, realpath(path, resolved));
 }
 
 const char *firth_folder_of(firth_arena *arena, const char *path) {

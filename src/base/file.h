@@ -1,4 +1,4 @@
-/* Files are read whole and replaced by rename, so a failure never leaves half of one. */
+/* Reading files, and questions about paths. base/draft.h writes files. */
 #ifndef FIRTH_BASE_FILE_H
 #define FIRTH_BASE_FILE_H
 
@@ -19,12 +19,6 @@ typedef struct firth_reader {
     const char *path;
     FILE *stream;
 } firth_reader;
-
-/* New contents that wait beside their destination. Unless published, they go with their arena. */
-typedef struct firth_draft {
-    const char *path;
-    const char *temporary; /* NULL for a device or a pipe, which is written directly */
-} firth_draft;
 
 static inline firth_location firth_in_file(const char *path) {
     return (firth_location){.file = path};
@@ -57,36 +51,11 @@ firth_status firth_read_bounded_file(firth_arena *arena, const char *path, int m
 bool firth_read_at(int file, void *bytes, size_t length, int64_t offset);
 bool firth_write_at(int file, const void *bytes, size_t length, int64_t offset);
 
-/* Writes the parts, one after another. A symbolic link is followed, and permissions are kept. */
-firth_status firth_draft_file(firth_arena *arena, const char *path, int count,
-                              const firth_bytes *parts, firth_draft *draft, firth_error *error);
-firth_status firth_publish(const firth_draft *draft, firth_error *error);
-
-/* A draft that is written bit by bit. The stream is closed with the arena. */
-firth_status firth_open_draft(firth_arena *arena, const char *path, firth_draft *draft,
-                              FILE **stream, firth_error *error);
-
-/* Drafts and publishes. */
-firth_status firth_write_file(firth_arena *arena, const char *path, int count,
-                              const firth_bytes *parts, firth_error *error);
-
-/* The same for a file that is replaced again and again, and must outlast a crash: it is on the disk
- * before it is renamed. A killed process leaves only PATH.partial, which the next one takes over.
- */
-firth_status firth_write_durably(firth_arena *arena, const char *path, int count,
-                                 const firth_bytes *parts, firth_error *error);
-
 /* Makes the folder and those above it, where they are missing. */
 firth_status firth_make_folder(firth_arena *arena, const char *path, firth_error *error);
 
-/* A new folder inside `parent`. It goes with the arena, after the files made by firth_scratch_file.
- */
-firth_status firth_scratch_folder(firth_arena *arena, const char *parent, const char **path,
-                                  firth_error *error);
-const char *firth_scratch_file(firth_arena *arena, const char *folder, const char *name);
-
-/* With all that is in it. It has the type that firth_defer takes. */
-void firth_remove_folder(void *path);
+/* TMPDIR if that is a folder, and else /tmp. The path is absolute. */
+const char *firth_temporary_folder(firth_arena *arena);
 
 bool firth_file_exists(const char *path);
 bool firth_is_folder(const char *path);
@@ -97,9 +66,13 @@ bool firth_is_same_file(const char *path, const char *other);
  * what `file` links to? Caches of models keep each file as a link into one folder of contents. */
 bool firth_is_beside(firth_arena *arena, const char *path, const char *file);
 
+/* Absolute and without links. NULL, with errno set, unless it exists. */
+const char *firth_real_path(firth_arena *arena, const char *path);
+
+/* A relative path is taken to start at the folder. */
+const char *firth_path_from(firth_arena *arena, const char *folder, const char *path);
+
 const char *firth_folder_of(firth_arena *arena, const char *path);
-const char *firth_path_from(firth_arena *arena, const char *folder,
-                            const char *path); /* if relative */
 const char *firth_base_name(const char *path);
 const char *firth_extension(const char *path); /* with its dot, or "" */
 

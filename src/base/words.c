@@ -28,6 +28,14 @@ bool firth_split_words(firth_arena *arena, const char *text, firth_strings *word
     return !quote;
 }
 
+void firth_add_words(firth_arena *arena, firth_strings *words, const char *text) {
+    while (text && *(text += strspn(text, blanks))) {
+        int length = (int)strcspn(text, blanks);
+        FIRTH_PUSH(arena, *words, firth_format(arena, "%.*s", length, text));
+        text += length;
+    }
+}
+
 bool firth_matches(const char *word, const char *patterns) {
     char pattern[64];
     for (size_t length; (length = strcspn(patterns += strspn(patterns, " "), " "));

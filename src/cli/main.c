@@ -5,11 +5,11 @@
 #include "cli/options/compile_commands.h"
 #include "cli/report/progress.h"
 #include "cli/report/report.h"
+#include "cli/signals.h"
 #include "cli/watch/watching.h"
 #include "driver/network/network.h"
 #include "run/c_program.h"
 
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -157,7 +157,7 @@ static int run_command(const command *c, int count, char **words) {
 }
 
 int main(int count, char **words) {
-    signal(SIGCHLD, SIG_DFL); /* if it were ignored, children could not be waited for */
+    firth_prepare_for_signals();
     if (count && firth_matches(firth_base_name(words[0]), "cc gcc firth-cc")) /* a link to it */
         return firth_cc(count - 1, words + 1);
     if (count < 2) {

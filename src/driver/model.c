@@ -173,14 +173,13 @@ firth_strings firth_model_flags(const firth_c_job *job) {
 }
 
 firth_status firth_build_preparer(const firth_c_job *job, const firth_compiled_program *compiled,
-                                  const char *folder, firth_preparer **preparer,
-                                  firth_error *error) {
+                                  firth_preparer **preparer, firth_error *error) {
     *preparer = NULL;
     if (!compiled->preparation) return FIRTH_OK;
     firth_strings flags = {0};
     firth_add_words(job->arena, &flags, "-O2 -ffp-contract=off -pipe");
     firth_cc_run run;
-    FIRTH_TRY(firth_start_cc(job->arena, folder, compiled->preparation, flags, &run, error));
+    FIRTH_TRY(firth_start_cc(job->arena, compiled->preparation, flags, &run, error));
     FIRTH_TRY(firth_finish_cc(&run, error));
     firth_library library;
     FIRTH_TRY(firth_open_library(job->arena, run.library, &library, error));

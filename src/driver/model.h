@@ -51,10 +51,9 @@ firth_strings firth_model_flags(const firth_c_job *job);
 
 typedef int firth_preparer(void *weights, const void *const *tables);
 
-/* Compiles and loads the preparation, in a scratch folder inside `folder`. */
+/* Compiles and loads the preparation. */
 firth_status firth_build_preparer(const firth_c_job *job, const firth_compiled_program *compiled,
-                                  const char *folder, firth_preparer **preparer,
-                                  firth_error *error);
+                                  firth_preparer **preparer, firth_error *error);
 
 /* Fills the zeroed weights. */
 firth_status firth_prepare_weights(const firth_program *program,

@@ -5,6 +5,7 @@
 #include <locale.h>
 #include <pthread.h>
 #include <semaphore.h>
+#include <signal.h>
 
 enum { STACK_SIZE = 64 << 20 };
 
@@ -34,9 +35,18 @@ static void pass_on(void *data, const char *stage, int done, int total) {
     await(&r->compilers_turn);
 }
 
+/* A file of the cache that passes `ulimit -f` is then an error, and does not end the process. */
+static void survive_file_limit(void) {
+    sigset_t blocked;
+    sigemptyset(&blocked);
+    sigaddset(&blocked, SIGXFSZ);
+    pthread_sigmask(SIG_BLOCK, &blocked, NULL);
+}
+
 static void *compile(void *data) {
     relay *r = data;
     fesetenv(FE_DFL_ENV);
+    survive_file_limit();
     locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0), before = uselocale(plain);
     r->status =
         r->work(r->data, (firth_progress){r->progress.report ? pass_on : NULL, r}, r->error);

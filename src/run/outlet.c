@@ -1,6 +1,7 @@
 #include "run/outlet.h"
 
 #include "arrays/npy.h"
+#include "base/draft.h"
 #include "run/tokens.h"
 
 #include <string.h>
@@ -46,6 +47,8 @@ firth_status firth_publish_outlets(firth_arena *arena, const firth_outlet *outle
         if (!firth_write_at(fileno(out->stream), header.start, header.length, 0))
             return firth_fail_errno(error, out->path, "write");
     }
+    for (const firth_outlet *out = outlets; out < outlets + count; out++)
+        if (out->draft.temporary) FIRTH_TRY(firth_finish_draft(&out->draft, out->stream, error));
     for (int i = 0; i < count; i++)
         FIRTH_TRY(firth_publish(&outlets[i].draft, error));
     return FIRTH_OK;

@@ -4,7 +4,7 @@
 #define FIRTH_RUN_OUTLET_H
 
 #include "arrays/summary.h"
-#include "base/file.h"
+#include "base/draft.h"
 #include "ir/network.h"
 
 /* All zeros but for the label is a result that is not wanted. */

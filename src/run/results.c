@@ -1,6 +1,7 @@
 #include "run/results.h"
 
 #include "arrays/npy.h"
+#include "base/draft.h"
 #include "run/bind.h"
 #include "run/files.h"
 #include "run/network_module.h"

@@ -10,6 +10,7 @@
 #include "train/checkpoint.h"
 
 #include "arrays/bundle.h"
+#include "base/draft.h"
 #include "train/model/parts.h"
 
 #include <inttypes.h>

@@ -3,6 +3,7 @@
  *
  *   source_dump FOLDER NAME=SPEC...       only the last is printed; the others share its shelf */
 #include "arrays/npy.h"
+#include "base/draft.h"
 #include "sources/source.h"
 
 #include <fenv.h>

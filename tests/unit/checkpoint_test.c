@@ -1,4 +1,5 @@
 /* Checkpoints of learners that are laid out by hand, so nothing is compiled. */
+#include "base/scratch_folder.h"
 #include "train/checkpoint.h"
 #include "train/model/mlp.h"
 
@@ -158,7 +159,7 @@ typedef struct trial {
 static firth_status with_checkpoint(firth_arena *arena, void *data, firth_error *error) {
     setting s = {.arena = arena};
     FIRTH_TRY(firth_scratch_folder(arena, P_tmpdir, &s.folder, error));
-    s.path = firth_scratch_file(arena, s.folder, "run.safetensors");
+    s.path = firth_path_from(arena, s.folder, "run.safetensors");
     firth_learner l = learner_of(&s, usual, 2, 0);
     assert_int_equal(save(&s, &l), FIRTH_OK);
     ((const trial *)data)->run(&s);

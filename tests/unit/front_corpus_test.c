@@ -6,6 +6,7 @@
  * with `partly_`. The line of each loop that is left as written says `// refused: PART OF REASON`,
  * and each region's kernel must run unless a line of the file says `// may fall back`. */
 #include "base/process.h"
+#include "base/scratch_folder.h"
 #include "front/c/entry.h"
 #include "ir/evaluate.h"
 #include "ir/interpret.h"
@@ -146,7 +147,7 @@ static firth_status build(trial *t, int count, const char *name, void **library)
             "#define firth_set_globals globals%d\n%s"
             "#undef firth_call_entry\n#undef firth_get_defaults\n#undef firth_set_globals\n",
             i, i, i, t->subjects.items[i].entry.harness);
-    const char *path = firth_scratch_file(t->arena, t->folder, name);
+    const char *path = firth_path_from(t->arena, t->folder, name);
     const char *words[] = {"cc",
                            "-xc",
                            "-",

@@ -1,5 +1,7 @@
 /* The C front end's handling of text, and what it says of a region's parameters. */
+#include "base/draft.h"
 #include "base/process.h"
+#include "base/scratch_folder.h"
 #include "front/c/entry.h"
 
 #include <setjmp.h>
@@ -48,7 +50,7 @@ static void assert_holds(const char *text, const char *part) {
 }
 
 static const char *write_file(bench *b, const char *name, const char *text) {
-    const char *path = firth_scratch_file(b->arena, b->folder, name);
+    const char *path = firth_path_from(b->arena, b->folder, name);
     firth_bytes bytes = firth_bytes_of(text);
     succeed(b, firth_write_file(b->arena, path, 1, &bytes, &b->error));
     return path;
@@ -104,7 +106,7 @@ static const char *command_output(bench *b, firth_strings words, const char *inp
 }
 
 static const char *run(bench *b, const char *code, const char *flag) {
-    const char *program = firth_scratch_file(b->arena, b->folder, "program");
+    const char *program = firth_path_from(b->arena, b->folder, "program");
     const char *words[] = {
         "cc", "-xc",   "-",  "-O1",     "-Wall", "-Wextra", "-Werror", "-Wno-unknown-pragmas",
         "-o", program, "-I", b->folder, flag};

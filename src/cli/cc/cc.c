@@ -1,5 +1,7 @@
 #include "cli/cc/cc.h"
 
+#include "base/draft.h"
+#include "base/scratch_folder.h"
 #include "base/words.h"
 #include "cli/cc/children.h"
 #include "cli/cc/compiler.h"
@@ -227,7 +229,8 @@ static firth_status finish_link(driver *d, firth_error *error) {
 
 static firth_status accompany(driver *d, firth_strings command, firth_error *error) {
     FIRTH_TRY(firth_catch_interrupts(d->arena, error));
-    FIRTH_TRY(firth_make_workplace(d->arena, &d->call.folder, error));
+    FIRTH_TRY(
+        firth_scratch_folder(d->arena, firth_temporary_folder(d->arena), &d->call.folder, error));
     FIRTH_TRY(firth_start_real_compiler(d->arena, command, error));
     firth_status status = improve_all(d, error);
     d->exit_status = firth_await_real_compiler();

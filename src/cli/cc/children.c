@@ -1,18 +1,15 @@
 #include "cli/cc/children.h"
 
-#include "base/file.h"
+#include "base/process.h"
 #include "run/isolate.h"
 
 #include <errno.h>
 #include <signal.h>
-#include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-extern char **environ;
 
 enum {
     PATIENCE = 120
@@ -23,25 +20,17 @@ static const int interrupts[] = {SIGHUP, SIGINT, SIGPIPE, SIGQUIT, SIGTERM};
 /* Shared with the worker, which sets its own id before it looks for an interrupt. */
 static struct family {
     _Atomic int interrupt;
-    _Atomic pid_t compiler, worker; /* or 0. The worker leads a group */
+    _Atomic pid_t compiler, worker; /* or 0. Each leads a group */
     _Atomic bool has_returned;      /* the worker's work */
 } *family;
 
-static char **list_words(firth_arena *arena, firth_strings words) {
+firth_status firth_become(firth_arena *arena, firth_strings words, firth_error *error) {
     char **list = FIRTH_NEW_ARRAY(arena, char *, words.count + 1);
     memcpy(list, words.items, (size_t)words.count * sizeof *list);
-    return list;
-}
-
-static firth_status fail_to_start(const char *program, int number, firth_error *error) {
+    execvp(list[0], list);
     return firth_fail(error, FIRTH_NOWHERE, FIRTH_SYSTEM_ERROR,
                       "cannot start the C compiler '%s': %s; install one, or name it in FIRTH_CC",
-                      program, strerror(number));
-}
-
-firth_status firth_become(firth_arena *arena, firth_strings words, firth_error *error) {
-    execvp(words.items[0], list_words(arena, words));
-    return fail_to_start(words.items[0], errno, error);
+                      list[0], strerror(errno));
 }
 
 /* Interrupts */
@@ -50,7 +39,7 @@ static void pass_on(int number) {
     int saved = errno;
     pid_t compiler = family->compiler;
     family->interrupt = number;
-    if (compiler) kill(compiler, number);
+    if (compiler) kill(-compiler, number);
     if (family->worker) kill(-family->worker, SIGKILL);
     errno = saved;
 }
@@ -82,32 +71,22 @@ bool firth_is_interrupted(void) {
     return family->interrupt;
 }
 
-/* The workplace */
-
-firth_status firth_make_workplace(firth_arena *arena, const char **folder, firth_error *error) {
-    const char *parent = getenv("TMPDIR");
-    FIRTH_TRY(firth_scratch_folder(arena, parent && firth_is_folder(parent) ? parent : "/tmp",
-                                   folder, error));
-    firth_defer(arena, firth_remove_folder, (void *)*folder);
-    return FIRTH_OK;
-}
-
 /* The real compiler */
 
 firth_status firth_start_real_compiler(firth_arena *arena, firth_strings words,
                                        firth_error *error) {
     pid_t child;
-    int failure =
-        posix_spawnp(&child, words.items[0], NULL, NULL, list_words(arena, words), environ);
-    if (failure) return fail_to_start(words.items[0], failure, error);
+    firth_command cc = {"the C compiler", "install one, or name it in FIRTH_CC", .words = words};
+    FIRTH_TRY(firth_start_in_the_open(arena, &cc, &child, error));
     family->compiler = child;
-    if (family->interrupt) kill(child, family->interrupt);
+    if (family->interrupt) kill(-child, family->interrupt);
     return FIRTH_OK;
 }
 
 int firth_await_real_compiler(void) {
     int how;
     pid_t ended = waitpid(family->compiler, &how, 0);
+    if (ended > 0 && WIFSIGNALED(how)) kill(-ended, SIGTERM); /* whatever it left at work */
     family->compiler = 0;
     return ended < 0 ? EXIT_FAILURE : WIFSIGNALED(how) ? 128 + WTERMSIG(how) : WEXITSTATUS(how);
 }

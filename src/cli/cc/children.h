@@ -13,9 +13,6 @@ firth_status firth_become(firth_arena *arena, firth_strings words, firth_error *
 firth_status firth_catch_interrupts(firth_arena *arena, firth_error *error);
 bool firth_is_interrupted(void);
 
-/* A folder in TMPDIR, which goes with the arena, whatever is in it by then. */
-firth_status firth_make_workplace(firth_arena *arena, const char **folder, firth_error *error);
-
 firth_status firth_start_real_compiler(firth_arena *arena, firth_strings words, firth_error *error);
 int firth_await_real_compiler(void); /* its exit status, as a shell would give it */
 

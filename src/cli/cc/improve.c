@@ -1,5 +1,6 @@
 #include "cli/cc/improve.h"
 
+#include "base/draft.h"
 #include "base/words.h"
 #include "cli/cc/dialect.h"
 #include "cli/cc/halves.h"

@@ -1,4 +1,5 @@
 /* build: the code, and the files that go with it. None appears before all are ready. */
+#include "base/draft.h"
 #include "cli/commands.h"
 #include "cli/compile/product.h"
 #include "cli/report/progress.h"
@@ -177,8 +178,7 @@ static firth_status draft_code(builder *b, bool is_library) {
     if (!is_library) return add_draft(b, path, b->product.code.count, b->product.code.items);
     firth_bytes library;
     firth_report_stage(b->job, "running the C compiler");
-    FIRTH_TRY(firth_linkable_library(b->job, whole_code(b), b->product.file->store.folder, &library,
-                                     b->error));
+    FIRTH_TRY(firth_linkable_library(b->job, whole_code(b), &library, b->error));
     return add_draft(b, path, 1, &library);
 }
 
@@ -187,7 +187,7 @@ static firth_status describe_footprint(const builder *b, firth_text *out) {
     const firth_weight_store *store = &b->product.file->store;
     firth_footprint f;
     firth_report_stage(b->job, "measuring the code");
-    FIRTH_TRY(firth_measure_footprint(b->job, whole_code(b), store->folder, &f, b->error));
+    FIRTH_TRY(firth_measure_footprint(b->job, whole_code(b), &f, b->error));
     bool is_apart = store->place == FIRTH_APART;
     int64_t statics = f.initialised + f.zeroed,
             prepared = is_apart ? firth_prepared_bytes(store) : 0;
@@ -211,8 +211,7 @@ static firth_status draft_output(builder *b, firth_text *summary) {
                                 : is_library ? FIRTH_IN_SCRATCH
                                              : FIRTH_IN_TEXT;
     FIRTH_TRY(firth_protect_sources(b->job, r->output, b->error));
-    FIRTH_TRY(firth_make_product(r, place, firth_folder_of(b->job->arena, r->output), &b->product,
-                                 b->error));
+    FIRTH_TRY(firth_make_product(r, place, &b->product, b->error));
     const firth_built_file *file = b->product.file;
     if (r->weights && !file->store.owner)
         return firth_fail(b->error, firth_in_file(r->weights), FIRTH_BAD_INPUT,

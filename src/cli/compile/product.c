@@ -161,12 +161,12 @@ static firth_status add_sources(const firth_c_job *job, firth_product *p, firth_
 }
 
 firth_status firth_make_product(const firth_request *request, firth_weights_place place,
-                                const char *folder, firth_product *p, firth_error *error) {
+                                firth_product *p, firth_error *error) {
     firth_arena *arena = request->job.arena;
     *p = (firth_product){.declarations.arena = arena,
                          .derivatives.arena = arena,
                          .sources.arena = arena,
-                         .file = firth_new_built_file(arena, place, folder)};
+                         .file = firth_new_built_file(arena, place)};
     add_for_gpu(&request->job, p, firth_open_gpu_file);
     FIRTH_TRY(request->network ? generate_network(request, p, error)
                                : generate_models_and_c(request->job, p, error));

@@ -15,9 +15,8 @@ typedef struct firth_product {
     firth_built_file *file;
 } firth_product;
 
-/* `folder` is for scratch files. */
 firth_status firth_make_product(const firth_request *request, firth_weights_place place,
-                                const char *folder, firth_product *product, firth_error *error);
+                                firth_product *product, firth_error *error);
 
 void firth_print_product(firth_text *out, const firth_product *product);
 

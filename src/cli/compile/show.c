@@ -1,4 +1,5 @@
 /* explain and show: the commands that say what would be compiled. */
+#include "base/draft.h"
 #include "base/process.h"
 #include "cli/commands.h"
 #include "cli/compile/product.h"
@@ -80,7 +81,7 @@ static firth_status draw(firth_text *text, firth_error *error) {
 static firth_status render_code(const firth_request *request, firth_text *text,
                                 firth_error *error) {
     firth_product p;
-    FIRTH_TRY(firth_make_product(request, FIRTH_LEFT_OUT, NULL, &p, error));
+    FIRTH_TRY(firth_make_product(request, FIRTH_LEFT_OUT, &p, error));
     firth_print_product(text, &p);
     return FIRTH_OK;
 }

@@ -1,5 +1,6 @@
 #include "cli/train/report.h"
 
+#include "base/draft.h"
 #include "cli/train/curves.h"
 #include "run/timing.h"
 

@@ -1,4 +1,5 @@
 /* firth train, on the library's trainer. Of several ranks, only the first prints and writes. */
+#include "base/draft.h"
 #include "cli/call/device.h"
 #include "cli/commands.h"
 #include "cli/report/progress.h"

@@ -1,6 +1,9 @@
 #include "cli/tune/track.h"
 
+#include "base/draft.h"
+#include "base/scratch_folder.h"
 #include "cli/watch/recording.h"
+#include "driver/cache/folder.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -141,7 +144,7 @@ static firth_status build(void *data, firth_candidate *candidate, double deadlin
                           firth_error *error) {
     ground *g = data;
     candidate->folder = firth_format(g->arena, "%s/%d", g->folder, ++g->builds);
-    FIRTH_TRY(firth_make_folder(g->arena, candidate->folder, error));
+    FIRTH_TRY(firth_require_private_folder(g->arena, candidate->folder, error));
     FIRTH_TRY(supervise(g, build_here, &(building){g, candidate}, deadline, error));
     candidate->is_repeat = is_repeat(g, candidate);
     if (candidate->is_repeat) return FIRTH_OK;
@@ -155,7 +158,7 @@ static firth_status build(void *data, firth_candidate *candidate, double deadlin
 
 static void discard(void *data, const firth_candidate *candidate) {
     (void)data;
-    firth_remove_folder((void *)candidate->folder);
+    firth_remove_tree(candidate->folder);
 }
 
 /* Racing */
@@ -285,7 +288,6 @@ firth_status firth_open_track(const firth_tuning_subject *subject,
     void *shared;
     FIRTH_TRY(firth_open_cache(arena, &cache, error));
     FIRTH_TRY(firth_scratch_folder(arena, cache.folder, &g->folder, error));
-    firth_defer(arena, firth_remove_folder, (void *)g->folder);
     FIRTH_TRY(firth_open_recording(arena, r->model ? r->model->path : NULL, error));
     FIRTH_TRY(firth_share(arena, sizeof *g->timed, &shared, error));
     g->timed = shared;

@@ -1,4 +1,5 @@
 /* tune: what is searched from, what is saved, and what is said of it. */
+#include "base/draft.h"
 #include "cli/commands.h"
 #include "cli/report/json.h"
 #include "cli/report/progress.h"

@@ -1,5 +1,6 @@
 #include "cli/watch/watching.h"
 
+#include "base/draft.h"
 #include "cli/watch/debugging.h"
 #include "cli/watch/recording.h"
 #include "cli/watch/timeline.h"
@@ -33,8 +34,7 @@ static firth_status write_trace(const firth_request *request, const firth_draft 
     const firth_recording *r = firth_the_recording();
     firth_write_timeline(request->job.arena, firth_join(request->job.arena, request->sources),
                          stream);
-    if (fflush(stream) != 0 || ferror(stream))
-        return firth_fail_errno(error, request->trace, "write");
+    FIRTH_TRY(firth_finish_draft(draft, stream, error));
     fflush(stdout);
     if (r->lost_slices)
         fprintf(stderr,

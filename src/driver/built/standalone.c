@@ -4,6 +4,7 @@
 #include "driver/built/entries.h"
 #include "driver/derived.h"
 #include "driver/identifier.h"
+#include "driver/load/library.h"
 #include "driver/load/loader.h"
 #include "driver/load/open_model.h"
 #include "driver/prototype.h"
@@ -19,10 +20,9 @@ static const char *const endings[] = {
     "",         "_with",         "_in",          "_workspace",       "_workspace_for", "_extent",
     "_message", "_load_weights", "_use_weights", "_prepare_weights", "_weights_bytes"};
 
-firth_built_file *firth_new_built_file(firth_arena *arena, firth_weights_place place,
-                                       const char *folder) {
+firth_built_file *firth_new_built_file(firth_arena *arena, firth_weights_place place) {
     firth_built_file *file = FIRTH_NEW(arena, firth_built_file);
-    *file = (firth_built_file){.store = {place, .folder = folder},
+    *file = (firth_built_file){.store = {.place = place},
                                .fortran = {arena, .records_by_source.arena = arena}};
     return file;
 }
@@ -190,10 +190,10 @@ firth_status firth_make_standalone_derivative(const firth_c_job *job, const firt
 
 /* Linking */
 
-static firth_status store_library(const firth_c_job *job, const firth_open_model *model,
-                                  const char *name, const char *path, firth_error *error) {
-    const char *folder = model->cache.folder;
-    firth_built_file *file = firth_new_built_file(job->arena, FIRTH_IN_SCRATCH, folder);
+static firth_status store_library(firth_arena *holder, const firth_c_job *job,
+                                  const firth_open_model *model, const char *name, const char *path,
+                                  firth_error *error) {
+    firth_built_file *file = firth_new_built_file(job->arena, FIRTH_IN_SCRATCH);
     firth_standalone made;
     FIRTH_TRY(firth_make_standalone(job, &model->file,
                                     (firth_standalone_request){file, .name = name}, &made, error));
@@ -203,13 +203,10 @@ static firth_status store_library(const firth_c_job *job, const firth_open_model
     const char *count = firth_format(job->arena, "%s_launches", name);
     firth_print(&code, "%s", firth_export_number(job->arena, count, file->launches));
     firth_report_stage(job, "running the C compiler");
-    firth_bytes library;
     firth_strings flags = firth_model_flags(job);
     if (!firth_is_for_gpu(&job->options)) firth_forbid_unloading(job->arena, &flags);
-    FIRTH_TRY(
-        firth_compile_library(job->arena, folder, firth_string(&code), flags, &library, error));
     FIRTH_TRY(firth_check_unchanged(job->arena, model, error));
-    return firth_store_entry(job->arena, path, library, error);
+    return firth_store_library(holder, path, firth_string(&code), flags, error);
 }
 
 /* Under its own name, a model called `step` or `index` would lose to the C library's function. */
@@ -229,10 +226,9 @@ static firth_status link_model(firth_c_job job, const firth_model_file *file, fi
     FIRTH_PUSH(arena, *flags, path);
     for (int i = 0; i < FIRTH_COUNT(endings); i++)
         FIRTH_PUSH(arena, *flags, firth_format(arena, "-Wl,--wrap=%s%s", name, endings[i]));
+    if (firth_hold_entry(arena, path)) return FIRTH_OK;
     job.arena = firth_child_arena(arena);
-    firth_entry entry;
-    if (!firth_open_entry(job.arena, path, &entry))
-        FIRTH_TRY(store_library(&job, &model, wrapped, path, error));
+    FIRTH_TRY(store_library(arena, &job, &model, wrapped, path, error));
     firth_release(job.arena);
     return FIRTH_OK;
 }

@@ -20,8 +20,7 @@ typedef struct firth_built_file {
     int launches; /* of those */
 } firth_built_file;
 
-firth_built_file *firth_new_built_file(firth_arena *arena, firth_weights_place place,
-                                       const char *folder);
+firth_built_file *firth_new_built_file(firth_arena *arena, firth_weights_place place);
 
 typedef struct firth_standalone_request {
     firth_built_file *file;

@@ -1,6 +1,8 @@
 #include "driver/built/weight_store.h"
 
+#include "base/draft.h"
 #include "driver/built/replacing.h"
+#include "driver/tools/cc.h"
 #include "emit/prelude.h"
 
 #include <inttypes.h>
@@ -48,7 +50,7 @@ firth_status firth_add_weights(const firth_c_job *job, firth_weight_store *store
 
     firth_report_stage(job, "preparing the weights");
     firth_preparer *preparer;
-    FIRTH_TRY(firth_build_preparer(job, compiled, store->folder, &preparer, error));
+    FIRTH_TRY(firth_build_preparer(job, compiled, &preparer, error));
     char *memory = firth_allocate(arena, size + ALIGNMENT, 1);
     memory += -(uintptr_t)memory % ALIGNMENT;
     FIRTH_PUSH(arena, store->blocks, (firth_bytes){memory, size});
@@ -60,8 +62,8 @@ firth_status firth_add_weights(const firth_c_job *job, firth_weight_store *store
 static firth_status include_file(firth_text *out, const char *name, const firth_weight_store *store,
                                  firth_error *error) {
     const char *place;
-    FIRTH_TRY(firth_scratch_folder(out->arena, store->folder, &place, error));
-    const char *path = firth_scratch_file(out->arena, place, "weights");
+    FIRTH_TRY(firth_compiler_scratch(out->arena, &place, error));
+    const char *path = firth_path_from(out->arena, place, "weights");
     FIRTH_TRY(firth_write_file(out->arena, path, store->blocks.count, store->blocks.items, error));
     firth_print(out, "__asm__(\".pushsection .rodata\\n.balign %d\\n%s:\\n.incbin \\\"", ALIGNMENT,
                 name);

@@ -7,7 +7,7 @@
 #define FIRTH_DRIVER_BUILT_WEIGHT_STORE_H
 
 #include "driver/built/weights_file.h"
-#include "driver/cache/cache.h"
+#include "driver/cache/key.h"
 #include "driver/embedding.h"
 #include "driver/model.h"
 #include "emit/fortran.h"
@@ -27,7 +27,6 @@ typedef struct firth_stored_program {
 
 typedef struct firth_weight_store {
     firth_weights_place place;
-    const char *folder; /* for scratch files, which go with the job's arena */
 
     /* Both are NULL unless the weights can be replaced. */
     firth_inventory *inventory;

@@ -1,5 +1,6 @@
 #include "driver/load/derivative.h"
 
+#include "driver/built/standalone.h"
 #include "driver/derived.h"
 #include "driver/load/library.h"
 #include "driver/load/open_model.h"
@@ -7,13 +8,17 @@
 #include "ir/external.h"
 #include "ir/walk.h"
 
-firth_status firth_find_entry_path(const firth_c_job *job, firth_bytes variant, const char **path,
-                                   firth_error *error) {
+firth_status firth_find_entry_path(const firth_c_job *job, firth_bytes variant,
+                                   firth_linkage linkage, const char **path, firth_error *error) {
     firth_cache cache;
     FIRTH_TRY(firth_open_cache(job->arena, &cache, error));
     firth_key key = firth_mix_compiler_file(job->arena, cache.build);
     if (job->unit) FIRTH_TRY(firth_sources_key(job, &cache, &key, error));
-    key = firth_mix_bytes(key, variant.start, variant.length);
+    /* The libraries of the models that the sources call are loaded with it, so must be whole too.
+     */
+    firth_strings links = {0};
+    if (firth_calls_sources(linkage)) FIRTH_TRY(firth_link_models(job, &links, error));
+    key = firth_mix_bytes(firth_mix_all(key, links), variant.start, variant.length);
     if (job->network) {
         key = firth_mix(key, job->network);
         FIRTH_TRY(firth_mix_file(&key, job->network, error));
@@ -48,7 +53,7 @@ firth_status firth_get_derivative(const firth_c_job *job, firth_program *subject
     }
     const char *path, *source = subject->location.file;
     firth_error missing;
-    FIRTH_TRY(firth_find_entry_path(job, firth_bytes_of(""), &path, error));
+    FIRTH_TRY(firth_find_entry_path(job, firth_bytes_of(""), linkage, &path, error));
     if (firth_load_runnable(job->arena, source, path, runnable, &missing) == FIRTH_OK)
         return FIRTH_OK;
 
@@ -58,6 +63,7 @@ firth_status firth_get_derivative(const firth_c_job *job, firth_program *subject
         FIRTH_TRY(firth_derive_to_run(job, subject, error));
     FIRTH_TRY(
         firth_store_runnable(&brief, source, subject, linkage, (firth_needs){0}, path, error));
+    FIRTH_TRY(firth_load_runnable(job->arena, source, path, runnable, error));
     firth_release(brief.arena);
-    return firth_load_runnable(job->arena, source, path, runnable, error);
+    return FIRTH_OK;
 }

@@ -6,8 +6,8 @@
 #include "driver/load/runnable.h"
 
 /* Where the cache keeps the program that the job's sources and options decide, with `variant`. */
-firth_status firth_find_entry_path(const firth_c_job *job, firth_bytes variant, const char **path,
-                                   firth_error *error);
+firth_status firth_find_entry_path(const firth_c_job *job, firth_bytes variant,
+                                   firth_linkage linkage, const char **path, firth_error *error);
 
 /* Uses up the subject, which the job's sources and options alone must decide. It is compiled, or
  * found in the cache. Without a derivative in the job, as for a GPU's network, it is taken as it

@@ -113,6 +113,17 @@ firth_key firth_mix_options(firth_arena *arena, firth_key key, const firth_optio
     return firth_mix(key, firth_string(&text));
 }
 
+firth_status firth_store_library(firth_arena *arena, const char *path, const char *code,
+                                 firth_strings flags, firth_error *error) {
+    firth_arena *scratch = firth_child_arena(arena);
+    firth_bytes library;
+    FIRTH_TRY(firth_compile_library(scratch, firth_system_compiler(scratch), code, flags, &library,
+                                    error));
+    FIRTH_TRY(firth_store_entry(arena, path, library, error));
+    firth_release(scratch);
+    return FIRTH_OK;
+}
+
 firth_status firth_callable_library(const firth_c_job *job, const firth_cache *cache, firth_key key,
                                     firth_build build, const char *harness, const char **path,
                                     firth_error *error) {
@@ -126,8 +137,7 @@ firth_status firth_callable_library(const firth_c_job *job, const firth_cache *c
     key = firth_mix(firth_mix_all(key, flags), harness);
     if (build == FIRTH_TUNED) key = firth_mix_options(arena, key, &job->options);
     *path = firth_entry_path(cache, key, ".so");
-    firth_bytes library;
-    if (firth_load_entry(arena, *path, &library)) return FIRTH_OK;
+    if (firth_hold_entry(arena, *path)) return FIRTH_OK;
 
     firth_report_stage(job, "compiling");
     firth_output output = {.code = ""};
@@ -138,16 +148,15 @@ firth_status firth_callable_library(const firth_c_job *job, const firth_cache *c
         firth_format(arena, "%s%s%s%s%s", output.code, exports, harness,
                      firth_export_number(arena, "firth_launches", output.launches),
                      firth_export_number(arena, "firth_whole_functions", output.whole_functions));
-    FIRTH_TRY(firth_compile_library(arena, cache->folder, code, flags, &library, error));
-    return firth_store_entry(arena, *path, library, error);
+    return firth_store_library(arena, *path, code, flags, error);
 }
 
-firth_status firth_linkable_library(const firth_c_job *job, const char *code, const char *folder,
-                                    firth_bytes *library, firth_error *error) {
+firth_status firth_linkable_library(const firth_c_job *job, const char *code, firth_bytes *library,
+                                    firth_error *error) {
     firth_strings flags = job->unit ? flags_for(job, FIRTH_TUNED) : firth_model_flags(job);
     /* Functions only: a program that links the library must share its globals. */
     firth_add_words(job->arena, &flags, "-fno-semantic-interposition -Wl,-Bsymbolic-functions");
     if (job->unit || !firth_is_for_gpu(&job->options)) firth_forbid_unloading(job->arena, &flags);
-    return firth_compile_with(job->arena, firth_cross_compiler(job->arena, &job->options.cpu),
-                              folder, code, flags, library, error);
+    return firth_compile_library(job->arena, firth_cross_compiler(job->arena, &job->options.cpu),
+                                 code, flags, library, error);
 }

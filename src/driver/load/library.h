@@ -32,8 +32,12 @@ firth_status firth_callable_library(const firth_c_job *job, const firth_cache *c
                                     firth_build build, const char *harness, const char **path,
                                     firth_error *error);
 
-/* Firth's `code` as a library for the user to link, made in a scratch folder inside `folder`. */
-firth_status firth_linkable_library(const firth_c_job *job, const char *code, const char *folder,
-                                    firth_bytes *library, firth_error *error);
+/* Compiles `code` into the cache's entry at `path`, which the arena then holds. */
+firth_status firth_store_library(firth_arena *arena, const char *path, const char *code,
+                                 firth_strings flags, firth_error *error);
+
+/* Firth's `code` as a library for the user to link. */
+firth_status firth_linkable_library(const firth_c_job *job, const char *code, firth_bytes *library,
+                                    firth_error *error);
 
 #endif

@@ -1,6 +1,7 @@
 /* A network that runs in this process: a library from the cache, or interpreted machines. */
 #include "driver/network/steps.h"
 
+#include "driver/load/library.h"
 #include "driver/load/loader.h"
 #include "driver/model.h"
 #include "driver/tools/cc.h"
@@ -28,11 +29,9 @@ static firth_status find_library(const firth_c_job *job, const char *code, const
     *path = firth_entry_path(
         &cache, firth_mix_compiler_file(arena, firth_mix(firth_mix_all(cache.build, flags), code)),
         ".so");
-    firth_bytes library;
-    if (firth_load_entry(arena, *path, &library)) return FIRTH_OK;
+    if (firth_hold_entry(arena, *path)) return FIRTH_OK;
     firth_report_stage(job, "running the C compiler");
-    FIRTH_TRY(firth_compile_library(arena, cache.folder, code, flags, &library, error));
-    return firth_store_entry(arena, *path, library, error);
+    return firth_store_library(arena, *path, code, flags, error);
 }
 
 static firth_status load_compiled(const firth_c_job *job, const firth_network *network,

@@ -79,11 +79,11 @@ static firth_status find_declared(firth_arena *arena, firth_open_model *m, firth
     key = mix_cut(firth_mix(key, m->file.bytes.start ? "bytes" : "file"), m->cut);
     const char *path = m->is_interpreted ? NULL : firth_entry_path(&m->cache, key, ".ports");
     firth_bytes record;
-    if (!path || !firth_load_entry(scratch, path, &record)) {
+    if (!path || !firth_recall(scratch, path, &record)) {
         firth_text text = {.arena = scratch};
         FIRTH_TRY(record_declared(scratch, m, &text, error));
         record = (firth_bytes){text.bytes, text.length};
-        if (path) FIRTH_TRY(firth_store_entry(scratch, path, record, error));
+        if (path) firth_remember(scratch, path, record);
     }
     firth_transfer_declared(&(firth_record){.arena = arena, .in = record.start}, &m->ports,
                             &m->data_files);
@@ -138,10 +138,7 @@ firth_status firth_begin_model(const firth_c_job *job, const firth_model_file *f
     *m = (firth_open_model){.job = *job, .file = *file, .is_interpreted = is_interpreted};
     m->job.unit = NULL;
     FIRTH_TRY(mix_model(file, &m->contents, error));
-    if (!is_interpreted) {
-        FIRTH_TRY(firth_open_cache(job->arena, &m->cache, error));
-        FIRTH_TRY(make_absolute(job->arena, &m->cache.folder, error));
-    }
+    if (!is_interpreted) FIRTH_TRY(firth_open_cache(job->arena, &m->cache, error));
     FIRTH_TRY(find_part(job->arena, m, firth_cut_of(job, file), error));
     FIRTH_TRY(firth_check_sizes(job, file, &m->ports, error));
     return mix_data(job->arena, m, &m->contents, error);
@@ -226,13 +223,13 @@ static firth_status get_compiled(firth_arena *arena, const firth_c_job *job,
     firth_error missing;
     if (firth_load_runnable(arena, m->file.path, path, r, &missing) == FIRTH_OK) return FIRTH_OK;
 
-    FIRTH_TRY(firth_make_folder(job->arena, cache.folder, error));
     FIRTH_TRY(import(job, m, premises, r, error));
     FIRTH_TRY(firth_store_runnable(job, m->file.path, &r->program, (firth_linkage){0}, r->needs,
                                    path, error));
+    FIRTH_TRY(firth_load_runnable(arena, m->file.path, path, r, error));
     firth_release(job->arena);
     malloc_trim(0); /* the model and the compiler's memory would otherwise stay with the process */
-    return firth_load_runnable(arena, m->file.path, path, r, error);
+    return FIRTH_OK;
 }
 
 firth_status firth_get_runnable(firth_arena *arena, const firth_open_model *m,

@@ -1,5 +1,6 @@
 #include "driver/load/pieces.h"
 
+#include "driver/cache/cache.h"
 #include "emit/prelude.h"
 
 #include <string.h>
@@ -10,8 +11,8 @@ enum { SHORTEST_SHARE = 40000, MOST_SHARES = 8 };
 static const char linkage[] =
     "#define FIRTH_KERNEL __attribute__((noinline, visibility(\"hidden\")))\n";
 
-static firth_status start_share(const firth_c_job *job, const char *code, const char *folder,
-                                firth_piece *share, firth_error *error) {
+static firth_status start_share(const firth_c_job *job, const char *code, firth_piece *share,
+                                firth_error *error) {
     firth_arena *arena = job->arena;
     firth_strings flags = firth_model_flags(job);
     FIRTH_PUSH(arena, flags, "-c");
@@ -20,19 +21,20 @@ static firth_status start_share(const firth_c_job *job, const char *code, const 
     firth_key key = firth_mix(firth_mix_all(cache.build, flags), code);
     *share =
         (firth_piece){.path = firth_entry_path(&cache, firth_mix_compiler_file(arena, key), ".o")};
-    if (firth_load_entry(arena, share->path, &(firth_bytes){0})) return FIRTH_OK;
-    return firth_start_cc(arena, folder, code, flags, &share->run, error);
+    if (firth_hold_entry(arena, share->path)) return FIRTH_OK;
+    return firth_start_cc(arena, code, flags, &share->run, error);
 }
 
 static firth_status store_share(firth_arena *arena, const firth_piece *share, firth_error *error) {
     FIRTH_TRY(firth_finish_cc(&share->run, error));
     firth_text object;
     FIRTH_TRY(firth_read_file(arena, share->run.library, &object, error));
-    return firth_store_entry(arena, share->path, (firth_bytes){object.bytes, object.length}, error);
+    firth_remember(arena, share->path, (firth_bytes){object.bytes, object.length});
+    return FIRTH_OK;
 }
 
 firth_status firth_start_pieces(const firth_c_job *job, const firth_compiled_program *compiled,
-                                const char *folder, firth_pieces *shares, firth_error *error) {
+                                firth_pieces *shares, firth_error *error) {
     long count = (long)strlen(compiled->kernels) / SHORTEST_SHARE,
          processors = sysconf(_SC_NPROCESSORS_ONLN);
     if (count > processors) count = processors;
@@ -54,15 +56,15 @@ firth_status firth_start_pieces(const firth_c_job *job, const firth_compiled_pro
         firth_print(&file, "%s", linkage);
         firth_print_with_prelude(&file, &job->options.cpu, firth_string(&texts[i]));
         firth_piece share;
-        FIRTH_TRY(start_share(job, firth_string(&file), folder, &share, error));
+        FIRTH_TRY(start_share(job, firth_string(&file), &share, error));
         FIRTH_PUSH(job->arena, *shares, share);
     }
     return FIRTH_OK;
 }
 
 firth_status firth_start_whole(const firth_c_job *job, const firth_compiled_program *compiled,
-                               firth_pieces shares, const char *more, const char *folder,
-                               firth_cc_run *run, firth_error *error) {
+                               firth_pieces shares, const char *more, firth_cc_run *run,
+                               firth_error *error) {
     firth_strings flags = firth_model_flags(job);
     FIRTH_EACH (share, shares) {
         if (share->run.process) FIRTH_TRY(store_share(job->arena, share, error));
@@ -72,5 +74,5 @@ firth_status firth_start_whole(const firth_c_job *job, const firth_compiled_prog
     if (shares.count) rest.kernels = compiled->steps;
     const char *code = firth_format(job->arena, "%s%s", shares.count ? linkage : "",
                                     firth_assemble(job, &rest, more));
-    return firth_start_cc(job->arena, folder, code, flags, run, error);
+    return firth_start_cc(job->arena, code, flags, run, error);
 }

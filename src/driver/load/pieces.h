@@ -15,11 +15,11 @@ typedef FIRTH_LIST(firth_piece) firth_pieces;
 
 /* Starts on the shares, unless the program is too small for more than one. */
 firth_status firth_start_pieces(const firth_c_job *job, const firth_compiled_program *compiled,
-                                const char *folder, firth_pieces *shares, firth_error *error);
+                                firth_pieces *shares, firth_error *error);
 
 /* Waits for them, and starts on the library of the whole program followed by `more`. */
 firth_status firth_start_whole(const firth_c_job *job, const firth_compiled_program *compiled,
-                               firth_pieces shares, const char *more, const char *folder,
-                               firth_cc_run *run, firth_error *error);
+                               firth_pieces shares, const char *more, firth_cc_run *run,
+                               firth_error *error);
 
 #endif

@@ -43,15 +43,15 @@ typedef struct parts {
     firth_text library, record;
 } parts;
 
-static firth_status start_alone(const firth_c_job *job, const parts *p, const char *folder,
-                                firth_cc_run *run, firth_error *error) {
+static firth_status start_alone(const firth_c_job *job, const parts *p, firth_cc_run *run,
+                                firth_error *error) {
     firth_pieces shares;
-    FIRTH_TRY(firth_start_pieces(job, &p->compiled, folder, &shares, error));
-    return firth_start_whole(job, &p->compiled, shares, p->exports, folder, run, error);
+    FIRTH_TRY(firth_start_pieces(job, &p->compiled, &shares, error));
+    return firth_start_whole(job, &p->compiled, shares, p->exports, run, error);
 }
 
-static firth_status start_with_sources(const firth_c_job *job, const parts *p, const char *folder,
-                                       firth_cc_run *run, firth_error *error) {
+static firth_status start_with_sources(const firth_c_job *job, const parts *p, firth_cc_run *run,
+                                       firth_error *error) {
     firth_text code = {.arena = job->arena};
     firth_print_macro_pragmas(&code, &job->options, true);
     firth_print(&code, "%s%s", p->linkage.declarations,
@@ -62,11 +62,11 @@ static firth_status start_with_sources(const firth_c_job *job, const parts *p, c
     firth_strings flags;
     FIRTH_TRY(firth_source_flags(job, &flags, error));
     FIRTH_PUSH(job->arena, flags, "-ffp-contract=off");
-    return firth_start_cc(job->arena, folder, firth_string(&code), flags, run, error);
+    return firth_start_cc(job->arena, firth_string(&code), flags, run, error);
 }
 
-static firth_status compile(const firth_c_job *job, firth_program *program, const char *folder,
-                            parts *p, firth_error *error) {
+static firth_status compile(const firth_c_job *job, firth_program *program, parts *p,
+                            firth_error *error) {
     p->exports = firth_format(job->arena, "%s\n%s", exports, firth_print_foresight(program));
     FIRTH_TRY(firth_compile_program(program, &job->options, "firth_model", job->progress,
                                     &p->compiled, error));
@@ -75,9 +75,9 @@ static firth_status compile(const firth_c_job *job, firth_program *program, cons
                      firth_export_number(job->arena, "firth_launches", p->compiled.launches));
     firth_report_stage(job, "running the C compiler");
     firth_cc_run run;
-    bool calls_sources = p->linkage.declarations && *p->linkage.declarations;
-    FIRTH_TRY((calls_sources ? start_with_sources : start_alone)(job, p, folder, &run, error));
-    FIRTH_TRY(firth_build_preparer(job, &p->compiled, folder, &p->preparer, error));
+    FIRTH_TRY(
+        (firth_calls_sources(p->linkage) ? start_with_sources : start_alone)(job, p, &run, error));
+    FIRTH_TRY(firth_build_preparer(job, &p->compiled, &p->preparer, error));
     FIRTH_TRY(firth_finish_cc(&run, error));
     return firth_read_file(job->arena, run.library, &p->library, error);
 }
@@ -116,7 +116,7 @@ static firth_status write_weights(const firth_c_job *job, const firth_program *p
     firth_report_stage(job, "preparing the weights");
     firth_arena *while_mapped = firth_child_arena(job->arena);
     void *weights = map_weights(while_mapped, entry->file, &l, PROT_READ | PROT_WRITE);
-    if (!weights) return firth_fail_errno(error, entry->draft.path, "map");
+    if (!weights) return firth_fail_errno(error, entry->path, "map");
     FIRTH_TRY(firth_fill_file(weights, (size_t)l.weights_size, fill,
                               &(filling){program, p, weights, error}));
     firth_release(while_mapped);
@@ -128,7 +128,7 @@ firth_status firth_store_runnable(const firth_c_job *job, const char *model, fir
                                   firth_error *error) {
     firth_arena *arena = job->arena;
     parts p = {linkage, .record.arena = arena};
-    if (!needs.count) FIRTH_TRY(compile(job, program, firth_folder_of(arena, path), &p, error));
+    if (!needs.count) FIRTH_TRY(compile(job, program, &p, error));
     firth_transfer_program(&(firth_record){.out = &p.record, .model = model}, program, &needs);
     layout l = lay_out(&p);
     int64_t end = record_start(&l) + l.record_size;
@@ -139,7 +139,7 @@ firth_status firth_store_runnable(const firth_c_job *job, const char *model, fir
     if (!firth_write_at(entry.file, p.library.bytes, p.library.length, 0) ||
         !firth_write_at(entry.file, p.record.bytes, p.record.length, record_start(&l)) ||
         !firth_write_at(entry.file, &l, sizeof l, end))
-        return firth_fail_errno(error, path, "write");
+        return firth_fail_storing(&entry, error);
     return firth_seal_entry(&entry, error);
 }
 

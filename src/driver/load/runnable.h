@@ -32,7 +32,12 @@ typedef struct firth_linkage {
     const char *declarations, *definitions;
 } firth_linkage;
 
-/* Compiles the program, unless there are needs, and stores the entry at `path`. */
+static inline bool firth_calls_sources(firth_linkage linkage) {
+    return linkage.declarations && *linkage.declarations;
+}
+
+/* Compiles the program, unless there are needs, and stores the entry at `path`. The job's arena
+ * holds it. */
 firth_status firth_store_runnable(const firth_c_job *job, const char *model, firth_program *program,
                                   firth_linkage linkage, firth_needs needs, const char *path,
                                   firth_error *error);

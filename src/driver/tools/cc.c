@@ -1,19 +1,12 @@
 #include "driver/tools/cc.h"
 
-#include "base/words.h"
+#include "base/draft.h"
+#include "base/scratch_folder.h"
+#include "driver/cache/folder.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-
-void firth_add_words(firth_arena *arena, firth_strings *words, const char *text) {
-    static const char blanks[] = " \t\n";
-    while (text && *(text += strspn(text, blanks))) {
-        int length = (int)strcspn(text, blanks);
-        FIRTH_PUSH(arena, *words, firth_format(arena, "%.*s", length, text));
-        text += length;
-    }
-}
 
 static const char *cpu_flags(const firth_cpu *cpu) {
     if (strcmp(cpu->name, "avx512") == 0) return "-mavx512f -mavx512dq -mavx512bw -mavx512vl -mfma";
@@ -52,7 +45,7 @@ firth_strings firth_compiler_in(firth_arena *arena, const char *variable) {
     return words;
 }
 
-static firth_command start_command(firth_arena *arena) {
+firth_command firth_system_compiler(firth_arena *arena) {
     firth_command cc = {.role = "the C compiler", .advice = "install one, or name it in FIRTH_CC"};
     cc.words = firth_compiler_in(arena, "FIRTH_CC");
     if (!cc.words.count) cc.words = firth_compiler_in(arena, "CC");
@@ -65,12 +58,12 @@ firth_command firth_cross_compiler(firth_arena *arena, const firth_cpu *cpu) {
                         .advice = "install it, or name one in FIRTH_CROSS_CC"};
     firth_add_words(arena, &cc.words, getenv("FIRTH_CROSS_CC"));
     if (!cc.words.count) firth_add_words(arena, &cc.words, foreign_compiler(cpu));
-    return cc.words.count ? cc : start_command(arena);
+    return cc.words.count ? cc : firth_system_compiler(arena);
 }
 
 /* The predefined macros hold the version and the processor's features. */
 firth_status firth_mix_compiler(firth_arena *arena, firth_key *key, firth_error *error) {
-    firth_command cc = start_command(arena);
+    firth_command cc = firth_system_compiler(arena);
     firth_add_words(arena, &cc.words, "-march=native -E -dM -x c -");
     firth_add_words(arena, &cc.words, getenv("FIRTH_CFLAGS"));
     firth_text macros;
@@ -98,27 +91,30 @@ firth_key firth_mix_command(firth_arena *arena, firth_key key, firth_strings wor
 }
 
 firth_key firth_mix_compiler_file(firth_arena *arena, firth_key key) {
-    firth_command cc = start_command(arena);
+    firth_command cc = firth_system_compiler(arena);
     firth_add_words(arena, &cc.words, getenv("FIRTH_CFLAGS"));
     return firth_mix_command(arena, key, cc.words);
 }
 
-static firth_status start(firth_arena *arena, firth_command cc, const char *folder,
-                          const char *code, firth_strings flags, firth_cc_run *run,
-                          firth_error *error) {
-    const char *place;
-    FIRTH_TRY(firth_scratch_folder(arena, folder, &place, error));
-    const char *source = firth_scratch_file(arena, place, "firth-output.c");
+firth_status firth_compiler_scratch(firth_arena *arena, const char **folder, firth_error *error) {
+    const char *parent = firth_temporary_folder(arena);
+    if (!firth_takes_code(parent)) FIRTH_TRY(firth_find_cache_folder(arena, &parent, error));
+    return firth_scratch_folder(arena, parent, folder, error);
+}
+
+static firth_status start(firth_arena *arena, firth_command cc, const char *code,
+                          firth_strings flags, firth_cc_run *run, firth_error *error) {
+    FIRTH_TRY(firth_compiler_scratch(arena, &cc.scratch, error));
+    const char *source = firth_path_from(arena, cc.scratch, "firth-output.c");
     /* Around an `asm`, gcc gives the assembler the file's path without escaping its quotes. */
     firth_bytes parts[] = {firth_bytes_of("#line 1 \"firth-output.c\"\n"), firth_bytes_of(code)};
     FIRTH_TRY(firth_write_file(arena, source, FIRTH_COUNT(parts), parts, error));
 
-    *run = (firth_cc_run){cc.words.items[0], firth_scratch_file(arena, place, "firth-output.so"),
+    *run = (firth_cc_run){cc.words.items[0], firth_path_from(arena, cc.scratch, "firth-output.so"),
                           NULL};
     firth_add_words(arena, &cc.words, "-shared -fPIC -w");
     FIRTH_PUSH(arena, cc.words, source);
-    FIRTH_EACH (flag, flags)
-        FIRTH_PUSH(arena, cc.words, *flag);
+    firth_add_all(arena, &cc.words, flags);
     const char *last[] = {"-o", run->library, "-lm"};
     for (int i = 0; i < FIRTH_COUNT(last); i++)
         FIRTH_PUSH(arena, cc.words, last[i]);
@@ -126,9 +122,9 @@ static firth_status start(firth_arena *arena, firth_command cc, const char *fold
     return firth_start_command(arena, &cc, &run->process, error);
 }
 
-firth_status firth_start_cc(firth_arena *arena, const char *folder, const char *code,
-                            firth_strings flags, firth_cc_run *run, firth_error *error) {
-    return start(arena, start_command(arena), folder, code, flags, run, error);
+firth_status firth_start_cc(firth_arena *arena, const char *code, firth_strings flags,
+                            firth_cc_run *run, firth_error *error) {
+    return start(arena, firth_system_compiler(arena), code, flags, run, error);
 }
 
 firth_status firth_finish_cc(const firth_cc_run *run, firth_error *error) {
@@ -143,12 +139,11 @@ void firth_forbid_unloading(firth_arena *arena, firth_strings *flags) {
     FIRTH_PUSH(arena, *flags, "-Wl,-z,nodelete");
 }
 
-firth_status firth_compile_with(firth_arena *arena, firth_command cc, const char *folder,
-                                const char *code, firth_strings flags, firth_bytes *library,
-                                firth_error *error) {
+firth_status firth_compile_library(firth_arena *arena, firth_command cc, const char *code,
+                                   firth_strings flags, firth_bytes *library, firth_error *error) {
     firth_arena *scratch = firth_child_arena(arena);
     firth_cc_run run;
-    FIRTH_TRY(start(scratch, cc, folder, code, flags, &run, error));
+    FIRTH_TRY(start(scratch, cc, code, flags, &run, error));
     FIRTH_TRY(firth_finish_cc(&run, error));
 
     firth_text contents;
@@ -156,9 +151,4 @@ firth_status firth_compile_with(firth_arena *arena, firth_command cc, const char
     *library = (firth_bytes){contents.bytes, contents.length};
     firth_release(scratch);
     return FIRTH_OK;
-}
-
-firth_status firth_compile_library(firth_arena *arena, const char *folder, const char *code,
-                                   firth_strings flags, firth_bytes *library, firth_error *error) {
-    return firth_compile_with(arena, start_command(arena), folder, code, flags, library, error);
 }

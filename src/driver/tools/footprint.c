@@ -33,14 +33,13 @@ static firth_status add_sections(firth_arena *arena, const char *object, firth_f
     return FIRTH_OK;
 }
 
-firth_status firth_measure_footprint(const firth_c_job *job, const char *code, const char *folder,
+firth_status firth_measure_footprint(const firth_c_job *job, const char *code,
                                      firth_footprint *footprint, firth_error *error) {
     firth_arena *arena = job->arena;
-    const char *place;
-    FIRTH_TRY(firth_scratch_folder(arena, folder, &place, error));
-    const char *object = firth_scratch_file(arena, place, "board.o"),
-               *frames = firth_scratch_file(arena, place, "board.su");
     firth_command cc = firth_cross_compiler(arena, &job->options.cpu);
+    FIRTH_TRY(firth_compiler_scratch(arena, &cc.scratch, error));
+    const char *object = firth_path_from(arena, cc.scratch, "board.o"),
+               *frames = firth_path_from(arena, cc.scratch, "board.su");
     *footprint = (firth_footprint){.compiler = cc.words.items[0]};
     firth_add_words(arena, &cc.words, "-O2 -w -fstack-usage -fno-asynchronous-unwind-tables");
     firth_add_source_options(job, &cc.words);

@@ -10,8 +10,7 @@ typedef struct firth_footprint {
     int64_t stack;                         /* all of its frames at once, so no call takes more */
 } firth_footprint;
 
-/* Compiles the code in a scratch folder inside `folder`. */
-firth_status firth_measure_footprint(const firth_c_job *job, const char *code, const char *folder,
+firth_status firth_measure_footprint(const firth_c_job *job, const char *code,
                                      firth_footprint *footprint, firth_error *error);
 
 #endif

@@ -1,17 +1,15 @@
 #include "driver/tools/nvcc.h"
 
+#include "base/draft.h"
+#include "base/scratch_folder.h"
 #include "driver/tools/cc.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-static const char *setting(const char *variable, const char *otherwise) {
-    const char *value = getenv(variable);
-    return value && *value ? value : otherwise;
-}
-
 static const char *architectures(void) {
-    return setting("FIRTH_CUDA_ARCH", "sm_80,sm_90,compute_75");
+    const char *named = getenv("FIRTH_CUDA_ARCH");
+    return named && *named ? named : "sm_80,sm_90,compute_75";
 }
 
 static firth_command start_command(firth_arena *arena) {
@@ -56,10 +54,9 @@ static firth_status compile(firth_arena *arena, firth_arena *scratch, const char
     firth_command nvcc = start_command(scratch);
     firth_add_words(scratch, &nvcc.words, "-fatbin -w --threads=0");
     FIRTH_TRY(add_architectures(scratch, &nvcc.words, error));
-    const char *folder;
-    FIRTH_TRY(firth_scratch_folder(scratch, setting("TMPDIR", "/tmp"), &folder, error));
-    const char *input = firth_scratch_file(scratch, folder, "kernels.cu"),
-               *output = firth_scratch_file(scratch, folder, "kernels.fatbin");
+    FIRTH_TRY(firth_scratch_folder(scratch, firth_temporary_folder(scratch), &nvcc.scratch, error));
+    const char *input = firth_path_from(scratch, nvcc.scratch, "kernels.cu"),
+               *output = firth_path_from(scratch, nvcc.scratch, "kernels.fatbin");
     FIRTH_TRY(firth_write_file(scratch, input, 1, &(firth_bytes){source, strlen(source)}, error));
     const char *last[] = {"-o", output, input};
     for (int i = 0; i < FIRTH_COUNT(last); i++)

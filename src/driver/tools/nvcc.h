@@ -4,7 +4,7 @@
 #ifndef FIRTH_DRIVER_TOOLS_NVCC_H
 #define FIRTH_DRIVER_TOOLS_NVCC_H
 
-#include "driver/cache/cache.h"
+#include "driver/cache/key.h"
 
 /* Mixes in its command, the identity of its file and the architectures, without starting it. */
 firth_key firth_mix_nvcc(firth_arena *arena, firth_key key);

@@ -1,5 +1,6 @@
 #include "train/model/file.h"
 
+#include "base/draft.h"
 #include "front/onnx/file/constants.h"
 #include "train/model/edits.h"
 

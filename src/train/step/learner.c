@@ -248,8 +248,8 @@ static firth_bytes describe(firth_arena *arena, const firth_recipe *r, bool lear
 static firth_status compile(writing *w, bool learns) {
     firth_composer *k = &w->k;
     const char *path, *source = k->job.models.items[0].path;
-    FIRTH_TRY(
-        firth_find_entry_path(&k->job, describe(k->job.arena, k->recipe, learns), &path, k->error));
+    FIRTH_TRY(firth_find_entry_path(&k->job, describe(k->job.arena, k->recipe, learns), k->linkage,
+                                    &path, k->error));
     firth_runnable *runnable = &w->out->runnable;
     if (firth_load_runnable(w->lasting, source, path, runnable, &(firth_error){0}) == FIRTH_OK)
         return FIRTH_OK;

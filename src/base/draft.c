@@ -1,0 +1,109 @@
+#include "base/draft.h"
+
+#include "base/scratch_folder.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static firth_status place(firth_arena *arena, const char *path, firth_draft *draft,
+                          firth_error *error) {
+    *draft = (firth_draft){.path = path};
+    if (firth_is_special_file(path)) return FIRTH_OK;
+    const char *replaced = firth_real_path(arena, path), *folder;
+    if (replaced) draft->path = replaced;
+    if (firth_scratch_folder(arena, firth_folder_of(arena, draft->path), &folder, error))
+        return firth_fail_errno(error, path, "write");
+    draft->temporary = firth_path_from(arena, folder, "draft");
+    return FIRTH_OK;
+}
+
+static bool keep_permissions(const firth_draft *draft, FILE *stream) {
+    struct stat old;
+    return !draft->temporary || stat(draft->path, &old) != 0 ||
+           fchmod(fileno(stream), old.st_mode & 0777) == 0;
+}
+
+static void close_stream(void *stream) {
+    fclose(stream);
+}
+
+static firth_status start(firth_arena *while_open, const char *path, const firth_draft *draft,
+                          FILE **stream, firth_error *error) {
+    *stream = fopen(draft->temporary ? draft->temporary : path, "wbe");
+    if (!*stream) return firth_fail_errno(error, path, "write");
+    firth_defer(while_open, close_stream, *stream);
+    return keep_permissions(draft, *stream) ? FIRTH_OK : firth_fail_errno(error, path, "write");
+}
+
+/* Over a network, a full disk or a quota may show only as a descriptor is closed. */
+static bool flush(FILE *stream) {
+    return fflush(stream) == 0 && !ferror(stream) &&
+           close(fcntl(fileno(stream), F_DUPFD_CLOEXEC, 0)) == 0;
+}
+
+firth_status firth_open_draft(firth_arena *arena, const char *path, firth_draft *draft,
+                              FILE **stream, firth_error *error) {
+    FIRTH_TRY(place(arena, path, draft, error));
+    return start(arena, path, draft, stream, error);
+}
+
+firth_status firth_finish_draft(const firth_draft *draft, FILE *stream, firth_error *error) {
+    return flush(stream) ? FIRTH_OK : firth_fail_errno(error, draft->path, "write");
+}
+
+firth_status firth_draft_file(firth_arena *arena, const char *path, int count,
+                              const firth_bytes *parts, firth_draft *draft, firth_error *error) {
+    FIRTH_TRY(place(arena, path, draft, error));
+    firth_arena *while_open = firth_child_arena(arena);
+    FILE *stream;
+    FIRTH_TRY(start(while_open, path, draft, &stream, error));
+    for (int i = 0; i < count && !ferror(stream); i++)
+        if (parts[i].length) fwrite(parts[i].start, parts[i].length, 1, stream);
+    if (!flush(stream)) return firth_fail_errno(error, path, "write");
+    firth_release(while_open);
+    return FIRTH_OK;
+}
+
+firth_status firth_publish(const firth_draft *draft, firth_error *error) {
+    if (draft->temporary && rename(draft->temporary, draft->path) != 0)
+        return firth_fail_errno(error, draft->path, "write");
+    return FIRTH_OK;
+}
+
+static bool sync_path(const char *path) {
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    bool is_synced = file >= 0 && fsync(file) == 0;
+    return file >= 0 && close(file) == 0 && is_synced;
+}
+
+static firth_status publish_durably(firth_arena *arena, const firth_draft *draft,
+                                    firth_error *error) {
+    const char *folder = firth_folder_of(arena, draft->path);
+    if (!sync_path(draft->temporary)) return firth_fail_errno(error, draft->path, "write");
+    FIRTH_TRY(firth_publish(draft, error));
+    sync_path(folder); /* some file systems cannot, and the file is whole either way */
+    return FIRTH_OK;
+}
+
+static firth_status replace(firth_arena *arena, const char *path, int count,
+                            const firth_bytes *parts, bool is_durable, firth_error *error) {
+    firth_arena *scratch = firth_child_arena(arena);
+    firth_draft draft;
+    firth_status status = firth_draft_file(scratch, path, count, parts, &draft, error);
+    if (status == FIRTH_OK && draft.temporary)
+        status =
+            is_durable ? publish_durably(scratch, &draft, error) : firth_publish(&draft, error);
+    firth_release(scratch);
+    return status;
+}
+
+firth_status firth_write_file(firth_arena *arena, const char *path, int count,
+                              const firth_bytes *parts, firth_error *error) {
+    return replace(arena, path, count, parts, false, error);
+}
+
+firth_status firth_write_durably(firth_arena *arena, const char *path, int count,
+                                 const firth_bytes *parts, firth_error *error) {
+    return replace(arena, path, count, parts, true, error);
+}

@@ -145,7 +145,7 @@ firth_status firth_store_entry(firth_arena *arena, const char *path, firth_bytes
     return status;
 }
 
-bool firth_recall(firth_arena *arena, const char *path, firth_bytes *contents) {
+bool firth_recall_entry(firth_arena *arena, const char *path, firth_bytes *contents) {
     firth_arena *while_open = firth_child_arena(arena);
     firth_entry entry;
     bool is_whole = firth_open_entry(while_open, path, &entry);
@@ -158,7 +158,7 @@ bool firth_recall(firth_arena *arena, const char *path, firth_bytes *contents) {
     return is_whole;
 }
 
-void firth_remember(firth_arena *arena, const char *path, firth_bytes contents) {
+void firth_remember_entry(firth_arena *arena, const char *path, firth_bytes contents) {
     firth_arena *while_open = firth_child_arena(arena);
     store(while_open, path, contents, &(firth_entry){0}, &(firth_error){0});
     firth_release(while_open);

@@ -25,8 +25,8 @@ firth_status firth_store_entry(firth_arena *arena, const char *path, firth_bytes
                                firth_error *error);
 
 /* Entries that only save work, so nothing is lost if one cannot be stored. */
-bool firth_recall(firth_arena *arena, const char *path, firth_bytes *contents);
-void firth_remember(firth_arena *arena, const char *path, firth_bytes contents);
+bool firth_recall_entry(firth_arena *arena, const char *path, firth_bytes *contents);
+void firth_remember_entry(firth_arena *arena, const char *path, firth_bytes contents);
 
 /* An entry that is too large for memory. It is held until its arena closes it, and then for as long
  * as a part of it is mapped. */

@@ -79,11 +79,11 @@ static firth_status find_declared(firth_arena *arena, firth_open_model *m, firth
     key = mix_cut(firth_mix(key, m->file.bytes.start ? "bytes" : "file"), m->cut);
     const char *path = m->is_interpreted ? NULL : firth_entry_path(&m->cache, key, ".ports");
     firth_bytes record;
-    if (!path || !firth_recall(scratch, path, &record)) {
+    if (!path || !firth_recall_entry(scratch, path, &record)) {
         firth_text text = {.arena = scratch};
         FIRTH_TRY(record_declared(scratch, m, &text, error));
         record = (firth_bytes){text.bytes, text.length};
-        if (path) firth_remember(scratch, path, record);
+        if (path) firth_remember_entry(scratch, path, record);
     }
     firth_transfer_declared(&(firth_record){.arena = arena, .in = record.start}, &m->ports,
                             &m->data_files);

@@ -29,7 +29,7 @@ static firth_status store_share(firth_arena *arena, const firth_piece *share, fi
     FIRTH_TRY(firth_finish_cc(&share->run, error));
     firth_text object;
     FIRTH_TRY(firth_read_file(arena, share->run.library, &object, error));
-    firth_remember(arena, share->path, (firth_bytes){object.bytes, object.length});
+    firth_remember_entry(arena, share->path, (firth_bytes){object.bytes, object.length});
     return FIRTH_OK;
 }
 

@@ -105,11 +105,11 @@ firth_status firth_recall_reach(const firth_cache *cache, firth_key key, const f
                                 firth_reach *reaches, firth_error *error) {
     const char *path = firth_entry_path(cache, key, ".reach");
     firth_bytes entry;
-    if (firth_recall(cache->arena, path, &entry)) {
+    if (firth_recall_entry(cache->arena, path, &entry)) {
         decode(cache->arena, entry, g->parameters.count, reaches);
         return FIRTH_OK;
     }
     FIRTH_TRY(firth_measure_reach(g, reaches, error));
-    firth_remember(cache->arena, path, encode(cache->arena, g->parameters.count, reaches));
+    firth_remember_entry(cache->arena, path, encode(cache->arena, g->parameters.count, reaches));
     return FIRTH_OK;
 }

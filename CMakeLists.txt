@@ -1,46 +1,46 @@
 cmake_minimum_required(VERSION 3.20)
-project(firth VERSION 0.1.0 LANGUAGES C)
+project(firth VERSION 0.1.0 LANGUAGES C
+        DESCRIPTION "Compiles C loops, ONNX models and dataflow networks into fast, standalone C")
 
+string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}" is_top_level)
+option(BUILD_TESTING "Build the tests, if what they need is installed" ${is_top_level})
+option(FIRTH_NEEDS_PYTHON "Fail if the Python package cannot be built" OFF)
+option(FIRTH_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo)
+endif()
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
-if(NOT CMAKE_BUILD_TYPE)
-  set(CMAKE_BUILD_TYPE RelWithDebInfo)
-endif()
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
-option(FIRTH_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+# The interpreter is an oracle for exact arithmetic, so nothing here may be fused.
+add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wno-psabi -ffp-contract=off)
+add_compile_definitions(_XOPEN_SOURCE=700 FIRTH_VERSION="${PROJECT_VERSION}")
 if(FIRTH_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
-# The interpreter is an oracle for exact arithmetic, so nothing here may be fused.
-add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wno-psabi -ffp-contract=off)
-add_compile_definitions(_XOPEN_SOURCE=700 FIRTH_VERSION="${PROJECT_VERSION}")
+include(GNUInstallDirs)
+include(cmake/dependencies.cmake)
+include(cmake/core.cmake)      # firth_core: all of src/ but the command, with every name visible
+include(cmake/command.cmake)   # firth, its MPI plug-in, its manual page and completions
+include(cmake/libraries.cmake) # libfirth.so and libfirth.a, which show only the public names
+add_subdirectory(python)
 
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(ISL REQUIRED IMPORTED_TARGET isl)
-pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
-pkg_check_modules(ZIP REQUIRED IMPORTED_TARGET libzip)
-pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-0.1)
-
-file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
-list(FILTER library_sources EXCLUDE REGEX "/src/(cli|front/c|emit/prelude)/")
-add_library(firth_core STATIC ${library_sources})
-target_include_directories(firth_core PUBLIC src include)
-target_link_libraries(firth_core PUBLIC PkgConfig::ISL PkgConfig::JANSSON PkgConfig::ZIP
-                      PkgConfig::YAML m)
-
-enable_testing()
-file(GLOB parts CONFIGURE_DEPENDS cmake/parts/*.cmake)
-foreach(part IN LISTS parts)
-  include(${part})
-endforeach()
-
-# The longest tests start first, so that no processor is idle at the end.
-foreach(test fuzz fuzz_gradients diff/operators_sampled diff/rewrite)
-  if(TEST ${test})
-    set_tests_properties(${test} PROPERTIES COST 100)
+if(NOT SKBUILD)
+  add_custom_target(product DEPENDS firth firth_shared firth_static manual) # all that is installed
+  include(cmake/install.cmake)
+endif()
+if(is_top_level AND NOT SKBUILD)
+  include(cmake/debian.cmake)
+  add_subdirectory(bench)
+  if(BUILD_TESTING)
+    enable_testing()
+    add_subdirectory(tests)
   endif()
-endforeach()
+endif()

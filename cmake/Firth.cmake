@@ -3,8 +3,12 @@
 include_guard(GLOBAL)
 cmake_policy(VERSION 3.20)
 
-find_program(FIRTH_EXECUTABLE firth HINTS ${CMAKE_CURRENT_LIST_DIR}/../build NO_CMAKE_FIND_ROOT_PATH
-             REQUIRED)
+if(TARGET Firth::command)
+  set(FIRTH_EXECUTABLE $<TARGET_FILE:Firth::command> CACHE STRING "The command that builds")
+else()
+  find_program(FIRTH_EXECUTABLE firth HINTS ${CMAKE_CURRENT_LIST_DIR}/../build
+               NO_CMAKE_FIND_ROOT_PATH REQUIRED)
+endif()
 
 # Appends to `words` the option with each value in turn.
 function(_firth_add_words option)

@@ -21,6 +21,11 @@ typedef enum firth_verb {
     FIRTH_CC = 256, /* its options come from FIRTH_FLAGS */
 } firth_verb;
 
+enum {
+    FIRTH_CALLING = FIRTH_RUN | FIRTH_CHECK | FIRTH_BENCH,
+    FIRTH_PRINTING = FIRTH_BUILD | FIRTH_EXPLAIN | FIRTH_SHOW,
+};
+
 typedef struct firth_request {
     firth_verb verb;
     firth_strings sources;
@@ -42,10 +47,14 @@ typedef struct firth_request {
 } firth_request;
 
 /* The words after "firth", starting with the command's name. An error is a fault in usage. */
-firth_status firth_parse_request(firth_arena *arena, firth_verb verb, int count, char **words,
+firth_status firth_parse_request(firth_arena *arena, firth_verb verb, int count, char **texts,
                                  firth_request *request, firth_error *error);
 
-/* A line of help for each option that the command takes. */
-void firth_print_options(firth_arena *arena, firth_verb verb);
+bool firth_names_a_source(const char *word); /* by its extension */
+
+enum { FIRTH_EXIT_USAGE = 2 };
+
+/* A fault in the command line, which has no place. */
+#define firth_refuse(error, ...) firth_fail(error, FIRTH_NOWHERE, FIRTH_BAD_INPUT, __VA_ARGS__)
 
 #endif

@@ -5,7 +5,7 @@
 #include <assert.h>
 #include <string.h>
 
-/* The lines of emit/prelude, made by cmake/parts/prelude.cmake. Ends with NULL. */
+/* The lines of emit/prelude, made by cmake/core.cmake. Ends with NULL. */
 extern const char *const firth_prelude_lines[];
 
 enum { MAX_LANES = 64, LINE_WIDTH = 100 };

@@ -14,12 +14,33 @@ class UsageTest(ProgramTest):
         self.write("scale.c", SCALE)
 
     def test_help_and_version(self):
-        self.assertRegex(self.firth("--version").stdout, r"^firth \d+\.\d+\.\d+\n$")
+        parts = "libclang", "libjpeg", "libpng", "MPI", "CUDA", "OpenCL"
+        lines = "".join(f"{part}: (yes|no), .*\n" for part in parts)
+        self.assertRegex(self.firth("--version").stdout, rf"^firth \d+\.\d+\.\d+\n{lines}$")
         overview = self.firth("--help").stdout
         self.assertEqual(self.firth(status=2).stderr, overview)
         for command in COMMANDS:
             self.assertIn(f"\n  {command} ", overview)
             self.assertIn(f"usage: firth {command} ", self.firth(command, "--help").stdout)
+        self.assertEqual(self.firth("help").stdout, overview)
+        self.assertEqual(self.firth("help", "run").stdout, self.firth("run", "-h").stdout)
+
+    def test_without_libclang(self):
+        for library, reason in (("absent.so", "absent.so"), ("libm.so.6", "has no clang_")):
+            self.environment["FIRTH_LIBCLANG"] = library
+            self.assertIn("libclang: no", self.firth("--version").stdout)
+            self.assert_fails(["explain", "scale.c"], "scale.c: error:", "install libclang", reason)
+
+    def test_values_may_be_joined_and_sources_may_look_like_options(self):
+        self.write("-a.c", "int a = A + B;")
+        code = self.firth("show", "--as=c", "-DA=1", "-D", "B=2", "--", "-a.c").stdout
+        self.assertIn("#define A 1", code)
+        self.assertIn("#define B 2", code)
+
+    def test_unstable_views_say_so(self):
+        for view in ("ir", "dot", "svg", "plan", "schedule", "c"):
+            shown = self.firth("show", "scale.c", "--as", view).stdout
+            self.assertEqual("Unstable" in shown, view not in ("schedule", "c"), view)
 
     def test_every_option_is_in_the_manual(self):
         manual = (ROOT / "docs/commands.md").read_text()
@@ -30,7 +51,10 @@ class UsageTest(ProgramTest):
     def test_wrong_usage(self):
         for line, phrase in {
             "compile scale.c": "'compile' is not a command",
+            "scale.c": "put one before it",
+            "help compile": "'compile' is not a command",
             "run": "no source",
+            "run scale.c --ent f": "in full: --entry",
             "run scale.c --fast": "unknown option '--fast'",
             "run scale.c -x": "unknown option '-x'",
             "run scale.c --entry": "--entry needs F",

@@ -33,7 +33,11 @@ BOTH = ("interp", "cpu")
 # roundings; the 16-bit types by one or two.
 TOLERANCES = {"float64": 1e-12, "float32": 1e-5, "float16": 2e-3, "bfloat16": 2e-2}
 
-# What loads the sanitizers into Python. Other programs have their own, or need none.
+# A sanitized package needs the sanitizers' library loaded first, so Python starts again with it. It
+# frees little at exit, so leaks are left to the program's tests. Other programs get neither setting.
+if preload := os.environ.pop("SANITIZER_PRELOAD", None):
+    os.environ.update(LD_PRELOAD=preload, LSAN_OPTIONS="detect_leaks=0")
+    os.execv(sys.executable, sys.orig_argv)
 SANITIZERS = {k: os.environ.pop(k) for k in ("LD_PRELOAD", "LSAN_OPTIONS") if k in os.environ}
 
 os.environ["FIRTH_CACHE"] = tempfile.mkdtemp(prefix="firth-cache-")

@@ -1,5 +1,5 @@
 /* Compares the prelude's math with libm in long double, and its widths with one another.
- * prelude_test.py puts the cases before this file. Usage: PROGRAM SAMPLES
+ * check.py puts the cases before this file. Usage: PROGRAM SAMPLES
  * Prints "NAME TYPE WORST_ULP" for each function, and fails if a stated bound does not hold. */
 #include <float.h>
 #include <math.h>

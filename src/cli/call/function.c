@@ -1,6 +1,7 @@
 /* run, check and bench, when the entry is a C function. */
 #include "cli/call/device.h"
 #include "cli/commands.h"
+#include "cli/report/bench.h"
 #include "cli/report/progress.h"
 #include "cli/report/report.h"
 #include "cli/watch/debugging.h"
@@ -37,23 +38,30 @@ static firth_status choose_callee(call *c, firth_error *error) {
     return FIRTH_OK;
 }
 
-/* Whatever the user can have got wrong is found before the slow steps. */
-static firth_status prepare(call *c, const firth_request *request, const firth_effort *effort,
-                            firth_error *error) {
+firth_status firth_bind_function(const firth_request *request, const firth_effort *effort,
+                                 firth_c_program *program, firth_values *values,
+                                 firth_error *error) {
     firth_arena *arena = request->job.arena;
-    *c = (call){.request = request};
-    FIRTH_TRY(firth_open_c_program(&request->job, &c->program, error));
+    FIRTH_TRY(firth_open_c_program(&request->job, program, error));
     firth_clear_progress(request->job.progress);
     int index;
     FIRTH_EACH (name, request->only)
-        FIRTH_TRY(firth_find_port(arena, &c->program.signature, *name, &index, error));
+        FIRTH_TRY(firth_find_port(arena, &program->signature, *name, &index, error));
     firth_inputs inputs = request->inputs;
     inputs.effort = request->expect ? NULL : effort;
     inputs.keeps_places = true;
-    FIRTH_TRY(firth_bind(arena, &c->program.signature, &inputs, &c->values, error));
+    FIRTH_TRY(firth_bind(arena, &program->signature, &inputs, values, error));
     if (request->is_interpreted)
-        FIRTH_TRY(firth_require_unplaced(&c->values, "the interpreter", error));
-    firth_warn_of_guesses(&c->values);
+        FIRTH_TRY(firth_require_unplaced(values, "the interpreter", error));
+    firth_warn_of_guesses(values);
+    return FIRTH_OK;
+}
+
+/* Whatever the user can have got wrong is found before the slow steps. */
+static firth_status prepare(call *c, const firth_request *request, const firth_effort *effort,
+                            firth_error *error) {
+    *c = (call){.request = request};
+    FIRTH_TRY(firth_bind_function(request, effort, &c->program, &c->values, error));
     return choose_callee(c, error);
 }
 

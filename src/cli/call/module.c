@@ -2,6 +2,7 @@
  * arrays. */
 #include "cli/call/device.h"
 #include "cli/commands.h"
+#include "cli/report/bench.h"
 #include "cli/report/progress.h"
 #include "cli/report/report.h"
 #include "cli/watch/profile.h"

@@ -8,6 +8,8 @@
 #include "cli/cc/dialect.h"
 #include "cli/cc/improve.h"
 #include "cli/cc/openmp.h"
+#include "cli/options/help.h"
+#include "cli/paths.h"
 #include "cli/report/report.h"
 #include "steer/file.h"
 
@@ -16,8 +18,6 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-enum { EXIT_USAGE = 2 };
 
 typedef struct driver {
     firth_arena *arena;
@@ -45,18 +45,9 @@ static firth_status read_settings(driver *d, firth_error *error) {
                                   &d->call.settings, &fault)
             : firth_fail(&fault, FIRTH_NOWHERE, FIRTH_BAD_INPUT, "a quote is not closed");
     if (status == FIRTH_OK) return FIRTH_OK;
-    d->exit_status = EXIT_USAGE;
+    d->exit_status = FIRTH_EXIT_USAGE;
     return firth_fail(error, FIRTH_NOWHERE, status, "FIRTH_FLAGS: %s",
                       fault.message + fault.reason_offset);
-}
-
-static void print_help(firth_arena *arena) {
-    puts("usage: firth cc [COMPILER] ARGUMENT...\n\n"
-         "Compile and link as the C compiler does, with kernels for the loops that gain.\n\n"
-         "  FIRTH_CC              the real compiler (default: cc), which gets the arguments\n"
-         "  FIRTH_EXPLAIN         1 reports on each loop; or a file to add the report to\n"
-         "  FIRTH_FLAGS           any of these options:\n");
-    firth_print_options(arena, FIRTH_CC);
 }
 
 /* The report */
@@ -135,9 +126,7 @@ static const char *program_of(const driver *d) {
 /* What -c makes of the source. */
 static const char *output_of(const driver *d, const firth_cc_argument *source) {
     if (d->call.line.output) return d->call.line.output;
-    const char *name = firth_base_name(source->text);
-    int stem = (int)(strlen(name) - strlen(firth_extension(name)));
-    return firth_format(d->arena, "%.*s.o", stem, name);
+    return firth_with_ending(d->arena, firth_base_name(source->text), ".o");
 }
 
 static firth_status put_in_place(const driver *d, const char *path, const firth_text *contents,
@@ -246,7 +235,7 @@ static firth_status drive(firth_arena *arena, void *data, firth_error *error) {
     driver *d = data;
     d->arena = d->report.arena = arena;
     if (d->arguments.count == 1 && strcmp(d->arguments.items[0], "--help") == 0) {
-        print_help(arena);
+        firth_print_help(arena, firth_find_subcommand("cc"));
         return firth_flush_output(error);
     }
     firth_real_compiler real;

@@ -2,6 +2,7 @@
 #include "base/draft.h"
 #include "cli/commands.h"
 #include "cli/compile/product.h"
+#include "cli/paths.h"
 #include "cli/report/progress.h"
 #include "driver/built/replacing.h"
 #include "driver/tools/footprint.h"
@@ -19,16 +20,10 @@ typedef struct builder {
     firth_error *error;
 } builder;
 
-static bool is_same_place(firth_arena *arena, const char *a, const char *b) {
-    return firth_is_same_file(a, b) ||
-           (strcmp(firth_base_name(a), firth_base_name(b)) == 0 &&
-            firth_is_same_file(firth_folder_of(arena, a), firth_folder_of(arena, b)));
-}
-
 static firth_status add_draft(builder *b, const char *path, int count, const firth_bytes *parts) {
     FIRTH_TRY(firth_protect_sources(b->job, path, b->error));
     FIRTH_EACH (other, b->drafts)
-        if (is_same_place(b->job->arena, other->path, path))
+        if (firth_would_be_same_file(b->job->arena, other->path, path))
             return firth_fail(b->error, firth_in_file(path), FIRTH_BAD_INPUT,
                               "two outputs would have this name");
     firth_draft draft;
@@ -41,11 +36,8 @@ static firth_status add_text(builder *b, const char *path, const firth_text *tex
     return add_draft(b, path, 1, &(firth_bytes){text->bytes, text->length});
 }
 
-/* The output's path, with another ending. */
 static const char *beside_output(const builder *b, const char *ending) {
-    const char *output = b->request->output;
-    int stem = (int)(strlen(output) - strlen(firth_extension(output)));
-    return firth_format(b->job->arena, "%.*s%s", stem, output, ending);
+    return firth_with_ending(b->job->arena, b->request->output, ending);
 }
 
 /* The header */

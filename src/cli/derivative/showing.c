@@ -9,6 +9,8 @@
 #include "driver/network/subject.h"
 #include "run/c_program.h"
 
+#include <stdlib.h>
+
 firth_status firth_make_subject(const firth_request *request, const char *function,
                                 bool knows_lengths, firth_program *subject, firth_error *error) {
     const firth_c_job *job = &request->job;
@@ -62,19 +64,24 @@ static int count_entries(const firth_request *request) {
     return request->job.options.entries.count ? request->job.options.entries.count : 1;
 }
 
-static bool is_before(firth_location a, firth_location b) {
-    return a.line != b.line ? a.line < b.line : a.column < b.column;
+/* Notes of one place keep their order. */
+static int compare_places(const void *first, const void *second) {
+    const firth_note *a = *(const firth_note *const *)first,
+                     *b = *(const firth_note *const *)second;
+    if (a->location.line != b->location.line) return a->location.line - b->location.line;
+    if (a->location.column != b->location.column) return a->location.column - b->location.column;
+    return (a > b) - (a < b);
 }
 
-static firth_notes in_source_order(firth_notes notes) {
-    for (int i = 1; i < notes.count; i++) {
-        firth_note note = notes.items[i];
-        int at = i;
-        for (; at && is_before(note.location, notes.items[at - 1].location); at--)
-            notes.items[at] = notes.items[at - 1];
-        notes.items[at] = note;
-    }
-    return notes;
+static firth_notes in_source_order(firth_arena *arena, firth_notes notes) {
+    FIRTH_LIST(const firth_note *) order = {0};
+    FIRTH_EACH (note, notes)
+        FIRTH_PUSH(arena, order, note);
+    if (order.count) qsort(order.items, (size_t)order.count, sizeof *order.items, compare_places);
+    firth_notes sorted = {0};
+    FIRTH_EACH (note, order)
+        FIRTH_PUSH(arena, sorted, **note);
+    return sorted;
 }
 
 firth_status firth_explain_derivative(const firth_request *request, firth_error *error) {
@@ -87,9 +94,10 @@ firth_status firth_explain_derivative(const firth_request *request, firth_error 
         FIRTH_TRY(firth_compile_program(&d.program, &job->options, "firth", job->progress,
                                         &compiled, error));
         firth_clear_progress(job->progress);
-        firth_print_notes(d.notes, d.program.location.file);
-        firth_print_notes(in_source_order(d.program.code->notes), d.program.location.file);
-        firth_print_notes(compiled.notes, d.program.location.file);
+        firth_print_notes(job->arena, d.notes, d.program.location.file);
+        firth_print_notes(job->arena, in_source_order(job->arena, d.program.code->notes),
+                          d.program.location.file);
+        firth_print_notes(job->arena, compiled.notes, d.program.location.file);
     }
     return FIRTH_OK;
 }

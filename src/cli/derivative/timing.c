@@ -1,6 +1,7 @@
 /* bench, when a derivative is asked for: value and derivative, beside the ordinary build. */
 #include "cli/commands.h"
 #include "cli/derivative/derivative.h"
+#include "cli/report/bench.h"
 #include "cli/report/progress.h"
 #include "cli/report/report.h"
 #include "cli/watch/profile.h"

@@ -3,18 +3,16 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#define ERASE_LINE "\r\033[K"
-
 static void report(void *is_shown, const char *stage, int done, int total) {
     *(bool *)is_shown = true;
     if (total > 1)
-        fprintf(stderr, ERASE_LINE "firth: %s, %d of %d", stage, done, total);
+        fprintf(stderr, FIRTH_ERASE_LINE "firth: %s, %d of %d", stage, done, total);
     else
-        fprintf(stderr, ERASE_LINE "firth: %s", stage);
+        fprintf(stderr, FIRTH_ERASE_LINE "firth: %s", stage);
 }
 
 static void clear(void *is_shown) {
-    if (*(bool *)is_shown) fputs(ERASE_LINE, stderr);
+    if (*(bool *)is_shown) fputs(FIRTH_ERASE_LINE, stderr);
     *(bool *)is_shown = false;
 }
 

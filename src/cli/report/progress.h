@@ -4,6 +4,8 @@
 
 #include "base/arena.h"
 
+#define FIRTH_ERASE_LINE "\r\033[K"
+
 /* It reports nothing unless standard error is a terminal. The line goes with the arena. */
 firth_progress firth_begin_progress(firth_arena *arena);
 

@@ -1,4 +1,4 @@
-/* What run, check and bench print. */
+/* How the commands print calls, results, notes and errors. */
 #ifndef FIRTH_CLI_REPORT_REPORT_H
 #define FIRTH_CLI_REPORT_REPORT_H
 
@@ -8,6 +8,8 @@
 #include "run/results.h"
 
 #include <stdio.h>
+
+bool firth_is_scalar_input(const firth_value *value);
 
 /* The scalars' values, and which inputs were inferred or made up. */
 void firth_print_call(const firth_values *values);
@@ -36,24 +38,16 @@ void firth_print_summary(FILE *out, firth_arena *arena, const char *name, const 
 
 void firth_print_loops(firth_text *out, const firth_output *output); /* a line for each */
 
+/* As errors begin: `net.onnx: node "a" (Relu)` or `heat.c:3:5`. */
+const char *firth_format_place(firth_arena *arena, firth_location at);
+
 /* For `explain`. One without a place is put in `file`. */
-void firth_print_notes(firth_notes notes, const char *file);
+void firth_print_notes(firth_arena *arena, firth_notes notes, const char *file);
 
 void firth_print_results(firth_arena *arena, const firth_results *results);
 void firth_print_comparisons(firth_arena *arena, const firth_results *results);
 
 const char *firth_format_time(firth_arena *arena, double seconds);
-
-/* Of Firth's callee, and then the baseline or the forward build. One without runs was not timed. */
-typedef struct firth_bench {
-    firth_callee callees[2];
-    firth_timing timings[2];
-    firth_timing resident[2]; /* on a GPU, with the arrays already there */
-} firth_bench;
-
-/* As text or as JSON, with the table of kernels. */
-firth_status firth_print_bench(const firth_request *request, const firth_values *values,
-                               const firth_bench *bench, firth_error *error);
 
 /* Fails if anything that was printed could not be written. */
 firth_status firth_flush_output(firth_error *error);

@@ -9,8 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define REFUSE(error, ...) firth_fail(error, FIRTH_NOWHERE, FIRTH_BAD_INPUT, __VA_ARGS__)
-
 typedef struct gatherer {
     firth_arena *arena;
     const firth_request *request;
@@ -55,8 +53,8 @@ static firth_status hold_out(const gatherer *g, firth_frame *frame, firth_frame 
             count = llround(g->options->validation_share * (double)all);
     if (!count) count = 1;
     if (count >= all)
-        return REFUSE(g->error, "--validate leaves none of the %lld rows for training",
-                      (long long)all);
+        return firth_refuse(g->error, "--validate leaves none of the %lld rows for training",
+                            (long long)all);
     bool keeps_order = g->options->keeps_order;
     FIRTH_TRY(keeps_order ? firth_copy_frame(frame, held, g->error)
                           : firth_split_frame(frame, count, g->settings->seed, held, g->error));

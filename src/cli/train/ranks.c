@@ -1,10 +1,9 @@
 #include "cli/train/ranks.h"
 
-#include "base/file.h"
+#include "cli/parts.h"
 #include "cli/report/report.h"
 
 #include <dlfcn.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -18,15 +17,8 @@ static bool is_one_of_several(void) {
 firth_status firth_join_ranks(firth_arena *arena, firth_world *world, firth_error *error) {
     *world = (firth_world){0};
     if (!is_one_of_several()) return FIRTH_OK;
-    char program[PATH_MAX];
-    if (!realpath("/proc/self/exe", program))
-        return firth_fail_errno(error, NULL, "find the program's folder");
-    const char *path = firth_format(arena, "%s/libfirth_mpi.so", firth_folder_of(arena, program));
-    if (!firth_file_exists(path))
-        return firth_fail(error, FIRTH_NOWHERE, FIRTH_UNSUPPORTED,
-                          "this Firth has no MPI, since %s is missing; install libopenmpi-dev and "
-                          "build it again",
-                          path);
+    const char *path;
+    FIRTH_TRY(firth_find_mpi_plugin(arena, &path, error));
     /* MPI's own plugins look for its symbols. */
     void *library = dlopen(path, RTLD_NOW | RTLD_GLOBAL), *symbol = NULL;
     if (library) symbol = dlsym(library, "firth_join_world");

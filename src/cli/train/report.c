@@ -1,6 +1,7 @@
 #include "cli/train/report.h"
 
 #include "base/draft.h"
+#include "cli/report/progress.h"
 #include "cli/train/curves.h"
 #include "run/timing.h"
 
@@ -8,8 +9,6 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
-
-#define ERASE_LINE "\r\033[K"
 
 enum { BAR_WIDTH = 20, LOSSES_SHOWN = 20, MOST_POINTS = 4096 };
 
@@ -86,7 +85,7 @@ static firth_status draw_curves(const firth_training_report *r, const firth_hist
 /* Lines */
 
 static void erase_bar(firth_training_report *r) {
-    if (r->has_bar) fputs(ERASE_LINE, stderr);
+    if (r->has_bar) fputs(FIRTH_ERASE_LINE, stderr);
     r->has_bar = false;
 }
 
@@ -123,7 +122,8 @@ static void draw_bar(firth_training_report *r, double share, const char *words) 
         bar[i] = i < share * BAR_WIDTH ? '#' : '-';
     snprintf(line, sizeof line, "[%s] %s", bar, words);
     /* A line that wraps could not be erased. */
-    fprintf(stderr, ERASE_LINE "%.*s", window.ws_col ? window.ws_col - 1 : (int)sizeof line, line);
+    fprintf(stderr, FIRTH_ERASE_LINE "%.*s", window.ws_col ? window.ws_col - 1 : (int)sizeof line,
+            line);
     r->has_bar = true;
 }
 

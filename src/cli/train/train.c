@@ -2,6 +2,7 @@
 #include "base/draft.h"
 #include "cli/call/device.h"
 #include "cli/commands.h"
+#include "cli/paths.h"
 #include "cli/report/progress.h"
 #include "cli/report/report.h"
 #include "cli/train/data.h"
@@ -73,27 +74,16 @@ static bool holds_data(const run *r, const char *path) {
     return false;
 }
 
-/* Neither need exist yet. */
-static bool is_same_place(firth_arena *arena, const char *a, const char *b) {
-    return firth_is_same_file(a, b) ||
-           (strcmp(firth_base_name(a), firth_base_name(b)) == 0 &&
-            firth_is_same_file(firth_folder_of(arena, a), firth_folder_of(arena, b)));
-}
-
 static firth_status check_output(const run *r, const char *path, firth_strings *taken) {
     if (!path) return FIRTH_OK;
     bool is_taken = holds_data(r, path);
     FIRTH_EACH (other, *taken)
-        is_taken |= is_same_place(r->arena, *other, path);
+        is_taken |= firth_would_be_same_file(r->arena, *other, path);
     if (is_taken)
         return firth_fail(r->error, firth_in_file(path), FIRTH_BAD_INPUT,
                           "this would overwrite an input or another output; choose another name");
     FIRTH_PUSH(r->arena, *taken, path);
-    if (firth_is_special_file(path) && !firth_is_folder(path)) return FIRTH_OK;
-    firth_arena *trial = firth_child_arena(r->arena);
-    FIRTH_TRY(firth_draft_file(trial, path, 0, NULL, &(firth_draft){0}, r->error));
-    firth_release(trial);
-    return FIRTH_OK;
+    return firth_check_writable(r->arena, path, r->error);
 }
 
 static firth_status check_outputs(const run *r) {

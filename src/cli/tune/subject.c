@@ -36,20 +36,9 @@ static bool lacks_reference(const firth_tuning_subject *s, const char *expected)
 /* A function */
 
 static firth_status open_function(firth_tuning_subject *s, firth_error *error) {
-    const firth_request *r = s->request;
-    firth_arena *arena = r->job.arena;
-    FIRTH_TRY(firth_open_c_program(&r->job, &s->program, error));
-    int index;
-    FIRTH_EACH (name, r->only)
-        FIRTH_TRY(firth_find_port(arena, &s->program.signature, *name, &index, error));
-    firth_inputs inputs = r->inputs;
-    inputs.effort = r->expect ? NULL : &firth_timing_effort;
-    inputs.keeps_places = true;
-    firth_values *values = FIRTH_NEW(arena, firth_values);
+    firth_values *values = FIRTH_NEW(s->request->job.arena, firth_values);
     s->values = values;
-    FIRTH_TRY(firth_bind(arena, &s->program.signature, &inputs, values, error));
-    firth_warn_of_guesses(values);
-    return FIRTH_OK;
+    return firth_bind_function(s->request, &firth_timing_effort, &s->program, values, error);
 }
 
 static firth_status build_function(const firth_tuning_subject *s, const firth_recipe *recipe,

@@ -2,6 +2,7 @@
 
 #include "base/draft.h"
 #include "base/scratch_folder.h"
+#include "cli/report/report.h"
 #include "cli/watch/recording.h"
 #include "driver/cache/folder.h"
 

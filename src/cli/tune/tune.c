@@ -1,6 +1,7 @@
 /* tune: what is searched from, what is saved, and what is said of it. */
 #include "base/draft.h"
 #include "cli/commands.h"
+#include "cli/paths.h"
 #include "cli/report/json.h"
 #include "cli/report/progress.h"
 #include "cli/report/report.h"
@@ -25,8 +26,7 @@ typedef struct tuner {
 static const char *choose_path(const firth_request *r) {
     if (r->output || r->schedule) return r->output ? r->output : r->schedule;
     const char *source = firth_base_name(r->model ? r->model->path : r->sources.items[0]);
-    int stem = (int)(strlen(source) - strlen(firth_extension(source)));
-    return firth_format(r->job.arena, "%.*s.schedule", stem, source);
+    return firth_with_ending(r->job.arena, source, ".schedule");
 }
 
 /* A file that is missing or empty has no entries. */
@@ -86,12 +86,7 @@ static firth_status check_path(const tuner *t) {
         return firth_fail(t->error, firth_in_file(t->path), FIRTH_BAD_INPUT,
                           "this is a folder; give -o the name of a file");
     FIRTH_TRY(read_or_start(t, t->path, &file));
-    if (firth_is_special_file(t->path)) return FIRTH_OK;
-    firth_arena *scratch = firth_child_arena(t->arena);
-    firth_draft draft;
-    FIRTH_TRY(firth_draft_file(scratch, t->path, 0, NULL, &draft, t->error));
-    firth_release(scratch);
-    return FIRTH_OK;
+    return firth_check_writable(t->arena, t->path, t->error);
 }
 
 static firth_status write_text(const tuner *t, const char *path, const char *text) {

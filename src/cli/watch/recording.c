@@ -1,4 +1,5 @@
 #include "cli/watch/recording.h"
+#include "cli/report/report.h"
 
 #include "run/isolate.h"
 #include "run/timing.h"
@@ -43,12 +44,6 @@ firth_site firth_site_at(const void *description) {
 
 firth_site firth_recorded_site(int number) {
     return firth_site_at(recording->descriptions + recording->sites[number].description);
-}
-
-const char *firth_format_place(firth_arena *arena, firth_location at) {
-    if (!at.file) return "firth";
-    if (at.node) return firth_format(arena, "%s: %s", at.file, at.node);
-    return at.line ? firth_format(arena, "%s:%d:%d", at.file, at.line, at.column) : at.file;
 }
 
 const char *firth_name_site(firth_arena *arena, firth_site site) {

@@ -61,9 +61,6 @@ int64_t firth_count_call(const void *description);
 firth_site firth_site_at(const void *description);
 firth_site firth_recorded_site(int number);
 
-/* As errors begin: `net.onnx: node "a" (Relu)` or `heat.c:3:5`. */
-const char *firth_format_place(firth_arena *arena, firth_location at);
-
 /* For tables and timelines: the place without its folder or a model's file, and what is written. */
 const char *firth_name_site(firth_arena *arena, firth_site site);
 

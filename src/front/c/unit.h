@@ -74,6 +74,9 @@ typedef struct firth_c_regions {
     firth_c_loops refused;
 } firth_c_regions;
 
+/* Of the libclang that reads C. Fails if there is none. */
+firth_status firth_c_reader_version(firth_arena *arena, const char **version, firth_error *error);
+
 /* The unit lives as long as the arena. An error in the source is FIRTH_BAD_INPUT. */
 firth_status firth_c_parse(firth_arena *arena, const firth_c_sources *sources, firth_c_unit **unit,
                            firth_error *error);

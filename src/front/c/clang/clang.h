@@ -2,9 +2,8 @@
 #ifndef FIRTH_FRONT_C_CLANG_CLANG_H
 #define FIRTH_FRONT_C_CLANG_CLANG_H
 
+#include "front/c/clang/libclang.h"
 #include "front/c/syntax.h"
-
-#include <clang-c/Index.h>
 
 typedef FIRTH_LIST(CXCursor) c_cursors;
 

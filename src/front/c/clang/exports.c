@@ -24,15 +24,15 @@ static bool is_first_time(exporter *e, CXCursor declaration) {
 }
 
 static const char *print(c_importer *im, CXCursor declaration, bool is_terse) {
-    CXPrintingPolicy policy = clang_getCursorPrintingPolicy(declaration);
-    clang_PrintingPolicy_setProperty(policy, CXPrintingPolicy_TerseOutput, is_terse);
-    clang_PrintingPolicy_setProperty(policy, CXPrintingPolicy_PolishForDeclaration, is_terse);
-    clang_PrintingPolicy_setProperty(policy, CXPrintingPolicy_SuppressInitializers, is_terse);
-    clang_PrintingPolicy_setProperty(policy, CXPrintingPolicy_Restrict, 0);
-    clang_PrintingPolicy_setProperty(policy, CXPrintingPolicy_Bool, 0);
-    clang_PrintingPolicy_setProperty(policy, CXPrintingPolicy_IncludeTagDefinition, 0);
-    CXString printed = clang_getCursorPrettyPrinted(declaration, policy);
-    clang_PrintingPolicy_dispose(policy);
+    CXPrintingPolicy policy = libclang.getCursorPrintingPolicy(declaration);
+    libclang.PrintingPolicy_setProperty(policy, CXPrintingPolicy_TerseOutput, is_terse);
+    libclang.PrintingPolicy_setProperty(policy, CXPrintingPolicy_PolishForDeclaration, is_terse);
+    libclang.PrintingPolicy_setProperty(policy, CXPrintingPolicy_SuppressInitializers, is_terse);
+    libclang.PrintingPolicy_setProperty(policy, CXPrintingPolicy_Restrict, 0);
+    libclang.PrintingPolicy_setProperty(policy, CXPrintingPolicy_Bool, 0);
+    libclang.PrintingPolicy_setProperty(policy, CXPrintingPolicy_IncludeTagDefinition, 0);
+    CXString printed = libclang.getCursorPrettyPrinted(declaration, policy);
+    libclang.PrintingPolicy_dispose(policy);
     return firth_c_keep(im, printed);
 }
 
@@ -43,7 +43,7 @@ const char *firth_c_spell_declaration(c_importer *im, CXCursor declaration) {
 static void export_members(exporter *e, CXCursor declaration) {
     c_cursors members = firth_c_children(e->im, declaration);
     FIRTH_EACH (member, members)
-        if (member->kind == CXCursor_FieldDecl) export_type(e, clang_getCursorType(*member));
+        if (member->kind == CXCursor_FieldDecl) export_type(e, libclang.getCursorType(*member));
 }
 
 static bool is_tag(CXCursor cursor) {
@@ -63,8 +63,8 @@ static void add(exporter *e, const char *text) {
 /* The name comes first where it can, because the fields of a struct may use it. */
 static void export_typedef(exporter *e, CXCursor declaration) {
     c_importer *im = e->im;
-    CXType meaning = clang_getTypedefDeclUnderlyingType(declaration);
-    CXCursor tag = clang_getTypeDeclaration(meaning);
+    CXType meaning = libclang.getTypedefDeclUnderlyingType(declaration);
+    CXCursor tag = libclang.getTypeDeclaration(meaning);
     if (is_tag(tag) && !has_tag_name(im, tag)) {
         export_members(e, tag);
         add(e, firth_format(im->arena, "typedef %s %s", print(im, tag, false),
@@ -79,7 +79,7 @@ static void export_typedef(exporter *e, CXCursor declaration) {
 }
 
 static void export_declaration(exporter *e, CXCursor declaration) {
-    if (clang_Location_isInSystemHeader(clang_getCursorLocation(declaration))) {
+    if (libclang.Location_isInSystemHeader(libclang.getCursorLocation(declaration))) {
         e->needs_headers = true;
     } else if (!is_first_time(e, declaration)) {
         return;
@@ -87,7 +87,7 @@ static void export_declaration(exporter *e, CXCursor declaration) {
         export_typedef(e, declaration);
     } else {
         export_members(e, declaration);
-        CXCursor parent = clang_getCursorLexicalParent(declaration);
+        CXCursor parent = libclang.getCursorLexicalParent(declaration);
         if (has_tag_name(e->im, declaration) && !is_tag(parent))
             add(e, print(e->im, declaration, false));
     }
@@ -96,15 +96,15 @@ static void export_declaration(exporter *e, CXCursor declaration) {
 static void export_type(exporter *e, CXType type) {
     if (type.kind == CXType_Invalid || e->depth > MAX_NESTING) return;
     e->depth++;
-    CXCursor declaration = clang_getTypeDeclaration(type);
+    CXCursor declaration = libclang.getTypeDeclaration(type);
     if (declaration.kind == CXCursor_TypedefDecl || is_tag(declaration)) {
         export_declaration(e, declaration);
     } else {
-        export_type(e, clang_getPointeeType(type));
-        export_type(e, clang_getArrayElementType(type));
-        export_type(e, clang_getResultType(type));
-        for (int i = 0; i < clang_getNumArgTypes(type); i++)
-            export_type(e, clang_getArgType(type, (unsigned)i));
+        export_type(e, libclang.getPointeeType(type));
+        export_type(e, libclang.getArrayElementType(type));
+        export_type(e, libclang.getResultType(type));
+        for (int i = 0; i < libclang.getNumArgTypes(type); i++)
+            export_type(e, libclang.getArgType(type, (unsigned)i));
     }
     e->depth--;
 }
@@ -112,15 +112,16 @@ static void export_type(exporter *e, CXType type) {
 static void export_definition(exporter *e, CXCursor cursor) {
     c_importer *im = e->im;
     bool is_variable = cursor.kind == CXCursor_VarDecl;
-    if (im->exports_statics && !is_variable && clang_isCursorDefinition(cursor))
-        export_type(e, clang_getCursorType(cursor));
-    if (is_variable ? !firth_c_import_variable(im, cursor)->is_defined
-                    : !clang_isCursorDefinition(cursor) || clang_Cursor_isFunctionInlined(cursor))
+    if (im->exports_statics && !is_variable && libclang.isCursorDefinition(cursor))
+        export_type(e, libclang.getCursorType(cursor));
+    if (is_variable
+            ? !firth_c_import_variable(im, cursor)->is_defined
+            : !libclang.isCursorDefinition(cursor) || libclang.Cursor_isFunctionInlined(cursor))
         return;
-    if (clang_getCursorLinkage(cursor) != CXLinkage_External ||
+    if (libclang.getCursorLinkage(cursor) != CXLinkage_External ||
         strcmp(firth_c_name(im, cursor), "main") == 0 || !is_first_time(e, cursor))
         return;
-    export_type(e, clang_getCursorType(cursor));
+    export_type(e, libclang.getCursorType(cursor));
     if (is_variable) {
         c_variable *global = firth_c_import_variable(im, cursor);
         FIRTH_PUSH(im->arena, im->unit->exported_globals, global);
@@ -137,10 +138,10 @@ static void export_headers(exporter *e, c_cursors top_level) {
         if (cursor->kind != CXCursor_InclusionDirective || !firth_c_range(im, *cursor).file)
             continue;
         CXSourceLocation start =
-            clang_getLocationForOffset(im->parsed, clang_getIncludedFile(*cursor), 0);
+            libclang.getLocationForOffset(im->parsed, libclang.getIncludedFile(*cursor), 0);
         const char *name = firth_c_name(im, *cursor);
         void **seen = firth_c_map_at_pair(&e->seen, name, name);
-        if (!*seen && clang_Location_isInSystemHeader(start))
+        if (!*seen && libclang.Location_isInSystemHeader(start))
             FIRTH_PUSH(im->arena, im->unit->standard_headers, name);
         *seen = e;
     }

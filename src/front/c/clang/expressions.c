@@ -11,10 +11,10 @@
 c_node *firth_c_new_node(c_importer *im, c_op op, CXCursor cursor, c_nodes children) {
     c_node *node = FIRTH_NEW(im->arena, c_node);
     node->op = op;
-    node->location = firth_c_locate(im, clang_getCursorLocation(cursor));
+    node->location = firth_c_locate(im, libclang.getCursorLocation(cursor));
     node->count = children.count;
     node->children = children.items;
-    if (clang_isExpression(cursor.kind))
+    if (libclang.isExpression(cursor.kind))
         node->type = firth_c_decay(im, firth_c_type_of(im, cursor));
     return node;
 }
@@ -28,12 +28,12 @@ static c_nodes import_operands(c_importer *im, CXCursor cursor) {
     c_cursors children = firth_c_children(im, cursor);
     c_nodes operands = {FIRTH_NEW_ARRAY(im->arena, c_node *, children.count), 0, children.count};
     FIRTH_EACH (child, children)
-        if (clang_isExpression(child->kind))
+        if (libclang.isExpression(child->kind))
             operands.items[operands.count++] = firth_c_import_expression(im, *child);
-        else if (clang_isStatement(child->kind))
+        else if (libclang.isStatement(child->kind))
             operands.items[operands.count++] = firth_c_import_statement(im, *child);
         else if (child->kind == CXCursor_TypeRef)
-            note_declaration(im, clang_getCursorReferenced(*child));
+            note_declaration(im, libclang.getCursorReferenced(*child));
     return operands;
 }
 
@@ -59,26 +59,26 @@ static c_nodes only(c_importer *im, c_node *child) {
 
 /* libclang rounds every literal to double, so a long double is read from its token. */
 static bool read_long_double(c_importer *im, CXCursor cursor, double rounded, long double *value) {
-    CXSourceLocation location = clang_getCursorLocation(cursor);
+    CXSourceLocation location = libclang.getCursorLocation(cursor);
     CXToken *tokens;
     unsigned count;
-    clang_tokenize(im->parsed, clang_getRange(location, location), &tokens, &count);
+    libclang.tokenize(im->parsed, libclang.getRange(location, location), &tokens, &count);
     if (!count) return false;
-    CXString spelling = clang_getTokenSpelling(im->parsed, tokens[0]);
-    clang_disposeTokens(im->parsed, tokens, count);
+    CXString spelling = libclang.getTokenSpelling(im->parsed, tokens[0]);
+    libclang.disposeTokens(im->parsed, tokens, count);
     char *suffix;
     *value = strtold(firth_c_keep(im, spelling), &suffix);
     return (*suffix == 'l' || *suffix == 'L') && (double)*value == rounded;
 }
 
 static bool evaluate(c_importer *im, CXCursor cursor, c_node *node) {
-    CXEvalResult result = node->type->kind == C_SCALAR ? clang_Cursor_Evaluate(cursor) : NULL;
+    CXEvalResult result = node->type->kind == C_SCALAR ? libclang.Cursor_Evaluate(cursor) : NULL;
     if (!result) return false;
-    CXEvalResultKind kind = clang_EvalResult_getKind(result);
+    CXEvalResultKind kind = libclang.EvalResult_getKind(result);
     firth_scalar value = {0};
-    if (kind == CXEval_Int) value.integer = clang_EvalResult_getAsLongLong(result);
-    if (kind == CXEval_Float) value.f64 = clang_EvalResult_getAsDouble(result);
-    clang_EvalResult_dispose(result);
+    if (kind == CXEval_Int) value.integer = libclang.EvalResult_getAsLongLong(result);
+    if (kind == CXEval_Float) value.f64 = libclang.EvalResult_getAsDouble(result);
+    libclang.EvalResult_dispose(result);
     if (kind == CXEval_Float && node->type->scalar == FIRTH_LONG_DOUBLE)
         return read_long_double(im, cursor, value.f64, &node->constant.long_double);
     node->constant =
@@ -134,7 +134,7 @@ static c_node *multiply_extents(c_importer *im, CXCursor cursor, const c_node *s
     CXCursor named = firth_c_children(im, cursor).items[0];
     c_node *product = firth_c_new_node(im, C_CONSTANT, cursor, (c_nodes){0});
     product->constant.integer = named.kind == CXCursor_TypeRef
-                                    ? clang_Type_getSizeOf(clang_getCursorType(named))
+                                    ? libclang.Type_getSizeOf(libclang.getCursorType(named))
                                     : size_of_word(im, text.file->tokens.items[first + 2].text);
     if (product->constant.integer <= 0) return NULL;
     for (int i = 0; i < count; i++) {
@@ -159,9 +159,9 @@ static c_node *import_size(c_importer *im, CXCursor cursor) {
 }
 
 static c_node *import_name(c_importer *im, CXCursor cursor) {
-    CXCursor declaration = clang_getCursorReferenced(cursor);
+    CXCursor declaration = libclang.getCursorReferenced(cursor);
     if (declaration.kind == CXCursor_EnumConstantDecl) {
-        note_declaration(im, clang_getCursorSemanticParent(declaration));
+        note_declaration(im, libclang.getCursorSemanticParent(declaration));
         return import_literal(im, cursor);
     }
     if (declaration.kind != CXCursor_VarDecl && declaration.kind != CXCursor_ParmDecl)
@@ -219,7 +219,7 @@ static c_node *as_update(c_importer *im, CXCursor cursor, c_node *operand, firth
 
 static c_node *import_unary(c_importer *im, CXCursor cursor) {
     c_node *node = compose(im, C_UNARY, cursor), *operand = node->children[0];
-    switch (clang_getCursorUnaryOperatorKind(cursor)) {
+    switch (libclang.getCursorUnaryOperatorKind(cursor)) {
     case CXUnaryOperator_PostInc: return as_update(im, cursor, operand, FIRTH_ADD, true);
     case CXUnaryOperator_PostDec: return as_update(im, cursor, operand, FIRTH_SUBTRACT, true);
     case CXUnaryOperator_PreInc: return as_update(im, cursor, operand, FIRTH_ADD, false);
@@ -272,7 +272,7 @@ static c_node *import_binary(c_importer *im, CXCursor cursor) {
         [CXBinaryOperator_OrAssign] = {C_UPDATE, FIRTH_OR, false},
         [CXBinaryOperator_Comma] = {.op = C_COMMA},
     };
-    enum CXBinaryOperatorKind kind = clang_getCursorBinaryOperatorKind(cursor);
+    enum CXBinaryOperatorKind kind = libclang.getCursorBinaryOperatorKind(cursor);
     c_node *node = compose(im, meanings[kind].op, cursor);
     node->operation = meanings[kind].operation;
     node->is_reversed = meanings[kind].is_reversed;
@@ -282,7 +282,7 @@ static c_node *import_binary(c_importer *im, CXCursor cursor) {
 static c_node *import_cast(c_importer *im, CXCursor cursor) {
     c_node *node = compose(im, C_CAST, cursor);
     c_nodes extents = {node->children, node->count - 1, 0};
-    node->type = firth_c_import_type(im, clang_getCursorType(cursor), extents);
+    node->type = firth_c_import_type(im, libclang.getCursorType(cursor), extents);
     c_node *operand = node->children[node->count - 1];
     node->children =
         firth_duplicate(im->arena, (void *)node->children, (size_t)node->count, sizeof(c_node *));
@@ -293,8 +293,8 @@ static c_node *import_cast(c_importer *im, CXCursor cursor) {
 
 static c_node *import_unexposed(c_importer *im, CXCursor cursor) {
     c_cursors children = firth_c_children(im, cursor);
-    if (children.count != 1 || !clang_equalRanges(clang_getCursorExtent(cursor),
-                                                  clang_getCursorExtent(children.items[0]))) {
+    if (children.count != 1 || !libclang.equalRanges(libclang.getCursorExtent(cursor),
+                                                     libclang.getCursorExtent(children.items[0]))) {
         c_node *node = compose(im, C_CONSTANT, cursor);
         if (!node->count && evaluate(im, cursor, node)) return node; /* offsetof and the like */
         return refuse(node, "this compiler extension is not supported");
@@ -315,7 +315,7 @@ static c_node *import_call(c_importer *im, CXCursor cursor) {
         if (inside.count != 1) break;
         callee = inside.items[0];
     }
-    CXCursor declaration = clang_getCursorReferenced(callee);
+    CXCursor declaration = libclang.getCursorReferenced(callee);
     if (callee.kind != CXCursor_DeclRefExpr || declaration.kind != CXCursor_FunctionDecl)
         return firth_c_unknown(im, cursor,
                                "a function is called through a pointer; call it by name");

@@ -52,10 +52,10 @@ static bool select_part(c_importer *im, level *at, CXCursor designator) {
         for (int i = 0; i < at->type->record->fields.count; i++)
             if (at->type->record->fields.items[i].name == name) at->next = i;
     } else if (designator.kind != CXCursor_MemberRef && at->type->kind == C_ARRAY) {
-        CXEvalResult index = clang_Cursor_Evaluate(designator);
+        CXEvalResult index = libclang.Cursor_Evaluate(designator);
         if (!index) return false;
-        at->next = clang_EvalResult_getAsLongLong(index);
-        clang_EvalResult_dispose(index);
+        at->next = libclang.EvalResult_getAsLongLong(index);
+        libclang.EvalResult_dispose(index);
     }
     return !is_full(at);
 }
@@ -74,7 +74,7 @@ static bool may_be_range(c_importer *im, CXCursor designated, c_cursors parts) {
 
 /* Moves to the part that `entry` designates, if it does, and leaves its value in `entry`. */
 static bool follow_designators(c_importer *im, levels *stack, CXCursor *entry) {
-    if (entry->kind != CXCursor_UnexposedExpr || clang_getCursorType(*entry).kind != CXType_Void)
+    if (entry->kind != CXCursor_UnexposedExpr || libclang.getCursorType(*entry).kind != CXType_Void)
         return true;
     c_cursors parts = firth_c_children(im, *entry);
     if (parts.count < 2 || may_be_range(im, *entry, parts)) return false;

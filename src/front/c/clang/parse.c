@@ -93,10 +93,11 @@ static firth_strings list_arguments(firth_arena *arena, const firth_c_sources *s
     static const char *const fixed[] = {
         "-xc", "-Wno-everything", "-fbracket-depth=1000", "-fno-spell-checking",
         /* The headers of gcc give this attribute arguments, which clang rejects. */
-        "-D__malloc__(...)=__malloc__", "-idirafter", FIRTH_COMPILER_HEADERS};
+        "-D__malloc__(...)=__malloc__", "-idirafter"};
     firth_strings arguments = {0};
     for (int i = 0; i < FIRTH_COUNT(fixed); i++)
         FIRTH_PUSH(arena, arguments, fixed[i]);
+    FIRTH_PUSH(arena, arguments, firth_c_compiler_headers(arena));
     FIRTH_PUSH(arena, arguments,
                firth_format(arena, "-std=%s", sources->standard ? sources->standard : "gnu17"));
     if (sources->visibility)
@@ -117,14 +118,15 @@ static firth_strings list_arguments(firth_arena *arena, const firth_c_sources *s
 }
 
 static void dispose_unit(void *parsed) {
-    clang_disposeTranslationUnit(parsed);
+    libclang.disposeTranslationUnit(parsed);
 }
 
 firth_status firth_c_run_clang(c_importer *im, const firth_c_sources *sources,
                                const char *const *flags, const char *earlier, firth_error *error) {
+    FIRTH_TRY(firth_c_load_libclang(sources->paths.items[0], error));
     firth_arena *arena = im->scratch;
-    CXIndex index = clang_createIndex(0, 0);
-    firth_defer(arena, clang_disposeIndex, index);
+    CXIndex index = libclang.createIndex(0, 0);
+    firth_defer(arena, libclang.disposeIndex, index);
     const char *folder = folder_of(arena, sources->paths.items[0]);
     struct CXUnsavedFile files[2] = {
         {firth_format(arena, "%s%s<command line>", *folder == '-' ? "./" : "", folder),
@@ -137,13 +139,13 @@ firth_status firth_c_run_clang(c_importer *im, const firth_c_sources *sources,
         FIRTH_PUSH(arena, arguments, "-isystem/<firth>");
         FIRTH_PUSH(arena, arguments, "-include<generated code>");
     }
-    if (clang_parseTranslationUnit2(
+    if (libclang.parseTranslationUnit2(
             index, files[0].Filename, arguments.items, arguments.count, files, earlier ? 2 : 1,
             CXTranslationUnit_DetailedPreprocessingRecord, &im->parsed) != CXError_Success)
         return firth_fail(error, (firth_location){.file = sources->paths.items[0]},
                           FIRTH_SYSTEM_ERROR, "libclang failed to read this source");
     firth_defer(arena, dispose_unit, im->parsed);
-    im->main = clang_getFile(im->parsed, files[0].Filename);
+    im->main = libclang.getFile(im->parsed, files[0].Filename);
     return FIRTH_OK;
 }
 
@@ -151,8 +153,8 @@ firth_status firth_c_run_clang(c_importer *im, const firth_c_sources *sources,
 static int source_of(const parse *p, CXSourceLocation location) {
     CXFile file;
     unsigned offset;
-    clang_getExpansionLocation(location, &file, NULL, NULL, &offset);
-    if (!clang_File_isEqual(file, p->im.main)) return -1;
+    libclang.getExpansionLocation(location, &file, NULL, NULL, &offset);
+    if (!libclang.File_isEqual(file, p->im.main)) return -1;
     int source = 0;
     while (source < p->sources->paths.count - 1 && (int)offset >= p->ends[source])
         source++;
@@ -161,12 +163,12 @@ static int source_of(const parse *p, CXSourceLocation location) {
 
 /* Two files that compile apart may clash when they are joined. */
 static const char *explain_clash(parse *p, CXDiagnostic diagnostic) {
-    CXDiagnosticSet notes = clang_getChildDiagnostics(diagnostic);
-    if (p->sources->paths.count == 1 || !clang_getNumDiagnosticsInSet(notes)) return "";
-    CXDiagnostic note = clang_getDiagnosticInSet(notes, 0);
-    CXSourceLocation earlier = clang_getDiagnosticLocation(note);
-    const char *text = firth_c_keep(&p->im, clang_getDiagnosticSpelling(note));
-    int source = source_of(p, clang_getDiagnosticLocation(diagnostic));
+    CXDiagnosticSet notes = libclang.getChildDiagnostics(diagnostic);
+    if (p->sources->paths.count == 1 || !libclang.getNumDiagnosticsInSet(notes)) return "";
+    CXDiagnostic note = libclang.getDiagnosticInSet(notes, 0);
+    CXSourceLocation earlier = libclang.getDiagnosticLocation(note);
+    const char *text = firth_c_keep(&p->im, libclang.getDiagnosticSpelling(note));
+    int source = source_of(p, libclang.getDiagnosticLocation(diagnostic));
     if (source >= 0 && source == source_of(p, earlier)) return "";
     if (strstr(text, "included multiple times"))
         return "; the sources are read as one unit, so this header needs an include guard";
@@ -180,14 +182,14 @@ static const char *explain_clash(parse *p, CXDiagnostic diagnostic) {
 
 static firth_status report_first_error(parse *p, c_cursors top_level) {
     int next = 0;
-    for (unsigned i = 0; i < clang_getNumDiagnostics(p->im.parsed); i++) {
-        CXDiagnostic diagnostic = clang_getDiagnostic(p->im.parsed, i);
-        firth_defer(p->im.scratch, clang_disposeDiagnostic, diagnostic);
-        if (clang_getDiagnosticSeverity(diagnostic) < CXDiagnostic_Error) continue;
+    for (unsigned i = 0; i < libclang.getNumDiagnostics(p->im.parsed); i++) {
+        CXDiagnostic diagnostic = libclang.getDiagnostic(p->im.parsed, i);
+        firth_defer(p->im.scratch, libclang.disposeDiagnostic, diagnostic);
+        if (libclang.getDiagnosticSeverity(diagnostic) < CXDiagnostic_Error) continue;
         if (p->sources->preprocessed && firth_c_confine_error(&p->im, top_level, diagnostic, &next))
             continue;
-        firth_location where = firth_c_locate(&p->im, clang_getDiagnosticLocation(diagnostic));
-        const char *text = firth_c_keep(&p->im, clang_getDiagnosticSpelling(diagnostic));
+        firth_location where = firth_c_locate(&p->im, libclang.getDiagnosticLocation(diagnostic));
+        const char *text = firth_c_keep(&p->im, libclang.getDiagnosticSpelling(diagnostic));
         return firth_fail(p->error, where, FIRTH_BAD_INPUT, "%s%s", text,
                           explain_clash(p, diagnostic));
     }
@@ -197,33 +199,34 @@ static firth_status report_first_error(parse *p, c_cursors top_level) {
 /* In the joined text, "config.h" can only be one file, whichever source asks for it. */
 static firth_status check_inclusion(parse *p, CXCursor inclusion) {
     c_importer *im = &p->im;
-    int source = source_of(p, clang_getCursorLocation(inclusion));
+    int source = source_of(p, libclang.getCursorLocation(inclusion));
     c_range text = firth_c_range(im, inclusion);
     if (source <= 0 || im->unit->text.bytes[text.end - 1] != '"') return FIRTH_OK;
     const char *name = firth_c_name(im, inclusion);
     const char *beside = firth_format(
         im->scratch, "%s%s", folder_of(im->scratch, p->sources->paths.items[source]), name);
-    CXFile meant = clang_getFile(im->parsed, beside), found = clang_getIncludedFile(inclusion);
-    if (!meant || clang_File_isEqual(meant, found)) return FIRTH_OK;
-    return firth_fail(p->error, firth_c_locate(im, clang_getCursorLocation(inclusion)),
+    CXFile meant = libclang.getFile(im->parsed, beside),
+           found = libclang.getIncludedFile(inclusion);
+    if (!meant || libclang.File_isEqual(meant, found)) return FIRTH_OK;
+    return firth_fail(p->error, firth_c_locate(im, libclang.getCursorLocation(inclusion)),
                       FIRTH_BAD_INPUT,
                       "the sources are read as one unit, in which \"%s\" is %s and not %s: rename "
                       "one, or build the files apart",
-                      name, firth_c_keep(im, clang_getFileName(found)), beside);
+                      name, firth_c_keep(im, libclang.getFileName(found)), beside);
 }
 
 static void import_top_level(c_importer *im, CXCursor cursor, int order) {
     if (cursor.kind == CXCursor_VarDecl) {
         c_variable *variable = firth_c_import_variable(im, cursor);
         if (!variable->order) variable->order = order;
-        if (clang_Cursor_hasVarDeclExternalStorage(cursor) == 1 &&
-            !clang_isCursorDefinition(cursor))
+        if (libclang.Cursor_hasVarDeclExternalStorage(cursor) == 1 &&
+            !libclang.isCursorDefinition(cursor))
             return;
         if (!variable->is_defined) FIRTH_PUSH(im->arena, im->unit->variables, variable);
         variable->is_defined = true;
         FIRTH_PUSH(im->arena, im->unit->globals, variable->name);
         if (variable->type->size < 0) variable->type = firth_c_type_of(im, cursor);
-    } else if (cursor.kind == CXCursor_FunctionDecl && clang_isCursorDefinition(cursor) &&
+    } else if (cursor.kind == CXCursor_FunctionDecl && libclang.isCursorDefinition(cursor) &&
                firth_c_range(im, cursor).file) {
         c_definition *function = firth_c_import_function(im, cursor);
         bool is_included = firth_c_range(im, cursor).file != im->unit->main;

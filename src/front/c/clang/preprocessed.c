@@ -33,19 +33,19 @@ firth_strings firth_c_preprocessed_flags(firth_arena *arena, const char *text) {
 
 static unsigned offset_of(CXSourceLocation location) {
     unsigned offset;
-    clang_getExpansionLocation(location, NULL, NULL, NULL, &offset);
+    libclang.getExpansionLocation(location, NULL, NULL, NULL, &offset);
     return offset;
 }
 
 static bool holds(CXCursor cursor, unsigned offset) {
-    CXSourceRange extent = clang_getCursorExtent(cursor);
-    return offset_of(clang_getRangeStart(extent)) <= offset &&
-           offset < offset_of(clang_getRangeEnd(extent));
+    CXSourceRange extent = libclang.getCursorExtent(cursor);
+    return offset_of(libclang.getRangeStart(extent)) <= offset &&
+           offset < offset_of(libclang.getRangeEnd(extent));
 }
 
 static bool has_in_body(c_importer *im, CXCursor function, unsigned offset) {
     if (function.kind != CXCursor_FunctionDecl || !holds(function, offset) ||
-        clang_isInvalidDeclaration(function))
+        libclang.isInvalidDeclaration(function))
         return false;
     c_cursors children = firth_c_children(im, function);
     FIRTH_EACH (child, children)
@@ -54,7 +54,7 @@ static bool has_in_body(c_importer *im, CXCursor function, unsigned offset) {
 }
 
 static bool is_system(CXCursor cursor) {
-    return clang_Location_isInSystemHeader(clang_getCursorLocation(cursor));
+    return libclang.Location_isInSystemHeader(libclang.getCursorLocation(cursor));
 }
 
 /* Once it is known without a body, none is ever read. */
@@ -63,17 +63,17 @@ static void leave_unread(c_importer *im, CXCursor function, CXDiagnostic diagnos
     if (*known || is_system(function)) return;
     c_definition *definition = *known = FIRTH_NEW(im->arena, c_definition);
     *definition = (c_definition){.name = firth_c_name(im, function), .names.arena = im->arena};
-    const char *message = firth_c_keep(im, clang_getDiagnosticSpelling(diagnostic));
+    const char *message = firth_c_keep(im, libclang.getDiagnosticSpelling(diagnostic));
     FIRTH_PUSH(im->arena, im->unit->unread,
                (firth_c_unread){definition->name,
-                                firth_c_locate(im, clang_getDiagnosticLocation(diagnostic)),
+                                firth_c_locate(im, libclang.getDiagnosticLocation(diagnostic)),
                                 message});
 }
 
 bool firth_c_confine_error(c_importer *im, c_cursors top_level, CXDiagnostic diagnostic,
                            int *next) {
-    if (clang_getDiagnosticSeverity(diagnostic) == CXDiagnostic_Fatal) return false;
-    unsigned offset = offset_of(clang_getDiagnosticLocation(diagnostic));
+    if (libclang.getDiagnosticSeverity(diagnostic) == CXDiagnostic_Fatal) return false;
+    unsigned offset = offset_of(libclang.getDiagnosticLocation(diagnostic));
     for (int i = 0; i < top_level.count; i++, *next = (*next + 1) % top_level.count) {
         if (!has_in_body(im, top_level.items[*next], offset)) continue;
         leave_unread(im, top_level.items[*next], diagnostic);
@@ -97,6 +97,6 @@ bool firth_c_is_worth_reading(c_importer *im, CXCursor function, const c_map *re
     const char *name = firth_c_name(im, function);
     FIRTH_EACH (unread, im->unit->unread)
         if (unread->function == name) return false;
-    return !is_system(function) && (clang_getCursorLinkage(function) != CXLinkage_Internal ||
+    return !is_system(function) && (libclang.getCursorLinkage(function) != CXLinkage_Internal ||
                                     firth_c_map_find(repeated, name));
 }

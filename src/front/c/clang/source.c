@@ -4,15 +4,15 @@
 #include <string.h>
 
 static void dispose_string(void *string) {
-    clang_disposeString(*(CXString *)string);
+    libclang.disposeString(*(CXString *)string);
 }
 
 /* Equal strings share one copy. */
 const char *firth_c_keep(c_importer *im, CXString string) {
-    const char *text = clang_getCString(string) ? clang_getCString(string) : "";
+    const char *text = libclang.getCString(string) ? libclang.getCString(string) : "";
     const char *kept = firth_c_map_find(&im->strings, text);
     if (kept) {
-        clang_disposeString(string);
+        libclang.disposeString(string);
         return kept;
     }
     firth_defer(im->scratch, dispose_string,
@@ -23,42 +23,42 @@ const char *firth_c_keep(c_importer *im, CXString string) {
 }
 
 const char *firth_c_name(c_importer *im, CXCursor cursor) {
-    return firth_c_keep(im, clang_getCursorSpelling(cursor));
+    return firth_c_keep(im, libclang.getCursorSpelling(cursor));
 }
 
 const char *firth_c_pretty(c_importer *im, CXCursor declaration) {
-    return firth_c_keep(im, clang_getCursorPrettyPrinted(declaration, NULL));
+    return firth_c_keep(im, libclang.getCursorPrettyPrinted(declaration, NULL));
 }
 
 static bool is_declared_weak(c_importer *im, CXCursor declaration) {
-    const char *text = clang_Cursor_hasAttrs(declaration) ? firth_c_pretty(im, declaration) : "";
+    const char *text = libclang.Cursor_hasAttrs(declaration) ? firth_c_pretty(im, declaration) : "";
     const char *weak = strstr(text, "__attribute__((weak");
     return weak && weak < text + strcspn(text, "{");
 }
 
 bool firth_c_is_weak(c_importer *im, CXCursor declaration) {
     return is_declared_weak(im, declaration) ||
-           is_declared_weak(im, clang_getCanonicalCursor(declaration)) ||
+           is_declared_weak(im, libclang.getCanonicalCursor(declaration)) ||
            firth_c_map_find(&im->weak_names, firth_c_name(im, declaration));
 }
 
 firth_location firth_c_locate(c_importer *im, CXSourceLocation location) {
     CXString file;
     unsigned line, column;
-    clang_getPresumedLocation(location, &file, &line, &column);
+    libclang.getPresumedLocation(location, &file, &line, &column);
     const char *name = firth_c_keep(im, file);
     return (firth_location){*name ? name : NULL, (int)line, (int)column, NULL};
 }
 
 static int offset_of(CXSourceLocation location, CXFile *file) {
     unsigned offset;
-    clang_getExpansionLocation(location, file, NULL, NULL, &offset);
+    libclang.getExpansionLocation(location, file, NULL, NULL, &offset);
     return (int)offset;
 }
 
 static c_file **file_slot(c_importer *im, CXFile file) {
     CXFileUniqueID id = {{0, 0, 1}}; /* any other file that is not on a disk has zeros */
-    if (file != im->main) clang_getFileUniqueID(file, &id);
+    if (file != im->main) libclang.getFileUniqueID(file, &id);
     return (c_file **)firth_c_map_at(&im->files, &id, sizeof id);
 }
 
@@ -80,13 +80,14 @@ static int end_of_expansion(const firth_c_unit *unit, int offset) {
 }
 
 c_range firth_c_range(c_importer *im, CXCursor cursor) {
-    CXSourceRange extent = clang_getCursorExtent(cursor);
+    CXSourceRange extent = libclang.getCursorExtent(cursor);
     CXFile file, end_file;
-    c_range range = {.begin = offset_of(clang_getRangeStart(extent), &file),
-                     .end = offset_of(clang_getRangeEnd(extent), &end_file)};
-    if (file && clang_File_isEqual(file, end_file)) range.file = *file_slot(im, file);
+    c_range range = {.begin = offset_of(libclang.getRangeStart(extent), &file),
+                     .end = offset_of(libclang.getRangeEnd(extent), &end_file)};
+    if (file && libclang.File_isEqual(file, end_file)) range.file = *file_slot(im, file);
     /* What ends in a macro's argument is said to end where the macro's name begins. */
-    if (range.file == im->unit->main && !clang_Location_isFromMainFile(clang_getRangeEnd(extent)))
+    if (range.file == im->unit->main &&
+        !libclang.Location_isFromMainFile(libclang.getRangeEnd(extent)))
         range.end = end_of_expansion(im->unit, range.end);
     return range;
 }
@@ -107,14 +108,14 @@ static enum CXChildVisitResult gather(CXCursor cursor, CXCursor parent, CXClient
 /* Counts first, because an allocation that fails must not jump over libclang's frames. */
 c_cursors firth_c_children(c_importer *im, CXCursor cursor) {
     gathering all = {0};
-    clang_visitChildren(cursor, gather, &all);
+    libclang.visitChildren(cursor, gather, &all);
     all = (gathering){.items = FIRTH_NEW_ARRAY(im->scratch, CXCursor, all.count)};
-    clang_visitChildren(cursor, gather, &all);
+    libclang.visitChildren(cursor, gather, &all);
     return (c_cursors){all.items, all.count, all.count};
 }
 
 c_cursors firth_c_top_level(c_importer *im) {
-    return firth_c_children(im, clang_getTranslationUnitCursor(im->parsed));
+    return firth_c_children(im, libclang.getTranslationUnitCursor(im->parsed));
 }
 
 typedef struct declaration {
@@ -124,10 +125,10 @@ typedef struct declaration {
 } declaration;
 
 void **firth_c_declaration(c_importer *im, CXCursor cursor) {
-    cursor = clang_getCanonicalCursor(cursor);
-    unsigned hash = clang_hashCursor(cursor);
+    cursor = libclang.getCanonicalCursor(cursor);
+    unsigned hash = libclang.hashCursor(cursor);
     declaration **link = (declaration **)firth_c_map_at(&im->declarations, &hash, sizeof hash);
-    while (*link && !clang_equalCursors((*link)->cursor, cursor))
+    while (*link && !libclang.equalCursors((*link)->cursor, cursor))
         link = &(*link)->same_hash;
     if (!*link) {
         *link = FIRTH_NEW(im->scratch, declaration);
@@ -155,21 +156,21 @@ typedef struct lexed {
 
 static void dispose_lexed(void *data) {
     lexed *file = data;
-    clang_disposeTokens(file->parsed, file->tokens, file->count);
-    clang_disposeSourceRangeList(file->skipped);
+    libclang.disposeTokens(file->parsed, file->tokens, file->count);
+    libclang.disposeSourceRangeList(file->skipped);
 }
 
 static void copy_tokens(c_importer *im, const lexed *from, const char *text, c_file *file) {
     bool starts_line = true, is_directive = false;
     int end = 0;
     for (unsigned i = 0; i < from->count; i++) {
-        CXSourceRange extent = clang_getTokenExtent(im->parsed, from->tokens[i]);
-        c_token token = {.offset = offset_of(clang_getRangeStart(extent), NULL)};
+        CXSourceRange extent = libclang.getTokenExtent(im->parsed, from->tokens[i]);
+        c_token token = {.offset = offset_of(libclang.getRangeStart(extent), NULL)};
         starts_line |= has_line_break(text, end, token.offset);
-        end = offset_of(clang_getRangeEnd(extent), NULL);
-        CXTokenKind kind = clang_getTokenKind(from->tokens[i]);
+        end = offset_of(libclang.getRangeEnd(extent), NULL);
+        CXTokenKind kind = libclang.getTokenKind(from->tokens[i]);
         if (kind == CXToken_Comment) continue;
-        token.text = firth_c_keep(im, clang_getTokenSpelling(im->parsed, from->tokens[i]));
+        token.text = firth_c_keep(im, libclang.getTokenSpelling(im->parsed, from->tokens[i]));
         while (*token.text == '\\' && strchr("\r\n", token.text[1]) && token.text[1])
             token.text += 1 + strspn(token.text + 1, "\r\n");
         token.is_name = kind == CXToken_Identifier || kind == CXToken_Keyword;
@@ -183,8 +184,8 @@ static void copy_tokens(c_importer *im, const lexed *from, const char *text, c_f
 static void mark_skipped(const CXSourceRangeList *skipped, c_file *file) {
     for (unsigned i = 0; i < skipped->count; i++) {
         int first =
-            firth_c_token_at(file, offset_of(clang_getRangeStart(skipped->ranges[i]), NULL));
-        int end = firth_c_token_at(file, offset_of(clang_getRangeEnd(skipped->ranges[i]), NULL));
+            firth_c_token_at(file, offset_of(libclang.getRangeStart(skipped->ranges[i]), NULL));
+        int end = firth_c_token_at(file, offset_of(libclang.getRangeEnd(skipped->ranges[i]), NULL));
         for (int t = first; t < end; t++)
             file->tokens.items[t].is_skipped = true;
     }
@@ -199,14 +200,15 @@ static void find_weak_names(c_importer *im, const c_file *file) {
 
 static c_file *import_file(c_importer *im, CXFile source) {
     size_t size;
-    const char *text = clang_getFileContents(im->parsed, source, &size);
+    const char *text = libclang.getFileContents(im->parsed, source, &size);
     lexed *from = FIRTH_NEW(im->scratch, lexed);
     from->parsed = im->parsed;
-    from->skipped = clang_getSkippedRanges(im->parsed, source);
-    clang_tokenize(im->parsed,
-                   clang_getRange(clang_getLocationForOffset(im->parsed, source, 0),
-                                  clang_getLocationForOffset(im->parsed, source, (unsigned)size)),
-                   &from->tokens, &from->count);
+    from->skipped = libclang.getSkippedRanges(im->parsed, source);
+    libclang.tokenize(
+        im->parsed,
+        libclang.getRange(libclang.getLocationForOffset(im->parsed, source, 0),
+                          libclang.getLocationForOffset(im->parsed, source, (unsigned)size)),
+        &from->tokens, &from->count);
     firth_defer(im->scratch, dispose_lexed, from);
 
     c_file *file = FIRTH_NEW(im->arena, c_file);
@@ -221,12 +223,12 @@ static c_file *import_file(c_importer *im, CXFile source) {
 
 static void import_inclusion(c_importer *im, CXFile file, c_map *seen) {
     if (!file) return;
-    const char *path = firth_c_keep(im, clang_getFileName(file));
+    const char *path = firth_c_keep(im, libclang.getFileName(file));
     void **is_seen = firth_c_map_at_name(seen, path);
     if (*is_seen) return;
     *is_seen = file;
     FIRTH_PUSH(im->arena, im->unit->paths, path);
-    if (!clang_Location_isInSystemHeader(clang_getLocationForOffset(im->parsed, file, 0)) &&
+    if (!libclang.Location_isInSystemHeader(libclang.getLocationForOffset(im->parsed, file, 0)) &&
         !*file_slot(im, file))
         import_file(im, file);
 }
@@ -257,7 +259,7 @@ static void import_lines(c_importer *im) {
         if (i && text->bytes[i - 1] != '\n' &&
             (text->bytes[i - 1] != '\r' || text->bytes[i] == '\n'))
             continue;
-        CXSourceLocation start = clang_getLocationForOffset(im->parsed, im->main, (unsigned)i);
+        CXSourceLocation start = libclang.getLocationForOffset(im->parsed, im->main, (unsigned)i);
         FIRTH_PUSH(im->arena, im->unit->lines, (c_line){(int)i, firth_c_locate(im, start)});
     }
 }
@@ -268,11 +270,11 @@ void firth_c_import_source(c_importer *im, c_cursors top_level) {
     c_map seen = {.arena = im->scratch};
     int position = 0;
     FIRTH_EACH (cursor, top_level) {
-        if (!clang_isPreprocessing(cursor->kind)) continue;
+        if (!libclang.isPreprocessing(cursor->kind)) continue;
         c_range range = firth_c_range(im, *cursor);
         if (range.file == im->unit->main) position = range.begin;
         if (cursor->kind == CXCursor_InclusionDirective)
-            import_inclusion(im, clang_getIncludedFile(*cursor), &seen);
+            import_inclusion(im, libclang.getIncludedFile(*cursor), &seen);
         else if (cursor->kind == CXCursor_MacroDefinition)
             import_macro(im, *cursor, position);
         else if (cursor->kind == CXCursor_MacroExpansion && range.file == im->unit->main)

@@ -5,16 +5,16 @@
 #include <string.h>
 
 static c_nodes import_extents(c_importer *im, CXCursor declaration) {
-    CXCursor initialiser = clang_Cursor_getVarDeclInitializer(declaration);
+    CXCursor initialiser = libclang.Cursor_getVarDeclInitializer(declaration);
     c_cursors children = firth_c_children(im, declaration);
-    if (!clang_Cursor_isNull(initialiser)) children.count--;
+    if (!libclang.Cursor_isNull(initialiser)) children.count--;
     c_nodes extents = {0};
     FIRTH_EACH (child, children) {
-        if (clang_isExpression(child->kind))
+        if (libclang.isExpression(child->kind))
             FIRTH_PUSH(im->arena, extents, firth_c_import_expression(im, *child));
         if (child->kind == CXCursor_TypeRef && im->function)
             FIRTH_PUSH(im->arena, im->function->declarations,
-                       firth_c_range(im, clang_getCursorReferenced(*child)));
+                       firth_c_range(im, libclang.getCursorReferenced(*child)));
     }
     return extents;
 }
@@ -26,7 +26,7 @@ static const c_type *adjust_parameter(c_importer *im, CXCursor declaration, cons
     adjusted.length = type->length;
     adjusted.extent = type->extent;
     const char *spelling =
-        firth_c_keep(im, clang_getTypeSpelling(clang_getCursorType(declaration)));
+        firth_c_keep(im, libclang.getTypeSpelling(libclang.getCursorType(declaration)));
     const char *bracket = strchr(spelling, '[');
     adjusted.is_restrict = bracket && (strncmp(bracket, "[restrict ", 10) == 0 ||
                                        strncmp(bracket, "[restrict]", 10) == 0);
@@ -38,19 +38,19 @@ static c_variable *add_variable(c_importer *im, CXCursor declaration) {
     *variable = (c_variable){
         .name = firth_c_name(im, declaration),
         .type = firth_c_type_of(im, declaration),
-        .location = firth_c_locate(im, clang_getCursorLocation(declaration)),
+        .location = firth_c_locate(im, libclang.getCursorLocation(declaration)),
         .text = firth_c_range(im, declaration),
         .is_parameter = declaration.kind == CXCursor_ParmDecl,
-        .is_static = clang_Cursor_hasVarDeclGlobalStorage(declaration) == 1,
-        .is_thread_local = clang_getCursorTLSKind(declaration) != CXTLS_None,
-        .is_system = clang_Location_isInSystemHeader(clang_getCursorLocation(declaration)),
+        .is_static = libclang.Cursor_hasVarDeclGlobalStorage(declaration) == 1,
+        .is_thread_local = libclang.getCursorTLSKind(declaration) != CXTLS_None,
+        .is_system = libclang.Location_isInSystemHeader(libclang.getCursorLocation(declaration)),
     };
     return *firth_c_declaration(im, declaration) = variable;
 }
 
 static c_node *import_initialiser(c_importer *im, CXCursor declaration, c_variable *variable) {
-    CXCursor cursor = clang_Cursor_getVarDeclInitializer(declaration);
-    if (clang_Cursor_isNull(cursor)) return NULL;
+    CXCursor cursor = libclang.Cursor_getVarDeclInitializer(declaration);
+    if (libclang.Cursor_isNull(cursor)) return NULL;
     c_node *initialiser = firth_c_import_initialiser(im, cursor, variable->type);
     variable->initialiser = initialiser;
     return initialiser;
@@ -59,8 +59,8 @@ static c_node *import_initialiser(c_importer *im, CXCursor declaration, c_variab
 c_variable *firth_c_import_variable(c_importer *im, CXCursor declaration) {
     c_variable *variable = *firth_c_declaration(im, declaration);
     if (variable) return variable;
-    CXCursor definition = clang_getCursorDefinition(declaration);
-    if (!clang_Cursor_isNull(definition)) declaration = definition;
+    CXCursor definition = libclang.getCursorDefinition(declaration);
+    if (!libclang.Cursor_isNull(definition)) declaration = definition;
     variable = add_variable(im, declaration);
     bool is_wanted = im->wants_initialisers || (firth_c_element_type(variable->type)->is_const &&
                                                 !firth_c_is_weak(im, declaration));
@@ -73,7 +73,7 @@ static c_nodes import_local(c_importer *im, CXCursor declaration, c_variable **r
     c_nodes parts = import_extents(im, declaration);
     c_variable *variable = *result = add_variable(im, declaration);
     variable->function = im->function;
-    variable->type = firth_c_import_type(im, clang_getCursorType(declaration), parts);
+    variable->type = firth_c_import_type(im, libclang.getCursorType(declaration), parts);
     if (variable->is_parameter) variable->type = adjust_parameter(im, declaration, variable->type);
     if (im->function) {
         void **latest = firth_c_map_at_name(&im->function->names, variable->name);
@@ -86,7 +86,7 @@ static c_nodes import_local(c_importer *im, CXCursor declaration, c_variable **r
 }
 
 static c_node *import_declaration(c_importer *im, CXCursor cursor) {
-    if (cursor.kind != CXCursor_VarDecl || clang_Cursor_hasVarDeclExternalStorage(cursor) == 1) {
+    if (cursor.kind != CXCursor_VarDecl || libclang.Cursor_hasVarDeclExternalStorage(cursor) == 1) {
         c_nodes extents =
             cursor.kind == CXCursor_TypedefDecl ? import_extents(im, cursor) : (c_nodes){0};
         return firth_c_new_node(im, C_DECLARE, cursor, extents);
@@ -94,7 +94,7 @@ static c_node *import_declaration(c_importer *im, CXCursor cursor) {
     c_variable *variable;
     c_node *node = firth_c_new_node(im, C_DECLARE, cursor, import_local(im, cursor, &variable));
     node->variable = variable;
-    if (clang_Cursor_hasAttrs(cursor) && strstr(firth_c_pretty(im, cursor), "cleanup("))
+    if (libclang.Cursor_hasAttrs(cursor) && strstr(firth_c_pretty(im, cursor), "cleanup("))
         node->refusal = "the `cleanup` attribute is not supported";
     return node;
 }
@@ -149,7 +149,8 @@ static c_node *import_for(c_importer *im, CXCursor cursor) {
     c_nodes parts = {0};
     for (int part = 0, next = 0; part <= C_FOR_BODY; part++) {
         c_node *child = NULL;
-        if (is_present[part] && part != C_FOR_BODY && clang_isExpression(children.items[next].kind))
+        if (is_present[part] && part != C_FOR_BODY &&
+            libclang.isExpression(children.items[next].kind))
             child = firth_c_import_expression(im, children.items[next++]);
         else if (is_present[part])
             child = firth_c_import_statement(im, children.items[next++]);
@@ -183,7 +184,7 @@ static void add_labelled(c_importer *im, c_nodes *statements, CXCursor cursor) {
         c_cursors children = firth_c_children(im, cursor);
         c_nodes values = {0};
         for (int i = 0; i < children.count - 1; i++)
-            if (clang_isExpression(children.items[i].kind))
+            if (libclang.isExpression(children.items[i].kind))
                 FIRTH_PUSH(im->arena, values, firth_c_import_expression(im, children.items[i]));
         c_node *label = firth_c_new_node(im, cursor.kind == CXCursor_LabelStmt ? C_LABEL : C_CASE,
                                          cursor, values);
@@ -227,7 +228,7 @@ static c_node *import_evaluation(c_importer *im, CXCursor cursor) {
 }
 
 static c_node *import_by_kind(c_importer *im, CXCursor cursor) {
-    if (clang_isExpression(cursor.kind)) return import_evaluation(im, cursor);
+    if (libclang.isExpression(cursor.kind)) return import_evaluation(im, cursor);
     if (is_label(cursor)) return import_block(im, cursor);
     switch (cursor.kind) {
     case CXCursor_NullStmt:
@@ -290,11 +291,12 @@ c_definition *firth_c_import_function(c_importer *im, CXCursor declaration) {
     c_definition *function = *kept = FIRTH_NEW(im->arena, c_definition);
     function->name = firth_c_name(im, declaration);
     function->names.arena = im->arena;
-    function->is_system = clang_Location_isInSystemHeader(clang_getCursorLocation(declaration)) ||
-                          strncmp(function->name, "__builtin_", strlen("__builtin_")) == 0;
-    CXCursor definition = clang_getCursorDefinition(declaration);
-    if (!clang_Cursor_isNull(definition) &&
-        !clang_Location_isInSystemHeader(clang_getCursorLocation(definition)))
+    function->is_system =
+        libclang.Location_isInSystemHeader(libclang.getCursorLocation(declaration)) ||
+        strncmp(function->name, "__builtin_", strlen("__builtin_")) == 0;
+    CXCursor definition = libclang.getCursorDefinition(declaration);
+    if (!libclang.Cursor_isNull(definition) &&
+        !libclang.Location_isInSystemHeader(libclang.getCursorLocation(definition)))
         FIRTH_PUSH(im->scratch, im->pending, (c_pending){function, definition});
     return function;
 }
@@ -305,20 +307,20 @@ static void import_body(c_importer *im, c_definition *function, CXCursor cursor)
     im->printed = NULL;
     im->loops_seen = im->loops_printed = 0;
     im->is_too_deep = false;
-    function->location = firth_c_locate(im, clang_getCursorLocation(cursor));
+    function->location = firth_c_locate(im, libclang.getCursorLocation(cursor));
     function->text = firth_c_range(im, cursor);
-    function->result = firth_c_import_type(im, clang_getCursorResultType(cursor), (c_nodes){0});
+    function->result = firth_c_import_type(im, libclang.getCursorResultType(cursor), (c_nodes){0});
     function->result_text =
-        firth_c_keep(im, clang_getTypeSpelling(clang_getCursorResultType(cursor)));
-    function->is_static = clang_getCursorLinkage(cursor) == CXLinkage_Internal;
+        firth_c_keep(im, libclang.getTypeSpelling(libclang.getCursorResultType(cursor)));
+    function->is_static = libclang.getCursorLinkage(cursor) == CXLinkage_Internal;
     function->is_weak = firth_c_is_weak(im, cursor);
     function->is_interposable = im->may_interpose && !function->is_static &&
-                                !clang_Cursor_isFunctionInlined(cursor) &&
-                                clang_getCursorVisibility(cursor) == CXVisibility_Default;
-    function->is_variadic = clang_Cursor_isVariadic(cursor);
-    for (int i = 0; i < clang_Cursor_getNumArguments(cursor); i++) {
+                                !libclang.Cursor_isFunctionInlined(cursor) &&
+                                libclang.getCursorVisibility(cursor) == CXVisibility_Default;
+    function->is_variadic = libclang.Cursor_isVariadic(cursor);
+    for (int i = 0; i < libclang.Cursor_getNumArguments(cursor); i++) {
         c_variable *parameter;
-        CXCursor declaration = clang_Cursor_getArgument(cursor, (unsigned)i);
+        CXCursor declaration = libclang.Cursor_getArgument(cursor, (unsigned)i);
         import_local(im, declaration, &parameter);
         parameter->declaration = firth_c_spell_declaration(im, declaration);
         FIRTH_PUSH(im->arena, function->parameters, parameter);
@@ -343,7 +345,7 @@ static void import_prototype(c_importer *im, CXCursor declaration) {
     void **known = firth_c_map_at_name(&im->unit->prototypes, firth_c_name(im, declaration));
     if (*known) return;
     c_definition *function = *known = firth_c_import_function(im, declaration);
-    if (clang_Cursor_isNull(clang_getCursorDefinition(declaration)))
+    if (libclang.Cursor_isNull(libclang.getCursorDefinition(declaration)))
         FIRTH_PUSH(im->scratch, im->pending, (c_pending){function, declaration});
 }
 

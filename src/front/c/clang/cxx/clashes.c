@@ -94,7 +94,8 @@ static void note_name(c_importer *im, names *all, CXCursor cursor) {
 static void list_names(c_importer *im, c_cursors cursors, names *system, c_cursors *own) {
     FIRTH_EACH (cursor, cursors) {
         bool is_macro = cursor->kind == CXCursor_MacroDefinition;
-        if (!is_macro && (!clang_isDeclaration(cursor->kind) || cursor->kind == CXCursor_FieldDecl))
+        if (!is_macro &&
+            (!libclang.isDeclaration(cursor->kind) || cursor->kind == CXCursor_FieldDecl))
             continue;
         if (!own || !firth_c_range(im, *cursor).file)
             note_name(im, system, *cursor);
@@ -132,10 +133,10 @@ static void rename_declared(finder *f, CXCursor declaration) {
     const char *other = new_name(r, name);
     bool is_function = declaration.kind == CXCursor_FunctionDecl;
     if ((!is_function && declaration.kind != CXCursor_VarDecl) ||
-        clang_getCursorLinkage(declaration) != CXLinkage_External ||
-        !clang_equalCursors(declaration, clang_getCanonicalCursor(declaration)))
+        libclang.getCursorLinkage(declaration) != CXLinkage_External ||
+        !libclang.equalCursors(declaration, libclang.getCanonicalCursor(declaration)))
         return;
-    if (is_function && !clang_Cursor_isNull(clang_getCursorDefinition(declaration)))
+    if (is_function && !libclang.Cursor_isNull(libclang.getCursorDefinition(declaration)))
         firth_print(&r->preamble, "__asm__(\".hidden %s\\n.globl %s\\n.set %s, %s\");\n", other,
                     name, name, other);
     else
@@ -157,7 +158,8 @@ static firth_status check_word(c_rewriter *r, const c_file *file, const c_token 
     for (int i = 0; i < FIRTH_COUNT(untranslatable) && !token->is_skipped; i++)
         if (strcmp(token->text, untranslatable[i]) == 0)
             return firth_c_refuse_in_cxx(
-                r, clang_getLocationForOffset(r->im.parsed, file->source, (unsigned)token->offset),
+                r,
+                libclang.getLocationForOffset(r->im.parsed, file->source, (unsigned)token->offset),
                 firth_format(r->im.arena, "`%s`", token->text));
     return FIRTH_OK;
 }

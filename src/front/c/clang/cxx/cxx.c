@@ -46,14 +46,14 @@ static bool is_taken_by_nvcc(const char *message) {
 
 /* `earlier` counts as a system header. Without nvcc's macros it need not be whole. */
 static firth_status refuse_first_error(c_rewriter *r, c_importer *im) {
-    for (unsigned i = 0; i < clang_getNumDiagnostics(im->parsed); i++) {
-        CXDiagnostic diagnostic = clang_getDiagnostic(im->parsed, i);
-        firth_defer(im->scratch, clang_disposeDiagnostic, diagnostic);
-        CXSourceLocation location = clang_getDiagnosticLocation(diagnostic);
-        if (clang_getDiagnosticSeverity(diagnostic) < CXDiagnostic_Error ||
-            clang_Location_isInSystemHeader(location))
+    for (unsigned i = 0; i < libclang.getNumDiagnostics(im->parsed); i++) {
+        CXDiagnostic diagnostic = libclang.getDiagnostic(im->parsed, i);
+        firth_defer(im->scratch, libclang.disposeDiagnostic, diagnostic);
+        CXSourceLocation location = libclang.getDiagnosticLocation(diagnostic);
+        if (libclang.getDiagnosticSeverity(diagnostic) < CXDiagnostic_Error ||
+            libclang.Location_isInSystemHeader(location))
             continue;
-        const char *message = firth_c_keep(im, clang_getDiagnosticSpelling(diagnostic));
+        const char *message = firth_c_keep(im, libclang.getDiagnosticSpelling(diagnostic));
         if (!is_taken_by_nvcc(message)) return firth_c_refuse_in_cxx(r, location, message);
     }
     return FIRTH_OK;

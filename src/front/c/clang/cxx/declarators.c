@@ -17,29 +17,30 @@ static void drop(c_rewriter *r, c_spot first, c_spot last) {
 /* Parameters */
 
 static bool is_array(CXType type) {
-    return clang_getArrayElementType(type).kind != CXType_Invalid;
+    return libclang.getArrayElementType(type).kind != CXType_Invalid;
 }
 
 static CXType target_of(CXType type) {
-    return is_array(type) ? clang_getArrayElementType(type) : clang_getPointeeType(type);
+    return is_array(type) ? libclang.getArrayElementType(type) : libclang.getPointeeType(type);
 }
 
 bool firth_c_is_variably_modified(CXType type) {
-    for (type = clang_getCanonicalType(type); type.kind != CXType_Invalid; type = target_of(type))
+    for (type = libclang.getCanonicalType(type); type.kind != CXType_Invalid;
+         type = target_of(type))
         if (type.kind == CXType_VariableArray) return true;
     return false;
 }
 
 static bool is_const(CXType type) {
-    for (type = clang_getCanonicalType(type); type.kind != CXType_Invalid;
-         type = clang_getArrayElementType(type))
-        if (clang_isConstQualifiedType(type)) return true;
+    for (type = libclang.getCanonicalType(type); type.kind != CXType_Invalid;
+         type = libclang.getArrayElementType(type))
+        if (libclang.isConstQualifiedType(type)) return true;
     return false;
 }
 
 /* The bracket after the parameter's name, or after the place for one; or no spot. */
 static c_spot first_bracket(c_rewriter *r, CXCursor parameter) {
-    c_spot at = firth_c_spot(r, clang_getCursorLocation(parameter));
+    c_spot at = firth_c_spot(r, libclang.getCursorLocation(parameter));
     if (*firth_c_name(&r->im, parameter)) at.token++;
     return firth_c_spot_is(at, "[") ? at : (c_spot){0};
 }
@@ -54,9 +55,9 @@ static bool may_have_effects(c_spot first, c_spot last) {
 /* The first extent of a parameter means nothing. */
 static firth_status empty_first_bracket(c_rewriter *r, CXCursor parameter) {
     c_spot opening = first_bracket(r, parameter), closing = firth_c_closing(opening);
-    bool is_variable = clang_getCursorType(parameter).kind == CXType_VariableArray;
+    bool is_variable = libclang.getCursorType(parameter).kind == CXType_VariableArray;
     if (is_variable && (!closing.file || may_have_effects(opening, closing)))
-        return firth_c_refuse_in_cxx(r, clang_getCursorLocation(parameter),
+        return firth_c_refuse_in_cxx(r, libclang.getCursorLocation(parameter),
                                      "a parameter whose length has an effect, or is in a macro");
     if (!closing.file) return FIRTH_OK;
     c_spot first = {closing.file, opening.token + 1};
@@ -89,13 +90,13 @@ static bool find_parameter(c_rewriter *r, CXCursor parameter, c_spot *first, c_s
 /* The parameter as a local variable, in the user's words unless a macro hides its brackets. */
 static const char *spell_local(c_rewriter *r, CXCursor parameter, const char *name, c_spot first,
                                c_spot last) {
-    CXType type = clang_getCursorType(parameter);
+    CXType type = libclang.getCursorType(parameter);
     c_spot opening = first_bracket(r, parameter);
     bool is_in_sight = opening.file == first.file && opening.token > first.token &&
                        opening.token < last.token &&
                        !firth_c_spot_is(firth_c_beside(opening, -2), "*");
     if (is_array(type) && !is_in_sight) {
-        const char *row = firth_c_keep(&r->im, clang_getTypeSpelling(target_of(type)));
+        const char *row = firth_c_keep(&r->im, libclang.getTypeSpelling(target_of(type)));
         return firth_format(r->im.arena, "__typeof__(%s) *%s", firth_c_respell(r, row), name);
     }
     if (is_array(type)) {
@@ -118,10 +119,10 @@ static const char *spell_local(c_rewriter *r, CXCursor parameter, const char *na
 static firth_status move_into_body(c_rewriter *r, CXCursor parameter, c_spot body) {
     c_spot first, last;
     if (!find_parameter(r, parameter, &first, &last))
-        return firth_c_refuse_in_cxx(r, clang_getCursorLocation(parameter),
+        return firth_c_refuse_in_cxx(r, libclang.getCursorLocation(parameter),
                                      "an array of variable length in a macro's list of parameters");
     const char *type =
-        is_const(target_of(clang_getCursorType(parameter))) ? "const void *" : "void *";
+        is_const(target_of(libclang.getCursorType(parameter))) ? "const void *" : "void *";
     const char *name = firth_c_respell(r, firth_c_name(&r->im, parameter));
     if (body.file && *name) {
         c_edit *brace = firth_c_edit(r, body);
@@ -140,10 +141,10 @@ firth_status firth_c_respell_parameters(c_rewriter *r, CXCursor declaration) {
     c_spot body = {0};
     FIRTH_EACH (child, children)
         if (child->kind == CXCursor_CompoundStmt)
-            body = firth_c_spot(r, clang_getCursorLocation(*child));
+            body = firth_c_spot(r, libclang.getCursorLocation(*child));
     FIRTH_EACH (child, children) {
         if (child->kind != CXCursor_ParmDecl) continue;
-        CXType type = clang_getCursorType(*child);
+        CXType type = libclang.getCursorType(*child);
         if (firth_c_is_variably_modified(target_of(type)))
             FIRTH_TRY(move_into_body(r, *child, body));
         else if (is_array(type))
@@ -156,11 +157,11 @@ firth_status firth_c_respell_parameters(c_rewriter *r, CXCursor declaration) {
 
 /* Ends the definition, and declares with the integer what it went on to declare. */
 static firth_status split_definition(c_rewriter *r, CXCursor definition, const char *integer) {
-    c_spot first = firth_c_spot(r, clang_getRangeStart(clang_getCursorExtent(definition)));
+    c_spot first = firth_c_spot(r, libclang.getRangeStart(libclang.getCursorExtent(definition)));
     c_spot brace = firth_c_beside(first, firth_c_spot_is(firth_c_beside(first, 1), "{") ? 1 : 2);
     c_spot closing = firth_c_spot_is(brace, "{") ? firth_c_closing(brace) : (c_spot){0};
     if (!closing.file || firth_c_spot_is(firth_c_beside(closing, 1), "__attribute__"))
-        return firth_c_refuse_in_cxx(r, clang_getCursorLocation(definition),
+        return firth_c_refuse_in_cxx(r, libclang.getCursorLocation(definition),
                                      "an enum with an attribute, or whose braces are in a macro");
     if (firth_c_spot_is(firth_c_beside(closing, 1), ";")) return FIRTH_OK;
     for (c_spot at = firth_c_beside(first, -1); at.token >= 0; at.token--) {
@@ -176,16 +177,17 @@ static firth_status split_definition(c_rewriter *r, CXCursor definition, const c
 }
 
 firth_status firth_c_respell_enum(c_rewriter *r, CXCursor mention) {
-    CXCursor definition = clang_getCursorDefinition(mention);
+    CXCursor definition = libclang.getCursorDefinition(mention);
     if (definition.kind != CXCursor_EnumDecl || !firth_c_range(&r->im, definition).file)
         return FIRTH_OK;
     const char *integer =
-        firth_c_keep(&r->im, clang_getTypeSpelling(clang_getEnumDeclIntegerType(definition)));
+        firth_c_keep(&r->im, libclang.getTypeSpelling(libclang.getEnumDeclIntegerType(definition)));
     if (mention.kind == CXCursor_EnumDecl)
-        return clang_isCursorDefinition(mention) ? split_definition(r, mention, integer) : FIRTH_OK;
-    c_spot tag = firth_c_spot(r, clang_getCursorLocation(mention));
+        return libclang.isCursorDefinition(mention) ? split_definition(r, mention, integer)
+                                                    : FIRTH_OK;
+    c_spot tag = firth_c_spot(r, libclang.getCursorLocation(mention));
     if (!firth_c_spot_is(firth_c_beside(tag, -1), "enum"))
-        return firth_c_refuse_in_cxx(r, clang_getCursorLocation(mention),
+        return firth_c_refuse_in_cxx(r, libclang.getCursorLocation(mention),
                                      "an enum whose tag is a macro");
     firth_c_edit(r, firth_c_beside(tag, -1))->instead = integer;
     drop(r, tag, tag);

@@ -14,10 +14,10 @@ static c_spot spot_at(c_rewriter *r, CXFile source, unsigned offset) {
 c_spot firth_c_spot(c_rewriter *r, CXSourceLocation location) {
     CXFile source;
     unsigned offset;
-    clang_getSpellingLocation(location, &source, NULL, NULL, &offset);
+    libclang.getSpellingLocation(location, &source, NULL, NULL, &offset);
     c_spot spelled = spot_at(r, source, offset);
     if (spelled.file) return spelled;
-    clang_getFileLocation(location, &source, NULL, NULL, &offset);
+    libclang.getFileLocation(location, &source, NULL, NULL, &offset);
     return spot_at(r, source, offset);
 }
 
@@ -96,18 +96,18 @@ static void print_file(printer *p, CXFile source);
 
 static void print_header(printer *p, CXCursor inclusion) {
     c_importer *im = &p->r->im;
-    CXFile header = clang_getIncludedFile(inclusion);
+    CXFile header = libclang.getIncludedFile(inclusion);
     const c_file *file = firth_c_file_of(im, header);
-    bool is_guarded = clang_isFileMultipleIncludeGuarded(im->parsed, header);
+    bool is_guarded = libclang.isFileMultipleIncludeGuarded(im->parsed, header);
     if (*firth_c_map_at_pair(is_guarded ? &p->printed : &p->open, file, NULL)) return;
     *firth_c_map_at_pair(&p->printed, file, NULL) = p;
     *firth_c_map_at_pair(&p->open, file, NULL) = p;
-    const char *path = firth_c_keep(im, clang_getFileName(header));
+    const char *path = firth_c_keep(im, libclang.getFileName(header));
     firth_c_print_line(p->out, (firth_location){path, 1, 1, NULL});
     print_file(p, header);
     *firth_c_map_at_pair(&p->open, file, NULL) = NULL;
     firth_print(p->out, "\n\n"); /* the last line may lack its end, or be continued */
-    firth_c_print_line(p->out, firth_c_locate(im, clang_getCursorLocation(inclusion)));
+    firth_c_print_line(p->out, firth_c_locate(im, libclang.getCursorLocation(inclusion)));
 }
 
 static int end_of(const c_token *token) {
@@ -121,7 +121,7 @@ static bool is_pragma_once(const c_file *file, int at) {
 
 static void print_file(printer *p, CXFile source) {
     size_t size;
-    const char *text = clang_getFileContents(p->r->im.parsed, source, &size);
+    const char *text = libclang.getFileContents(p->r->im.parsed, source, &size);
     const c_file *file = firth_c_file_of(&p->r->im, source);
     int done = strncmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
     for (int at = 0; at < file->tokens.count; at++) {
@@ -146,9 +146,9 @@ static void print_file(printer *p, CXFile source) {
 void firth_c_print_edited(firth_text *out, c_rewriter *r, c_cursors top_level) {
     FIRTH_EACH (cursor, top_level) {
         if (cursor->kind != CXCursor_InclusionDirective) continue;
-        CXFile header = clang_getIncludedFile(*cursor);
+        CXFile header = libclang.getIncludedFile(*cursor);
         if (!header || !firth_c_file_of(&r->im, header)) continue;
-        c_edit *edit = firth_c_edit(r, firth_c_spot(r, clang_getCursorLocation(*cursor)));
+        c_edit *edit = firth_c_edit(r, firth_c_spot(r, libclang.getCursorLocation(*cursor)));
         *edit = (c_edit){.includes = true, .header = *cursor};
     }
     printer p = {out, r, .printed.arena = r->im.arena, .open.arena = r->im.arena};

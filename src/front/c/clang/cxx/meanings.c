@@ -25,11 +25,11 @@ typedef struct node {
 } node;
 
 static CXType canonical_type(CXCursor cursor) {
-    return clang_getCanonicalType(clang_getCursorType(cursor));
+    return libclang.getCanonicalType(libclang.getCursorType(cursor));
 }
 
 static CXSourceLocation start_of(CXCursor cursor) {
-    return clang_getRangeStart(clang_getCursorExtent(cursor));
+    return libclang.getRangeStart(libclang.getCursorExtent(cursor));
 }
 
 static bool is_own(c_rewriter *r, CXCursor cursor) {
@@ -39,7 +39,8 @@ static bool is_own(c_rewriter *r, CXCursor cursor) {
 static bool is_implicit_cast(c_rewriter *r, CXCursor cursor, CXCursor *operand) {
     if (cursor.kind != CXCursor_UnexposedExpr) return false;
     c_cursors children = firth_c_children(&r->im, cursor);
-    if (children.count != 1 || !clang_equalLocations(start_of(cursor), start_of(children.items[0])))
+    if (children.count != 1 ||
+        !libclang.equalLocations(start_of(cursor), start_of(children.items[0])))
         return false;
     *operand = children.items[0];
     return true;
@@ -47,7 +48,7 @@ static bool is_implicit_cast(c_rewriter *r, CXCursor cursor, CXCursor *operand) 
 
 static CXCursor last_child(c_rewriter *r, CXCursor cursor) {
     c_cursors children = firth_c_children(&r->im, cursor);
-    return children.count ? children.items[children.count - 1] : clang_getNullCursor();
+    return children.count ? children.items[children.count - 1] : libclang.getNullCursor();
 }
 
 /* Without parentheses and implicit casts. */
@@ -58,14 +59,14 @@ static CXCursor bare(c_rewriter *r, CXCursor cursor) {
 }
 
 static bool is_comparison(CXCursor cursor) {
-    enum CXBinaryOperatorKind kind = clang_getCursorBinaryOperatorKind(cursor);
+    enum CXBinaryOperatorKind kind = libclang.getCursorBinaryOperatorKind(cursor);
     return kind >= CXBinaryOperator_LT && kind <= CXBinaryOperator_NE;
 }
 
 static bool is_in_macro(CXSourceLocation location) {
     unsigned spelled, expanded;
-    clang_getSpellingLocation(location, NULL, NULL, NULL, &spelled);
-    clang_getExpansionLocation(location, NULL, NULL, NULL, &expanded);
+    libclang.getSpellingLocation(location, NULL, NULL, NULL, &spelled);
+    libclang.getExpansionLocation(location, NULL, NULL, NULL, &expanded);
     return spelled != expanded;
 }
 
@@ -75,25 +76,26 @@ static bool is_in_macro(CXSourceLocation location) {
 static bool is_null(c_rewriter *r, CXCursor operand) {
     CXFile file;
     operand = bare(r, operand);
-    clang_getSpellingLocation(start_of(operand), &file, NULL, NULL, NULL);
+    libclang.getSpellingLocation(start_of(operand), &file, NULL, NULL, NULL);
     return operand.kind == CXCursor_CStyleCastExpr && file && !firth_c_file_of(&r->im, file) &&
            bare(r, last_child(r, operand)).kind == CXCursor_IntegerLiteral;
 }
 
 static bool converts_in_cxx(CXType from, CXType to) {
-    from = clang_getPointeeType(from), to = clang_getPointeeType(to);
-    if (clang_isConstQualifiedType(from) > clang_isConstQualifiedType(to) ||
-        clang_isVolatileQualifiedType(from) > clang_isVolatileQualifiedType(to))
+    from = libclang.getPointeeType(from), to = libclang.getPointeeType(to);
+    if (libclang.isConstQualifiedType(from) > libclang.isConstQualifiedType(to) ||
+        libclang.isVolatileQualifiedType(from) > libclang.isVolatileQualifiedType(to))
         return false;
     if (to.kind == CXType_Void) return from.kind != CXType_FunctionProto;
-    return clang_equalTypes(clang_getUnqualifiedType(from), clang_getUnqualifiedType(to)) ||
+    return libclang.equalTypes(libclang.getUnqualifiedType(from),
+                               libclang.getUnqualifiedType(to)) ||
            (firth_c_is_variably_modified(from) && firth_c_is_variably_modified(to));
 }
 
 /* The type to cast to. In a macro it may be another each time. */
 static const char *spell_target(c_rewriter *r, node n) {
-    CXType type = clang_getCursorType(n.cursor);
-    const char *spelling = firth_c_keep(&r->im, clang_getTypeSpelling(type));
+    CXType type = libclang.getCursorType(n.cursor);
+    const char *spelling = firth_c_keep(&r->im, libclang.getTypeSpelling(type));
     if (!firth_c_is_variably_modified(type))
         return canonical_type(n.cursor).kind == CXType_Pointer &&
                        (is_in_macro(start_of(n.cursor)) || strstr(spelling, "enum ") ||
@@ -102,7 +104,7 @@ static const char *spell_target(c_rewriter *r, node n) {
                    : firth_c_respell(r, spelling);
     if (n.parent.kind == CXCursor_CallExpr) return "void *"; /* as the parameter now is */
     CXCursor variable = n.parent;
-    if (clang_getCursorBinaryOperatorKind(n.parent) == CXBinaryOperator_Assign)
+    if (libclang.getCursorBinaryOperatorKind(n.parent) == CXBinaryOperator_Assign)
         variable = firth_c_children(&r->im, n.parent).items[0];
     if (variable.kind == CXCursor_VarDecl || variable.kind == CXCursor_DeclRefExpr)
         spelling = firth_format(r->im.arena, "__typeof__(%s)", firth_c_name(&r->im, variable));
@@ -112,11 +114,11 @@ static const char *spell_target(c_rewriter *r, node n) {
 static bool needs_cast(c_rewriter *r, node n, CXCursor operand) {
     CXType from = canonical_type(operand), to = canonical_type(n.cursor);
     if (to.kind == CXType_Enum)
-        return !is_own(r, clang_getTypeDeclaration(to)) &&
-               !clang_equalTypes(clang_getUnqualifiedType(from), to);
+        return !is_own(r, libclang.getTypeDeclaration(to)) &&
+               !libclang.equalTypes(libclang.getUnqualifiedType(from), to);
     if (from.kind != CXType_Pointer || to.kind != CXType_Pointer || is_null(r, operand))
         return false;
-    if (is_comparison(n.parent) && clang_getPointeeType(from).kind == CXType_Void) return false;
+    if (is_comparison(n.parent) && libclang.getPointeeType(from).kind == CXType_Void) return false;
     return !converts_in_cxx(from, to);
 }
 
@@ -141,15 +143,16 @@ static void cast(c_rewriter *r, node n, CXCursor operand) {
 /* Calls */
 
 static bool is_overloaded(const char *name, CXType function) {
-    for (int i = 0; i < clang_getNumArgTypes(function); i++)
-        if (clang_getCanonicalType(clang_getArgType(function, (unsigned)i)).kind == CXType_Double)
+    for (int i = 0; i < libclang.getNumArgTypes(function); i++)
+        if (libclang.getCanonicalType(libclang.getArgType(function, (unsigned)i)).kind ==
+            CXType_Double)
             return strncmp(name, "__", 2) != 0 && strncmp(name, "firth_", 6) != 0;
     return strcmp(name, "abs") == 0 || strcmp(name, "div") == 0;
 }
 
 static bool converts_an_argument(c_rewriter *r, CXCursor call) {
-    for (int i = 0; i < clang_Cursor_getNumArguments(call); i++) {
-        CXCursor argument = clang_Cursor_getArgument(call, (unsigned)i);
+    for (int i = 0; i < libclang.Cursor_getNumArguments(call); i++) {
+        CXCursor argument = libclang.Cursor_getArgument(call, (unsigned)i);
         enum CXTypeKind given = canonical_type(bare(r, argument)).kind,
                         taken = canonical_type(argument).kind;
         if (given != taken && taken != CXType_Pointer) return true;
@@ -160,16 +163,16 @@ static bool converts_an_argument(c_rewriter *r, CXCursor call) {
 /* C has one sqrt, for doubles, and a strchr that drops `const`. */
 static firth_status choose_overload(c_rewriter *r, CXCursor call) {
     CXCursor callee = bare(r, firth_c_children(&r->im, call).items[0]);
-    CXCursor function = clang_getCanonicalCursor(clang_getCursorReferenced(callee));
+    CXCursor function = libclang.getCanonicalCursor(libclang.getCursorReferenced(callee));
     if (callee.kind != CXCursor_DeclRefExpr || function.kind != CXCursor_FunctionDecl)
         return FIRTH_OK;
     /* One that is called without its header seems to be declared by that call. */
     const char *name = firth_c_name(&r->im, function);
     if (is_own(r, function) && firth_c_map_find(&r->objects, name)) return FIRTH_OK;
     if (strstr(" strchr strrchr strstr strpbrk ", firth_format(r->im.arena, " %s ", name)))
-        firth_c_precede(r, firth_c_spot(r, start_of(clang_Cursor_getArgument(call, 0))),
+        firth_c_precede(r, firth_c_spot(r, start_of(libclang.Cursor_getArgument(call, 0))),
                         "(char *)");
-    CXType type = clang_getCursorType(function);
+    CXType type = libclang.getCursorType(function);
     if (!is_overloaded(name, type) || firth_c_map_find(&r->spellings, name) ||
         !converts_an_argument(r, call))
         return FIRTH_OK;
@@ -180,7 +183,7 @@ static firth_status choose_overload(c_rewriter *r, CXCursor call) {
             firth_format(r->im.arena, "a macro that converts an argument of `%s`", name));
     const char *macro =
         firth_format(r->im.arena, "#define firth_c_%s static_cast<__typeof__(%s) *>(%s)\n", name,
-                     firth_c_keep(&r->im, clang_getTypeSpelling(type)), name);
+                     firth_c_keep(&r->im, libclang.getTypeSpelling(type)), name);
     if (!strstr(firth_string(&r->preamble), macro)) firth_print(&r->preamble, "%s", macro);
     firth_c_edit(r, spot)->instead = firth_format(r->im.arena, "firth_c_%s", name);
     return FIRTH_OK;
@@ -189,17 +192,17 @@ static firth_status choose_overload(c_rewriter *r, CXCursor call) {
 /* Types that differ */
 
 static bool has_other_type(c_rewriter *r, CXCursor expression) {
-    enum CXBinaryOperatorKind kind = clang_getCursorBinaryOperatorKind(expression);
+    enum CXBinaryOperatorKind kind = libclang.getCursorBinaryOperatorKind(expression);
     if (expression.kind == CXCursor_ConditionalOperator) {
         CXCursor branch = bare(r, last_child(r, expression));
-        return !clang_equalTypes(clang_getUnqualifiedType(canonical_type(branch)),
-                                 canonical_type(expression)) ||
+        return !libclang.equalTypes(libclang.getUnqualifiedType(canonical_type(branch)),
+                                    canonical_type(expression)) ||
                has_other_type(r, branch);
     }
     return expression.kind == CXCursor_CharacterLiteral || is_comparison(expression) ||
            kind == CXBinaryOperator_LAnd || kind == CXBinaryOperator_LOr ||
            kind == CXBinaryOperator_Comma ||
-           clang_getCursorUnaryOperatorKind(expression) == CXUnaryOperator_LNot;
+           libclang.getCursorUnaryOperatorKind(expression) == CXUnaryOperator_LNot;
 }
 
 static bool is_asked_for_type(c_rewriter *r, node n) {
@@ -215,7 +218,7 @@ static firth_status check_expression(c_rewriter *r, node n) {
     if (n.cursor.kind == CXCursor_CompoundLiteralExpr &&
         (canonical_type(n.cursor).kind == CXType_ConstantArray ||
          n.parent.kind == CXCursor_MemberRefExpr ||
-         clang_getCursorUnaryOperatorKind(n.parent) == CXUnaryOperator_AddrOf))
+         libclang.getCursorUnaryOperatorKind(n.parent) == CXUnaryOperator_AddrOf))
         return firth_c_refuse_in_cxx(r, start_of(n.cursor), "the address of a compound literal");
     return FIRTH_OK;
 }
@@ -223,29 +226,29 @@ static firth_status check_expression(c_rewriter *r, node n) {
 /* Declarations */
 
 static void keep_linkage(c_rewriter *r, CXCursor variable) {
-    if (clang_getCursorLinkage(variable) == CXLinkage_External &&
-        clang_isConstQualifiedType(canonical_type(variable)) &&
-        clang_Cursor_getStorageClass(variable) == CX_SC_None &&
-        !clang_Cursor_isNull(clang_Cursor_getVarDeclInitializer(variable)))
+    if (libclang.getCursorLinkage(variable) == CXLinkage_External &&
+        libclang.isConstQualifiedType(canonical_type(variable)) &&
+        libclang.Cursor_getStorageClass(variable) == CX_SC_None &&
+        !libclang.Cursor_isNull(libclang.Cursor_getVarDeclInitializer(variable)))
         firth_c_precede(r, firth_c_spot(r, start_of(variable)), "extern ");
 }
 
 /* C may run off the end of a function whose value is not used, and other files may call an inline
  * function that this one does not. */
 static void keep_function(c_rewriter *r, CXCursor function) {
-    if (!clang_isCursorDefinition(function)) return;
-    if (clang_Cursor_isFunctionInlined(function) &&
-        clang_getCursorLinkage(function) == CXLinkage_External)
+    if (!libclang.isCursorDefinition(function)) return;
+    if (libclang.Cursor_isFunctionInlined(function) &&
+        libclang.getCursorLinkage(function) == CXLinkage_External)
         firth_c_precede(r, firth_c_spot(r, start_of(function)), "__attribute__((used)) ");
     CXCursor body = last_child(r, function);
-    if (clang_getCanonicalType(clang_getCursorResultType(function)).kind != CXType_Void &&
+    if (libclang.getCanonicalType(libclang.getCursorResultType(function)).kind != CXType_Void &&
         last_child(r, body).kind != CXCursor_ReturnStmt)
         firth_c_precede(r, firth_c_closing(firth_c_spot(r, start_of(body))), "return {}; ");
 }
 
 static firth_status check_record(c_rewriter *r, node n) {
-    if (!clang_isCursorDefinition(n.cursor)) return FIRTH_OK;
-    if (clang_Type_getSizeOf(clang_getCursorType(n.cursor)) == 0)
+    if (!libclang.isCursorDefinition(n.cursor)) return FIRTH_OK;
+    if (libclang.Type_getSizeOf(libclang.getCursorType(n.cursor)) == 0)
         return firth_c_refuse_in_cxx(r, start_of(n.cursor), "an empty struct");
     const char *tag = firth_c_name(&r->im, n.cursor);
     if (n.parent.kind == CXCursor_DeclStmt && firth_c_map_find(&r->objects, tag))
@@ -262,7 +265,7 @@ static firth_status visit(c_rewriter *r, node n) {
         cursor.kind == CXCursor_FunctionDecl || cursor.kind == CXCursor_EnumConstantDecl)
         *firth_c_map_at_name(&r->objects, firth_c_name(&r->im, cursor)) = r;
     if (is_implicit_cast(r, cursor, &operand) && needs_cast(r, n, operand)) cast(r, n, operand);
-    if (clang_isExpression(cursor.kind)) FIRTH_TRY(check_expression(r, n));
+    if (libclang.isExpression(cursor.kind)) FIRTH_TRY(check_expression(r, n));
     switch (cursor.kind) {
     case CXCursor_CallExpr: return choose_overload(r, cursor);
     case CXCursor_VarDecl: keep_linkage(r, cursor); return FIRTH_OK;
@@ -280,8 +283,8 @@ firth_status firth_c_keep_meanings(c_rewriter *r, c_cursors top_level) {
     FIRTH_LIST(node) pending = {0};
     c_cursors with_parameters = {0};
     for (int i = top_level.count - 1; i >= 0; i--)
-        if (clang_isDeclaration(top_level.items[i].kind) && is_own(r, top_level.items[i]))
-            FIRTH_PUSH(r->im.arena, pending, (node){top_level.items[i], clang_getNullCursor()});
+        if (libclang.isDeclaration(top_level.items[i].kind) && is_own(r, top_level.items[i]))
+            FIRTH_PUSH(r->im.arena, pending, (node){top_level.items[i], libclang.getNullCursor()});
     while (pending.count) {
         node n = pending.items[--pending.count];
         FIRTH_TRY(visit(r, n));

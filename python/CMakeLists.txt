@@ -1,0 +1,27 @@
+# The Python package: in a wheel under scikit-build-core, and otherwise in build/python, for tests.
+if(NOT Python3_FOUND OR NOT DLPACK_INCLUDE_DIR)
+  message(STATUS "The Python package needs NumPy, and Python's and DLPack's headers: left out")
+  return()
+endif()
+
+set(package ${CMAKE_CURRENT_BINARY_DIR}/firth)
+set(exports ${CMAKE_CURRENT_SOURCE_DIR}/native/exports.map)
+file(GLOB_RECURSE native_sources CONFIGURE_DEPENDS native/*.c)
+Python3_add_library(python MODULE WITH_SOABI ${native_sources})
+target_compile_definitions(python PRIVATE FIRTH_EXTENSION=_models)
+target_include_directories(python SYSTEM PRIVATE ${DLPACK_INCLUDE_DIR})
+target_link_libraries(python PRIVATE firth_core Python3::NumPy)
+target_link_options(python PRIVATE LINKER:--version-script=${exports})
+set_target_properties(python PROPERTIES OUTPUT_NAME _models LIBRARY_OUTPUT_DIRECTORY ${package}
+                                        LINK_DEPENDS ${exports})
+
+if(SKBUILD)
+  install(TARGETS python DESTINATION firth)
+  install(TARGETS firth DESTINATION ${SKBUILD_SCRIPTS_DIR})
+else()
+  file(MAKE_DIRECTORY ${package})
+  file(GLOB modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/firth firth/*.*)
+  foreach(module IN LISTS modules)
+    file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/firth/${module} ${package}/${module} SYMBOLIC)
+  endforeach()
+endif()

@@ -1,0 +1,1 @@
+from ._models import *  # noqa: F403

@@ -17,9 +17,9 @@ endif()
 # Not in a sanitized build: they have a sanitizer of their own, or stacks too small for one, or they
 # spend their time in compilers and programs that are the same however Firth was built.
 set(only_plain
-    "api/(gpu|hosts|races|frame_races)" "compat/(install|symbols)" "docs/.*" dfg/thread_sanitizer
-    "embed/(cmake|hosts|neon)" "gpu/.*" onnx/streams_sanitizer "prelude_(avx.*|neon)"
-    "train/(examples|ranks|rules)")
+    "api/(gpu|hosts|races|frame_races)" "compat/(built|install|symbols)" "docs/.*" dfg/thread_sanitizer
+    "embed/(cmake|hosts|neon)" "gpu/.*" "mishaps/.*" onnx/streams_sanitizer
+    "prelude_(avx.*|neon)" "train/(examples|ranks|rules)")
 set(sanitized_too gpu/runtime)
 
 # With the label `sanitized`: those that most exercise readers, memory and threads. `./dev test`

@@ -80,18 +80,18 @@ class StreamedNetwork(Function):
         count = ctypes.c_int64()
         for k, output in enumerate(self.outputs):
             room = room_of(output[self.count :])
-            insist(self.library.network_pull(self.flow, k, *room, ctypes.byref(count)))
+            insist(self.library.network_pull_tokens(self.flow, k, *room, ctypes.byref(count)))
         self.count += count.value
 
     def run(self) -> None:
         self.count = 0
-        insist(self.library.network_open(ctypes.byref(self.flow)))
+        insist(self.library.network_open_flow(ctypes.byref(self.flow)))
         for piece in self.pieces:
-            insist(self.library.network_push(self.flow, 0, *piece))
+            insist(self.library.network_push_tokens(self.flow, 0, *piece))
             self.pull()
-        insist(self.library.network_end(self.flow, 0))
+        insist(self.library.network_end_input(self.flow, 0))
         self.pull()
-        self.library.network_close(self.flow)
+        self.library.network_close_flow(self.flow)
 
 
 def entrant(job: Job, name: str, folder: Path) -> Kernels | Loops | FixedNetwork | StreamedNetwork:

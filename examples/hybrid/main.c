@@ -14,7 +14,7 @@ int main(void) {
     }
     float value = loss_vjp(CELLS, STEPS, 0.1f, 0.2f, start, target, 1, gradient);
     if (loss_vjp_status() != LOSS_VJP_OK) {
-        fprintf(stderr, "%s\n", loss_vjp_message());
+        fprintf(stderr, "%s\n", loss_vjp_message(loss_vjp_status()));
         return 1;
     }
     printf("%.8g\n", value);

@@ -71,6 +71,42 @@ firth_status firth_publish(const firth_draft *draft, firth_error *error) {
     return FIRTH_OK;
 }
 
+/* What a draft replaces gets a second name, where the file system has such. */
+typedef struct predecessor {
+    const char *path;
+    bool is_missing;
+} predecessor;
+
+static firth_status keep_predecessor(firth_arena *arena, const firth_draft *draft,
+                                     predecessor *kept, firth_error *error) {
+    if (!draft->temporary) return FIRTH_OK;
+    kept->path = firth_format(arena, "%s.replaced", draft->temporary);
+    if (link(draft->path, kept->path) == 0) return FIRTH_OK;
+    *kept = (predecessor){NULL, errno == ENOENT};
+    return errno == ENOSPC || errno == EDQUOT ? firth_fail_errno(error, draft->path, "write")
+                                              : FIRTH_OK;
+}
+
+static void take_back(const firth_draft *draft, predecessor kept) {
+    if (kept.path) rename(kept.path, draft->path);
+    if (kept.is_missing) unlink(draft->path);
+}
+
+firth_status firth_publish_all(firth_arena *arena, int count, const firth_draft *drafts,
+                               firth_error *error) {
+    predecessor *kept = FIRTH_NEW_ARRAY(arena, predecessor, count);
+    for (int i = 1; i < count; i++)
+        FIRTH_TRY(keep_predecessor(arena, &drafts[i], &kept[i], error));
+    for (int i = count - 1; i >= 0; i--) {
+        firth_status status = firth_publish(&drafts[i], error);
+        if (status == FIRTH_OK) continue;
+        while (++i < count)
+            take_back(&drafts[i], kept[i]);
+        return status;
+    }
+    return FIRTH_OK;
+}
+
 static bool sync_path(const char *path) {
     int file = open(path, O_RDONLY | O_CLOEXEC);
     bool is_synced = file >= 0 && fsync(file) == 0;

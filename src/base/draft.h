@@ -15,6 +15,11 @@ firth_status firth_draft_file(firth_arena *arena, const char *path, int count,
                               const firth_bytes *parts, firth_draft *draft, firth_error *error);
 firth_status firth_publish(const firth_draft *draft, firth_error *error);
 
+/* Files that belong together: after a failure, all are as they were. The first comes last, so even
+ * after a kill, whoever finds that one fresh can trust the others. */
+firth_status firth_publish_all(firth_arena *arena, int count, const firth_draft *drafts,
+                               firth_error *error);
+
 /* A draft that is written bit by bit, and then finished. The stream is closed with the arena. */
 firth_status firth_open_draft(firth_arena *arena, const char *path, firth_draft *draft,
                               FILE **stream, firth_error *error);

@@ -1,21 +1,16 @@
 #include "driver/gpu_file.h"
 
-#include <string.h>
+#include "emit/prelude.h"
 
 extern const char *const firth_gpu_calls_lines[],
     *const firth_gpu_common_lines[], *const firth_gpu_cuda_lines[], *const firth_gpu_opencl_lines[];
 
-static void print_lines(firth_text *out, const char *const *lines) {
-    for (; *lines; lines++)
-        if (strncmp(*lines, "#include", strlen("#include")) != 0) firth_print(out, "%s\n", *lines);
-}
-
 static void print_runtime(firth_text *out, const firth_options *options) {
     bool is_cuda = options->target == FIRTH_TARGET_CUDA;
     firth_print(out, "#define FIRTH_GPU_ONLY firth_gpu_open_%s\n", is_cuda ? "cuda" : "opencl");
-    print_lines(out, firth_gpu_calls_lines);
-    print_lines(out, firth_gpu_common_lines);
-    print_lines(out, is_cuda ? firth_gpu_cuda_lines : firth_gpu_opencl_lines);
+    firth_print_carried(out, firth_gpu_calls_lines);
+    firth_print_carried(out, firth_gpu_common_lines);
+    firth_print_carried(out, is_cuda ? firth_gpu_cuda_lines : firth_gpu_opencl_lines);
     firth_print(out, "static __attribute__((unused)) const firth_gpu_calls *const firth_gpu = "
                      "&firth_gpu_table;\n\n");
 }
@@ -52,7 +47,7 @@ void firth_close_gpu_file(firth_text *out, const firth_options *options) {
 
 void firth_print_place_for_runtime(firth_text *out) {
     firth_print(out, "#ifndef FIRTH_GPU_CALLS_H\n");
-    print_lines(out, firth_gpu_calls_lines);
+    firth_print_carried(out, firth_gpu_calls_lines);
     firth_print(out, "__attribute__((visibility(\"default\"))) const firth_gpu_calls *firth_gpu;\n"
                      "#endif\n\n");
 }

@@ -61,3 +61,11 @@ const char *firth_comment_text(firth_arena *arena, const char *text) {
     }
     return firth_string(&safe);
 }
+
+void firth_print_named(firth_text *out, const char *text, const char *name) {
+    while (*text) {
+        size_t length = strcspn(text, "@");
+        firth_print(out, "%.*s%s", (int)length, text, text[length] ? name : "");
+        text += length + (text[length] == '@');
+    }
+}

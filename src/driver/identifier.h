@@ -9,6 +9,9 @@ const char *firth_function_name(firth_arena *arena, const char *kind, const char
 
 const char *firth_capitals(firth_arena *arena, const char *name);
 
+/* Prints the text with the name for each '@'. */
+void firth_print_named(firth_text *out, const char *text, const char *name);
+
 /* Text that is safe inside a comment, on one line. */
 const char *firth_comment_text(firth_arena *arena, const char *text);
 

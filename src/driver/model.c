@@ -160,8 +160,7 @@ const char *firth_assemble(const firth_c_job *job, const firth_compiled_program 
     if (firth_is_for_gpu(&job->options)) firth_find_cpu("scalar", &cpu);
     if (compiled->gpu_code) firth_print(&out, "%s", compiled->gpu_code);
     firth_print_with_prelude(&out, &cpu,
-                             firth_format(job->arena,
-                                          "%s/* Entries: these run on any processor. */\n%s\n%s",
+                             firth_format(job->arena, "%s" FIRTH_ENTRIES_LINE "%s\n%s",
                                           compiled->kernels, compiled->entries, more));
     return firth_string(&out);
 }

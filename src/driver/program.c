@@ -5,6 +5,7 @@
 #include "emit/c.h"
 #include "emit/prelude.h"
 #include "emit/program.h"
+#include "emit/show.h"
 #include "ir/scratch.h"
 #include "loops/boxes/boxes.h"
 #include "maps/readers.h"

@@ -13,16 +13,13 @@ const char *firth_express_shape(firth_shape_printer *s, firth_node *value) {
     firth_nodes loads = firth_loads(p->code, value);
     FIRTH_EACH (load, loads)
         if (!firth_get(&s->is_defined, (*load)->variable)) return NULL;
-    value = firth_without_traps(p->code, value);
-    firth_print_shared(p, 1, &value);
-    return firth_c_expression(p, value);
+    return firth_c_alone(p, firth_without_traps(p->code, value));
 }
 
 firth_shape_printer firth_begin_shapes(firth_text *out, const firth_program *program) {
     static const char *const parameters[] = {"sizes", "result", "axis", "bytes", "extents"};
     firth_code *c = program->code;
-    firth_shape_printer s = {{out, c, firth_start_plan(c), "", .indent = 1}, {.arena = c->arena}};
-    firth_begin_function(&s.printer, FIRTH_NEW(c->arena, firth_function));
+    firth_shape_printer s = {firth_start_printer(out, c, "", 1), {.arena = c->arena}};
     for (int i = 0; i < FIRTH_COUNT(parameters); i++)
         firth_fresh_name(&s.printer, parameters[i]);
     firth_line(&s.printer, "(void)sizes;");

@@ -66,11 +66,6 @@ static bool declare_ahead(firth_printer *p, scopes *s, const firth_map *in_block
     return declares_target;
 }
 
-static const char *alone(firth_printer *p, firth_node *node) {
-    firth_print_shared(p, 1, &node);
-    return firth_c_expression(p, node);
-}
-
 static void print_assignment(firth_printer *p, const firth_step *step, bool declares) {
     firth_node *target = step->target;
     firth_print_shared(
@@ -145,14 +140,14 @@ static void print_while(firth_printer *p, scopes *s, const firth_step *loop) {
     print_inside(p, s, loop->other);
     p->indent++;
     if (!firth_is_constant(loop->value, true))
-        firth_line(p, "if (%s) break;", alone(p, firth_not(p->code, loop->value)));
+        firth_line(p, "if (%s) break;", firth_c_alone(p, firth_not(p->code, loop->value)));
     p->indent--;
     print_inside(p, s, loop->body);
     firth_line(p, "}");
 }
 
 static void print_if(firth_printer *p, scopes *s, const firth_step *branch) {
-    const char *test = alone(p, branch->value);
+    const char *test = firth_c_alone(p, branch->value);
     if (!branch->other.count && branch->body.count == 1 &&
         branch->body.items[0]->kind == FIRTH_STEP_RETURN) {
         firth_line(p, "if (%s) return %s;", test,
@@ -199,7 +194,7 @@ static void print_call(firth_printer *p, const firth_step *call) {
 }
 
 static void print_pointer(firth_printer *p, const firth_step *step) {
-    const char *address = alone(p, step->value), *name = firth_name_of(p, step->variable);
+    const char *address = firth_c_alone(p, step->value), *name = firth_name_of(p, step->variable);
     const char *type = type_of(p, step->variable);
     firth_line(p, "%s%s = (%s *)(%s);", step->target ? "" : TEXT("%s *", type), name, type,
                address);
@@ -228,11 +223,11 @@ static void print_step(firth_printer *p, scopes *s, const firth_step *step, bool
     case FIRTH_STEP_SWAP: print_swap(p, step); break;
     case FIRTH_STEP_CALL: print_call(p, step); break;
     case FIRTH_STEP_STREAMS: firth_print_streams(p, step); break;
-    case FIRTH_STEP_EFFECT: firth_line(p, "%s;", alone(p, step->value)); break;
+    case FIRTH_STEP_EFFECT: firth_line(p, "%s;", firth_c_alone(p, step->value)); break;
     case FIRTH_STEP_POINT: print_pointer(p, step); break;
     case FIRTH_STEP_RETURN:
         if (firth_is_constant(step->value, 0)) print_outputs(p);
-        firth_line(p, "return %s;", alone(p, step->value));
+        firth_line(p, "return %s;", firth_c_alone(p, step->value));
         break;
     default: break;
     }
@@ -327,22 +322,24 @@ static void print_table(firth_printer *p, const firth_variable *table) {
 void firth_print_plan(firth_text *out, const firth_plan *plan, const char *prefix,
                       bool may_approximate) {
     firth_printer p = {out, plan->code, plan, prefix, may_approximate, .indent = 0};
-    firth_variables tables = {0};
+    firth_map printed = {.arena = plan->code->arena};
     FIRTH_EACH (f, plan->functions) {
         firth_variables named = firth_named_in(plan->code, (*f)->body);
-        FIRTH_EACH (variable, named)
-            if ((*variable)->role == FIRTH_DATA && !firth_get(&plan->in_arena, *variable))
-                firth_include(plan->code, &tables, *variable);
+        FIRTH_EACH (table, named) {
+            if ((*table)->role != FIRTH_DATA || firth_get(&plan->in_arena, *table) ||
+                firth_get(&printed, *table))
+                continue;
+            firth_put(&printed, *table, *table);
+            print_table(&p, *table);
+        }
     }
-    FIRTH_EACH (table, tables)
-        print_table(&p, *table);
     FIRTH_EACH (f, plan->functions)
         print_function(&p, *f);
 }
 
 void firth_print_prototype(firth_text *out, const firth_plan *plan) {
     firth_printer printer = {out, plan->code, plan, .indent = 0}, *p = &printer;
-    const firth_function *f = plan->functions.items[plan->functions.count - 1];
+    const firth_function *f = firth_main_function(plan);
     firth_begin_function(p, f);
     firth_line(p, "FIRTH_KERNEL %s %s(%s);", f->returns_status ? "int" : "void", f->name,
                parameters_of(p, f, false));
@@ -366,7 +363,7 @@ const char *firth_print_run(firth_printer *p, const char *function, const char *
 void firth_print_entry(firth_text *out, const firth_plan *plan, const char *name,
                        const char *prefix) {
     firth_printer printer = {out, plan->code, plan, .indent = 0}, *p = &printer;
-    const firth_function *run = plan->functions.items[plan->functions.count - 1];
+    const firth_function *run = firth_main_function(plan);
     firth_begin_function(p, run);
     firth_line(p, "FIRTH_ENTRY int %s(%s) {", name, parameters_of(p, run, true));
     firth_text list = {.arena = p->code->arena};

@@ -17,7 +17,4 @@ void firth_print_prototype(firth_text *out, const firth_plan *plan);
 void firth_print_entry(firth_text *out, const firth_plan *plan, const char *name,
                        const char *prefix);
 
-/* An outline of the plan for people: its arena, tests, launches and streams. */
-void firth_show_plan(firth_text *out, const firth_plan *plan, const char *prefix);
-
 #endif

@@ -55,12 +55,8 @@ static phrase gpu_call(firth_printer *p, const char *name, const firth_node *nod
     firth_text text = {.arena = p->code->arena};
     firth_print(&text, "firth_gpu->%s(gpu%s%s", name, node->input_count ? ", " : "",
                 list_of(p, node, true));
-    if (strcmp(name, "require_host") == 0) {
-        const char *array = node->inputs[0]->variable->name;
-        firth_print(&text, ", \"");
-        firth_print_escaped(&text, array, strlen(array));
-        firth_print(&text, "\"");
-    }
+    if (strcmp(name, "require_host") == 0)
+        firth_print(&text, ", %s", firth_c_string(text.arena, node->inputs[0]->variable->name));
     return (phrase){TEXT("%s)", firth_string(&text)), PRIMARY};
 }
 
@@ -308,4 +304,9 @@ void firth_print_shared(firth_printer *p, int count, firth_node *const *expressi
         count_uses(&uses, expressions[i]);
     for (int i = 0; i < count; i++)
         print_shared(p, expressions[i], &uses, &seen);
+}
+
+const char *firth_c_alone(firth_printer *p, firth_node *node) {
+    firth_print_shared(p, 1, &node);
+    return firth_c_expression(p, node);
 }

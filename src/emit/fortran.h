@@ -66,8 +66,8 @@ firth_fortran_entity firth_fortran_address(const char *name); /* a c_ptr, by val
 firth_fortran_entity firth_fortran_array(firth_arena *arena, const char *name, firth_type type,
                                          firth_passing passing); /* of assumed size */
 
-firth_fortran_procedure *firth_add_procedure(firth_fortran_module *module, const char *name,
-                                             firth_type result);
+firth_fortran_procedure *firth_add_procedure(firth_fortran_module *module, const char *stem,
+                                             const char *ending, firth_type result);
 void firth_add_dummy(const firth_fortran_module *module, firth_fortran_procedure *procedure,
                      firth_fortran_entity dummy);
 

@@ -33,8 +33,9 @@ firth_fortran_entity firth_fortran_array(firth_arena *arena, const char *name, f
     return array;
 }
 
-firth_fortran_procedure *firth_add_procedure(firth_fortran_module *module, const char *name,
-                                             firth_type result) {
+firth_fortran_procedure *firth_add_procedure(firth_fortran_module *module, const char *stem,
+                                             const char *ending, firth_type result) {
+    const char *name = firth_format(module->arena, "%s%s", stem, ending);
     firth_fortran_procedure *procedure = FIRTH_NEW(module->arena, firth_fortran_procedure);
     *procedure = (firth_fortran_procedure){name, .result = firth_fortran_value("outcome", result)};
     FIRTH_PUSH(module->arena, module->procedures, procedure);

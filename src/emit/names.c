@@ -10,9 +10,7 @@ enum { LONGEST_NAME = 40 };
 
 static void name_source_line(firth_printer *p) {
     firth_location place = p->place.line && p->place.file ? p->place : p->plan->origin;
-    firth_print(p->out, "#line %d \"", place.line);
-    firth_print_escaped(p->out, place.file, strlen(place.file));
-    firth_print(p->out, "\"\n");
+    firth_print(p->out, "#line %d %s\n", place.line, firth_c_string(p->code->arena, place.file));
 }
 
 void firth_line(firth_printer *p, const char *format, ...) {
@@ -93,6 +91,12 @@ void firth_begin_function(firth_printer *p, const firth_function *f) {
     p->bases = (firth_dictionary){.arena = p->code->arena};
 }
 
+firth_printer firth_start_printer(firth_text *out, firth_code *c, const char *prefix, int indent) {
+    firth_printer p = {out, c, firth_start_plan(c), prefix, .indent = indent};
+    firth_begin_function(&p, FIRTH_NEW(c->arena, firth_function));
+    return p;
+}
+
 const char *firth_fresh_name(firth_printer *p, const char *wish) {
     firth_arena *arena = p->code->arena;
     const char *base = base_name(arena, wish);
@@ -152,6 +156,14 @@ const char *firth_c_constant(firth_arena *arena, firth_type type, firth_scalar v
     if (integer == INT32_MIN && type == FIRTH_I32) return "(-2147483647 - 1)";
     bool is_wide = integer > INT32_MAX || integer <= INT32_MIN;
     return firth_format(arena, "%lld%s", integer, type == FIRTH_U32 ? "U" : is_wide ? "LL" : "");
+}
+
+const char *firth_c_string(firth_arena *arena, const char *text) {
+    firth_text literal = {.arena = arena};
+    firth_print(&literal, "\"");
+    firth_print_escaped(&literal, text, strlen(text));
+    firth_print(&literal, "\"");
+    return firth_string(&literal);
 }
 
 const char *firth_dialect_constant(const firth_printer *p, const firth_node *constant) {

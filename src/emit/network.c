@@ -1,17 +1,16 @@
 #include "emit/network.h"
 
+#include "emit/prelude.h"
 #include "emit/printer.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 extern const char *const firth_runtime_lines[];
 
 void firth_print_runtime(firth_text *out) {
     firth_print(out,
                 "#define FIRTH_NET static __attribute__((unused))\n#define FIRTH_NET_IS_BUILT\n");
-    for (const char *const *line = firth_runtime_lines; *line; line++)
-        if (strncmp(*line, "#include", strlen("#include")) != 0) firth_print(out, "%s\n", *line);
+    firth_print_carried(out, firth_runtime_lines);
 }
 
 /* Scripts */
@@ -39,7 +38,7 @@ static void print_calls(firth_text *out, const char *name, firth_routines routin
     FIRTH_EACH (each, routines) {
         const firth_routine *routine = *each;
         const firth_plan *plan = firth_get(plans, routine);
-        firth_print(out, "    %s(", plan->functions.items[plan->functions.count - 1]->name);
+        firth_print(out, "    %s(", firth_main_function(plan)->name);
         for (int i = 0; i < routine->bindings.count + (plan->buffers.count > 0); i++) {
             firth_print(out, "%s\n        ", i ? "," : "");
             print_argument(out, i < routine->bindings.count
@@ -63,9 +62,7 @@ static const char *print_script(firth_text *out, const firth_script *script, con
 /* Tables */
 
 static void print_name(firth_text *out, firth_net_name name) {
-    firth_print(out, "{\"");
-    firth_print_escaped(out, name.text, strlen(name.text));
-    firth_print(out, "\", %d, %d}", name.line, name.column);
+    firth_print(out, "{%s, %d, %d}", firth_c_string(out->arena, name.text), name.line, name.column);
 }
 
 /* C has no empty arrays, so one without entries gets a blank, which names `field`. */

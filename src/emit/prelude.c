@@ -10,11 +10,11 @@
  * A definition is scanned like the code, and printed after what it uses. */
 #include "emit/prelude.h"
 
+#include "base/dictionary.h"
 #include "emit/prelude_template.h"
 
 #include <string.h>
 
-static const char entries_line[] = "/* Entries: these run on any processor. */\n";
 static const char name_characters[] =
     "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_";
 
@@ -23,20 +23,20 @@ typedef struct prelude {
     const firth_cpu *cpu;
     firth_templates templates;
     const char *earlier;           /* text of the same file, or "" */
-    firth_strings defined, shared; /* the second, those that the earlier text defines */
+    firth_dictionary seen, shared; /* names; the second, those that the earlier text defines */
     firth_text outside, inside;
 } prelude;
 
 static void define_names_in(prelude *p, const char *code);
 
-static void define(prelude *p, const char *name) {
-    FIRTH_EACH (defined, p->defined)
-        if (strcmp(*defined, name) == 0) return;
+static void define(prelude *p, firth_bytes word) {
+    if (firth_look_up_bytes(&p->seen, word)) return;
+    const char *name = firth_format(p->arena, "%.*s", (int)word.length, word.start);
+    firth_enter_word(&p->seen, name, name);
     firth_definition definition = firth_instantiate(p->arena, p->templates, p->cpu, name);
     if (!definition.text) return;
-    FIRTH_PUSH(p->arena, p->defined, name);
     if (definition.is_outside && strstr(p->earlier, definition.text)) {
-        FIRTH_PUSH(p->arena, p->shared, name);
+        firth_enter_word(&p->shared, name, name);
         return;
     }
     define_names_in(p, definition.text);
@@ -47,7 +47,7 @@ static void define_names_in(prelude *p, const char *code) {
     while (*code) {
         size_t length = strspn(code, name_characters);
         if (strncmp(code, "firth_", 6) == 0 || strncmp(code, "FIRTH_", 6) == 0)
-            define(p, firth_format(p->arena, "%.*s", (int)length, code));
+            define(p, (firth_bytes){code, length});
         code += length ? length : 1;
     }
 }
@@ -59,7 +59,8 @@ static void print_part(const prelude *p, firth_text *out, const char *name) {
 
 /* Where the entries start; the end of the code if it has none. */
 static const char *find_entries(const char *code) {
-    for (const char *at = strstr(code, entries_line); at; at = strstr(at + 1, entries_line))
+    for (const char *at = strstr(code, FIRTH_ENTRIES_LINE); at;
+         at = strstr(at + 1, FIRTH_ENTRIES_LINE))
         if (at == code || at[-1] == '\n') return at;
     return code + strlen(code);
 }
@@ -69,6 +70,8 @@ static prelude start(firth_arena *scratch, const firth_cpu *cpu, const char *ear
                      .cpu = cpu,
                      .templates = firth_read_templates(scratch),
                      .earlier = earlier,
+                     .seen = {.arena = scratch},
+                     .shared = {.arena = scratch},
                      .outside = {.arena = scratch},
                      .inside = {.arena = scratch}};
 }
@@ -95,28 +98,23 @@ void firth_print_with_prelude(firth_text *out, const firth_cpu *cpu, const char 
     firth_release(scratch);
 }
 
-static bool starts_with_one_of(const char *text, firth_strings names) {
-    size_t length = strspn(text, name_characters);
-    FIRTH_EACH (name, names)
-        if (strncmp(*name, text, length) == 0 && !(*name)[length]) return true;
-    return false;
-}
-
-static void print_renamed(firth_text *out, const char *code, const char *name, firth_strings kept) {
+static void print_renamed(firth_text *out, const char *code, const char *name,
+                          const firth_dictionary *kept) {
     static const char mark[] = "firth_";
     for (const char *first = code, *found; (found = strstr(code, mark));
          code = found + strlen(mark)) {
         bool is_inside = found > first && strchr(name_characters, found[-1]);
         firth_append(out, code, (size_t)(found - code) + strlen(mark));
         bool is_runtime = strncmp(found, "firth_gpu", strlen("firth_gpu")) == 0;
-        if (!is_inside && !is_runtime && !starts_with_one_of(found, kept))
+        firth_bytes word = {found, strspn(found, name_characters)};
+        if (!is_inside && !is_runtime && !firth_look_up_bytes(kept, word))
             firth_print(out, "%s_", name);
     }
     firth_print(out, "%s", code);
 }
 
 void firth_print_set_apart(firth_text *out, const char *code, const char *name) {
-    print_renamed(out, code, name, (firth_strings){0});
+    print_renamed(out, code, name, &(firth_dictionary){0});
 }
 
 void firth_print_sequel(firth_text *out, const firth_cpu *cpu, const char *code, const char *name,
@@ -125,6 +123,11 @@ void firth_print_sequel(firth_text *out, const firth_cpu *cpu, const char *code,
     prelude p = start(scratch, cpu, earlier);
     firth_text whole = {.arena = scratch};
     print_whole(&p, &whole, code);
-    print_renamed(out, firth_string(&whole), name, p.shared);
+    print_renamed(out, firth_string(&whole), name, &p.shared);
     firth_release(scratch);
+}
+
+void firth_print_carried(firth_text *out, const char *const *lines) {
+    for (; *lines; lines++)
+        if (strncmp(*lines, "#include", strlen("#include")) != 0) firth_print(out, "%s\n", *lines);
 }

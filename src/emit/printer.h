@@ -24,6 +24,9 @@ typedef struct firth_printer {
     firth_map temporaries;  /* the names of nodes that the current step uses more than once */
 } firth_printer;
 
+/* For expressions and steps that are part of no plan. */
+firth_printer firth_start_printer(firth_text *out, firth_code *c, const char *prefix, int indent);
+
 void firth_line(firth_printer *p, const char *format, ...) FIRTH_PRINTF(2);
 
 const char *firth_c_type(firth_arena *arena, firth_type type, int lanes);
@@ -49,6 +52,7 @@ const char *firth_name_of(firth_printer *p, const firth_variable *variable);
 /* Prints a constant for each value that these expressions share, for firth_c_expression to use. */
 void firth_print_shared(firth_printer *p, int count, firth_node *const *expressions);
 const char *firth_c_expression(firth_printer *p, firth_node *node);
+const char *firth_c_alone(firth_printer *p, firth_node *node); /* both, for one expression */
 
 const char *firth_c_invocation(firth_printer *p, const firth_step *call); /* "callee(arguments)" */
 void firth_print_streams(firth_printer *p, const firth_step *step);
@@ -60,5 +64,6 @@ const char *firth_print_mode(firth_printer *p);
 const char *firth_print_adoption(firth_printer *p, const char *mode);
 
 const char *firth_c_constant(firth_arena *arena, firth_type type, firth_scalar value);
+const char *firth_c_string(firth_arena *arena, const char *text); /* with its quotes */
 
 #endif

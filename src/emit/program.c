@@ -5,7 +5,7 @@
 static void print_workspace(firth_printer *p, firth_variables sizes) {
     const firth_plan *plan = p->plan;
     firth_code *c = p->code;
-    firth_begin_function(p, plan->functions.items[plan->functions.count - 1]);
+    firth_begin_function(p, firth_main_function(plan));
     const char *wanted = firth_fresh_name(p, "wanted"), *given = firth_fresh_name(p, "sizes");
     firth_line(
         p,
@@ -25,8 +25,7 @@ static void print_workspace(firth_printer *p, firth_variables sizes) {
     firth_print_shared(p, 1, &is_insane);
     if (!firth_is_constant(is_insane, false))
         firth_line(p, "if (%s) return -1;", firth_c_expression(p, is_insane));
-    firth_print_shared(p, 1, &plan->bytes);
-    firth_line(p, "return %s;", firth_c_expression(p, plan->bytes));
+    firth_line(p, "return %s;", firth_c_alone(p, plan->bytes));
     p->indent--;
     firth_line(p, "}\n");
 }

@@ -1,4 +1,4 @@
-/* Programs as text. */
+/* A program's entries as C. */
 #ifndef FIRTH_EMIT_PROGRAM_H
 #define FIRTH_EMIT_PROGRAM_H
 
@@ -7,11 +7,5 @@
 /* PREFIX_run and PREFIX_workspace of driver/program.h. */
 void firth_print_program_entries(firth_text *out, const firth_plan *plan, firth_variables sizes,
                                  const char *prefix);
-
-/* The steps, for people. */
-void firth_show_steps(firth_text *out, firth_code *c, firth_block steps);
-
-/* For Graphviz: the nests, and the arrays that flow between them. */
-void firth_draw_steps(firth_text *out, firth_code *c, firth_block steps);
 
 #endif

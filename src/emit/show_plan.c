@@ -1,6 +1,6 @@
 /* A plan for people to read. */
-#include "emit/c.h"
 #include "emit/printer.h"
+#include "emit/show.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -184,7 +184,7 @@ static void show_arena(firth_printer *p, firth_space space) {
 
 void firth_show_plan(firth_text *out, const firth_plan *plan, const char *prefix) {
     firth_printer printer = {out, plan->code, plan, prefix, .indent = 0}, *p = &printer;
-    const firth_function *run = plan->functions.items[plan->functions.count - 1];
+    const firth_function *run = firth_main_function(plan);
     firth_begin_function(p, run);
     firth_line(p, "%s:", prefix);
     p->indent++;

@@ -1,21 +1,10 @@
 /* Steps for people to read: as text, and as a drawing. */
 #include "emit/printer.h"
-#include "emit/program.h"
+#include "emit/show.h"
 #include "ir/show.h"
 #include "maps/box.h"
 
 #define TEXT(...) firth_format(p->code->arena, __VA_ARGS__)
-
-static firth_printer start_printer(firth_text *out, firth_code *c) {
-    firth_printer p = {out, c, firth_start_plan(c), "", .indent = 0};
-    firth_begin_function(&p, FIRTH_NEW(c->arena, firth_function));
-    return p;
-}
-
-static const char *expression(firth_printer *p, firth_node *node) {
-    firth_print_shared(p, 1, &node);
-    return firth_c_expression(p, node);
-}
 
 static const char *shape_of(firth_printer *p, const firth_variable *array) {
     firth_text text = {.arena = p->code->arena};
@@ -38,7 +27,7 @@ static void show_loop(firth_printer *p, const firth_step *loop) {
 
 static void show_head(firth_printer *p, const firth_step *step) {
     const char *value =
-        step->value && step->kind != FIRTH_STEP_FOR ? expression(p, step->value) : "";
+        step->value && step->kind != FIRTH_STEP_FOR ? firth_c_alone(p, step->value) : "";
     switch (step->kind) {
     case FIRTH_STEP_ASSIGN:
         firth_line(p, "%s = %s", firth_c_expression(p, step->target), value);
@@ -77,7 +66,7 @@ static void show_block(firth_printer *p, firth_block block, const char *node) {
 }
 
 void firth_show_steps(firth_text *out, firth_code *c, firth_block steps) {
-    firth_printer p = start_printer(out, c);
+    firth_printer p = firth_start_printer(out, c, "", 0);
     show_block(&p, steps, NULL);
 }
 
@@ -94,10 +83,6 @@ static int draw_node(drawing *d, const char *label, const char *shape) {
     return d->count;
 }
 
-static void set_writer(drawing *d, const firth_variable *array, int number) {
-    firth_set_tally(&d->writers, array, number);
-}
-
 static void draw_nest(drawing *d, firth_step *step) {
     firth_printer *p = &d->printer;
     firth_block one = firth_single(p->code, step);
@@ -107,12 +92,12 @@ static void draw_nest(drawing *d, firth_step *step) {
         const firth_variable *array = *each;
         if (!array->rank || array->role == FIRTH_DATA) continue;
         if (array->role == FIRTH_ARGUMENT && !firth_tally(&d->writers, array))
-            set_writer(d, array, draw_node(d, firth_name_of(p, array), "ellipse"));
+            firth_set_tally(&d->writers, array, draw_node(d, firth_name_of(p, array), "ellipse"));
         if (firth_tally(&d->writers, array))
             firth_print(p->out, "    n%d -> n%d [label=\"%s\"];\n", firth_tally(&d->writers, array),
                         number, shape_of(p, array));
         if (!firth_is_among(changed, array)) continue;
-        set_writer(d, array, number);
+        firth_set_tally(&d->writers, array, number);
         if (array->role == FIRTH_OUTPUT)
             firth_print(p->out, "    n%d -> n%d;\n", number,
                         draw_node(d, firth_name_of(p, array), "ellipse"));
@@ -136,7 +121,7 @@ static void draw_block(drawing *d, firth_block block) {
 }
 
 void firth_draw_steps(firth_text *out, firth_code *c, firth_block steps) {
-    drawing d = {start_printer(out, c), {.arena = c->arena}, 0};
+    drawing d = {firth_start_printer(out, c, "", 0), {.arena = c->arena}, 0};
     firth_print(out, "digraph program {\n");
     draw_block(&d, steps);
     firth_print(out, "}\n");

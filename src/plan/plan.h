@@ -48,6 +48,11 @@ typedef struct firth_plan {
     firth_location origin; /* if it has a line, the printed code names the source's with #line */
 } firth_plan;
 
+/* The one that calls the others. */
+static inline const firth_function *firth_main_function(const firth_plan *plan) {
+    return plan->functions.items[plan->functions.count - 1];
+}
+
 /* An empty plan. Arrays that are entered in its `in_arena` are placed by the code itself. */
 firth_plan *firth_start_plan(firth_code *c);
 

@@ -47,9 +47,11 @@ firth_status firth_publish_outlets(firth_arena *arena, const firth_outlet *outle
         if (!firth_write_at(fileno(out->stream), header.start, header.length, 0))
             return firth_fail_errno(error, out->path, "write");
     }
-    for (const firth_outlet *out = outlets; out < outlets + count; out++)
-        if (out->draft.temporary) FIRTH_TRY(firth_finish_draft(&out->draft, out->stream, error));
-    for (int i = 0; i < count; i++)
-        FIRTH_TRY(firth_publish(&outlets[i].draft, error));
-    return FIRTH_OK;
+    firth_draft *drafts = FIRTH_NEW_ARRAY(arena, firth_draft, count);
+    for (int i = 0; i < count; i++) {
+        drafts[i] = outlets[i].draft;
+        if (drafts[i].temporary)
+            FIRTH_TRY(firth_finish_draft(&drafts[i], outlets[i].stream, error));
+    }
+    return firth_publish_all(arena, count, drafts, error);
 }

@@ -76,9 +76,7 @@ firth_status firth_save_results(firth_arena *arena, const firth_results *results
         const char *path = firth_npy_path(arena, folder, results->items[i].name);
         FIRTH_TRY(firth_draft_npy(arena, path, results->items[i].array, &drafts[i], error));
     }
-    for (int i = 0; i < results->count; i++)
-        FIRTH_TRY(firth_publish(&drafts[i], error));
-    return FIRTH_OK;
+    return firth_publish_all(arena, results->count, drafts, error);
 }
 
 static bool fits_result(const firth_values *values, const firth_result_array *result,

@@ -32,7 +32,7 @@ typedef struct counter {
 } counter;
 
 static firth_node *real(firth_code *c, double value) {
-    return firth_constant(c->pool, FIRTH_F64, (firth_scalar){.f64 = value});
+    return firth_floating(c->pool, FIRTH_F64, value);
 }
 
 static firth_node *as_real(firth_code *c, firth_node *integer) {

@@ -1,10 +1,9 @@
-"""The C compiler and the cache."""
+"""The C compiler, and the cache's keys. tests/mishaps has what may befall the cache."""
 
-import os
 import platform
 import unittest
 
-from support import FIRTH, ProgramTest
+from support import ProgramTest
 
 ANSWER = '#include "k.h"\nint answer(void) { return K; }\n'
 
@@ -47,28 +46,6 @@ class CacheTest(ProgramTest):
         self.assert_compiles(-43)
         self.environment["FIRTH_CFLAGS"] = "-O1 -g"
         self.assertIn("-O1 -g", self.assert_compiles(-43))
-
-    def test_damaged_entries_are_made_again(self):
-        self.assert_compiles(42)
-        for damage in (lambda b: b[: len(b) // 2], lambda b: b"", lambda b: bytes(len(b))):
-            for entry in self.entries.iterdir():
-                entry.write_bytes(damage(entry.read_bytes()))
-            self.assert_compiles(42)
-
-    def test_sixteen_processes_share_one_cache(self):
-        for process in [self.start(FIRTH, "run", "k.c") for _ in range(16)]:
-            self.assertIn("= 42", self.finish(process).stdout)
-        self.assertEqual(sorted(path.suffix for path in self.entries.iterdir()), [".reach", ".so"])
-
-    def test_where_the_cache_is(self):
-        self.environment.update(FIRTH_CACHE="", XDG_CACHE_HOME=str(self.folder / "xdg"))
-        self.firth("run", "k.c", "--target", "interp")
-        self.assertTrue(os.listdir(self.folder / "xdg/firth"))
-        self.environment.update(XDG_CACHE_HOME="", HOME=str(self.folder / "home"))
-        self.firth("run", "k.c", "--target", "interp")
-        self.assertTrue(os.listdir(self.folder / "home/.cache/firth"))
-        self.environment["FIRTH_CACHE"] = "k.h/cache"
-        self.assert_fails(["run", "k.c"], "set FIRTH_CACHE")
 
     def test_which_compiler_is_used(self):
         self.environment.update(FIRTH_CC="", CC=f"env  {self.logging_compiler()} -g0")

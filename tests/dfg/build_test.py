@@ -34,45 +34,47 @@ static void whole_rounds_start_afresh(void) {
         assert(total[0] == 4 && total[1] == 7 && w[5] == 12);
     }
     assert(mixer(0, 0, 0, 0, 0) == MIXER_OK);
-    assert(mixer(-1, x, v, total, w) == MIXER_BAD_ARGUMENT);
-    assert(mixer(INT64_MAX, x, v, total, w) == MIXER_BAD_ARGUMENT);
-    assert(mixer(1, x, 0, total, w) == MIXER_BAD_ARGUMENT);
+    assert(mixer(-1, x, v, total, w) == MIXER_BAD_INPUT);
+    assert(mixer(INT64_MAX, x, v, total, w) == MIXER_BAD_INPUT);
+    assert(mixer(1, x, 0, total, w) == MIXER_BAD_INPUT);
 }
 
 static void flows_keep_their_own_state(void) {
     mixer_flow *flows[2];
     int32_t total;
     int64_t count;
-    assert(!mixer_open(&flows[0]) && !mixer_open(&flows[1]));
+    assert(!mixer_open_flow(&flows[0]) && !mixer_open_flow(&flows[1]));
     for (int i = 0; i < 4; i++) {
-        assert(!mixer_push(flows[i % 2], 0, (int32_t[]){10 + i % 2, 0}, 2));
-        assert(mixer_awaited(flows[i % 2]) == 1);
-        assert(!mixer_push(flows[i % 2], 1, (float[3]){0}, 1));
-        assert(!mixer_pull(flows[i % 2], 0, &total, 1, &count));
+        assert(!mixer_push_tokens(flows[i % 2], 0, (int32_t[]){10 + i % 2, 0}, 2));
+        assert(mixer_awaited_input(flows[i % 2]) == 1);
+        assert(!mixer_push_tokens(flows[i % 2], 1, (float[3]){0}, 1));
+        assert(!mixer_pull_tokens(flows[i % 2], 0, &total, 1, &count));
         assert(count == 1 && total == (10 + i % 2) * (1 + i / 2));
     }
-    assert(mixer_push(flows[0], 2, &total, 1) == MIXER_BAD_ARGUMENT);
-    mixer_close(flows[0]);
-    mixer_close(flows[1]);
+    assert(mixer_push_tokens(flows[0], 2, &total, 1) == MIXER_BAD_INPUT);
+    mixer_close_flow(flows[0]);
+    mixer_close_flow(flows[1]);
 }
 
 static void unused_tokens_have_a_status(void) {
     sums_flow *flow;
     int32_t z[4];
     int64_t count;
-    assert(!sums_open(&flow));
-    assert(!sums_push(flow, 0, (int32_t[]){1, 2, 3}, 3) && !sums_end(flow, 0));
-    assert(!sums_push(flow, 1, (int32_t[]){10, 20, 30}, 3) && !sums_end(flow, 1));
-    assert(sums_push(flow, 1, z, 1) == SUMS_BAD_ARGUMENT && !sums_is_over(flow, 0));
-    assert(sums_pull(flow, 0, z, 4, &count) == SUMS_LEFT_OVER && sums_is_over(flow, 0));
+    assert(!sums_open_flow(&flow));
+    assert(!sums_push_tokens(flow, 0, (int32_t[]){1, 2, 3}, 3) && !sums_end_input(flow, 0));
+    assert(!sums_push_tokens(flow, 1, (int32_t[]){10, 20, 30}, 3) && !sums_end_input(flow, 1));
+    assert(sums_push_tokens(flow, 1, z, 1) == SUMS_BAD_INPUT && !sums_is_result_over(flow, 0));
+    assert(sums_pull_tokens(flow, 0, z, 4, &count) == SUMS_LEFT_OVER);
+    assert(sums_is_result_over(flow, 0));
     assert(count == 2 && z[0] == 11 && z[1] == 23);
-    assert(strstr(sums_message(flow), "net.mlir:") && strstr(sums_message(flow), "unused"));
-    sums_close(flow);
+    assert(strstr(sums_flow_message(flow), "net.mlir:"));
+    assert(strstr(sums_flow_message(flow), "unused"));
+    sums_close_flow(flow);
 }
 
 static void the_host_fills_the_tables(void) {
     float z;
-    assert(lookup(1, (int32_t[]){3}, &z) == LOOKUP_BAD_ARGUMENT);
+    assert(lookup(1, (int32_t[]){3}, &z) == LOOKUP_BAD_INPUT);
     shifts = (float[]){0, 0, 100};
     assert(!lookup(1, (int32_t[]){3}, &z) && z == 114);
     gain = 3;
@@ -141,8 +143,8 @@ class BuildTest(NetworkTest):
         self.assertEqual(shown, (self.folder / "mixer.c").read_text())
 
     def test_a_name_that_the_sources_have_taken(self):
-        sources = self.sources(LOOKUP, LOOK + "int lookup_open;\n")
-        self.assert_fails(["build", *sources, "-o", "out.c"], "lookup_open", "--name")
+        sources = self.sources(LOOKUP, LOOK + "int lookup_open_flow;\n")
+        self.assert_fails(["build", *sources, "-o", "out.c"], "lookup_open_flow", "--name")
 
 
 if __name__ == "__main__":

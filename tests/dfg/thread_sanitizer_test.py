@@ -45,12 +45,12 @@ static void *run(void *name) {
     static _Thread_local NUMBER y[ROOM];
     top_flow *flow;
     int64_t total = 0, count;
-    int status = top_open(&flow);
+    int status = top_open_flow(&flow);
     for (int at = 0; at <= COUNT; at += PIECE, total += count) {
-        status |= at < COUNT ? top_push(flow, 0, x + at, PIECE) : top_end(flow, 0);
-        status |= top_pull(flow, 0, y + total, ROOM - total, &count);
+        status |= at < COUNT ? top_push_tokens(flow, 0, x + at, PIECE) : top_end_input(flow, 0);
+        status |= top_pull_tokens(flow, 0, y + total, ROOM - total, &count);
     }
-    top_close(flow);
+    top_close_flow(flow);
     FILE *file = fopen(name, "wb");
     fwrite(y, sizeof *y, status ? 0 : total, file);
     return fclose(file), NULL;

@@ -78,20 +78,20 @@ class Build(DriverTest):
             double a = 0.7, d_a, *x = reals(N), *y = reals(N), *d_y = reals(N), *d_x = reals(N);
             for (int n = 0; n <= N; n += n ? N - 7 : 7) {
                 double value = waves_vjp(n, a, x, y, d_y, 2, d_x, &d_a);
-                CHECK(waves_vjp_status() == WAVES_VJP_OK && !*waves_vjp_message());
+                CHECK(waves_vjp_status() == WAVES_VJP_OK && !*waves_vjp_message(WAVES_VJP_OK));
                 NEAR(value, waves(n, a, x, y));
                 GRADIENT(d_x, loss(n, a, x, y, d_y), x, n);
                 GRADIENT(&d_a, loss(n, a, x, y, d_y), &a, 1);
             }
             CHECK(isnan(waves_vjp(5, a, x, x + 4, d_y, 1, d_x, &d_a)));
             CHECK(waves_vjp_status() == WAVES_VJP_OVERLAP && isnan(d_x[4]) && !isnan(d_x[5]));
-            CHECK(!strcmp(waves_vjp_message(), "`x` overlaps `y`") && isnan(d_a));
+            CHECK(!strcmp(waves_vjp_message(waves_vjp_status()), "`x` overlaps `y`") && isnan(d_a));
             waves_vjp(5, a, x, y, d_y, 1, x, &d_a);
             CHECK(waves_vjp_status() == WAVES_VJP_OVERLAP && !isnan(x[0]));
             waves_vjp(5, a, x, y, NULL, 1, d_x, &d_a);
-            CHECK(waves_vjp_status() == WAVES_VJP_NULL_POINTER);
+            CHECK(waves_vjp_status() == WAVES_VJP_BAD_INPUT);
             waves_vjp(-1, a, x, y, d_y, 1, d_x, &d_a);
-            CHECK(waves_vjp_status() == WAVES_VJP_BAD_SIZE);
+            CHECK(waves_vjp_status() == WAVES_VJP_BAD_INPUT);
             CHECK(waves_vjp(0, a, NULL, NULL, NULL, 1, NULL, &d_a) == 0 && d_a == 0);
             CHECK(!isnan(waves_vjp(5, a, x, x + 5, d_y, 1, d_x, &d_a)));""",
             """static double loss(int n, double a, double *x, double *y, double *d_y) {
@@ -125,9 +125,11 @@ class Build(DriverTest):
             }
             grid m = {4, 5, 1, a, b};
             CHECK(isnan(heat_vjp(&m, 100, 0, d_u, d_next, 1, &d_rate, &d_source)));
-            CHECK(!strcmp(heat_vjp_message(), "f.c:12:5: an assertion failed") && isnan(d_u[19]));
+            const char *message = heat_vjp_message(heat_vjp_status());
+            CHECK(!strcmp(message, "f.c:12:5: an assertion failed"));
+            CHECK(isnan(d_u[19]));
             heat_vjp(NULL, 1, 0, d_u, d_next, 1, &d_rate, &d_source);
-            CHECK(heat_vjp_status() == HEAT_VJP_NULL_POINTER);""",
+            CHECK(heat_vjp_status() == HEAT_VJP_BAD_INPUT);""",
             """static double afresh(int steps, double rate, double *u, double *next) {
                 double a[20], b[20];
                 return heat(&(grid){4, 5, rate, memcpy(a, u, 160), memcpy(b, next, 160)}, steps, 0);
@@ -232,7 +234,7 @@ class Build(DriverTest):
                     left = allowed;
                     double value = f_vjp(100000, 1, 1, &d_x);
                     if (f_vjp_status() == F_VJP_OK) return !allowed || isnan(d_x);
-                    if (f_vjp_status() != F_VJP_OUT_OF_MEMORY || !isnan(value + d_x)) return 2;
+                    if (f_vjp_status() != F_VJP_NO_MEMORY || !isnan(value + d_x)) return 2;
                 }
             }""",
         )
@@ -294,7 +296,7 @@ class Build(DriverTest):
             double *d_u = reals(4);
             f_vjp(&m, 1, 3, 1, d_u);
             CHECK(d_u[0] == 0 && d_u[2] == 2 * m.u[2] && d_u[3] == 0);
-            CHECK(isnan(f_vjp(&m, 1, 5, 1, d_u)) && strstr(f_vjp_message(), "`m.u`"));
+            CHECK(isnan(f_vjp(&m, 1, 5, 1, d_u)) && strstr(f_vjp_message(f_vjp_status()), "`m.u`"));
             CHECK(isnan(f_vjp(&m, -1, 3, 1, d_u)) && f_vjp(&m, -1, -3, 1, d_u) == 0);""",
         )
 
@@ -325,7 +327,7 @@ class Build(DriverTest):
             NEAR(f_vjp(&n, starts, x, 1, d_x), f(&n, starts, x));
             GRADIENT(d_x, f(&n, starts, x), x, 5);
             f_vjp(NULL, starts, x, 1, d_x);
-            CHECK(!strcmp(f_vjp_message(), "`n` is NULL"));""",
+            CHECK(!strcmp(f_vjp_message(f_vjp_status()), "`n` is NULL"));""",
         )
 
     def test_statics_a_struct_on_the_heap_and_a_goto_for_failure(self):

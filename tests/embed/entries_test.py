@@ -6,9 +6,9 @@ import unittest
 import numpy as np
 from support import F32, HERE, Context, HostTest, at, model, node
 
-ALLOCATE = ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_void_p, ctypes.c_longlong)
+ALLOCATE = ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_void_p, ctypes.c_size_t, ctypes.c_size_t)
 RELEASE = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p)
-OK, OUT_OF_MEMORY, BAD_ARGUMENT = 0, 1, -1
+OK, NO_MEMORY, BAD_INPUT = 0, 1, -1
 
 
 class Entries(HostTest):
@@ -44,11 +44,11 @@ class Entries(HostTest):
         room, blocks, given, most = np.zeros(4096, np.uint8), {}, [], 0
 
         @ALLOCATE
-        def allocate(data, size):
+        def allocate(data, size, alignment):
             if len(given) == most:
                 return None
             block = np.zeros(size + 64, np.uint8)
-            given.append(data)
+            given.append((data, alignment, size % alignment))
             start = block.ctypes.data + -block.ctypes.data % 64
             blocks[start] = block
             return start
@@ -61,13 +61,15 @@ class Entries(HostTest):
             at(room), room.size, allocate=ctypes.cast(allocate, ctypes.c_void_p), data=7
         )
         arguments = ctypes.byref(context), at(x), at(keep), at(y)
-        self.assertEqual(library.net_in(*arguments), BAD_ARGUMENT)
+        self.assertEqual(library.net_in(*arguments), BAD_INPUT)
         context.release = ctypes.cast(release, ctypes.c_void_p)
-        while (status := library.net_in(*arguments)) == OUT_OF_MEMORY and most < 10:
+        while (status := library.net_in(*arguments)) == NO_MEMORY and most < 10:
             self.assertEqual(blocks, {})
             given.clear()
             most += 1
-        self.assertEqual((status, y, set(given), blocks), (OK, 13, {7}, {}))
+        self.assertEqual((status, y, set(given), blocks), (OK, 13, {(7, 64, 0)}, {}))
+        context.reserved[3] = 1
+        self.assertEqual(library.net_in(*arguments), BAD_INPUT)
 
     def test_a_workspace_holds_whatever_becomes_of_the_count_of_threads(self):
         self.write("net.onnx", model([node("Softmax", "x", "y")], {"x": [256, 999]}, {"y": None}))

@@ -99,6 +99,7 @@ class Context(ctypes.Structure):
         ("threads", ctypes.c_int),
         ("weights", ctypes.c_void_p),
         *((name, ctypes.c_void_p) for name in ("allocate", "release", "data", "stop")),
+        ("reserved", ctypes.c_int64 * 4),
     )
 
 

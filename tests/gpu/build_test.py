@@ -59,7 +59,8 @@ starts, entries_there, x_there, slopes = (ctypes.c_void_p(memory.put(a)) for a i
 k.total_vjp.restype, k.total_vjp_message.restype = ctypes.c_float, ctypes.c_char_p
 for e in entries.ctypes, entries_there, None:
     total = k.total_vjp(2, starts, e, x_there, ctypes.c_float(1), slopes)
-    print(k.total_vjp_status(), total, memory.get(slopes.value, x), k.total_vjp_message())
+    status = k.total_vjp_status()
+    print(status, total, memory.get(slopes.value, x), k.total_vjp_message(status))
 """
 
 
@@ -162,7 +163,7 @@ class Running(BuildTest):
         lines = self.call(sys.executable, "-c", ON_THE_DEVICE, ROOT / "bench").splitlines()
         self.assertEqual(lines[0], "0 14.0 [0. 2. 4. 6. 0.] b''")
         self.assertRegex(lines[1], r"^-10 nan \[0. 2. 4. 6. 0.\] .*weight")
-        self.assertEqual(lines[2], "-2 nan [nan nan nan nan  0.] b'`e.weight` is NULL'")
+        self.assertEqual(lines[2], "-1 nan [nan nan nan nan  0.] b'`e.weight` is NULL'")
 
     @unittest.skipUnless(shutil.which("cmake"), "CMake is not installed")
     def test_cmake_builds_a_network_for_opencl(self):

@@ -158,7 +158,7 @@ int main(void) {
     float x[2][4], y[4][3], h[2][3];
     char *workspace = malloc((size_t)net_workspace(2) + 1);
     if (fread(x, sizeof x, 1, stdin) != 1) return 1;
-    if (net(-1, x[0], y[0], h[0]) != NET_BAD_ARGUMENT) return 1;
+    if (net(-1, x[0], y[0], h[0]) != NET_BAD_INPUT) return 1;
     if (net_with(workspace + 1, 2, x[0], y[0], h[0]) != NET_OK) return 2;
     if (other(2, x[0], y[2], h[0])) return 2;
     fwrite(y, sizeof y, 1, stdout);

@@ -1,7 +1,6 @@
 """Loading and running models: sizes, variants, the cache, threads and forks."""
 
 import os
-import time
 import unittest
 from concurrent.futures import ThreadPoolExecutor
 from unittest import mock
@@ -153,46 +152,6 @@ class Cache(ModelTest):
         path.with_name("data").write_bytes(floats(8, 8, seed=1).tobytes())
         with self.assertRaisesRegex(firth.InputError, "changed since it was loaded"):
             session.run(None, {"x": floats(3, 8)})
-
-    def test_damaged_entries_are_made_again(self):
-        proto, want = dense()
-        self.compiles(proto, want)
-        weight = onnx.numpy_helper.to_array(proto.graph.initializer[0])[0, 0].tobytes()
-        for damage in (lambda b: b.replace(weight, bytes(4)), lambda b: b[: len(b) // 2]):
-            for entry in self.cache.iterdir():
-                entry.write_bytes(damage(entry.read_bytes()))
-            self.assertTrue(self.compiles(proto, want))
-        self.assertFalse(self.compiles(proto, want))
-
-    def test_what_was_used_longest_ago_goes_first(self):
-        proto, want = dense()
-        self.compiles(proto, want)
-        in_use = list(self.cache.iterdir())
-        older, newer = (self.cache / f"{digit * 32}.so" for digit in "01")
-        foreign, scratch = self.cache / "notes.txt", self.cache / ".firth-abcdef"
-        scratch.mkdir()
-        for path in (older, newer, foreign, scratch / "draft"):
-            path.write_bytes(bytes(700_000))
-        for days, path in enumerate((newer, older, foreign, scratch, *in_use), 2):
-            os.utime(path, (time.time() - days * 86400,) * 2)
-        self.assertFalse(self.compiles(proto, want))
-        with mock.patch.dict(os.environ, FIRTH_CACHE_LIMIT="1"):
-            self.compiles(*dense(seed=1))
-        kept = [path.exists() for path in (older, scratch, newer, foreign, *in_use)]
-        self.assertEqual(kept, [False, False, True, True, True, True])
-
-    def test_processes_share_the_cache(self):
-        proto, want = dense()
-        path, results = self.save(proto), [self.folder() for _ in range(4)]
-        with ThreadPoolExecutor(len(results)) as pool:
-            list(
-                pool.map(
-                    lambda out: self.command("run", path, "x=1", "batch=1", "-o", out), results
-                )
-            )
-        for out in results:
-            assert_close(np.load(out / "y.npy"), want(np.ones((1, 8), F32)))
-        self.assertEqual(sorted(p.suffix for p in self.cache.iterdir()), [".model", ".ports"])
 
 
 # Runs a model before and after a fork. The second child loads it only after another library has

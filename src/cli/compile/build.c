@@ -64,7 +64,8 @@ static const char *include_guard(firth_arena *arena, const char *header) {
 static void print_entries(firth_text *out, const char *declarations, const char *guard) {
     firth_print(
         out,
-        "#ifndef %s_ENTRIES\n#define %s_ENTRIES\n\n#include <stdbool.h>\n#include <stdint.h>\n\n"
+        "#ifndef %s_ENTRIES\n#define %s_ENTRIES\n\n#include <stdbool.h>\n#include "
+        "<stddef.h>\n#include <stdint.h>\n\n"
         "#ifdef __cplusplus\nextern \"C\" {\n#endif\n\n%s#ifdef __cplusplus\n}\n#endif\n\n#endif\n",
         guard, guard, declarations);
 }
@@ -233,9 +234,7 @@ firth_status firth_perform_build(const firth_request *request, firth_error *erro
     FIRTH_TRY(check_captured(b.job, error));
     FIRTH_TRY(request->output ? draft_output(&b, &summary) : draft_weights_alone(&b));
     if (request->depfile) FIRTH_TRY(draft_dependencies(&b));
-    /* The code comes last, so a build tool that finds it fresh can trust the others. */
-    for (int i = b.drafts.count - 1; i >= 0; i--)
-        FIRTH_TRY(firth_publish(&b.drafts.items[i], error));
+    FIRTH_TRY(firth_publish_all(b.job->arena, b.drafts.count, b.drafts.items, error));
     fputs(firth_string(&summary), stdout);
     return FIRTH_OK;
 }

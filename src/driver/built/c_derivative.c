@@ -6,6 +6,7 @@
 #include "driver/built/entries.h"
 #include "driver/built/statuses.h"
 #include "driver/derived.h"
+#include "driver/identifier.h"
 #include "emit/printer.h"
 #include "front/c/lower/lower.h"
 #include "front/c/platform.h"
@@ -28,12 +29,9 @@ static firth_node *sane_length(firth_code *c, const firth_variable *array) {
 static void print_port(firth_printer *p, const firth_c_port *port, int index) {
     firth_arena *arena = p->code->arena;
     const firth_c_slot *slot = port->slot;
-    firth_text name = {.arena = arena};
-    const char *own = port->name ? port->name : port->port->name;
-    firth_print_escaped(&name, own, strlen(own));
     const char *at = firth_format(arena, "(char *)given[%d]", index);
-    firth_line(p, "    {\"%s\", %s, %s, %d, %d, %d, %s, %d, %d, (char *)given[%d], 0, 0},",
-               firth_string(&name),
+    firth_line(p, "    {%s, %s, %s, %d, %d, %d, %s, %d, %d, (char *)given[%d], 0, 0},",
+               firth_c_string(arena, port->name ? port->name : port->port->name),
                slot && slot->offset ? firth_format(arena, "%s ? %s + %d : 0", at, at, slot->offset)
                                     : at,
                firth_c_expression(p, sane_length(p->code, port->array)),
@@ -78,10 +76,7 @@ static void print_ports(firth_text *out, const firth_c_signature *s, const char 
                                          "outcome", "bytes",    "small",  "room",  "extents",
                                          "fits",    "is_taken", "failure"};
     const firth_program *program = s->subject->program;
-    firth_code *c = program->code;
-    firth_printer p = {out, c, firth_start_plan(c), prefix, .indent = 1};
-    firth_begin_function(&p, FIRTH_NEW(c->arena, firth_function));
-    p.temporaries.arena = c->arena;
+    firth_printer p = firth_start_printer(out, program->code, prefix, 1);
     for (int i = 0; i < FIRTH_COUNT(locals); i++)
         firth_fresh_name(&p, locals[i]);
     for (int i = 0; i < program->sizes.count; i++)
@@ -132,7 +127,7 @@ static void print_steps_for_gpu(firth_text *out, const char *prefix, int count) 
     firth_print(out,
                 "    firth_outcome outcome = firth_test_ports(ports, %d);\n"
                 "    if (!failure) failure = firth_require_host_fields(&%s_gpu_code, ports, %d);\n"
-                "    if (failure) outcome.status = failure;\n"
+                "    if (failure) outcome.status = failure, outcome.port = 0;\n"
                 "    if (!outcome.status) outcome = firth_open_ports(ports, %d, arrays);\n"
                 "    if (!outcome.status) outcome.status = %s_in_room(sizes, arrays);\n"
                 "    firth_close_ports_anywhere(&%s_gpu_code, ports, %d, outcome.status);\n",
@@ -155,39 +150,24 @@ static void print_call(firth_text *out, const firth_c_job *job, const firth_c_si
     firth_print(out, "    return (%s_last = outcome).status;\n}\n\n", prefix);
 }
 
-/* The arguments for snprintf of a message that names the arrays at fault, or NULL. */
-static const char *format_of(int status) {
-    switch (status) {
-    case FIRTH_OVERLAP: return "\"`%s` overlaps `%s`\", names[0], names[1]";
-    case FIRTH_NULL_POINTER: return "\"`%s` is NULL\", names[0]";
-    case FIRTH_BAD_ARGUMENT:
-        return "\"a size of `%s` is negative, or beyond any memory\", names[0]";
-    default: return NULL;
-    }
-}
+/* For the status of the last call, the message names the arrays at fault. */
+static const char detailed_message[] =
+    "    static _Thread_local char text[160];\n"
+    "    if (status == @_last.status && @_last.port) {\n"
+    "        const char *port = @_last.port, *complaint = @_last.complaint, *other = "
+    "@_last.other;\n"
+    "        if (other) __builtin_snprintf(text, sizeof text, \"`%s` %s `%s`\", port, complaint, "
+    "other);\n"
+    "        if (!other) __builtin_snprintf(text, sizeof text, \"`%s` %s\", port, complaint);\n"
+    "        return text;\n"
+    "    }\n";
 
 static void print_outcome(firth_text *out, const firth_c_job *job, const firth_c_signature *s,
                           const char *prefix, firth_built_statuses statuses) {
-    firth_print(out,
-                "int %s_status(void) {\n    return %s_last.status;\n}\n\n"
-                "const char *%s_message(void) {\n",
-                s->name, prefix, s->name);
-    if (!job->options.is_small)
-        firth_print(out,
-                    "    static _Thread_local char text[160];\n"
-                    "    const char *const *names = %s_last.names;\n",
-                    prefix);
-    firth_print(out, "    switch (%s_last.status) {\n", prefix);
-    FIRTH_EACH (status, statuses) {
-        const char *format = job->options.is_small ? NULL : format_of(status->value);
-        if (format)
-            firth_print(out,
-                        "    case %d: return __builtin_snprintf(text, sizeof text, %s), text;\n",
-                        status->value, format);
-        else
-            firth_print_meaning(out, status);
-    }
-    firth_print(out, "    default: return \"\";\n    }\n}\n\n");
+    firth_print(out, "int %s_status(void) {\n    return %s_last.status;\n}\n\n", s->name, prefix);
+    firth_text details = {.arena = out->arena};
+    if (!job->options.is_small) firth_print_named(&details, detailed_message, prefix);
+    firth_print_messages(out, &job->options, s->name, statuses, firth_string(&details));
 }
 
 /* The entry */
@@ -248,9 +228,10 @@ static void print_entry(firth_text *out, const firth_c_signature *s, const char 
     firth_strings ways = list_ways(arena, entry), addresses = {0};
     FIRTH_EACH (way, ways)
         firth_print(out,
-                    "    if (!%s) {\n        %s_last.status = %d, %s_last.names[0] = \"%s\";\n"
+                    "    if (!%s) {\n        %s_last.status = %d, %s_last.port = \"%s\";\n"
+                    "        %s_last.complaint = \"is NULL\", %s_last.other = 0;\n"
                     "        %s;\n    }\n",
-                    *way, prefix, FIRTH_NULL_POINTER, prefix, *way, give_up);
+                    *way, prefix, FIRTH_BAD_ARGUMENT, prefix, *way, prefix, prefix, give_up);
     firth_c_print_results(out, entry->lowered);
     for (int i = 0; i < s->ports.count; i++)
         FIRTH_PUSH(arena, addresses, address_of(out, s, i));
@@ -315,8 +296,7 @@ firth_status firth_build_c_derivative(const firth_c_job *job, const firth_c_func
     FIRTH_TRY(check_signature(job, &s, error));
     const char *prefix = firth_code_prefix(arena, s.name);
     firth_text call = {.arena = arena}, entry = call, before = call, after = call, header = call;
-    firth_built_statuses statuses =
-        firth_statuses_of_function(arena, subject.program, &job->options);
+    firth_built_statuses statuses = firth_statuses_of_function(arena, subject.program);
     firth_declare_statuses(&header, &request.file->fortran, s.name, statuses);
     FIRTH_TRY(firth_declare_derivative(&header, job, &s, error));
     firth_bind_c_derivative(&request.file->fortran, &s);

@@ -2,7 +2,7 @@
  *
  *   RESULT F_vjp(F's parameters..., seeds..., derivatives...);
  *   int F_vjp_status(void);
- *   const char *F_vjp_message(void); */
+ *   const char *F_vjp_message(int status); */
 #ifndef FIRTH_DRIVER_BUILT_C_DERIVATIVE_H
 #define FIRTH_DRIVER_BUILT_C_DERIVATIVE_H
 

@@ -196,7 +196,7 @@ static const char *describe_function(firth_fortran_module *m, const c_definition
 /* NULL if it is left out. */
 static firth_fortran_procedure *bind_function(firth_fortran_module *m, const c_definition *function,
                                               const char *name) {
-    firth_fortran_procedure *p = firth_add_procedure(m, name, FIRTH_VOID);
+    firth_fortran_procedure *p = firth_add_procedure(m, name, "", FIRTH_VOID);
     const char *obstacle = describe_function(m, function, p);
     if (!obstacle) return p;
     m->procedures.count--;
@@ -266,7 +266,5 @@ void firth_bind_c_derivative(firth_fortran_module *module, const firth_c_signatu
     if (!p) return;
     FIRTH_EACH (port, s->added)
         firth_add_dummy(module, p, describe_added(module, s, p, *port));
-    firth_add_procedure(module, firth_format(module->arena, "%s_status", s->name), FIRTH_I32);
-    firth_add_procedure(module, firth_format(module->arena, "%s_message", s->name), FIRTH_VOID)
-        ->returns_text = true;
+    firth_add_procedure(module, s->name, "_status", FIRTH_I32);
 }

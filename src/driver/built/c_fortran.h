@@ -9,7 +9,7 @@
 /* All that have external linkage. */
 void firth_bind_c_sources(firth_fortran_module *module, const firth_c_unit *unit);
 
-/* The derivative, and the functions that tell how it ended. */
+/* The derivative, and the function that tells how it ended. */
 void firth_bind_c_derivative(firth_fortran_module *module, const firth_c_signature *signature);
 
 #endif

@@ -164,8 +164,8 @@ firth_status firth_declare_derivative(firth_text *out, const firth_c_job *job,
     FIRTH_TRY(print_weights(out, job, error));
     firth_print(out,
                 " *\n * After a failure, derivatives and a floating result are NaN. */\n%s;\n\n"
-                "/* How the calling thread's last call of %s ended, as a status and as text. */\n"
-                "int %s_status(void);\nconst char *%s_message(void);\n",
-                firth_spell_signature(out->arena, s), s->name, s->name, s->name);
+                "/* How the calling thread's last call of %s ended. */\n"
+                "int %s_status(void);\n",
+                firth_spell_signature(out->arena, s), s->name, s->name);
     return FIRTH_OK;
 }

@@ -63,16 +63,7 @@ static void declare(const declarer *d, firth_fortran_procedure *procedure, const
 }
 
 static firth_fortran_procedure *begin(const declarer *d, const char *ending, firth_type result) {
-    return firth_add_procedure(d->module, firth_format(d->out->arena, "%s%s", d->name, ending),
-                               result);
-}
-
-static void declare_message(const declarer *d) {
-    firth_print(d->out, "\n/* What a status means. */\nconst char *%s_message(int status);\n",
-                d->name);
-    firth_fortran_procedure *p = begin(d, "_message", FIRTH_VOID);
-    p->returns_text = true;
-    firth_add_dummy(d->module, p, firth_fortran_value("status", FIRTH_I32));
+    return firth_add_procedure(d->module, d->name, ending, result);
 }
 
 void firth_declare_entry(firth_text *out, firth_fortran_module *module,
@@ -82,8 +73,7 @@ void firth_declare_entry(firth_text *out, firth_fortran_module *module,
     int width = 9;
     FIRTH_EACH (p, d.all)
         if ((int)strlen(p->name) > width) width = (int)strlen(p->name);
-    firth_declare_statuses(out, module, name,
-                           firth_statuses_of_model(out->arena, program, options));
+    firth_declare_statuses(out, module, name, firth_statuses_of_model(out->arena, program));
     firth_print(out,
                 "/* Returns one of the statuses above. Tensors are dense and row-major, and a "
                 "result overlaps\n * nothing else.%s\n *\n",
@@ -97,7 +87,6 @@ void firth_declare_entry(firth_text *out, firth_fortran_module *module,
     }
     firth_print(out, " */\n");
     declare(&d, begin(&d, "", FIRTH_I32), "int", NULL, d.all);
-    if (firth_is_for_gpu(options)) declare_message(&d);
 }
 
 /* The context, which is firth_loan in the prelude */
@@ -111,12 +100,12 @@ static const struct {
     {"int threads", "threads", "integer(c_int)", "0", "the most to use"},
     {"const void *weights", "weights", "type(c_ptr)", "c_null_ptr",
      "a prepared block, for this call alone"},
-    {"void *(*allocate)(void *data, long long bytes)", "allocate", "type(c_funptr)",
-     "c_null_funptr", "for sizes that depend on data; aligns to 64"},
+    {"void *(*allocate)(void *data, size_t size, size_t alignment)", "allocate", "type(c_funptr)",
+     "c_null_funptr", "for sizes that depend on data"},
     {"void (*release)(void *data, void *memory)", "release", "type(c_funptr)", "c_null_funptr",
      "given with that"},
     {"void *data", "data", "type(c_ptr)", "c_null_ptr", "for those two"},
-    {"const int *stop", "stop", "type(c_ptr)", "c_null_ptr",
+    {"const volatile int *stop", "stop", "type(c_ptr)", "c_null_ptr",
      "once this is not 0, the call ends soon"},
 };
 
@@ -139,7 +128,11 @@ static const firth_fortran_record *context_of(const declarer *d, const char *mod
                    (firth_fortran_entity){fields[i].name, fields[i].fortran_type,
                                           .initial = fields[i].zero});
     }
-    firth_print(d->out, "} %s;\n", record->name);
+    firth_print(d->out, "    %-47s /* for later releases; all zeros */\n} %s;\n",
+                "int64_t reserved[4];", record->name);
+    firth_fortran_entity reserved = {"reserved", firth_fortran_type(FIRTH_I64), .initial = "0"};
+    FIRTH_PUSH(arena, reserved.extents, "4");
+    FIRTH_PUSH(arena, record->components, reserved);
     firth_put(&d->module->records_by_source, model, record);
     FIRTH_PUSH(arena, d->module->records, record);
     return record;
@@ -186,5 +179,4 @@ void firth_declare_entries(firth_text *out, firth_fortran_module *module,
     axis.remark = "As in C, 0 is the slowest axis";
     firth_add_dummy(module, p, axis);
     declare(&d, p, "int64_t", "int result, int axis", firth_only_sizes(d.all, program));
-    if (!firth_is_for_gpu(options)) declare_message(&d);
 }

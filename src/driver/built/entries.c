@@ -10,18 +10,17 @@ enum { LARGEST_WORKSPACE_ON_STACK = 4096 };
 
 void firth_print_taking_room(firth_text *out, const firth_c_job *job, const char *name) {
     if (job->options.is_small)
-        firth_print(out,
-                    "    static char small[%s_WORKSPACE_BYTES], is_taken;\n"
-                    "    _Bool fits = bytes >= 0 && bytes <= (long long)sizeof small;\n"
-                    "    void *room = fits && !__atomic_test_and_set(&is_taken, __ATOMIC_ACQUIRE) "
-                    "? small : 0;\n",
+        firth_print(out, "    static char small[%s_WORKSPACE_BYTES], is_taken;\n",
                     firth_capitals(out->arena, name));
     else
-        firth_print(out,
-                    "    char small[%d];\n"
-                    "    _Bool fits = bytes >= 0 && bytes <= (long long)sizeof small;\n"
-                    "    void *room = fits ? small : firth_borrow_scratch(bytes);\n",
+        firth_print(out, "    char small[%d];\n",
                     LARGEST_WORKSPACE_ON_STACK + FIRTH_WORKSPACE_SLACK);
+    firth_print(out,
+                "    _Bool fits = bytes >= 0 && bytes <= (long long)sizeof small;\n"
+                "    void *room = %s;\n",
+                job->options.is_small
+                    ? "fits && !__atomic_test_and_set(&is_taken, __ATOMIC_ACQUIRE) ? small : 0"
+                    : "fits ? small : firth_borrow_scratch(bytes)");
 }
 
 void firth_print_leaving_room(firth_text *out, const firth_c_job *job) {
@@ -38,11 +37,15 @@ typedef struct entries {
     firth_parameters all, sizes;
 } entries;
 
+static void refuse_negative_sizes(const entries *e, const char *answer) {
+    for (int i = 0; i < e->sizes.count; i++)
+        firth_print(e->out, "    if (sizes[%d] < 0) return %s;\n", i, answer);
+}
+
 static void print_need(const entries *e) {
     firth_print(e->out, "static long long %s_need(int threads, const long long *sizes) {\n",
                 e->prefix);
-    for (int i = 0; i < e->sizes.count; i++)
-        firth_print(e->out, "    if (sizes[%d] < 0) return -1;\n", i);
+    refuse_negative_sizes(e, "-1");
     firth_print(e->out,
                 "    long long bytes = %s_workspace(threads, sizes);\n"
                 "    return bytes < 0 ? -1 : bytes + %d; /* with room to align it */\n"
@@ -60,14 +63,12 @@ static void print_call(const entries *e) {
         "static int %s_call(const firth_loan *loan, const long long *sizes, void **tensors) "
         "{\n",
         e->prefix);
-    for (int i = 0; i < e->sizes.count; i++)
-        firth_print(e->out, "    if (sizes[%d] < 0) return FIRTH_BAD_ARGUMENT;\n", i);
+    refuse_negative_sizes(e, "FIRTH_BAD_ARGUMENT");
     firth_print(e->out, "    int status = %s_refusal(sizes);\n    if (status) return status;\n",
                 e->prefix);
     firth_print(
         e->out,
-        "    if (loan->threads < 0 || !loan->allocate != !loan->release) return "
-        "FIRTH_BAD_ARGUMENT;\n"
+        "    if (!firth_is_sound_loan(loan)) return FIRTH_BAD_ARGUMENT;\n"
         "    const int wanted = loan->threads ? loan->threads : %d;\n"
         "    const int limit = firth_thread_limit(wanted), team = firth_team_size(wanted);\n"
         "    const long long need = %s_need(limit, sizes);\n"
@@ -134,8 +135,7 @@ static void print_questions(const entries *e) {
                 "sizes);\n}\n\n",
                 e->prefix, threads);
     begin(e, "__INT64_TYPE__", "_extent", "int result, int axis", e->sizes);
-    for (int i = 0; i < e->sizes.count; i++)
-        firth_print(e->out, "    if (sizes[%d] < 0) return -1;\n", i);
+    refuse_negative_sizes(e, "-1");
     firth_print(e->out,
                 "    long long extent = %s_extent(result, axis, sizes);\n"
                 "    return extent < 0 ? -1 : extent;\n"
@@ -180,15 +180,6 @@ static void print_plain(const entries *e) {
                 e->prefix, FIRTH_OUT_OF_MEMORY);
     firth_print_leaving_room(e->out, e->job);
     firth_print(e->out, "    return status;\n}\n\n");
-}
-
-void firth_print_messages(firth_text *out, const firth_options *options,
-                          const firth_program *program, const char *name) {
-    firth_built_statuses statuses = firth_statuses_of_model(out->arena, program, options);
-    firth_print(out, "const char *%s_message(int status) {\n    switch (status) {\n", name);
-    FIRTH_EACH (status, statuses)
-        firth_print_meaning(out, status);
-    firth_print(out, "    default: return \"an unknown status\";\n    }\n}\n\n");
 }
 
 void firth_print_entries(firth_text *out, const firth_c_job *job, const firth_program *program,

@@ -14,10 +14,6 @@ void firth_print_entries(firth_text *out, const firth_c_job *job, const firth_pr
 void firth_print_entry_head(firth_text *out, const firth_options *options, const char *name,
                             const char *parameters);
 
-/* NAME_message, which does not use the prelude. */
-void firth_print_messages(firth_text *out, const firth_options *options,
-                          const firth_program *program, const char *name);
-
 enum { FIRTH_WORKSPACE_SLACK = 64 }; /* the bytes that let any workspace be aligned */
 
 /* Statements that set `room` to a workspace of `bytes` or to NULL, and that give it back. It is on

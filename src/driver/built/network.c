@@ -1,11 +1,10 @@
 #include "driver/built/network.h"
 
+#include "driver/built/statuses.h"
 #include "driver/identifier.h"
-#include "driver/prototype.h"
 #include "front/c/platform.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 /* Entries. They stand before the user's source, so they include no header. */
 
@@ -51,25 +50,25 @@ static const char flow_type[] =
     "}\n\n";
 
 static const char flow_entries[] =
-    "void @_close(@_flow *flow) {\n"
+    "void @_close_flow(@_flow *flow) {\n"
     "    if (flow && flow->net) firth_net_return(flow->net);\n"
     "    __builtin_free(flow);\n"
     "}\n"
     "\n"
-    "int @_open(@_flow **flow) {\n"
+    "int @_open_flow(@_flow **flow) {\n"
     "    if (!flow) return @_code_bad_argument;\n"
     "    *flow = __builtin_calloc(1, sizeof **flow);\n"
     "    int status = *flow ? @_code_start(*flow) : @_code_statuses[FIRTH_NET_NO_MEMORY];\n"
     "    if (!status) {\n"
     "        @_code_exchange(*flow, 0, &(firth_net_exchange){0});\n"
     "    } else {\n"
-    "        @_close(*flow);\n"
+    "        @_close_flow(*flow);\n"
     "        *flow = 0;\n"
     "    }\n"
     "    return status;\n"
     "}\n"
     "\n"
-    "int @_push(@_flow *flow, int input, const void *tokens, __INT64_TYPE__ count) {\n"
+    "int @_push_tokens(@_flow *flow, int input, const void *tokens, __INT64_TYPE__ count) {\n"
     "    if (!flow || input < 0 || input >= @_code_inputs || flow->is_over[input] || count < 0 ||\n"
     "        (count && !tokens))\n"
     "        return @_code_bad_argument;\n"
@@ -77,12 +76,12 @@ static const char flow_entries[] =
     "    return @_code_exchange(flow, input, &exchange);\n"
     "}\n"
     "\n"
-    "int @_end(@_flow *flow, int input) {\n"
+    "int @_end_input(@_flow *flow, int input) {\n"
     "    if (!flow || input < 0 || input >= @_code_inputs) return @_code_bad_argument;\n"
     "    return @_code_exchange(flow, input, &(firth_net_exchange){.is_last = 1});\n"
     "}\n"
     "\n"
-    "int @_pull(@_flow *flow, int result, void *tokens, __INT64_TYPE__ room,\n"
+    "int @_pull_tokens(@_flow *flow, int result, void *tokens, __INT64_TYPE__ room,\n"
     "           __INT64_TYPE__ *count) {\n"
     "    if (count) *count = 0;\n"
     "    if (!flow || result < 0 || result >= @_code_results || room < 0 || (room && !tokens) ||\n"
@@ -94,16 +93,16 @@ static const char flow_entries[] =
     "    return status;\n"
     "}\n"
     "\n"
-    "int @_awaited(const @_flow *flow) {\n"
+    "int @_awaited_input(const @_flow *flow) {\n"
     "    return flow ? flow->awaited : -1;\n"
     "}\n"
     "\n"
-    "_Bool @_is_over(const @_flow *flow, int result) {\n"
+    "_Bool @_is_result_over(const @_flow *flow, int result) {\n"
     "    return !flow || result < 0 || result >= @_code_results ||\n"
     "           flow->is_over[@_code_inputs + result];\n"
     "}\n"
     "\n"
-    "const char *@_message(const @_flow *flow) {\n"
+    "const char *@_flow_message(const @_flow *flow) {\n"
     "    return flow ? flow->message : \"\";\n"
     "}\n\n";
 
@@ -147,7 +146,7 @@ static void print_outcomes(firth_text *out, const firth_c_job *job, const firth_
                 "    [FIRTH_NET_DEADLOCK] = %d,\n    [FIRTH_NET_FAULT] = %d,\n"
                 "    [FIRTH_NET_NO_MEMORY] = %d,\n};\n\n",
                 FIRTH_BUILT_LEFT_OVER, FIRTH_BUILT_MID_ROUND, FIRTH_BUILT_DEADLOCK,
-                FIRTH_BUILT_FAULT, FIRTH_OUT_OF_MEMORY);
+                FIRTH_FIRST_FAULT, FIRTH_OUT_OF_MEMORY);
     firth_print_named(out, firth_string(&text), b->name);
     firth_bytes file = firth_bytes_of(firth_base_name(job->network));
     firth_embed(out, firth_format(out->arena, "static const char %s_code_file", b->name), 1, &file);
@@ -167,86 +166,29 @@ static void print_whole_rounds(firth_text *out, const firth_built_network *b) {
     firth_print_named(out, whole_rounds, b->name);
 }
 
-/* Tables */
-
-static const char *copy_of(const firth_built_network *b, firth_arena *arena, int table) {
-    return firth_format(arena, "firth_%s_table%d", b->name, table);
-}
-
-static bool is_of_c(const firth_built_network *b, const firth_lookup *table) {
-    return strcmp(table->label.location.file, b->network->location.file) != 0;
-}
-
-/* The sources' own functions need the globals that nothing else defines. A struct is only kept from
- * failing the link. */
-static void define_if_extern(firth_text *out, const firth_c_job *job, const firth_label *table,
-                             const char *copy) {
-    const char *name =
-        firth_format(out->arena, "%.*s", (int)strcspn(table->name, ".-["), table->name);
-    const char *alias =
-        firth_format(out->arena, "__attribute__((__weak__, __alias__(\"%s\")))", copy);
-    if (firth_c_defines(job->unit, name)) return;
-    if (strcmp(name, table->name) != 0)
-        firth_print(out, "extern __typeof__(%s) %s __attribute__((__weak__));\n", name, name);
-    else if (strchr(table->type, '*'))
-        firth_print(out, "__attribute__((__weak__)) __typeof__(%s) %s = (void *)%s;\n", name, name,
-                    copy);
-    else if (table->form.rank && table->form.extents[0] < 0)
-        firth_print(out, "extern __typeof__(*%s) %s[sizeof %s / sizeof *%s] %s;\n", name, name,
-                    copy, name, alias);
-    else
-        firth_print(out, "extern __typeof__(%s) %s %s;\n", name, name, alias);
-}
-
-/* The network needs a copy of a table that has no address. */
-static firth_status copy_scattered(firth_arena *arena, firth_built_network *b, firth_error *error) {
-    int count = b->network->tables.count;
-    firth_bytes *tables = firth_duplicate(arena, b->tables, (size_t)count, sizeof *tables);
-    b->tables = tables;
-    for (int i = 0; i < count; i++) {
-        const firth_lookup *table = &b->network->tables.items[i];
-        const firth_form *form = &table->label.form;
-        if (table->address || tables[i].start) continue;
-        if (!table->initial)
-            return firth_fail(
-                error, table->label.location, FIRTH_UNSUPPORTED,
-                "the table %s is %s, where built code cannot read it; embed it with --inputs, "
-                "or make it a C array of its own",
-                table->label.name,
-                is_of_c(b, table) ? "spread over an array of structs" : "a memref.global");
-        tables[i] = (firth_bytes){table->initial,
-                                  (size_t)(firth_form_length(form) * firth_type_size(form->type))};
-    }
-    return FIRTH_OK;
-}
-
-/* It follows the sources, so every name of its own is one that they cannot have taken. */
-static void print_table_finder(firth_text *out, const firth_c_job *job,
-                               const firth_built_network *b) {
-    const firth_lookup *tables = b->network->tables.items;
-    int count = b->network->tables.count;
-    firth_print(out, "\n#line 1 \"<tables>\"\n");
-    for (int i = 0; i < count; i++)
-        if (b->tables[i].start && is_of_c(b, &tables[i]))
-            define_if_extern(out, job, &tables[i].label, copy_of(b, out->arena, i));
-    firth_print(out, "static int %s_code_find_tables(const void **firth_tables) {\n", b->name);
-    for (int i = 0; i < count; i++)
-        firth_print(out, "    firth_tables[%d] = %s;\n    if (!firth_tables[%d]) return 0;\n", i,
-                    b->tables[i].start ? copy_of(b, out->arena, i) : tables[i].address, i);
-    firth_print(out, "    return firth_tables != 0;\n}\n");
-}
-
 /* The whole */
 
 static firth_status check_names(const firth_c_job *job, const firth_built_network *b,
                                 firth_error *error) {
-    static const char *const endings[] = {"",       "_open",    "_push",    "_end",     "_pull",
-                                          "_close", "_awaited", "_is_over", "_message", "_flow"};
+    static const char *const endings[] = {"",
+                                          "_open_flow",
+                                          "_push_tokens",
+                                          "_end_input",
+                                          "_pull_tokens",
+                                          "_close_flow",
+                                          "_awaited_input",
+                                          "_is_result_over",
+                                          "_message",
+                                          "_flow",
+                                          "_flow_message"};
     firth_strings entries = {0};
     for (int i = !b->compiled.has_fixed_rates; i < FIRTH_COUNT(endings); i++)
         FIRTH_PUSH(job->arena, entries, firth_format(job->arena, "%s%s", b->name, endings[i]));
-    if (firth_has_derivative(&job->options.derivative))
-        FIRTH_PUSH(job->arena, entries, firth_derivative_entry(job, b));
+    if (firth_has_derivative(&job->options.derivative)) {
+        const char *derivative = firth_derivative_entry(job, b);
+        FIRTH_PUSH(job->arena, entries, derivative);
+        FIRTH_PUSH(job->arena, entries, firth_format(job->arena, "%s_message", derivative));
+    }
     FIRTH_EACH (entry, entries)
         if (job->unit && firth_c_defines(job->unit, *entry))
             return firth_fail(error, b->network->location, FIRTH_BAD_INPUT,
@@ -254,19 +196,6 @@ static firth_status check_names(const firth_c_job *job, const firth_built_networ
                               "name with --name",
                               *entry);
     return FIRTH_OK;
-}
-
-static void print_data(firth_text *out, const firth_c_job *job, const firth_built_network *b) {
-    print_constants(out, job, b);
-    /* An alias may name a copy, and C++ would give a static one another symbol. */
-    const char *kind = firth_is_for_nvcc(&job->options) ? "__attribute__((visibility(\"hidden\")))"
-                       : job->options.is_small          ? "static const"
-                                                        : "static";
-    for (int i = 0; i < b->network->tables.count; i++)
-        if (b->tables[i].start)
-            firth_embed(out,
-                        firth_format(out->arena, "%s char %s", kind, copy_of(b, out->arena, i)), 1,
-                        &b->tables[i]);
 }
 
 static firth_status print_with_runtime(const firth_c_job *job, firth_built_network *b,
@@ -278,11 +207,13 @@ static firth_status print_with_runtime(const firth_c_job *job, firth_built_netwo
                 "/* The network %s, generated by Firth " FIRTH_VERSION " for %s.\n"
                 " * Compile it with -O2 or higher, and with -fopenmp for threads. */\n%s\n",
                 b->name, job->options.cpu.name, b->compiled.code);
-    print_data(code, job, b);
+    print_constants(code, job, b);
+    firth_embed_tables(code, job, b);
     print_outcomes(code, job, b);
     firth_print_named(code, flow_type, b->name);
     firth_print_named(code, flow_entries, b->name);
     if (b->compiled.has_fixed_rates) print_whole_rounds(code, b);
+    firth_print_messages(code, &job->options, b->name, firth_statuses_of_flow(job->arena), "");
     firth_declare_network(declarations, b);
     return FIRTH_OK;
 }
@@ -293,7 +224,8 @@ static firth_status print_as_program(const firth_c_job *job, firth_built_network
     firth_c_job plain = *job;
     plain.options.derivative = (firth_derivative){0};
     firth_text entry = {.arena = job->arena};
-    print_data(code, job, b);
+    print_constants(code, job, b);
+    firth_embed_tables(code, job, b);
     FIRTH_TRY(firth_print_network_program(&plain, b, b->name, code, &entry, error));
     firth_declare_streams(declarations, b);
     firth_print(declarations, "%s", firth_string(&entry));
@@ -307,7 +239,7 @@ firth_status firth_make_standalone_network(const firth_c_job *job, const firth_n
     b.name = job->options.prefix ? job->options.prefix
                                  : firth_function_name(job->arena, "network", network->name);
     FIRTH_TRY(firth_fail_obstacle(network, error));
-    FIRTH_TRY(copy_scattered(job->arena, &b, error));
+    FIRTH_TRY(firth_copy_scattered_tables(job->arena, &b, error));
 
     firth_text code = {.arena = job->arena}, declarations = {.arena = job->arena};
     firth_print_macro_pragmas(&code, &job->options, true);
@@ -329,7 +261,7 @@ firth_status firth_make_standalone_network(const firth_c_job *job, const firth_n
                     "calls. */\n#pragma GCC diagnostic ignored \"-Wunused-function\"\n");
         firth_c_splice(&sources, job->unit, 0, NULL);
     }
-    print_table_finder(job->unit ? &sources : &code, job, &b);
+    firth_print_table_finder(job->unit ? &sources : &code, job, &b);
     *standalone = (firth_standalone){
         {code.bytes, code.length}, firth_string(&declarations), {sources.bytes, sources.length}};
     return FIRTH_OK;

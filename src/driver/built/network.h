@@ -1,7 +1,7 @@
 /* A network as C that stands alone, followed by its C sources. For a top called `top` it defines
  *
  *   int top(int64_t rounds, const inputs..., results...);      if the rates are fixed
- *   top_open, top_push, top_end, top_pull, top_awaited, top_is_over, top_message and top_close
+ *   top_open_flow and the other functions of a flow, and top_message
  *   top_vjp or the like, if the job asks for a derivative
  *
  * The runtime needs a heap, and runs on the host. So under --small and for a GPU the first is a
@@ -26,17 +26,16 @@ typedef struct firth_built_network {
     const char *name;
 } firth_built_network;
 
-/* The entries' statuses, beside those that they share with models. */
-enum {
-    FIRTH_BUILT_LEFT_OVER = FIRTH_FIRST_FAULT,
-    FIRTH_BUILT_MID_ROUND,
-    FIRTH_BUILT_DEADLOCK,
-    FIRTH_BUILT_FAULT,
-};
-
 void firth_declare_network(firth_text *out, const firth_built_network *built);
 void firth_bind_network_entries(const firth_built_network *built);             /* for Fortran */
 void firth_declare_streams(firth_text *out, const firth_built_network *built); /* and tables */
+
+/* A table that has no address needs a copy. The finder follows the sources. */
+firth_status firth_copy_scattered_tables(firth_arena *arena, firth_built_network *b,
+                                         firth_error *error);
+void firth_embed_tables(firth_text *out, const firth_c_job *job, const firth_built_network *b);
+void firth_print_table_finder(firth_text *out, const firth_c_job *job,
+                              const firth_built_network *b);
 
 /* Adds the entry `name`, which runs whole rounds as a program does, and takes the job's derivative
  * if it has one. It finds the network's paces. */
@@ -44,9 +43,6 @@ firth_status firth_print_network_program(const firth_c_job *job, firth_built_net
                                          const char *name, firth_text *code,
                                          firth_text *declarations, firth_error *error);
 const char *firth_derivative_entry(const firth_c_job *job, const firth_built_network *b);
-
-/* Prints the text with the name for each '@', and the same in capitals for each '$'. */
-void firth_print_named(firth_text *out, const char *text, const char *name);
 
 /* "int64_t rounds, const float *input0, float *result0" */
 const char *firth_network_parameters(firth_arena *arena, const firth_network *network,

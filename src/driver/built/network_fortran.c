@@ -3,8 +3,7 @@
 
 static firth_fortran_procedure *begin(const firth_built_network *b, const char *ending,
                                       firth_type result) {
-    firth_fortran_module *m = &b->file->fortran;
-    return firth_add_procedure(m, firth_format(m->arena, "%s%s", b->name, ending), result);
+    return firth_add_procedure(&b->file->fortran, b->name, ending, result);
 }
 
 /* A stream has the axes of a token, and then one that counts tokens. */
@@ -42,24 +41,24 @@ static firth_fortran_procedure *begin_on_flow(const firth_built_network *b, cons
 
 static void bind_flow(const firth_built_network *b) {
     firth_fortran_module *m = &b->file->fortran;
-    begin_on_flow(b, "_open", FIRTH_I32, NULL)->dummies.items[0].passing = FIRTH_TO_BE_WRITTEN;
-    begin_on_flow(b, "_close", FIRTH_VOID, NULL);
+    begin_on_flow(b, "_open_flow", FIRTH_I32, NULL)->dummies.items[0].passing = FIRTH_TO_BE_WRITTEN;
+    begin_on_flow(b, "_close_flow", FIRTH_VOID, NULL);
 
-    firth_fortran_procedure *push = begin_on_flow(b, "_push", FIRTH_I32, "input");
+    firth_fortran_procedure *push = begin_on_flow(b, "_push_tokens", FIRTH_I32, "input");
     firth_fortran_entity count = firth_fortran_value("count", FIRTH_I64);
     firth_add_dummy(m, push, tokens_of(m->arena, b->network->inputs, FIRTH_TO_BE_READ));
     firth_add_dummy(m, push, count);
-    begin_on_flow(b, "_end", FIRTH_I32, "input");
+    begin_on_flow(b, "_end_input", FIRTH_I32, "input");
 
-    firth_fortran_procedure *pull = begin_on_flow(b, "_pull", FIRTH_I32, "result");
+    firth_fortran_procedure *pull = begin_on_flow(b, "_pull_tokens", FIRTH_I32, "result");
     count.passing = FIRTH_TO_BE_WRITTEN;
     firth_add_dummy(m, pull, tokens_of(m->arena, b->network->results, FIRTH_TO_BE_WRITTEN));
     firth_add_dummy(m, pull, firth_fortran_value("room", FIRTH_I64));
     firth_add_dummy(m, pull, count);
-    begin_on_flow(b, "_is_over", FIRTH_BOOL, "result");
+    begin_on_flow(b, "_is_result_over", FIRTH_BOOL, "result");
 
-    begin_on_flow(b, "_awaited", FIRTH_I32, NULL);
-    begin_on_flow(b, "_message", FIRTH_VOID, NULL)->returns_text = true;
+    begin_on_flow(b, "_awaited_input", FIRTH_I32, NULL);
+    begin_on_flow(b, "_flow_message", FIRTH_VOID, NULL)->returns_text = true;
 }
 
 void firth_bind_network_entries(const firth_built_network *b) {

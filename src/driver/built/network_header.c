@@ -3,7 +3,6 @@
 #include "driver/identifier.h"
 #include "driver/prototype.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 
 static const char flow_declarations[] =
@@ -14,31 +13,22 @@ static const char flow_declarations[] =
     " * each returns how it did. */\n"
     "typedef struct @_flow @_flow;\n"
     "\n"
-    "int @_open(@_flow **flow);\n"
-    "void @_close(@_flow *flow);\n"
+    "int @_open_flow(@_flow **flow);\n"
+    "void @_close_flow(@_flow *flow);\n"
     "\n"
     "/* Takes all of the tokens, and holds those that must wait. */\n"
-    "int @_push(@_flow *flow, int input, const void *tokens, int64_t count);\n"
-    "int @_end(@_flow *flow, int input);\n"
+    "int @_push_tokens(@_flow *flow, int input, const void *tokens, int64_t count);\n"
+    "int @_end_input(@_flow *flow, int input);\n"
     "\n"
     "/* Gives up to `room` tokens, and fewer only if the result is over or needs more input. */\n"
-    "int @_pull(@_flow *flow, int result, void *tokens, int64_t room, int64_t *count);\n"
-    "bool @_is_over(const @_flow *flow, int result);\n"
+    "int @_pull_tokens(@_flow *flow, int result, void *tokens, int64_t room, int64_t *count);\n"
+    "bool @_is_result_over(const @_flow *flow, int result);\n"
     "\n"
     "/* The input to push or end next so that the least is held, or -1 if none is needed now. */\n"
-    "int @_awaited(const @_flow *flow);\n"
+    "int @_awaited_input(const @_flow *flow);\n"
     "\n"
-    "/* What went wrong and where, after a status above $_OK. Otherwise it is empty. */\n"
-    "const char *@_message(const @_flow *flow);\n";
-
-void firth_print_named(firth_text *out, const char *text, const char *name) {
-    for (; *text; text++) {
-        if (*text != '@' && *text != '$') firth_append(out, text, 1);
-        if (*text == '@') firth_print(out, "%s", name);
-        for (const char *c = name; *text == '$' && *c; c++)
-            firth_print(out, "%c", toupper((unsigned char)*c));
-    }
-}
+    "/* What went wrong and where, once the network has ended with a status. Else it is empty. */\n"
+    "const char *@_flow_message(const @_flow *flow);\n";
 
 const char *firth_network_parameters(firth_arena *arena, const firth_network *network,
                                      bool is_definition) {
@@ -51,21 +41,6 @@ const char *firth_network_parameters(firth_arena *arena, const firth_network *ne
         firth_print(&text, ", %s *result%d",
                     firth_spell_type(network->results.items[i].form.type, is_definition), i);
     return firth_string(&text);
-}
-
-static void declare_statuses(firth_text *out, const firth_built_network *b) {
-    firth_built_status all[] = {
-        {"BAD_ARGUMENT", FIRTH_BAD_ARGUMENT, "also a push after the end, or a table that is NULL"},
-        {"OK", FIRTH_RAN, "so far"},
-        {"OUT_OF_MEMORY", FIRTH_OUT_OF_MEMORY, "for a channel or for the state"},
-        {"WRONG_PROCESSOR", FIRTH_WRONG_PROCESSOR, "it lacks what --cpu chose"},
-        {"LEFT_OVER", FIRTH_BUILT_LEFT_OVER, "every result is whole, but tokens were left unused"},
-        {"MID_ROUND", FIRTH_BUILT_MID_ROUND, "the results are those of the whole rounds"},
-        {"DEADLOCK", FIRTH_BUILT_DEADLOCK, "the processes wait for each other"},
-        {"FAULT", FIRTH_BUILT_FAULT, "an operation failed, such as a division by zero"},
-    };
-    firth_declare_statuses(out, &b->file->fortran, b->name,
-                           (firth_built_statuses){all, FIRTH_COUNT(all), FIRTH_COUNT(all)});
 }
 
 static const char *describe(firth_arena *arena, const firth_label *label) {
@@ -134,7 +109,7 @@ void firth_declare_streams(firth_text *out, const firth_built_network *b) {
 }
 
 void firth_declare_network(firth_text *out, const firth_built_network *b) {
-    declare_statuses(out, b);
+    firth_declare_statuses(out, &b->file->fortran, b->name, firth_statuses_of_flow(out->arena));
     firth_declare_streams(out, b);
     firth_bind_network_entries(b);
     if (b->compiled.has_fixed_rates)

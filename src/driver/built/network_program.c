@@ -4,6 +4,7 @@
 #include "driver/built/entries.h"
 #include "driver/built/network.h"
 #include "driver/derived.h"
+#include "driver/identifier.h"
 #include "driver/network/subject.h"
 #include "driver/prototype.h"
 
@@ -85,7 +86,7 @@ firth_status firth_print_network_program(const firth_c_job *job, firth_built_net
         firth_list_arguments(arena, firth_list_parameters(arena, subject.program));
     print_entry(code, job, b, name, &outside,
                 firth_format(arena, "%s(%s)", request.name, arguments));
-    if (firth_is_for_gpu(&job->options)) firth_print_messages(code, &job->options, &outside, name);
+    firth_print_messages(code, &job->options, name, firth_statuses_of_model(arena, &outside), "");
     firth_print(declarations, "\n");
     firth_declare_entry(declarations, &b->file->fortran, &job->options, &outside, name);
     return FIRTH_OK;

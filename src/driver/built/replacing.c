@@ -164,13 +164,6 @@ void firth_print_replacing(firth_text *out, const firth_c_job *job, const firth_
 
 /* Declarations */
 
-static firth_fortran_procedure *add_procedure(firth_fortran_module *module,
-                                              const firth_weight_store *store, const char *ending,
-                                              firth_type result) {
-    return firth_add_procedure(module, firth_format(module->arena, "%s%s", store->owner, ending),
-                               result);
-}
-
 void firth_declare_replacing(firth_text *out, firth_fortran_module *module, const firth_c_job *job,
                              const firth_weight_store *store) {
     const char *name = store->owner;
@@ -188,18 +181,19 @@ void firth_declare_replacing(firth_text *out, firth_fortran_module *module, cons
         store->place == FIRTH_APART ? "One must be given before any call."
                                     : "It can replace the embedded ones.",
         name, name, name);
-    add_procedure(module, store, "_weights_bytes", FIRTH_I64);
-    firth_fortran_procedure *prepare = add_procedure(module, store, "_prepare_weights", FIRTH_I32);
+    firth_add_procedure(module, name, "_weights_bytes", FIRTH_I64);
+    firth_fortran_procedure *prepare =
+        firth_add_procedure(module, name, "_prepare_weights", FIRTH_I32);
     firth_add_dummy(module, prepare, firth_fortran_address("file"));
     firth_add_dummy(module, prepare, firth_fortran_value("bytes", FIRTH_I64));
     firth_add_dummy(module, prepare, firth_fortran_address("block"));
     firth_add_dummy(module, prepare, firth_fortran_value("room", FIRTH_I64));
-    firth_add_dummy(module, add_procedure(module, store, "_use_weights", FIRTH_I32),
+    firth_add_dummy(module, firth_add_procedure(module, name, "_use_weights", FIRTH_I32),
                     firth_fortran_address("block"));
     if (job->options.is_small) return;
     firth_print(out,
                 "/* Reads a file, prepares it in memory of its own, and uses that. No call may be "
                 "running. */\nint %s_load_weights(const char *path);\n\n",
                 name);
-    add_procedure(module, store, "_load_weights", FIRTH_I32)->takes_path = true;
+    firth_add_procedure(module, name, "_load_weights", FIRTH_I32)->takes_path = true;
 }

@@ -11,6 +11,9 @@
 
 #include "driver/built/weight_store.h"
 
+/* Of the names of a model's functions, after its own. It ends with NULL. */
+extern const char *const firth_model_endings[];
+
 /* What the parts of one output share. */
 typedef struct firth_built_file {
     firth_weight_store store;
@@ -31,9 +34,10 @@ typedef struct firth_standalone_request {
 } firth_standalone_request;
 
 typedef struct firth_standalone {
-    firth_bytes code;         /* the file's store must follow it */
-    const char *declarations; /* for a header that includes <stdbool.h> and <stdint.h> */
-    firth_bytes sources;      /* a network's, with what must follow them */
+    firth_bytes code; /* the file's store must follow it */
+    const char
+        *declarations;   /* for a header that includes <stdbool.h>, <stddef.h> and <stdint.h> */
+    firth_bytes sources; /* a network's, with what must follow them */
 } firth_standalone;
 
 /* If the C sources call the model, their prototype is checked, and the job's sizes are theirs. */
@@ -64,8 +68,5 @@ firth_status firth_make_standalone_program(const firth_c_job *job, firth_program
 firth_status firth_make_standalone_derivative(const firth_c_job *job, const firth_model_file *file,
                                               firth_standalone_request request,
                                               firth_standalone *standalone, firth_error *error);
-
-/* Adds what links the C sources with the models that they call, as libraries in the cache. */
-firth_status firth_link_models(const firth_c_job *job, firth_strings *flags, firth_error *error);
 
 #endif

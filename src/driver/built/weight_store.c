@@ -130,9 +130,9 @@ firth_status firth_print_store(firth_text *out, const firth_c_job *job,
     for (int i = 0; store->owner && i < store->programs.count; i++)
         firth_print(&code, "%s", store->programs.items[i].compiled.preparation_steps);
     firth_print(&code,
-                "/* Entries: these run on any processor. */\n"
-                "static const unsigned long long %s_stamp[] = {%#" PRIx64 ", %#" PRIx64 "};\n"
-                "static const char *%s_in_use = %s;\n\n",
+                FIRTH_ENTRIES_LINE "static const unsigned long long %s_stamp[] = {%#" PRIx64
+                                   ", %#" PRIx64 "};\n"
+                                   "static const char *%s_in_use = %s;\n\n",
                 own, store->stamp.low, store->stamp.high, own, embedded);
     print_finder(&code, job, store);
     if (store->owner) firth_print_replacing(&code, job, store, embedded);

@@ -1,7 +1,7 @@
 #include "driver/load/derivative.h"
 
-#include "driver/built/standalone.h"
 #include "driver/derived.h"
+#include "driver/load/called_models.h"
 #include "driver/load/library.h"
 #include "driver/load/open_model.h"
 #include "driver/tools/cc.h"

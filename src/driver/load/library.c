@@ -1,7 +1,7 @@
 #include "driver/load/library.h"
 
 #include "base/words.h"
-#include "driver/built/standalone.h"
+#include "driver/load/called_models.h"
 #include "driver/load/loader.h"
 #include "driver/model.h"
 #include "driver/tools/cc.h"

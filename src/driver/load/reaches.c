@@ -3,6 +3,7 @@
  * reads it, and only after its checksum has matched. */
 #include "driver/load/reaches.h"
 
+#include "base/map.h"
 #include "driver/unit/compile.h"
 
 enum { END = -1 };
@@ -11,14 +12,13 @@ typedef FIRTH_LIST(int64_t) numbers;
 
 typedef struct writer {
     firth_arena *arena;
-    FIRTH_LIST(const firth_node *) written;
+    firth_map written; /* the number of each node */
     numbers nodes, reaches;
 } writer;
 
 static int64_t write_node(writer *w, const firth_node *node) {
     if (!node) return 0;
-    for (int i = 0; i < w->written.count; i++)
-        if (w->written.items[i] == node) return i + 1;
+    if (firth_tally(&w->written, node)) return firth_tally(&w->written, node);
     numbers fields = {0};
     FIRTH_PUSH(w->arena, fields, node->op);
     FIRTH_PUSH(w->arena, fields, node->type);
@@ -28,8 +28,9 @@ static int64_t write_node(writer *w, const firth_node *node) {
         FIRTH_PUSH(w->arena, fields, write_node(w, node->inputs[i]));
     FIRTH_EACH (field, fields)
         FIRTH_PUSH(w->arena, w->nodes, *field);
-    FIRTH_PUSH(w->arena, w->written, node);
-    return w->written.count;
+    int number = (int)w->written.count + 1;
+    firth_set_tally(&w->written, node, number);
+    return number;
 }
 
 static void write_reach(writer *w, const firth_reach *r) {
@@ -43,7 +44,7 @@ static void write_reach(writer *w, const firth_reach *r) {
 }
 
 static firth_bytes encode(firth_arena *arena, int count, const firth_reach *reaches) {
-    writer w = {.arena = arena};
+    writer w = {arena, .written.arena = arena};
     for (int i = 0; i < count; i++)
         write_reach(&w, &reaches[i]);
     FIRTH_PUSH(arena, w.nodes, END);

@@ -1,6 +1,7 @@
 /* From a network to C: rates, actors, each routine's loops and plan, and text. */
 #include "driver/network/steps.h"
 
+#include "driver/identifier.h"
 #include "emit/c.h"
 #include "emit/network.h"
 #include "emit/prelude.h"
@@ -108,14 +109,6 @@ firth_status firth_plan_production(const firth_c_job *job, firth_production *p, 
     return FIRTH_OK;
 }
 
-/* A name from the source is printable, but might end a comment. */
-static void print_title(firth_text *out, const char *title) {
-    firth_print(out, "/* ");
-    for (const char *c = title; *c; c++)
-        firth_append(out, *c == '*' || *c == '?' || *c == '\\' ? "_" : c, 1);
-    firth_print(out, " */\n");
-}
-
 firth_status firth_compile_network(const firth_c_job *job, const firth_network *network,
                                    const char *prefix, firth_compiled_network *compiled,
                                    firth_error *error) {
@@ -127,11 +120,11 @@ firth_status firth_compile_network(const firth_c_job *job, const firth_network *
     firth_text code = {.arena = job->arena}, file = code;
     FIRTH_EACH (routine, p.cast.routines) {
         const firth_plan *plan = firth_get(&p.plans, *routine);
-        print_title(&code, (*routine)->title);
-        firth_print_plan(&code, plan, plan->functions.items[plan->functions.count - 1]->name,
+        firth_print(&code, "/* %s */\n", firth_comment_text(job->arena, (*routine)->title));
+        firth_print_plan(&code, plan, firth_main_function(plan)->name,
                          !options->exact && options->cpu.has_fma);
     }
-    firth_print(&code, "/* Entries: these run on any processor. */\n");
+    firth_print(&code, FIRTH_ENTRIES_LINE);
     firth_print_runtime(&code);
     firth_print_cast(&code, &p.cast, &p.plans, prefix);
     firth_print_with_prelude(&file, &options->cpu, firth_string(&code));

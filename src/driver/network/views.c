@@ -1,8 +1,7 @@
 /* `explain` and `show` for a network. */
 #include "driver/network/steps.h"
 
-#include "emit/c.h"
-#include "emit/program.h"
+#include "emit/show.h"
 #include "flow/show.h"
 
 static bool has_habits(const firth_rates *r) {

@@ -2,6 +2,7 @@
 
 #include "arrays/npy_header.h"
 #include "emit/c.h"
+#include "emit/printer.h"
 #include "opt/normalise.h"
 #include "opt/pipeline.h"
 #include "watch/rehearsal.h"
@@ -44,13 +45,7 @@ static const char *replay_command(firth_arena *arena, const firth_options *optio
 /* The tables */
 
 static void print_string(firth_text *out, const char *string) {
-    if (!string) {
-        firth_print(out, "0, ");
-        return;
-    }
-    firth_print(out, "\"");
-    firth_print_escaped(out, string, strlen(string));
-    firth_print(out, "\", ");
+    firth_print(out, "%s, ", string ? firth_c_string(out->arena, string) : "0");
 }
 
 static int owner_of(const firth_c_entry *entry, const firth_c_slot *slot) {

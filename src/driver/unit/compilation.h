@@ -3,6 +3,7 @@
 #ifndef FIRTH_DRIVER_UNIT_COMPILATION_H
 #define FIRTH_DRIVER_UNIT_COMPILATION_H
 
+#include "base/dictionary.h"
 #include "driver/gpu_code.h"
 #include "driver/unit/compile.h"
 #include "loops/loops.h"
@@ -15,6 +16,8 @@ typedef struct compilation {
     const firth_options *options;
     const firth_c_function *function; /* that is being compiled */
     firth_output *output;
+    firth_dictionary reported; /* its lines */
+    firth_dictionary takers;   /* for a loop's place, the first function that took it */
     firth_text kernels, entries;
     firth_gpu_text gpu;
     FIRTH_LIST(firth_c_region *) regions;

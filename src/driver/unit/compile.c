@@ -4,7 +4,7 @@
 #include "driver/unit/capture.h"
 #include "driver/unit/compilation.h"
 #include "emit/prelude.h"
-#include "emit/program.h"
+#include "emit/show.h"
 #include "front/c/syntax.h"
 #include "ir/show.h"
 #include "opt/normalise.h"
@@ -48,6 +48,8 @@ static compilation new_compilation(firth_arena *arena, firth_c_unit *unit,
                          unit,
                          options,
                          .output = output,
+                         .reported = {.arena = arena},
+                         .takers = {.arena = arena},
                          .kernels = {.arena = arena},
                          .entries = {.arena = arena},
                          .gpu = {options->target,
@@ -120,8 +122,7 @@ static firth_status print_kernels(compilation *job, firth_text *out) {
     if (options->threads)
         firth_print(out, "#ifndef FIRTH_THREADS\n#define FIRTH_THREADS %d\n#endif\n",
                     options->threads);
-    firth_print(&job->kernels, "/* Entries: these run on any processor. */\n%s",
-                firth_string(&job->entries));
+    firth_print(&job->kernels, FIRTH_ENTRIES_LINE "%s", firth_string(&job->entries));
     firth_print_macro_pragmas(out, options, true);
     if (firth_is_for_gpu(options)) {
         firth_find_cpu("scalar", &cpu);

@@ -4,18 +4,25 @@
 
 #include "driver/unit/worth.h"
 #include "emit/c.h"
+#include "emit/show.h"
 #include "ir/walk.h"
 #include "plan/streams.h"
 #include "watch/watch.h"
 
 #include <string.h>
 
+static const char *spell_place(const compilation *job, firth_location at) {
+    return firth_format(job->arena, "%s:%d:%d", at.file, at.line, at.column);
+}
+
 static void report(compilation *job, firth_location location, bool is_taken, const char *text) {
     text = firth_format(job->arena, "%s%s", is_taken ? "" : "left as written: ", text);
-    FIRTH_EACH (known, job->output->loops)
-        if (firth_is_same_place(known->location, location) &&
-            known->function == job->function->name && strcmp(known->text, text) == 0)
-            return;
+    const char *place = spell_place(job, location),
+               *line = firth_format(job->arena, "%s %s %s", place, job->function->name, text);
+    if (firth_look_up(&job->reported, line)) return;
+    firth_enter_word(&job->reported, line, line);
+    if (is_taken && !firth_look_up(&job->takers, place))
+        firth_enter_word(&job->takers, place, job->function->name);
     FIRTH_PUSH(job->arena, job->output->loops,
                (firth_loop_report){job->function->name, location, is_taken, text});
 }
@@ -44,11 +51,8 @@ static const char *describe(firth_code *c, firth_block source, firth_location lo
 }
 
 static bool is_compiled_elsewhere(const compilation *job, const firth_c_loop *loop) {
-    FIRTH_EACH (known, job->output->loops)
-        if (known->is_taken && known->function != job->function->name &&
-            firth_is_same_place(known->location, loop->location))
-            return true;
-    return false;
+    const char *taker = firth_look_up(&job->takers, spell_place(job, loop->location));
+    return taker && taker != job->function->name;
 }
 
 /* Inlining them would only compile the same loops again, unless it keeps their data on a GPU. */

@@ -37,7 +37,7 @@ typedef struct scales {
 } scales;
 
 static firth_node *real(firth_code *c, double value) {
-    return firth_constant(c->pool, FIRTH_F64, (firth_scalar){.f64 = value});
+    return firth_floating(c->pool, FIRTH_F64, value);
 }
 
 /* Printing. All arithmetic is in double, which neither overflows nor traps. */

@@ -24,7 +24,7 @@ static int run(void) {
     for (int i = 0; i < 200; i++)
         samples[i] = (float)(i * 37 % 101 - 50) / 16;
     if (net(1, samples, r.one) != NET_OK) return 1;
-    if (net(4, samples, r.four[0]) != NET_OUT_OF_MEMORY) return 2;
+    if (net(4, samples, r.four[0]) != NET_NO_MEMORY) return 2;
     net_context context = {.workspace = workspace, .workspace_bytes = sizeof workspace};
     if (net_in(&context, 4, samples, r.four[0]) != NET_OK) return 3;
     if (net_in(&context, (int64_t)1 << 32, samples, r.four[0]) != NET_SHORT_WORKSPACE) return 4;

@@ -36,16 +36,16 @@ program calls
 
   ! A flow reads the global that is set here.
   gain = 2 * gain
-  if (levels_open(flow) /= LEVELS_OK) error stop 7
-  if (levels_push(flow, 0, samples, n) /= LEVELS_OK) error stop 8
-  if (levels_pull(flow, 0, vectors(:, 1), n, given) /= LEVELS_OK) error stop 9
+  if (levels_open_flow(flow) /= LEVELS_OK) error stop 7
+  if (levels_push_tokens(flow, 0, samples, n) /= LEVELS_OK) error stop 8
+  if (levels_pull_tokens(flow, 0, vectors(:, 1), n, given) /= LEVELS_OK) error stop 9
   if (given /= n .or. maxval(abs(vectors(:, 1) - 2 * vectors(:, 4))) > 0) error stop 10
-  if (levels_is_over(flow, 0) .or. len(levels_message(flow)) /= 0) error stop 11
-  call levels_close(flow)
+  if (levels_is_result_over(flow, 0) .or. len(levels_flow_message(flow)) /= 0) error stop 11
+  call levels_close_flow(flow)
 
   if (net_message(NET_SHORT_WORKSPACE) // '.' /= 'the workspace is too small.') error stop 12
   if (net_load_weights('absent   ') /= NET_UNREADABLE_WEIGHTS) error stop 13
   total = entropy_vjp(int(n), vectors(:, 1), 1.0, vectors(1, 1))
-  if (entropy_vjp_message() /= '`x` overlaps `d_x`') error stop 14
+  if (entropy_vjp_message(entropy_vjp_status()) /= '`x` overlaps `d_x`') error stop 14
   deallocate(workspace)
 end program

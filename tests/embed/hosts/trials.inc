@@ -142,17 +142,17 @@ static void refusals(workspaces w) {
     float *y = r.with[0];
     net_context context = {.workspace = w.net.start, .workspace_bytes = (int64_t)w.net.bytes};
     memset(w.net.start, MARK, w.net.bytes);
-    assert(net(-1, samples, y) == NET_BAD_ARGUMENT && net_workspace(-1) == -1);
-    assert(net(INT64_MAX, samples, y) == NET_OUT_OF_MEMORY && net_workspace(INT64_MAX) == -1);
-    assert(net(ROWS, NULL, y) == NET_BAD_ARGUMENT && net(ROWS, samples, NULL) == NET_BAD_ARGUMENT);
+    assert(net(-1, samples, y) == NET_BAD_INPUT && net_workspace(-1) == -1);
+    assert(net(INT64_MAX, samples, y) == NET_NO_MEMORY && net_workspace(INT64_MAX) == -1);
+    assert(net(ROWS, NULL, y) == NET_BAD_INPUT && net(ROWS, samples, NULL) == NET_BAD_INPUT);
     assert(net(0, NULL, NULL) == NET_OK);
     assert(net(ROWS, y + ROWS * 224 - 1, y) == NET_OVERLAP);
-    assert(net_with(NULL, ROWS, samples, y) == NET_BAD_ARGUMENT);
-    assert(net_in(NULL, ROWS, samples, y) == NET_BAD_ARGUMENT);
-    assert(net_vjp(ROWS, samples, y, samples, NULL) == NET_VJP_BAD_ARGUMENT);
+    assert(net_with(NULL, ROWS, samples, y) == NET_BAD_INPUT);
+    assert(net_in(NULL, ROWS, samples, y) == NET_BAD_INPUT);
+    assert(net_vjp(ROWS, samples, y, samples, NULL) == NET_VJP_BAD_INPUT);
     assert(net_vjp_in(&context, ROWS, samples, y, samples, r.d_rows[0]) == NET_VJP_SHORT_WORKSPACE);
     context.threads = -1;
-    assert(net_in(&context, ROWS, samples, y) == NET_BAD_ARGUMENT);
+    assert(net_in(&context, ROWS, samples, y) == NET_BAD_INPUT);
     for (context.threads = 0; context.threads < 3; context.threads++) {
         context.workspace_bytes = net_workspace_for(context.threads, ROWS) - 1;
         assert(net_in(&context, ROWS, samples, y) == NET_SHORT_WORKSPACE);
@@ -172,7 +172,7 @@ static void stopping(workspaces w) {
     static results r;
     looped_context context = {w.looped.start, (int64_t)w.looped.bytes, .stop = &(int){1}};
     assert(looped_in(&context, COUNT, samples, &(int64_t){INT64_MAX}, r.looped, r.softmax) ==
-           LOOPED_STOPPED);
+           LOOPED_CANCELLED);
 }
 
 #define TRIAL(name) {#name, name}

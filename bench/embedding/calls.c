@@ -54,11 +54,11 @@ static bool print_least_time(int (*call)(void)) {
 int main(int count, const char *const *words) {
     void *library = count == 3 ? dlopen(words[2], RTLD_NOW) : NULL;
     firth_config config = {.sources = words + 1, .source_count = 1};
-    if (!library || firth_load(&config, &module, NULL) != FIRTH_OK) return 1;
+    if (!library || firth_open_module(&config, &module, NULL) != FIRTH_OK) return 1;
     *(void **)&plain = dlsym(library, "trivial");
     *(void **)&with = dlsym(library, "trivial_with");
     bool is_right = print_least_time(call_library) && print_least_time(call_plain) &&
                     print_least_time(call_with);
-    firth_unload(module);
+    firth_close_module(module);
     return !is_right;
 }

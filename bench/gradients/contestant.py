@@ -39,7 +39,7 @@ class Gradient(Forward):
         return {"vjp": varied, "tape_budget": case.tape_budget}
 
     def results(self) -> Arrays:
-        names = "value", *(port.name for port in self.function.outputs[1:])
+        names = "value", *(port.name for port in self.function.results[1:])
         return dict(zip(names, self.run(), strict=True))
 
 

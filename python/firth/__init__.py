@@ -1,7 +1,7 @@
 """Compiles ONNX models, C functions and networks, and runs them on NumPy and DLPack arrays."""
 
-import importlib
-from types import ModuleType
+import importlib as _importlib
+import types as _types
 
 from ._arrays import Port, Results
 from ._batches import Batch, Batches, Cursor
@@ -55,8 +55,8 @@ __all__ = [
 ]
 
 
-def __getattr__(name: str) -> ModuleType:
+def __getattr__(name: str) -> _types.ModuleType:
     """firth.backend needs the onnx package, so it is imported on first use."""
     if name == "backend":
-        return importlib.import_module(".backend", __name__)
+        return _importlib.import_module(".backend", __name__)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

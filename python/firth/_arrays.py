@@ -53,23 +53,23 @@ class Results(tuple[Array, ...]):
 
     names: Sequence[str]
 
-    @classmethod
-    def of(cls, names: Sequence[str], arrays: Iterable[Array]) -> "Results":
-        results = cls(arrays)
-        results.names = names
-        return results
-
-    @classmethod
-    def or_only(cls, names: Sequence[str], arrays: Sequence[Array]) -> Any:
-        """A lone array stands for itself, and None for no array."""
-        if len(arrays) > 1:
-            return cls.of(names, arrays)
-        return arrays[0] if arrays else None
-
     def __getitem__(self, key: Any) -> Any:
         if isinstance(key, str):
             return dict(zip(self.names, self, strict=True))[key]
         return super().__getitem__(key)
+
+
+def name_results(names: Sequence[str], arrays: Iterable[Array]) -> Results:
+    results = Results(arrays)
+    results.names = names
+    return results
+
+
+def pack_results(names: Sequence[str], arrays: Sequence[Array]) -> Any:
+    """A lone array stands for itself, and None for no array."""
+    if len(arrays) > 1:
+        return name_results(names, arrays)
+    return arrays[0] if arrays else None
 
 
 def bfloat16() -> np.dtype[Any]:

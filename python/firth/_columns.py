@@ -7,6 +7,7 @@ import numpy as np
 
 from . import _models
 from ._errors import Error, InputError
+from ._options import encode_name
 
 # None for one column, and for a tuple the layouts of its members. The library sees only the leaves.
 Layout = tuple["Layout", ...] | None
@@ -43,12 +44,6 @@ class Hook(NamedTuple):
     call: Callable[[tuple[int, int, bool, int], Sequence[Any]], object]
     input_count: int
     failures: dict[int, BaseException]  # by row, until they are raised
-
-
-def encode_name(name: str) -> bytes:
-    if not isinstance(name, str):
-        raise InputError(f"the name of a column must be a string, not {name!r}")
-    return name.encode(errors="surrogateescape")
 
 
 def encode_names(names: Iterable[str]) -> tuple[bytes, ...]:

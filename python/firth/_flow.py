@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from . import _models
-from ._arrays import Array, Port, Results, numpy_type
+from ._arrays import Array, Port, numpy_type, pack_results
 from ._errors import LEFT_OVER, InputError, Outcome, report
 
 FIRST_ROOM = 1 << 16  # bytes
@@ -79,7 +79,7 @@ class Flow:
                 self._report(self._open().end(index))
 
     def pull(self, most: int | None = None) -> Any:
-        """Gives what the tokens so far allow of each output, and no more than `most` tokens of it.
+        """Gives what the tokens so far allow of each result, and no more than `most` tokens of it.
 
         As with a call, that is one array, `Results`, or None.
         """
@@ -88,7 +88,7 @@ class Flow:
             return self._pull(most, (0, ""))
 
     def finish(self) -> Any:
-        """Ends every input, and gives the rest of each output."""
+        """Ends every input, and gives the rest of each result."""
         with self._lock:
             self._check_limit(None)
             return self._pull(None, self._end_all())
@@ -102,7 +102,7 @@ class Flow:
 
     @property
     def is_over(self) -> bool:
-        """Has the last token of every output been pulled?"""
+        """Has the last token of every result been pulled?"""
         with self._lock:
             return all(map(self._open().is_over, range(len(self._streams))))
 
@@ -122,7 +122,7 @@ class Flow:
         for stream in self._streams:
             if stream.is_endless and most is None:
                 raise InputError(
-                    f"the output {stream.name!r} never ends: use pull(most), or compile with tokens"
+                    f"the result {stream.name!r} never ends: use pull(most), or compile with tokens"
                 )
 
     def _report(self, outcome: Outcome, results: Any = None, stacklevel: int = 3) -> None:
@@ -149,7 +149,7 @@ class Flow:
         for index in range(len(self._streams)):
             outcome = self._drain(index, math.inf if most is None else most)
         arrays = [np.concatenate(part) if part[1:] else part[0] for part in self._pulled]
-        results = Results.or_only([stream.name for stream in self._streams], arrays)
+        results = pack_results([stream.name for stream in self._streams], arrays)
         self._pulled = [[] for _ in self._streams]
         self._report(outcome, results, stacklevel=4)
         return results

@@ -12,9 +12,10 @@ from numpy.typing import DTypeLike
 from . import _models
 from ._arrays import DTYPES, numpy_type
 from ._batches import Batch, Batches
-from ._columns import Column, Layout, cause_of, encode_name, encode_names, make_hook
+from ._columns import Column, Layout, cause_of, encode_names, make_hook
 from ._errors import Error, InputError
 from ._function import Function
+from ._options import encode_name
 from ._session import InferenceSession
 
 LAST_BATCHES = "short", "drop", "pad"  # as in firth_last_batch
@@ -230,18 +231,18 @@ class Frame:
         seed: int = 0,
         evaluation: bool = False,
         prefetch: int = 0,
-        streams: int = 1,
+        workers: int = 1,
         epochs: int = 0,
     ) -> Batches:
         """Iterates over the named columns, or all but tuples. `size` is over all ranks.
 
         `seed` is that of the random draws, which `evaluation` turns off in maps. `prefetch` batches
-        are prepared on `streams` threads, and across the end of any epoch but the last of `epochs`.
+        are prepared on `workers` threads, and across the end of any epoch but the last of `epochs`.
         """
         if last not in LAST_BATCHES:
             raise InputError(f"`last` must be one of {LAST_BATCHES}, not {last!r}")
-        if min(size, ranks, streams) < 1:
-            raise InputError("`size`, `ranks` and `streams` must be at least 1")
+        if min(size, ranks, workers) < 1:
+            raise InputError("`size`, `ranks` and `workers` must be at least 1")
         names = columns or [name for name in self.columns if name not in self._tuples]
         encoded = encode_names(names)
         if len(set(names)) < len(names):
@@ -257,7 +258,7 @@ class Frame:
             operator.index(seed),
             evaluation,
             prefetch,
-            streams,
+            workers,
             epochs,
         )
         return Batches(opened, {name: self._tuples.get(name) for name in names}, self._kept)

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from . import _models
-from ._arrays import Array, Results, ports
+from ._arrays import Array, pack_results, ports
 from ._errors import InputError, report
 from ._flow import Flow, Stream, name_arguments
-from ._options import Config, Names, Path, Source, Target, choose_part, configure, encode, join
+from ._options import Config, Names, Path, Source, Target, configure
 
 
 def extension_for(config: Config) -> tuple[type[_models.Module], type[_models.Flow]]:
@@ -23,22 +23,22 @@ class Function:
 
     def __init__(self, config: Config) -> None:
         module_type, self._flow_type = extension_for(config)
-        self._module = module_type(*config)
+        self._module = module_type(config)
         self._network = self._module._describe_network()
-        self.inputs, self.outputs = map(ports, self._module._describe())
+        self.inputs, self.results = map(ports, self._module._describe())
         self._input_names = [port.name for port in self.inputs]
-        self._output_names = [port.name for port in self.outputs]
+        self._result_names = [port.name for port in self.results]
 
     def __call__(self, /, *arguments: object, **named: object) -> Any:
         """Takes the inputs in order or by name; None leaves one out.
 
-        Gives the only output, `Results` if there are several, or None if there are none.
+        Gives the only result, `Results` if there are several, or None if there are none.
         """
         feeds = name_arguments(self._input_names, arguments, named)
         if self._network is None:
-            return Results.or_only(self._output_names, self._module.run(None, feeds))
+            return pack_results(self._result_names, self._module.run(None, feeds))
         arrays, outcome = self._module._run_network(feeds)
-        results = Results.or_only(self._output_names, arrays)
+        results = pack_results(self._result_names, arrays)
         if outcome:
             report(*outcome, results, stacklevel=3)
         return results
@@ -98,27 +98,26 @@ def compile(
     """
     config = configure(
         sources,
-        entry=entry,
         includes=includes,
         defines=defines,
-        sizes=sizes,
+        entry=entry,
+        only=only,
+        given=given,
+        vjp=vjp,
+        jvp=jvp,
+        jacobian=jacobian,
+        extents=extents,
+        tape_budget=tape_budget,
+        queues=queues,
+        capacity=capacity,
+        tokens=tokens,
         target=target,
         cpu=cpu,
-        threads=threads,
-        exact=exact,
-        streams=streams,
-        tf32=tf32,
+        sizes=sizes,
         schedule=schedule,
+        threads=threads,
+        streams=streams,
+        exact=exact,
+        tf32=tf32,
     )
-    config = choose_part(config, only, given)._replace(
-        queues=queues, capacity=capacity, tokens=tokens
-    )
-    return Function(
-        config._replace(
-            vjp=join(vjp),
-            jvp=join(jvp),
-            jacobian=join(jacobian),
-            tape_budget=tape_budget or 0,
-            extents=encode(f"{name}={length}" for name, length in (extents or {}).items()),
-        )
-    )
+    return Function(config)

@@ -3,40 +3,15 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from ._options import Config
+
 _Port = tuple[str, int, list[int | str | None] | None, bool]  # name, dtype, shape, is optional
 _Outcome = tuple[int, str]
 
 version: str
 
 class Module:
-    def __init__(
-        self,
-        sources: tuple[bytes, ...],
-        model: bytes | None,
-        entry: str | None,
-        includes: tuple[bytes, ...],
-        defines: tuple[bytes, ...],
-        sizes: tuple[tuple[str, int], ...],
-        target: int,
-        cpu: str | None,
-        threads: int,
-        exact: bool,
-        queues: bool,
-        capacity: int,
-        tokens: int,
-        vjp: str,
-        jvp: str,
-        jacobian: str,
-        only: str,
-        tape_budget: int,
-        extents: tuple[bytes, ...],
-        streams: int,
-        wanted: tuple[bytes, ...],
-        given: tuple[bytes, ...],
-        tf32: bool,
-        schedule: str | None,
-        /,
-    ) -> None: ...
+    def __init__(self, config: Config, /) -> None: ...
     def run(
         self,
         output_names: Sequence[str] | None,
@@ -112,9 +87,9 @@ def open_iterator(
     rank: int,
     ranks: int,
     seed: int,
-    is_evaluation: bool,
+    evaluation: bool,
     prefetch: int,
-    streams: int,
+    workers: int,
     epochs: int,
     /,
 ) -> tuple[object, int]: ...

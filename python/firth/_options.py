@@ -20,30 +20,31 @@ Source = Path | bytes | bytearray | memoryview | ModelProto
 
 
 class Config(NamedTuple):
+    """As firth_config."""
+
     sources: tuple[bytes, ...]
     model: bytes | None
-    entry: str | None
     includes: tuple[bytes, ...]
     defines: tuple[bytes, ...]
-    sizes: tuple[tuple[str, int], ...]
+    entry: str | None
+    only: tuple[bytes, ...]
+    given: tuple[bytes, ...]
+    vjp: tuple[bytes, ...]
+    jvp: tuple[bytes, ...]
+    jacobian: tuple[bytes, ...]
+    extents: tuple[bytes, ...]
+    tape_budget: int
+    queues: bool
+    capacity: int
+    tokens: int
     target: int
     cpu: str | None
+    sizes: tuple[tuple[str, int], ...]
+    schedule: str | None
     threads: int
+    streams: int
     exact: bool
-    queues: bool = False
-    capacity: int = 0
-    tokens: int = 0
-    vjp: str = ""
-    jvp: str = ""
-    jacobian: str = ""
-    only: str = ""
-    tape_budget: int = 0
-    extents: tuple[bytes, ...] = ()
-    streams: int = 0
-    wanted: tuple[bytes, ...] = ()
-    given: tuple[bytes, ...] = ()
-    tf32: bool = False
-    schedule: str | None = None
+    tf32: bool
 
 
 def serialise(model: object) -> bytes:
@@ -54,48 +55,51 @@ def serialise(model: object) -> bytes:
     raise TypeError(f"expected a path, or a model or its bytes, and got {type(model).__name__}")
 
 
-def encode(paths: Path | Iterable[Path]) -> tuple[bytes, ...]:
+def encode_paths(paths: Path | Iterable[Path]) -> tuple[bytes, ...]:
     listed = [paths] if isinstance(paths, str | os.PathLike) else paths
     return tuple(os.fsencode(path) for path in listed)
 
 
-def join(names: Names) -> str:
-    return names if isinstance(names, str) else ",".join(names or ())
+def encode_pairs(pairs: Mapping[str, object] | None) -> tuple[bytes, ...]:
+    return tuple(os.fsencode(f"{name}={value}") for name, value in (pairs or {}).items())
 
 
-def encode_names(names: Iterable[object]) -> tuple[bytes, ...]:
-    """Without repeats."""
-    encoded = []
-    for name in names:
-        if not isinstance(name, str) or "\0" in name:
-            raise InputError(f"{name!r} is not a name")
-        encoded.append(name.encode(errors="surrogateescape"))
-    return tuple(dict.fromkeys(encoded))
+def encode_name(name: object) -> bytes:
+    if not isinstance(name, str) or "\0" in name:
+        raise InputError(f"{name!r} is not a name")
+    return name.encode(errors="surrogateescape")
 
 
-def choose_part(config: Config, only: Names, given: Names) -> Config:
-    """The names in a list are taken as they are, so they may hold commas."""
-    inner = given.split(",") if isinstance(given, str) else given
-    config = config._replace(given=encode_names(inner or ()))
-    if isinstance(only, str):
-        return config._replace(only=only, wanted=())
-    return config._replace(only="", wanted=encode_names(only or ()))
+def encode_choice(names: Names) -> tuple[bytes, ...]:
+    """Without repeats. The names in a list are taken as they are, so they may hold commas."""
+    listed = names.split(",") if isinstance(names, str) and names else names
+    return tuple(dict.fromkeys(map(encode_name, listed or ())))
 
 
 def configure(
     sources: Sequence[Source],
     *,
-    entry: str | None = None,
     includes: Path | Iterable[Path] = (),
     defines: Mapping[str, object] | None = None,
-    sizes: Mapping[str, int] | None,
+    entry: str | None = None,
+    only: Names,
+    given: Names = None,
+    vjp: Names = None,
+    jvp: Names = None,
+    jacobian: Names = None,
+    extents: Mapping[str, int | str] | None = None,
+    tape_budget: int | None = None,
+    queues: bool = False,
+    capacity: int = 0,
+    tokens: int = 0,
     target: Target,
     cpu: str | None,
-    threads: int,
-    exact: bool,
-    streams: int,
-    tf32: bool,
+    sizes: Mapping[str, int] | None = None,
     schedule: Path | None = None,
+    threads: int,
+    streams: int,
+    exact: bool,
+    tf32: bool,
 ) -> Config:
     paths = [source for source in sources if isinstance(source, str | os.PathLike)]
     models = [serialise(source) for source in sources if not isinstance(source, str | os.PathLike)]
@@ -106,17 +110,27 @@ def configure(
     if threads < 0:
         raise InputError(f"the number of threads cannot be {threads}")
     return Config(
-        sources=encode(paths),
+        sources=encode_paths(paths),
         model=models[0] if models else None,
+        includes=encode_paths(includes),
+        defines=encode_pairs(defines),
         entry=entry,
-        includes=encode(includes),
-        defines=encode(f"{name}={value}" for name, value in (defines or {}).items()),
-        sizes=tuple((sizes or {}).items()),
+        only=encode_choice(only),
+        given=encode_choice(given),
+        vjp=encode_choice(vjp),
+        jvp=encode_choice(jvp),
+        jacobian=encode_choice(jacobian),
+        extents=encode_pairs(extents),
+        tape_budget=tape_budget or 0,
+        queues=queues,
+        capacity=capacity,
+        tokens=tokens,
         target=TARGETS.index(target),
         cpu=cpu,
-        threads=threads,
-        exact=exact,
-        streams=streams,
-        tf32=tf32,
+        sizes=tuple((sizes or {}).items()),
         schedule=None if schedule is None else os.path.abspath(os.fsdecode(schedule)),
+        threads=threads,
+        streams=streams,
+        exact=exact,
+        tf32=tf32,
     )

@@ -12,7 +12,7 @@ from ._arrays import Array, Port, ports
 from ._device import to_device
 from ._errors import InputError, ResourceError, warn_of_host
 from ._models import Module
-from ._options import TARGETS, Config, Names, Source, Target, choose_part, configure, encode_names
+from ._options import TARGETS, Config, Names, Source, Target, configure, encode_choice
 
 if TYPE_CHECKING:
     from concurrent.futures import Future, ThreadPoolExecutor
@@ -117,13 +117,15 @@ class InferenceSession(Module):
             streams=streams,
             tf32=tf32,
             schedule=schedule,
+            only=only,
+            given=given,
         )
-        self.__setstate__(choose_part(config, only, given))
+        self.__setstate__(config)
 
     def __setstate__(self, config: Config) -> None:
         self._paths = tuple(map(os.path.abspath, config.sources))
         self._stamps = stamp_files(self._paths)
-        super().__init__(*config)
+        super().__init__(config)
         self._config = config
         inputs, outputs = self._describe()
         self._input_names = {port[0] for port in inputs}
@@ -143,11 +145,10 @@ class InferenceSession(Module):
             return self
         config = self._config._replace(
             sources=self._paths,
-            only="",
-            wanted=encode_names(wanted),
-            given=self._config.given + tuple(sorted(encode_names(given))),
+            only=encode_choice(wanted),
+            given=self._config.given + tuple(sorted(encode_choice(given))),
         )
-        return self._parts.setdefault(key, Module(*config))
+        return self._parts.setdefault(key, Module(config))
 
     def run_async(
         self,

@@ -10,13 +10,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ._arrays import is_on_gpu, numpy_type
-from ._columns import cause_of, encode_name, encode_names
+from ._columns import cause_of, encode_names
 from ._errors import Error, InputError
 from ._frame import Frame
-from ._options import Path, Source, configure
+from ._options import Path, Source, configure, encode_name
 
-OPTIMISERS = "sgd", "adam", "adamw"  # as in firth_optimiser
-SCHEDULES = "constant", "cosine", "linear", "step"  # as in firth_rate_schedule
+OPTIMIZERS = "sgd", "adam", "adamw"  # as in firth_optimizer
+SCHEDULES = "constant", "cosine", "linear", "step"  # as in firth_lr_schedule
 SAVE_MODEL, SAVE_CHECKPOINT, RESUME = range(3)
 
 
@@ -39,10 +39,10 @@ def index_of(name: str, names: tuple[str, ...]) -> int:
 
 
 class Trainer:
-    """A model, its loss, its gradient and an optimiser, compiled as one step.
+    """A model, its loss, its gradient and an optimizer, compiled as one step.
 
-    The columns of `data` feed the inputs of their names, but for `target`. Its rows come in its own
-    order, and its maps are stored in the model that is saved.
+    The columns of `data` feed the inputs of their names, but for `target_column`. Its rows come in
+    its own order, and its maps are stored in the model that is saved.
     """
 
     def __init__(
@@ -50,7 +50,7 @@ class Trainer:
         *sources: Source,
         data: Frame,
         loss: str,
-        target: str = "target",
+        target_column: str = "target",
         validation: Frame | None = None,
         constants: Mapping[str, ArrayLike] | None = None,
         learn: Iterable[str] = (),
@@ -70,37 +70,42 @@ class Trainer:
         clip: float = 0,
         lr_schedule: Literal["constant", "cosine", "linear", "step"] = "constant",
         warmup: int = 0,
-        drop_steps: int = 0,
-        drop: float = 0.1,
+        lr_period: int = 0,
+        lr_factor: float = 0.1,
+        retune: bool = False,
         entry: str | None = None,
         only: str | None = None,
         includes: Path | Iterable[Path] = (),
         defines: Mapping[str, object] | None = None,
+        extents: Mapping[str, int | str] | None = None,
+        tape_budget: int | None = None,
+        target: Literal["cpu", "cuda", "opencl"] = "cpu",
+        cpu: str | None = None,
         threads: int = 0,
-        device: Literal["cpu", "cuda", "opencl"] = "cpu",
+        streams: int = 0,
+        exact: bool = False,
         tf32: bool = False,
     ):
         config = configure(
             sources,
-            entry=entry,
+            only=[only] if only else None,
             includes=includes,
             defines=defines,
-            sizes=None,
-            target=device,
-            cpu=None,
+            entry=entry,
+            extents=extents,
+            tape_budget=tape_budget,
+            target=target,
+            cpu=cpu,
             threads=threads,
-            exact=False,
-            streams=0,
+            streams=streams,
+            exact=exact,
             tf32=tf32,
-        )._replace(wanted=encode_names([only] if only else []))
-        if momentum and optimizer != "sgd":
-            raise InputError("momentum is for sgd; Adam has betas")
+        )
         if epochs == 0 or steps == 0:
             raise InputError("a run has at least one epoch and one step")
         if weight_decay is None:
             weight_decay = 0.01 if optimizer == "adamw" else 0
-        first_beta = momentum if optimizer == "sgd" else betas[0]
-        rule = index_of(optimizer, OPTIMISERS)
+        rule = index_of(optimizer, OPTIMIZERS)
         has_c = any(path.endswith(b".c") for path in config.sources)
         self._native = importlib.import_module("._sources" if has_c else "._models", __package__)
         self._kept = data._kept + (() if validation is None else validation._kept)
@@ -109,16 +114,16 @@ class Trainer:
             config,
             data._frame,
             None if validation is None else validation._frame,
-            encode_name(target),
+            encode_name(target_column),
             tuple((encode_name(k), 0, np.asarray(v)) for k, v in (constants or {}).items()),
             loss,
             encode_names([learn] if isinstance(learn, str) else learn),
             (None if mlp is None else ",".join(map(str, mlp)), activation, dropout),
             (batch, epochs or (0 if steps else 10), steps or 0, seed),
-            (rule, lr, weight_decay, first_beta, betas[1], epsilon, clip),
-            (index_of(lr_schedule, SCHEDULES), warmup, drop_steps, drop),
+            (rule, retune, lr, weight_decay, momentum, betas, epsilon, clip),
+            (warmup, index_of(lr_schedule, SCHEDULES), lr_period, lr_factor),
         )
-        names = [*(name for name in data.columns if name != target), target]
+        names = [*(name for name in data.columns if name != target_column), target_column]
         dtypes = {name: self._call("trainer_dtype", encode_name(name)) for name in names}
         self._dtypes = {name: dtype for name, dtype in dtypes.items() if dtype}  # tuples have none
 
@@ -160,10 +165,9 @@ class Trainer:
     def history(self) -> dict[str, NDArray[np.float64]]:
         """What `fit` has done: two arrays with a number for each step, and four for each epoch."""
         steps, epochs = self._call("copy_history")
-        names = "rate", "loss", "epoch_loss", "accuracy", "validation_loss", "validation_accuracy"
+        names = "lr", "loss", "epoch_loss", "accuracy", "validation_loss", "validation_accuracy"
         return dict(zip(names, [*steps.T, *epochs.T], strict=True))
 
-    @property
     def weights(self) -> dict[str, NDArray[Any]]:
         """Copies, named as MODEL.INITIALIZER."""
         return {f"{model}.{name}": array for model, name, array in self._call("copy_learned")}

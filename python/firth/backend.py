@@ -14,20 +14,30 @@ import onnx
 from onnx import helper
 from onnx.backend import base
 
-from ._arrays import Results
+from ._arrays import Results, name_results
 from ._device import to_device
 from ._errors import InputError, ResourceError, UnsupportedError
 from ._options import Source
 from ._session import InferenceSession
 
-# ONNX's test runner hands its own settings on to the backend.
-RUNNER_OPTIONS = ("rtol", "atol")
+__all__ = [
+    "Backend",
+    "BackendRep",
+    "is_compatible",
+    "prepare",
+    "run_model",
+    "run_node",
+    "supports_device",
+]
 
-CUDA_NAMES = ("CUDA", "CUDA:0")
+# ONNX's test runner hands its own settings on to the backend.
+_RUNNER_OPTIONS = ("rtol", "atol")
+
+_CUDA_NAMES = ("CUDA", "CUDA:0")
 
 
 @functools.cache
-def has_cuda() -> bool:
+def _has_cuda() -> bool:
     try:
         to_device((), "cuda")
     except ResourceError:
@@ -35,7 +45,7 @@ def has_cuda() -> bool:
     return True
 
 
-def name_inputs(names: Sequence[str], inputs: Any) -> Mapping[str, Any]:
+def _name_inputs(names: Sequence[str], inputs: Any) -> Mapping[str, Any]:
     if isinstance(inputs, Mapping):
         return inputs
     listed = inputs if isinstance(inputs, list | tuple) else [inputs]
@@ -44,7 +54,7 @@ def name_inputs(names: Sequence[str], inputs: Any) -> Mapping[str, Any]:
     return dict(zip(names, listed, strict=False))
 
 
-def model_of_node(node: onnx.NodeProto, feeds: Mapping[str, Any], opset: int) -> onnx.ModelProto:
+def _model_of_node(node: onnx.NodeProto, feeds: Mapping[str, Any], opset: int) -> onnx.ModelProto:
     inputs = [
         helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(a.dtype), a.shape)
         for name, a in feeds.items()
@@ -57,27 +67,27 @@ def model_of_node(node: onnx.NodeProto, feeds: Mapping[str, Any], opset: int) ->
 
 class BackendRep(base.BackendRep):
     def __init__(self, session: InferenceSession) -> None:
-        self.session = session
+        self._session = session
 
     def run(self, inputs: Any, **kwargs: Any) -> Results:
         """Takes a mapping from names, a list in the model's order, or one array."""
-        ports = self.session.get_inputs() + self.session.get_overridable_initializers()
-        results = self.session.run(None, name_inputs([port.name for port in ports], inputs))
-        return Results.of([port.name for port in self.session.get_outputs()], results)
+        ports = self._session.get_inputs() + self._session.get_overridable_initializers()
+        results = self._session.run(None, _name_inputs([port.name for port in ports], inputs))
+        return name_results([port.name for port in self._session.get_outputs()], results)
 
 
 class Backend(base.Backend):
     @classmethod
     def supports_device(cls, device: str) -> bool:
-        return has_cuda() if device in CUDA_NAMES else device.partition(":")[0] == "CPU"
+        return _has_cuda() if device in _CUDA_NAMES else device.partition(":")[0] == "CPU"
 
     @classmethod
     def prepare(cls, model: Source, device: str = "CPU", **kwargs: Any) -> BackendRep:
-        if device in CUDA_NAMES:
+        if device in _CUDA_NAMES:
             kwargs.setdefault("target", "cuda")
         elif not cls.supports_device(device):
             raise UnsupportedError(f"Firth runs on the devices CPU and CUDA, not on {device}")
-        options = {name: value for name, value in kwargs.items() if name not in RUNNER_OPTIONS}
+        options = {name: value for name, value in kwargs.items() if name not in _RUNNER_OPTIONS}
         return BackendRep(InferenceSession(model, **options))
 
     @classmethod
@@ -95,9 +105,9 @@ class Backend(base.Backend):
     ) -> Results:
         """`opset_version` defaults to the newest that the onnx package knows."""
         opset = kwargs.pop("opset_version", onnx.defs.onnx_opset_version())
-        named = name_inputs([name for name in node.input if name], inputs)
+        named = _name_inputs([name for name in node.input if name], inputs)
         feeds = {name: np.asarray(value) for name, value in named.items()}
-        return cls.run_model(model_of_node(node, feeds, opset), feeds, device, **kwargs)
+        return cls.run_model(_model_of_node(node, feeds, opset), feeds, device, **kwargs)
 
 
 is_compatible = Backend.is_compatible

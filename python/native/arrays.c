@@ -68,14 +68,14 @@ static PyObject *array_over(PyArray_Descr *type, int rank, const int64_t *shape,
     return array;
 }
 
-static PyObject *refuse_rank(const firth_info *input, int rank) {
+static PyObject *refuse_rank(const firth_port_info *input, int rank) {
     return firth_py_refuse("input '%s' has %d axes, and Firth takes at most %d", input->name, rank,
                            FIRTH_MAX_RANK);
 }
 
 /* The capsule is left unconsumed, so its own destructor releases the tensor. */
 static PyObject *view_capsule(firth_target target, PyObject *value, PyObject *capsule,
-                              const firth_info *input, firth_data *data) {
+                              const firth_port_info *input, firth_data *data) {
     const DLManagedTensor *managed = PyCapsule_GetPointer(capsule, "dltensor");
     if (!managed) return NULL;
     const DLTensor *tensor = &managed->dl_tensor;
@@ -97,7 +97,7 @@ static PyObject *view_capsule(firth_target target, PyObject *value, PyObject *ca
 }
 
 /* Sets the dtype only for DLPack, where the array's own may not tell it. */
-static PyObject *as_array(firth_target target, PyObject *value, const firth_info *input,
+static PyObject *as_array(firth_target target, PyObject *value, const firth_port_info *input,
                           firth_data *data) {
     if (PyArray_Check(value)) return Py_NewRef(value);
     if (!PyObject_HasAttrString(value, "__dlpack__"))
@@ -110,7 +110,7 @@ static PyObject *as_array(firth_target target, PyObject *value, const firth_info
     return array;
 }
 
-static PyObject *make_dense(PyArrayObject *array, const firth_info *input, firth_dtype dtype) {
+static PyObject *make_dense(PyArrayObject *array, const firth_port_info *input, firth_dtype dtype) {
     if (!dtype)
         return firth_py_refuse("input '%s' has the dtype %S, which Firth lacks", input->name,
                                PyArray_DESCR(array));
@@ -123,7 +123,7 @@ static PyObject *make_dense(PyArrayObject *array, const firth_info *input, firth
     return native ? PyArray_FromArray(array, native, needs) : NULL;
 }
 
-PyObject *firth_py_view_for(firth_target target, PyObject *value, const firth_info *input,
+PyObject *firth_py_view_for(firth_target target, PyObject *value, const firth_port_info *input,
                             firth_data *data) {
     *data = (firth_data){0};
     PyObject *view = as_array(target, value, input, data);
@@ -139,22 +139,24 @@ PyObject *firth_py_view_for(firth_target target, PyObject *value, const firth_in
     return (PyObject *)dense;
 }
 
-PyArrayObject *firth_py_view(PyObject *value, const firth_info *input, firth_data *data) {
+PyArrayObject *firth_py_view(PyObject *value, const firth_port_info *input, firth_data *data) {
     return (PyArrayObject *)firth_py_view_for(FIRTH_TARGET_CPU, value, input, data);
 }
 
+/* No module of the package has an allocator, so the address is all that must be kept. */
 static void free_elements(PyObject *capsule) {
-    firth_free(PyCapsule_GetPointer(capsule, NULL));
+    firth_free_data(
+        &(firth_data){.elements = PyCapsule_GetPointer(capsule, NULL), .is_allocated = true});
 }
 
 PyObject *firth_py_adopt(firth_data *result) {
     if (result->device) return firth_py_adopt_on_device(result);
-    result->is_allocated = false;
     PyObject *owner = PyCapsule_New(result->elements, NULL, free_elements);
     if (!owner) {
-        firth_free(result->elements);
+        firth_free_data(result);
         return NULL;
     }
+    result->is_allocated = false;
     return array_over(numpy_type_of(result->dtype), result->rank, result->shape, NULL,
                       result->elements, owner);
 }
@@ -162,7 +164,7 @@ PyObject *firth_py_adopt(firth_data *result) {
 static PyObject *fetch(const firth_data *data) {
     firth_data copy = {0};
     firth_error error;
-    firth_status status = firth_transfer(data, &copy, &error);
+    firth_status status = firth_transfer_data(data, &copy, &error);
     return status == FIRTH_OK ? firth_py_adopt(&copy) : firth_py_raise(status, &error);
 }
 

@@ -164,11 +164,11 @@ static PyObject *copy_array(PyObject *Py_UNUSED(module), PyObject *arguments) {
     firth_target target;
     firth_data from, to = {0};
     if (!PyArg_ParseTuple(arguments, "Oii", &value, &target, &to.device)) return NULL;
-    PyObject *view = firth_py_view_for(target, value, &(firth_info){.name = "array"}, &from);
+    PyObject *view = firth_py_view_for(target, value, &(firth_port_info){.name = "array"}, &from);
     if (!view) return NULL;
     firth_error error;
     PyThreadState *thread = PyEval_SaveThread();
-    firth_status status = firth_transfer(&from, &to, &error);
+    firth_status status = firth_transfer_data(&from, &to, &error);
     PyEval_RestoreThread(thread);
     Py_DECREF(view);
     return status == FIRTH_OK ? firth_py_adopt(&to) : firth_py_raise(status, &error);

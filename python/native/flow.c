@@ -2,6 +2,8 @@
  */
 #include "native.h"
 
+#include "run/bindings.h"
+
 typedef struct flow_object {
     PyObject ob_base;
     firth_flow *flow;
@@ -13,7 +15,7 @@ static bool view_tables(flow_object *self, PyObject *values, firth_data *data) {
     for (int i = 0; i < self->owner->input_count; i++) {
         PyObject *value = PyTuple_GetItem(values, i);
         if (value == Py_None) continue;
-        const firth_info *info = firth_input_info(self->owner->module, i);
+        const firth_port_info *info = firth_input_at(self->owner->module, i);
         PyObject *array = value ? (PyObject *)firth_py_view(value, info, &data[i]) : NULL;
         bool is_kept = array && PyList_Append(self->tables, array) == 0;
         Py_XDECREF(array);
@@ -58,7 +60,7 @@ static PyArrayObject *view_tokens(const flow_object *self, PyObject *arguments, 
                                   firth_data *tokens) {
     PyObject *value;
     if (!PyArg_ParseTuple(arguments, "iO", input, &value)) return NULL;
-    const firth_info *info = self->flow ? firth_input_info(self->owner->module, *input) : NULL;
+    const firth_port_info *info = self->flow ? firth_input_at(self->owner->module, *input) : NULL;
     if (info) return firth_py_view(value, info, tokens);
     firth_py_refuse("the flow has no input %d", *input);
     return NULL;
@@ -85,7 +87,7 @@ static PyObject *push(PyObject *object, PyObject *arguments) {
     if (!array) return NULL;
     firth_error error;
     PyThreadState *thread = PyEval_SaveThread();
-    firth_status status = firth_push(self->flow, input, &tokens, &error);
+    firth_status status = firth_push_tokens(self->flow, input, &tokens, &error);
     PyEval_RestoreThread(thread);
     Py_DECREF(array);
     return outcome(status, &error);
@@ -111,7 +113,7 @@ static PyObject *pull(PyObject *object, PyObject *arguments) {
     firth_error error;
     PyThreadState *thread = PyEval_SaveThread();
     firth_status status =
-        firth_pull(((flow_object *)object)->flow, result, tokens, most, &count, &error);
+        firth_pull_tokens(((flow_object *)object)->flow, result, tokens, most, &count, &error);
     PyEval_RestoreThread(thread);
     return Py_BuildValue("LN", (long long)count, outcome(status, &error));
 }

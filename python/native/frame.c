@@ -20,7 +20,7 @@ typedef struct change {
     firth_error error;
 } change;
 
-/* Both are for "O&". Python calls them again with NULL if a later argument is wrong. */
+/* For "O&". Python calls it again with NULL if a later argument is wrong. */
 static int to_copy(PyObject *capsule, void *data) {
     change *c = data;
     if (!capsule) {
@@ -33,14 +33,6 @@ static int to_copy(PyObject *capsule, void *data) {
     return status == FIRTH_OK ? Py_CLEANUP_SUPPORTED : firth_py_raise(status, &c->error) != NULL;
 }
 
-static int to_names(PyObject *tuple, void *data) {
-    firth_py_names *names = data;
-    if (tuple && !PyTuple_Check(tuple)) return PyErr_BadArgument();
-    if (tuple && firth_py_read_names(tuple, names)) return Py_CLEANUP_SUPPORTED;
-    PyMem_Free((void *)names->items);
-    return 0;
-}
-
 static PyObject *wrap(firth_frame *frame) {
     PyObject *capsule = PyCapsule_New(frame, capsule_name, close_frame);
     if (!capsule) firth_close_frame(frame);
@@ -48,8 +40,8 @@ static PyObject *wrap(firth_frame *frame) {
 }
 
 static PyObject *abandon(change *c) {
-    PyMem_Free((void *)c->names.items);
-    PyMem_Free((void *)c->specs.items);
+    firth_py_free_names(&c->names);
+    firth_py_free_names(&c->specs);
     firth_close_frame(c->frame);
     return NULL;
 }
@@ -72,7 +64,7 @@ static PyObject *open_frame(PyObject *Py_UNUSED(module), PyObject *arguments) {
 
 static PyObject *add_array(PyObject *Py_UNUSED(module), PyObject *arguments) {
     change c = {0};
-    firth_info info = {0};
+    firth_port_info info = {0};
     PyObject *value;
     if (!PyArg_ParseTuple(arguments, "O&yO", to_copy, &c, &info.name, &value)) return NULL;
     firth_data data;
@@ -84,7 +76,8 @@ static PyObject *add_array(PyObject *Py_UNUSED(module), PyObject *arguments) {
 
 static PyObject *add_files(PyObject *Py_UNUSED(module), PyObject *arguments) {
     change c = {0};
-    if (!PyArg_ParseTuple(arguments, "O&O&O&", to_copy, &c, to_names, &c.names, to_names, &c.specs))
+    if (!PyArg_ParseTuple(arguments, "O&O&O&", to_copy, &c, firth_py_to_names, &c.names,
+                          firth_py_to_names, &c.specs))
         return NULL;
     int count = c.names.count == c.specs.count ? c.names.count : -1;
     PyThreadState *thread = PyEval_SaveThread();
@@ -119,8 +112,8 @@ static PyObject *add_callback(PyObject *Py_UNUSED(module), PyObject *arguments) 
     change c = {0};
     firth_column_info info = {0};
     PyObject *hook;
-    if (!PyArg_ParseTuple(arguments, "O&yO&iO&O!", to_copy, &c, &info.name, to_names, &c.names,
-                          &info.dtype, to_shape, &info, &PyTuple_Type, &hook))
+    if (!PyArg_ParseTuple(arguments, "O&yO&iO&O!", to_copy, &c, &info.name, firth_py_to_names,
+                          &c.names, &info.dtype, to_shape, &info, &PyTuple_Type, &hook))
         return NULL;
     return finish(&c, firth_add_callback(c.frame, &info, c.names.count, c.names.items,
                                          firth_py_compute_row, hook, &c.error));
@@ -132,8 +125,8 @@ static PyObject *add_compiled(PyObject *Py_UNUSED(module), PyObject *arguments) 
     const char *name, *result;
     Py_ssize_t length;
     firth_py_module *compiled;
-    if (!PyArg_ParseTuple(arguments, "O&yO&Oz#", to_copy, &c, &name, to_names, &c.names, &compiled,
-                          &result, &length))
+    if (!PyArg_ParseTuple(arguments, "O&yO&Oz#", to_copy, &c, &name, firth_py_to_names, &c.names,
+                          &compiled, &result, &length))
         return NULL;
     PyThreadState *thread = PyEval_SaveThread();
     firth_status status = firth_add_compiled(c.frame, name, c.names.count, c.names.items,
@@ -146,16 +139,18 @@ static PyObject *add_stack(PyObject *Py_UNUSED(module), PyObject *arguments) {
     change c = {0};
     const char *name;
     int joins;
-    if (!PyArg_ParseTuple(arguments, "O&yO&p", to_copy, &c, &name, to_names, &c.names, &joins))
+    if (!PyArg_ParseTuple(arguments, "O&yO&p", to_copy, &c, &name, firth_py_to_names, &c.names,
+                          &joins))
         return NULL;
-    return finish(&c,
-                  firth_add_stack(c.frame, name, c.names.count, c.names.items, joins, &c.error));
+    return finish(&c, (joins ? firth_add_join : firth_add_stack)(c.frame, name, c.names.count,
+                                                                 c.names.items, &c.error));
 }
 
 static PyObject *add_tuple(PyObject *Py_UNUSED(module), PyObject *arguments) {
     change c = {0};
     const char *name;
-    if (!PyArg_ParseTuple(arguments, "O&yO&", to_copy, &c, &name, to_names, &c.names)) return NULL;
+    if (!PyArg_ParseTuple(arguments, "O&yO&", to_copy, &c, &name, firth_py_to_names, &c.names))
+        return NULL;
     return finish(&c, firth_add_tuple(c.frame, name, c.names.count, c.names.items, &c.error));
 }
 

@@ -3,6 +3,8 @@
  * for models with loops. */
 #include "native.h"
 
+#include "run/bindings.h"
+
 #include <signal.h>
 #include <unistd.h>
 

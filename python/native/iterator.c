@@ -2,6 +2,8 @@
  * GIL. Arrays are copied both ways, so no recycled buffer is ever seen from Python. */
 #include "native.h"
 
+#include "data/frame.h"
+
 /* Callbacks */
 
 static PyObject *call_hook(PyObject *hook, const firth_row *row, const firth_data *inputs) {
@@ -12,7 +14,7 @@ static PyObject *call_hook(PyObject *hook, const firth_row *row, const firth_dat
     for (int i = 0; arrays && i < count; i++)
         firth_py_set_item(&arrays, i, PyArray_Return((PyArrayObject *)firth_py_copy(&inputs[i])));
     return PyObject_CallFunction(callable, "(LLNK)N", (long long)row->number, (long long)row->epoch,
-                                 PyBool_FromLong(row->is_evaluation), (unsigned long long)row->key,
+                                 PyBool_FromLong(row->evaluation), (unsigned long long)row->key,
                                  arrays);
 }
 
@@ -38,7 +40,7 @@ firth_status firth_py_compute_row(void *hook, const firth_row *row, const firth_
     PyGILState_STATE state = PyGILState_Ensure();
     PyObject *value = call_hook(hook, row, inputs);
     firth_data given;
-    const firth_info info = {.name = "the callback's result", .dtype = result->dtype};
+    const firth_port_info info = {.name = "the callback's result", .dtype = result->dtype};
     PyArrayObject *array = value ? firth_py_view(value, &info, &given) : NULL;
     firth_status status = array ? FIRTH_OK : keep_exception(hook, row, error);
     if (array) {
@@ -56,7 +58,7 @@ firth_status firth_py_compute_row(void *hook, const firth_row *row, const firth_
 static PyObject *draw(PyObject *Py_UNUSED(module), PyObject *arguments) {
     unsigned long long key, index;
     if (!PyArg_ParseTuple(arguments, "KK", &key, &index)) return NULL;
-    return PyFloat_FromDouble(firth_draw(&(firth_row){.key = key}, index));
+    return PyFloat_FromDouble(firth_draw_uniform(&(firth_row){.key = key}, index));
 }
 
 /* Iterators. The package closes each, and uses it on one thread at a time. */
@@ -81,20 +83,18 @@ static PyObject *wrap(const firth_frame *frame, const firth_batching *batching) 
 
 static PyObject *open_iterator(PyObject *Py_UNUSED(module), PyObject *arguments) {
     const firth_frame *frame;
-    PyObject *columns;
-    firth_batching b = {0};
-    int is_evaluation;
-    if (!PyArg_ParseTuple(arguments, "O&O!LidiiKpiiL", firth_py_to_frame, &frame, &PyTuple_Type,
-                          &columns, &b.size, &b.last, &b.padding, &b.rank, &b.ranks, &b.seed,
-                          &is_evaluation, &b.prefetch, &b.stream_count, &b.epochs))
-        return NULL;
     firth_py_names names = {0};
-    bool is_read = firth_py_read_names(columns, &names);
+    firth_batching b = {0};
+    int evaluation;
+    if (!PyArg_ParseTuple(arguments, "O&O&LidiiKpiiL", firth_py_to_frame, &frame, firth_py_to_names,
+                          &names, &b.size, &b.last, &b.padding, &b.rank, &b.ranks, &b.seed,
+                          &evaluation, &b.prefetch, &b.workers, &b.epochs))
+        return NULL;
     b.columns = names.items;
     b.column_count = names.count;
-    b.is_evaluation = is_evaluation;
-    PyObject *opened = is_read ? wrap(frame, &b) : NULL;
-    PyMem_Free((void *)names.items);
+    b.evaluation = evaluation;
+    PyObject *opened = wrap(frame, &b);
+    firth_py_free_names(&names);
     return opened;
 }
 
@@ -151,7 +151,7 @@ static PyObject *seek(PyObject *Py_UNUSED(module), PyObject *arguments) {
         return NULL;
     firth_error error;
     PyThreadState *thread = PyEval_SaveThread();
-    firth_status status = firth_seek(iterator, cursor, &error);
+    firth_status status = firth_seek_cursor(iterator, cursor, &error);
     PyEval_RestoreThread(thread);
     return outcome(status, &error);
 }
@@ -159,7 +159,7 @@ static PyObject *seek(PyObject *Py_UNUSED(module), PyObject *arguments) {
 static PyObject *tell(PyObject *Py_UNUSED(module), PyObject *capsule) {
     firth_iterator *iterator;
     if (!to_iterator(capsule, (void *)&iterator)) return NULL;
-    firth_cursor cursor = firth_tell(iterator);
+    firth_cursor cursor = firth_tell_cursor(iterator);
     return Py_BuildValue("LL", (long long)cursor.epoch, (long long)cursor.position);
 }
 

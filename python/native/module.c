@@ -9,7 +9,7 @@
 #define JOIN(a, b) JOIN_TOKENS(a, b)
 #define FULL_NAME "firth." QUOTE(FIRTH_EXTENSION)
 
-typedef const firth_info *info_getter(const firth_module *module, int index);
+typedef const firth_port_info *info_getter(const firth_module *module, int index);
 
 PyObject *firth_py_decode(const char *name) {
     if (!name) Py_RETURN_NONE;
@@ -22,7 +22,7 @@ static void append(PyObject **list, PyObject *item) {
     Py_XDECREF(item);
 }
 
-static PyObject *describe_shape(const firth_info *info) {
+static PyObject *describe_shape(const firth_port_info *info) {
     if (info->rank == FIRTH_UNKNOWN_RANK) Py_RETURN_NONE;
     PyObject *shape = PyList_New(0);
     for (int axis = 0; shape && axis < info->rank; axis++)
@@ -35,7 +35,7 @@ static PyObject *describe_shape(const firth_info *info) {
 static PyObject *describe_all(const firth_module *module, info_getter *info_at, int count) {
     PyObject *list = PyList_New(0);
     for (int i = 0; list && i < count; i++) {
-        const firth_info *info = info_at(module, i);
+        const firth_port_info *info = info_at(module, i);
         append(&list, Py_BuildValue("NiNN", firth_py_decode(info->name), info->dtype,
                                     describe_shape(info), PyBool_FromLong(info->is_optional)));
     }
@@ -44,8 +44,8 @@ static PyObject *describe_all(const firth_module *module, info_getter *info_at, 
 
 static PyObject *describe(PyObject *object, PyObject *Py_UNUSED(nothing)) {
     const firth_py_module *self = (const firth_py_module *)object;
-    return Py_BuildValue("NN", describe_all(self->module, firth_input_info, self->input_count),
-                         describe_all(self->module, firth_result_info, self->result_count));
+    return Py_BuildValue("NN", describe_all(self->module, firth_input_at, self->input_count),
+                         describe_all(self->module, firth_result_at, self->result_count));
 }
 
 /* None unless it is a network. Otherwise how many inputs are streams, and which results are
@@ -56,10 +56,10 @@ static PyObject *describe_network(PyObject *object, PyObject *Py_UNUSED(nothing)
     if (!firth_is_network(self->module)) Py_RETURN_NONE;
     int streams = 0;
     for (int i = 0; i < self->input_count; i++)
-        streams += !firth_input_info(self->module, i)->is_table;
+        streams += !firth_input_at(self->module, i)->is_table;
     PyObject *endless = PyList_New(0);
     for (int i = 0; endless && i < self->result_count; i++)
-        append(&endless, PyBool_FromLong(firth_result_info(self->module, i)->is_endless));
+        append(&endless, PyBool_FromLong(firth_result_at(self->module, i)->is_endless));
     return Py_BuildValue("iN", streams, endless);
 }
 
@@ -67,7 +67,7 @@ static PyObject *list_unused(PyObject *object, PyObject *Py_UNUSED(nothing)) {
     const firth_py_module *self = (const firth_py_module *)object;
     PyObject *names = PyList_New(0);
     for (int i = 0; names && i < self->input_count; i++) {
-        const firth_info *info = firth_input_info(self->module, i);
+        const firth_port_info *info = firth_input_at(self->module, i);
         if (info->is_unused) append(&names, firth_py_decode(info->name));
     }
     return names;
@@ -78,7 +78,7 @@ static PyObject *copy_weights(PyObject *object, PyObject *Py_UNUSED(nothing)) {
     const firth_py_module *self = (const firth_py_module *)object;
     PyObject *pairs = PyList_New(0);
     for (int i = 0; pairs && i < self->input_count; i++) {
-        const firth_info *info = firth_input_info(self->module, i);
+        const firth_port_info *info = firth_input_at(self->module, i);
         if (!info->initial) continue;
         int type = info->dtype == FIRTH_FLOAT32 ? NPY_FLOAT32 : NPY_FLOAT64;
         PyArrayObject *array =
@@ -104,9 +104,9 @@ static PyObject *index_names(const firth_module *module, info_getter *info_at, i
 static bool install(firth_py_module *self, firth_module *module, firth_target target) {
     if (self->module) return firth_py_refuse("this object is already loaded");
     int inputs = firth_input_count(module), results = firth_result_count(module);
-    Py_XSETREF(self->inputs, index_names(module, firth_input_info, inputs));
+    Py_XSETREF(self->inputs, index_names(module, firth_input_at, inputs));
     if (!self->inputs) return false;
-    Py_XSETREF(self->results, index_names(module, firth_result_info, results));
+    Py_XSETREF(self->results, index_names(module, firth_result_at, results));
     if (!self->results) return false;
     self->module = module;
     self->target = target;
@@ -119,98 +119,24 @@ static bool load(void *self, const firth_config *config) {
     firth_module *module;
     firth_error error;
     PyThreadState *thread = PyEval_SaveThread();
-    firth_status status = firth_load(config, &module, &error);
+    firth_status status = firth_open_module(config, &module, &error);
     PyEval_RestoreThread(thread);
     if (status != FIRTH_OK) return firth_py_raise(status, &error);
     if (install(self, module, config->target)) return firth_py_warn_if_on_host(self);
-    firth_unload(module);
+    firth_close_module(module);
     return false;
 }
 
-/* From a tuple of bytes, which go on owning the characters. */
-static bool read_strings(PyObject *tuple, const char ***next, const char *const **list,
-                         int *count) {
-    *list = *next;
-    *count = (int)PyTuple_GET_SIZE(tuple);
-    for (int i = 0; i < *count; i++)
-        if (!PyArg_Parse(PyTuple_GET_ITEM(tuple, i), "y", (*next)++)) return false;
-    return true;
-}
-
-bool firth_py_read_names(PyObject *tuple, firth_py_names *names) {
-    names->items = (const char **)PyMem_Calloc((size_t)Py_SIZE(tuple), sizeof *names->items);
-    const char **next = names->items;
-    const char *const *list;
-    return (next || PyErr_NoMemory()) && read_strings(tuple, &next, &list, &names->count);
-}
-
-static bool read_sizes(PyObject *tuple, firth_size *sizes, firth_config *config) {
-    config->sizes = sizes;
-    config->size_count = (int)PyTuple_GET_SIZE(tuple);
-    for (int i = 0; i < config->size_count; i++)
-        if (!PyArg_Parse(PyTuple_GET_ITEM(tuple, i), "(sL)", &sizes[i].name, &sizes[i].value))
-            return false;
-    return true;
-}
-
-/* Each is a tuple. */
-typedef struct lists {
-    PyObject *sources, *includes, *defines, *sizes, *extents, *wanted, *given;
-} lists;
-
-static bool use_listed(firth_config *config, const lists *l, firth_py_config_user *use,
-                       void *data) {
-    Py_ssize_t string_count = Py_SIZE(l->sources) + Py_SIZE(l->includes) + Py_SIZE(l->defines) +
-                              Py_SIZE(l->extents) + Py_SIZE(l->wanted) + Py_SIZE(l->given);
-    const char **strings = (const char **)PyMem_Calloc((size_t)string_count, sizeof *strings);
-    const char **next = strings;
-    firth_size *fixed = PyMem_Calloc((size_t)Py_SIZE(l->sizes), sizeof *fixed);
-    bool is_used = ((strings && fixed) || PyErr_NoMemory()) &&
-                   read_strings(l->sources, &next, &config->sources, &config->source_count) &&
-                   read_strings(l->includes, &next, &config->includes, &config->include_count) &&
-                   read_strings(l->defines, &next, &config->defines, &config->define_count) &&
-                   read_strings(l->extents, &next, &config->extents, &config->extent_count) &&
-                   read_strings(l->wanted, &next, &config->wanted, &config->wanted_count) &&
-                   read_strings(l->given, &next, &config->given, &config->given_count) &&
-                   read_sizes(l->sizes, fixed, config) && use(data, config);
-    PyMem_Free((void *)strings);
-    PyMem_Free(fixed);
-    return is_used;
-}
-
-bool firth_py_with_config(PyObject *arguments, firth_py_config_user *use, void *data) {
-    firth_config config = {0};
-    lists l;
-    PyObject *tuple = (PyObject *)&PyTuple_Type;
-    Py_ssize_t model_size;
-    int exact, keeps_queues, tf32;
-    long long capacity, tokens, tape_budget;
-    if (!PyArg_ParseTuple(arguments, "O!z#zO!O!O!izippLLssssLO!iO!O!pz", tuple, &l.sources,
-                          &config.model, &model_size, &config.entry, tuple, &l.includes, tuple,
-                          &l.defines, tuple, &l.sizes, &config.target, &config.cpu, &config.threads,
-                          &exact, &keeps_queues, &capacity, &tokens, &config.vjp, &config.jvp,
-                          &config.jacobian, &config.only, &tape_budget, tuple, &l.extents,
-                          &config.plan_streams, tuple, &l.wanted, tuple, &l.given, &tf32,
-                          &config.schedule))
-        return false;
-    config.model_size = (size_t)model_size;
-    config.tf32 = tf32;
-    config.exact = exact;
-    config.keeps_queues = keeps_queues;
-    config.capacity = capacity;
-    config.tokens = tokens;
-    config.tape_budget = tape_budget;
-    return use_listed(&config, &l, use, data);
-}
-
 static int initialise(PyObject *self, PyObject *arguments, PyObject *Py_UNUSED(keywords)) {
-    return firth_py_with_config(arguments, load, self) ? 0 : -1;
+    PyObject *config;
+    if (!PyArg_ParseTuple(arguments, "O!", &PyTuple_Type, &config)) return -1;
+    return firth_py_with_config(config, load, self) ? 0 : -1;
 }
 
 static void deallocate(PyObject *object) {
     firth_py_module *self = (firth_py_module *)object;
     PyTypeObject *type = Py_TYPE(object);
-    firth_unload(self->module);
+    firth_close_module(self->module);
     Py_XDECREF(self->inputs);
     Py_XDECREF(self->results);
     type->tp_free(object);

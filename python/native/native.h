@@ -29,9 +29,9 @@ typedef struct firth_py_module {
 /* Once, after a GPU's module is loaded, or is built by a run. */
 bool firth_py_warn_if_on_host(firth_py_module *self);
 
-/* The tuple is a firth._options.Config. What it gives lasts only until `use` returns. */
+/* Takes a firth._options.Config. What it gives lasts only until `use` returns. */
 typedef bool firth_py_config_user(void *data, const firth_config *config);
-bool firth_py_with_config(PyObject *arguments, firth_py_config_user *use, void *data);
+bool firth_py_with_config(PyObject *given, firth_py_config_user *use, void *data);
 
 PyObject *firth_py_message(const firth_error *error);
 
@@ -44,11 +44,11 @@ PyObject *firth_py_call(const char *module, const char *function, PyObject *argu
 
 /* A new reference to the dense array that `data` is set to describe. It is a view of the value if
  * that is possible. If not, and the input is written, NumPy's write-back is pending on it. */
-PyArrayObject *firth_py_view(PyObject *value, const firth_info *input, firth_data *data);
+PyArrayObject *firth_py_view(PyObject *value, const firth_port_info *input, firth_data *data);
 
 /* The same, unless the value is on the target's GPU. It then gives a tuple that starts with the
  * value, and holds its elements. */
-PyObject *firth_py_view_for(firth_target target, PyObject *value, const firth_info *input,
+PyObject *firth_py_view_for(firth_target target, PyObject *value, const firth_port_info *input,
                             firth_data *data);
 
 /* Sets all but the dtype, and gives what holds the address. */
@@ -96,13 +96,14 @@ static inline void firth_py_set_item(PyObject **tuple, Py_ssize_t index, PyObjec
         Py_CLEAR(*tuple);
 }
 
-/* The characters stay in a tuple of bytes. The list goes to PyMem_Free. */
+/* The characters stay in a tuple of bytes. */
 typedef struct firth_py_names {
     const char **items;
     int count;
 } firth_py_names;
 
-bool firth_py_read_names(PyObject *tuple, firth_py_names *names);
+int firth_py_to_names(PyObject *tuple, void *names); /* for "O&" */
+void firth_py_free_names(firth_py_names *names);
 
 /* Frames and iterators are capsules, which the package's own classes hold. */
 int firth_py_to_frame(PyObject *capsule, void *frame); /* for "O&" */

@@ -27,8 +27,8 @@ static bool bind(const call *c, PyObject *name, PyObject *value) {
     if (i < 0) return false;
     if (value == Py_None || c->arrays[i]) return true;
     Py_INCREF(value); /* converting it may run code that changes the dictionary */
-    c->arrays[i] = firth_py_view_for(c->self->target, value, firth_input_info(c->self->module, i),
-                                     &c->data[i]);
+    c->arrays[i] =
+        firth_py_view_for(c->self->target, value, firth_input_at(c->self->module, i), &c->data[i]);
     Py_DECREF(value);
     for (int result = 0; c->data[i].device && result < c->self->result_count; result++)
         c->data[c->self->input_count + result].device = c->data[i].device;
@@ -62,10 +62,10 @@ static bool is_written_back(PyObject *array) {
 
 /* The array that a C function was given for a result. */
 static PyObject *written_input(const call *c, int result) {
-    const char *name = firth_result_info(c->self->module, result)->name;
+    const char *name = firth_result_at(c->self->module, result)->name;
     for (int i = 0; i < c->self->input_count; i++) {
         PyObject *array = c->arrays[i];
-        if (!array || strcmp(firth_input_info(c->self->module, i)->name, name) != 0) continue;
+        if (!array || strcmp(firth_input_at(c->self->module, i)->name, name) != 0) continue;
         if (c->data[i].device) return Py_NewRef(PyTuple_GET_ITEM(array, 0));
         return Py_NewRef(is_written_back(array) ? PyArray_BASE((PyArrayObject *)array) : array);
     }

@@ -35,12 +35,12 @@ static bool view_all(firth_target target, PyObject *tuple, views *v) {
                  PyTuple_New((Py_ssize_t)count)};
     if (!v->named || !v->data) return PyErr_NoMemory();
     for (Py_ssize_t i = 0; v->arrays && i < (Py_ssize_t)count; i++) {
-        firth_info info = {0};
+        firth_port_info info = {0};
         PyObject *value;
         if (!PyArg_Parse(PyTuple_GET_ITEM(tuple, i), "(yiO)", &info.name, &info.dtype, &value))
             return false;
         firth_py_set_item(&v->arrays, i, firth_py_view_for(target, value, &info, &v->data[i]));
-        v->named[i] = (firth_constant_input){info.name, v->data[i], false};
+        v->named[i] = (firth_constant_input){info.name, .data = v->data[i]};
     }
     return v->arrays;
 }
@@ -78,24 +78,27 @@ static int to_frame_or_none(PyObject *capsule, void *frame) {
 static PyObject *open_trainer(PyObject *Py_UNUSED(module), PyObject *arguments) {
     opening o = {0};
     firth_training *t = &o.training;
-    PyObject *tuple = (PyObject *)&PyTuple_Type, *config, *constants, *learn;
-    if (!PyArg_ParseTuple(
-            arguments, "O!O&O&yO!sO!(zzd)(LLLK)(idddddd)(iLLd)", tuple, &config, firth_py_to_frame,
-            &t->frame, to_frame_or_none, &t->validation, &t->target.name, tuple, &constants,
-            &t->loss, tuple, &learn, &t->mlp, &t->activation, &t->dropout, &t->batch, &t->epochs,
-            &t->steps, &t->seed, &t->optimiser, &t->rate, &t->weight_decay, &t->momentum, &t->beta2,
-            &t->epsilon, &t->clip, &t->schedule, &t->warmup_steps, &t->drop_steps, &t->drop))
-        return NULL;
-    views v;
+    PyObject *tuple = (PyObject *)&PyTuple_Type, *config, *constants;
     firth_py_names names = {0};
-    if (view_all(FIRTH_TARGET_CPU, constants, &v) && firth_py_read_names(learn, &names)) {
+    int retune;
+    if (!PyArg_ParseTuple(arguments, "O!O&O&yO!sO&(zzd)(LLLK)(ipddd(dd)dd)(LiLd)", tuple, &config,
+                          firth_py_to_frame, &t->frame, to_frame_or_none, &t->validation,
+                          &t->target.name, tuple, &constants, &t->loss, firth_py_to_names, &names,
+                          &t->mlp, &t->activation, &t->dropout, &t->batch, &t->epochs, &t->steps,
+                          &t->seed, &t->optimizer, &retune, &t->lr, &t->weight_decay, &t->momentum,
+                          &t->betas[0], &t->betas[1], &t->epsilon, &t->clip, &t->warmup,
+                          &t->lr_schedule, &t->lr_period, &t->lr_factor))
+        return NULL;
+    t->retune = retune;
+    views v;
+    if (view_all(FIRTH_TARGET_CPU, constants, &v)) {
         t->constants = v.named;
         t->constant_count = (int)PyTuple_GET_SIZE(constants);
         t->learn = names.items;
         t->learn_count = names.count;
         firth_py_with_config(config, open_with, &o);
     }
-    PyMem_Free((void *)names.items);
+    firth_py_free_names(&names);
     release(&v);
     return o.capsule;
 }
@@ -154,10 +157,10 @@ static PyObject *fit(PyObject *Py_UNUSED(module), PyObject *arguments) {
     listener l = {0};
     firth_fitting fitting = {.report = report, .data = &l, .stop = &l.stop};
     if (!PyArg_ParseTuple(arguments, "O&ydiO", to_trainer, &trainer, &fitting.checkpoint,
-                          &fitting.checkpoint_seconds, &fitting.workers, &l.callback))
+                          &fitting.checkpoint_every, &fitting.workers, &l.callback))
         return NULL;
     if (!*fitting.checkpoint) fitting.checkpoint = NULL;
-    l.steps_told = firth_get_history(trainer).steps_taken;
+    l.steps_told = firth_trainer_history(trainer).steps_taken;
     firth_error error;
     PyThreadState *thread = PyEval_SaveThread();
     firth_status status = firth_fit_frame(trainer, &fitting, &error);
@@ -173,7 +176,7 @@ static PyObject *validate(PyObject *Py_UNUSED(module), PyObject *capsule) {
     firth_figures figures = {0};
     firth_error error;
     PyThreadState *thread = PyEval_SaveThread();
-    firth_status status = firth_validate(trainer, &figures, &error);
+    firth_status status = firth_validate_trainer(trainer, &figures, &error);
     PyEval_RestoreThread(thread);
     return figures_or_error(status, figures, &error);
 }
@@ -190,7 +193,7 @@ static PyObject *copy_records(const void *records, int64_t count, size_t size) {
 static PyObject *copy_history(PyObject *Py_UNUSED(module), PyObject *capsule) {
     firth_trainer *trainer;
     if (!to_trainer(capsule, (void *)&trainer)) return NULL;
-    firth_history h = firth_get_history(trainer);
+    firth_history h = firth_trainer_history(trainer);
     return Py_BuildValue("NN", copy_records(h.steps, h.step_count, sizeof *h.steps),
                          copy_records(h.epochs, h.epoch_count, sizeof *h.epochs));
 }
@@ -220,7 +223,7 @@ static PyObject *use_file(PyObject *Py_UNUSED(module), PyObject *arguments) {
     PyThreadState *thread = PyEval_SaveThread();
     firth_status status = use == SAVE_MODEL ? firth_save_trained(trainer, model, path, &error)
                           : use == SAVE_CHECKPOINT ? firth_save_checkpoint(trainer, path, &error)
-                                                   : firth_resume(trainer, path, &error);
+                                                   : firth_resume_trainer(trainer, path, &error);
     PyEval_RestoreThread(thread);
     return outcome(status, &error);
 }

@@ -76,8 +76,7 @@ const firth_batch_plan *firth_plan_batches(firth_arena *arena, firth_columns out
         s->is_output = true;
         FIRTH_PUSH(arena, plan->outputs, s->index);
     }
-    int64_t size =
-        batching->last == FIRTH_LAST_PADDED ? batching->size : least(batching->size, rows);
+    int64_t size = batching->last == FIRTH_LAST_PAD ? batching->size : least(batching->size, rows);
     plan->room = size / batching->ranks + (size % batching->ranks != 0);
     plan->piece_rows = choose_piece_rows(plan);
     return plan;
@@ -141,7 +140,7 @@ static firth_status make_bin(firth_arena *arena, tray_state *t, const step *s, f
     bin *b = &t->bins[s->index];
     b->piece = (firth_piece){.column = s->column,
                              .seed = plan->batching.seed,
-                             .is_evaluation = plan->batching.is_evaluation,
+                             .evaluation = plan->batching.evaluation,
                              .inputs = FIRTH_NEW_ARRAY(arena, firth_data, s->inputs.count),
                              .row_inputs = FIRTH_NEW_ARRAY(arena, firth_data, s->inputs.count),
                              .storage = &b->storage,
@@ -319,7 +318,7 @@ static firth_status pad_rows(bin *b, int64_t count, int64_t padded, double paddi
 static firth_status finish_batch(firth_tray *tray, firth_error *error) {
     tray_state *t = tray->state;
     const firth_batch_plan *plan = t->plan;
-    bool pads = plan->batching.last == FIRTH_LAST_PADDED;
+    bool pads = plan->batching.last == FIRTH_LAST_PAD;
     int64_t count = tray->batch.count, padded = pads ? plan->room : count;
     for (int i = 0; i < plan->outputs.count; i++) {
         const step *s = plan->steps.items[plan->outputs.items[i]];

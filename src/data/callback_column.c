@@ -1,5 +1,6 @@
 /* Columns that the caller's functions compute, a row at a time. */
 #include "data/frame.h"
+#include "run/reserved.h"
 
 typedef struct callback {
     firth_row_function *function;
@@ -68,6 +69,7 @@ static firth_status add_callback(firth_arena *arena, firth_frame_version *versio
     if (!r->info || !r->callback.function)
         return FIRTH_REFUSE(error, "a column's description or callback is NULL");
     FIRTH_TRY(firth_check_column_name(r->info->name, error));
+    FIRTH_TRY(FIRTH_CHECK_RESERVED(r->info, r->info->name, error));
     FIRTH_TRY(firth_check_form(r->info, error));
     firth_columns inputs;
     FIRTH_TRY(firth_need_columns(arena, version, r->input_count, r->inputs, &inputs, error));

@@ -158,7 +158,7 @@ firth_status firth_put_row(firth_piece *piece, int64_t index, const firth_data *
 firth_row firth_row_of(const firth_piece *piece, int64_t index) {
     uint64_t key =
         firth_rekey(firth_rekey(piece->seed, piece->column->salt), (uint64_t)piece->epoch);
-    return (firth_row){piece->rows[index], piece->epoch, piece->is_evaluation,
+    return (firth_row){piece->rows[index], piece->epoch, piece->evaluation,
                        firth_rekey(key, (uint64_t)piece->rows[index])};
 }
 

@@ -64,7 +64,7 @@ struct firth_piece {
     const int64_t *rows;
     int64_t epoch;
     uint64_t seed;
-    bool is_evaluation;
+    bool evaluation;
 
     firth_data *inputs;     /* the first axis counts rows */
     firth_data *row_inputs; /* room for as many */

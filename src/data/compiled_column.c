@@ -34,7 +34,7 @@ static void feed_rows(firth_arena *arena, const run *r) {
         *fed = c->has_row_axis ? r->piece->inputs[i] : row;
         fed->elements = row.elements;
         if (c->has_row_axis) fed->shape[0] = r->count;
-        if (firth_input_info(c->module, c->feeds[i])->is_written)
+        if (firth_input_at(c->module, c->feeds[i])->is_written)
             fed->elements = firth_duplicate(arena, fed->elements, (size_t)firth_data_size(fed), 1);
     }
 }
@@ -42,7 +42,7 @@ static void feed_rows(firth_arena *arena, const run *r) {
 static bool is_fed(const run *r, const char *name) {
     const compiled *c = r->piece->column->data;
     for (int i = 0; i < r->piece->column->inputs.count; i++) {
-        const firth_info *input = firth_input_info(c->module, c->feeds[i]);
+        const firth_port_info *input = firth_input_at(c->module, c->feeds[i]);
         if (input->is_written && strcmp(input->name, name) == 0) return true;
     }
     return false;
@@ -53,7 +53,7 @@ static firth_status run_module(firth_arena *arena, const run *r, firth_error *er
     FIRTH_TRY(firth_shape_results(c->module, r->inputs, r->results, error));
     for (int i = 0; i < firth_result_count(c->module); i++) {
         firth_data *result = &r->results[i];
-        if (is_known(result) && !is_fed(r, firth_result_info(c->module, i)->name))
+        if (is_known(result) && !is_fed(r, firth_result_at(c->module, i)->name))
             result->elements = firth_allocate(arena, (size_t)firth_data_size(result), 1);
         else
             *result = (firth_data){0};
@@ -69,7 +69,7 @@ static firth_status keep_result(const run *r) {
     if (!result->rank || result->shape[0] != r->count)
         return firth_refuse_row(r->piece, r->first,
                                 "the first axis of '%s' does not count the rows",
-                                firth_result_info(c->module, c->result)->name);
+                                firth_result_at(c->module, c->result)->name);
     for (int64_t i = 0; i < r->count; i++) {
         firth_data row = firth_row_at(result, i);
         FIRTH_TRY(firth_put_row(r->piece, r->first + i, &row));
@@ -85,14 +85,8 @@ static firth_status compute_run(firth_arena *arena, void *data, firth_error *err
     feed_rows(arena, r);
     firth_status status = run_module(arena, r, error);
     status = status == FIRTH_OK ? keep_result(r) : firth_pass_failure(r->piece, r->first, status);
-    const firth_allocator *allocator = &module->allocator;
-    for (int i = 0; i < firth_result_count(module); i++) {
-        if (!r->results[i].is_allocated) continue;
-        if (allocator->release)
-            allocator->release(allocator->data, r->results[i].elements);
-        else
-            firth_free(r->results[i].elements);
-    }
+    for (int i = 0; i < firth_result_count(module); i++)
+        firth_free_data(&r->results[i]);
     return status;
 }
 
@@ -159,11 +153,11 @@ static firth_status choose_result(firth_arena *arena, compiled *c, const request
 
 /* Only a model's free first axis is trusted to keep rows apart. */
 static void find_row_axis(compiled *c, firth_column *column) {
-    const firth_info *result = firth_result_info(c->module, c->result);
+    const firth_port_info *result = firth_result_at(c->module, c->result);
     bool is_free = firth_is_model(c->module) && result->rank > 0 && result->shape[0] < 0;
     c->has_row_axis = true;
     for (int i = 0; i < column->inputs.count; i++) {
-        const firth_info *input = firth_input_info(c->module, c->feeds[i]);
+        const firth_port_info *input = firth_input_at(c->module, c->feeds[i]);
         c->has_row_axis &= input->rank == column->inputs.items[i]->info.rank + 1;
         is_free &= input->shape[0] == FIRTH_UNKNOWN_EXTENT;
     }
@@ -192,7 +186,7 @@ static firth_status try_zeros(firth_arena *arena, const compiled *c, firth_colum
 
 static firth_status shape_column(firth_arena *arena, const compiled *c, firth_column *column,
                                  firth_error *error) {
-    const firth_info *result = firth_result_info(c->module, c->result);
+    const firth_port_info *result = firth_result_at(c->module, c->result);
     firth_data form = {.dtype = result->dtype, .rank = result->rank};
     memcpy(form.shape, result->shape, sizeof form.shape);
     firth_arena *scratch = firth_child_arena(arena);
@@ -207,7 +201,7 @@ static firth_status shape_column(firth_arena *arena, const compiled *c, firth_co
 }
 
 static void unload(void *module) {
-    firth_unload(module);
+    firth_close_module(module);
 }
 
 static firth_status add_compiled(firth_arena *arena, firth_frame_version *version, const void *data,
@@ -223,7 +217,7 @@ static firth_status add_compiled(firth_arena *arena, firth_frame_version *versio
     FIRTH_TRY(match_inputs(arena, c, r->column.name, inputs, error));
     FIRTH_TRY(choose_result(arena, c, r, error));
     for (int i = 0; i < inputs.count; i++) {
-        firth_dtype dtype = firth_input_info(c->module, c->feeds[i])->dtype;
+        firth_dtype dtype = firth_input_at(c->module, c->feeds[i])->dtype;
         FIRTH_TRY(firth_check_stated(&inputs.items[i]->info, error));
         if (dtype) inputs.items[i] = firth_cast_column(arena, inputs.items[i], dtype);
     }

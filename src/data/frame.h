@@ -61,6 +61,14 @@ firth_status firth_need_inputs(firth_arena *arena, const firth_frame_version *ve
 int64_t firth_epoch_rows(const firth_frame_version *version); /* or FIRTH_UNKNOWN_ROWS */
 firth_status firth_need_rows(const firth_frame_version *version, int64_t *rows, firth_error *error);
 
+/* Writes `reason` as an error at the place that a column's row comes from: a file and line, an
+ * image, or else the row's number. */
+void firth_blame_row(const firth_frame *frame, const char *column, int64_t row, const char *reason,
+                     firth_error *error);
+
+/* The number of the row that the last next or peek has failed at, or -1. */
+int64_t firth_failed_row(const firth_iterator *iterator);
+
 /* For a GPU, each batch is assembled in pinned memory, and uploaded by whoever has computed it. */
 firth_status firth_open_iterator_for(firth_target device, const firth_frame *frame,
                                      const firth_batching *batching, firth_iterator **iterator,

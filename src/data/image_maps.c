@@ -251,7 +251,7 @@ static void copy_window(const image *from, int64_t top, int64_t left, const imag
 static firth_status crop(firth_piece *piece) {
     const cropping *c = piece->column->data;
     FIRTH_TRY(shape_images(piece, c->sides[0], c->sides[1]));
-    bool is_random = piece->column->transform->is_random && !piece->is_evaluation;
+    bool is_random = piece->column->transform->is_random && !piece->evaluation;
     for (int64_t i = 0; i < piece->count; i++) {
         image from = image_at(&piece->inputs[0], i), to = image_at(&piece->result, i);
         firth_row row = firth_row_of(piece, i);
@@ -262,7 +262,7 @@ static firth_status crop(firth_piece *piece) {
                 return firth_refuse_row(
                     piece, i, "the image is %" PRId64 "x%" PRId64 ", which is too small for %s",
                     from.height, from.width, piece->column->transform->text);
-            double draw = firth_draw(&row, (uint64_t)axis);
+            double draw = firth_draw_uniform(&row, (uint64_t)axis);
             corner[axis] =
                 (is_random ? (int64_t)(draw * (double)(slack + 1)) : slack / 2) - c->padding;
         }
@@ -296,7 +296,7 @@ static firth_status flip(firth_piece *piece, bool is_vertical) {
     for (int64_t i = 0; i < piece->count; i++) {
         image from = image_at(&piece->inputs[0], i), to = image_at(&piece->result, i);
         firth_row row = firth_row_of(piece, i);
-        if (piece->is_evaluation || !to.width || firth_draw(&row, is_vertical) < 0.5) {
+        if (piece->evaluation || !to.width || firth_draw_uniform(&row, is_vertical) < 0.5) {
             memcpy(to.data.elements, from.data.elements, (size_t)firth_data_size(&to.data));
             continue;
         }
@@ -355,7 +355,7 @@ typedef struct recolouring {
 static recolouring draw_recolouring(const double *amounts, const firth_row *row, const image *im) {
     double change[JITTERS];
     for (int i = 0; i < JITTERS; i++)
-        change[i] = amounts[i] * (2 * firth_draw(row, (uint64_t)i) - 1);
+        change[i] = amounts[i] * (2 * firth_draw_uniform(row, (uint64_t)i) - 1);
     double brightness = 1 + change[BRIGHTNESS], gain = brightness * (1 + change[CONTRAST]);
     if (im->planes < COLOURS)
         return (recolouring){1, {{gain}}, (brightness - gain) * mean_of_plane(im, 0)};
@@ -394,7 +394,7 @@ static firth_status jitter(firth_piece *piece) {
     FIRTH_TRY(firth_shape_like_input(piece));
     memcpy(piece->result.elements, piece->inputs[0].elements,
            (size_t)firth_data_size(&piece->result));
-    for (int64_t i = 0; !piece->is_evaluation && i < piece->count; i++) {
+    for (int64_t i = 0; !piece->evaluation && i < piece->count; i++) {
         image from = image_at(&piece->inputs[0], i), to = image_at(&piece->result, i);
         if (from.planes < 1 || from.planes > COLOURS + 1)
             return firth_refuse_row(piece, i, "jitter takes 1 to 4 channels, not %" PRId64,

@@ -4,6 +4,7 @@
 #include "data/assembly.h"
 #include "data/frame.h"
 #include "run/fork.h"
+#include "run/reserved.h"
 #include "run/waiting.h"
 
 #include <inttypes.h>
@@ -53,7 +54,7 @@ static slot *slot_of(const firth_iterator *it, int64_t number) {
 }
 
 static bool has_batch_at(const firth_iterator *it, firth_cursor cursor) {
-    int64_t needed = it->batching.last == FIRTH_LAST_DROPPED ? it->batching.size : 1;
+    int64_t needed = it->batching.last == FIRTH_LAST_DROP ? it->batching.size : 1;
     return it->rows - cursor.position >= needed;
 }
 
@@ -106,7 +107,7 @@ static void plan_slot(firth_iterator *it) {
     it->planned_cursor = after_batch(it, s->cursor);
     set_state(s, it->streams ? QUEUED : EMPTY);
     if (!it->streams) return;
-    firth_stream *stream = it->streams[number % it->batching.stream_count];
+    firth_stream *stream = it->streams[number % it->batching.workers];
     if (it->owns_streams) firth_reset_stream(stream, NULL); /* after a fork */
     if (firth_queue_work(stream, fill_slot, finish_slot, s, NULL) != FIRTH_OK) set_state(s, EMPTY);
 }
@@ -183,7 +184,7 @@ void firth_lend_team(firth_iterator *iterator, firth_team team) {
         iterator->slots[i].tray.team = team;
 }
 
-firth_status firth_seek(firth_iterator *iterator, firth_cursor cursor, firth_error *error) {
+firth_status firth_seek_cursor(firth_iterator *iterator, firth_cursor cursor, firth_error *error) {
     firth_error ignored;
     if (!error) error = &ignored;
     FIRTH_TRY(check_iterator(iterator, error));
@@ -200,14 +201,14 @@ firth_status firth_seek(firth_iterator *iterator, firth_cursor cursor, firth_err
     return FIRTH_OK;
 }
 
-firth_cursor firth_tell(const firth_iterator *iterator) {
+firth_cursor firth_tell_cursor(const firth_iterator *iterator) {
     return iterator ? iterator->cursor : (firth_cursor){0};
 }
 
 int64_t firth_batch_count(const firth_iterator *iterator) {
     if (!iterator) return 0;
     int64_t rows = iterator->rows, size = iterator->batching.size;
-    return rows / size + (rows % size && iterator->batching.last != FIRTH_LAST_DROPPED);
+    return rows / size + (rows % size && iterator->batching.last != FIRTH_LAST_DROP);
 }
 
 int64_t firth_failed_row(const firth_iterator *iterator) {
@@ -217,19 +218,20 @@ int64_t firth_failed_row(const firth_iterator *iterator) {
 /* Opening and closing */
 
 static firth_status settle_batching(firth_batching *b, firth_error *error) {
+    FIRTH_TRY(FIRTH_CHECK_RESERVED(b, "batching", error));
     if (!b->size) b->size = 1;
     if (!b->ranks) b->ranks = 1;
-    if (!b->stream_count) b->stream_count = 1;
+    if (!b->workers) b->workers = 1;
     if (b->size < 0) return FIRTH_REFUSE(error, "a batch cannot have %" PRId64 " rows", b->size);
     if (b->rank < 0 || b->rank >= b->ranks)
         return FIRTH_REFUSE(error, "there is no rank %d of %d; the first is 0", b->rank, b->ranks);
-    if ((unsigned)b->last > FIRTH_LAST_PADDED)
+    if ((unsigned)b->last > FIRTH_LAST_PAD)
         return FIRTH_REFUSE(error, "the last batch must be short, dropped or padded");
     if (b->prefetch < 0 || b->prefetch > MOST_PREFETCH)
         return FIRTH_REFUSE(error, "prefetch must be from 0 to %d batches", MOST_PREFETCH);
-    if (b->stream_count < 0 || b->stream_count > MOST_STREAMS)
-        return FIRTH_REFUSE(error, "there must be from 1 to %d streams", MOST_STREAMS);
-    for (int i = 0; b->streams && i < b->stream_count; i++)
+    if (b->workers < 0 || b->workers > MOST_STREAMS)
+        return FIRTH_REFUSE(error, "there must be from 1 to %d workers", MOST_STREAMS);
+    for (int i = 0; b->streams && i < b->workers; i++)
         if (!b->streams[i]) return FIRTH_REFUSE(error, "stream %d is NULL", i);
     return FIRTH_OK;
 }
@@ -240,10 +242,10 @@ static void close_stream(void *stream) {
 
 static firth_status open_streams(firth_iterator *it, firth_error *error) {
     const firth_batching *b = &it->batching;
-    it->streams = FIRTH_NEW_ARRAY(it->arena, firth_stream *, b->stream_count);
+    it->streams = FIRTH_NEW_ARRAY(it->arena, firth_stream *, b->workers);
     it->owns_streams = !b->streams;
     FIRTH_TRY(check_iterator(it, error));
-    for (int i = 0; i < b->stream_count; i++) {
+    for (int i = 0; i < b->workers; i++) {
         if (b->streams) {
             it->streams[i] = b->streams[i];
         } else {

@@ -25,7 +25,7 @@ uint64_t firth_rekey_by_text(uint64_t key, const char *text) {
     return key;
 }
 
-double firth_draw(const firth_row *row, uint64_t index) {
+double firth_draw_uniform(const firth_row *row, uint64_t index) {
     return row ? (double)(firth_rekey(row->key, index) >> 11) * 0x1p-53 : 0;
 }
 

@@ -3,7 +3,7 @@
 #include "data/frame.h"
 #include "run/data.h"
 
-#include <firth_arrow.h>
+#include <firth.h>
 
 #include <inttypes.h>
 #include <stdatomic.h>

@@ -101,7 +101,12 @@ static firth_status add_stack(firth_arena *arena, firth_frame_version *version, 
 }
 
 firth_status firth_add_stack(firth_frame *frame, const char *name, int input_count,
-                             const char *const *inputs, bool joins, firth_error *error) {
-    return firth_edit_frame(frame, add_stack, &(request){{name, input_count, inputs}, joins},
+                             const char *const *inputs, firth_error *error) {
+    return firth_edit_frame(frame, add_stack, &(request){{name, input_count, inputs}, false},
                             error);
+}
+
+firth_status firth_add_join(firth_frame *frame, const char *name, int input_count,
+                            const char *const *inputs, firth_error *error) {
+    return firth_edit_frame(frame, add_stack, &(request){{name, input_count, inputs}, true}, error);
 }

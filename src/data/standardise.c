@@ -64,7 +64,7 @@ static firth_status add_sample(const firth_mapping *m, firth_arena *arena, momen
     while (order.count && order.items[order.count - 1].kind != FIRTH_STRIDED)
         order.count--;
     firth_batching batching = {
-        .size = choose_batch_size(&m->sample_input->info), .ranks = 1, .is_evaluation = true};
+        .size = choose_batch_size(&m->sample_input->info), .ranks = 1, .evaluation = true};
     firth_columns outputs = firth_one_column(arena, m->sample_input);
     firth_tray tray;
     FIRTH_TRY(firth_make_tray(arena, firth_plan_batches(arena, outputs, order, rows, &batching),

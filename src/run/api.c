@@ -1,6 +1,7 @@
 /* The functions of <firth.h> that load and inspect a module. */
 #include "driver/derived.h"
 #include "run/compiler_thread.h"
+#include "run/data.h"
 #include "run/derivative_call.h"
 #include "run/device.h"
 #include "run/network_module.h"
@@ -41,30 +42,6 @@ static firth_status take_sources(firth_c_job *job, const firth_config *config, f
     return FIRTH_OK;
 }
 
-static firth_strings without_repeats(firth_arena *arena, firth_strings words) {
-    firth_strings names = {0};
-    FIRTH_EACH (word, words)
-        if (!firth_has_string(names, *word)) FIRTH_PUSH(arena, names, *word);
-    return names;
-}
-
-static firth_strings split_names(firth_arena *arena, const char *list) {
-    return without_repeats(arena, list && *list ? firth_split(arena, list) : (firth_strings){0});
-}
-
-static firth_status take_derivative(firth_c_job *job, const firth_config *config,
-                                    firth_error *error) {
-    firth_arena *arena = job->arena;
-    firth_options *o = &job->options;
-    o->derivative = (firth_derivative){
-        split_names(arena, config->vjp), split_names(arena, config->jvp),
-        split_names(arena, config->jacobian), .tape_budget = config->tape_budget};
-    if (config->tape_budget < 0) return REFUSE(error, "tape_budget cannot be negative");
-    FIRTH_TRY(
-        copy_strings(arena, "extents", config->extents, config->extent_count, &o->extents, error));
-    return firth_check_derivative(o, "", error);
-}
-
 /* A caller finds a result or an input by its place in such a list. */
 static firth_status copy_names(firth_arena *arena, const char *what, const char *const *names,
                                int count, firth_strings *copies, firth_error *error) {
@@ -75,19 +52,24 @@ static firth_status copy_names(firth_arena *arena, const char *what, const char 
     return FIRTH_OK;
 }
 
-static firth_status take_part(firth_c_job *job, const firth_config *config, firth_error *error) {
+static firth_status take_derivative(firth_c_job *job, const firth_config *c, firth_error *error) {
     firth_arena *arena = job->arena;
     firth_options *o = &job->options;
-    FIRTH_TRY(copy_names(arena, "wanted", config->wanted, config->wanted_count, &o->only, error));
-    FIRTH_TRY(copy_names(arena, "given", config->given, config->given_count, &o->given, error));
-    firth_strings listed = {0};
-    if (config->only && *config->only) listed = firth_split(arena, config->only);
-    if (listed.count && o->only.count) return REFUSE(error, "give either only or wanted, not both");
-    if (listed.count) o->only = listed;
-    if (!firth_has_derivative(&o->derivative)) return FIRTH_OK;
-    o->derivative.only = o->only;
-    o->only = (firth_strings){0};
-    return FIRTH_OK;
+    firth_derivative *d = &o->derivative;
+    FIRTH_TRY(copy_names(arena, "vjp", c->vjp, c->vjp_count, &d->vjp, error));
+    FIRTH_TRY(copy_names(arena, "jvp", c->jvp, c->jvp_count, &d->jvp, error));
+    FIRTH_TRY(copy_names(arena, "jacobian", c->jacobian, c->jacobian_count, &d->jacobian, error));
+    FIRTH_TRY(copy_strings(arena, "extents", c->extents, c->extent_count, &o->extents, error));
+    if (c->tape_budget < 0) return REFUSE(error, "tape_budget cannot be negative");
+    d->tape_budget = c->tape_budget;
+    return firth_check_derivative(o, "", error);
+}
+
+static firth_status take_part(firth_c_job *job, const firth_config *config, firth_error *error) {
+    firth_options *o = &job->options;
+    firth_strings *only = firth_has_derivative(&o->derivative) ? &o->derivative.only : &o->only;
+    FIRTH_TRY(copy_names(job->arena, "only", config->only, config->only_count, only, error));
+    return copy_names(job->arena, "given", config->given, config->given_count, &o->given, error);
 }
 
 static firth_status take_options(firth_c_job *job, const firth_config *config, firth_error *error) {
@@ -100,9 +82,9 @@ static firth_status take_options(firth_c_job *job, const firth_config *config, f
     if (config->threads < 0 || config->threads > FIRTH_MOST_THREADS)
         return REFUSE(error, "threads is from 0 to %d, not %d", FIRTH_MOST_THREADS,
                       config->threads);
-    if (config->plan_streams < 0 || config->plan_streams > FIRTH_MOST_STREAMS)
+    if (config->streams < 0 || config->streams > FIRTH_MOST_STREAMS)
         return REFUSE(error, "a plan has from 0 to %d streams, not %d", FIRTH_MOST_STREAMS,
-                      config->plan_streams);
+                      config->streams);
     if (config->capacity < 0 || config->tokens < 0)
         return REFUSE(error, "%s cannot be negative", config->tokens < 0 ? "tokens" : "capacity");
     if (config->size_count < 0) return REFUSE(error, "the count of sizes cannot be negative");
@@ -110,9 +92,9 @@ static firth_status take_options(firth_c_job *job, const firth_config *config, f
         return REFUSE(error, "an allocator needs both of its functions");
     job->is_native = strcmp(cpu, "native") == 0;
     o->threads = config->threads;
-    o->streams = config->plan_streams;
+    o->streams = config->streams;
     o->exact = config->exact;
-    o->keeps_queues = config->keeps_queues || config->capacity;
+    o->keeps_queues = config->queues || config->capacity;
     o->capacity = config->capacity;
     o->verify = firth_wants_verifier();
     if (config->entry)
@@ -133,7 +115,7 @@ static firth_status take_target(firth_options *o, const firth_config *config, fi
     if (config->tf32 && config->target != FIRTH_TARGET_CUDA)
         return REFUSE(error, "tf32 is only for the target cuda");
     if (config->tf32 && config->exact) return REFUSE(error, "give either tf32 or exact, not both");
-    if (config->target == FIRTH_TARGET_INTERPRETER) return FIRTH_OK;
+    if (config->target == FIRTH_TARGET_INTERP) return FIRTH_OK;
     o->target = config->target;
     o->allows_tf32 = config->tf32;
     if (firth_is_for_gpu(o) && config->cpu) return REFUSE(error, "a GPU's code is for no cpu");
@@ -158,6 +140,7 @@ static firth_status take_schedule(firth_c_job *job, const firth_config *config,
 }
 
 firth_status firth_take_config(firth_c_job *job, const firth_config *config, firth_error *error) {
+    FIRTH_TRY(FIRTH_CHECK_RESERVED(config, "config", error));
     FIRTH_TRY(take_options(job, config, error));
     FIRTH_TRY(take_target(&job->options, config, error));
     FIRTH_TRY(take_derivative(job, config, error));
@@ -197,13 +180,13 @@ static firth_status load_network(const firth_c_job *job, const loading *l, firth
     FIRTH_TRY(firth_read_network(job, &network, error));
     FIRTH_TRY(firth_open_network_module(job, network, l->config->tokens, l->module, error));
     FIRTH_TRY(pick_results(job, l->module, error));
-    return firth_build_network_module(job, l->config->target == FIRTH_TARGET_INTERPRETER, l->module,
+    return firth_build_network_module(job, l->config->target == FIRTH_TARGET_INTERP, l->module,
                                       error);
 }
 
 static firth_status load_function(const firth_c_job *job, const loading *l, firth_error *error) {
     FIRTH_TRY(firth_open_c_module(job, l->module, error));
-    return firth_build_c_module(l->config->target == FIRTH_TARGET_INTERPRETER, l->module, error);
+    return firth_build_c_module(l->config->target == FIRTH_TARGET_INTERP, l->module, error);
 }
 
 static firth_status load_model(const firth_c_job *job, const firth_model_file *file,
@@ -228,10 +211,16 @@ static firth_status load(firth_arena *arena, void *data, firth_error *error) {
     if (!job.network) FIRTH_TRY(firth_choose_model(&job, &model, error));
     if (!model && job.options.given.count)
         return REFUSE(error, "only a model has inner values to give");
-    if (!model) job.options.only = without_repeats(arena, job.options.only);
     if (job.network) return load_network(&job, l, error);
     if (!model) return load_function(&job, l, error);
-    return load_model(&job, model, l->module, l->config->target == FIRTH_TARGET_INTERPRETER, error);
+    return load_model(&job, model, l->module, l->config->target == FIRTH_TARGET_INTERP, error);
+}
+
+static void number_ports(firth_module *module) {
+    for (int i = 0; i < firth_input_count(module); i++)
+        module->inputs.items[i].index = i;
+    for (int i = 0; i < firth_result_count(module); i++)
+        module->results.items[module->picked.count ? module->picked.items[i] : i].index = i;
 }
 
 static firth_status load_to_keep(void *data, firth_progress progress, firth_error *error) {
@@ -240,15 +229,17 @@ static firth_status load_to_keep(void *data, firth_progress progress, firth_erro
     firth_arena *arena;
     FIRTH_TRY(firth_keep_arena(load, l, &arena, error));
     l->module->arena = arena;
+    number_ports(l->module);
     if (l->module->session) l->module->session->model.job.progress = l->config->progress;
     return FIRTH_OK;
 }
 
-firth_status firth_load(const firth_config *config, firth_module **module, firth_error *error) {
+firth_status firth_open_module(const firth_config *config, firth_module **module,
+                               firth_error *error) {
     firth_error ignored;
     if (!error) error = &ignored;
     if (!config || !module)
-        return REFUSE(error, "firth_load needs a config and a place for the module");
+        return REFUSE(error, "firth_open_module needs a config and a place for the module");
     *module = NULL;
     loading l = {.config = config};
     FIRTH_TRY(firth_on_compiler_thread(load_to_keep, &l, config->progress, error));
@@ -260,7 +251,7 @@ void firth_hold_module(firth_module *module) {
     atomic_fetch_add(&module->holds, 1);
 }
 
-void firth_unload(firth_module *module) {
+void firth_close_module(firth_module *module) {
     if (module && atomic_fetch_sub(&module->holds, 1) == 0) firth_drop_arena(module->arena);
 }
 
@@ -281,13 +272,28 @@ int firth_result_count(const firth_module *module) {
     return module->picked.count ? module->picked.count : module->results.count;
 }
 
-const firth_info *firth_input_info(const firth_module *module, int index) {
+const firth_port_info *firth_input_at(const firth_module *module, int index) {
     return index >= 0 && index < firth_input_count(module) ? &module->inputs.items[index] : NULL;
 }
 
-const firth_info *firth_result_info(const firth_module *module, int index) {
+const firth_port_info *firth_result_at(const firth_module *module, int index) {
     if (index < 0 || index >= firth_result_count(module)) return NULL;
     return &module->results.items[module->picked.count ? module->picked.items[index] : index];
+}
+
+static const firth_port_info *find_named(const firth_port_info *at(const firth_module *, int),
+                                         const firth_module *module, const char *name) {
+    for (int i = 0; name && at(module, i); i++)
+        if (strcmp(at(module, i)->name, name) == 0) return at(module, i);
+    return NULL;
+}
+
+const firth_port_info *firth_input_named(const firth_module *module, const char *name) {
+    return find_named(firth_input_at, module, name);
+}
+
+const firth_port_info *firth_result_named(const firth_module *module, const char *name) {
+    return find_named(firth_result_at, module, name);
 }
 
 bool firth_is_model(const firth_module *module) {

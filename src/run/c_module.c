@@ -20,12 +20,12 @@ typedef struct firth_c_module {
 
 /* Opening */
 
-static firth_info describe(const firth_signature *signature, int index) {
+static firth_port_info describe(const firth_signature *signature, int index) {
     const firth_port *port = &signature->ports.items[index];
     bool is_size = !port->rank && firth_is_size(signature, index);
-    firth_info info = {port->name, firth_dtype_of(port->type), port->rank,
-                       .is_optional = port->initial || is_size || !port->reach.needs_input,
-                       .is_written = port->reach.is_written && !port->is_returned};
+    firth_port_info info = {port->name, firth_dtype_of(port->type), port->rank,
+                            .is_optional = port->initial || is_size || !port->reach.needs_input,
+                            .is_written = port->reach.is_written && !port->is_returned};
     if (port->rank == 1 && !port->extents[0]) info.rank = FIRTH_UNKNOWN_RANK;
     for (int axis = 0; axis < info.rank; axis++) {
         const firth_node *extent = port->extents[axis];
@@ -49,7 +49,7 @@ static firth_status check_wanted(firth_arena *arena, const firth_signature *sign
 
 static void add_result(firth_arena *arena, int port, firth_module *module) {
     firth_c_module *c = module->function;
-    firth_info info = describe(&c->program.signature, port);
+    firth_port_info info = describe(&c->program.signature, port);
     info.is_optional = false;
     FIRTH_PUSH(arena, module->results, info);
     bool is_the_programs = c->program.signature.ports.items[port].is_returned && c->program.subject;
@@ -63,7 +63,7 @@ static firth_status list_ports(firth_arena *arena, firth_strings wanted, firth_m
     FIRTH_TRY(check_wanted(arena, signature, wanted, error));
     for (int i = 0; i < signature->ports.count; i++) {
         const firth_port *port = &signature->ports.items[i];
-        firth_info info = describe(signature, i);
+        firth_port_info info = describe(signature, i);
         if (!info.dtype)
             return firth_fail(error, port->location, FIRTH_UNSUPPORTED,
                               "%s is long double, which only the firth command can pass",
@@ -263,13 +263,11 @@ static firth_status fill_storage(const invocation *in, int index, firth_error *e
 
 static void hand_over(const invocation *in, int index) {
     int port = in->c->result_ports.items[index];
-    firth_data *result = &in->call->results[index], *made = &in->made[index];
-    if (!result->elements) {
-        *result = firth_data_of(&in->arrays[port]);
-        result->device = made->elements ? made->device : in->places[port];
-        if (made->elements) result->elements = made->elements;
-    }
-    result->is_allocated = made->elements;
+    firth_data value = firth_data_of(&in->arrays[port]), *made = &in->made[index];
+    value.device = made->elements ? made->device : in->places[port];
+    if (made->elements) value.elements = made->elements;
+    firth_hand_over(&in->call->results[index], value,
+                    made->elements ? &in->call->module->allocator : NULL);
     made->elements = NULL;
 }
 

@@ -5,7 +5,6 @@
 #include "run/session.h"
 
 #include <fenv.h>
-#include <stdlib.h>
 #include <string.h>
 
 #define REFUSE(call, where, ...) firth_fail((call)->error, where, FIRTH_BAD_INPUT, __VA_ARGS__)
@@ -26,7 +25,7 @@ static bool is_in_place(const firth_module_call *call, int input, int result) {
 }
 
 static firth_status fail_overlap(const firth_module_call *call, int result, const char *role,
-                                 const firth_info *other) {
+                                 const firth_port_info *other) {
     return REFUSE(call, call->module->location,
                   "the storage of the result '%s' overlaps the %s '%s'",
                   call->module->results.items[result].name, role, other->name);
@@ -47,10 +46,13 @@ static firth_status check_apart(const firth_module_call *call, int result) {
 
 static firth_status check_places(const firth_module_call *call, const firth_data *all,
                                  firth_infos infos) {
-    for (int i = 0; i < infos.count; i++)
+    for (int i = 0; i < infos.count; i++) {
+        const char *name = infos.items[i].name;
+        FIRTH_TRY(FIRTH_CHECK_RESERVED(&all[i], name, call->error));
         if (all[i].device)
-            FIRTH_TRY(firth_check_place(&all[i], call->module->device, infos.items[i].name,
-                                        call->module->location, call->error));
+            FIRTH_TRY(firth_check_place(&all[i], call->module->device, name, call->module->location,
+                                        call->error));
+    }
     return FIRTH_OK;
 }
 
@@ -100,10 +102,10 @@ static firth_status call_and_pick(firth_arena *arena, void *data, firth_error *e
     if (!firth_gives_results(status)) return status;
     for (int i = 0; i < module->picked.count; i++) {
         picked[i] = whole.results[module->picked.items[i]];
-        whole.results[module->picked.items[i]].elements = NULL;
+        whole.results[module->picked.items[i]].is_allocated = false;
     }
     for (int i = 0; i < module->results.count; i++)
-        firth_give_back_memory(&module->allocator, whole.results[i].elements);
+        firth_free_data(&whole.results[i]);
     return status;
 }
 
@@ -127,8 +129,4 @@ firth_status firth_run_until(firth_module *module, const firth_data *inputs, fir
 firth_status firth_shape_results(firth_module *module, const firth_data *inputs,
                                  firth_data *results, firth_error *error) {
     return call_for_caller((firth_module_call){module, inputs, results, true, .error = error});
-}
-
-void firth_free(void *elements) {
-    free(elements);
 }

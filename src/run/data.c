@@ -30,6 +30,7 @@ static const char *find_flaw(const firth_data *data) {
 
 firth_status firth_check_data(const firth_data *data, const char *name, firth_location where,
                               firth_error *error) {
+    FIRTH_TRY(FIRTH_CHECK_RESERVED(data, name, error));
     const char *flaw = find_flaw(data);
     return flaw ? firth_fail(error, where, FIRTH_BAD_INPUT, "'%s' %s", name, flaw) : FIRTH_OK;
 }
@@ -52,6 +53,14 @@ firth_status firth_check_storage(const firth_data *storage, const firth_data *re
         firth_name_dtype(result->dtype), firth_show_shape(result->rank, result->shape, NULL).text,
         firth_name_dtype(storage->dtype),
         firth_show_shape(storage->rank, storage->shape, NULL).text);
+}
+
+void firth_hand_over(firth_data *result, firth_data value, const firth_allocator *owner) {
+    if (result->elements) return;
+    *result = value;
+    result->is_allocated = owner;
+    result->release = owner ? owner->release : NULL;
+    result->release_data = owner ? owner->data : NULL;
 }
 
 bool firth_data_overlap(const firth_data *a, const firth_data *b) {

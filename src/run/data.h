@@ -4,7 +4,7 @@
 
 #include "arrays/array.h"
 #include "base/dtype.h"
-#include "base/status.h"
+#include "run/reserved.h"
 
 /* In bytes. -1 if an extent is negative or the size overflows. */
 int64_t firth_data_size(const firth_data *data);
@@ -20,6 +20,10 @@ firth_status firth_check_host_data(const firth_data *data, const char *name, fir
 /* That the caller's storage has the dtype and shape of `result`, where those are known. */
 firth_status firth_check_storage(const firth_data *storage, const firth_data *result,
                                  const char *name, firth_location where, firth_error *error);
+
+/* Sets a result, unless the caller gave storage for it. `owner` has allocated the elements for the
+ * caller to free, or is NULL if they are the caller's already. */
+void firth_hand_over(firth_data *result, firth_data value, const firth_allocator *owner);
 
 /* Do they share a byte? False if either is no tensor. */
 bool firth_data_overlap(const firth_data *a, const firth_data *b);

@@ -25,7 +25,7 @@ static bool has_shape(const firth_data *data, const firth_data *wanted) {
     return fits;
 }
 
-static firth_status check_given(const binder *b, const char *kind, const firth_info *info,
+static firth_status check_given(const binder *b, const char *kind, const firth_port_info *info,
                                 const firth_data *given, const firth_data *wanted) {
     FIRTH_TRY(firth_check_data(given, info->name, b->module->location, b->error));
     if (given->dtype == wanted->dtype && has_shape(given, wanted)) return FIRTH_OK;
@@ -37,7 +37,7 @@ static firth_status check_given(const binder *b, const char *kind, const firth_i
 }
 
 static firth_status bind_weight(const binder *b, int index) {
-    const firth_info *info = &b->module->inputs.items[index];
+    const firth_port_info *info = &b->module->inputs.items[index];
     const firth_data *given = &b->run->call->inputs[index];
     firth_data *weight = &b->inputs[index];
     *weight = (firth_data){info->dtype, info->rank, .elements = (void *)info->initial};
@@ -171,8 +171,7 @@ static firth_status make_seed(const binder *b, int index, const firth_tensor_por
 static void hand_over_seed(const binder *b, int index, const firth_tensor_port *port) {
     firth_data *result = result_of_seed(b, index, port);
     if (!result) return;
-    *result = b->inputs[index];
-    result->is_allocated = b->rooms[index].made;
+    firth_hand_over(result, b->inputs[index], &b->module->allocator);
     b->rooms[index].made = NULL;
 }
 
@@ -180,7 +179,7 @@ static void hand_over_seed(const binder *b, int index, const firth_tensor_port *
 
 /* Where a plain call would fall back on the user's own loops. */
 static firth_status check_apart(const binder *b) {
-    const firth_info *infos = b->module->inputs.items;
+    const firth_port_info *infos = b->module->inputs.items;
     for (int i = 0; i < b->ports->first_weight; i++)
         for (int j = 0; infos[i].is_written && j < b->module->inputs.count; j++)
             if (j != i && firth_data_overlap(&b->inputs[i], &b->inputs[j]))

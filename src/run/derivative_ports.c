@@ -18,15 +18,15 @@ typedef FIRTH_LIST(int) indices;
 
 void firth_add_weight(firth_arena *arena, firth_module *module, const firth_tensor_port *port,
                       const void *elements) {
-    firth_info info = {port->name, port->dtype, port->rank, .is_optional = true,
-                       .initial = elements};
+    firth_port_info info = {port->name, port->dtype, port->rank, .is_optional = true,
+                            .initial = elements};
     for (int axis = 0; axis < port->rank; axis++)
         info.shape[axis] = port->axes[axis].extent;
     FIRTH_PUSH(arena, module->inputs, info);
 }
 
 /* A model need not declare the type of a result. */
-static bool may_count(const firth_info *info) {
+static bool may_count(const firth_port_info *info) {
     return info->dtype == FIRTH_FLOAT32 || info->dtype == FIRTH_FLOAT64 || !info->dtype;
 }
 
@@ -51,7 +51,7 @@ static firth_status check_varied(const lister *l, const firth_c_job *job, const 
         return REFUSE(l, "%s has no input or weight named '%s'; its floating inputs are: %s%s",
                       l->entry, name, list_names(l, l->module->inputs, true),
                       advise_on_weights(job));
-    const firth_info *info = &l->module->inputs.items[i];
+    const firth_port_info *info = &l->module->inputs.items[i];
     if (may_count(info)) return FIRTH_OK;
     return REFUSE(l, "%s is %s, but a derivative needs float32 or float64", name,
                   firth_name_dtype(info->dtype));
@@ -61,7 +61,7 @@ static firth_status check_varied(const lister *l, const firth_c_job *job, const 
 static indices find_counted(const lister *l, firth_strings only) {
     indices named = {0}, all = {0};
     for (int i = 0; i < l->module->results.count; i++) {
-        const firth_info *info = &l->module->results.items[i];
+        const firth_port_info *info = &l->module->results.items[i];
         if (!may_count(info) || firth_find_info(l->module->results, info->name) != i) continue;
         FIRTH_PUSH(l->arena, all, i);
         if (firth_has_string(only, info->name)) FIRTH_PUSH(l->arena, named, i);
@@ -71,13 +71,14 @@ static indices find_counted(const lister *l, firth_strings only) {
 
 /* A seed or a result like the port, unless there is one already, as for an input that is written.
  */
-static firth_status add_port(const lister *l, bool is_seed, const char *name, firth_info model,
+static firth_status add_port(const lister *l, bool is_seed, const char *name, firth_port_info model,
                              firth_kin kin) {
     firth_infos *infos = is_seed ? &l->module->inputs : &l->module->results;
     if (firth_find_info(*infos, name) >= 0)
         return REFUSE(l, "%s already has %s named %s, which is the name of a derivative", l->entry,
                       is_seed ? "an input" : "a result", name);
-    firth_info info = {name, model.dtype, model.rank, .is_optional = is_seed, .of = model.name};
+    firth_port_info info = {name, model.dtype, model.rank, .is_optional = is_seed,
+                            .of = model.name};
     memcpy(info.shape, model.shape, sizeof info.shape);
     memcpy((void *)info.labels, (void *)model.labels, sizeof info.labels);
     FIRTH_PUSH(l->arena, *infos, info);
@@ -98,7 +99,7 @@ static firth_status add_for_inputs(const lister *l, bool are_seeds, const char *
 static firth_status add_for_results(const lister *l, bool are_seeds, const char *prefix,
                                     indices counted) {
     FIRTH_EACH (i, counted) {
-        firth_info result = l->module->results.items[*i];
+        firth_port_info result = l->module->results.items[*i];
         FIRTH_TRY(add_port(l, are_seeds, firth_format(l->arena, "%s%s", prefix, result.name),
                            result, l->ports->results.items[*i]));
     }
@@ -108,7 +109,7 @@ static firth_status add_for_results(const lister *l, bool are_seeds, const char 
 static firth_status add_jacobians(const lister *l, firth_strings names, indices counted) {
     FIRTH_EACH (i, counted)
         FIRTH_EACH (name, names) {
-            firth_info result = l->module->results.items[*i];
+            firth_port_info result = l->module->results.items[*i];
             result.rank = FIRTH_UNKNOWN_RANK;
             FIRTH_TRY(add_port(l, false, firth_format(l->arena, "d_%s_d_%s", result.name, *name),
                                result, (firth_kin){-1, firth_find_info(l->module->inputs, *name)}));

@@ -70,6 +70,11 @@ static void free_data(void *data) {
     firth_free_data(data);
 }
 
+void firth_give_to_arena(firth_arena *arena, firth_data *data) {
+    firth_defer(arena, free_data, firth_duplicate(arena, data, 1, sizeof *data));
+    data->is_allocated = false;
+}
+
 firth_status firth_allocate_on(firth_target device, firth_arena *arena, int64_t size, void **memory,
                                firth_error *error) {
     firth_data *owner = FIRTH_NEW(arena, firth_data);
@@ -103,7 +108,7 @@ firth_status firth_bring_to(firth_target device, firth_arena *arena, firth_data 
     copy.device = device;
     copy.is_allocated = false;
     FIRTH_TRY(firth_allocate_on(device, arena, firth_data_size(data), &copy.elements, error));
-    FIRTH_TRY(firth_transfer(data, &copy, error));
+    FIRTH_TRY(firth_transfer_data(data, &copy, error));
     *data = copy;
     return FIRTH_OK;
 }
@@ -115,37 +120,38 @@ static firth_status check_transfer(const firth_data *from, const firth_data *to,
     FIRTH_TRY(firth_check_data(from, "from", FIRTH_NOWHERE, error));
     FIRTH_TRY(firth_find_device(device, NULL, error));
     FIRTH_TRY(firth_check_place(from, device, "from", FIRTH_NOWHERE, error));
+    FIRTH_TRY(FIRTH_CHECK_RESERVED(to, "to", error));
     if (to->elements) FIRTH_TRY(firth_check_storage(to, from, "to", FIRTH_NOWHERE, error));
     FIRTH_TRY(firth_check_place(to, device, "to", FIRTH_NOWHERE, error));
     if (!firth_data_overlap(from, to)) return FIRTH_OK;
     return firth_fail(error, FIRTH_NOWHERE, FIRTH_BAD_INPUT, "the two tensors overlap");
 }
 
-firth_status firth_transfer(const firth_data *from, firth_data *to, firth_error *error) {
+firth_status firth_transfer_data(const firth_data *from, firth_data *to, firth_error *error) {
     firth_error ignored;
     if (!error) error = &ignored;
     if (!from || !to)
         return firth_fail(error, FIRTH_NOWHERE, FIRTH_BAD_INPUT,
-                          "firth_transfer needs two tensors");
+                          "firth_transfer_data needs two tensors");
     firth_target device = from->device ? from->device : to->device;
     FIRTH_TRY(check_transfer(from, to, device, error));
     int64_t size = firth_data_size(from);
     if (to->elements) return firth_copy_bytes(device, to->elements, from->elements, size, error);
     firth_data made = *from;
     made.device = to->device;
-    made.is_allocated = true;
     FIRTH_TRY(firth_take_memory_on(made.device, &c_library, size, &made.elements, error));
     firth_status status = firth_copy_bytes(device, made.elements, from->elements, size, error);
     if (status == FIRTH_OK)
-        *to = made;
+        firth_hand_over(to, made, &c_library);
     else
-        firth_free_data(&made);
+        firth_give_back_memory_on(made.device, &c_library, made.elements);
     return status;
 }
 
 void firth_free_data(firth_data *data) {
     if (!data || !data->is_allocated) return;
-    firth_give_back_memory_on(data->device, &c_library, data->elements);
+    const firth_allocator owner = {.release = data->release, .data = data->release_data};
+    firth_give_back_memory_on(data->device, &owner, data->elements);
     data->elements = NULL;
     data->is_allocated = false;
 }

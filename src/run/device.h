@@ -29,6 +29,9 @@ firth_status firth_take_memory_on(firth_target device, const firth_allocator *al
                                   int64_t size, void **memory, firth_error *error);
 void firth_give_back_memory_on(firth_target device, const firth_allocator *allocator, void *memory);
 
+/* The arena frees the elements if Firth has allocated them, and `data` no longer owns them. */
+void firth_give_to_arena(firth_arena *arena, firth_data *data);
+
 /* Memory that goes with the arena. */
 firth_status firth_allocate_on(firth_target device, firth_arena *arena, int64_t size, void **memory,
                                firth_error *error);

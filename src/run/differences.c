@@ -148,7 +148,7 @@ static const char *name_element(firth_arena *arena, const char *name, const firt
 
 static const char *name_place(const test *t, int derivative) {
     const firth_trial *trial = t->s->trial;
-    const firth_info *info = &trial->module->results.items[derivative];
+    const firth_port_info *info = &trial->module->results.items[derivative];
     const firth_data *x = &trial->inputs[t->s->input];
     const char *input = t->s->survey->input,
                *along = t->element == EVERY_ELEMENT
@@ -263,7 +263,7 @@ static firth_status test_tangents(test *t, int seed) {
 /* Each row of the result is claimed to follow from its own row of the input alone. */
 static firth_status test_jacobian(test *t, int derivative) {
     const firth_trial *trial = t->s->trial;
-    const firth_info *info = &trial->module->results.items[derivative];
+    const firth_port_info *info = &trial->module->results.items[derivative];
     const firth_data *jacobian = &trial->results[derivative];
     firth_data claims =
         firth_zeros_like(t->arena, &trial->results[result_named(trial->module, info->of)]);

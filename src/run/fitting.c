@@ -85,8 +85,8 @@ firth_status firth_fit_found(firth_arena *arena, const firth_array *wanted, cons
     return FIRTH_OK;
 }
 
-firth_status firth_fit_to_info(firth_arena *arena, const firth_info *info, firth_found_array *found,
-                               firth_error *error) {
+firth_status firth_fit_to_info(firth_arena *arena, const firth_port_info *info,
+                               firth_found_array *found, firth_error *error) {
     firth_shape shape = {.rank = info->rank};
     if (info->rank > 0)
         memcpy(shape.extents, info->shape, (size_t)info->rank * sizeof *info->shape);

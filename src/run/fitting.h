@@ -10,7 +10,7 @@
 firth_status firth_fit_found(firth_arena *arena, const firth_array *wanted, const char *name,
                              firth_found_array *found, firth_error *error);
 
-firth_status firth_fit_to_info(firth_arena *arena, const firth_info *info, firth_found_array *found,
-                               firth_error *error);
+firth_status firth_fit_to_info(firth_arena *arena, const firth_port_info *info,
+                               firth_found_array *found, firth_error *error);
 
 #endif

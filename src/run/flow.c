@@ -188,7 +188,7 @@ static firth_status check_index(const firth_flow *flow, bool is_input, int index
     const firth_network *network = network_of(flow);
     if (index >= 0 && index < (is_input ? network->inputs : network->results).count)
         return FIRTH_OK;
-    const firth_info *table = is_input ? firth_input_info(flow->module, index) : NULL;
+    const firth_port_info *table = is_input ? firth_input_at(flow->module, index) : NULL;
     if (table)
         return REFUSE(error, "'%s' is a table, which is given when the flow is opened",
                       table->name);
@@ -212,7 +212,8 @@ firth_status firth_check_push(const firth_flow *flow, int input, const firth_dat
     return count_pushed(flow, input, tokens, &count, error ? error : &ignored);
 }
 
-firth_status firth_push(firth_flow *flow, int input, const firth_data *tokens, firth_error *error) {
+firth_status firth_push_tokens(firth_flow *flow, int input, const firth_data *tokens,
+                               firth_error *error) {
     firth_error ignored;
     if (!error) error = &ignored;
     int64_t count;
@@ -229,11 +230,11 @@ firth_status firth_end_input(firth_flow *flow, int input, firth_error *error) {
     return firth_advance_flow(flow, error);
 }
 
-firth_status firth_pull(firth_flow *flow, int result, void *tokens, int64_t room, int64_t *count,
-                        firth_error *error) {
+firth_status firth_pull_tokens(firth_flow *flow, int result, void *tokens, int64_t room,
+                               int64_t *count, firth_error *error) {
     firth_error ignored;
     if (!error) error = &ignored;
-    if (!count) return REFUSE(error, "firth_pull needs a place for the count");
+    if (!count) return REFUSE(error, "firth_pull_tokens needs a place for the count");
     *count = 0;
     FIRTH_TRY(check_index(flow, false, result, error));
     const firth_label *label = &network_of(flow)->results.items[result];
@@ -253,6 +254,6 @@ int firth_awaited_input(const firth_flow *flow) {
 }
 
 bool firth_is_result_over(const firth_flow *flow, int result) {
-    return !flow || !firth_result_info(flow->module, result) ||
+    return !flow || !firth_result_at(flow->module, result) ||
            flow->passages[network_of(flow)->inputs.count + result].is_over;
 }

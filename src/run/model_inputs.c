@@ -68,7 +68,7 @@ static firth_array as_bfloat16(firth_arena *arena, const firth_array *array) {
 }
 
 static firth_status take_array(const binder *b, int index, firth_found_array found) {
-    const firth_info *info = &b->module->inputs.items[index];
+    const firth_port_info *info = &b->module->inputs.items[index];
     firth_array *array = &found.array;
     FIRTH_TRY(firth_fit_to_info(b->arena, info, &found, b->error));
     if (info->dtype == FIRTH_BFLOAT16 && array->type == FIRTH_F32)
@@ -138,7 +138,8 @@ static firth_status bind_collection(const binder *b, const char *path) {
 }
 
 /* Inputs that disagree with each other are left for the run to report. */
-static firth_status infer_axes(const binder *b, const firth_info *info, const firth_value *given) {
+static firth_status infer_axes(const binder *b, const firth_port_info *info,
+                               const firth_value *given) {
     if (info->is_unused || given->origin != FIRTH_GIVEN || given->array.shape.rank != info->rank)
         return FIRTH_OK;
     for (int axis = 0; axis < info->rank; axis++) {
@@ -158,7 +159,7 @@ static firth_status infer_axes(const binder *b, const firth_info *info, const fi
 
 /* What is not */
 
-static firth_status choose_extent(const binder *b, const firth_info *info, int axis,
+static firth_status choose_extent(const binder *b, const firth_port_info *info, int axis,
                                   int64_t *extent) {
     firth_value *size = axis_value(b, info->labels[axis]);
     *extent = info->shape[axis];
@@ -177,7 +178,7 @@ static firth_status choose_extent(const binder *b, const firth_info *info, int a
 }
 
 static firth_status make_input(const binder *b, int index) {
-    const firth_info *info = &b->module->inputs.items[index];
+    const firth_port_info *info = &b->module->inputs.items[index];
     firth_value *value = input_value(b, index);
     bool is_filled = value->origin == FIRTH_FILLED;
     if (!is_filled && (!b->guesses || info->rank < 0))
@@ -212,7 +213,7 @@ firth_status firth_bind_model(firth_arena *arena, const firth_module *module, co
         FIRTH_TRY(infer_axes(&b, &module->inputs.items[i], input_value(&b, i)));
     for (int i = 0; i < module->inputs.count; i++) {
         const firth_value *value = input_value(&b, i);
-        const firth_info *info = &module->inputs.items[i];
+        const firth_port_info *info = &module->inputs.items[i];
         if (info->is_unused || (value->origin == FIRTH_UNBOUND && info->is_optional)) continue;
         if (value->origin != FIRTH_GIVEN) FIRTH_TRY(make_input(&b, i));
         bound->inputs[i] = firth_data_of(&value->array);

@@ -3,13 +3,14 @@
 #define FIRTH_RUN_MODULE_H
 
 #include "driver/job.h"
+#include "run/bindings.h"
 #include "run/fork.h"
 #include "run/workspace.h"
 
 /* Fills a job that has its arena. The sources are not parsed yet. */
 firth_status firth_take_config(firth_c_job *job, const firth_config *config, firth_error *error);
 
-typedef FIRTH_LIST(firth_info) firth_infos;
+typedef FIRTH_LIST(firth_port_info) firth_infos;
 
 int firth_find_info(firth_infos infos, const char *name); /* -1 if there is none */
 
@@ -29,7 +30,7 @@ struct firth_module {
     firth_process_state *process;
     firth_allocator allocator;
     firth_workspace_pool *workspaces; /* for a model's runs, or else for binding arguments */
-    _Atomic int holds;                /* by queued runs; firth_unload takes away one more */
+    _Atomic int holds;                /* by queued runs; firth_close_module takes away one more */
     struct firth_session *session;    /* all but one of these three are NULL */
     struct firth_c_module *function;
     struct firth_network_module *network;
@@ -38,7 +39,7 @@ struct firth_module {
         *derived; /* the program of a derivative or of a GPU's network, but not of a model */
 };
 
-/* Keeps the module until one more call of firth_unload. */
+/* Keeps the module until one more call of firth_close_module. */
 void firth_hold_module(firth_module *module);
 
 /* One call of firth_run or firth_shape_results. */

@@ -13,11 +13,11 @@ enum { FIRST_ROOM = 1 << 16 /* bytes */ };
 
 /* Opening */
 
-static firth_info describe(const firth_label *label, bool is_table) {
+static firth_port_info describe(const firth_label *label, bool is_table) {
     const firth_form *form = &label->form;
     int first = !is_table;
-    firth_info info = {label->name, firth_dtype_of(form->type), first + form->rank,
-                       .shape = {FIRTH_UNKNOWN_EXTENT}, .is_table = is_table};
+    firth_port_info info = {label->name, firth_dtype_of(form->type), first + form->rank,
+                            .shape = {FIRTH_UNKNOWN_EXTENT}, .is_table = is_table};
     memcpy(info.shape + first, form->extents, (size_t)form->rank * sizeof *form->extents);
     return info;
 }
@@ -34,7 +34,7 @@ firth_status firth_open_network_module(const firth_c_job *job, const firth_netwo
     FIRTH_EACH (input, network->inputs)
         FIRTH_PUSH(job->arena, module->inputs, describe(input, false));
     FIRTH_EACH (table, network->tables) {
-        firth_info info = describe(&table->label, true);
+        firth_port_info info = describe(&table->label, true);
         info.is_optional = table->initial;
         FIRTH_PUSH(job->arena, module->inputs, info);
     }
@@ -224,10 +224,9 @@ static firth_status deliver(const run *r, firth_error *error) {
                                        : check_storage(r, i, count, error));
     }
     for (int i = 0; i < r->network->results.count; i++) {
-        firth_data *result = &r->call->results[i];
-        *result = shape_result(r, i, r->stores[i].room);
-        result->elements = r->stores[i].tokens;
-        result->is_allocated = r->stores[i].is_ours;
+        firth_data value = shape_result(r, i, r->stores[i].room);
+        value.elements = r->stores[i].tokens;
+        firth_hand_over(&r->call->results[i], value, &r->call->module->allocator);
         r->stores[i].is_ours = false;
     }
     return FIRTH_OK;

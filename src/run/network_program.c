@@ -254,13 +254,12 @@ static firth_status run_and_cut(firth_arena *arena, const caller *c) {
             status = firth_copy_bytes(wanted[i].device, wanted[i].elements, all[i].elements,
                                       firth_data_size(&wanted[i]), whole.error);
     for (int i = 0; i < count; i++) {
+        if (wanted[i].elements) continue;
         all[i].shape[0] = c->counts[i];
-        if (wanted[i].elements)
-            wanted[i].is_allocated = false;
-        else if (status == FIRTH_OK)
+        if (status == FIRTH_OK)
             wanted[i] = all[i];
         else
-            firth_give_back_memory_on(all[i].device, &whole.module->allocator, all[i].elements);
+            firth_free_data(&all[i]);
     }
     return status;
 }

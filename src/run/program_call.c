@@ -39,7 +39,7 @@ static firth_status link_results(const firth_module *module, const firth_program
 static firth_status check_derivatives(const firth_module *module, const firth_program *program,
                                       firth_error *error) {
     for (int i = module->derivative->first_seed; i < module->inputs.count; i++) {
-        const firth_info *seed = &module->inputs.items[i];
+        const firth_port_info *seed = &module->inputs.items[i];
         if (!firth_find_tensor_port(program->inputs, seed->name))
             return seed->dtype ? fail_link(module, seed->name, error)
                                : firth_fail(error, module->location, FIRTH_BAD_INPUT,
@@ -232,7 +232,7 @@ static firth_status upload(const run *r, int index, firth_data actual) {
     void **made = &r->workspace->frame.results[index];
     firth_data copy = {.device = result_of(r, index)->device};
     actual.elements = *made;
-    FIRTH_TRY(firth_transfer(&actual, &copy, r->call->error));
+    FIRTH_TRY(firth_transfer_data(&actual, &copy, r->call->error));
     firth_return_to_heap(&r->workspace->heap, *made);
     *made = copy.elements;
     return FIRTH_OK;
@@ -265,10 +265,11 @@ static firth_status fill_storage(const run *r, int index) {
 
 static void deliver(const run *r, int index) {
     firth_data *result = result_of(r, index);
-    result->is_allocated = !result->elements;
-    if (!result->is_allocated) return;
-    take_shape(r, index, result);
-    result->elements = r->workspace->frame.results[index];
+    if (result->elements) return;
+    firth_data value = {.device = result->device};
+    take_shape(r, index, &value);
+    value.elements = r->workspace->frame.results[index];
+    firth_hand_over(result, value, &r->call->module->allocator);
 }
 
 /* Frees what was not delivered, and leaves the frame's results NULL for the next run. */

@@ -106,7 +106,7 @@ static firth_status connect(firth_arena *arena, const making *m, firth_error *er
     return FIRTH_OK;
 }
 
-static knowledge first_knowledge(const making *m, const firth_info *info) {
+static knowledge first_knowledge(const making *m, const firth_port_info *info) {
     if (info->is_unused) return NOTHING;
     if (m->fit == FIRTH_FIT_ANY) return info->is_optional ? PRESENCE : NOTHING;
     return m->fit == FIRTH_FIT_PATTERN ? PATTERN : SHAPE;
@@ -213,9 +213,9 @@ firth_status firth_choose_variant(const firth_module_call *call, firth_fit fit,
 static void add_infos(const firth_c_job *job, firth_infos *infos, firth_tensor_ports ports,
                       bool are_optional) {
     FIRTH_EACH (port, ports) {
-        firth_info info = {port->name, port->dtype, port->rank,
-                           .is_optional = are_optional || port->is_unused,
-                           .is_unused = port->is_unused};
+        firth_port_info info = {port->name, port->dtype, port->rank,
+                                .is_optional = are_optional || port->is_unused,
+                                .is_unused = port->is_unused};
         for (int axis = 0; axis < port->rank; axis++) {
             info.shape[axis] = port->axes[axis].extent;
             info.labels[axis] = port->axes[axis].label;
@@ -230,7 +230,7 @@ static void add_infos(const firth_c_job *job, firth_infos *infos, firth_tensor_p
 /* A model need not declare what its results are, but a program that serves every input knows. */
 static void complete_results(firth_module *module, const firth_variant *v) {
     for (int i = 0; i < v->runnable.program.results.count; i++) {
-        firth_info *info = &module->results.items[v->links.sinks[i]];
+        firth_port_info *info = &module->results.items[v->links.sinks[i]];
         const firth_tensor_port *port = &v->runnable.program.results.items[i];
         info->dtype = port->dtype;
         if (info->rank != FIRTH_UNKNOWN_RANK || v->has_assumptions) continue;

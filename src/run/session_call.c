@@ -19,7 +19,7 @@ typedef struct run {
 
 /* Inputs */
 
-static firth_status check_input(const firth_module_call *call, const firth_info *info,
+static firth_status check_input(const firth_module_call *call, const firth_port_info *info,
                                 const firth_data *given) {
     if (!given->dtype)
         return info->is_optional ? FIRTH_OK : REFUSE(call, "the input '%s' is missing", info->name);

@@ -105,7 +105,7 @@ static void take_item(queue *q) {
     } else {
         pthread_mutex_unlock(&q->monitor.lock);
         if (it.done) it.done(it.data, status, status == FIRTH_OK ? NULL : &error);
-        firth_unload(it.module);
+        firth_close_module(it.module);
         pthread_mutex_lock(&q->monitor.lock);
     }
     q->finished++;

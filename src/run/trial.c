@@ -1,6 +1,7 @@
 #include "run/trial.h"
 
 #include "run/data.h"
+#include "run/device.h"
 #include "run/invent.h"
 
 #include <math.h>
@@ -10,7 +11,7 @@ firth_status firth_run_in_arena(firth_arena *arena, firth_module *module, const 
     *results = FIRTH_NEW_ARRAY(arena, firth_data, module->results.count);
     firth_status status = firth_run(module, inputs, *results, error);
     for (int i = 0; i < module->results.count; i++)
-        if ((*results)[i].is_allocated) firth_defer(arena, firth_free, (*results)[i].elements);
+        firth_give_to_arena(arena, &(*results)[i]);
     return status;
 }
 
@@ -43,7 +44,7 @@ firth_data *firth_inputs_for(firth_arena *arena, const firth_module *to, const f
                              const firth_data *inputs) {
     firth_data *made = FIRTH_NEW_ARRAY(arena, firth_data, to->inputs.count);
     for (int i = 0; i < to->inputs.count; i++) {
-        const firth_info *info = &to->inputs.items[i];
+        const firth_port_info *info = &to->inputs.items[i];
         int source = firth_find_info(from->inputs, info->name);
         if (source < 0) continue;
         bool widens = inputs[source].dtype == FIRTH_FLOAT32 && info->dtype == FIRTH_FLOAT64;

@@ -4,7 +4,7 @@
 
 #include "arrays/array.h"
 
-#include <firth_arrow.h>
+#include <firth.h>
 
 typedef enum firth_arrow_kind {
     FIRTH_ARROW_NUMBERS,

@@ -2,6 +2,7 @@
 #include "train/trainer.h"
 
 #include "data/frame.h"
+#include "run/reserved.h"
 #include "run/timing.h"
 #include "train/summing.h"
 
@@ -39,9 +40,9 @@ static firth_status open_rows(const fitter *f, const firth_frame *frame,
                                .rank = s->ranks.rank,
                                .ranks = s->ranks.count,
                                .seed = s->seed,
-                               .is_evaluation = frame == t->validation,
+                               .evaluation = frame == t->validation,
                                .prefetch = 2 * workers,
-                               .stream_count = workers};
+                               .workers = workers};
     if (frame == t->frame) batching.epochs = s->epochs ? s->epochs : INT64_MAX;
     return firth_open_iterator_for(t->learner.device, frame, &batching, iterator, f->error);
 }
@@ -68,7 +69,7 @@ static firth_rows rows_of(const fitter *f, const firth_batch *batch) {
 static firth_status validate(fitter *f, firth_figures *figures) {
     firth_trainer *t = f->t;
     firth_score all = {0};
-    FIRTH_TRY(firth_seek(f->validation, (firth_cursor){0}, f->error));
+    FIRTH_TRY(firth_seek_cursor(f->validation, (firth_cursor){0}, f->error));
     while (!is_told_to_stop(f)) {
         const firth_batch *batch;
         FIRTH_TRY(firth_next_batch(f->validation, &batch, f->error));
@@ -110,13 +111,13 @@ static firth_status take_batch(fitter *f, const firth_batch *batch) {
     /* The votes travel with the step's own sums. */
     f->stops = is_told_to_stop(f);
     if (t->peers) t->peers->start_sum(t->peers->data, &f->stops, 1, true);
-    firth_step_figures figures = {.rate = firth_rate_now(t)};
+    firth_step_figures figures = {.lr = firth_rate_now(t)};
     firth_score score = {0};
     firth_status status =
         firth_advance(t, rows_of(f, batch), batch->first_row, batch->all_rows, &score, f->error);
     if (!isfinite(score.loss)) FIRTH_TRY(check_rows(f, t->frame, batch));
     FIRTH_TRY(status);
-    t->standing.cursor = firth_tell(f->rows);
+    t->standing.cursor = firth_tell_cursor(f->rows);
     t->standing.epoch.loss += score.loss;
     t->standing.epoch.hits += score.hits;
     figures.loss = score.loss / (double)batch->all_rows;
@@ -125,14 +126,16 @@ static firth_status take_batch(fitter *f, const firth_batch *batch) {
 
 static firth_status end_epoch(fitter *f) {
     firth_trainer *t = f->t;
-    firth_epoch_figures figures = {
-        firth_figures_of(t, t->standing.epoch, firth_row_count(t->frame)), {NAN, NAN}};
-    if (f->validation) FIRTH_TRY(validate(f, &figures.validation));
+    firth_figures own = firth_figures_of(t, t->standing.epoch, firth_row_count(t->frame)),
+                  held_out = {.loss = NAN, .accuracy = NAN};
+    if (f->validation) FIRTH_TRY(validate(f, &held_out));
     if (f->stops > 0) return FIRTH_OK;
-    if (f->validation && isnan(figures.validation.loss))
+    if (f->validation && isnan(held_out.loss))
         return firth_refuse_training(f->error, "the validation loss is NaN after step %lld",
                                      (long long)t->standing.steps);
-    t->standing = (firth_standing){.steps = t->standing.steps, .cursor = firth_tell(f->rows)};
+    t->standing =
+        (firth_standing){.steps = t->standing.steps, .cursor = firth_tell_cursor(f->rows)};
+    firth_epoch_figures figures = {own.loss, own.accuracy, held_out.loss, held_out.accuracy};
     return record(&t->epochs, &figures, sizeof figures, f->error);
 }
 
@@ -147,7 +150,7 @@ static firth_status save(fitter *f) {
 }
 
 static bool is_time_to_save(const fitter *f, bool ends_epoch) {
-    double since = firth_now() - f->saved_at, period = f->fitting.checkpoint_seconds;
+    double since = firth_now() - f->saved_at, period = f->fitting.checkpoint_every;
     return (ends_epoch && since >= WORK_PER_CHECKPOINT * f->saving_time) ||
            (period > 0 && since >= period);
 }
@@ -165,7 +168,7 @@ static firth_status run_epochs(fitter *f) {
         firth_lend_team(f->rows, firth_team_of(&t->learner));
         FIRTH_TRY(firth_next_batch(f->rows, &batch, f->error));
         FIRTH_TRY(batch ? take_batch(f, batch) : end_epoch(f));
-        firth_history history = firth_get_history(t);
+        firth_history history = firth_trainer_history(t);
         if (f->fitting.report) f->fitting.report(f->fitting.data, &history);
         bool stops = f->stops > 0 && !is_over(t);
         if (stops || is_over(t) || is_time_to_save(f, !batch)) FIRTH_TRY(save(f));
@@ -189,7 +192,7 @@ static firth_status fit(fitter *f) {
                                     sizeof(firth_epoch_figures), f->error));
     FIRTH_TRY(open_rows(f, t->frame, &f->rows));
     if (t->validation) FIRTH_TRY(open_rows(f, t->validation, &f->validation));
-    FIRTH_TRY(firth_seek(f->rows, t->standing.cursor, f->error));
+    FIRTH_TRY(firth_seek_cursor(f->rows, t->standing.cursor, f->error));
     return run_epochs(f);
 }
 
@@ -212,6 +215,7 @@ firth_status firth_fit_frame(firth_trainer *trainer, const firth_fitting *fittin
     if (!trainer || !trainer->frame || !fitting)
         return firth_refuse_training(error,
                                      "firth_fit_frame needs a trainer with a frame, and a fitting");
+    FIRTH_TRY(FIRTH_CHECK_RESERVED(fitting, "fitting", error));
     if (fitting->workers < 0 || fitting->workers > FIRTH_MOST_THREADS)
         return firth_refuse_training(error, "workers is from 0 to %d", FIRTH_MOST_THREADS);
     fitter f = {trainer, *fitting, .last_checked_epoch = trainer->standing.cursor.epoch,
@@ -219,12 +223,13 @@ firth_status firth_fit_frame(firth_trainer *trainer, const firth_fitting *fittin
     return finish(&f, fit(&f));
 }
 
-firth_status firth_validate(firth_trainer *trainer, firth_figures *figures, firth_error *error) {
+firth_status firth_validate_trainer(firth_trainer *trainer, firth_figures *figures,
+                                    firth_error *error) {
     firth_error ignored;
     if (!error) error = &ignored;
     if (!trainer || !trainer->validation || !figures)
         return firth_refuse_training(
-            error, "firth_validate needs a trainer with a validation frame, and a place");
+            error, "firth_validate_trainer needs a trainer with a validation frame, and a place");
     fitter f = {trainer, .last_checked_epoch = INT64_MAX, .saved_step = -1, .error = error};
     FIRTH_TRY(open_rows(&f, trainer->validation, &f.validation));
     return finish(&f, validate(&f, figures));

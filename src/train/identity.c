@@ -95,32 +95,28 @@ static void note_rules(firth_trainer *t) {
     note(t, "choice of weights", show_all(arena, t->recipe.learn));
     note(t, "batch", firth_format(arena, "%lld", (long long)s->batch));
     note(t, "seed", firth_format(arena, "%llu", (unsigned long long)s->seed));
-    note(t, "optimiser", optimisers[s->optimiser]);
-    tune(t, "learning rate", show_real(arena, s->rate));
+    note(t, "optimiser", optimisers[s->optimizer]);
+    tune(t, "learning rate", show_real(arena, s->lr));
     tune(t, "weight decay", show_real(arena, s->weight_decay));
-    tune(t, "momentum", show_real(arena, s->momentum));
-    tune(t, "second beta", show_real(arena, s->beta2));
+    tune(t, "momentum", show_real(arena, firth_momentum_of(s)));
+    tune(t, "second beta", show_real(arena, s->betas[1]));
     tune(t, "epsilon", show_real(arena, s->epsilon));
     tune(t, "clipping", show_real(arena, s->clip));
     tune(t, "schedule",
-         s->schedule == FIRTH_STEPPED_RATE
-             ? firth_format(arena, "times %s every %lld steps", show_real(arena, s->drop),
-                            (long long)s->drop_steps)
-             : schedules[s->schedule]);
-    tune(t, "warm-up", firth_format(arena, "%lld", (long long)s->warmup_steps));
+         s->lr_schedule == FIRTH_LR_STEP
+             ? firth_format(arena, "times %s every %lld steps", show_real(arena, s->lr_factor),
+                            (long long)s->lr_period)
+             : schedules[s->lr_schedule]);
+    tune(t, "warm-up", firth_format(arena, "%lld", (long long)s->warmup));
 }
 
 firth_status firth_note_settings(firth_trainer *t, const firth_training *given,
-                                 firth_error *error) {
+                                 const firth_training_extras *extras, firth_error *error) {
     FIRTH_TRY(note_sources(t, given, error));
     note_rules(t);
     note_data(t);
-    for (int i = 0; i < given->circumstance_count; i++) {
-        const firth_circumstance *c = given->circumstances ? &given->circumstances[i] : NULL;
-        if (!c || !c->name || !c->value)
-            return firth_refuse_training(error, "circumstances[%d] needs a name and a value", i);
-        note(t, c->name, firth_copy_string(t->arena, c->value));
-    }
+    FIRTH_EACH (circumstance, extras->circumstances)
+        note(t, circumstance->name, circumstance->value);
     return FIRTH_OK;
 }
 
@@ -138,7 +134,7 @@ firth_status firth_compare_settings(const firth_trainer *t, const firth_checkpoi
     for (int i = 0; i < FIRTH_COUNT(lists); i++)
         FIRTH_EACH (each, lists[i]) {
             bool is_tuning = strncmp(each->key, TUNING, strlen(TUNING)) == 0;
-            if (is_tuning ? t->training.retunes : strncmp(each->key, SETTING, strlen(SETTING)) != 0)
+            if (is_tuning ? t->training.retune : strncmp(each->key, SETTING, strlen(SETTING)) != 0)
                 continue;
             const char *now = firth_find_note(t->settings, each->key),
                        *then = firth_find_note(checkpoint->notes, each->key);

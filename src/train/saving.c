@@ -171,6 +171,6 @@ static firth_status resume(firth_arena *arena, void *data, firth_error *error) {
     return FIRTH_OK;
 }
 
-firth_status firth_resume(firth_trainer *trainer, const char *path, firth_error *error) {
+firth_status firth_resume_trainer(firth_trainer *trainer, const char *path, firth_error *error) {
     return run_errand((errand){resume, trainer, path, NULL}, error);
 }

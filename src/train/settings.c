@@ -7,16 +7,15 @@
 #include <math.h>
 #include <string.h>
 
-firth_training firth_default_training(firth_optimiser optimiser) {
+firth_training firth_default_training(firth_optimizer optimizer) {
     return (firth_training){.target.name = "target",
                             .batch = 32,
-                            .optimiser = optimiser,
-                            .rate = 1e-3,
-                            .weight_decay = optimiser == FIRTH_ADAMW ? 0.01 : 0,
-                            .momentum = optimiser == FIRTH_SGD ? 0 : 0.9,
-                            .beta2 = 0.999,
+                            .optimizer = optimizer,
+                            .lr = 1e-3,
+                            .weight_decay = optimizer == FIRTH_ADAMW ? 0.01 : 0,
+                            .betas = {0.9, 0.999},
                             .epsilon = 1e-8,
-                            .drop = 0.1};
+                            .lr_factor = 0.1};
 }
 
 /* Numbers */
@@ -27,24 +26,31 @@ static firth_status check_numbers(const firth_training *s, firth_error *error) {
         double value;
         bool is_share;
     } reals[] = {
-        {"rate", s->rate, false},        {"weight_decay", s->weight_decay, false},
-        {"momentum", s->momentum, true}, {"beta2", s->beta2, true},
-        {"epsilon", s->epsilon, false},  {"clip", s->clip, false},
-        {"drop", s->drop, false},        {"dropout", s->dropout, true},
+        {"lr", s->lr, false},
+        {"weight_decay", s->weight_decay, false},
+        {"momentum", s->momentum, true},
+        {"betas[0]", s->betas[0], true},
+        {"betas[1]", s->betas[1], true},
+        {"epsilon", s->epsilon, false},
+        {"clip", s->clip, false},
+        {"lr_factor", s->lr_factor, false},
+        {"dropout", s->dropout, true},
     };
     for (int i = 0; i < FIRTH_COUNT(reals); i++)
         if (!(reals[i].value >= 0 && reals[i].value < (reals[i].is_share ? 1 : INFINITY)))
             return firth_refuse_training(error, "%s must be at least 0 and %s, unlike %g",
                                          reals[i].name, reals[i].is_share ? "below 1" : "finite",
                                          reals[i].value);
+    if (s->optimizer != FIRTH_SGD && s->momentum)
+        return firth_refuse_training(error, "momentum is for sgd; Adam has betas");
     if (s->batch < 1) return firth_refuse_training(error, "a batch has at least one row");
-    if (s->epochs < 0 || s->steps < 0 || s->warmup_steps < 0 || s->input_count < 0 ||
-        s->constant_count < 0 || s->learn_count < 0 || s->circumstance_count < 0)
+    if (s->epochs < 0 || s->steps < 0 || s->warmup < 0 || s->input_count < 0 ||
+        s->constant_count < 0 || s->learn_count < 0)
         return firth_refuse_training(error, "a count cannot be negative");
-    if ((unsigned)s->optimiser > FIRTH_ADAMW || (unsigned)s->schedule > FIRTH_STEPPED_RATE)
-        return firth_refuse_training(error, "there is no such optimiser or schedule");
-    if (s->schedule == FIRTH_STEPPED_RATE && s->drop_steps < 1)
-        return firth_refuse_training(error, "a stepped rate needs drop_steps");
+    if ((unsigned)s->optimizer > FIRTH_ADAMW || (unsigned)s->lr_schedule > FIRTH_LR_STEP)
+        return firth_refuse_training(error, "there is no such optimizer or lr_schedule");
+    if (s->lr_schedule == FIRTH_LR_STEP && s->lr_period < 1)
+        return firth_refuse_training(error, "a stepped rate needs lr_period");
     const firth_ranks *r = &s->ranks;
     if (r->rank < 0 || (r->rank && r->rank >= r->count) || (r->count > 1 && !r->sum))
         return firth_refuse_training(error, "ranks need a sum, and a rank below their count");
@@ -65,24 +71,28 @@ static firth_status measure_run(firth_trainer *t, firth_error *error) {
     t->steps_per_epoch = t->frame ? divide_up(rows, s->batch) : 0;
     if (__builtin_mul_overflow(s->epochs, t->steps_per_epoch, &by_epochs)) by_epochs = INT64_MAX;
     t->all_steps = s->steps && (!by_epochs || s->steps < by_epochs) ? s->steps : by_epochs;
-    if (!t->all_steps && (s->schedule == FIRTH_COSINE_RATE || s->schedule == FIRTH_LINEAR_RATE))
+    if (!t->all_steps && (s->lr_schedule == FIRTH_LR_COSINE || s->lr_schedule == FIRTH_LR_LINEAR))
         return firth_refuse_training(error, "this schedule needs steps, or epochs and a frame");
     return FIRTH_OK;
 }
 
 double firth_rate_now(const firth_trainer *t) {
     const firth_training *s = &t->training;
-    int64_t done = t->standing.steps - s->warmup_steps, length = t->all_steps - s->warmup_steps;
-    if (done < 0) return s->rate * (double)(t->standing.steps + 1) / (double)s->warmup_steps;
+    int64_t done = t->standing.steps - s->warmup, length = t->all_steps - s->warmup;
+    if (done < 0) return s->lr * (double)(t->standing.steps + 1) / (double)s->warmup;
     double share = done < length ? (double)done / (double)length : 1;
-    switch (s->schedule) {
-    case FIRTH_COSINE_RATE: return s->rate * (1 + cos(M_PI * share)) / 2;
-    case FIRTH_LINEAR_RATE: return s->rate * (1 - share);
-    case FIRTH_STEPPED_RATE:
-        done -= done % s->drop_steps;
-        return s->rate * pow(s->drop, (double)done / (double)s->drop_steps);
-    default: return s->rate;
+    switch (s->lr_schedule) {
+    case FIRTH_LR_COSINE: return s->lr * (1 + cos(M_PI * share)) / 2;
+    case FIRTH_LR_LINEAR: return s->lr * (1 - share);
+    case FIRTH_LR_STEP:
+        done -= done % s->lr_period;
+        return s->lr * pow(s->lr_factor, (double)done / (double)s->lr_period);
+    default: return s->lr;
     }
+}
+
+double firth_momentum_of(const firth_training *s) {
+    return s->optimizer == FIRTH_SGD ? s->momentum : s->betas[0];
 }
 
 /* Columns */
@@ -131,6 +141,7 @@ static firth_status check_validation(const firth_trainer *t, const firth_column_
 static firth_status take_column(firth_trainer *t, const firth_column_info *given,
                                 firth_row_form *form, firth_error *error) {
     if (!given || !given->name) return firth_refuse_training(error, "a column has no name");
+    FIRTH_TRY(FIRTH_CHECK_RESERVED(given, given->name, error));
     const firth_column_info *found = t->frame ? firth_column_named(t->frame, given->name) : given;
     if (!found) return firth_refuse_training(error, "the frame has no column '%s'", given->name);
     FIRTH_EACH (earlier, t->columns)
@@ -173,6 +184,7 @@ static firth_status take_constants(firth_trainer *t, const firth_training *given
     for (int i = 0; i < given->constant_count; i++) {
         const firth_constant_input *c = given->constants ? &given->constants[i] : NULL;
         if (!c || !c->name) return firth_refuse_training(error, "constants[%d] has no name", i);
+        FIRTH_TRY(FIRTH_CHECK_RESERVED(c, c->name, error));
         FIRTH_TRY(firth_check_host_data(&c->data, c->name, FIRTH_NOWHERE, error));
         FIRTH_EACH (column, t->recipe.columns)
             if (strcmp(column->name, c->name) == 0)
@@ -180,8 +192,8 @@ static firth_status take_constants(firth_trainer *t, const firth_training *given
         firth_array array = firth_array_of(&c->data);
         array.elements = firth_duplicate(t->arena, array.elements, firth_array_size(&array), 1);
         FIRTH_PUSH(t->arena, t->recipe.constants,
-                   (firth_fixed_input){firth_copy_string(t->arena, c->name),
-                                       firth_widen_array(t->arena, &array), c->is_optional});
+                   (firth_named_array){firth_copy_string(t->arena, c->name),
+                                       firth_widen_array(t->arena, &array)});
     }
     return FIRTH_OK;
 }
@@ -226,10 +238,11 @@ firth_status firth_take_training(firth_trainer *t, const firth_training *given,
                                  firth_error *error) {
     static const firth_update_rule rules[] = {
         [FIRTH_SGD] = FIRTH_BY_SGD, [FIRTH_ADAM] = FIRTH_BY_ADAM, [FIRTH_ADAMW] = FIRTH_BY_ADAMW};
+    FIRTH_TRY(FIRTH_CHECK_RESERVED(given, "training", error));
     FIRTH_TRY(check_numbers(given, error));
     t->training = *given;
     if (given->ranks.count < 1) t->training.ranks.count = 1;
-    t->recipe = (firth_recipe){.rule = rules[given->optimiser],
+    t->recipe = (firth_recipe){.rule = rules[given->optimizer],
                                .has_momentum = given->momentum > 0,
                                .clips = given->clip > 0,
                                .has_peers = given->ranks.count > 1,

@@ -88,8 +88,8 @@ firth_rows firth_rows_of(firth_trainer *t, const firth_data *inputs, const firth
 }
 
 firth_figures firth_figures_of(const firth_trainer *t, firth_score score, int64_t rows) {
-    return (firth_figures){score.loss / (double)rows,
-                           t->learner.counts_hits ? score.hits / (double)rows : NAN};
+    return (firth_figures){.loss = score.loss / (double)rows,
+                           .accuracy = t->learner.counts_hits ? score.hits / (double)rows : NAN};
 }
 
 firth_status firth_advance(firth_trainer *t, firth_rows rows, int64_t first_row, int64_t all_rows,
@@ -98,8 +98,8 @@ firth_status firth_advance(firth_trainer *t, firth_rows rows, int64_t first_row,
     firth_step_settings settings = {.rate = firth_rate_now(t),
                                     .decay = s->weight_decay,
                                     .clip = s->clip,
-                                    .momentum = s->momentum,
-                                    .beta2 = s->beta2,
+                                    .momentum = firth_momentum_of(s),
+                                    .beta2 = s->betas[1],
                                     .epsilon = s->epsilon,
                                     .number = t->standing.steps + 1,
                                     .seed = s->seed,
@@ -141,7 +141,7 @@ static firth_status check_values(const firth_trainer *t, int column, const firth
                                  firth_error *error) {
     firth_error reason;
     firth_data copy = {0};
-    if (data->device) FIRTH_TRY(firth_transfer(data, &copy, error));
+    if (data->device) FIRTH_TRY(firth_transfer_data(data, &copy, error));
     int64_t row = firth_find_bad_row(t, column, data->device ? &copy : data, &reason);
     firth_free_data(&copy);
     if (row < 0) return FIRTH_OK;
@@ -207,11 +207,11 @@ firth_status firth_score_batch(firth_trainer *trainer, const firth_data *inputs,
     return FIRTH_OK;
 }
 
-firth_status firth_set_rate(firth_trainer *trainer, double rate, firth_error *error) {
+firth_status firth_set_lr(firth_trainer *trainer, double lr, firth_error *error) {
     firth_error ignored;
-    if (!trainer || !isfinite(rate) || rate < 0)
+    if (!trainer || !isfinite(lr) || lr < 0)
         return firth_refuse_training(error ? error : &ignored,
-                                     "firth_set_rate needs a trainer, and a rate of 0 or more");
-    trainer->training.rate = rate;
+                                     "firth_set_lr needs a trainer, and a rate of 0 or more");
+    trainer->training.lr = lr;
     return FIRTH_OK;
 }

@@ -13,6 +13,7 @@
 typedef struct opening {
     const firth_config *config;
     const firth_training *training;
+    firth_training_extras extras;
     firth_progress progress;
     firth_trainer *trainer;
 } opening;
@@ -24,11 +25,12 @@ static firth_status prepare(firth_arena *arena, void *data, firth_error *error) 
     firth_trainer *t = o->trainer;
     t->arena = t->job.arena = arena;
     FIRTH_TRY(firth_take_config(&t->job, o->config, error));
-    if (o->config->target == FIRTH_TARGET_INTERPRETER ||
+    if (o->config->target == FIRTH_TARGET_INTERP ||
         firth_has_derivative(&t->job.options.derivative))
         return firth_refuse_training(error, "training takes no interpreter and no derivative");
     FIRTH_TRY(firth_take_training(t, o->training, error));
-    FIRTH_TRY(firth_note_settings(t, o->training, error));
+    t->recipe.optional_constants = o->extras.optional_constants;
+    FIRTH_TRY(firth_note_settings(t, o->training, &o->extras, error));
     FIRTH_EACH (model, t->job.models)
         FIRTH_TRY(firth_normalise_model(arena, model, error));
     t->elements = FIRTH_NEW_ARRAY(arena, const void *, t->columns.count);
@@ -110,13 +112,19 @@ static firth_status open_trainer(opening *o, firth_error *error) {
 
 firth_status firth_open_trainer(const firth_config *config, const firth_training *training,
                                 firth_trainer **trainer, firth_error *error) {
+    return firth_open_trainer_with(config, training, (firth_training_extras){0}, trainer, error);
+}
+
+firth_status firth_open_trainer_with(const firth_config *config, const firth_training *training,
+                                     firth_training_extras extras, firth_trainer **trainer,
+                                     firth_error *error) {
     firth_error ignored;
     if (!error) error = &ignored;
     if (!config || !training || !trainer)
         return firth_refuse_training(
             error, "firth_open_trainer needs a config, a training and a place for the trainer");
     *trainer = NULL;
-    opening o = {config, training, .trainer = calloc(1, sizeof(firth_trainer))};
+    opening o = {config, training, extras, .trainer = calloc(1, sizeof(firth_trainer))};
     if (!o.trainer) return firth_fail_memory(error);
     firth_status status = open_trainer(&o, error);
     if (status == FIRTH_OK)
@@ -157,8 +165,13 @@ const firth_learned *firth_learned_at(const firth_trainer *trainer, int index) {
                                                               : NULL;
 }
 
-firth_history firth_get_history(const firth_trainer *t) {
+firth_history firth_trainer_history(const firth_trainer *t) {
     if (!t) return (firth_history){0};
-    return (firth_history){t->standing.steps, t->all_steps,    t->steps_per_epoch, t->steps.items,
-                           t->steps.count,    t->epochs.items, t->epochs.count};
+    return (firth_history){t->standing.steps,
+                           t->all_steps,
+                           t->steps_per_epoch,
+                           t->steps.items,
+                           t->steps.count,
+                           t->epochs.items,
+                           .epoch_count = t->epochs.count};
 }

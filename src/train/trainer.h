@@ -46,18 +46,34 @@ struct firth_trainer {
 #define firth_refuse_training(error, ...)                                                          \
     firth_fail(error, FIRTH_NOWHERE, FIRTH_BAD_INPUT, __VA_ARGS__)
 
+/* Something more that a checkpoint must agree on, such as which data it is of. Both are UTF-8. */
+typedef struct firth_circumstance {
+    const char *name, *value;
+} firth_circumstance;
+
+/* What the command adds to a training. It must last as long as the trainer. */
+typedef struct firth_training_extras {
+    FIRTH_LIST(firth_circumstance) circumstances;
+    firth_strings optional_constants; /* it is no fault if nothing has these names */
+} firth_training_extras;
+
 /* trainer.c */
+firth_status firth_open_trainer_with(const firth_config *config, const firth_training *training,
+                                     firth_training_extras extras, firth_trainer **trainer,
+                                     firth_error *error);
 firth_dtype firth_dtype_at(const firth_trainer *t, int column);
 
 /* settings.c: checks and copies the caller's, and makes the recipe and the model of `mlp`. */
 firth_status firth_take_training(firth_trainer *t, const firth_training *given, firth_error *error);
 double firth_rate_now(const firth_trainer *t);
+double firth_momentum_of(const firth_training *s); /* SGD's, or Adam's first beta */
 
 /* stored_maps.c, once there is a learner */
 firth_status firth_store_maps(firth_trainer *t, firth_error *error);
 
 /* identity.c */
-firth_status firth_note_settings(firth_trainer *t, const firth_training *given, firth_error *error);
+firth_status firth_note_settings(firth_trainer *t, const firth_training *given,
+                                 const firth_training_extras *extras, firth_error *error);
 void firth_note_first_weights(firth_trainer *t);
 firth_status firth_compare_settings(const firth_trainer *t, const firth_checkpoint *checkpoint,
                                     firth_error *error);

@@ -1,6 +1,8 @@
 /* What only C can see of frames: lifetimes, streams, allocations and refusals. */
 #include "support.h"
 
+#include "data/frame.h"
+
 #ifdef __SANITIZE_THREAD__
 static const long mallocs = 0;
 #else
@@ -26,7 +28,7 @@ static firth_status count_up(void *data, const firth_row *asked, const firth_dat
     }
     float *pair = result->elements;
     pair[0] = (float)asked->number;
-    pair[1] = (float)firth_draw(asked, 0);
+    pair[1] = (float)firth_draw_uniform(asked, 0);
     return FIRTH_OK;
 }
 
@@ -71,7 +73,7 @@ static bool has_its_rows(const firth_batch *batch) {
 }
 
 static bool gives_whole_epoch(void *iterator) {
-    int64_t rows = firth_tell(iterator).position;
+    int64_t rows = firth_tell_cursor(iterator).position;
     const firth_batch *batch;
     while (firth_next_batch(iterator, &batch, NULL) == FIRTH_OK && batch && has_its_rows(batch))
         rows += batch->count;
@@ -83,7 +85,7 @@ static void a_batch_outlasts_peeking_and_prefetch(void **state) {
     for (int prefetch = 0; prefetch < 4; prefetch++) {
         firth_iterator *it = iterate(
             open_pairs(ROWS, NULL),
-            (firth_batching){.size = BATCH, .prefetch = prefetch, .stream_count = 3, .epochs = 2});
+            (firth_batching){.size = BATCH, .prefetch = prefetch, .workers = 3, .epochs = 2});
         for (int epoch = 0; epoch < 2; epoch++)
             for (const firth_batch *batch = next(it), *coming; batch; batch = coming) {
                 assert_ok(firth_peek_batch(it, &coming, NULL));
@@ -101,15 +103,15 @@ static void seeking_discards_what_was_prefetched(void **state) {
     (void)state;
     firth_iterator *it =
         iterate(open_pairs(ROWS, NULL),
-                (firth_batching){.size = BATCH, .prefetch = 4, .stream_count = 2, .epochs = 1000});
+                (firth_batching){.size = BATCH, .prefetch = 4, .workers = 2, .epochs = 1000});
     for (int64_t i = 0; i < 300; i++) {
         firth_cursor cursor = {i % 5, i * 37 % ROWS};
-        assert_ok(firth_seek(it, cursor, NULL));
+        assert_ok(firth_seek_cursor(it, cursor, NULL));
         const firth_batch *batch = next(it);
         assert_true(batch->cursor.epoch == cursor.epoch && batch->rows[0] == cursor.position);
         assert_true(has_its_rows(batch));
     }
-    assert_refused(firth_seek(it, (firth_cursor){0, ROWS + 1}, NULL));
+    assert_refused(firth_seek_cursor(it, (firth_cursor){0, ROWS + 1}, NULL));
     assert_ok(firth_close_iterator(it, NULL));
 }
 
@@ -128,7 +130,7 @@ static void a_failure_waits_for_its_batch_and_spares_the_stream(void **state) {
         assert_string_equal(error.message, "error: row 42 of 'pair': no luck");
         assert_int_equal(firth_failed_row(it), BAD_ROW);
     }
-    assert_ok(firth_seek(it, (firth_cursor){0, BAD_ROW + 1}, NULL));
+    assert_ok(firth_seek_cursor(it, (firth_cursor){0, BAD_ROW + 1}, NULL));
     assert_true(gives_whole_epoch(it));
     assert_ok(firth_close_iterator(it, NULL));
     assert_ok(firth_close_stream(stream, NULL));
@@ -238,14 +240,14 @@ static void a_steady_epoch_allocates_nothing(void **state) {
                              "resize:8x8,random-crop:6+1,flip,jitter:0.2,standardise", NULL, NULL));
     const firth_column_info ragged = {"ragged", FIRTH_UINT8, 1, .shape = {FIRTH_UNKNOWN_EXTENT}};
     assert_ok(firth_add_callback(frame, &ragged, 0, NULL, repeat, NULL, NULL));
-    assert_ok(firth_add_stack(frame, "joined", 2, NAMES("pair", "ragged"), true, NULL));
+    assert_ok(firth_add_join(frame, "joined", 2, NAMES("pair", "ragged"), NULL));
     firth_module *module = load("negate.onnx", (firth_config){0});
     assert_ok(firth_add_compiled(frame, "negated", 1, NAMES("pair"), module, NULL, NULL));
-    firth_unload(module);
+    firth_close_module(module);
     assert_ok(firth_shuffle_frame(frame, 3, NULL));
     long at_first = mallocs;
     firth_iterator *it =
-        iterate(frame, (firth_batching){.size = BATCH, .last = FIRTH_LAST_PADDED, .prefetch = 2});
+        iterate(frame, (firth_batching){.size = BATCH, .last = FIRTH_LAST_PAD, .prefetch = 2});
     for (int epoch = 0; epoch < 3; epoch++)
         assert_true(gives_whole_epoch(it));
     long when_steady = mallocs;

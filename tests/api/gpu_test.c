@@ -16,7 +16,7 @@ static firth_module *load_on_gpu(const char *source) {
 
 static firth_data sent(firth_data data) {
     firth_data copy = {.device = gpu};
-    assert_ok(firth_transfer(&data, &copy, NULL));
+    assert_ok(firth_transfer_data(&data, &copy, NULL));
     return copy;
 }
 
@@ -25,7 +25,7 @@ static void assert_resident(firth_data *data, const float *expected, int64_t len
     float seen[8];
     firth_data storage = row(seen, length);
     assert_int_equal(data->device, gpu);
-    assert_ok(firth_transfer(data, &storage, NULL));
+    assert_ok(firth_transfer_data(data, &storage, NULL));
     assert_memory_equal(seen, expected, (size_t)length * sizeof *seen);
     firth_free_data(data);
 }
@@ -40,10 +40,10 @@ static void *run_with_traps(void *is_right) {
     firth_module *total;
     feenableexcept(traps);
     *(bool *)is_right =
-        !firth_load(&(firth_config){.sources = &source, .source_count = 1, .target = gpu}, &total,
-                    NULL) &&
+        !firth_open_module(&(firth_config){.sources = &source, .source_count = 1, .target = gpu},
+                           &total, NULL) &&
         !firth_run(total, inputs, &result, NULL) && fegetexcept() == traps && isinf(sum);
-    firth_unload(total);
+    firth_close_module(total);
     return NULL;
 }
 
@@ -85,9 +85,8 @@ static void each_tensor_has_its_own_place(void **state) {
     front.shape[0] = back.shape[0] = 2;
     back.elements = (float *)x.elements + 2;
     assert_ok(firth_run(negate, &front, &back, NULL));
-    assert_false(back.is_allocated);
     assert_refused(firth_run(negate, &x, &x, NULL));
-    firth_unload(negate);
+    firth_close_module(negate);
     assert_resident(&x, (float[]){1, -2, -1, 2}, 4);
 }
 
@@ -103,7 +102,7 @@ static void sizes_that_depend_on_data(void **state) {
     assert_resident(&owner, (float[]){1, 3}, 2);
     assert_resident(&results[0], (float[]){-1, 2, -3, 4}, 4);
     firth_free_data(&x);
-    firth_unload(sieve);
+    firth_close_module(sieve);
 }
 
 static void a_function_returns_to_the_device(void **state) {
@@ -113,17 +112,17 @@ static void a_function_returns_to_the_device(void **state) {
                results[2] = {{.device = gpu}, {.device = gpu}}, sum = {0};
     assert_ok(firth_run(scale, inputs, results, NULL));
     assert_resident(&results[0], (float[]){16, 9, 4, 1}, 4);
-    assert_ok(firth_transfer(&results[1], &sum, NULL));
+    assert_ok(firth_transfer_data(&results[1], &sum, NULL));
     assert_floats(sum.elements, 30);
     firth_free_data(&sum);
     firth_free_data(&results[1]);
     firth_free_data(&inputs[1]);
-    firth_unload(scale);
+    firth_close_module(scale);
 }
 
 static void misplaced_data_is_refused(void **state) {
     (void)state;
-    firth_module *on_cpu = load("negate.onnx", (firth_config){.target = FIRTH_TARGET_INTERPRETER}),
+    firth_module *on_cpu = load("negate.onnx", (firth_config){.target = FIRTH_TARGET_INTERP}),
                  *on_gpu = load_on_gpu("negate.onnx");
     firth_error error;
     firth_data x = sent(row(some, 4)), y = {0}, plain = row(some, 4), mislabelled = plain;
@@ -133,8 +132,9 @@ static void misplaced_data_is_refused(void **state) {
     mislabelled.device = gpu;
     assert_refused(firth_run(on_gpu, &mislabelled, &y, &error));
     assert_mentions(&error, "the elements of 'x' are not on the");
-    assert_refused(firth_transfer(&mislabelled, &y, NULL));
-    assert_refused(firth_transfer(&x, &(firth_data){FIRTH_FLOAT32, 1, {3}, .elements = &y}, NULL));
+    assert_refused(firth_transfer_data(&mislabelled, &y, NULL));
+    assert_refused(
+        firth_transfer_data(&x, &(firth_data){FIRTH_FLOAT32, 1, {3}, .elements = &y}, NULL));
     assert_null(y.elements);
 
     firth_frame *frame;
@@ -142,15 +142,15 @@ static void misplaced_data_is_refused(void **state) {
     assert_refused(firth_add_array(frame, "x", &x, NULL));
     firth_close_frame(frame);
     firth_free_data(&x);
-    firth_unload(on_cpu);
-    firth_unload(on_gpu);
+    firth_close_module(on_cpu);
+    firth_close_module(on_gpu);
 }
 
 static bool fails_to_run(void *negate) {
     firth_data x = row(some, 4), y = {0};
     firth_error error;
     bool fails = firth_run(negate, &x, &y, &error) != FIRTH_OK && strstr(error.message, "fork");
-    firth_unload(negate);
+    firth_close_module(negate);
     return fails;
 }
 
@@ -158,7 +158,7 @@ static void a_forked_child_is_told(void **state) {
     (void)state;
     firth_module *negate = load_on_gpu("negate.onnx");
     assert_holds_in_child(fails_to_run, negate);
-    firth_unload(negate);
+    firth_close_module(negate);
 }
 
 int main(int count, char **words) {

@@ -60,8 +60,8 @@ static bool filters(firth_module *keep) {
     firth_data tokens = row(x, 2);
     int64_t count = 0;
     bool flows = firth_open_flow(keep, NULL, &flow, NULL) == FIRTH_OK &&
-                 firth_push(flow, 0, &tokens, NULL) == FIRTH_OK &&
-                 firth_pull(flow, 0, &y, 1, &count, NULL) == FIRTH_OK;
+                 firth_push_tokens(flow, 0, &tokens, NULL) == FIRTH_OK &&
+                 firth_pull_tokens(flow, 0, &y, 1, &count, NULL) == FIRTH_OK;
     firth_close_flow(flow);
     return flows && count == 1 && y == 5;
 }
@@ -83,8 +83,9 @@ static void *load_with_traps(void *data) {
                            .target = s->target,
                            .threads = 2,
                            .progress = {report, s},
-                           .vjp = s->vjp};
-    s->wrong += firth_load(&config, &s->module, NULL) != FIRTH_OK || fegetexcept() != TRAPS;
+                           .vjp = &s->vjp,
+                           .vjp_count = s->vjp != NULL};
+    s->wrong += firth_open_module(&config, &s->module, NULL) != FIRTH_OK || fegetexcept() != TRAPS;
     return NULL;
 }
 
@@ -112,9 +113,9 @@ static void on_small_stacks(int count, void *(*work)(void *), subject *s) {
 
 static void eight_callers_with_traps_and_small_stacks(void **state) {
     (void)state;
-    firth_unload(
-        load("scale.c", (firth_config){.target = FIRTH_TARGET_INTERPRETER})); /* may skip */
-    for (firth_target target = FIRTH_TARGET_CPU; target <= FIRTH_TARGET_INTERPRETER; target++) {
+    firth_close_module(
+        load("scale.c", (firth_config){.target = FIRTH_TARGET_INTERP})); /* may skip */
+    for (firth_target target = FIRTH_TARGET_CPU; target <= FIRTH_TARGET_INTERP; target++) {
         subject subjects[] = {{"deep.onnx", .holds = takes_roots},
                               {"total.onnx", .holds = sums},
                               {"negate.onnx", "x", .holds = narrows_its_seed},
@@ -124,7 +125,7 @@ static void eight_callers_with_traps_and_small_stacks(void **state) {
             s->target = target;
             on_small_stacks(1, load_with_traps, s);
             on_small_stacks(CALLERS, run_with_traps, s);
-            firth_unload(s->module);
+            firth_close_module(s->module);
         }
     }
 }
@@ -155,7 +156,7 @@ static bool carries_on(void *data) {
                  firth_reset_stream(f->busy, NULL) == FIRTH_OK && negates(f, f->busy) &&
                  negates(f, f->idle);
     firth_close_signal(f->signal);
-    firth_unload(f->negate);
+    firth_close_module(f->negate);
     return holds && firth_close_stream(f->idle, NULL) == FIRTH_OK &&
            firth_close_stream(f->busy, NULL) == FIRTH_OK;
 }
@@ -178,7 +179,7 @@ static void streams_work_in_the_child_of_a_fork(void **state) {
     sem_post(&turn);
     assert_true(negates(&f, f.busy));
     firth_close_signal(f.signal);
-    firth_unload(f.negate);
+    firth_close_module(f.negate);
     assert_ok(firth_close_stream(f.idle, NULL));
     assert_ok(firth_close_stream(f.busy, NULL));
 }

@@ -2,6 +2,8 @@
 #include "mallocs.h"
 #include "support.h"
 
+#include "run/bindings.h"
+
 /* Its blocks start in the middle of the C library's, so one that went to free would crash. */
 typedef struct ledger {
     int calls, live;
@@ -58,7 +60,8 @@ typedef struct trial {
 static void begin(trial *t, const subject *s, firth_target target) {
     *t = (trial){.subject = s};
     t->module = load(s->source, (firth_config){.target = target,
-                                               .vjp = s->vjp,
+                                               .vjp = &s->vjp,
+                                               .vjp_count = s->vjp != NULL,
                                                .allocator = {allocate, release, &t->ledger}});
     t->inputs[s->x_at] = row(some, 4);
     if (s->has_trips) t->inputs[1] = integer(&three_trips);
@@ -71,9 +74,9 @@ static void check_last(const trial *t) {
 }
 
 static void end(trial *t) {
-    firth_unload(t->module);
+    firth_close_module(t->module);
     for (int i = 0; i < t->count; i++)
-        if (t->results[i].elements) release(&t->ledger, t->results[i].elements);
+        firth_free_data(&t->results[i]);
     assert_int_equal(t->ledger.live, 0);
 }
 
@@ -115,19 +118,19 @@ static void kernels_that_need_unequal_threads_allocate_nothing(void **state) {
     (void)state;
     enum { MANY = 4096, FEW = 96 };
     static float x[MANY], y[MANY], z[FEW];
-    firth_module *module = load("unequal.onnx", (firth_config){.threads = 16, .plan_streams = 1});
+    firth_module *module = load("unequal.onnx", (firth_config){.threads = 16, .streams = 1});
     firth_data inputs[] = {row(x, MANY), row(x, FEW)}, results[] = {row(y, MANY), row(z, FEW)};
     assert_ok(firth_run(module, inputs, results, NULL));
     long warm = mallocs;
     assert_ok(firth_run(module, inputs, results, NULL));
     assert_int_equal(mallocs, warm);
     assert_floats(z, 1, 1);
-    firth_unload(module);
+    firth_close_module(module);
 }
 
 static void each_allocation_may_fail(void **state) {
     (void)state;
-    for (firth_target target = FIRTH_TARGET_CPU; target <= FIRTH_TARGET_INTERPRETER; target++)
+    for (firth_target target = FIRTH_TARGET_CPU; target <= FIRTH_TARGET_INTERP; target++)
         for (const subject *s = subjects; s < subjects + SUBJECTS; s++)
             for (int failing = 1, calls = 1; failing <= calls; failing++) {
                 trial t;
@@ -190,8 +193,8 @@ static void shapes_that_follow_from_sizes_are_foreseen(void **state) {
     assert_int_equal(results[0].shape[0], 6);
     assert_ok(firth_shape_results(sieve, inputs, results, NULL));
     assert_true(results[0].shape[0] == 3 && results[1].shape[0] == FIRTH_UNKNOWN_EXTENT);
-    firth_unload(counter);
-    firth_unload(sieve);
+    firth_close_module(counter);
+    firth_close_module(sieve);
 }
 
 static void a_part_has_the_models_inputs_and_those_that_are_given(void **state) {
@@ -199,19 +202,19 @@ static void a_part_has_the_models_inputs_and_those_that_are_given(void **state) 
     const char *sum = "sum", *twice[] = {sum, sum}, *source = "counter.onnx";
     firth_module *tail = load(source, (firth_config){.given = &sum, .given_count = 1});
     assert_true(firth_input_count(tail) == 3 && !firth_may_be_endless(tail));
-    assert_true(firth_input_info(tail, 0)->is_unused && firth_input_info(tail, 1)->is_optional);
+    assert_true(firth_input_at(tail, 0)->is_unused && firth_input_at(tail, 1)->is_optional);
     firth_data inputs[3] = {[2] = row(some, 1)}, y = row((float[2]){0}, 2);
     assert_ok(firth_run(tail, inputs, &y, NULL));
     assert_floats(y.elements, 1, 1);
-    firth_unload(tail);
+    firth_close_module(tail);
 
-    firth_module *start = load(source, (firth_config){.wanted = &sum, .wanted_count = 1});
+    firth_module *start = load(source, (firth_config){.only = &sum, .only_count = 1});
     assert_ok(firth_run(start, (firth_data[]){row(some, 2), integer(&three_trips)}, &y, NULL));
     assert_floats(y.elements, 13, 10);
-    firth_unload(start);
+    firth_close_module(start);
 
-    const firth_config wrong[] = {{.wanted_count = 1},
-                                  {.wanted = twice, .wanted_count = 2},
+    const firth_config wrong[] = {{.only_count = 1},
+                                  {.only = twice, .only_count = 2},
                                   {.given = twice, .given_count = 2},
                                   {.given = &sum, .given_count = -1},
                                   {.given = &source, .given_count = 1},
@@ -220,7 +223,7 @@ static void a_part_has_the_models_inputs_and_those_that_are_given(void **state) 
         firth_config config = wrong[i];
         config.sources = &source;
         config.source_count = 1;
-        assert_refused(firth_load(&config, &start, NULL));
+        assert_refused(firth_open_module(&config, &start, NULL));
     }
 }
 

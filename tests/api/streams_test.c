@@ -1,6 +1,8 @@
 /* Streams and signals. Gates, not clocks, decide the order of events. */
 #include "support.h"
 
+#include "run/bindings.h"
+
 #include <pthread.h>
 #include <sched.h>
 #include <semaphore.h>
@@ -62,7 +64,7 @@ static void runs_keep_their_order_and_outlive_their_module(void **state) {
     outcome o = {0};
     for (int i = 0; i < MANY; i++)
         assert_ok(firth_queue_run(stream, negate, &chain[i], &chain[i + 1], note, &o, NULL));
-    firth_unload(negate);
+    firth_close_module(negate);
     assert_int_equal(firth_wait_for_stream(stream, 0, NULL), FIRTH_TIMED_OUT);
     assert_int_equal(firth_wait_for_stream(stream, 1, NULL), FIRTH_TIMED_OUT);
     sem_post(&g.opened);
@@ -70,7 +72,7 @@ static void runs_keep_their_order_and_outlive_their_module(void **state) {
     assert_int_equal(o.calls, MANY);
     assert_floats(chain[MANY - 1].elements, -1, 2, -3, 4);
     for (int i = 1; i <= MANY; i++)
-        firth_free(chain[i].elements);
+        firth_free_data(&chain[i]);
 }
 
 /* A network's result, whose length only running tells, feeds a C function and then a derivative. */
@@ -78,7 +80,8 @@ static void a_signal_orders_two_streams_of_any_modules(void **state) {
     (void)state;
     firth_module *scale = load("scale.c", (firth_config){0}),
                  *keep = load("keep.mlir", (firth_config){0}),
-                 *slope = load("negate.onnx", (firth_config){.vjp = "x"});
+                 *slope = load("negate.onnx",
+                               (firth_config){.vjp = &(const char *){"x"}, .vjp_count = 1});
     firth_stream *first = open_stream(), *second = open_stream();
     firth_signal *ready = open_signal();
     firth_data x = row(some, 4), scale_inputs[3] = {0}, scaled[2] = {0}, slopes[2] = {0};
@@ -104,13 +107,13 @@ static void a_signal_orders_two_streams_of_any_modules(void **state) {
     assert_floats(slopes[0].elements, -9, -1);
     assert_floats(slopes[1].elements, -10, -10); /* the seed is the returned sum */
     for (int i = 0; i < 2; i++) {
-        firth_free(scaled[i].elements);
-        firth_free(slopes[i].elements);
+        firth_free_data(&scaled[i]);
+        firth_free_data(&slopes[i]);
     }
-    firth_free(scale_inputs[1].elements);
-    firth_unload(scale);
-    firth_unload(keep);
-    firth_unload(slope);
+    firth_free_data(&scale_inputs[1]);
+    firth_close_module(scale);
+    firth_close_module(keep);
+    firth_close_module(slope);
 }
 
 /* Each stream waits for the other in turn, so the counter needs no lock. */
@@ -175,7 +178,7 @@ static void a_failure_skips_what_follows_on_any_stream(void **state) {
     assert_int_equal(firth_close_stream(first, &error), FIRTH_SYSTEM_ERROR);
     assert_mentions(&error, "work failed");
     firth_close_signal(ready);
-    firth_unload(negate);
+    firth_close_module(negate);
 }
 
 typedef struct inside {
@@ -213,7 +216,7 @@ static void a_callback_may_queue_and_reset_but_not_wait(void **state) {
 
 static void cancelling_stops_an_endless_run_and_what_is_queued(void **state) {
     (void)state;
-    for (firth_target target = FIRTH_TARGET_CPU; target <= FIRTH_TARGET_INTERPRETER; target++) {
+    for (firth_target target = FIRTH_TARGET_CPU; target <= FIRTH_TARGET_INTERP; target++) {
         firth_module *counter = load("counter.onnx", (firth_config){.target = target});
         assert_true(firth_may_be_endless(counter));
         firth_stream *stream = open_stream();
@@ -233,8 +236,8 @@ static void cancelling_stops_an_endless_run_and_what_is_queued(void **state) {
         assert_ok(firth_queue_run(stream, counter, inputs, &y, NULL, NULL, NULL));
         assert_ok(firth_close_stream(stream, NULL));
         assert_floats(y.elements, 13, 10, 13, 10);
-        firth_free(y.elements);
-        firth_unload(counter);
+        firth_free_data(&y);
+        firth_close_module(counter);
     }
 }
 
@@ -330,7 +333,7 @@ static void any_mixture_of_calls_ends_and_calls_back_once(void **state) {
         assert_int_equal(pthread_create(&callers[i], NULL, act_at_random, &c), 0);
     for (int i = 0; i < CALLERS; i++)
         pthread_join(callers[i], NULL);
-    firth_unload(c.negate);
+    firth_close_module(c.negate);
     firth_close_signal(c.signal);
     for (int i = 0; i < STREAMS; i++)
         firth_close_stream(c.streams[i], NULL);
@@ -364,7 +367,7 @@ static void null_handles_are_refused(void **state) {
     assert_ok(firth_close_stream(stream, NULL));
     assert_true(!o.calls && !y.elements && !firth_may_be_endless(NULL));
     firth_close_signal(signal);
-    firth_unload(negate);
+    firth_close_module(negate);
 }
 
 int main(void) {

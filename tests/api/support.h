@@ -40,7 +40,7 @@ static inline firth_module *load(const char *source, firth_config config) {
     if (!config.threads) config.threads = 1;
     firth_module *module;
     firth_error error;
-    firth_status status = firth_load(&config, &module, &error);
+    firth_status status = firth_open_module(&config, &module, &error);
     if (status == FIRTH_UNSUPPORTED && strstr(source, ".c")) skip(); /* built without libclang */
     if (status != FIRTH_OK) fail_msg("%s", error.message);
     return module;

@@ -20,7 +20,7 @@ static firth_training linear(void) {
     firth_training training = firth_default_training(FIRTH_SGD);
     training.mlp = "2,1";
     training.loss = "mse";
-    training.rate = 0.05;
+    training.lr = 0.05;
     training.batch = ROWS;
     training.inputs = &x_column;
     training.input_count = 1;
@@ -77,14 +77,14 @@ static void steps_allocate_nothing_and_the_saved_model_agrees(void **state) {
     assert_ok(firth_score_batch(trainer, &x, &y, &figures, NULL));
     assert_ok(firth_save_trained(trainer, NULL, "line.onnx", NULL));
     firth_close_trainer(trainer);
-    firth_module *module = load("line.onnx", (firth_config){.target = FIRTH_TARGET_INTERPRETER});
+    firth_module *module = load("line.onnx", (firth_config){.target = FIRTH_TARGET_INTERP});
     assert_ok(firth_run(module, &x, &result, NULL));
     double loss = 0;
     for (int i = 0; i < ROWS; i++)
         loss += pow(((float *)result.elements)[i] - (double)ys[i], 2) / ROWS;
     assert_float_equal(figures.loss, loss, 1e-5);
-    firth_free(result.elements);
-    firth_unload(module);
+    firth_free_data(&result);
+    firth_close_module(module);
 }
 
 static void a_refused_batch_changes_nothing(void **state) {
@@ -105,8 +105,8 @@ static void a_refused_batch_changes_nothing(void **state) {
     assert_refused(step_on(trainer, 0, 0, NULL));
     assert_refused(step_on(NULL, 0, 1, NULL));
     assert_refused(firth_fit_frame(trainer, &(firth_fitting){0}, NULL));
-    assert_refused(firth_set_rate(trainer, -1, NULL));
-    assert_int_equal(firth_get_history(trainer).steps_taken, 0);
+    assert_refused(firth_set_lr(trainer, -1, NULL));
+    assert_int_equal(firth_trainer_history(trainer).steps_taken, 0);
     firth_figures figures;
     assert_ok(step_on(trainer, 0, ROWS, &figures));
     assert_first_step(trainer, figures);
@@ -149,7 +149,7 @@ static void *fit(void *data) {
     if (w->status) return NULL;
     firth_fitting fitting = {.report = watch, .data = w, .stop = &w->stop};
     if (w->last_step > 0) fitting.checkpoint = "run.safetensors";
-    if (w->last_step < 0) w->status = firth_resume(trainer, "run.safetensors", NULL);
+    if (w->last_step < 0) w->status = firth_resume_trainer(trainer, "run.safetensors", NULL);
     if (!w->status) w->status = firth_fit_frame(trainer, &fitting, NULL);
     memcpy(w->weights, learned(trainer, "fc1.weight"), sizeof w->weights);
     firth_close_trainer(trainer);

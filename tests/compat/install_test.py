@@ -28,7 +28,7 @@ int main(void) {
     firth_error error;
     float x = 21;
     firth_data input = {.dtype = FIRTH_FLOAT32, .elements = &x}, result = {0};
-    if (firth_load(&(firth_config){.sources = &path, .source_count = 1}, &module, &error) ||
+    if (firth_open_module(&(firth_config){.sources = &path, .source_count = 1}, &module, &error) ||
         firth_run(module, &input, &result, &error))
         return puts(error.message);
     printf("%g", *(float *)result.elements);

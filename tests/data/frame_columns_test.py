@@ -28,7 +28,7 @@ def slow(i):
     time.sleep(0.001)
     return i
 def start():
-    batches = firth.Frame(n=slow, rows=10**6).batches(2, prefetch=50, streams=2)
+    batches = firth.Frame(n=slow, rows=10**6).batches(2, prefetch=50, workers=2)
     next(batches)
     return batches
 forgotten = [start()]
@@ -185,7 +185,7 @@ class Batches(FrameTest):
     def test_exceptions_come_at_their_batch(self):
         frame = Frame(x=lambda i: 1 // (i - 7), rows=12)
         for prefetch in (0, 6):
-            batches = frame.batches(3, prefetch=prefetch, streams=2)
+            batches = frame.batches(3, prefetch=prefetch, workers=2)
             next(batches), next(batches)
             self.assertRaises(ZeroDivisionError, next, batches)
             batches.seek(0, 8)

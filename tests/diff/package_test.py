@@ -29,7 +29,7 @@ class PackageTest(DerivativeTest):
     def test_a_function(self):
         waves = firth.compile(self.write("waves.c", WAVES), vjp=["x", "a"])
         self.assertEqual([port.name for port in waves.inputs][4:], ["d_y", "d_return"])
-        self.assertEqual([port.name for port in waves.outputs], ["y", "return", "d_x", "d_a"])
+        self.assertEqual([port.name for port in waves.results], ["y", "return", "d_x", "d_a"])
         x, seed = reals(2, 9), reals(2, 9, seed=1)
         before = seed.copy()
         self.assert_all_close(waves(a=0.5, x=x), waves_vjp(0.5, x))

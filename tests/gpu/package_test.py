@@ -270,12 +270,12 @@ class OnCuda(Cases, unittest.TestCase):
     def test_a_step_on_the_devices_batch(self):
         batch = {"x": floats(8, 3), "target": floats(8, 2)}
         options = {"data": firth.Frame(**batch), "loss": "mse", "mlp": [3, 2], "optimizer": "sgd"}
-        on_cpu, on_gpu = firth.Trainer(**options), firth.Trainer(**options, device="cuda")
+        on_cpu, on_gpu = firth.Trainer(**options), firth.Trainer(**options, target="cuda")
         resident = {name: self.send(rows) for name, rows in batch.items()}
         for _ in range(2):
             self.assertAlmostEqual(on_gpu.step(**resident).loss, on_cpu.step(**batch).loss, 3)
-        for name, weight in on_cpu.weights.items():
-            models.assert_close(on_gpu.weights[name], weight)
+        for name, weight in on_cpu.weights().items():
+            models.assert_close(on_gpu.weights()[name], weight)
         batch["x"][5] = np.nan
         with self.assertRaisesRegex(firth.InputError, "row 5 of the batch: 'x' holds NaN"):
             on_gpu.step(**resident | {"x": self.send(batch["x"])})

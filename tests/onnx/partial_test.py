@@ -191,10 +191,10 @@ class Sessions(ModelTest):
         source = self.folder() / "fork.mlir"
         source.write_text(FORK)
         second = firth.compile(source, only="b", target="interp")
-        self.assertEqual([port.name for port in second.outputs], ["b"])
+        self.assertEqual([port.name for port in second.results], ["b"])
         assert_close(second(X[0]), -X[0])
         both = firth.compile(source, only="b,a,b", target="interp")
-        self.assertEqual([port.name for port in both.outputs], ["b", "a"])
+        self.assertEqual([port.name for port in both.results], ["b", "a"])
         assert_close(both(X[0])[0], -X[0])
         self.assertRaisesRegex(firth.InputError, "no flows", second.open)
         self.assertRaisesRegex(firth.InputError, "it has a, b", firth.compile, source, only="c")

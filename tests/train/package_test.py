@@ -28,7 +28,7 @@ class PackageTest(TrainingTest):
         losses, weights = reference(self.w, self.x, self.target, rule=adam(decoupled_decay=0.01))
         np.testing.assert_allclose(trainer.history["loss"], losses, 1e-6)
         self.assertEqual(told, {step: trainer.history["loss"][step - 1] for step in (4, 5, 6)})
-        np.testing.assert_allclose(trainer.weights["net.w1"], weights["w1"], atol=1e-6)
+        np.testing.assert_allclose(trainer.weights()["net.w1"], weights["w1"], atol=1e-6)
         trainer.save(self.folder / "out.onnx")
         loss = mse(self.predict(self.x), self.target)
         self.assertAlmostEqual(trainer.validate().loss, loss)

@@ -112,7 +112,7 @@ class ResumeTest(TrainingTest):
         self.assertEqual(len(weights), 3)
         self.assertTrue(np.isfinite(weights).all())
         self.train(*WORDS, "--lr", "0", "--steps", "26", "--retune")
-        self.assertEqual(self.metrics("rate"), [1] * 25 + [0])
+        self.assertEqual(self.metrics("lr"), [1] * 25 + [0])
 
 
 if __name__ == "__main__":

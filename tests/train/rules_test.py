@@ -57,7 +57,7 @@ class RulesTest(TrainingTest):
             with self.subTest(words):
                 rates = [0.1 * share for share in shares]
                 self.follow([*SGD, "--lr-schedule", *words.split()], rates=rates)
-                np.testing.assert_allclose(self.metrics("rate"), rates, rtol=1e-14)
+                np.testing.assert_allclose(self.metrics("lr"), rates, rtol=1e-14)
 
     def test_mae_with_clipping(self):
         words = [*SGD, "--loss", "mae", "--clip", "0.5"]

@@ -30,7 +30,7 @@ static const float x[] = {1, 2, 3, 4};
 static firth_module *load(firth_config config) {
     firth_module *module;
     firth_error error;
-    firth_status status = firth_load(&config, &module, &error);
+    firth_status status = firth_open_module(&config, &module, &error);
     if (status == FIRTH_UNSUPPORTED && config.source_count) skip(); /* built without libclang */
     if (status != FIRTH_OK) fail_msg("%s", error.message);
     return module;
@@ -51,26 +51,26 @@ static void assert_refused(firth_module *module, firth_data input, firth_data re
 
 static void a_model_describes_itself(void **state) {
     (void)state;
-    firth_module *module = load_negation(FIRTH_TARGET_INTERPRETER);
-    const firth_info *info = firth_input_info(module, 0);
+    firth_module *module = load_negation(FIRTH_TARGET_INTERP);
+    const firth_port_info *info = firth_input_at(module, 0);
     assert_true(firth_is_model(module));
     assert_string_equal(info->name, "x");
     assert_string_equal(info->labels[0], "n");
     assert_true(info->dtype == FIRTH_FLOAT32 && info->rank == 2 && info->shape[1] == 2);
     assert_int_equal(info->shape[0], FIRTH_UNKNOWN_EXTENT);
-    assert_null(firth_input_info(module, 1));
-    assert_null(firth_result_info(module, -1));
+    assert_null(firth_input_at(module, 1));
+    assert_null(firth_result_at(module, -1));
 
     firth_data input = {FIRTH_FLOAT32, 2, {2, 2}, .elements = (void *)x}, result;
     assert_int_equal(firth_shape_results(module, &input, &result, NULL), FIRTH_OK);
     assert_true(result.rank == 2 && result.shape[0] == 2 && !result.elements);
-    firth_unload(module);
+    firth_close_module(module);
 }
 
 static void results_are_allocated_or_given(void **state) {
     (void)state;
     const float negated[] = {-1, -2, -3, -4};
-    for (firth_target target = FIRTH_TARGET_CPU; target <= FIRTH_TARGET_INTERPRETER; target++) {
+    for (firth_target target = FIRTH_TARGET_CPU; target <= FIRTH_TARGET_INTERP; target++) {
         firth_module *module = load_negation(target);
         float y[4] = {0};
         firth_data input = {FIRTH_FLOAT32, 2, {2, 2}, .elements = (void *)x}, made = {0};
@@ -79,12 +79,12 @@ static void results_are_allocated_or_given(void **state) {
         assert_int_equal(firth_run(module, &input, &made, NULL), FIRTH_OK);
         assert_int_equal(firth_run(module, &input, &given, NULL), FIRTH_OK);
         assert_int_equal(firth_run(module, &empty, &nothing, NULL), FIRTH_OK);
-        firth_unload(module);
+        firth_close_module(module);
         assert_true(made.is_allocated && !given.is_allocated && nothing.elements);
         assert_memory_equal(made.elements, negated, sizeof negated);
         assert_memory_equal(y, negated, sizeof negated);
-        firth_free(made.elements);
-        firth_free(nothing.elements);
+        firth_free_data(&made);
+        firth_free_data(&nothing);
     }
 }
 
@@ -109,7 +109,7 @@ static void bad_arguments_write_nothing(void **state) {
                    none, "aligned");
     assert_refused(NULL, good, none, "NULL");
     assert_int_equal(firth_run(module, NULL, NULL, NULL), FIRTH_BAD_INPUT);
-    firth_unload(module);
+    firth_close_module(module);
 }
 
 static void a_failed_load_leaves_no_module(void **state) {
@@ -125,10 +125,10 @@ static void a_failed_load_leaves_no_module(void **state) {
     };
     for (size_t i = 0; i < sizeof configs / sizeof *configs; i++) {
         firth_module *module;
-        assert_int_not_equal(firth_load(&configs[i], &module, NULL), FIRTH_OK);
+        assert_int_not_equal(firth_open_module(&configs[i], &module, NULL), FIRTH_OK);
         assert_null(module);
     }
-    firth_unload(NULL);
+    firth_close_module(NULL);
 }
 
 static void count_report(void *data, const char *stage, int done, int total) {
@@ -140,20 +140,12 @@ static void only_a_compilation_reports_progress(void **state) {
     (void)state;
     for (int is_cached = 0; is_cached < 2; is_cached++) {
         int reports = 0;
-        firth_unload(load((firth_config){.model = negation,
-                                         .model_size = sizeof negation - 1,
-                                         .exact = true,
-                                         .progress = {count_report, &reports}}));
+        firth_close_module(load((firth_config){.model = negation,
+                                               .model_size = sizeof negation - 1,
+                                               .exact = true,
+                                               .progress = {count_report, &reports}}));
         assert_int_equal(reports == 0, is_cached);
     }
-}
-
-static int find(const firth_module *module, const firth_info *(*info)(const firth_module *, int),
-                const char *name) {
-    int index = 0;
-    while (strcmp(info(module, index)->name, name) != 0)
-        index++;
-    return index;
 }
 
 static firth_module *load_scale(const char *folder, firth_config config) {
@@ -168,13 +160,16 @@ static firth_module *load_scale(const char *folder, firth_config config) {
 
 /* The inputs are n, x, y, gain and d_y; the results are y, gain, return and d_x. */
 static void a_gradient_goes_to_the_callers_storage(void **state) {
-    for (firth_target target = FIRTH_TARGET_CPU; target <= FIRTH_TARGET_INTERPRETER; target++) {
-        firth_module *module =
-            load_scale(*state, (firth_config){.target = target, .vjp = "x", .only = "y"});
+    for (firth_target target = FIRTH_TARGET_CPU; target <= FIRTH_TARGET_INTERP; target++) {
+        firth_module *module = load_scale(*state, (firth_config){.target = target,
+                                                                 .vjp = &(const char *){"x"},
+                                                                 .vjp_count = 1,
+                                                                 .only = &(const char *){"y"},
+                                                                 .only_count = 1});
         assert_true(firth_input_count(module) == 5 && firth_result_count(module) == 4);
-        assert_true(firth_input_info(module, 4)->is_optional);
-        assert_string_equal(firth_input_info(module, 4)->of, "y");
-        assert_string_equal(firth_result_info(module, 3)->of, "x");
+        assert_true(firth_input_at(module, 4)->is_optional);
+        assert_string_equal(firth_input_at(module, 4)->of, "y");
+        assert_string_equal(firth_result_at(module, 3)->of, "x");
 
         firth_data inputs[5] = {[1] = {FIRTH_FLOAT32, 1, {4}, .elements = (void *)x}}, results[4];
         assert_int_equal(firth_shape_results(module, inputs, results, NULL), FIRTH_OK);
@@ -185,23 +180,22 @@ static void a_gradient_goes_to_the_callers_storage(void **state) {
         assert_int_equal(firth_run(module, inputs, results, NULL), FIRTH_BAD_INPUT);
         inputs[4].shape[0] = 4;
         assert_int_equal(firth_run(module, inputs, results, NULL), FIRTH_OK);
-        firth_unload(module);
+        firth_close_module(module);
         assert_memory_equal(d_x, ((float[]){2, 4, 6, 8}), sizeof d_x);
         assert_false(results[3].is_allocated);
         for (int i = 0; i < 3; i++)
-            firth_free(results[i].elements);
+            firth_free_data(&results[i]);
     }
 }
 
 static void a_c_function_runs_in_place(void **state) {
     firth_module *module = load_scale(*state, (firth_config){0});
     assert_true(!firth_is_model(module) && firth_input_count(module) == 4);
-    assert_true(firth_input_info(module, 0)->is_optional &&
-                firth_input_info(module, 2)->is_written);
+    assert_true(firth_input_at(module, 0)->is_optional && firth_input_at(module, 2)->is_written);
 
     float y[4] = {0};
-    int y_at = find(module, firth_result_info, "y"),
-        return_at = find(module, firth_result_info, "return");
+    int y_at = firth_result_named(module, "y")->index,
+        return_at = firth_result_named(module, "return")->index;
     for (int is_given = 0; is_given < 2; is_given++) {
         firth_data inputs[4] = {[1] = {FIRTH_FLOAT32, 1, {4}, .elements = (void *)x}},
                    results[3] = {0};
@@ -211,9 +205,9 @@ static void a_c_function_runs_in_place(void **state) {
         assert_true(((float *)results[y_at].elements)[3] == 8);
         assert_true(*(float *)results[return_at].elements == 2); /* a global starts afresh */
         for (int i = 0; i < 3; i++)
-            if (results[i].is_allocated) firth_free(results[i].elements);
+            firth_free_data(&results[i]);
     }
-    firth_unload(module);
+    firth_close_module(module);
 }
 
 /* `sums` gives the running sum after every second token, and `positives` is a filter. */
@@ -265,8 +259,7 @@ static firth_data some_tokens(int first, int64_t count) {
 static void fixed_rates_tell_the_shapes(void **state) {
     firth_module *module = load_network(state, "sums", FIRTH_TARGET_CPU);
     assert_true(firth_is_network(module) && !firth_is_model(module));
-    assert_true(firth_input_info(module, 0)->round == 2 &&
-                firth_result_info(module, 0)->round == 1);
+    assert_true(firth_input_at(module, 0)->round == 2 && firth_result_at(module, 0)->round == 1);
     firth_data input = some_tokens(0, 4), result;
     assert_int_equal(firth_shape_results(module, &input, &result, NULL), FIRTH_OK);
     assert_true(result.dtype == FIRTH_INT32 && result.rank == 1 && result.shape[0] == 2);
@@ -279,12 +272,12 @@ static void fixed_rates_tell_the_shapes(void **state) {
     input = some_tokens(0, 3), result = (firth_data){0};
     assert_int_equal(firth_run(module, &input, &result, NULL), FIRTH_MID_ROUND);
     assert_true(result.shape[0] == 1 && *(int32_t *)result.elements == 3);
-    firth_free(result.elements);
-    firth_unload(module);
+    firth_free_data(&result);
+    firth_close_module(module);
 }
 
 static void other_rates_must_fit_the_storage(void **state) {
-    firth_module *module = load_network(state, "positives", FIRTH_TARGET_INTERPRETER);
+    firth_module *module = load_network(state, "positives", FIRTH_TARGET_INTERP);
     int32_t y[5];
     firth_data input = some_tokens(0, 5), result;
     assert_int_equal(firth_shape_results(module, &input, &result, NULL), FIRTH_OK);
@@ -294,11 +287,11 @@ static void other_rates_must_fit_the_storage(void **state) {
     assert_int_equal(y[2], 4);
     assert_refused(module, input, (firth_data){FIRTH_INT32, 1, {3}, .elements = y}, "its storage");
     assert_refused(module, input, (firth_data){FIRTH_INT32, 1, {5}, .elements = y}, "its storage");
-    firth_unload(module);
+    firth_close_module(module);
 }
 
 static void a_flow_keeps_its_state(void **state) {
-    firth_module *module = load_network(state, "sums", FIRTH_TARGET_INTERPRETER);
+    firth_module *module = load_network(state, "sums", FIRTH_TARGET_INTERP);
     firth_flow *flow;
     assert_int_equal(firth_open_flow(module, NULL, &flow, NULL), FIRTH_OK);
     int32_t y[2];
@@ -306,20 +299,20 @@ static void a_flow_keeps_its_state(void **state) {
     for (int i = 0; i < 5; i++) {
         firth_data one = some_tokens(i, 1);
         assert_int_equal(firth_awaited_input(flow), 0);
-        assert_int_equal(firth_push(flow, 0, &one, NULL), FIRTH_OK);
-        assert_int_equal(firth_pull(flow, 0, y, 2, &count, NULL), FIRTH_OK);
+        assert_int_equal(firth_push_tokens(flow, 0, &one, NULL), FIRTH_OK);
+        assert_int_equal(firth_pull_tokens(flow, 0, y, 2, &count, NULL), FIRTH_OK);
         assert_int_equal(count, i % 2);
         assert_true(!count || *y == (i == 1 ? 3 : 4));
     }
-    assert_int_equal(firth_push(flow, 1, NULL, NULL), FIRTH_BAD_INPUT);
-    assert_int_equal(firth_pull(flow, 0, NULL, 1, &count, NULL), FIRTH_BAD_INPUT);
+    assert_int_equal(firth_push_tokens(flow, 1, NULL, NULL), FIRTH_BAD_INPUT);
+    assert_int_equal(firth_pull_tokens(flow, 0, NULL, 1, &count, NULL), FIRTH_BAD_INPUT);
     assert_false(firth_is_result_over(flow, 0));
     firth_error error;
     assert_int_equal(firth_end_input(flow, 0, &error), FIRTH_MID_ROUND);
     assert_non_null(strstr(error.message, "net.mlir:"));
     assert_true(firth_is_result_over(flow, 0) && firth_awaited_input(flow) == -1);
     firth_close_flow(flow);
-    firth_unload(module);
+    firth_close_module(module);
 }
 
 static int make_cache(void **state) {

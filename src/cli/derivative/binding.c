@@ -65,7 +65,7 @@ firth_options firth_plain_options(const firth_derivative_job *job) {
 
 /* Weights and seeds */
 
-static firth_data whole_weight(const firth_info *info) {
+static firth_data whole_weight(const firth_port_info *info) {
     firth_data weight = {info->dtype, info->rank, .elements = (void *)info->initial};
     memcpy(weight.shape, info->shape, sizeof weight.shape);
     return weight;
@@ -85,7 +85,7 @@ static firth_status take_array(firth_derivative_job *job, int index, const firth
 
 static firth_status take_text(firth_derivative_job *job, int index, const char *text,
                               firth_error *error) {
-    const firth_info *info = &job->module->inputs.items[index];
+    const firth_port_info *info = &job->module->inputs.items[index];
     if (job->inputs[index].dtype) return REFUSE(job, "%s is given twice", info->name);
     if (!firth_is_number(text)) {
         firth_found_array found;
@@ -243,7 +243,7 @@ static void select_results(firth_derivative_job *job) {
         names_derivative |=
             firth_find_info(module->results, *name) >= module->derivative->first_derivative;
     for (int i = 0; i < module->results.count; i++) {
-        const firth_info *info = &module->results.items[i];
+        const firth_port_info *info = &module->results.items[i];
         bool is_wanted =
             !only.count || firth_has_string(only, info->name) || (info->of && !names_derivative);
         if (is_wanted && firth_find_info(module->results, info->name) == i)

@@ -43,17 +43,17 @@ static firth_status take_optimizer(firth_request *r, firth_word word, firth_erro
 }
 
 static firth_status take_momentum(firth_request *r, firth_word word, firth_error *error) {
-    if (r->training.settings.optimiser == FIRTH_SGD) return take_share(r, word, error);
+    if (r->training.settings.optimizer == FIRTH_SGD) return take_share(r, word, error);
     return firth_refuse(error, "--momentum is for --optimizer sgd; Adam has --betas");
 }
 
 static firth_status take_betas(firth_request *r, firth_word word, firth_error *error) {
     firth_training *settings = &r->training.settings;
-    if (settings->optimiser == FIRTH_SGD)
+    if (settings->optimizer == FIRTH_SGD)
         return firth_refuse(error, "--betas is for adam and adamw; SGD has --momentum");
     firth_strings betas = firth_split(r->job.arena, word.value);
-    if (betas.count == 2 && firth_parse_real(betas.items[0], 1, &settings->momentum) &&
-        firth_parse_real(betas.items[1], 1, &settings->beta2))
+    if (betas.count == 2 && firth_parse_real(betas.items[0], 1, &settings->betas[0]) &&
+        firth_parse_real(betas.items[1], 1, &settings->betas[1]))
         return FIRTH_OK;
     return firth_refuse_value(word, "two numbers below 1, as 0.9,0.999", error);
 }
@@ -62,13 +62,13 @@ static bool parse_steps(firth_arena *arena, const char *text, firth_training_opt
     firth_strings parts = firth_split(arena, text);
     return parts.count && parts.count <= 2 &&
            firth_parse_whole(parts.items[0], INT32_MAX, &o->drop_epochs) && o->drop_epochs &&
-           (parts.count == 1 || firth_parse_real(parts.items[1], INFINITY, &o->settings.drop));
+           (parts.count == 1 || firth_parse_real(parts.items[1], INFINITY, &o->settings.lr_factor));
 }
 
 /* Its choices are in their enum's order too. */
 static firth_status take_schedule(firth_request *r, firth_word word, firth_error *error) {
     int choice = firth_index_of_choice(r->job.arena, word);
-    r->training.settings.schedule = choice < 0 ? FIRTH_STEPPED_RATE : (firth_rate_schedule)choice;
+    r->training.settings.lr_schedule = choice < 0 ? FIRTH_LR_STEP : (firth_lr_schedule)choice;
     if (choice >= 0 || (firth_matches(word.value, "step:*") &&
                         parse_steps(r->job.arena, word.value + strlen("step:"), &r->training)))
         return FIRTH_OK;
@@ -90,12 +90,12 @@ const firth_flag firth_training_flags[] = {
     {"--optimizer", "RULE", FIRTH_TRAIN, "sgd, adam (the default) or adamw",
      .take = take_optimizer, .choices = "sgd,adam,adamw"},
     {"--lr", "R", FIRTH_TRAIN, "the learning rate (default: 0.001)",
-     .take = firth_take_real, AT(settings.rate)},
+     .take = firth_take_real, AT(settings.lr)},
     {"--lr-schedule", "CURVE", FIRTH_TRAIN,
      "constant (the default), cosine, linear or step:EPOCHS[,FACTOR]",
      .take = take_schedule, .choices = "constant,cosine,linear"},
     {"--warmup", "STEPS", FIRTH_TRAIN, "raise the rate evenly over the first steps",
-     .take = firth_take_whole, AT(settings.warmup_steps)},
+     .take = firth_take_whole, AT(settings.warmup)},
     {"--momentum", "M", FIRTH_TRAIN, "the momentum of sgd (default: 0)",
      .take = take_momentum, AT(settings.momentum)},
     {"--betas", "A,B", FIRTH_TRAIN,
@@ -130,13 +130,13 @@ const firth_flag firth_training_flags[] = {
     {"--resume", NULL, FIRTH_TRAIN, "carry on from the checkpoint, if there is one",
      .take = firth_take_switch, AT(resumes)},
     {"--retune", NULL, FIRTH_TRAIN, "resume with another rate, schedule, decay or clipping",
-     .take = firth_take_switch, AT(settings.retunes)},
+     .take = firth_take_switch, AT(settings.retune)},
     {"--checkpoint", "FILE", FIRTH_TRAIN,
      "where to save progress, or none (default: OUT.checkpoint.safetensors)",
      .take = firth_take_text, AT(checkpoint)},
     {"--checkpoint-every", "SECONDS", FIRTH_TRAIN,
      "between checkpoints within an epoch (default: 60)",
-     .take = firth_take_real, AT(checkpoint_seconds)},
+     .take = firth_take_real, AT(checkpoint_every)},
     {"--metrics", "FILE", FIRTH_TRAIN, "each step's figures, or none (default: OUT.metrics.csv)",
      .take = firth_take_text, AT(metrics)},
     {"--curves", "FILE", FIRTH_TRAIN, "a chart of them, or none (default: OUT.svg)",
@@ -154,9 +154,9 @@ void firth_start_training_options(firth_request *r, firth_words words) {
         if (word->flag && word->flag->take == take_optimizer)
             optimizer = firth_index_of_choice(r->job.arena, *word);
     r->training = (firth_training_options){
-        .settings = firth_default_training(optimizer < 0 ? FIRTH_ADAM : (firth_optimiser)optimizer),
+        .settings = firth_default_training(optimizer < 0 ? FIRTH_ADAM : (firth_optimizer)optimizer),
         .workers = -1,
-        .checkpoint_seconds = USUAL_SECONDS};
+        .checkpoint_every = USUAL_SECONDS};
 }
 
 static void settle_path(const firth_request *r, const char **path, const char *usual_ending) {
@@ -229,7 +229,7 @@ firth_status firth_finish_training_options(firth_request *r, firth_error *error)
     firth_training_options *o = &r->training;
     FIRTH_TRY(take_outputs(r, error));
     if (!o->settings.epochs && !o->settings.steps) o->settings.epochs = USUAL_EPOCHS;
-    o->resumes |= o->settings.retunes;
+    o->resumes |= o->settings.retune;
     o->settings.learn = o->learn.items;
     o->settings.learn_count = o->learn.count;
     FIRTH_TRY(take_columns(r, error));

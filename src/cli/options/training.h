@@ -11,7 +11,7 @@ typedef struct firth_training_options {
     firth_bindings columns;                         /* the target is one */
     firth_bindings maps, validation_files, outputs; /* the one output may have no name */
     firth_strings learn;
-    double validation_share, checkpoint_seconds;
+    double validation_share, checkpoint_every;
     int64_t drop_epochs, workers;              /* -1 workers goes by the data */
     const char *checkpoint, *metrics, *curves; /* NULL for none */
     bool keeps_order, resumes;

@@ -14,8 +14,8 @@ typedef struct gatherer {
     const firth_request *request;
     const firth_training_options *options;
     firth_training *settings;
+    firth_training_extras *extras;
     firth_frame *rows, *validation;
-    FIRTH_LIST(firth_circumstance) circumstances;
     FIRTH_LIST(firth_constant_input) constants;
     firth_error *error;
 } gatherer;
@@ -42,7 +42,7 @@ static firth_status open_files(gatherer *g, firth_bindings files, const char *pu
         firth_circumstance data = {.name =
                                        firth_format(g->arena, "%s data of '%s'", purpose, name)};
         FIRTH_TRY(firth_fingerprint_column(g->arena, *frame, file, &data.value, g->error));
-        FIRTH_PUSH(g->arena, g->circumstances, data);
+        FIRTH_PUSH(g->arena, g->extras->circumstances, data);
     }
     return FIRTH_OK;
 }
@@ -123,7 +123,7 @@ static firth_status make_frames(gatherer *g) {
         g->settings->loss = is_real(target) || target->rank ? "mse" : "cross-entropy";
     FIRTH_TRY(add_maps(g));
     if (o->validation_share > 0) FIRTH_TRY(hold_out(g, g->rows, &g->validation));
-    FIRTH_PUSH(g->arena, g->circumstances,
+    FIRTH_PUSH(g->arena, g->extras->circumstances,
                (firth_circumstance){"order", o->keeps_order ? "the file's" : "shuffled"});
     return o->keeps_order ? FIRTH_OK : firth_shuffle_frame(g->rows, g->settings->seed, g->error);
 }
@@ -147,7 +147,7 @@ static void add_number(gatherer *g, const firth_binding *binding) {
     double *value = FIRTH_NEW(g->arena, double);
     *value = strcmp(binding->text, "true") == 0 ? 1 : strtod(binding->text, NULL);
     FIRTH_PUSH(g->arena, g->constants,
-               (firth_constant_input){binding->name, {FIRTH_FLOAT64, .elements = value}, false});
+               (firth_constant_input){binding->name, .data = {FIRTH_FLOAT64, .elements = value}});
 }
 
 static firth_status add_member(gatherer *g, const firth_collection *collection, const char *name) {
@@ -156,9 +156,12 @@ static firth_status add_member(gatherer *g, const firth_collection *collection, 
         if (strcmp(earlier->name, name) == 0) return FIRTH_OK;
     firth_found_array found;
     FIRTH_TRY(firth_look_in(collection, name, &found, g->error));
-    if (found.source && found.array.shape.rank <= FIRTH_MAX_RANK && firth_array_dtype(&found.array))
-        FIRTH_PUSH(g->arena, g->constants,
-                   (firth_constant_input){name, firth_data_of(&found.array), true});
+    if (!found.source || found.array.shape.rank > FIRTH_MAX_RANK ||
+        !firth_array_dtype(&found.array))
+        return FIRTH_OK;
+    FIRTH_PUSH(g->arena, g->constants,
+               (firth_constant_input){name, .data = firth_data_of(&found.array)});
+    FIRTH_PUSH(g->arena, g->extras->optional_constants, name);
     return FIRTH_OK;
 }
 
@@ -200,17 +203,16 @@ static firth_status add_constants(gatherer *g) {
 }
 
 firth_status firth_gather_training(firth_arena *arena, const firth_request *request,
-                                   firth_training *settings, firth_error *error) {
-    gatherer g = {arena, request, &request->training, settings, .error = error};
+                                   firth_training *settings, firth_training_extras *extras,
+                                   firth_error *error) {
+    gatherer g = {arena, request, &request->training, settings, extras, .error = error};
     FIRTH_TRY(make_frames(&g));
     FIRTH_TRY(add_constants(&g));
     settings->frame = g.rows;
     settings->validation = g.validation;
     settings->constants = g.constants.items;
     settings->constant_count = g.constants.count;
-    settings->circumstances = g.circumstances.items;
-    settings->circumstance_count = g.circumstances.count;
-    settings->drop_steps =
+    settings->lr_period =
         request->training.drop_epochs * ((firth_row_count(g.rows) - 1) / settings->batch + 1);
     return FIRTH_OK;
 }

@@ -3,10 +3,12 @@
 #define FIRTH_CLI_TRAIN_DATA_H
 
 #include "cli/request.h"
+#include "train/trainer.h"
 
 /* Completes the settings. What they point to lives as long as the arena. */
 firth_status firth_gather_training(firth_arena *arena, const firth_request *request,
-                                   firth_training *settings, firth_error *error);
+                                   firth_training *settings, firth_training_extras *extras,
+                                   firth_error *error);
 
 /* Is there more to a row than copying it? Otherwise a worker would only take a core from the step.
  */

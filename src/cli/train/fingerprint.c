@@ -32,7 +32,7 @@ static firth_status hash_rows(firth_iterator *rows, uint64_t *hash, firth_error 
     int64_t count = firth_batch_count(rows);
     for (int64_t row = 0; row < count; row += count / SAMPLED_ROWS + 1) {
         const firth_batch *batch;
-        FIRTH_TRY(firth_seek(rows, (firth_cursor){0, row}, error));
+        FIRTH_TRY(firth_seek_cursor(rows, (firth_cursor){0, row}, error));
         FIRTH_TRY(firth_next_batch(rows, &batch, error));
         *hash = XXH3_64bits_withSeed(batch->columns->elements,
                                      (size_t)firth_data_size(batch->columns), *hash);

@@ -39,10 +39,10 @@ static void write_metrics(firth_training_report *r, const firth_history *h, bool
         int64_t step = r->steps_written, epoch = step / h->steps_per_epoch;
         bool ends_epoch = (step + 1) % h->steps_per_epoch == 0;
         if (ends_epoch && epoch >= h->epoch_count && !is_last) return;
-        firth_epoch_figures e = {{NAN, NAN}, {NAN, NAN}};
+        firth_epoch_figures e = {NAN, NAN, NAN, NAN};
         if (ends_epoch && epoch < h->epoch_count) e = h->epochs[epoch];
-        const double cells[] = {h->steps[step].rate, h->steps[step].loss, e.training.loss,
-                                e.training.accuracy, e.validation.loss,   e.validation.accuracy};
+        const double cells[] = {h->steps[step].lr, h->steps[step].loss, e.loss,
+                                e.accuracy,        e.validation_loss,   e.validation_accuracy};
         fprintf(r->metrics, "%lld,%lld", (long long)epoch + 1, (long long)step + 1);
         for (int i = 0; i < FIRTH_COUNT(cells); i++)
             write_cell(r->metrics, cells[i]);
@@ -70,8 +70,7 @@ static firth_status draw_curves(const firth_training_report *r, const firth_hist
                             &curves.validation_accuracy};
     for (int64_t epoch = 0; epoch < h->epoch_count; epoch++) {
         const firth_epoch_figures *e = &h->epochs[epoch];
-        const double values[] = {e->training.loss, e->training.accuracy, e->validation.loss,
-                                 e->validation.accuracy};
+        const double values[] = {e->loss, e->accuracy, e->validation_loss, e->validation_accuracy};
         for (int i = 0; i < FIRTH_COUNT(lines); i++)
             if (!isnan(values[i]))
                 FIRTH_PUSH(r->arena, *lines[i], (firth_curve_point){(double)epoch + 1, values[i]});
@@ -93,9 +92,9 @@ static long long count_epochs(const firth_history *h) {
     return (h->all_steps - 1) / h->steps_per_epoch + 1;
 }
 
-void firth_print_figures(const char *prefix, firth_figures figures) {
-    if (!isnan(figures.loss)) printf(", %sloss %.6g", prefix, figures.loss);
-    if (!isnan(figures.accuracy)) printf(", %saccuracy %.2f%%", prefix, 100 * figures.accuracy);
+void firth_print_figures(const char *prefix, double loss, double accuracy) {
+    if (!isnan(loss)) printf(", %sloss %.6g", prefix, loss);
+    if (!isnan(accuracy)) printf(", %saccuracy %.2f%%", prefix, 100 * accuracy);
 }
 
 static void show_epoch(firth_training_report *r, const firth_history *h, double now) {
@@ -105,8 +104,8 @@ static void show_epoch(firth_training_report *r, const firth_history *h, double 
     erase_bar(r);
     printf("epoch %lld/%lld: %.3g s, %.0f rows/s", (long long)r->epochs_shown, count_epochs(h),
            now - r->epoch_began, (double)rows / (now - r->epoch_began));
-    firth_print_figures("", e->training);
-    firth_print_figures("validation ", e->validation);
+    firth_print_figures("", e->loss, e->accuracy);
+    firth_print_figures("validation ", e->validation_loss, e->validation_accuracy);
     putchar('\n');
     fflush(stdout);
     r->epoch_began = now;
@@ -179,7 +178,7 @@ firth_status firth_begin_training_report(firth_arena *arena, const firth_trainin
         r->metrics = fopen(options->metrics, "we");
         if (!r->metrics) return firth_fail_errno(error, options->metrics, "write");
         firth_defer(arena, close_file, r->metrics);
-        fputs("epoch,step,rate,loss,epoch_loss,accuracy,validation_loss,validation_accuracy\n",
+        fputs("epoch,step,lr,loss,epoch_loss,accuracy,validation_loss,validation_accuracy\n",
               r->metrics);
         write_metrics(r, h, false);
     }

@@ -20,6 +20,6 @@ firth_status firth_end_training_report(firth_training_report *report, const firt
                                        firth_error *error);
 
 /* ", PREFIXloss 0.25, PREFIXaccuracy 91.20%", without those that are NaN. */
-void firth_print_figures(const char *prefix, firth_figures figures);
+void firth_print_figures(const char *prefix, double loss, double accuracy);
 
 #endif

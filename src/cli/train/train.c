@@ -23,6 +23,7 @@ typedef struct run {
     const firth_training_options *options;
     firth_world world;
     firth_training settings;
+    firth_training_extras extras;
     firth_trainer *trainer;
     const char *device; /* the GPU's name, or NULL */
     firth_error *error;
@@ -141,11 +142,12 @@ static firth_status open_trainer(run *r) {
         .tape_budget = o->derivative.tape_budget,
         .extents = o->extents.items,
         .extent_count = o->extents.count,
-        .plan_streams = o->streams,
-        .wanted = &(const char *){firth_string(&only)},
-        .wanted_count = q->only.count > 0,
+        .streams = o->streams,
+        .only = &(const char *){firth_string(&only)},
+        .only_count = q->only.count > 0,
     };
-    firth_status status = firth_open_trainer(&config, &r->settings, &r->trainer, r->error);
+    firth_status status =
+        firth_open_trainer_with(&config, &r->settings, r->extras, &r->trainer, r->error);
     firth_clear_progress(config.progress);
     firth_defer(r->arena, close_trainer, r->trainer);
     return status;
@@ -186,9 +188,10 @@ static firth_status resume(const run *r) {
         if (leads(r)) fprintf(stderr, "firth: note: there is no %s, so this starts afresh\n", path);
         return FIRTH_OK;
     }
-    FIRTH_TRY(firth_resume(r->trainer, path, r->error));
+    FIRTH_TRY(firth_resume_trainer(r->trainer, path, r->error));
     if (leads(r))
-        printf("resuming after step %lld\n", (long long)firth_get_history(r->trainer).steps_taken);
+        printf("resuming after step %lld\n",
+               (long long)firth_trainer_history(r->trainer).steps_taken);
     return FIRTH_OK;
 }
 
@@ -217,37 +220,37 @@ static int count_workers(const run *r) {
 
 /* A run that ends within an epoch has not validated its last weights. */
 static firth_status conclude(const run *r) {
-    firth_history history = firth_get_history(r->trainer);
+    firth_history history = firth_trainer_history(r->trainer);
     for (int i = 0; leads(r) && i < r->options->outputs.count; i++) {
         const firth_binding *output = &r->options->outputs.items[i];
         FIRTH_TRY(firth_save_trained(r->trainer, output->name, output->text, r->error));
     }
     bool validates = r->settings.validation && history.steps_taken % history.steps_per_epoch;
     firth_figures figures;
-    if (validates) FIRTH_TRY(firth_validate(r->trainer, &figures, r->error));
+    if (validates) FIRTH_TRY(firth_validate_trainer(r->trainer, &figures, r->error));
     if (!leads(r)) return FIRTH_OK;
     FIRTH_EACH (output, r->options->outputs)
         printf("%s%s", output == r->options->outputs.items ? "wrote " : " and ", output->text);
     printf(" after step %lld", (long long)history.steps_taken);
-    if (validates) firth_print_figures("validation ", figures);
+    if (validates) firth_print_figures("validation ", figures.loss, figures.accuracy);
     putchar('\n');
     return FIRTH_OK;
 }
 
 static firth_status fit(const run *r) {
-    firth_history history = firth_get_history(r->trainer);
+    firth_history history = firth_trainer_history(r->trainer);
     firth_training_report *report = NULL;
     if (leads(r))
         FIRTH_TRY(firth_begin_training_report(r->arena, r->options, &r->settings, &history, &report,
                                               r->error));
     firth_fitting fitting = {.checkpoint = r->options->checkpoint,
-                             .checkpoint_seconds = r->options->checkpoint_seconds,
+                             .checkpoint_every = r->options->checkpoint_every,
                              .workers = count_workers(r),
                              .report = report ? firth_report_training : NULL,
                              .data = report,
                              .stop = &caught};
     firth_status status = firth_fit_frame(r->trainer, &fitting, r->error), reported = FIRTH_OK;
-    history = firth_get_history(r->trainer);
+    history = firth_trainer_history(r->trainer);
     firth_error unreported;
     if (report) reported = firth_end_training_report(report, &history, &unreported);
     FIRTH_TRY(status);
@@ -263,7 +266,7 @@ static firth_status train(firth_arena *arena, void *data, firth_error *error) {
     r->settings.ranks = r->world.ranks;
     if (leads(r)) FIRTH_TRY(check_outputs(r));
     FIRTH_TRY(firth_open_device(r->request->job.options.target, &r->device, error));
-    FIRTH_TRY(firth_gather_training(arena, r->request, &r->settings, error));
+    FIRTH_TRY(firth_gather_training(arena, r->request, &r->settings, &r->extras, error));
     FIRTH_TRY(open_trainer(r));
     FIRTH_TRY(check_models(r));
     catch_signals();

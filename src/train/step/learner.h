@@ -19,17 +19,16 @@ typedef struct firth_row_form {
     firth_shape shape;
 } firth_row_form;
 
-/* An input that is the same for all rows. One number fills any array, and gives a size of C. */
-typedef struct firth_fixed_input {
+typedef struct firth_named_array {
     const char *name;
     firth_array array;
-    bool is_optional; /* it is no fault if nothing has that name */
-} firth_fixed_input;
+} firth_named_array;
 
 typedef struct firth_recipe {
     FIRTH_LIST(firth_row_form) columns; /* named after the inputs that they feed */
     firth_row_form target;
-    FIRTH_LIST(firth_fixed_input) constants;
+    FIRTH_LIST(firth_named_array) constants; /* inputs that are the same for all rows */
+    firth_strings optional_constants;        /* those that may name no input */
     const char *loss;       /* one of firth_loss_names, or a function of the C sources */
     const char *prediction; /* the result that the loss takes; NULL if that is plain */
     firth_strings learn;    /* names or patterns as for fnmatch; all weights if there are none */

@@ -222,7 +222,8 @@ firth_status firth_check_given_names(firth_composer *k, bool has_all_names, firt
     FIRTH_EACH (column, k->recipe->columns)
         FIRTH_PUSH(arena, given, column->name);
     FIRTH_EACH (constant, k->recipe->constants)
-        if (has_all_names && !constant->is_optional) FIRTH_PUSH(arena, given, constant->name);
+        if (has_all_names && !firth_has_string(k->recipe->optional_constants, constant->name))
+            FIRTH_PUSH(arena, given, constant->name);
     FIRTH_EACH (name, given)
         if (!firth_has_string(names, *name))
             return firth_refuse_recipe(k, where, "there is no input named '%s'; there are: %s",

@@ -5,10 +5,6 @@
 
 #include <stdint.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
 #ifndef ARROW_C_DATA_INTERFACE
 #define ARROW_C_DATA_INTERFACE
 
@@ -54,10 +50,6 @@ struct ArrowArrayStream {
     void *private_data;
 };
 
-#endif
-
-#ifdef __cplusplus
-}
 #endif
 
 #endif

@@ -23,6 +23,8 @@ void firth_describe(firth_error *error, firth_location where, const char *format
 /* Describes the failure and yields `status`. A macro, so that analysers see the value. */
 #define firth_fail(error, where, status, ...) (firth_describe(error, where, __VA_ARGS__), (status))
 
+#define FIRTH_REFUSE(error, ...) firth_fail(error, FIRTH_NOWHERE, FIRTH_BAD_INPUT, __VA_ARGS__)
+
 #define firth_fail_memory(error) firth_fail(error, FIRTH_NOWHERE, FIRTH_NO_MEMORY, "out of memory")
 
 /* pthread_create does not tell these two apart. */

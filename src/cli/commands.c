@@ -5,7 +5,7 @@
 #include "cli/report/progress.h"
 #include "cli/watch/watching.h"
 #include "driver/network/network.h"
-#include "run/c_program.h"
+#include "run/function/program.h"
 
 #include <string.h>
 

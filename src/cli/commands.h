@@ -3,8 +3,8 @@
 #define FIRTH_CLI_COMMANDS_H
 
 #include "cli/request.h"
-#include "run/c_program.h"
-#include "run/model_inputs.h"
+#include "run/function/program.h"
+#include "run/inputs/model.h"
 
 /* Gets a request whose sources are parsed, and prints all but its error. */
 typedef firth_status firth_perform(const firth_request *request, firth_error *error);

@@ -5,8 +5,8 @@
 #include "cli/options/training.h"
 #include "driver/load/library.h"
 #include "ir/network.h"
-#include "run/bind.h"
-#include "run/results.h"
+#include "run/check/results.h"
+#include "run/inputs/bind.h"
 
 /* One bit each, so that an option can name the commands that take it. */
 typedef enum firth_verb {

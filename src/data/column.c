@@ -2,7 +2,7 @@
 
 #include "data/order.h"
 #include "run/data.h"
-#include "run/memory.h"
+#include "run/memory/allocator.h"
 
 #include <inttypes.h>
 #include <stdio.h>

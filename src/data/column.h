@@ -102,6 +102,4 @@ firth_status firth_refuse_row(firth_piece *piece, int64_t index, const char *for
 /* Puts the row's place before a failure that other code has described, or has left blank. */
 firth_status firth_pass_failure(firth_piece *piece, int64_t index, firth_status status);
 
-#define FIRTH_REFUSE(error, ...) firth_fail(error, FIRTH_NOWHERE, FIRTH_BAD_INPUT, __VA_ARGS__)
-
 #endif

@@ -1,7 +1,7 @@
 #include "data/frame.h"
 
 #include "base/spelling.h"
-#include "run/memory.h"
+#include "run/memory/allocator.h"
 
 #include <fenv.h>
 #include <inttypes.h>

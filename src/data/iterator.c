@@ -5,7 +5,7 @@
 #include "data/frame.h"
 #include "run/fork.h"
 #include "run/reserved.h"
-#include "run/waiting.h"
+#include "run/streams/waiting.h"
 
 #include <inttypes.h>
 

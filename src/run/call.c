@@ -1,8 +1,8 @@
 /* The functions of <firth.h> that run a module at once, and what all kinds of module check. */
 #include "run/data.h"
 #include "run/device.h"
-#include "run/network_program.h"
-#include "run/session.h"
+#include "run/model/session.h"
+#include "run/network/program.h"
 
 #include <fenv.h>
 #include <string.h>

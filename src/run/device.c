@@ -1,7 +1,7 @@
 #include "run/device.h"
 
 #include "run/data.h"
-#include "run/memory.h"
+#include "run/memory/allocator.h"
 
 #include <string.h>
 
@@ -124,15 +124,13 @@ static firth_status check_transfer(const firth_data *from, const firth_data *to,
     if (to->elements) FIRTH_TRY(firth_check_storage(to, from, "to", FIRTH_NOWHERE, error));
     FIRTH_TRY(firth_check_place(to, device, "to", FIRTH_NOWHERE, error));
     if (!firth_data_overlap(from, to)) return FIRTH_OK;
-    return firth_fail(error, FIRTH_NOWHERE, FIRTH_BAD_INPUT, "the two tensors overlap");
+    return FIRTH_REFUSE(error, "the two tensors overlap");
 }
 
 firth_status firth_transfer_data(const firth_data *from, firth_data *to, firth_error *error) {
     firth_error ignored;
     if (!error) error = &ignored;
-    if (!from || !to)
-        return firth_fail(error, FIRTH_NOWHERE, FIRTH_BAD_INPUT,
-                          "firth_transfer_data needs two tensors");
+    if (!from || !to) return FIRTH_REFUSE(error, "firth_transfer_data needs two tensors");
     firth_target device = from->device ? from->device : to->device;
     FIRTH_TRY(check_transfer(from, to, device, error));
     int64_t size = firth_data_size(from);

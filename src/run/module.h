@@ -5,9 +5,9 @@
 #include "driver/job.h"
 #include "run/bindings.h"
 #include "run/fork.h"
-#include "run/workspace.h"
+#include "run/memory/workspace.h"
 
-/* Fills a job that has its arena. The sources are not parsed yet. */
+/* config.c: fills a job that has its arena. The sources are not parsed yet. */
 firth_status firth_take_config(firth_c_job *job, const firth_config *config, firth_error *error);
 
 typedef FIRTH_LIST(firth_port_info) firth_infos;

@@ -11,10 +11,10 @@ static inline firth_status firth_check_reserved(const uint64_t *room, size_t siz
     for (size_t i = 0; i < size / sizeof *room; i++)
         bits |= room[i];
     if (!bits) return FIRTH_OK;
-    return firth_fail(error, FIRTH_NOWHERE, FIRTH_BAD_INPUT,
-                      "'%s' has something in its reserved room: it does not start from zeros, or "
-                      "it needs a later Firth than " FIRTH_VERSION,
-                      name);
+    return FIRTH_REFUSE(error,
+                        "'%s' has something in its reserved room: it does not start from zeros, or "
+                        "it needs a later Firth than " FIRTH_VERSION,
+                        name);
 }
 
 #define FIRTH_CHECK_RESERVED(given, name, error)                                                   \

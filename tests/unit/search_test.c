@@ -1,5 +1,5 @@
 /* The search of `tune`, on a track whose clock and times are made up. */
-#include "run/search.h"
+#include "run/tune/search.h"
 
 #include "base/random.h"
 

@@ -7,8 +7,8 @@
 #include "cli/watch/debugging.h"
 #include "cli/watch/profile.h"
 #include "cli/watch/watching.h"
-#include "run/c_program.h"
-#include "run/layout.h"
+#include "run/function/program.h"
+#include "run/inputs/layout.h"
 
 /* A check should take a moment, and a benchmark long enough to be worth timing. */
 static const firth_effort checking = {.trips = 1e6, .elements = 1e5};

@@ -9,8 +9,8 @@
 #include "cli/watch/watching.h"
 #include "run/data.h"
 #include "run/device.h"
-#include "run/network_inputs.h"
-#include "run/session.h"
+#include "run/inputs/network.h"
+#include "run/model/session.h"
 
 #include <sys/stat.h>
 

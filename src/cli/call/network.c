@@ -1,16 +1,16 @@
 /* run, check and bench, when the entry is a network. Its C functions may crash, so it runs in a
  * process of its own. */
+#include "run/inputs/network.h"
 #include "arrays/npy.h"
 #include "cli/call/device.h"
 #include "cli/commands.h"
 #include "cli/report/progress.h"
 #include "cli/report/report.h"
 #include "cli/watch/watching.h"
+#include "run/check/trial.h"
 #include "run/isolate.h"
-#include "run/network_inputs.h"
-#include "run/pump.h"
-#include "run/tokens.h"
-#include "run/trial.h"
+#include "run/network/tokens.h"
+#include "run/pipes/pump.h"
 
 #include <signal.h>
 #include <string.h>

@@ -6,7 +6,7 @@
 #include "cli/report/progress.h"
 #include "driver/built/replacing.h"
 #include "driver/tools/footprint.h"
-#include "run/c_program.h"
+#include "run/function/program.h"
 
 #include <ctype.h>
 #include <inttypes.h>

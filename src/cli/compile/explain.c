@@ -4,7 +4,7 @@
 #include "cli/report/progress.h"
 #include "cli/report/report.h"
 #include "driver/network/subject.h"
-#include "run/c_program.h"
+#include "run/function/program.h"
 
 static firth_status explain_model(const firth_c_job *job, const firth_model_file *model,
                                   firth_error *error) {

@@ -5,8 +5,8 @@
 #include "driver/built/network.h"
 #include "driver/built/replacing.h"
 #include "driver/gpu_file.h"
-#include "run/c_program.h"
-#include "run/network_inputs.h"
+#include "run/function/program.h"
+#include "run/inputs/network.h"
 
 #include <string.h>
 

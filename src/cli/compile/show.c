@@ -5,7 +5,7 @@
 #include "cli/compile/product.h"
 #include "cli/report/progress.h"
 #include "driver/network/subject.h"
-#include "run/c_program.h"
+#include "run/function/program.h"
 
 #include <string.h>
 

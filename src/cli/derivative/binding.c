@@ -3,10 +3,10 @@
 
 #include "cli/report/progress.h"
 #include "cli/report/report.h"
-#include "run/c_program.h"
 #include "run/data.h"
-#include "run/fitting.h"
-#include "run/network_inputs.h"
+#include "run/function/program.h"
+#include "run/inputs/fitting.h"
+#include "run/inputs/network.h"
 
 #include <string.h>
 

@@ -5,10 +5,10 @@
 #include "cli/report/progress.h"
 #include "cli/report/report.h"
 #include "cli/watch/watching.h"
-#include "run/c_program.h"
+#include "run/check/trial.h"
 #include "run/data.h"
+#include "run/function/program.h"
 #include "run/isolate.h"
-#include "run/trial.h"
 
 #include <string.h>
 

@@ -4,8 +4,8 @@
 #include "cli/report/progress.h"
 #include "cli/report/report.h"
 #include "ir/walk.h"
-#include "run/differences.h"
-#include "run/trial.h"
+#include "run/check/differences.h"
+#include "run/check/trial.h"
 
 #include <float.h>
 #include <inttypes.h>

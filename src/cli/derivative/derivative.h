@@ -3,7 +3,7 @@
 #define FIRTH_CLI_DERIVATIVE_DERIVATIVE_H
 
 #include "cli/request.h"
-#include "run/derivative_ports.h"
+#include "run/program/derivative_ports.h"
 
 /* A derivative that is built, with values for its inputs. */
 typedef struct firth_derivative_job {

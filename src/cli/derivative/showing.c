@@ -7,7 +7,7 @@
 #include "driver/function/subject.h"
 #include "driver/model.h"
 #include "driver/network/subject.h"
-#include "run/c_program.h"
+#include "run/function/program.h"
 
 #include <stdlib.h>
 

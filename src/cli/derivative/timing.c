@@ -6,11 +6,11 @@
 #include "cli/report/report.h"
 #include "cli/watch/profile.h"
 #include "driver/derived.h"
-#include "run/c_program.h"
+#include "run/check/trial.h"
 #include "run/data.h"
 #include "run/device.h"
-#include "run/program_call.h"
-#include "run/trial.h"
+#include "run/function/program.h"
+#include "run/program/call.h"
 
 #include <stdlib.h>
 #include <string.h>

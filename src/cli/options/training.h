@@ -2,7 +2,7 @@
 #ifndef FIRTH_CLI_OPTIONS_TRAINING_H
 #define FIRTH_CLI_OPTIONS_TRAINING_H
 
-#include "run/bind.h"
+#include "run/inputs/bind.h"
 
 typedef FIRTH_LIST(firth_binding) firth_bindings;
 

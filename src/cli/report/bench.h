@@ -3,7 +3,7 @@
 #define FIRTH_CLI_REPORT_BENCH_H
 
 #include "cli/request.h"
-#include "run/invoke.h"
+#include "run/function/invoke.h"
 
 /* Of Firth's callee, and then the baseline or the forward build. One without runs was not timed. */
 typedef struct firth_bench {

@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "run/data.h"
-#include "run/tokens.h"
+#include "run/network/tokens.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -4,8 +4,8 @@
 
 #include "arrays/summary.h"
 #include "cli/request.h"
-#include "run/invoke.h"
-#include "run/results.h"
+#include "run/check/results.h"
+#include "run/function/invoke.h"
 
 #include <stdio.h>
 

@@ -2,9 +2,9 @@
 
 #include "cli/commands.h"
 #include "cli/report/report.h"
+#include "run/check/trial.h"
 #include "run/data.h"
-#include "run/session.h"
-#include "run/trial.h"
+#include "run/model/session.h"
 
 #include <stdlib.h>
 

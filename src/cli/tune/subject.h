@@ -3,8 +3,8 @@
 #define FIRTH_CLI_TUNE_SUBJECT_H
 
 #include "cli/request.h"
-#include "run/c_program.h"
-#include "run/model_inputs.h"
+#include "run/function/program.h"
+#include "run/inputs/model.h"
 
 /* What one build is made with. */
 typedef struct firth_recipe {

@@ -5,7 +5,7 @@
 
 #include "cli/tune/subject.h"
 #include "run/isolate.h"
-#include "run/search.h"
+#include "run/tune/search.h"
 
 /* The folder goes with the request's arena. Progress is told as seconds since `start`. */
 firth_status firth_open_track(const firth_tuning_subject *subject,

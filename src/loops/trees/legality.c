@@ -34,10 +34,11 @@ static firth_status refuse_edge(const firth_reading *r, const firth_part *part,
                                 const firth_edge *edge, firth_clock clock, unsigned signs,
                                 const firth_yaml *node, const char *fault) {
     const firth_dependence *d = &edge->dependence;
-    return FIRTH_REFUSE(r, node, "%s a dependence through `%s`: %s%s", fault,
-                        firth_printable(r->code->arena, d->variable->name),
-                        firth_spell_pair(r->n, d->source, d->sink, pairs_with(edge, clock, signs)),
-                        is_kept_in_order_by_exact(part, d) ? "; --exact keeps sums in order" : "");
+    return FIRTH_REFUSE_TREE(
+        r, node, "%s a dependence through `%s`: %s%s", fault,
+        firth_printable(r->code->arena, d->variable->name),
+        firth_spell_pair(r->n, d->source, d->sink, pairs_with(edge, clock, signs)),
+        is_kept_in_order_by_exact(part, d) ? "; --exact keeps sums in order" : "");
 }
 
 firth_status firth_check_signs(const firth_reading *r, const firth_part *part, firth_clock clock,
@@ -98,22 +99,23 @@ static firth_status check_burden(const firth_reading *r, const firth_part *part,
     if (b.edge)
         return refuse_edge(r, part, b.edge, clock, FIRTH_FORWARD | FIRTH_BACKWARD, node,
                            firth_format(r->code->arena, "%s, because of", fault));
-    return FIRTH_REFUSE(r, node, "%s, because `%s` is set in it and used after it", fault,
-                        firth_printable(r->code->arena, b.scalar->name));
+    return FIRTH_REFUSE_TREE(r, node, "%s, because `%s` is set in it and used after it", fault,
+                             firth_printable(r->code->arena, b.scalar->name));
 }
 
 static firth_status check_nesting(const firth_reading *r, const firth_branch *at, firth_wish wish) {
     enum { MOST_COPIES = 256 };
     const firth_part *part = &at->part;
     if (wish.threads && (part->in_threads || part->in_vector))
-        return FIRTH_REFUSE(r, wish.threads,
-                            "threads cannot start inside a loop in threads, in lanes or jammed");
+        return FIRTH_REFUSE_TREE(
+            r, wish.threads, "threads cannot start inside a loop in threads, in lanes or jammed");
     if (wish.vector && part->in_vector)
-        return FIRTH_REFUSE(r, wish.vector, "a loop around this one is in lanes already");
+        return FIRTH_REFUSE_TREE(r, wish.vector, "a loop around this one is in lanes already");
     if (wish.jam && wish.copies > 1 && part->in_vector)
-        return FIRTH_REFUSE(r, wish.jam, "a loop inside one that is in lanes cannot be jammed");
+        return FIRTH_REFUSE_TREE(r, wish.jam,
+                                 "a loop inside one that is in lanes cannot be jammed");
     if (wish.jam && wish.copies * at->copies > MOST_COPIES)
-        return FIRTH_REFUSE(r, wish.jam, "the jams make more than %d copies", MOST_COPIES);
+        return FIRTH_REFUSE_TREE(r, wish.jam, "the jams make more than %d copies", MOST_COPIES);
     return FIRTH_OK;
 }
 
@@ -174,9 +176,9 @@ firth_status firth_grant_wish(const firth_reading *r, const firth_branch *at, fi
                            .copies = wish.copies};
     FIRTH_EACH (variable, style->accumulated)
         if (r->box_mark && style->reduces && (*variable)->rank && (wish.threads || wish.vector))
-            return FIRTH_REFUSE(r, wish.threads ? wish.threads : wish.vector,
-                                "the terms that this loop adds to `%s` cannot be regrouped",
-                                firth_printable(r->code->arena, (*variable)->name));
+            return FIRTH_REFUSE_TREE(r, wish.threads ? wish.threads : wish.vector,
+                                     "the terms that this loop adds to `%s` cannot be regrouped",
+                                     firth_printable(r->code->arena, (*variable)->name));
     return FIRTH_OK;
 }
 

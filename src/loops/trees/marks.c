@@ -44,21 +44,21 @@ static firth_status read_word(const firth_reading *r, const firth_yaml *mark, co
     long copies = take_number(&at, '=');
     firth_strings known = firth_split(arena, "threads,vector,strips,jam");
     if (!firth_has_string(known, name) || *at || !is_closed || is_jam != (copies >= 0))
-        return FIRTH_REFUSE(
+        return FIRTH_REFUSE_TREE(
             r, mark,
             "`%s` is no mark; a band takes threads, vector, strips and jam=N, and "
             "a subtree takes %s or auto%s",
             firth_printable(arena, word), r->box_mark ? r->box_mark : "product, wavefront",
             firth_has_string(known, name) ? "" : firth_suggest_names(arena, name, known));
     if (member >= members)
-        return FIRTH_REFUSE(r, mark, "`%s` needs a band%s directly below it", word,
-                            members ? " with more members" : "");
-    if (!members) return FIRTH_REFUSE(r, mark, "`%s` needs a band directly below it", word);
+        return FIRTH_REFUSE_TREE(r, mark, "`%s` needs a band%s directly below it", word,
+                                 members ? " with more members" : "");
+    if (!members) return FIRTH_REFUSE_TREE(r, mark, "`%s` needs a band directly below it", word);
     if (is_jam && (copies < 1 || copies > MOST_JAMMED))
-        return FIRTH_REFUSE(r, mark, "a jam takes from 1 to %d trips", MOST_JAMMED);
+        return FIRTH_REFUSE_TREE(r, mark, "a jam takes from 1 to %d trips", MOST_JAMMED);
     firth_wish *wish = &wishes[member >= 0 ? member : is_jam || is_threads ? 0 : members - 1];
     const firth_yaml **asker = is_jam ? &wish->jam : is_threads ? &wish->threads : &wish->vector;
-    if (*asker) return FIRTH_REFUSE(r, mark, "`%s` repeats what this loop has already", word);
+    if (*asker) return FIRTH_REFUSE_TREE(r, mark, "`%s` repeats what this loop has already", word);
     *asker = mark;
     wish->strips |= strcmp(name, "strips") == 0;
     if (is_jam) wish->copies = (int)copies;
@@ -68,7 +68,7 @@ static firth_status read_word(const firth_reading *r, const firth_yaml *mark, co
 firth_status firth_read_style(const firth_reading *r, const firth_yaml *mark, int members,
                               firth_wish *wishes) {
     firth_strings words = firth_words_of(r->code->arena, mark->text);
-    if (!words.count) return FIRTH_REFUSE(r, mark, "this mark is empty");
+    if (!words.count) return FIRTH_REFUSE_TREE(r, mark, "this mark is empty");
     FIRTH_EACH (word, words)
         FIRTH_TRY(read_word(r, mark, *word, members, wishes));
     return FIRTH_OK;
@@ -83,9 +83,10 @@ static bool is_named(__isl_keep isl_set *set, const char *name) {
 }
 
 static firth_status refuse_option(const firth_reading *r, const firth_yaml *options) {
-    return FIRTH_REFUSE(r, options,
-                        "an option is atomic[M], separate[M] or unroll[M] for a member M, "
-                        "isolate[[OUTER] -> [MEMBERS]], or [isolate[] -> unroll[M]] and the like");
+    return FIRTH_REFUSE_TREE(
+        r, options,
+        "an option is atomic[M], separate[M] or unroll[M] for a member M, "
+        "isolate[[OUTER] -> [MEMBERS]], or [isolate[] -> unroll[M]] and the like");
 }
 
 static firth_status read_type(const firth_reading *r, const firth_yaml *options, isl_set *set,
@@ -100,24 +101,24 @@ static firth_status read_type(const firth_reading *r, const firth_yaml *options,
     for (int i = 0; i < members; i++) {
         if (firth_set_is_empty(isl_set_fix_si(isl_set_copy(set), isl_dim_set, 0, i))) continue;
         enum isl_ast_loop_type *own = is_isolated ? &bands[i]->isolated_type : &bands[i]->loop_type;
-        if (*own) return FIRTH_REFUSE(r, options, "member %d has two options for its loop", i);
+        if (*own) return FIRTH_REFUSE_TREE(r, options, "member %d has two options for its loop", i);
         *own = type;
         is_used = true;
     }
     if (is_used) return FIRTH_OK;
-    return FIRTH_REFUSE(r, options, "`%s` is for no member of this band, whose first is 0",
-                        isl_set_get_tuple_name(set));
+    return FIRTH_REFUSE_TREE(r, options, "`%s` is for no member of this band, whose first is 0",
+                             isl_set_get_tuple_name(set));
 }
 
 /* Each member is a band of its own, with the members before it outside, and those after it free. */
 static firth_status read_isolated(firth_reading *r, const firth_yaml *options, isl_map *map,
                                   int depth, int members, firth_tree **bands) {
     if (isl_map_dim(map, isl_dim_in) != depth || isl_map_dim(map, isl_dim_out) != members)
-        return FIRTH_REFUSE(r, options,
-                            "`isolate` goes from the %d members above this band to its own %d",
-                            depth, members);
+        return FIRTH_REFUSE_TREE(r, options,
+                                 "`isolate` goes from the %d members above this band to its own %d",
+                                 depth, members);
     if (members && bands[0]->isolated)
-        return FIRTH_REFUSE(r, options, "a band isolates only one set");
+        return FIRTH_REFUSE_TREE(r, options, "a band isolates only one set");
     for (unsigned i = 0; i < (unsigned)members; i++) {
         isl_map *own = isl_map_flatten(isl_map_copy(map));
         own = isl_map_reset_tuple_id(isl_map_reset_tuple_id(own, isl_dim_in), isl_dim_out);
@@ -151,7 +152,7 @@ firth_status firth_read_options(firth_reading *r, const firth_yaml *options, int
         FIRTH_TRY(read_option(r, options, *set, depth, members, bands));
     for (int i = 0; i < members; i++)
         if (bands[i]->isolated_type && !bands[i]->isolated)
-            return FIRTH_REFUSE(r, options,
-                                "this band has an option for `isolate`, but no such set");
+            return FIRTH_REFUSE_TREE(r, options,
+                                     "this band has an option for `isolate`, but no such set");
     return FIRTH_OK;
 }

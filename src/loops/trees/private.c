@@ -152,7 +152,7 @@ static firth_status refuse_use(const firth_reading *r, const private_use *use,
                                const firth_yaml *node) {
     const firth_statement *first = use->users.items[0]->statement;
     const firth_statement *last = use->users.items[use->users.count - 1]->statement;
-    return FIRTH_REFUSE(
+    return FIRTH_REFUSE_TREE(
         r, node,
         "this breaks a dependence through `%s`: S%d (%s) and S%d (%s) share it within each trip of "
         "%s, so one trip must finish with it before the next starts",

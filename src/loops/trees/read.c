@@ -23,9 +23,9 @@ static firth_status check_none(const firth_reading *r, const firth_yaml *node,
                                const firth_piece *piece, __isl_take isl_set *set,
                                const char *before, const char *after) {
     if (firth_set_is_empty(isl_set_copy(firth_keep_set(r->poly, set)))) return FIRTH_OK;
-    return FIRTH_REFUSE(r, node, "%s %s (%s)%s", before,
-                        firth_spell_example(r->n, piece->statement, isl_set_copy(set)),
-                        firth_spell_place(r->n, piece->statement), after);
+    return FIRTH_REFUSE_TREE(r, node, "%s %s (%s)%s", before,
+                             firth_spell_example(r->n, piece->statement, isl_set_copy(set)),
+                             firth_spell_place(r->n, piece->statement), after);
 }
 
 /* The instances in a set for each statement. */
@@ -122,9 +122,9 @@ static firth_status place_member(firth_reading *r, firth_branch *at, const band 
     firth_clock clock = clock_of(&at->part, b->members.items[member]);
     clock.is_styled = wish.threads || wish.vector || wish.jam || wish.coincident;
     if (clock.depth < 0 && at->counters++ == FIRTH_MOST_COUNTERS)
-        return FIRTH_REFUSE(r, b->schedule,
-                            "too many members are not plain indices; the most is %d",
-                            FIRTH_MOST_COUNTERS);
+        return FIRTH_REFUSE_TREE(r, b->schedule,
+                                 "too many members are not plain indices; the most is %d",
+                                 FIRTH_MOST_COUNTERS);
     firth_variables own = {0};
     FIRTH_TRY(
         firth_check_signs(r, &at->part, clock, FIRTH_FORWARD, b->schedule, "this band breaks"));
@@ -159,17 +159,18 @@ static firth_status place_member(firth_reading *r, firth_branch *at, const band 
 
 static firth_status read_flag(const firth_reading *r, const firth_yaml *flag, bool *is_set) {
     *is_set = strcmp(flag->text, "1") == 0;
-    return *is_set || strcmp(flag->text, "0") == 0 ? FIRTH_OK
-                                                   : FIRTH_REFUSE(r, flag, "this must be 0 or 1");
+    return *is_set || strcmp(flag->text, "0") == 0
+               ? FIRTH_OK
+               : FIRTH_REFUSE_TREE(r, flag, "this must be 0 or 1");
 }
 
 static firth_status read_coincident(const firth_reading *r, const band *b) {
     const firth_yaml *list = firth_yaml_field(b->node, "coincident");
     if (!list) return FIRTH_OK;
     if (list->kind != FIRTH_YAML_LIST || list->items.count != b->members.count)
-        return FIRTH_REFUSE(r, list,
-                            "`coincident` takes a list with a 0 or 1 for each of %d members",
-                            b->members.count);
+        return FIRTH_REFUSE_TREE(r, list,
+                                 "`coincident` takes a list with a 0 or 1 for each of %d members",
+                                 b->members.count);
     for (int i = 0; i < b->members.count; i++) {
         bool is_set;
         FIRTH_TRY(read_flag(r, list->items.items[i], &is_set));
@@ -236,8 +237,8 @@ static firth_status follow_band(firth_reading *r, firth_branch at, const firth_y
         firth_wish wish = b.wishes[i];
         const firth_yaml *mark = wish.threads ? wish.threads : wish.vector ? wish.vector : wish.jam;
         if (mark && b.trees[i]->loop_type == isl_ast_loop_unroll)
-            return FIRTH_REFUSE(r, mark,
-                                "this loop is unrolled, which leaves nothing for the mark");
+            return FIRTH_REFUSE_TREE(r, mark,
+                                     "this loop is unrolled, which leaves nothing for the mark");
         FIRTH_TRY(place_member(r, &at, &b, i));
         if (firth_poly_failed(r->poly)) return FIRTH_BAD_INPUT;
         if (!mark) continue;
@@ -258,7 +259,8 @@ static firth_status follow_band(firth_reading *r, firth_branch at, const firth_y
 static firth_status read_filter(firth_reading *r, const firth_yaml *node, isl_set ***sets) {
     FIRTH_TRY(firth_check_keys(r->code->arena, node, "filter,child", r->error));
     const firth_yaml *filter = firth_yaml_field(node, "filter");
-    if (!filter) return FIRTH_REFUSE(r, node, "each child of a sequence or a set is a `filter`");
+    if (!filter)
+        return FIRTH_REFUSE_TREE(r, node, "each child of a sequence or a set is a `filter`");
     return firth_read_instances(r->n, filter, sets, r->error);
 }
 
@@ -283,7 +285,8 @@ static firth_status add_to_clock(firth_reading *r, const firth_yaml *item, const
 static firth_status follow_sequence(firth_reading *r, firth_branch at, const firth_yaml *list,
                                     firth_tree **tree) {
     firth_arena *arena = r->code->arena;
-    if (list->kind != FIRTH_YAML_LIST) return FIRTH_REFUSE(r, list, "this takes a list of filters");
+    if (list->kind != FIRTH_YAML_LIST)
+        return FIRTH_REFUSE_TREE(r, list, "this takes a list of filters");
     firth_clock clock = {-1, FIRTH_NEW_ARRAY(arena, isl_map *, r->n->nest->statements.count),
                          false};
     firth_parts parts = {0};
@@ -341,13 +344,13 @@ static firth_status read_condition(firth_reading *r, const firth_branch *at, con
                                    isl_set **condition, bool *has_times) {
     firth_sets sets;
     FIRTH_TRY(firth_read_sets(r->n, text, &sets, r->error));
-    if (!sets.count) return FIRTH_REFUSE(r, text, "this %s never holds", text->key);
+    if (!sets.count) return FIRTH_REFUSE_TREE(r, text, "this %s never holds", text->key);
     isl_set *set = sets.items[0];
     int count = isl_set_dim(set, isl_dim_set);
     if (sets.count > 1 || (count && count != at->times.count))
-        return FIRTH_REFUSE(r, text,
-                            "a %s is one set of the parameters, or of the %d members above it",
-                            text->key, at->times.count);
+        return FIRTH_REFUSE_TREE(r, text,
+                                 "a %s is one set of the parameters, or of the %d members above it",
+                                 text->key, at->times.count);
     *has_times = count && isl_set_involves_dims(set, isl_dim_set, 0, (unsigned)count);
     set = isl_set_copy(set);
     *condition = firth_keep_set(
@@ -391,7 +394,7 @@ static firth_status assume(firth_reading *r, firth_branch *at, const firth_yaml 
                                               isl_set_copy(assumed));
     at->part = firth_select_instances(&at->part, domains);
     if (at->part.pieces.count) return FIRTH_OK;
-    return FIRTH_REFUSE(r, context, "this context never holds when there is anything to run");
+    return FIRTH_REFUSE_TREE(r, context, "this context never holds when there is anything to run");
 }
 
 /* Engines. */
@@ -419,11 +422,12 @@ static firth_status start_engine(firth_reading *r, firth_branch at, const firth_
     FIRTH_EACH (variable, at.parted)
         if (((1U << firth_private_depth(part, *variable)) - 1) & ~part->placed &&
             firth_mentions_in(r->code, firth_steps_of(part), *variable))
-            return FIRTH_REFUSE(r, mark, "this mark needs whole trips that use `%s`",
-                                firth_printable(r->code->arena, (*variable)->name));
+            return FIRTH_REFUSE_TREE(r, mark, "this mark needs whole trips that use `%s`",
+                                     firth_printable(r->code->arena, (*variable)->name));
     part->in_tile |= r->box_mark || part->expanded.count;
     if (strcmp(engine, "auto") == 0) {
-        if (at.is_jammed) return FIRTH_REFUSE(r, mark, "`auto` cannot be inside a jammed loop");
+        if (at.is_jammed)
+            return FIRTH_REFUSE_TREE(r, mark, "`auto` cannot be inside a jammed loop");
         *tree = firth_schedule(part);
         return FIRTH_OK;
     }
@@ -431,17 +435,19 @@ static firth_status start_engine(firth_reading *r, firth_branch at, const firth_
         *tree = firth_new_tree(part, FIRTH_LEAF);
         (*tree)->engine = r->box_mark;
         if (!at.is_cut && strcmp(engine, r->box_mark) == 0) return FIRTH_OK;
-        return FIRTH_REFUSE(r, mark, "this kernel's mark is `%s`, and goes above all its loops",
-                            r->box_mark);
+        return FIRTH_REFUSE_TREE(
+            r, mark, "this kernel's mark is `%s`, and goes above all its loops", r->box_mark);
     }
     if (part->expanded.count)
-        return FIRTH_REFUSE(r, mark, "this mark needs whole trips that use `%s`",
-                            firth_printable(r->code->arena, part->expanded.items[0]->name));
+        return FIRTH_REFUSE_TREE(r, mark, "this mark needs whole trips that use `%s`",
+                                 firth_printable(r->code->arena, part->expanded.items[0]->name));
     if (part->in_vector || at.is_jammed)
-        return FIRTH_REFUSE(r, mark, "`%s` cannot be inside a loop in lanes or jammed", engine);
+        return FIRTH_REFUSE_TREE(r, mark, "`%s` cannot be inside a loop in lanes or jammed",
+                                 engine);
     *tree = firth_first_open(part) < 0 ? NULL : firth_schedule_by_engine(part, engine);
     if (*tree && holds_engine(*tree, engine)) return FIRTH_OK;
-    return FIRTH_REFUSE(r, mark, "what is below this mark is no %s that Firth can take", engine);
+    return FIRTH_REFUSE_TREE(r, mark, "what is below this mark is no %s that Firth can take",
+                             engine);
 }
 
 static firth_status follow_engine(firth_reading *r, firth_branch at, const firth_yaml *node,
@@ -459,10 +465,11 @@ static firth_status follow_engine(firth_reading *r, firth_branch at, const firth
     firth_tree *below;
     FIRTH_TRY(follow(r, at, child_of(node), &below));
     if (!is_same_order(below, firth_schedule_as_written(&at.part)))
-        return FIRTH_REFUSE(r, mark,
-                            "`%s` lays out the loops below it, so they must stay in the source's "
-                            "order, without marks or options; remove the mark to schedule them",
-                            words.items[0]);
+        return FIRTH_REFUSE_TREE(
+            r, mark,
+            "`%s` lays out the loops below it, so they must stay in the source's "
+            "order, without marks or options; remove the mark to schedule them",
+            words.items[0]);
     bool takes_box = r->box_mark && strcmp(words.items[0], "auto") != 0;
     if (takes_box) r->given->box_choices = choices;
     firth_begin_marks(r->code->steering, takes_box ? (firth_setting_list){0} : choices);
@@ -513,10 +520,11 @@ static firth_status follow(firth_reading *r, firth_branch at, const firth_yaml *
     if ((field = firth_yaml_field(node, "extension")) ||
         (field = firth_yaml_field(node, "expansion")) ||
         (field = firth_yaml_field(node, "contraction")))
-        return FIRTH_REFUSE(r, field,
-                            "`%s` adds instances or renames them, and a tree may only order those "
-                            "that the kernel has",
-                            field->key);
+        return FIRTH_REFUSE_TREE(
+            r, field,
+            "`%s` adds instances or renames them, and a tree may only order those "
+            "that the kernel has",
+            field->key);
     if (firth_yaml_field(node, "mark")) return follow_marks(r, at, node, tree);
     if (firth_yaml_field(node, "schedule")) return follow_band(r, at, node, (yamls){0}, tree);
     if ((field = firth_yaml_field(node, "sequence")) || (field = firth_yaml_field(node, "set"))) {
@@ -541,7 +549,7 @@ static firth_status follow(firth_reading *r, firth_branch at, const firth_yaml *
 static firth_status check_domain(const firth_reading *r, const firth_yaml *root) {
     FIRTH_TRY(firth_check_keys(r->code->arena, root, "domain,child", r->error));
     const firth_yaml *domain = firth_yaml_field(root, "domain");
-    if (!domain) return FIRTH_REFUSE(r, root, "a tree starts with its `domain`");
+    if (!domain) return FIRTH_REFUSE_TREE(r, root, "a tree starts with its `domain`");
     isl_set **sets;
     FIRTH_TRY(firth_read_instances(r->n, domain, &sets, r->error));
     FIRTH_EACH (each, r->n->nest->statements) {
@@ -551,9 +559,9 @@ static firth_status check_domain(const firth_reading *r, const firth_yaml *root)
             continue;
         firth_terms terms = {0};
         firth_add_set_term(r->n, &terms, s, isl_set_copy(s->domain));
-        return FIRTH_REFUSE(r, domain, "this domain does not fit the loop, in which S%d (%s) is %s",
-                            s->order, firth_spell_place(r->n, s),
-                            firth_spell_union(r->n, terms, false));
+        return FIRTH_REFUSE_TREE(
+            r, domain, "this domain does not fit the loop, in which S%d (%s) is %s", s->order,
+            firth_spell_place(r->n, s), firth_spell_union(r->n, terms, false));
     }
     return FIRTH_OK;
 }

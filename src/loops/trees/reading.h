@@ -18,7 +18,7 @@ typedef struct firth_reading {
     firth_error *error;
 } firth_reading;
 
-#define FIRTH_REFUSE(r, node, ...)                                                                 \
+#define FIRTH_REFUSE_TREE(r, node, ...)                                                            \
     firth_fail((r)->error, (node)->location, FIRTH_BAD_INPUT, __VA_ARGS__)
 
 typedef struct firth_branch {

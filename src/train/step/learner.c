@@ -6,7 +6,7 @@
 #include "maps/box.h"
 #include "run/device.h"
 #include "run/fork.h"
-#include "run/heap.h"
+#include "run/memory/heap.h"
 
 #include <math.h>
 #include <string.h>

@@ -5,7 +5,7 @@
 #include "diff/diff.h"
 #include "driver/function/subject.h"
 #include "ir/polynomial.h"
-#include "run/c_program.h"
+#include "run/function/program.h"
 
 #include <string.h>
 

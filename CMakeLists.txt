@@ -1,5 +1,7 @@
 cmake_minimum_required(VERSION 3.20)
-project(firth VERSION 0.1.0 LANGUAGES C
+file(STRINGS include/firth/version.h version REGEX "^#define FIRTH_VERSION ")
+string(REGEX MATCH "[0-9.]+" version "${version}")
+project(firth VERSION ${version} LANGUAGES C
         DESCRIPTION "Compiles C loops, ONNX models and dataflow networks into fast, standalone C")
 
 string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}" is_top_level)
@@ -19,7 +21,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 # The interpreter is an oracle for exact arithmetic, so nothing here may be fused.
 add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wno-psabi -ffp-contract=off)
-add_compile_definitions(_XOPEN_SOURCE=700 FIRTH_VERSION="${PROJECT_VERSION}")
+add_compile_definitions(_XOPEN_SOURCE=700)
 if(FIRTH_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all)
   add_link_options(-fsanitize=address,undefined)

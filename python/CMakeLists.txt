@@ -8,11 +8,10 @@ set(package ${CMAKE_CURRENT_BINARY_DIR}/firth)
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/native/exports.map)
 file(GLOB_RECURSE native_sources CONFIGURE_DEPENDS native/*.c)
 Python3_add_library(python MODULE WITH_SOABI ${native_sources})
-target_compile_definitions(python PRIVATE FIRTH_EXTENSION=_models)
 target_include_directories(python SYSTEM PRIVATE ${DLPACK_INCLUDE_DIR})
 target_link_libraries(python PRIVATE firth_core Python3::NumPy)
 target_link_options(python PRIVATE LINKER:--version-script=${exports})
-set_target_properties(python PROPERTIES OUTPUT_NAME _models LIBRARY_OUTPUT_DIRECTORY ${package}
+set_target_properties(python PROPERTIES OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package}
                                         LINK_DEPENDS ${exports})
 
 if(SKBUILD)

@@ -20,7 +20,7 @@ from ._errors import (
 from ._flow import Flow
 from ._frame import Frame
 from ._function import Function, compile
-from ._models import version as __version__
+from ._native import version as __version__
 from ._session import InferenceSession, RunOptions, SessionOptions
 from ._trainer import Figures, Trainer
 

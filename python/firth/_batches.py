@@ -7,7 +7,7 @@ import weakref
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from . import _models
+from . import _native
 from ._arrays import Array
 from ._columns import Layout, cause_of, nest
 from ._errors import Error, InputError
@@ -64,13 +64,13 @@ class Batches:
             try:
                 return function(self._iterator, *arguments)
             except Error as error:
-                cause = cause_of(error, self._kept, _models.failed_row(self._iterator))
+                cause = cause_of(error, self._kept, _native.failed_row(self._iterator))
             raise cause
         finally:
             self._lock.release()
 
     def _take(self, moves: bool) -> Batch | None:
-        taken = self._call(_models.take_batch, moves)
+        taken = self._call(_native.take_batch, moves)
         if taken is None:
             return None
         columns, masks, mask, rows, cursor, all_rows, first_row = taken
@@ -100,17 +100,17 @@ class Batches:
         return self._take(False)
 
     def tell(self) -> Cursor:
-        return Cursor(*self._call(_models.tell))
+        return Cursor(*self._call(_native.tell))
 
     def seek(self, epoch: int | tuple[int, int], position: int = 0) -> None:
         """Takes a cursor, or its two numbers."""
-        self._call(_models.seek, *(epoch if isinstance(epoch, tuple) else (epoch, position)))
+        self._call(_native.seek, *(epoch if isinstance(epoch, tuple) else (epoch, position)))
 
     def close(self) -> None:
         """Waits for the rows that are being computed, and frees the buffers."""
 
         def close_iterator(iterator: object) -> None:
-            _models.close_iterator(iterator)
+            _native.close_iterator(iterator)
             self._iterator = None
 
         if self._iterator is not None:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from . import _models
+from . import _native
 from ._errors import Error, InputError
 from ._options import encode_name
 
@@ -32,7 +32,7 @@ class Row(NamedTuple):
 
     def draw(self, index: int = 0) -> float:
         """Uniform in [0, 1)."""
-        return _models.draw(self.key, index)
+        return _native.draw(self.key, index)
 
     def rng(self) -> "np.random.Generator":
         return np.random.default_rng(self.key)

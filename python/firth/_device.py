@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from . import _models
+from . import _native
 from ._arrays import DL_CPU, Array, numpy_type
 from ._errors import InputError
 from ._options import TARGETS
@@ -31,7 +31,7 @@ class DeviceArray:
 
     def numpy(self) -> Array:
         """A copy on the host."""
-        copy: Array = _models.copy_array(self, self._target, TARGETS.index("cpu"))
+        copy: Array = _native.copy_array(self, self._target, TARGETS.index("cpu"))
         return copy
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
@@ -52,8 +52,8 @@ class DeviceArray:
     ) -> object:
         """Its elements are complete, so no stream has anything to wait for."""
         if dl_device is None or tuple(dl_device) == self._place:
-            array = _models.copy_array(self, self._target, self._target) if copy else self
-            return _models.export_array(array._data)
+            array = _native.copy_array(self, self._target, self._target) if copy else self
+            return _native.export_array(array._data)
         if tuple(dl_device) != (DL_CPU, 0) or copy is False:
             raise BufferError(f"it is on the device {self._place}, and can be copied to the host")
         return self.numpy().__dlpack__()
@@ -66,5 +66,5 @@ def to_device(array: object, target: Gpu) -> DeviceArray:
     """A copy of the array in the memory of that target's GPU."""
     if target not in ("cuda", "opencl"):
         raise InputError(f"a GPU's target is 'cuda' or 'opencl', not {target!r}")
-    copy: DeviceArray = _models.copy_array(array, TARGETS.index(target), TARGETS.index(target))
+    copy: DeviceArray = _native.copy_array(array, TARGETS.index(target), TARGETS.index(target))
     return copy

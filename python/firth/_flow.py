@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from . import _models
+from . import _native
 from ._arrays import Array, Port, numpy_type, pack_results
 from ._errors import LEFT_OVER, InputError, Outcome, report
 
@@ -31,9 +31,9 @@ class Flow:
     """
 
     def __init__(
-        self, native: _models.Flow, inputs: Sequence[Port], streams: Sequence[Stream]
+        self, native: _native.Flow, inputs: Sequence[Port], streams: Sequence[Stream]
     ) -> None:
-        self._native: _models.Flow | None = native
+        self._native: _native.Flow | None = native
         self._inputs = [port.name for port in inputs]
         self._streams = streams
         self._pulled: list[list[Array]] = [[] for _ in streams]  # and not yet handed over
@@ -106,7 +106,7 @@ class Flow:
         with self._lock:
             return all(map(self._open().is_over, range(len(self._streams))))
 
-    def _open(self) -> _models.Flow:
+    def _open(self) -> _native.Flow:
         if self._native is None:
             raise InputError("the flow is closed")
         return self._native

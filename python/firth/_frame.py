@@ -9,7 +9,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import DTypeLike
 
-from . import _models
+from . import _native
 from ._arrays import DTYPES, numpy_type
 from ._batches import Batch, Batches
 from ._columns import Column, Layout, cause_of, encode_names, make_hook
@@ -48,7 +48,7 @@ class Frame:
     def __init__(self, data: object = None, /, *, rows: int | None = None, **columns: object):
         if rows is not None and rows < 0:
             raise InputError(f"a frame cannot have {rows} rows")
-        self._frame = _models.open_frame(UNKNOWN if rows is None else rows)
+        self._frame = _native.open_frame(UNKNOWN if rows is None else rows)
         self._kept: tuple[object, ...] = ()  # the arrays and callbacks that it refers to
         self._tuples: dict[str, Layout] = {}
         vars(self).update(vars(self.add(data, **columns)))
@@ -68,7 +68,7 @@ class Frame:
         """Takes columns as `Frame` does. Each replaces any of the same name."""
         frame = self
         if hasattr(data, "__arrow_c_stream__"):
-            frame = self._with(_models.add_arrow(self._frame, data.__arrow_c_stream__()))
+            frame = self._with(_native.add_arrow(self._frame, data.__arrow_c_stream__()))
             frame._tuples = {k: v for k, v in self._tuples.items() if not frame.columns[k].dtype}
         elif isinstance(data, Mapping):
             columns = {**data, **columns}
@@ -86,7 +86,7 @@ class Frame:
     def _add_files(self, files: dict[str, bytes]) -> "Frame":
         if not files:
             return self
-        frame = _models.add_files(self._frame, encode_names(files), tuple(files.values()))
+        frame = _native.add_files(self._frame, encode_names(files), tuple(files.values()))
         return self._with(frame, replaced=list(files))
 
     def _add_value(self, name: str, value: Any) -> "Frame":
@@ -94,7 +94,7 @@ class Frame:
             return self.derive(name, value)
         if not is_ragged(value):
             return self._with(
-                *_models.add_array(self._frame, encode_name(name), value), replaced=[name]
+                *_native.add_array(self._frame, encode_name(name), value), replaced=[name]
             )
         rows = [np.asarray(row) for row in value]
         if len({row.ndim for row in rows}) > 1:
@@ -128,14 +128,14 @@ class Frame:
             if dtype is not None or shape is not None or row:
                 raise InputError("a compiled function takes no dtype, shape or row")
             wanted = None if result is None else encode_name(result)
-            frame = _models.add_compiled(*where, module, wanted)  # type: ignore[arg-type]
+            frame = _native.add_compiled(*where, module, wanted)  # type: ignore[arg-type]
             return self._with(frame, replaced=[name])
         if not callable(function) or result is not None:
             raise InputError(f"{name!r} needs a function, and only a compiled one has a `result`")
         known = None if dtype is None else np.dtype(dtype)
         extents = None if shape is None else tuple(UNKNOWN if n is None else n for n in shape)
         hook = make_hook(function, self._layouts(inputs), known, row)
-        frame = _models.add_callback(
+        frame = _native.add_callback(
             *where, 0 if known is None else number_of(known), extents, hook
         )
         return self._with(frame, hook, replaced=[name])
@@ -150,7 +150,7 @@ class Frame:
         name, sample = column if name is None else name, self if sample is None else sample
         where = self._frame, encode_name(name), encode_name(column)
         try:
-            frame = _models.add_maps(*where, maps.encode(), sample._frame)
+            frame = _native.add_maps(*where, maps.encode(), sample._frame)
         except Error as error:
             cause = cause_of(error, sample._kept)
         else:
@@ -159,17 +159,17 @@ class Frame:
 
     def stack(self, name: str, *columns: str) -> "Frame":
         """Adds columns of one shape as one, along a new first axis."""
-        frame = _models.add_stack(self._frame, encode_name(name), encode_names(columns), False)
+        frame = _native.add_stack(self._frame, encode_name(name), encode_names(columns), False)
         return self._with(frame, replaced=[name])
 
     def join(self, name: str, *columns: str) -> "Frame":
         """Adds scalars and vectors as one vector, end to end."""
-        frame = _models.add_stack(self._frame, encode_name(name), encode_names(columns), True)
+        frame = _native.add_stack(self._frame, encode_name(name), encode_names(columns), True)
         return self._with(frame, replaced=[name])
 
     def zip(self, name: str, *columns: str) -> "Frame":
         """Adds a tuple of columns, which may be tuples themselves."""
-        frame = self._with(_models.add_tuple(self._frame, encode_name(name), encode_names(columns)))
+        frame = self._with(_native.add_tuple(self._frame, encode_name(name), encode_names(columns)))
         frame._tuples[name] = self._layouts(columns)
         return frame
 
@@ -182,20 +182,20 @@ class Frame:
                 classes,
                 fields,
             )
-            for name, dtype, shape, classes, fields in _models.describe_frame(self._frame)[1]
+            for name, dtype, shape, classes, fields in _native.describe_frame(self._frame)[1]
         }
 
     # Rows
 
     def __len__(self) -> int:
-        rows = _models.describe_frame(self._frame)[0]
+        rows = _native.describe_frame(self._frame)[0]
         if rows == UNKNOWN:
             raise InputError("the frame's number of rows is not known: give it `rows`")
         return rows
 
     def shuffle(self, seed: int = 0) -> "Frame":
         """Gives each epoch an order of its own."""
-        return self._with(_models.shuffle_frame(self._frame, operator.index(seed)))
+        return self._with(_native.shuffle_frame(self._frame, operator.index(seed)))
 
     def split(self, size: int | float, seed: int = 0) -> tuple["Frame", "Frame"]:
         """Gives the rest, and then that many rows or that fraction, chosen by the seed."""
@@ -203,19 +203,19 @@ class Frame:
             if not 0 <= size <= 1:
                 raise InputError(f"a fraction must be from 0 to 1, not {size}")
             size = min(round(size * len(self)), len(self))
-        rest, taken = _models.split_frame(self._frame, size, operator.index(seed))
+        rest, taken = _native.split_frame(self._frame, size, operator.index(seed))
         return self._with(rest), self._with(taken)
 
     def shard(self, index: int, count: int) -> "Frame":
         """Keeps every `count`th place of each epoch's order, from `index` on."""
-        return self._with(_models.shard_frame(self._frame, index, count))
+        return self._with(_native.shard_frame(self._frame, index, count))
 
     def __getitem__(self, places: slice) -> "Frame":
         """Keeps a slice of each epoch's order."""
         if not isinstance(places, slice) or (places.step or 1) < 0:
             raise TypeError("a frame takes a forward slice of rows; `read` gives its columns")
         first, end, step = places.indices(len(self))
-        frame = self._with(_models.slice_frame(self._frame, first, max(end - first, 0)))
+        frame = self._with(_native.slice_frame(self._frame, first, max(end - first, 0)))
         return frame.shard(0, step) if step > 1 else frame
 
     # Reading
@@ -247,7 +247,7 @@ class Frame:
         encoded = encode_names(names)
         if len(set(names)) < len(names):
             raise InputError(f"a column is asked for twice in {names}")
-        opened = _models.open_iterator(
+        opened = _native.open_iterator(
             self._frame,
             encoded,
             size,
@@ -273,7 +273,7 @@ class Frame:
         return batch
 
     def __repr__(self) -> str:
-        rows = _models.describe_frame(self._frame)[0]
+        rows = _native.describe_frame(self._frame)[0]
         return (
             f"<firth.Frame of {'?' if rows == UNKNOWN else rows} rows: {', '.join(self.columns)}>"
         )

@@ -3,27 +3,18 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from . import _models
+from . import _native
 from ._arrays import Array, pack_results, ports
 from ._errors import InputError, report
 from ._flow import Flow, Stream, name_arguments
 from ._options import Config, Names, Path, Source, Target, configure
 
 
-def extension_for(config: Config) -> tuple[type[_models.Module], type[_models.Flow]]:
-    if not any(path.endswith(b".c") for path in config.sources):
-        return _models.Module, _models.Flow
-    from . import _sources  # which loads libclang and LLVM
-
-    return _sources.Module, _sources.Flow
-
-
 class Function:
     """What `compile` gives. Any number of threads may call it at once."""
 
     def __init__(self, config: Config) -> None:
-        module_type, self._flow_type = extension_for(config)
-        self._module = module_type(config)
+        self._module = _native.Module(config)
         self._network = self._module._describe_network()
         self.inputs, self.results = map(ports, self._module._describe())
         self._input_names = [port.name for port in self.inputs]
@@ -62,7 +53,7 @@ class Function:
                 self._module._describe()[1], endless, strict=True
             )
         ]
-        return Flow(self._flow_type(self._module, values), self.inputs[:stream_count], streams)
+        return Flow(_native.Flow(self._module, values), self.inputs[:stream_count], streams)
 
 
 def compile(

@@ -11,7 +11,7 @@ import numpy as np
 from ._arrays import Array, Port, ports
 from ._device import to_device
 from ._errors import InputError, ResourceError, warn_of_host
-from ._models import Module
+from ._native import Module
 from ._options import TARGETS, Config, Names, Source, Target, configure, encode_choice
 
 if TYPE_CHECKING:

@@ -1,6 +1,5 @@
 """Training, with the settings of `firth train`."""
 
-import importlib
 import os
 import threading
 from collections.abc import Callable, Iterable, Mapping
@@ -9,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from . import _native
 from ._arrays import is_on_gpu, numpy_type
 from ._columns import cause_of, encode_names
 from ._errors import Error, InputError
@@ -106,11 +106,9 @@ class Trainer:
         if weight_decay is None:
             weight_decay = 0.01 if optimizer == "adamw" else 0
         rule = index_of(optimizer, OPTIMIZERS)
-        has_c = any(path.endswith(b".c") for path in config.sources)
-        self._native = importlib.import_module("._sources" if has_c else "._models", __package__)
         self._kept = data._kept + (() if validation is None else validation._kept)
         self._lock = threading.Lock()
-        self._trainer = self._native.open_trainer(
+        self._trainer = _native.open_trainer(
             config,
             data._frame,
             None if validation is None else validation._frame,
@@ -131,7 +129,7 @@ class Trainer:
         if not self._lock.acquire(blocking=False):
             raise InputError("this trainer is in use already")
         try:
-            return getattr(self._native, function)(self._trainer, *arguments)
+            return getattr(_native, function)(self._trainer, *arguments)
         except Error as error:
             cause = cause_of(error, self._kept)
         finally:

@@ -1,13 +1,8 @@
-/* The type Module: loading and inspecting. firth/_models.pyi gives its Python types. */
+/* The type Module: loading and inspecting. firth/_native.pyi gives its Python types. */
 #define FIRTH_IMPORTS_NUMPY
 #include "native.h"
 
-/* FIRTH_EXTENSION is the name of this build of the module. */
-#define QUOTE_TOKEN(name) #name
-#define QUOTE(name) QUOTE_TOKEN(name)
-#define JOIN_TOKENS(a, b) a##b
-#define JOIN(a, b) JOIN_TOKENS(a, b)
-#define FULL_NAME "firth." QUOTE(FIRTH_EXTENSION)
+#define FULL_NAME "firth._native"
 
 typedef const firth_port_info *info_getter(const firth_module *module, int index);
 
@@ -167,7 +162,7 @@ static PyObject *make_type(void) {
                                           Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE, slots});
 }
 
-PyMODINIT_FUNC JOIN(PyInit_, FIRTH_EXTENSION)(void) {
+PyMODINIT_FUNC PyInit__native(void) {
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = FULL_NAME, .m_size = -1};
     import_array();
     PyObject *module = PyModule_Create(&definition), *type = module ? make_type() : NULL;

@@ -1,5 +1,4 @@
-/* The extension module over firth.h. It is built twice: firth._models leaves out the C front end,
- * so that running a model does not load LLVM, and firth._sources has it.
+/* The extension module over firth.h.
  *
  * As in Python's own API, a function that gives NULL or false has raised an exception. */
 #ifndef FIRTH_PYTHON_NATIVE_H

@@ -17,8 +17,8 @@ typedef struct invocation {
 } invocation;
 
 static firth_status refuse_command(const char *word, firth_error *error) {
-    if (!firth_names_a_source(word)) return firth_refuse(error, "'%s' is not a command", word);
-    return firth_refuse(
+    if (!firth_names_a_source(word)) return FIRTH_REFUSE(error, "'%s' is not a command", word);
+    return FIRTH_REFUSE(
         error, "'%s' is not a command; put one before it, such as explain, run or build", word);
 }
 

@@ -54,7 +54,4 @@ bool firth_names_a_source(const char *word); /* by its extension */
 
 enum { FIRTH_EXIT_USAGE = 2 };
 
-/* A fault in the command line, which has no place. */
-#define firth_refuse(error, ...) firth_fail(error, FIRTH_NOWHERE, FIRTH_BAD_INPUT, __VA_ARGS__)
-
 #endif

@@ -198,14 +198,13 @@ class Loading(ModelTest):
     def test_running_a_model_loads_neither_llvm_nor_onnx(self):
         script = "import firth; print(open('/proc/self/maps').read())"
         maps = self.python("-c", script).stdout
-        self.assertIn("firth/_models", maps)
+        self.assertIn("firth/_native", maps)
         self.assertNotRegex(maps, "libclang|libLLVM|onnx_cpp2py")
 
-    def test_only_the_modules_entries_are_exported(self):
-        for name in ("_models", "_sources"):
-            (library,) = PACKAGE.glob(f"firth/{name}.*.so")
-            symbols = subprocess.check_output(["nm", "-Dj", "--defined-only", library], text=True)
-            self.assertEqual(symbols.split(), [f"PyInit_{name}"])
+    def test_only_the_modules_entry_is_exported(self):
+        (library,) = PACKAGE.glob("firth/_native.*.so")
+        symbols = subprocess.check_output(["nm", "-Dj", "--defined-only", library], text=True)
+        self.assertEqual(symbols.split(), ["PyInit__native"])
 
 
 class Concurrency(ModelTest):

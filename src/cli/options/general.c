@@ -62,7 +62,7 @@ static firth_status take_size(firth_request *r, firth_word word, firth_error *er
         return firth_refuse_value(word, "NAME=INTEGER", error);
     FIRTH_EACH (earlier, r->job.options.sizes)
         if (strcmp(earlier->name, size.name) == 0)
-            return firth_refuse(error, "--size is given twice for %s", size.name);
+            return FIRTH_REFUSE(error, "--size is given twice for %s", size.name);
     FIRTH_PUSH(r->job.arena, r->job.options.sizes, size);
     FIRTH_PUSH(r->job.arena, r->inputs.bindings, binding);
     return FIRTH_OK;
@@ -97,7 +97,7 @@ static firth_status take_budget(firth_request *r, firth_word word, firth_error *
 
 static firth_status take_captured(firth_request *r, firth_word word, firth_error *error) {
     if (!r->job.options.capture.function) return firth_take_text(r, word, error);
-    return firth_refuse(error, "only one function can be captured at a time");
+    return FIRTH_REFUSE(error, "only one function can be captured at a time");
 }
 
 static firth_status take_cpu(firth_request *r, firth_word word, firth_error *error) {
@@ -114,7 +114,7 @@ static firth_status take_target(firth_request *r, firth_word word, firth_error *
                             : strcmp(word.value, "opencl") == 0 ? FIRTH_TARGET_OPENCL
                                                                 : FIRTH_TARGET_CPU;
     if (firth_index_of_choice(r->job.arena, word) >= 0) return FIRTH_OK;
-    return r->is_interpreted ? firth_refuse(error, "--target interp is for run, check and bench")
+    return r->is_interpreted ? FIRTH_REFUSE(error, "--target interp is for run, check and bench")
                              : firth_refuse_choice(r->job.arena, word, error);
 }
 

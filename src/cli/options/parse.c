@@ -32,14 +32,14 @@ typedef struct reader {
 
 static firth_status refuse_name(const reader *in, const char *word, const char *name) {
     if (find_flag(firth_flags_of(in->arena, ~0), name))
-        return firth_refuse(in->error, "%s is not an option of '%s'%s", name, in->command,
+        return FIRTH_REFUSE(in->error, "%s is not an option of '%s'%s", name, in->command,
                             strcmp(name, "--schedule") == 0 ? "; the rate's is --lr-schedule" : "");
     firth_strings longer = {0};
     FIRTH_EACH (flag, in->flags)
         if (strncmp((*flag)->name, name, strlen(name)) == 0 &&
             !firth_has_string(longer, (*flag)->name))
             FIRTH_PUSH(in->arena, longer, (*flag)->name);
-    return firth_refuse(in->error, "unknown option '%s'%s%s", word,
+    return FIRTH_REFUSE(in->error, "unknown option '%s'%s%s", word,
                         longer.count ? "; write it in full: " : "", firth_join(in->arena, longer));
 }
 
@@ -53,10 +53,10 @@ static firth_status read_option(reader *in, const char *text, firth_word *word) 
     if (!flag) return refuse_name(in, text, name);
     *word = (firth_word){flag, text[length] ? text + length + is_long : NULL};
     if (!flag->value)
-        return word->value ? firth_refuse(in->error, "%s takes no value", name) : FIRTH_OK;
+        return word->value ? FIRTH_REFUSE(in->error, "%s takes no value", name) : FIRTH_OK;
     if (!word->value && in->next < in->end) word->value = *in->next++;
     if (word->value && *word->value) return FIRTH_OK;
-    return firth_refuse(in->error, "%s needs %s", name, flag->value);
+    return FIRTH_REFUSE(in->error, "%s needs %s", name, flag->value);
 }
 
 /* Leaves the words after "--", which are all sources. */

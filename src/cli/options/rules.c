@@ -24,19 +24,19 @@ static firth_status check_pass(const firth_request *r, firth_error *error) {
     for (int i = 0; name_of(i); i++)
         FIRTH_PUSH(r->job.arena, passes, name_of(i));
     if (firth_has_string(passes, r->after)) return FIRTH_OK;
-    return firth_refuse(error, "there is no pass '%s'; in this release the passes are %s", r->after,
+    return FIRTH_REFUSE(error, "there is no pass '%s'; in this release the passes are %s", r->after,
                         firth_join(r->job.arena, passes));
 }
 
 static firth_status check_output(const char *output, firth_error *error) {
-    if (!output) return firth_refuse(error, "give the output as -o OUT.c or -o OUT.so");
+    if (!output) return FIRTH_REFUSE(error, "give the output as -o OUT.c or -o OUT.so");
     if (firth_matches(firth_extension(output), ".c .so .cu")) return FIRTH_OK;
-    return firth_refuse(error, "the output must end in .c, .so or .cu, unlike '%s'", output);
+    return FIRTH_REFUSE(error, "the output must end in .c, .so or .cu, unlike '%s'", output);
 }
 
 static firth_status check_build(const firth_request *r, firth_error *error) {
     if (r->weights && !has_source(r, ".onnx"))
-        return firth_refuse(error, "--weights is only for models");
+        return FIRTH_REFUSE(error, "--weights is only for models");
     return r->weights && !r->output && !r->wants_fortran ? FIRTH_OK
                                                          : check_output(r->output, error);
 }
@@ -50,7 +50,7 @@ static void keep_to_scalars(firth_request *r) {
 static firth_status fit_to_board(firth_request *r, firth_error *error) {
     firth_options *o = &r->job.options;
     if (o->threads > 1 || o->streams > 1)
-        return firth_refuse(error, "--small has one thread and one stream");
+        return FIRTH_REFUSE(error, "--small has one thread and one stream");
     if (!r->names_cpu) keep_to_scalars(r);
     o->cpu.is_bare = true;
     return FIRTH_OK;
@@ -76,13 +76,13 @@ static firth_status fit_to_gpu(firth_request *r, firth_error *error) {
     firth_options *o = &r->job.options;
     if (builds_cuda_source(r) && !r->names_target) o->target = FIRTH_TARGET_CUDA;
     if (o->target != FIRTH_TARGET_CUDA && (o->allows_tf32 || builds_cuda_source(r)))
-        return firth_refuse(error, "%s is only for --target cuda",
+        return FIRTH_REFUSE(error, "%s is only for --target cuda",
                             o->allows_tf32 ? "--tf32" : "-o OUT.cu");
     if (o->allows_tf32 && o->exact)
-        return firth_refuse(error, "give either --tf32 or --exact, not both");
+        return FIRTH_REFUSE(error, "give either --tf32 or --exact, not both");
     if (!firth_is_for_gpu(o)) return FIRTH_OK;
     if (find_cpu_option(r))
-        return firth_refuse(error, "%s does not go with a GPU", find_cpu_option(r));
+        return FIRTH_REFUSE(error, "%s does not go with a GPU", find_cpu_option(r));
     if (r->verb & FIRTH_PRINTING)
         o->gpu_form =
             r->verb == FIRTH_BUILD && !builds_cuda_source(r) ? FIRTH_BUILT_C : FIRTH_BUILT_CU;
@@ -93,11 +93,11 @@ static firth_status fit_to_gpu(firth_request *r, firth_error *error) {
 static firth_status check_network_options(const firth_request *r, firth_error *error) {
     const firth_options *o = &r->job.options;
     if (has_source(r, ".mlir")) {
-        if (o->entries.count > 1) return firth_refuse(error, "a network has only one --entry");
+        if (o->entries.count > 1) return FIRTH_REFUSE(error, "a network has only one --entry");
         const char *option = r->after && !is_program(r) ? "--after"
                              : o->sizes.count           ? "--size"
                                                         : NULL;
-        return option ? firth_refuse(error, "%s is not for networks", option) : FIRTH_OK;
+        return option ? FIRTH_REFUSE(error, "%s is not for networks", option) : FIRTH_OK;
     }
     const char *option = o->capacity       ? "--capacity"
                          : o->keeps_queues ? "--queues"
@@ -105,15 +105,15 @@ static firth_status check_network_options(const firth_request *r, firth_error *e
                          : r->verb == FIRTH_BUILD && r->inputs.folders.count
                              ? "--inputs, under 'build',"
                              : NULL;
-    return option ? firth_refuse(error, "%s is only for networks", option) : FIRTH_OK;
+    return option ? FIRTH_REFUSE(error, "%s is only for networks", option) : FIRTH_OK;
 }
 
 static firth_status check_watching(const firth_request *r, firth_error *error) {
     if (r->trace && r->wants_values)
-        return firth_refuse(error,
+        return FIRTH_REFUSE(error,
                             "--debug runs other kernels than --trace would show; give one of them");
     if (r->is_interpreted && (r->trace || r->wants_values))
-        return firth_refuse(error, "%s watches compiled kernels, and --target interp has none",
+        return FIRTH_REFUSE(error, "%s watches compiled kernels, and --target interp has none",
                             r->trace ? "--trace" : "--debug");
     return FIRTH_OK;
 }
@@ -121,14 +121,14 @@ static firth_status check_watching(const firth_request *r, firth_error *error) {
 static firth_status check_schedule(const firth_request *r, firth_error *error) {
     const firth_options *o = &r->job.options;
     if (firth_is_for_gpu(o) && strcmp(r->view, "schedule") == 0)
-        return firth_refuse(error, "a GPU's kernels have no schedule trees; see --as plan");
+        return FIRTH_REFUSE(error, "a GPU's kernels have no schedule trees; see --as plan");
     const char *obstacle = firth_is_for_gpu(o)                    ? "a GPU"
                            : firth_has_derivative(&o->derivative) ? "a derivative"
                            : has_source(r, ".mlir")               ? "a network"
                            : r->is_interpreted                    ? "--target interp"
                            : r->wants_values                      ? "--debug"
                                                                   : NULL;
-    return r->schedule && obstacle ? firth_refuse(error, "--schedule does not go with %s", obstacle)
+    return r->schedule && obstacle ? FIRTH_REFUSE(error, "--schedule does not go with %s", obstacle)
                                    : FIRTH_OK;
 }
 
@@ -136,36 +136,36 @@ static firth_status check_capture(const firth_request *r, firth_error *error) {
     const firth_options *o = &r->job.options;
     if (!o->capture.function)
         return o->capture.call || o->capture.folder
-                   ? firth_refuse(error, "name the function with --capture F")
+                   ? FIRTH_REFUSE(error, "name the function with --capture F")
                    : FIRTH_OK;
     const char *other = firth_is_for_gpu(o)                    ? "a GPU"
                         : o->is_small                          ? "--small"
                         : firth_has_derivative(&o->derivative) ? "a derivative"
                         : has_source(r, ".mlir")               ? "a network"
                                                                : NULL;
-    return other ? firth_refuse(error, "--capture does not go with %s", other) : FIRTH_OK;
+    return other ? FIRTH_REFUSE(error, "--capture does not go with %s", other) : FIRTH_OK;
 }
 
 static firth_status check_request(const firth_request *r, firth_error *error) {
     FIRTH_TRY(check_capture(r, error));
     if (r->verb == FIRTH_CC)
-        return r->sources.count ? firth_refuse(error, "'%s' is not an option", r->sources.items[0])
+        return r->sources.count ? FIRTH_REFUSE(error, "'%s' is not an option", r->sources.items[0])
                                 : FIRTH_OK;
-    if (!r->sources.count) return firth_refuse(error, "no source file is given");
+    if (!r->sources.count) return FIRTH_REFUSE(error, "no source file is given");
     if ((r->verb & (FIRTH_CALLING | FIRTH_TUNE)) && r->job.options.entries.count > 1)
-        return firth_refuse(error, "only one --entry can be called");
+        return FIRTH_REFUSE(error, "only one --entry can be called");
     if (r->verb == FIRTH_TUNE && has_source(r, ".mlir"))
-        return firth_refuse(error, "tune is for C functions and models, and not for networks");
+        return FIRTH_REFUSE(error, "tune is for C functions and models, and not for networks");
     FIRTH_TRY(check_network_options(r, error));
     FIRTH_TRY(check_watching(r, error));
     FIRTH_TRY(check_schedule(r, error));
     FIRTH_TRY(firth_check_derivative(&r->job.options, "--", error));
     if (r->job.options.only.count && (r->verb & FIRTH_PRINTING) && !has_source(r, ".onnx"))
-        return firth_refuse(error,
+        return FIRTH_REFUSE(error,
                             "--only is for run, check and bench, or for a model or a derivative");
     if (r->after) FIRTH_TRY(check_pass(r, error));
     if (r->after && !firth_matches(r->view, "ir dot svg"))
-        return firth_refuse(error, "--after goes with --as ir, dot or svg");
+        return FIRTH_REFUSE(error, "--after goes with --as ir, dot or svg");
     return r->verb == FIRTH_BUILD ? check_build(r, error) : FIRTH_OK;
 }
 

@@ -25,7 +25,7 @@ static firth_status take_binding(firth_request *r, firth_word word, firth_error 
     firth_binding binding = firth_split_binding(r->job.arena, word.value);
     if (!*binding.name || !*binding.text) return firth_refuse_value(word, word.flag->value, error);
     if (firth_find_binding(*bindings, binding.name))
-        return firth_refuse(error, "%s is given twice for %s", word.flag->name, binding.name);
+        return FIRTH_REFUSE(error, "%s is given twice for %s", word.flag->name, binding.name);
     FIRTH_PUSH(r->job.arena, *bindings, binding);
     return FIRTH_OK;
 }
@@ -44,13 +44,13 @@ static firth_status take_optimizer(firth_request *r, firth_word word, firth_erro
 
 static firth_status take_momentum(firth_request *r, firth_word word, firth_error *error) {
     if (r->training.settings.optimizer == FIRTH_SGD) return take_share(r, word, error);
-    return firth_refuse(error, "--momentum is for --optimizer sgd; Adam has --betas");
+    return FIRTH_REFUSE(error, "--momentum is for --optimizer sgd; Adam has --betas");
 }
 
 static firth_status take_betas(firth_request *r, firth_word word, firth_error *error) {
     firth_training *settings = &r->training.settings;
     if (settings->optimizer == FIRTH_SGD)
-        return firth_refuse(error, "--betas is for adam and adamw; SGD has --momentum");
+        return FIRTH_REFUSE(error, "--betas is for adam and adamw; SGD has --momentum");
     firth_strings betas = firth_split(r->job.arena, word.value);
     if (betas.count == 2 && firth_parse_real(betas.items[0], 1, &settings->betas[0]) &&
         firth_parse_real(betas.items[1], 1, &settings->betas[1]))
@@ -170,14 +170,14 @@ static firth_status take_outputs(firth_request *r, firth_error *error) {
     static const firth_flag several = {"-o", "NAME=OUT.onnx if it is repeated",
                                        .field = AT(outputs)};
     firth_training_options *o = &r->training;
-    if (!r->output) return firth_refuse(error, "give the output as -o OUT.onnx");
+    if (!r->output) return FIRTH_REFUSE(error, "give the output as -o OUT.onnx");
     if (r->outputs.count == 1)
         FIRTH_PUSH(r->job.arena, o->outputs, (firth_binding){.text = r->output});
     for (int i = 0; r->outputs.count > 1 && i < r->outputs.count; i++)
         FIRTH_TRY(take_binding(r, (firth_word){&several, r->outputs.items[i]}, error));
     FIRTH_EACH (output, o->outputs)
         if (strcmp(firth_extension(output->text), ".onnx") != 0)
-            return firth_refuse(error, "the output must end in .onnx, unlike '%s'", output->text);
+            return FIRTH_REFUSE(error, "the output must end in .onnx, unlike '%s'", output->text);
     settle_path(r, &o->checkpoint, ".checkpoint.safetensors");
     settle_path(r, &o->metrics, ".metrics.csv");
     settle_path(r, &o->curves, ".svg");
@@ -189,38 +189,38 @@ static firth_status take_columns(firth_request *r, firth_error *error) {
     firth_bindings seen = {0};
     FIRTH_EACH (binding, r->inputs.bindings) {
         if (firth_find_binding(seen, binding->name))
-            return firth_refuse(error, "%s is given twice", binding->name);
+            return FIRTH_REFUSE(error, "%s is given twice", binding->name);
         FIRTH_PUSH(r->job.arena, seen, *binding);
         if (!firth_is_number(binding->text)) FIRTH_PUSH(r->job.arena, o->columns, *binding);
     }
     if (!firth_find_binding(o->columns, "target"))
-        return firth_refuse(error, "give what is to be predicted as target=FILE");
-    if (o->columns.count == 1) return firth_refuse(error, "give the data of an input as NAME=FILE");
+        return FIRTH_REFUSE(error, "give what is to be predicted as target=FILE");
+    if (o->columns.count == 1) return FIRTH_REFUSE(error, "give the data of an input as NAME=FILE");
     const firth_bindings lists[] = {o->maps, o->validation_files};
     for (int i = 0; i < FIRTH_COUNT(lists); i++)
         FIRTH_EACH (binding, lists[i])
             if (!firth_find_binding(o->columns, binding->name))
-                return firth_refuse(error, "%s names %s, but no %s=FILE is given",
+                return FIRTH_REFUSE(error, "%s names %s, but no %s=FILE is given",
                                     i ? "--validate" : "--map", binding->name, binding->name);
     FIRTH_EACH (column, o->columns)
         if (o->validation_files.count && !firth_find_binding(o->validation_files, column->name))
-            return firth_refuse(error, "add --validate %s=FILE", column->name);
+            return FIRTH_REFUSE(error, "add --validate %s=FILE", column->name);
     return FIRTH_OK;
 }
 
 static firth_status check_options(const firth_request *r, firth_error *error) {
     const firth_training_options *o = &r->training;
     if (!r->sources.count && !o->settings.mlp)
-        return firth_refuse(error, "give a model, or start one with --mlp");
+        return FIRTH_REFUSE(error, "give a model, or start one with --mlp");
     if (!o->settings.mlp && (o->settings.activation || o->settings.dropout > 0))
-        return firth_refuse(error, "--activation and --dropout are for --mlp");
+        return FIRTH_REFUSE(error, "--activation and --dropout are for --mlp");
     if (r->job.options.entries.count > 1)
-        return firth_refuse(error, "only one --entry can be trained");
+        return FIRTH_REFUSE(error, "only one --entry can be trained");
     if (o->validation_files.count && o->validation_share > 0)
-        return firth_refuse(error, "--validate takes a fraction or files, not both");
-    if (o->resumes && !o->checkpoint) return firth_refuse(error, "--resume needs a checkpoint");
+        return FIRTH_REFUSE(error, "--validate takes a fraction or files, not both");
+    if (o->resumes && !o->checkpoint) return FIRTH_REFUSE(error, "--resume needs a checkpoint");
     if (o->workers > FIRTH_MOST_THREADS)
-        return firth_refuse(error, "--workers takes at most %d", FIRTH_MOST_THREADS);
+        return FIRTH_REFUSE(error, "--workers takes at most %d", FIRTH_MOST_THREADS);
     return FIRTH_OK;
 }
 

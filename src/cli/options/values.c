@@ -34,7 +34,7 @@ int firth_index_of_choice(firth_arena *arena, firth_word word) {
 }
 
 firth_status firth_refuse_value(firth_word word, const char *wanted, firth_error *error) {
-    return firth_refuse(error, "%s takes %s, not '%s'", word.flag->name, wanted, word.value);
+    return FIRTH_REFUSE(error, "%s takes %s, not '%s'", word.flag->name, wanted, word.value);
 }
 
 firth_status firth_refuse_choice(firth_arena *arena, firth_word word, firth_error *error) {

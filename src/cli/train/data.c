@@ -53,7 +53,7 @@ static firth_status hold_out(const gatherer *g, firth_frame *frame, firth_frame 
             count = llround(g->options->validation_share * (double)all);
     if (!count) count = 1;
     if (count >= all)
-        return firth_refuse(g->error, "--validate leaves none of the %lld rows for training",
+        return FIRTH_REFUSE(g->error, "--validate leaves none of the %lld rows for training",
                             (long long)all);
     bool keeps_order = g->options->keeps_order;
     FIRTH_TRY(keeps_order ? firth_copy_frame(frame, held, g->error)

@@ -1,1 +1,0 @@
-from ._models import *  # noqa: F403

@@ -1,2 +1,0 @@
-from ._models import Flow as Flow
-from ._models import Module as Module

@@ -333,13 +333,17 @@ def attention(d):
     mask = d.floats(*d.shrink([batch, heads * sharing]), queries, past + keys)
     mask[..., 0] = 1
     opset = d.randint(23, 24)
-    if opset == 24 and not attributes["is_causal"]:
+    attributes["qk_matmul_output_mode"] = d.maybe(d.randint(0, 3))
+    # Under a cap, the peers give weight to the keys that a mask forbids.
+    if not attributes["is_causal"] and d.flip():
+        attributes["softcap"] = 1.5
+    forbids = not attributes["is_causal"] and "softcap" not in attributes
+    if opset == 24 and forbids:
         mask = mask[..., : d.randint(1, past + keys)]
-    inputs.append(d.choice([None, mask, mask if attributes["is_causal"] else mask > 0]))
-    attributes |= {"softcap": d.maybe(1.5), "qk_matmul_output_mode": d.maybe(d.randint(0, 3))}
+    inputs.append(d.choice([None, mask, mask > 0 if forbids else mask]))
     if past:
         inputs += [d.floats(batch, heads, past, size), d.floats(batch, heads, past, value_size)]
-    elif opset == 24 and inputs[-1] is None:
+    elif opset == 24 and inputs[-1] is None and "softcap" not in attributes:
         lengths = d.integers(1, keys + 1, batch)
         inputs += [None, None, lengths if batch == 1 else None]
     return Case("Attention", opset, inputs, attributes, d.choice([1, 3, 4]), by_reference=True)

@@ -174,6 +174,16 @@ class Sequences(ModelTest):
         want = v * single([0], [1])
         self.check_node("Attention", q, k, v, mask, opset=23, is_causal=1, peer=[want])
 
+    def test_a_soft_cap_gives_no_weight_to_forbidden_keys(self):
+        q, k, v = (floats(1, 1, 3, 4, seed=i) for i in range(3))
+        allowed = np.tri(3, dtype=bool)
+        powers = np.exp(0.5 * np.tanh(q @ k.swapaxes(2, 3))) * allowed
+        how = {"opset": 23, "softcap": 0.5, "peer": [powers / powers.sum(3, keepdims=True) @ v]}
+        self.check_node("Attention", q, k, v, is_causal=1, **how)
+        self.check_node("Attention", q, k, v, allowed, **how)
+        for never in (-INF, np.finfo(np.float32).min, -10000):
+            self.check_node("Attention", q, k, v, np.where(allowed, 0, single(never)), **how)
+
     def test_padded_keys_are_not_seen(self):
         q, k, v = floats(2, 4, 3, 2), floats(2, 2, 5, 2), floats(2, 2, 5, 3)
         lengths = np.array([2, 4])

@@ -115,7 +115,7 @@ class Graphs(ModelTest):
 
     def test_opsets(self):
         self.refuses(unchecked([node("Add", "x x", "y")], opset=6), X, "opset 6")
-        self.refuses(unchecked([node("Add", "x x", "y")], opset=27), X, "opset 27")
+        self.refuses(unchecked([node("Add", "x x", "y")], opset=30), X, "opset 30")
         self.refuses(unchecked([node("Gelu", "x", "y")], opset=19), X, "needs opset 20")
 
     def test_names_stay_text(self):

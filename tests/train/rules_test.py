@@ -4,7 +4,7 @@ import shlex
 import unittest
 
 import numpy as np
-from onnx import numpy_helper
+from onnx import helper, numpy_helper
 from training import (
     BATCH,
     IN_ORDER,
@@ -197,6 +197,15 @@ class RulesTest(TrainingTest):
         self.assertEqual(self.metrics("validation_loss"), [1] * 4)
         self.train(*words, "--seed", "1", out="other")
         self.assertNotEqual(self.metrics("loss", "other"), self.metrics("loss"))
+
+    def test_dropout_draws_anew_on_each_trip_of_a_loop(self):
+        ins, outs = (map(helper.make_empty_tensor_value_info, names) for names in ("ich", "cg"))
+        body = helper.make_graph([node("Dropout", "h,ratio", "g")], "body", list(ins), list(outs))
+        nodes = [node("Loop", "trips,,x", "last", body=body), node("Add", "last,b2", "y")]
+        self.put_model(nodes, {"b2": np.zeros(3), "ratio": np.array(0.25), "trips": np.array(2)})
+        self.save(x=np.ones((4000, 3)), target=np.zeros((4000, 3)))
+        self.train(*shlex.split("--optimizer sgd --lr 0 --batch 4000 --epochs 1"))
+        np.testing.assert_allclose(self.metrics("loss")[0] * 0.75**4, 0.75**2, atol=0.02)
 
     def test_a_loss_in_c(self):
         self.write(

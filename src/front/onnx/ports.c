@@ -45,6 +45,13 @@ firth_status firth_declared_port(firth_arena *arena, const firth_onnx_model *mod
                       role, firth_printable(arena, name), inner.message + inner.reason_offset);
 }
 
+bool firth_has_declared_port(firth_arena *arena, const firth_onnx_graph *graph, const char *name,
+                             firth_tensor_port *port) {
+    firth_error ignored;
+    *port = (firth_tensor_port){name, .rank = -1};
+    return read_type(arena, firth_get(&graph->types, name), port, &ignored) == FIRTH_OK;
+}
+
 bool firth_has_no_type(const FirthOnnx__Type *type) {
     if (!type || type->tensor) return !type || !type->tensor->dtype;
     return !type->has_sequence && !type->has_option && !type->has_map && !type->has_sparse;

@@ -9,10 +9,6 @@
 
 /* What is trained */
 
-static bool is_a(const firth_onnx_node *node, const char *op_type) {
-    return !*node->domain && strcmp(node->op_type, op_type) == 0;
-}
-
 static void mark_statistics(const firth_onnx_graph *graph, firth_map *visited, firth_map *marks) {
     if (firth_get(visited, graph)) return;
     firth_put(visited, graph, graph);
@@ -24,7 +20,7 @@ static void mark_statistics(const firth_onnx_graph *graph, firth_map *visited, f
         if (node->callee) mark_statistics(&node->callee->body, visited, marks);
         for (int i = 0; i < node->inputs.count; i++)
             if (i < formals.count ? firth_get(marks, formals.items[i]) != NULL
-                                  : i >= 3 && is_a(node, "BatchNormalization"))
+                                  : i >= 3 && firth_node_is(node, " BatchNormalization "))
                 firth_put(marks, node->inputs.items[i], node);
     }
 }
@@ -45,22 +41,16 @@ firth_onnx_trainables firth_onnx_list_trainable(firth_arena *arena, const firth_
     return all;
 }
 
-static bool keeps_order(const firth_onnx_node *node) {
-    return is_a(node, "Identity") || is_a(node, "Squeeze") || is_a(node, "Unsqueeze") ||
-           is_a(node, "Flatten") || is_a(node, "Reshape");
-}
-
 const char *firth_onnx_before(const firth_onnx_model *model, const char *value, const char *op_type,
                               int64_t *axis) {
     for (int at = model->graph.nodes.count - 1; at >= 0; at--) {
         const firth_onnx_node *node = model->graph.nodes.items[at];
         if (!firth_has_string(node->outputs, value) || !node->inputs.count) continue;
         value = node->inputs.items[0];
-        if (keeps_order(node)) continue;
-        *axis = model->opset < 13 ? 1 : -1;
-        FIRTH_EACH (attribute, node->attributes)
-            if (strcmp(attribute->name, "axis") == 0) *axis = attribute->message->integer;
-        return is_a(node, op_type) ? value : NULL;
+        if (firth_node_is(node, " Identity Squeeze Unsqueeze Flatten Reshape ")) continue;
+        const firth_onnx_attribute *given = firth_find_attribute(node->attributes, "axis");
+        *axis = given ? given->message->integer : model->opset < 13 ? 1 : -1;
+        return !*node->domain && strcmp(node->op_type, op_type) == 0 ? value : NULL;
     }
     return NULL;
 }
@@ -142,6 +132,8 @@ const firth_tensor *firth_draw_mask(firth_operation *op, const firth_tensor *x, 
     firth_node *key = fact(op, FIRTH_TRAINING_KEY);
     firth_node *state = mix(w, mix(w, word(w, (uint32_t)++importer_of(op)->dropouts), key),
                             firth_binary(w->pool, FIRTH_SHIFT_RIGHT, key, firth_index(c, 32)));
+    FIRTH_EACH (trip, w->trips)
+        state = mix(w, state, *trip);
     firth_node *row = fact(op, FIRTH_TRAINING_FIRST_ROW), *place = firth_index(c, 0);
     bool has_met_rows = false;
     firth_map_writer y = firth_begin_map(w, FIRTH_BOOLEAN, x->rank, x->extents);

@@ -11,7 +11,8 @@ bool firth_is_training(const firth_operation *op);
 void firth_follow_rows(const firth_operation *op, const firth_tensor *x, firth_extents *shape);
 
 /* A bool for each element of x, which is false with this probability. It depends on the step's key,
- * the node, and the element's place in the batch of all processes. */
+ * the node, the trips of the loops around it, and the element's place in the batch of all
+ * processes. */
 const firth_tensor *firth_draw_mask(firth_operation *op, const firth_tensor *x, double ratio);
 
 /* Does this BatchNormalization take its statistics from the batch? */

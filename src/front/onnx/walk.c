@@ -78,7 +78,7 @@ const firth_tensor *firth_in_working_type(firth_writer *w, const firth_tensor *t
 
 firth_status firth_import_constant(firth_importer *im, firth_onnx_constant constant,
                                    const firth_tensor **t, firth_error *error) {
-    const firth_weights *weights = NULL;
+    const firth_decoded *weights = NULL;
     FIRTH_TRY(firth_decode(&im->decoder, constant, &weights, error));
     const firth_tensor *table = firth_table_tensor(&im->w, weights->dtype, weights->rank,
                                                    weights->extents, weights->elements);
@@ -251,8 +251,7 @@ static firth_status find_inputs(firth_operation *op) {
     const firth_onnx_node *node = op->visit->node;
     for (int i = 0; i < op->input_count; i++) {
         op->inputs[i] = refresh(op->w, firth_find_tensor(op->visit->space, node->inputs.items[i]));
-        if (strcmp(node->op_type, "Identity") != 0 || *node->domain)
-            FIRTH_TRY(firth_check_real(op->w, op->inputs[i]));
+        if (!firth_node_is(node, " Identity ")) FIRTH_TRY(firth_check_real(op->w, op->inputs[i]));
     }
     return FIRTH_OK;
 }

@@ -74,6 +74,10 @@ firth_status firth_declared_port(firth_arena *arena, const firth_onnx_model *mod
                                  const firth_onnx_graph *graph, const char *role, const char *name,
                                  firth_tensor_port *port, firth_error *error);
 
+/* The same where it may well have none. */
+bool firth_has_declared_port(firth_arena *arena, const firth_onnx_graph *graph, const char *name,
+                             firth_tensor_port *port);
+
 firth_status firth_list_ports_in(firth_arena *arena, const firth_onnx_model *model,
                                  firth_onnx_ports *ports, firth_error *error);
 

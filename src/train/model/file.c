@@ -37,7 +37,7 @@ static firth_status bring_inside(firth_decoder *decoder, firth_message *tensor,
         firth_onnx__tensor__unpack(NULL, bytes.length, (const uint8_t *)bytes.start);
     if (!unpacked) return firth_fail(error, FIRTH_NOWHERE, FIRTH_BAD_INPUT, "it is damaged");
     firth_defer(tensor->arena, free_tensor, unpacked);
-    const firth_weights *values;
+    const firth_decoded *values;
     FIRTH_TRY(firth_decode(decoder, (firth_onnx_constant){.dense = unpacked}, &values, error));
     int64_t size = values->count * firth_type_size(firth_stored_type(values->dtype));
     set_elements(tensor, (firth_bytes){values->elements, (size_t)size});

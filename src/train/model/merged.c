@@ -66,7 +66,7 @@ static void add_copy(separator *s, const weight *w, firth_bytes name) {
 
 static bool is_uniform(const separator *s, const weight *w) {
     firth_decoder decoder = firth_new_decoder(s->arena, s->editor->parsed);
-    const firth_weights *values;
+    const firth_decoded *values;
     if (firth_decode(&decoder, w->constant, &values, &(firth_error){0}) != FIRTH_OK) return false;
     size_t size = (size_t)firth_type_size(firth_stored_type(values->dtype));
     const char *bytes = values->elements;

@@ -110,7 +110,7 @@ firth_status firth_onnx_list_files(const firth_onnx_model *model, firth_strings 
 
 /* Dense tensors. */
 
-static firth_status read_shape(firth_weights *t, size_t rank, const int64_t *extents,
+static firth_status read_shape(firth_decoded *t, size_t rank, const int64_t *extents,
                                firth_error *error) {
     if (rank > FIRTH_MAX_RANK)
         return firth_fail(error, FIRTH_NOWHERE, FIRTH_UNSUPPORTED,
@@ -128,11 +128,11 @@ static firth_status read_shape(firth_weights *t, size_t rank, const int64_t *ext
     return FIRTH_OK;
 }
 
-static size_t element_size(const firth_weights *t) {
+static size_t element_size(const firth_decoded *t) {
     return (size_t)firth_type_size(firth_stored_type(t->dtype));
 }
 
-static firth_status take_bytes(firth_decoder *d, firth_weights *t, firth_mapping part,
+static firth_status take_bytes(firth_decoder *d, firth_decoded *t, firth_mapping part,
                                firth_error *error) {
     size_t length = (size_t)t->count * element_size(t);
     if (part.bytes.length != length)
@@ -164,7 +164,7 @@ static listed find_list(const FirthOnnx__Tensor *m) {
     }
 }
 
-static firth_status take_list(firth_decoder *d, firth_weights *t, listed list, firth_error *error) {
+static firth_status take_list(firth_decoder *d, firth_decoded *t, listed list, firth_error *error) {
     if (list.count != (size_t)t->count)
         return reject(error, "there are %zu elements, but the shape needs %" PRId64, list.count,
                       t->count);
@@ -183,7 +183,7 @@ static firth_status take_list(firth_decoder *d, firth_weights *t, listed list, f
 }
 
 static firth_status decode_dense(firth_decoder *d, const FirthOnnx__Tensor *message,
-                                 firth_weights *t, firth_error *error) {
+                                 firth_decoded *t, firth_error *error) {
     FIRTH_TRY(firth_take_dtype(message->dtype, &t->dtype, FIRTH_NOWHERE, error));
     FIRTH_TRY(read_shape(t, message->n_extents, message->extents, error));
     firth_mapping part = {firth_raw_data(message), d->model->is_mapped};
@@ -196,7 +196,7 @@ static firth_status decode_dense(firth_decoder *d, const FirthOnnx__Tensor *mess
 /* Sparse tensors. */
 
 /* Of the value numbered i, or -1. An index is a position, or a row of subscripts. */
-static int64_t sparse_position(const firth_weights *t, const firth_weights *indices, int64_t i) {
+static int64_t sparse_position(const firth_decoded *t, const firth_decoded *indices, int64_t i) {
     const int64_t *numbers = indices->elements;
     if (indices->rank == 1) return numbers[i] < t->count ? numbers[i] : -1;
     int64_t position = 0;
@@ -209,8 +209,8 @@ static int64_t sparse_position(const firth_weights *t, const firth_weights *indi
 }
 
 static firth_status decode_sparse(firth_decoder *d, const FirthOnnx__Sparse *message,
-                                  firth_weights *t, firth_error *error) {
-    firth_weights values = {0}, indices = {0};
+                                  firth_decoded *t, firth_error *error) {
+    firth_decoded values = {0}, indices = {0};
     if (!message->values || !message->indices)
         return reject(error, "a sparse tensor lacks its values or its indices");
     FIRTH_TRY(decode_dense(d, message->values, &values, error));
@@ -236,10 +236,10 @@ static firth_status decode_sparse(firth_decoder *d, const FirthOnnx__Sparse *mes
 }
 
 firth_status firth_decode(firth_decoder *d, firth_onnx_constant constant,
-                          const firth_weights **weights, firth_error *error) {
-    const void *message = constant.dense ? (const void *)constant.dense : constant.sparse;
+                          const firth_decoded **weights, firth_error *error) {
+    const void *message = firth_message_of(constant);
     if ((*weights = firth_get(&d->decoded, message))) return FIRTH_OK;
-    firth_weights *t = FIRTH_NEW(d->arena, firth_weights);
+    firth_decoded *t = FIRTH_NEW(d->arena, firth_decoded);
     FIRTH_TRY(constant.dense ? decode_dense(d, constant.dense, t, error)
                              : decode_sparse(d, constant.sparse, t, error));
     firth_put(&d->decoded, message, t);

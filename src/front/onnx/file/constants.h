@@ -4,12 +4,12 @@
 
 #include "front/onnx/file/model.h"
 
-typedef struct firth_weights {
+typedef struct firth_decoded {
     firth_dtype dtype;
     int rank;
     int64_t extents[FIRTH_MAX_RANK], count;
     const void *elements; /* aligned, and of the stored type */
-} firth_weights;
+} firth_decoded;
 
 typedef struct firth_decoder {
     firth_arena *arena;
@@ -22,6 +22,6 @@ firth_decoder firth_new_decoder(firth_arena *arena, const firth_onnx_model *mode
 
 /* The error has no place: the caller knows it. */
 firth_status firth_decode(firth_decoder *d, firth_onnx_constant constant,
-                          const firth_weights **weights, firth_error *error);
+                          const firth_decoded **weights, firth_error *error);
 
 #endif

@@ -73,6 +73,15 @@ static inline firth_location firth_at_node(const firth_onnx_model *model,
     return (firth_location){.file = model->path, .node = node->label};
 }
 
+static inline const void *firth_message_of(firth_onnx_constant constant) {
+    return constant.dense ? (const void *)constant.dense : constant.sparse;
+}
+
+/* Is it one of these standard operators? Each has a space on both sides: " Shape Size ". */
+bool firth_node_is(const firth_onnx_node *node, const char *op_types);
+
+const firth_onnx_attribute *firth_find_attribute(firth_onnx_attributes all, const char *name);
+
 /* Sorts the nodes, drops the dead ones, and finds the captures. */
 firth_status firth_order_graph(const firth_onnx_model *model, firth_onnx_graph *graph,
                                firth_error *error);

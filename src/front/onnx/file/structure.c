@@ -172,6 +172,21 @@ firth_status firth_measure_model(firth_onnx_model *model, firth_error *error) {
     return count_graph(&c, &model->graph, 0, &model->node_count);
 }
 
+/* Looking things up. */
+
+bool firth_node_is(const firth_onnx_node *node, const char *op_types) {
+    size_t length = strlen(node->op_type);
+    for (const char *at = op_types; length && (at = strstr(at, node->op_type)); at++)
+        if (at > op_types && at[-1] == ' ' && at[length] == ' ') return !*node->domain;
+    return false;
+}
+
+const firth_onnx_attribute *firth_find_attribute(firth_onnx_attributes all, const char *name) {
+    FIRTH_EACH (attribute, all)
+        if (strcmp(attribute->name, name) == 0) return attribute;
+    return NULL;
+}
+
 static bool is_listed(firth_strings names, const char *name) {
     FIRTH_EACH (each, names)
         if (*each == name) return true;

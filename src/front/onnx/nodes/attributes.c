@@ -22,21 +22,16 @@ typedef struct located {
     const firth_namespace *space;
 } located;
 
-static const firth_onnx_attribute *find_named(firth_onnx_attributes attributes, const char *name) {
-    FIRTH_EACH (attribute, attributes)
-        if (strcmp(attribute->name, name) == 0) return attribute;
-    return NULL;
-}
-
 static located find_on(const firth_onnx_node *node, const firth_namespace *space,
                        const char *name) {
-    const firth_onnx_attribute *attribute = find_named(node->attributes, name);
+    const firth_onnx_attribute *attribute = firth_find_attribute(node->attributes, name);
     if (!attribute || !*attribute->reference) return (located){attribute, space};
     const firth_expansion *expansion = space->expansion;
     if (!expansion->call) return (located){0};
     located given = find_on(expansion->call, expansion->caller, attribute->reference);
     if (given.attribute) return given;
-    return (located){find_named(expansion->call->callee->defaults, attribute->reference), space};
+    return (located){firth_find_attribute(expansion->call->callee->defaults, attribute->reference),
+                     space};
 }
 
 static located find(const firth_operation *op, const char *name) {

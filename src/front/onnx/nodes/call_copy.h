@@ -2,7 +2,7 @@
 #ifndef FIRTH_FRONT_ONNX_NODES_CALL_COPY_H
 #define FIRTH_FRONT_ONNX_NODES_CALL_COPY_H
 
-#include "front/onnx/writer/indices.h"
+#include "front/onnx/nodes/operator.h"
 
 /* What stands for one of the callee's arguments. */
 typedef struct firth_stand_in {

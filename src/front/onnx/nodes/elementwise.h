@@ -16,39 +16,4 @@ firth_status firth_map_elements(firth_operation *op, firth_dtype dtype, firth_fo
         return firth_map_elements(op, op->inputs[0]->dtype, formula);                              \
     }
 
-/* Short names for formulas. */
-
-static inline firth_node *firth_like(firth_writer *w, const firth_node *x, double value) {
-    firth_scalar real = {.f64 = value};
-    return firth_constant(w->pool, x->type, firth_convert_scalar(x->type, FIRTH_F64, real));
-}
-
-static inline firth_node *firth_below(firth_writer *w, firth_node *a, firth_node *b) {
-    return firth_binary(w->pool, FIRTH_LT, a, b);
-}
-
-static inline firth_node *firth_below_zero(firth_writer *w, firth_node *x) {
-    return firth_below(w, x, firth_like(w, x, 0));
-}
-
-static inline firth_node *firth_negated(firth_writer *w, firth_node *x) {
-    return firth_unary(w->pool, FIRTH_NEGATE, x);
-}
-
-/* These two keep a NaN in x. */
-
-static inline firth_node *firth_no_less_than(firth_writer *w, firth_node *x, firth_node *low) {
-    return firth_select(w->pool, firth_below(w, x, low), low, x);
-}
-
-static inline firth_node *firth_no_more_than(firth_writer *w, firth_node *x, firth_node *high) {
-    return firth_select(w->pool, firth_below(w, high, x), high, x);
-}
-
-/* Pieces of activations. Where two meet, the slope is the one that PyTorch takes. */
-
-firth_node *firth_where_negative(firth_writer *w, firth_node *x, firth_node *value); /* else x */
-firth_node *firth_saturated(firth_writer *w, firth_node *x); /* from 0 to 1 */
-firth_node *firth_softplus(firth_writer *w, firth_node *x);
-
 #endif

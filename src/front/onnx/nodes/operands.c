@@ -15,17 +15,15 @@ bool firth_is_wanted(const firth_operation *op, int index) {
 
 bool firth_declared_output(const firth_operation *op, int index, firth_tensor_port *port) {
     const firth_visit *visit = op->visit;
-    firth_error ignored;
     return firth_is_wanted(op, index) &&
-           firth_declared_port(op->w->arena, visit->importer->model, visit->space->graph, "value",
-                               visit->node->outputs.items[index], port, &ignored) == FIRTH_OK;
+           firth_has_declared_port(op->w->arena, visit->space->graph,
+                                   visit->node->outputs.items[index], port);
 }
 
 bool firth_declared_input(const firth_operation *op, const firth_subgraph *subgraph, int index,
                           firth_tensor_port *port) {
-    firth_error ignored;
-    return firth_declared_port(op->w->arena, op->visit->importer->model, subgraph->graph, "input",
-                               subgraph->graph->inputs.items[index], port, &ignored) == FIRTH_OK;
+    return firth_has_declared_port(op->w->arena, subgraph->graph,
+                                   subgraph->graph->inputs.items[index], port);
 }
 
 firth_status firth_check_operand_rank(firth_operation *op, int index, int least, int most) {
@@ -35,6 +33,20 @@ firth_status firth_check_operand_rank(firth_operation *op, int index, int least,
     return firth_reject(op, "input %d has the shape %s, but its rank must be %s%d", index,
                         firth_show_extents(op->w, t->rank, t->extents), bound,
                         t->rank < least ? least : most);
+}
+
+firth_status firth_check_operand_shape(firth_operation *op, int index, const char *what, int rank,
+                                       firth_node *const *extents) {
+    const firth_tensor *t = firth_operand(op, index);
+    if (!t) return FIRTH_OK;
+    firth_writer *w = op->w;
+    const char *text = firth_format(w->arena, "%s has shape %s, but should have %s", what,
+                                    firth_show_extents(w, t->rank, t->extents),
+                                    firth_show_extents(w, rank, extents));
+    if (t->rank != rank) return firth_reject(op, "%s", text);
+    for (int axis = 0; axis < rank; axis++)
+        FIRTH_TRY(firth_check(w, firth_equal(w, t->extents[axis], extents[axis]), "%s", text));
+    return FIRTH_OK;
 }
 
 firth_status firth_check_result_rank(firth_operation *op, int64_t rank) {
@@ -59,6 +71,17 @@ firth_status firth_resolve_axes(firth_operation *op, int count, const int64_t *a
         if (seen & 1U << axis) return firth_reject(op, "the axis %d is named twice", axis);
         seen |= 1U << axis;
         resolved[i] = axis;
+    }
+    return FIRTH_OK;
+}
+
+firth_status firth_resolve_axis_set(firth_operation *op, firth_integers list, int rank,
+                                    firth_axes *axes) {
+    *axes = 0;
+    FIRTH_EACH (each, list) {
+        int axis = 0;
+        FIRTH_TRY(firth_resolve_axis(op, *each, rank, &axis));
+        *axes |= 1U << axis;
     }
     return FIRTH_OK;
 }
@@ -164,6 +187,21 @@ firth_status firth_operand_scalar(firth_operation *op, int index, firth_node **v
                           index, firth_show_extents(w, t->rank, t->extents)));
     *value = firth_hold_size(w, read_value(w, t, 0));
     return FIRTH_OK;
+}
+
+firth_status firth_optional_scalar(firth_operation *op, int index, firth_node **value) {
+    firth_nodes values;
+    FIRTH_TRY(firth_operand_values(op, index, &values));
+    if (values.count > 1)
+        return firth_reject(op, "input %d must have one element, but has %d", index, values.count);
+    if (values.count) *value = values.items[0];
+    return FIRTH_OK;
+}
+
+firth_status firth_required_scalar(firth_operation *op, int index, firth_node **value) {
+    *value = NULL;
+    FIRTH_TRY(firth_optional_scalar(op, index, value));
+    return *value ? FIRTH_OK : firth_reject(op, "input %d must have one element", index);
 }
 
 static firth_status read_constants(firth_operation *op, int index, firth_type type,

@@ -6,17 +6,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { FIRST_OPSET = 7, LAST_OPSET = 26 };
+enum { FIRST_OPSET = 7, LAST_OPSET = 29 };
 
-static const firth_operator *const families[] = {
-    firth_arithmetic_operators, firth_activation_operators,  firth_cast_operators,
-    firth_shape_operators,      firth_slice_operators,       firth_constant_operators,
-    firth_product_operators,    firth_convolution_operators, firth_pool_operators,
-    firth_reduce_operators,     firth_normalise_operators,   firth_attention_operators,
-    firth_recurrent_operators,  firth_loss_operators,        firth_quantise_operators,
-    firth_index_operators,      firth_order_operators,       firth_resample_operators,
-    firth_signal_operators,     firth_control_operators,
-};
+#define LIST_FAMILY(name) firth_##name##_operators,
+static const firth_operator *const families[] = {FIRTH_FAMILIES(LIST_FAMILY)};
 
 static const char *why_not_supported(const char *name) {
     static const struct {
@@ -50,7 +43,9 @@ firth_status firth_take_dtype(int64_t number, firth_dtype *dtype, firth_location
                                          [23] = "types under 8 bits",
                                          [24] = "8-bit floats",
                                          [25] = "types under 8 bits",
-                                         [26] = "types under 8 bits"};
+                                         [26] = "types under 8 bits",
+                                         [27] = "types under 8 bits",
+                                         [28] = "types under 8 bits"};
     if (number < 1 || number >= FIRTH_COUNT(others))
         return firth_fail(error, place, FIRTH_BAD_INPUT, "%" PRId64 " is no element type", number);
     if (others[number])

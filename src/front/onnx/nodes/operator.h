@@ -1,8 +1,9 @@
-/* Operators. Each op_ file lowers one family, and lists its members in a table. */
+/* What the lowering of an operator is given, and what it may ask of its node. */
 #ifndef FIRTH_FRONT_ONNX_NODES_OPERATOR_H
 #define FIRTH_FRONT_ONNX_NODES_OPERATOR_H
 
-#include "front/onnx/writer/tensor.h"
+#include "front/onnx/writer/indices.h"
+#include "front/onnx/writer/reduction.h"
 
 /* One node that is being lowered. */
 typedef struct firth_operation {
@@ -43,14 +44,20 @@ typedef struct firth_operator {
     int variant; /* for a lowering that several operators share */
 } firth_operator;
 
-/* Each table ends with a row that has no name. */
-extern const firth_operator firth_arithmetic_operators[], firth_activation_operators[],
-    firth_cast_operators[], firth_shape_operators[], firth_slice_operators[],
-    firth_constant_operators[], firth_product_operators[], firth_convolution_operators[],
-    firth_pool_operators[], firth_reduce_operators[], firth_normalise_operators[],
-    firth_attention_operators[], firth_recurrent_operators[], firth_loss_operators[],
-    firth_quantise_operators[], firth_index_operators[], firth_order_operators[],
-    firth_resample_operators[], firth_signal_operators[], firth_control_operators[];
+/* Each file of operators/ ends with its table, and each table with a row that has no name. */
+#define FIRTH_FAMILIES(X)                                                                          \
+    X(activation)                                                                                  \
+    X(arithmetic)                                                                                  \
+    X(attention) X(cache_update) X(cast) X(concat) X(constant) X(control) X(convolution)           \
+        X(convolution_deformable) X(convolution_transposed) X(determinant) X(einsum) X(fourier)    \
+            X(grid) X(index) X(loss) X(ngram) X(normalise) X(order) X(pad) X(pool) X(product)      \
+                X(quantise) X(recurrent) X(reduce) X(region) X(resize) X(rotary) X(running)        \
+                    X(scan) X(sequence) X(shape) X(slice) X(spectral) X(suppression) X(unpool)
+#define FIRTH_DECLARE_FAMILY(name) extern const firth_operator firth_##name##_operators[];
+FIRTH_FAMILIES(FIRTH_DECLARE_FAMILY)
+
+typedef FIRTH_LIST(int64_t) firth_integers;
+typedef FIRTH_LIST(double) firth_reals;
 
 /* An error at the node: the model is wrong, or valid but not taken. */
 #define firth_reject(op, ...)                                                                      \
@@ -76,6 +83,10 @@ bool firth_declared_output(const firth_operation *op, int index, firth_tensor_po
 
 firth_status firth_check_operand_rank(firth_operation *op, int index, int least, int most);
 
+/* Checks the rank and the extents of an input, if it is given. */
+firth_status firth_check_operand_shape(firth_operation *op, int index, const char *what, int rank,
+                                       firth_node *const *extents);
+
 /* Makes an axis in [-rank, rank) count from the front. */
 firth_status firth_resolve_axis(firth_operation *op, int64_t axis, int rank, int *resolved);
 
@@ -83,10 +94,11 @@ firth_status firth_resolve_axis(firth_operation *op, int64_t axis, int rank, int
 firth_status firth_resolve_axes(firth_operation *op, int count, const int64_t *axes, int rank,
                                 int *resolved);
 
-/* Attributes. One of the wrong kind reads as absent, and the importer then reports it. */
+/* The same as a set. */
+firth_status firth_resolve_axis_set(firth_operation *op, firth_integers list, int rank,
+                                    firth_axes *axes);
 
-typedef FIRTH_LIST(int64_t) firth_integers;
-typedef FIRTH_LIST(double) firth_reals;
+/* Attributes. One of the wrong kind reads as absent, and the importer then reports it. */
 
 bool firth_has_attribute(const firth_operation *op, const char *name);
 int64_t firth_integer_attribute(firth_operation *op, const char *name, int64_t otherwise);
@@ -111,6 +123,12 @@ firth_status firth_operand_values(firth_operation *op, int index, firth_nodes *v
 /* The same for a shape, and for a single number. `*value` stays if the input is left out. */
 firth_status firth_operand_extents(firth_operation *op, int index, firth_extents *shape);
 firth_status firth_operand_scalar(firth_operation *op, int index, firth_node **value);
+
+/* As firth_operand_scalar, but an empty input counts as left out. */
+firth_status firth_optional_scalar(firth_operation *op, int index, firth_node **value);
+
+/* The same, but there must be one. */
+firth_status firth_required_scalar(firth_operation *op, int index, firth_node **value);
 
 /* The same as constants, for what decides a rank or an axis. If the elements come from the model's
  * inputs, this fails in such a way that the model is built again for their values. */

@@ -1,6 +1,6 @@
 /* Activations. Each keeps a NaN, and overflows nowhere that its result does not. */
+#include "front/onnx/nodes/elementwise.h"
 #include "front/onnx/training.h"
-#include "front/onnx/writer/reduction.h"
 
 #include <math.h>
 
@@ -53,18 +53,12 @@ static firth_node *selu(firth_operation *op, firth_node *const *x) {
     return firth_mul(op->w, exponential_unit(op->w, x[0], alpha, x[0]), gamma);
 }
 
-/* numerator / (1 + exp(-x)) */
-static firth_node *logistic(firth_writer *w, firth_node *numerator, firth_node *x) {
-    return firth_div(w, numerator,
-                     plus_one(w, firth_math_of(w, FIRTH_MATH_EXP, firth_negated(w, x))));
-}
-
 static firth_node *sigmoid(firth_operation *op, firth_node *const *x) {
-    return logistic(op->w, firth_like(op->w, x[0], 1), x[0]);
+    return firth_logistic(op->w, firth_like(op->w, x[0], 1), x[0]);
 }
 
 static firth_node *swish(firth_operation *op, firth_node *const *x) {
-    return logistic(op->w, x[0], firth_mul(op->w, x[0], parameter(op, x[0], "alpha", 1)));
+    return firth_logistic(op->w, x[0], firth_mul(op->w, x[0], parameter(op, x[0], "alpha", 1)));
 }
 
 static firth_node *hard_sigmoid(firth_operation *op, firth_node *const *x) {
@@ -78,7 +72,6 @@ static firth_node *hard_swish(firth_operation *op, firth_node *const *x) {
     return firth_mul(w, x[0], firth_saturated(w, scaled(w, shifted, 1.0 / 6)));
 }
 
-/* Both terms turn at 0, and take the same side there, so that their slopes add up to a half. */
 static firth_node *softplus(firth_operation *op, firth_node *const *x) {
     return firth_softplus(op->w, x[0]);
 }
@@ -101,7 +94,7 @@ static firth_node *gelu(firth_operation *op, firth_node *const *x) {
 static firth_node *approximate_gelu(firth_operation *op, firth_node *const *x) {
     firth_writer *w = op->w;
     firth_node *bend = plus_one(w, scaled(w, firth_mul(w, x[0], x[0]), 0.044715));
-    return logistic(w, x[0], firth_mul(w, scaled(w, x[0], M_2_SQRTPI * M_SQRT2), bend));
+    return firth_logistic(w, x[0], firth_mul(w, scaled(w, x[0], M_2_SQRTPI * M_SQRT2), bend));
 }
 
 static firth_node *shrink(firth_operation *op, firth_node *const *x) {
@@ -135,6 +128,26 @@ static firth_status lower_gelu(firth_operation *op) {
     int approximates = 0;
     FIRTH_TRY(firth_choice_attribute(op, "approximate", "none tanh", &approximates));
     return firth_map_elements(op, op->inputs[0]->dtype, approximates ? approximate_gelu : gelu);
+}
+
+/* An activation of the first input, times the second. */
+static firth_status gate(firth_operation *op, firth_status (*activate)(firth_operation *op)) {
+    firth_writer *w = op->w;
+    const firth_tensor *x = op->inputs[0];
+    FIRTH_TRY(firth_check_operand_shape(op, 1, "the gated input", x->rank, x->extents));
+    FIRTH_TRY(activate(op));
+    firth_map_writer y = firth_begin_map(w, x->dtype, x->rank, x->extents);
+    firth_node *opening = firth_at(w, op->outputs[0], y.at);
+    op->outputs[0] = firth_end_map(w, &y, firth_mul(w, opening, firth_at(w, op->inputs[1], y.at)));
+    return FIRTH_OK;
+}
+
+static firth_status lower_gated_gelu(firth_operation *op) {
+    return gate(op, lower_gelu);
+}
+
+static firth_status lower_gated_swish(firth_operation *op) {
+    return gate(op, lower_swish);
 }
 
 static firth_status lower_prelu(firth_operation *op) {
@@ -186,6 +199,7 @@ const firth_operator firth_activation_operators[] = {
     {"Celu", lower_celu, 12, FIRTH_FLOATS, "T", 1, 0},
     {"Dropout", lower_dropout, 1, FIRTH_FLOATS, "Tfb", 2, 0},
     {"Elu", lower_elu, 1, FIRTH_FLOATS, "T", 1, 0},
+    {"GeGLU", lower_gated_gelu, 29, FIRTH_FLOATS, "TT", 1, 0},
     {"Gelu", lower_gelu, 20, FIRTH_FLOATS, "T", 1, 0},
     {"HardSigmoid", lower_hard_sigmoid, 1, FIRTH_FLOATS, "T", 1, 0},
     {"HardSwish", lower_hard_swish, 14, FIRTH_FLOATS, "T", 1, 0},
@@ -198,6 +212,7 @@ const firth_operator firth_activation_operators[] = {
     {"Sigmoid", lower_sigmoid, 1, FIRTH_FLOATS, "T", 1, 0},
     {"Softplus", lower_softplus, 1, FIRTH_FLOATS, "T", 1, 0},
     {"Softsign", lower_softsign, 1, FIRTH_FLOATS, "T", 1, 0},
+    {"SwiGLU", lower_gated_swish, 28, FIRTH_FLOATS, "TT", 1, 0},
     {"Swish", lower_swish, 24, FIRTH_FLOATS, "T", 1, 0},
     {"ThresholdedRelu", lower_thresholded_relu, 10, FIRTH_FLOATS, "T", 1, 0},
     {0},

@@ -7,7 +7,6 @@
 enum { MOST_MULTIPLIED = 16, MOST_IN_ONE_STEP = 8 };
 
 #define SIGNED (FIRTH_FLOATS | FIRTH_INDICES | FIRTH_ONLY(FIRTH_INT8) | FIRTH_ONLY(FIRTH_INT16))
-#define UNSIGNED (FIRTH_INTEGERS & ~SIGNED)
 
 /* Unary. */
 
@@ -23,9 +22,7 @@ static firth_node *libm(firth_operation *op, firth_node *const *x) {
 }
 
 static firth_node *absolute(firth_operation *op, firth_node *const *x) {
-    firth_writer *w = op->w;
-    if (firth_is_floating(x[0]->type)) return firth_math_of(w, FIRTH_MATH_FABS, x[0]);
-    return firth_select(w->pool, firth_below_zero(w, x[0]), firth_negated(w, x[0]), x[0]);
+    return firth_magnitude_of(op->w, x[0]);
 }
 
 static firth_node *reciprocal(firth_operation *op, firth_node *const *x) {
@@ -43,7 +40,7 @@ static firth_node *sign(firth_operation *op, firth_node *const *x) {
 }
 
 static firth_node *is_nan(firth_operation *op, firth_node *const *x) {
-    return firth_binary(op->w->pool, FIRTH_NE, x[0], x[0]);
+    return firth_not_a_number(op->w, x[0]);
 }
 
 static firth_node *is_infinite(firth_operation *op, firth_node *const *x) {
@@ -87,16 +84,28 @@ static firth_node *modulus(firth_operation *op, firth_node *const *x) {
     if (firth_integer_attribute(op, "fmod", 0)) return rest;
     firth_node *is_opposed = firth_select(w->pool, firth_below_zero(w, x[1]),
                                           firth_below(w, zero, rest), firth_below(w, rest, zero));
-    return firth_select(w->pool, is_opposed, firth_add(w, rest, x[1]), rest);
+    rest = firth_select(w->pool, is_opposed, firth_add(w, rest, x[1]), rest);
+    if (!firth_is_floating(rest->type)) return rest;
+    firth_node *signed_zero =
+        firth_call_math(w->pool, FIRTH_MATH_COPYSIGN, FIRTH_ARGUMENTS(zero, x[1]));
+    return firth_select(w->pool, firth_equal(w, rest, zero), signed_zero, rest);
 }
 
+/* A count that is negative, or past the width, leaves only the sign's bits that a right shift
+ * brings in. */
 static firth_node *shift(firth_operation *op, firth_node *const *x) {
     firth_writer *w = op->w;
     bool goes_left = *firth_text_attribute(op, "direction", "") == 'L';
     firth_node *moved =
         firth_binary(w->pool, goes_left ? FIRTH_SHIFT_LEFT : FIRTH_SHIFT_RIGHT, x[0], x[1]);
-    firth_node *width = firth_like(w, x[1], 8 * firth_type_size(x[1]->type));
-    return firth_select(w->pool, firth_below(w, x[1], width), moved, firth_like(w, moved, 0));
+    firth_node *fits = firth_below(w, x[1], firth_like(w, x[1], 8 * firth_type_size(x[1]->type)));
+    firth_node *rest = firth_like(w, moved, 0);
+    if (firth_is_signed(moved->type)) {
+        fits = firth_both(w->code, fits, firth_not(w->code, firth_below_zero(w, x[1])));
+        if (!goes_left)
+            rest = firth_select(w->pool, firth_below_zero(w, x[0]), firth_like(w, moved, -1), rest);
+    }
+    return firth_select(w->pool, fits, moved, rest);
 }
 
 /* Powers. */
@@ -264,7 +273,7 @@ const firth_operator firth_arithmetic_operators[] = {
     {"Asinh", lower_libm, 9, FIRTH_FLOATS, "T", 1, FIRTH_MATH_ASINH},
     {"Atan", lower_libm, 7, FIRTH_FLOATS, "T", 1, FIRTH_MATH_ATAN},
     {"Atanh", lower_libm, 9, FIRTH_FLOATS, "T", 1, FIRTH_MATH_ATANH},
-    {"BitShift", lower_shift, 11, UNSIGNED, "TT", 1, 0},
+    {"BitShift", lower_shift, 11, FIRTH_INTEGERS, "TT", 1, 0},
     {"BitwiseAnd", lower_binary, 18, FIRTH_INTEGERS, "TT", 1, FIRTH_AND},
     {"BitwiseNot", lower_unary, 18, FIRTH_INTEGERS, "T", 1, FIRTH_NOT},
     {"BitwiseOr", lower_binary, 18, FIRTH_INTEGERS, "TT", 1, FIRTH_OR},
@@ -277,6 +286,7 @@ const firth_operator firth_arithmetic_operators[] = {
     {"Equal", lower_comparison, 1, FIRTH_ANY_TYPE, "TT", 1, FIRTH_EQ},
     {"Erf", lower_libm, 9, FIRTH_NUMBERS, "T", 1, FIRTH_MATH_ERF},
     {"Exp", lower_libm, 1, FIRTH_FLOATS, "T", 1, FIRTH_MATH_EXP},
+    {"Expm1", lower_libm, 29, FIRTH_FLOATS, "T", 1, FIRTH_MATH_EXPM1},
     {"Floor", lower_libm, 1, FIRTH_FLOATS, "T", 1, FIRTH_MATH_FLOOR},
     {"Greater", lower_greater, 1, FIRTH_NUMBERS, "TT", 1, FIRTH_LT},
     {"GreaterOrEqual", lower_greater, 12, FIRTH_NUMBERS, "TT", 1, FIRTH_LE},
@@ -285,6 +295,7 @@ const firth_operator firth_arithmetic_operators[] = {
     {"Less", lower_comparison, 1, FIRTH_NUMBERS, "TT", 1, FIRTH_LT},
     {"LessOrEqual", lower_comparison, 12, FIRTH_NUMBERS, "TT", 1, FIRTH_LE},
     {"Log", lower_libm, 1, FIRTH_FLOATS, "T", 1, FIRTH_MATH_LOG},
+    {"Log1p", lower_libm, 29, FIRTH_FLOATS, "T", 1, FIRTH_MATH_LOG1P},
     {"Max", lower_joined, 1, FIRTH_NUMBERS, "T*", 1, FIRTH_MAX},
     {"Mean", lower_mean, 1, FIRTH_FLOATS, "T*", 1, FIRTH_ADD},
     {"Min", lower_joined, 1, FIRTH_NUMBERS, "T*", 1, FIRTH_MIN},

@@ -1,13 +1,13 @@
-/* Attention, and the rotary embedding and cache update that go with it. */
-#include "front/onnx/writer/reduction.h"
+/* Attention. */
+#include "front/onnx/operators/attention.h"
 
 #include <inttypes.h>
 #include <math.h>
 
 enum { QUERY, KEY, VALUE, MASK, PAST_KEY, PAST_VALUE, LENGTHS }; /* the inputs */
-enum { BATCH, HEAD, TOKEN, FEATURE, HEADED_RANK };               /* their axes */
-enum { PRODUCTS, MASKED, CAPPED, WEIGHTS, STAGES };              /* of the scores */
+enum { PRODUCTS, HALFWAY, LOGITS, WEIGHTS, STAGES };             /* of the scores */
 enum { SCORES_OUTPUT = 3 };
+enum { FORBIDDING_BIAS = -10000 }; /* the highest that exporters write for -infinity */
 
 /* Scores are [batch][key head][query][key]. Where several heads of the queries share a key head,
  * there is an axis for those after the second. */
@@ -15,16 +15,16 @@ typedef struct attention {
     firth_operation *op;
     firth_writer *w;
     const firth_tensor *q, *k, *v;
-    firth_node *past;    /* keys that come from the cache */
-    firth_node *sharing; /* query heads for each key head */
+    firth_node *past;      /* keys that come from the cache */
+    firth_node *sharing;   /* query heads for each key head */
+    int64_t behind, ahead; /* how many keys a query sees on each side of itself, or -1 for all */
     int rank;
 } attention;
 
 static const int heads_and_tokens_swapped[] = {BATCH, TOKEN, HEAD, FEATURE};
 
-/* Gives an input the four axes, if its heads lie side by side in its last. */
-static firth_status split_heads(firth_operation *op, int index, const char *attribute,
-                                const firth_tensor **split) {
+firth_status firth_split_heads(firth_operation *op, int index, const char *attribute,
+                               const firth_tensor **split) {
     firth_writer *w = op->w;
     const firth_tensor *t = *split = op->inputs[index];
     FIRTH_TRY(firth_check_operand_rank(op, index, 3, HEADED_RANK));
@@ -39,7 +39,7 @@ static firth_status split_heads(firth_operation *op, int index, const char *attr
     return FIRTH_OK;
 }
 
-static const firth_tensor *join_heads(firth_writer *w, const firth_tensor *t) {
+const firth_tensor *firth_join_heads(firth_writer *w, const firth_tensor *t) {
     firth_node *extents[] = {t->extents[BATCH], t->extents[TOKEN],
                              firth_times(w->code, t->extents[HEAD], t->extents[FEATURE])};
     return firth_reshape(w, firth_transpose(w, t, heads_and_tokens_swapped), 3, extents);
@@ -83,12 +83,19 @@ static firth_status read_caches(attention *a) {
     return extend_cache(a, PAST_VALUE, "past_value", &a->v);
 }
 
+static int64_t read_reach(firth_operation *op, const char *name) {
+    int64_t reach = firth_integer_attribute(op, name, -1);
+    return reach < 0 || reach > FIRTH_FAR_INDEX ? -1 : reach;
+}
+
 static firth_status read_attention(firth_operation *op, attention *a) {
     firth_writer *w = op->w;
-    *a = (attention){.op = op, .w = w};
-    FIRTH_TRY(split_heads(op, QUERY, "q_num_heads", &a->q));
-    FIRTH_TRY(split_heads(op, KEY, "kv_num_heads", &a->k));
-    FIRTH_TRY(split_heads(op, VALUE, "kv_num_heads", &a->v));
+    *a = (attention){.op = op, .w = w, .behind = read_reach(op, "left_window_size")};
+    a->ahead =
+        firth_integer_attribute(op, "is_causal", 0) ? 0 : read_reach(op, "right_window_size");
+    FIRTH_TRY(firth_split_heads(op, QUERY, "q_num_heads", &a->q));
+    FIRTH_TRY(firth_split_heads(op, KEY, "kv_num_heads", &a->k));
+    FIRTH_TRY(firth_split_heads(op, VALUE, "kv_num_heads", &a->v));
     firth_node *const *q = a->q->extents, *const *k = a->k->extents;
     FIRTH_TRY(firth_check_equal(w, q[BATCH], k[BATCH], "the batches of Q and K"));
     FIRTH_TRY(firth_check_equal(w, q[FEATURE], k[FEATURE], "the head sizes of Q and K"));
@@ -184,39 +191,70 @@ static firth_status read_mask(const attention *a, const firth_tensor **bias) {
     return firth_check_stretches(a->w, *bias, HEADED_RANK, shape.extents);
 }
 
-static const firth_tensor *apply_masks(const attention *a, const firth_tensor *scores,
-                                       const firth_tensor *bias) {
+static firth_node *cap_softly(firth_writer *w, firth_node *score, double cap) {
+    if (!(cap > 0)) return score;
+    firth_node *limit = firth_like(w, score, cap);
+    return firth_mul(w, firth_math_of(w, FIRTH_MATH_TANH, firth_div(w, score, limit)), limit);
+}
+
+/* ONNX first had the bias before the cap, and then changed that without a new opset. */
+static bool caps_first(const attention *a) {
+    return a->op->opset >= 25;
+}
+
+/* In neither order may the cap raise a forbidden key's score to -cap, which would give it weight.
+ */
+static firth_node *cap_with_bias(const attention *a, firth_node *score, firth_node *bias,
+                                 double cap) {
+    firth_writer *w = a->w;
+    if (!bias) return cap_softly(w, score, cap);
+    if (caps_first(a) || !(cap > 0)) return firth_add(w, cap_softly(w, score, cap), bias);
+    firth_node *allows = firth_below(w, firth_like(w, bias, FORBIDDING_BIAS), bias);
+    firth_node *sum = firth_add(w, score, bias);
+    return firth_select(w->pool, allows, cap_softly(w, sum, cap), sum);
+}
+
+/* Queries are the last of the tokens, if a cache says how many there are. */
+static firth_node *is_in_sight(const attention *a, firth_node *const *at) {
     firth_writer *w = a->w;
     firth_code *c = w->code;
     const firth_tensor *lengths = firth_operand(a->op, LENGTHS);
-    bool is_causal = firth_integer_attribute(a->op, "is_causal", 0);
-    if (!bias && !lengths && !is_causal) return scores;
-    firth_node *at[HEADED_RANK] = {0}, *is_seen = firth_truth(c, true);
-    firth_map_writer y = begin_rows(a, scores->dtype, a->k->extents[TOKEN], at);
-    firth_node *value = firth_at(w, scores, y.at), *key = at[FEATURE];
-    if (bias) value = firth_add(w, value, firth_at_stretched(w, bias, HEADED_RANK, at));
-    if (is_causal) is_seen = firth_at_most(c, key, firth_plus(c, at[TOKEN], a->past));
+    firth_node *key = at[FEATURE], *query = firth_plus(c, at[TOKEN], a->past),
+               *is_seen = firth_truth(c, true);
     if (lengths) {
         firth_node *length = firth_convert(w->pool, FIRTH_I64, FIRTH_AT(w, lengths, at[BATCH]));
-        is_seen = firth_both(c, is_seen, firth_less(c, key, length));
+        is_seen = firth_less(c, key, length);
+        if (!firth_operand(a->op, PAST_KEY))
+            query = firth_plus(c, query, firth_minus(c, length, a->q->extents[TOKEN]));
     }
-    return firth_end_map(w, &y,
-                         firth_select(w->pool, is_seen, value, firth_real(w, scores, -INFINITY)));
+    if (a->behind >= 0)
+        is_seen = firth_both(c, is_seen, firth_at_most(c, firth_offset(c, query, -a->behind), key));
+    if (a->ahead >= 0)
+        is_seen = firth_both(c, is_seen, firth_at_most(c, key, firth_offset(c, query, a->ahead)));
+    return is_seen;
 }
 
-static const firth_tensor *cap_softly(firth_writer *w, const firth_tensor *scores, double cap) {
-    if (!(cap > 0)) return scores;
-    firth_map_writer y = firth_begin_map(w, scores->dtype, scores->rank, scores->extents);
-    firth_node *limit = firth_real(w, scores, cap);
-    firth_node *ratio = firth_div(w, firth_at(w, scores, y.at), limit);
-    return firth_end_map(w, &y, firth_mul(w, firth_math_of(w, FIRTH_MATH_TANH, ratio), limit));
+static const firth_tensor *adjust_scores(const attention *a, const firth_tensor *scores,
+                                         const firth_tensor *bias, double cap, bool hides) {
+    firth_writer *w = a->w;
+    hides &= firth_operand(a->op, LENGTHS) || a->behind >= 0 || a->ahead >= 0;
+    if (!bias && !hides && !(cap > 0)) return scores;
+    firth_node *at[HEADED_RANK] = {0};
+    firth_map_writer y = begin_rows(a, scores->dtype, a->k->extents[TOKEN], at);
+    firth_node *value = firth_at(w, scores, y.at);
+    value =
+        cap_with_bias(a, value, bias ? firth_at_stretched(w, bias, HEADED_RANK, at) : NULL, cap);
+    if (hides)
+        value = firth_select(w->pool, is_in_sight(a, at), value, firth_real(w, scores, -INFINITY));
+    return firth_end_map(w, &y, value);
 }
 
 static const firth_tensor *weigh(const attention *a, const firth_tensor *scores) {
     if (firth_integer_attribute(a->op, "softmax_precision", 0) == FIRTH_FLOAT64)
         scores = firth_as_dtype(a->w, scores, FIRTH_FLOAT64);
     firth_axes keys = 1U << (a->rank - 1);
-    bool may_see_nothing = firth_operand(a->op, MASK) || firth_operand(a->op, LENGTHS);
+    bool may_see_nothing =
+        firth_operand(a->op, MASK) || firth_operand(a->op, LENGTHS) || a->behind >= 0;
     const firth_tensor *weights = may_see_nothing
                                       ? firth_masked_softmax(a->w, scores, keys)
                                       : firth_softmax(a->w, scores, keys, scores->dtype);
@@ -246,11 +284,14 @@ static firth_status lower_attention(firth_operation *op) {
     FIRTH_TRY(read_attention(op, &a));
     FIRTH_TRY(read_mask(&a, &bias));
     stages[PRODUCTS] = score(&a);
-    stages[MASKED] = apply_masks(&a, stages[PRODUCTS], bias);
-    stages[CAPPED] = cap_softly(a.w, stages[MASKED], firth_real_attribute(op, "softcap", 0));
-    stages[WEIGHTS] = weigh(&a, stages[CAPPED]);
+    double cap = firth_real_attribute(op, "softcap", 0);
+    if (shown == HALFWAY)
+        stages[HALFWAY] = caps_first(&a) ? adjust_scores(&a, stages[PRODUCTS], NULL, cap, false)
+                                         : adjust_scores(&a, stages[PRODUCTS], bias, 0, true);
+    stages[LOGITS] = adjust_scores(&a, stages[PRODUCTS], bias, cap, true);
+    stages[WEIGHTS] = weigh(&a, stages[LOGITS]);
     const firth_tensor *y = mix_values(&a, stages[WEIGHTS]);
-    op->outputs[0] = op->inputs[QUERY]->rank == HEADED_RANK ? y : join_heads(a.w, y);
+    op->outputs[0] = op->inputs[QUERY]->rank == HEADED_RANK ? y : firth_join_heads(a.w, y);
     op->outputs[KEY] = a.k;
     op->outputs[VALUE] = a.v;
     if (firth_is_wanted(op, SCORES_OUTPUT))
@@ -259,131 +300,7 @@ static firth_status lower_attention(firth_operation *op) {
     return FIRTH_OK;
 }
 
-enum { COSINES = 1, SINES, POSITIONS };
-
-static firth_node *angle_at(firth_operation *op, int index, firth_node *const *at,
-                            firth_node *pair) {
-    firth_writer *w = op->w;
-    const firth_tensor *table = op->inputs[index], *positions = firth_operand(op, POSITIONS);
-    if (!positions)
-        return firth_at_stretched(w, table, 3, (firth_node *[]){at[BATCH], at[TOKEN], pair});
-    firth_node *row = firth_at_stretched(w, positions, 2, (firth_node *[]){at[BATCH], at[TOKEN]});
-    return FIRTH_AT(w, table, firth_convert(w->pool, FIRTH_I64, row), pair);
-}
-
-/* One member of a pair of features, turned: the first gets a cos - b sin, the second b cos +
- * a sin. */
-static firth_node *turned(firth_operation *op, const firth_tensor *x, firth_node *const *at,
-                          firth_node *pair, firth_node *partner, bool is_second) {
-    firth_writer *w = op->w;
-    firth_node *own = firth_mul(w, firth_at(w, x, at), angle_at(op, COSINES, at, pair));
-    firth_node *other = FIRTH_AT(w, x, at[BATCH], at[HEAD], at[TOKEN], partner);
-    other = firth_mul(w, other, angle_at(op, SINES, at, pair));
-    return is_second ? firth_add(w, own, other) : firth_sub(w, own, other);
-}
-
-static const firth_tensor *rotate(firth_operation *op, const firth_tensor *x, firth_node *pairs) {
-    firth_writer *w = op->w;
-    firth_code *c = w->code;
-    bool is_interleaved = firth_integer_attribute(op, "interleaved", 0);
-    firth_map_writer y = firth_begin_map(w, x->dtype, HEADED_RANK, x->extents);
-    firth_node *j = y.at[FEATURE], *value = firth_let(w, firth_at(w, x, y.at));
-    firth_node *half = firth_divide_down(c, j, firth_index(c, 2)), *end = firth_scale(c, pairs, 2);
-    firth_node *gap = is_interleaved ? firth_index(c, 1) : pairs;
-    firth_node *first = firth_plus(c, j, gap), *second = firth_minus(c, j, gap);
-    firth_begin_when(w, end == x->extents[FEATURE] ? firth_truth(c, true) : firth_less(c, j, end));
-    firth_begin_when(w, is_interleaved ? firth_at_most(c, j, firth_scale(c, half, 2))
-                                       : firth_less(c, j, pairs));
-    firth_set(w, value, turned(op, x, y.at, is_interleaved ? half : j, first, false));
-    firth_begin_otherwise(w);
-    firth_set(w, value, turned(op, x, y.at, is_interleaved ? half : second, second, true));
-    firth_end(w);
-    firth_end(w);
-    return firth_end_map(w, &y, value);
-}
-
-static firth_status check_angles(firth_operation *op, const firth_tensor *x, firth_node *pairs) {
-    firth_writer *w = op->w;
-    const firth_tensor *cosines = op->inputs[COSINES], *positions = firth_operand(op, POSITIONS);
-    firth_node *extents[] = {x->extents[BATCH], x->extents[TOKEN], pairs};
-    int rank = positions ? 2 : 3;
-    FIRTH_TRY(firth_check_operand_rank(op, COSINES, rank, rank));
-    FIRTH_TRY(firth_check_operand_shape(op, SINES, "sin_cache", rank, cosines->extents));
-    FIRTH_TRY(firth_check_equal(w, cosines->extents[rank - 1], pairs,
-                                "the caches' columns and the pairs to rotate"));
-    if (!positions) {
-        FIRTH_TRY(firth_check_stretches(w, cosines, 3, extents));
-        return firth_check_stretches(w, op->inputs[SINES], 3, extents);
-    }
-    FIRTH_TRY(firth_check_operand_rank(op, POSITIONS, 2, 2));
-    FIRTH_TRY(firth_check_stretches(w, positions, 2, extents));
-    return firth_check_range(w, positions, cosines->extents[0], NULL, "a position");
-}
-
-static firth_status lower_rotary(firth_operation *op) {
-    firth_writer *w = op->w;
-    firth_code *c = w->code;
-    const firth_tensor *x = NULL;
-    FIRTH_TRY(split_heads(op, 0, "num_heads", &x));
-    int64_t stated = firth_integer_attribute(op, "rotary_embedding_dim", 0);
-    if (stated < 0) return firth_reject(op, "rotary_embedding_dim is negative");
-    firth_node *rotated = stated ? firth_index(c, stated) : x->extents[FEATURE], *pairs = NULL;
-    FIRTH_TRY(firth_check(w, firth_at_most(c, rotated, x->extents[FEATURE]),
-                          "rotary_embedding_dim is larger than a head"));
-    FIRTH_TRY(firth_divide_evenly(w, rotated, firth_index(c, 2), "the rotated features", &pairs));
-    FIRTH_TRY(check_angles(op, x, pairs));
-    const firth_tensor *y = rotate(op, x, pairs);
-    op->outputs[0] = op->inputs[0]->rank == HEADED_RANK ? y : join_heads(w, y);
-    return FIRTH_OK;
-}
-
-static const firth_tensor *overwrite(firth_operation *op, int axis, bool wraps) {
-    firth_writer *w = op->w;
-    firth_code *c = w->code;
-    const firth_tensor *cache = op->inputs[0], *update = op->inputs[1];
-    const firth_tensor *starts = firth_operand(op, 2);
-    firth_map_writer y = firth_begin_map(w, cache->dtype, cache->rank, cache->extents), from = y;
-    firth_node *zero = firth_index(c, 0), *length = cache->extents[axis];
-    firth_node *start =
-        starts ? firth_convert(w->pool, FIRTH_I64, FIRTH_AT(w, starts, y.at[0])) : zero;
-    firth_node *place = firth_minus(c, y.at[axis], start);
-    if (wraps)
-        place = firth_minus(c, place, firth_times(c, firth_divide_down(c, place, length), length));
-    firth_node *value = firth_let(w, firth_at(w, cache, y.at));
-    from.at[axis] = place;
-    firth_begin_when(w, firth_both(c, firth_at_most(c, zero, place),
-                                   firth_less(c, place, update->extents[axis])));
-    firth_set(w, value, firth_at(w, update, from.at));
-    firth_end(w);
-    return firth_end_map(w, &y, value);
-}
-
-static firth_status lower_cache_update(firth_operation *op) {
-    firth_writer *w = op->w;
-    const firth_tensor *cache = op->inputs[0], *update = op->inputs[1];
-    int axis = 0, wraps = 0;
-    FIRTH_TRY(firth_resolve_axis(op, firth_integer_attribute(op, "axis", -2), cache->rank, &axis));
-    if (axis == 0) return firth_reject(op, "the axis may not be the batch");
-    FIRTH_TRY(firth_choice_attribute(op, "mode", "linear circular", &wraps));
-    FIRTH_TRY(firth_check_operand_rank(op, 1, cache->rank, cache->rank));
-    firth_tensor shape = *cache;
-    shape.extents[axis] = update->extents[axis];
-    FIRTH_TRY(firth_check_operand_shape(op, 1, "the update", cache->rank, shape.extents));
-    FIRTH_TRY(firth_check_operand_shape(op, 2, "write_indices", 1, cache->extents));
-    firth_node *room = firth_minus(w->code, cache->extents[axis], update->extents[axis]);
-    FIRTH_TRY(firth_check(w, firth_at_most(w->code, update->extents[axis], cache->extents[axis]),
-                          "the update is longer than the cache"));
-    if (firth_operand(op, 2)) {
-        firth_node *end = wraps ? firth_index(w->code, INT64_MAX) : firth_offset(w->code, room, 1);
-        FIRTH_TRY(firth_check_range(w, op->inputs[2], end, NULL, "a write index"));
-    }
-    op->outputs[0] = overwrite(op, axis, wraps);
-    return FIRTH_OK;
-}
-
 const firth_operator firth_attention_operators[] = {
     {"Attention", lower_attention, 23, FIRTH_FLOATS, "TTFatfi", 4, 0},
-    {"RotaryEmbedding", lower_rotary, 23, FIRTH_FLOATS, "TTTi", 1, 0},
-    {"TensorScatter", lower_cache_update, 24, FIRTH_ANY_TYPE, "TTi", 1, 0},
     {0},
 };

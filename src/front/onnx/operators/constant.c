@@ -1,5 +1,5 @@
 /* Operators that make a tensor from a few numbers. */
-#include "front/onnx/nodes/elementwise.h"
+#include "front/onnx/nodes/operator.h"
 #include "front/onnx/writer/ratio.h"
 
 static const firth_tensor *float_table(firth_writer *w, int rank, firth_reals values) {

@@ -19,7 +19,4 @@ const firth_tensor *firth_convolve(firth_writer *w, const firth_convolution *v);
 /* Checks that a bias, if there is one, is a vector of this length. */
 firth_status firth_check_bias(firth_operation *op, const firth_tensor *bias, firth_node *channels);
 
-firth_status firth_lower_transposed_convolution(firth_operation *op);
-firth_status firth_lower_columns_to_image(firth_operation *op);
-
 #endif

@@ -4,7 +4,6 @@
  * q * s + r therefore gets x[q - j] * w[j * s + r] for each j. That is an ordinary convolution of
  * stride 1 for each phase r. The phases are computed as channels, and then interleaved. */
 #include "front/onnx/operators/convolution.h"
-#include "front/onnx/writer/reduction.h"
 
 /* Is `place` one of the first `count` multiples of `step`? It becomes that multiple's number. */
 static firth_node *is_multiple(firth_code *c, firth_node **place, int64_t step, firth_node *count) {
@@ -109,7 +108,7 @@ static firth_status read_transposed(firth_operation *op, firth_convolution *v) {
     return size_output(op, &v->window);
 }
 
-firth_status firth_lower_transposed_convolution(firth_operation *op) {
+static firth_status lower_transposed_convolution(firth_operation *op) {
     firth_writer *w = op->w;
     firth_convolution v = {.x = op->inputs[0],
                            .weights = op->inputs[1],
@@ -185,7 +184,7 @@ static firth_status divide_by_each(firth_writer *w, const firth_window *window, 
     return FIRTH_OK;
 }
 
-firth_status firth_lower_columns_to_image(firth_operation *op) {
+static firth_status lower_columns_to_image(firth_operation *op) {
     firth_writer *w = op->w;
     firth_window window = {0};
     FIRTH_TRY(firth_check_operand_rank(op, 0, 3, 3));
@@ -198,3 +197,9 @@ firth_status firth_lower_columns_to_image(firth_operation *op) {
     op->outputs[0] = gather_columns(w, op->inputs[0], &window, channels);
     return FIRTH_OK;
 }
+
+const firth_operator firth_convolution_transposed_operators[] = {
+    {"Col2Im", lower_columns_to_image, 18, FIRTH_NUMBERS, "TII", 1, 0},
+    {"ConvTranspose", lower_transposed_convolution, 1, FIRTH_FLOATS, "TTt", 1, 0},
+    {0},
+};

@@ -1,6 +1,5 @@
 /* Einsum, as products of two tensors at a time. */
-#include "front/onnx/operators/product.h"
-#include "front/onnx/writer/reduction.h"
+#include "front/onnx/nodes/operator.h"
 
 #include <string.h>
 
@@ -221,7 +220,7 @@ static firth_status merge_smallest_pair(equation *e) {
     return merge(e, first, second);
 }
 
-firth_status firth_lower_einsum(firth_operation *op) {
+static firth_status lower_einsum(firth_operation *op) {
     const char *text = firth_text_attribute(op, "equation", NULL);
     if (!text) return firth_reject(op, "the attribute equation is missing");
     equation e = {.op = op};
@@ -235,3 +234,8 @@ firth_status firth_lower_einsum(firth_operation *op) {
     op->outputs[0] = e.result.tensor;
     return FIRTH_OK;
 }
+
+const firth_operator firth_einsum_operators[] = {
+    {"Einsum", lower_einsum, 12, FIRTH_NUMBERS, "T*", 1, 0},
+    {0},
+};

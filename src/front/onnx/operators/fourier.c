@@ -1,4 +1,4 @@
-/* Fourier transforms, and the windows and filters that go with them. */
+/* Fourier transforms. */
 #include "front/onnx/operators/fourier.h"
 
 #include <math.h>
@@ -14,7 +14,7 @@ typedef struct stage {
     firth_node *left;  /* how many there are afterwards */
 } stage;
 
-static firth_node *turns(firth_writer *w, firth_node *part, firth_node *whole, double sign) {
+firth_node *firth_turns(firth_writer *w, firth_node *part, firth_node *whole, double sign) {
     part = firth_convert(w->pool, FIRTH_F64, part);
     firth_node *angle = firth_mul(w, part, firth_like(w, part, sign * 2 * M_PI));
     return firth_div(w, angle, firth_convert(w->pool, FIRTH_F64, whole));
@@ -24,7 +24,7 @@ static const firth_tensor *roots_of_unity(firth_writer *w, firth_dtype dtype, fi
                                           bool is_inverse) {
     firth_map_writer map =
         firth_begin_map(w, dtype, 2, (firth_node *[]){firth_index(w->code, 2), length});
-    firth_node *angle = turns(w, map.at[1], length, is_inverse ? 1 : -1);
+    firth_node *angle = firth_turns(w, map.at[1], length, is_inverse ? 1 : -1);
     firth_node *part = firth_select(w->pool, firth_equal(w, map.at[0], firth_index(w->code, 0)),
                                     firth_math_of(w, FIRTH_MATH_COS, angle),
                                     firth_math_of(w, FIRTH_MATH_SIN, angle));
@@ -35,9 +35,9 @@ static const firth_tensor *roots_of_unity(firth_writer *w, firth_dtype dtype, fi
 static firth_node *choose_radix(firth_writer *w, firth_node *n) {
     firth_code *c = w->code;
     firth_node *zero = firth_index(c, 0), *four = firth_index(c, 4);
-    firth_node *has_four = firth_equal(w, firth_wrap_index(w, n, four), zero);
+    firth_node *has_four = firth_equal(w, firth_modulo(w->code, n, four), zero);
     firth_node *radix = firth_let(w, firth_select(w->pool, has_four, four, firth_index(c, 2)));
-    firth_begin_while(w, firth_binary(w->pool, FIRTH_NE, firth_wrap_index(w, n, radix), zero));
+    firth_begin_while(w, firth_binary(w->pool, FIRTH_NE, firth_modulo(w->code, n, radix), zero));
     firth_increment(w, radix);
     firth_end(w);
     return radix;
@@ -81,12 +81,12 @@ static void run_stage(const stage *s) {
     firth_code *c = w->code;
     firth_node *length = firth_times(c, s->done, s->radix), *bin = firth_begin_for(w, length);
     firth_node *target = firth_times(c, bin, s->left);
-    firth_node *first = firth_let(w, firth_times(c, firth_wrap_index(w, bin, s->done), s->radix));
+    firth_node *first = firth_let(w, firth_times(c, firth_modulo(w->code, bin, s->done), s->radix));
     add_terms(s, target, firth_times(c, first, s->left), NULL);
 
     firth_node *term = firth_begin_range(w, firth_index(c, 1), s->radix);
     firth_node *power =
-        firth_times(c, firth_wrap_index(w, firth_times(c, term, bin), length), s->left);
+        firth_times(c, firth_modulo(w->code, firth_times(c, term, bin), length), s->left);
     complex_value root = complex_at(w, s->roots, firth_let(w, power), NULL);
     root.real = firth_let(w, root.real);
     root.imaginary = firth_let(w, root.imaginary);
@@ -145,11 +145,11 @@ static firth_node *padded_at(firth_writer *w, const firth_tensor *x, int axis,
     return value;
 }
 
-static firth_node *half_spectrum(firth_code *c, firth_node *length) {
+firth_node *firth_half_spectrum(firth_code *c, firth_node *length) {
     return firth_offset(c, firth_divide_down(c, length, firth_index(c, 2)), 1);
 }
 
-static firth_status check_length(firth_writer *w, firth_node *length, int least, const char *name) {
+firth_status firth_check_length(firth_writer *w, firth_node *length, int least, const char *name) {
     firth_code *c = w->code;
     firth_node *fits = firth_both(c, firth_at_most(c, firth_index(c, least), length),
                                   firth_at_most(c, length, firth_index(c, INT32_MAX)));
@@ -205,13 +205,13 @@ static firth_status lower_dft(firth_operation *op) {
     firth_node *length =
         gives_real ? firth_scale(c, firth_offset(c, x->extents[axis], -1), 2) : x->extents[axis];
     FIRTH_TRY(firth_optional_scalar(op, 1, &length));
-    FIRTH_TRY(check_length(w, length, 1, "dft_length"));
+    FIRTH_TRY(firth_check_length(w, length, 1, "dft_length"));
 
     firth_extents shape = firth_replacing(x->rank, x->extents, axis, length);
     const firth_tensor *spectra =
         transform(w, gather_signals(w, x, shape, axis, gives_real), is_inverse);
     shape.of[x->rank - 1] = firth_index(c, gives_real ? 1 : 2);
-    if (is_half && !is_inverse) shape.of[axis] = half_spectrum(c, length);
+    if (is_half && !is_inverse) shape.of[axis] = firth_half_spectrum(c, length);
     op->outputs[0] = read_spectra(w, spectra, x->dtype, shape, axis, is_inverse ? length : NULL);
     return FIRTH_OK;
 }
@@ -228,8 +228,8 @@ static firth_status read_frames(firth_operation *op, firth_node **step, firth_no
                                     "frame_length and the window's length"));
         *length = window->extents[0];
     }
-    FIRTH_TRY(check_length(w, *step, 1, "frame_step"));
-    FIRTH_TRY(check_length(w, *length, 1, "frame_length"));
+    FIRTH_TRY(firth_check_length(w, *step, 1, "frame_step"));
+    FIRTH_TRY(firth_check_length(w, *length, 1, "frame_length"));
     return firth_check(w, firth_at_most(w->code, *length, x->extents[1]),
                        "the signal is shorter than a frame");
 }
@@ -253,102 +253,13 @@ static firth_status lower_stft(firth_operation *op) {
     firth_node *value = padded_at(w, x, 1, (firth_node *[]){map.at[2], place, map.at[0]});
     if (window) value = firth_mul(w, value, FIRTH_AT(w, window, map.at[1]));
     const firth_tensor *spectra = transform(w, firth_end_map(w, &map, value), false);
-    if (firth_integer_attribute(op, "onesided", 1)) shape.of[2] = half_spectrum(c, length);
+    if (firth_integer_attribute(op, "onesided", 1)) shape.of[2] = firth_half_spectrum(c, length);
     op->outputs[0] = read_spectra(w, spectra, x->dtype, shape, 2, NULL);
     return FIRTH_OK;
 }
 
-/* Windows and filters. */
-
-static firth_status read_output_type(firth_operation *op, firth_dtype *dtype) {
-    int64_t number = firth_integer_attribute(op, "output_datatype", FIRTH_FLOAT32);
-    return firth_take_dtype(number, dtype, op->w->location, op->w->error);
-}
-
-enum { BLACKMAN, HAMMING, HANN };
-
-static firth_status lower_window(firth_operation *op) {
-    static const double cosine_sums[][3] = {
-        [BLACKMAN] = {0.42, -0.5, 0.08}, [HAMMING] = {25.0 / 46, -21.0 / 46}, [HANN] = {0.5, -0.5}};
-    firth_writer *w = op->w;
-    const double *factors = cosine_sums[op->kind->variant];
-    firth_dtype dtype;
-    firth_node *size;
-    FIRTH_TRY(read_output_type(op, &dtype));
-    FIRTH_TRY(firth_required_scalar(op, 0, &size));
-    FIRTH_TRY(check_length(w, size, 0, "the size"));
-    firth_node *period =
-        firth_offset(w->code, size, firth_integer_attribute(op, "periodic", 1) ? 0 : -1);
-    firth_map_writer y = firth_begin_map(w, dtype, 1, &size);
-    firth_node *sum = firth_constant(w->pool, FIRTH_F64, (firth_scalar){.f64 = factors[0]});
-    for (int i = 1; i < 3 && factors[i] != 0; i++) {
-        firth_node *wave = firth_math_of(w, FIRTH_MATH_COS, turns(w, y.at[0], period, i));
-        sum = firth_add(w, sum, firth_mul(w, firth_like(w, sum, factors[i]), wave));
-    }
-    op->outputs[0] = firth_end_map(w, &y, firth_cast(w, dtype, sum));
-    return FIRTH_OK;
-}
-
-enum { MEL_BANDS, DFT_LENGTH, SAMPLE_RATE, LOWER_EDGE, UPPER_EDGE, MEL_INPUTS };
-
-/* The bins of the spectrum at which the triangles start, peak and end. They are evenly spaced in
- * log(1 + hertz / 700). */
-static const firth_tensor *find_band_edges(firth_writer *w, firth_node *const *given) {
-    firth_node *count = firth_offset(w->code, given[MEL_BANDS], 2), *real[MEL_INPUTS], *mel[2];
-    for (int i = 0; i < MEL_INPUTS; i++)
-        real[i] = firth_convert(w->pool, FIRTH_F64, given[i]);
-    firth_node *one = firth_like(w, real[0], 1), *knee = firth_like(w, one, 700);
-    for (int i = 0; i < 2; i++)
-        mel[i] = firth_math_of(w, FIRTH_MATH_LOG1P, firth_div(w, real[LOWER_EDGE + i], knee));
-    firth_node *step =
-        firth_div(w, firth_sub(w, mel[1], mel[0]), firth_convert(w->pool, FIRTH_F64, count));
-
-    firth_map_writer map = firth_begin_map(w, FIRTH_FLOAT64, 1, &count);
-    firth_node *here =
-        firth_add(w, mel[0], firth_mul(w, step, firth_convert(w->pool, FIRTH_F64, map.at[0])));
-    firth_node *hertz = firth_mul(w, knee, firth_math_of(w, FIRTH_MATH_EXPM1, here));
-    firth_node *bin =
-        firth_div(w, firth_mul(w, firth_add(w, real[DFT_LENGTH], one), hertz), real[SAMPLE_RATE]);
-    return firth_end_map(w, &map, firth_math_of(w, FIRTH_MATH_FLOOR, bin));
-}
-
-static firth_node *triangle_at(firth_writer *w, const firth_tensor *edges, firth_node *bin,
-                               firth_node *band) {
-    firth_node *x = firth_convert(w->pool, FIRTH_F64, bin), *zero = firth_like(w, x, 0);
-    firth_node *peak = FIRTH_AT(w, edges, firth_offset(w->code, band, 1));
-    firth_node *foot = firth_select(w->pool, firth_below(w, x, peak), FIRTH_AT(w, edges, band),
-                                    FIRTH_AT(w, edges, firth_offset(w->code, band, 2)));
-    firth_node *height = firth_div(w, firth_sub(w, x, foot), firth_sub(w, peak, foot));
-    firth_node *is_under = firth_both(w->code, firth_below(w, zero, height),
-                                      firth_below(w, height, firth_like(w, x, 1)));
-    return firth_select(w->pool, is_under, height,
-                        firth_convert(w->pool, FIRTH_F64, firth_equal(w, x, peak)));
-}
-
-static firth_status lower_mel_weights(firth_operation *op) {
-    firth_writer *w = op->w;
-    firth_dtype dtype;
-    firth_node *given[MEL_INPUTS];
-    FIRTH_TRY(read_output_type(op, &dtype));
-    for (int i = 0; i < MEL_INPUTS; i++)
-        FIRTH_TRY(firth_required_scalar(op, i, &given[i]));
-    FIRTH_TRY(check_length(w, given[MEL_BANDS], 0, "num_mel_bins"));
-    FIRTH_TRY(check_length(w, given[DFT_LENGTH], 0, "dft_length"));
-    const firth_tensor *edges = find_band_edges(w, given);
-    firth_node *extents[] = {half_spectrum(w->code, given[DFT_LENGTH]), given[MEL_BANDS]};
-    firth_map_writer y = firth_begin_map(w, dtype, 2, extents);
-    op->outputs[0] =
-        firth_end_map(w, &y, firth_cast(w, dtype, triangle_at(w, edges, y.at[0], y.at[1])));
-    return FIRTH_OK;
-}
-
-const firth_operator firth_signal_operators[] = {
-    {"BlackmanWindow", lower_window, 17, FIRTH_INDICES, "T", 1, BLACKMAN},
+const firth_operator firth_fourier_operators[] = {
     {"DFT", lower_dft, 17, FIRTH_FLOATS, "Tii", 1, 0},
-    {"HammingWindow", lower_window, 17, FIRTH_INDICES, "T", 1, HAMMING},
-    {"HannWindow", lower_window, 17, FIRTH_INDICES, "T", 1, HANN},
-    {"MelWeightMatrix", lower_mel_weights, 17, FIRTH_INDICES, "TIIFF", 1, 0},
     {"STFT", lower_stft, 17, FIRTH_FLOATS, "TIti", 1, 0},
-    {"TfIdfVectorizer", firth_lower_tf_idf, 9, FIRTH_INDICES, "T", 1, 0},
     {0},
 };

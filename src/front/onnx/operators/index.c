@@ -1,6 +1,6 @@
 /* Operators that read or write at indices that are data. All indices are checked first, so the
  * nests that use them have no branches. */
-#include "front/onnx/writer/indices.h"
+#include "front/onnx/nodes/operator.h"
 
 static firth_node *index_at(firth_writer *w, const firth_tensor *indices, firth_node *const *at,
                             firth_node *extent) {
@@ -134,7 +134,7 @@ static firth_status lower_addressed_gather(firth_operation *op) {
 
 /* Scatters. */
 
-typedef enum reduction { REPLACE, ADD, MULTIPLY, GREATEST, LEAST } reduction;
+typedef enum reduction { REPLACE, ADD, MULTIPLY, GREATEST, LEAST, MEAN } reduction;
 
 static firth_node *merge(firth_writer *w, reduction how, firth_node *old, firth_node *update) {
     if (how == REPLACE) return update;
@@ -143,7 +143,7 @@ static firth_node *merge(firth_writer *w, reduction how, firth_node *old, firth_
     if (how == ADD) return firth_add(w, old, update);
     if (how == MULTIPLY) return firth_mul(w, old, update);
     firth_node *wins = firth_below(w, how == LEAST ? update : old, how == LEAST ? old : update);
-    firth_node *is_nan = firth_binary(w->pool, FIRTH_NE, update, update);
+    firth_node *is_nan = firth_not_a_number(w, update);
     return firth_select(w->pool, firth_either(w->code, wins, is_nan), update, old);
 }
 
@@ -158,14 +158,8 @@ static const firth_tensor *scatter_in_place(firth_writer *w, const addressing *a
     return y;
 }
 
-/* The subscripts of a row-major position in a known tensor. */
 static firth_extents unflatten(firth_writer *w, const firth_tensor *t, int64_t position) {
-    firth_extents at = {.rank = t->rank};
-    for (int axis = t->rank - 1; axis >= 0; axis--) {
-        at.of[axis] = firth_index(w->code, position % t->extents[axis]->constant.integer);
-        position /= t->extents[axis]->constant.integer;
-    }
-    return at;
+    return firth_subscripts_of(w->code, t->rank, t->extents, firth_index(w->code, position));
 }
 
 /* As a map in which each element looks at every update, so that shape arithmetic still folds. */
@@ -189,7 +183,8 @@ static firth_status lower_scatter(firth_operation *op) {
     const firth_tensor *updates = op->inputs[2];
     int how;
     addressing a;
-    FIRTH_TRY(firth_choice_attribute(op, "reduction", "none add mul max min", &how));
+    FIRTH_TRY(firth_choice_attribute(op, "reduction", "none add mul max min mean", &how));
+    if (how == MEAN) return firth_refuse(op, "the reduction mean is not supported");
     FIRTH_TRY(address(op, &a));
     FIRTH_TRY(firth_check_operand_rank(op, 2, a.shape.rank, a.shape.rank));
     for (int axis = 0; axis < updates->rank; axis++)

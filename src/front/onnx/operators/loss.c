@@ -1,5 +1,5 @@
 /* Losses over classes, which lie along the second axis. */
-#include "front/onnx/writer/reduction.h"
+#include "front/onnx/nodes/operator.h"
 
 enum { OF_LOGARITHMS, OF_SCORES };
 enum { MEAN, SUM, NONE };

@@ -1,6 +1,6 @@
 /* TfIdfVectorizer on integers. The n-grams of each length are sorted into a table, and each run of
  * tokens is looked up by bisection. */
-#include "front/onnx/operators/fourier.h"
+#include "front/onnx/nodes/operator.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -143,7 +143,7 @@ static firth_status weigh_counts(firth_operation *op, const firth_tensor *counts
     return FIRTH_OK;
 }
 
-firth_status firth_lower_tf_idf(firth_operation *op) {
+static firth_status lower_tf_idf(firth_operation *op) {
     firth_writer *w = op->w;
     firth_code *c = w->code;
     const firth_tensor *x = op->inputs[0];
@@ -165,3 +165,8 @@ firth_status firth_lower_tf_idf(firth_operation *op) {
     FIRTH_TRY(count_pool(op, &job, columns));
     return weigh_counts(op, job.counts);
 }
+
+const firth_operator firth_ngram_operators[] = {
+    {"TfIdfVectorizer", lower_tf_idf, 9, FIRTH_INDICES, "T", 1, 0},
+    {0},
+};

@@ -1,6 +1,5 @@
 /* Softmax, and the operators that rescale a tensor by its own statistics. */
 #include "front/onnx/training.h"
-#include "front/onnx/writer/reduction.h"
 
 #include <inttypes.h>
 
@@ -282,7 +281,9 @@ static firth_status lower_mean_variance(firth_operation *op) {
     firth_node *deviation = firth_math_of(w, FIRTH_MATH_SQRT, firth_at(w, s.variance, y.at));
     s.factor = firth_end_map(
         w, &y,
-        firth_div(w, firth_real(w, s.x, 1), firth_add(w, deviation, firth_real(w, s.x, 1e-9))));
+        firth_div(w, firth_real(w, s.x, 1),
+                  firth_add(w, deviation,
+                            firth_real(w, s.x, firth_real_attribute(op, "epsilon", 1e-9)))));
     y = firth_begin_map(w, s.x->dtype, s.x->rank, s.x->extents);
     op->outputs[0] = firth_end_map(w, &y, standardised(w, &s, y.at));
     return FIRTH_OK;

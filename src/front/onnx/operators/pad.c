@@ -109,7 +109,7 @@ static firth_status choose_axes(firth_operation *op, firth_integers *given, int 
     return firth_resolve_axes(op, given->count, given->items, rank, axes);
 }
 
-firth_status firth_lower_pad(firth_operation *op) {
+static firth_status lower_pad(firth_operation *op) {
     firth_writer *w = op->w;
     padder p = {w, .x = op->inputs[0]};
     firth_nodes amounts;
@@ -133,7 +133,7 @@ firth_status firth_lower_pad(firth_operation *op) {
 }
 
 /* An odd element is added, or cropped, at the end. */
-firth_status firth_lower_center_crop_pad(firth_operation *op) {
+static firth_status lower_center_crop_pad(firth_operation *op) {
     firth_writer *w = op->w;
     firth_code *c = w->code;
     padder p = {w, op->inputs[0], CONSTANT, .filler = firth_real(w, op->inputs[0], 0)};
@@ -153,3 +153,9 @@ firth_status firth_lower_center_crop_pad(firth_operation *op) {
     }
     return pad(op, &p);
 }
+
+const firth_operator firth_pad_operators[] = {
+    {"CenterCropPad", lower_center_crop_pad, 18, FIRTH_ANY_TYPE, "TI", 1, 0},
+    {"Pad", lower_pad, 1, FIRTH_ANY_TYPE, "Titi", 1, 0},
+    {0},
+};

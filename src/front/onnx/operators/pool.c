@@ -1,7 +1,5 @@
 /* Pooling, and the normalisation over neighbouring channels. */
 #include "front/onnx/nodes/window.h"
-#include "front/onnx/operators/unpool.h"
-#include "front/onnx/writer/reduction.h"
 
 #include <inttypes.h>
 
@@ -180,6 +178,5 @@ const firth_operator firth_pool_operators[] = {
     {"LRN", lower_local_response, 1, FIRTH_FLOATS, "T", 1, 0},
     {"LpPool", lower_pool, 1, FIRTH_FLOATS, "T", 1, NORM},
     {"MaxPool", lower_pool, 1, FIRTH_FLOATS | FIRTH_BYTES, "T", 2, GREATEST},
-    {"MaxUnpool", firth_lower_unpool, 9, FIRTH_FLOATS, "TIi", 1, 0},
     {0},
 };

@@ -1,7 +1,5 @@
-/* Matrix products and determinants. */
+/* Matrix products. */
 #include "front/onnx/operators/product.h"
-
-#include "front/onnx/writer/reduction.h"
 
 static int batch_rank(const firth_tensor *t) {
     return t->rank > 2 ? t->rank - 2 : 0;
@@ -54,144 +52,44 @@ static firth_node *scaled(firth_writer *w, firth_node *x, double factor, firth_t
 }
 
 /* alpha * sum + beta * c. Integers are scaled in double, and c is not read if beta is 0. */
-static firth_node *gemm_value(firth_operation *op, firth_node *sum, firth_node *const *at) {
+static firth_node *gemm_value(firth_operation *op, firth_node *sum, int rank,
+                              firth_node *const *at) {
     firth_writer *w = op->w;
     double alpha = firth_real_attribute(op, "alpha", 1), beta = firth_real_attribute(op, "beta", 1);
     const firth_tensor *c = beta == 0 ? NULL : firth_operand(op, 2);
     bool widens = !firth_is_floating(sum->type) && (alpha != 1 || (c && beta != 1));
     firth_type type = widens ? FIRTH_F64 : sum->type;
     firth_node *value = scaled(w, sum, alpha, type);
-    if (c) value = firth_add(w, value, scaled(w, firth_at_stretched(w, c, 2, at), beta, type));
+    if (c) value = firth_add(w, value, scaled(w, firth_at_stretched(w, c, rank, at), beta, type));
     return widens ? firth_cast(w, op->inputs[0]->dtype, value) : value;
 }
 
+/* All axes of the first factor but its inner one count rows. */
 static firth_status lower_gemm(firth_operation *op) {
     firth_writer *w = op->w;
     const firth_tensor *a = op->inputs[0], *b = op->inputs[1], *c = firth_operand(op, 2);
-    FIRTH_TRY(firth_check_operand_rank(op, 0, 2, 2));
+    bool has_any_rank = op->opset >= 29, flips_b = firth_integer_attribute(op, "transB", 0);
+    FIRTH_TRY(
+        firth_check_operand_rank(op, 0, has_any_rank ? 1 : 2, has_any_rank ? FIRTH_MAX_RANK : 2));
     FIRTH_TRY(firth_check_operand_rank(op, 1, 2, 2));
-    bool flips_a = firth_integer_attribute(op, "transA", 0);
-    bool flips_b = firth_integer_attribute(op, "transB", 0);
-    firth_node *extents[] = {a->extents[flips_a], b->extents[!flips_b]};
-    FIRTH_TRY(firth_check_equal(w, a->extents[!flips_a], b->extents[flips_b], "the inner extents"));
-    if (c) FIRTH_TRY(firth_check_stretches(w, c, 2, extents));
+    int last = a->rank - 1, inner = last - (last && firth_integer_attribute(op, "transA", 0));
+    firth_extents shape = firth_removing(a->rank, a->extents, inner);
+    shape.of[shape.rank++] = b->extents[!flips_b];
+    FIRTH_TRY(firth_check_equal(w, a->extents[inner], b->extents[flips_b], "the inner extents"));
+    if (c) FIRTH_TRY(firth_check_stretches(w, c, shape.rank, shape.of));
 
-    firth_map_writer y = firth_begin_map(w, a->dtype, 2, extents);
+    firth_map_writer y = firth_begin_map(w, a->dtype, shape.rank, shape.of);
     firth_node *sum = firth_let(w, firth_real(w, a, 0));
-    firth_node *i = y.at[0], *j = y.at[1], *k = firth_begin_for(w, a->extents[!flips_a]);
-    firth_node *left = flips_a ? FIRTH_AT(w, a, k, i) : FIRTH_AT(w, a, i, k);
+    firth_node *j = y.at[last], *k = firth_begin_for(w, a->extents[inner]);
+    firth_node *left = firth_at(w, a, firth_inserting(last, y.at, inner, k).of);
     firth_node *right = flips_b ? FIRTH_AT(w, b, j, k) : FIRTH_AT(w, b, k, j);
     firth_accumulate(w, FIRTH_SUM, sum, firth_mul(w, left, right));
     firth_end(w);
-    op->outputs[0] = firth_end_map(w, &y, gemm_value(op, sum, y.at));
-    return FIRTH_OK;
-}
-
-/* One square matrix of a stack, which elimination overwrites. */
-typedef struct matrix {
-    firth_writer *w;
-    const firth_tensor *stack;
-    firth_node *order;
-    firth_node *at[FIRTH_MAX_RANK];
-} matrix;
-
-static firth_node *entry(matrix *m, firth_node *row, firth_node *column) {
-    m->at[m->stack->rank - 2] = row;
-    m->at[m->stack->rank - 1] = column;
-    return firth_at(m->w, m->stack, m->at);
-}
-
-static firth_node *begin_after(matrix *m, firth_node *k) {
-    return firth_begin_range(m->w, firth_offset(m->w->code, k, 1), m->order);
-}
-
-/* The row from k on with the largest entry in column k, or with a NaN there. */
-static firth_node *find_pivot(matrix *m, firth_node *k) {
-    firth_writer *w = m->w;
-    firth_node *row = firth_let(w, k);
-    firth_node *largest = firth_let(w, firth_math_of(w, FIRTH_MATH_FABS, entry(m, k, k)));
-    firth_node *i = begin_after(m, k), *size = firth_math_of(w, FIRTH_MATH_FABS, entry(m, i, k));
-    firth_begin_when(w, firth_either(w->code, firth_below(w, largest, size),
-                                     firth_binary(w->pool, FIRTH_NE, size, size)));
-    firth_set(w, largest, size);
-    firth_set(w, row, i);
-    firth_end(w);
-    firth_end(w);
-    return row;
-}
-
-static void exchange_rows(matrix *m, firth_node *k, firth_node *row) {
-    firth_node *j = firth_begin_range(m->w, k, m->order), *held = firth_let(m->w, entry(m, k, j));
-    firth_node *target = entry(m, k, j);
-    firth_set(m->w, target, entry(m, row, j));
-    firth_set(m->w, entry(m, row, j), held);
-    firth_end(m->w);
-}
-
-static void eliminate_below(matrix *m, firth_node *k, firth_node *pivot) {
-    firth_writer *w = m->w;
-    firth_begin_when(w, firth_binary(w->pool, FIRTH_NE, pivot, firth_real(w, m->stack, 0)));
-    firth_node *i = begin_after(m, k), *ratio = firth_let(w, firth_div(w, entry(m, i, k), pivot));
-    firth_node *j = begin_after(m, k), *target = entry(m, i, j);
-    firth_set(w, target, firth_sub(w, target, firth_mul(w, ratio, entry(m, k, j))));
-    firth_end_loops(w, 2);
-    firth_end(w);
-}
-
-/* A column of zeros stops the elimination, and with it the slopes. If that column goes last the
- * determinant is 0 all the same, and its derivative is the matrix of cofactors. */
-static void defer_empty_column(matrix *m, firth_node *k, firth_node *product) {
-    firth_writer *w = m->w;
-    firth_node *last = firth_offset(w->code, m->order, -1), *row = find_pivot(m, k);
-    firth_node *is_empty = firth_equal(w, entry(m, row, k), firth_real(w, m->stack, 0));
-    firth_begin_when(w, firth_both(w->code, is_empty, firth_less(w->code, k, last)));
-    firth_node *i = firth_begin_range(w, k, m->order), *target = entry(m, i, k);
-    firth_node *held = firth_let(w, target);
-    firth_set(w, target, entry(m, i, last));
-    firth_set(w, entry(m, i, last), held);
-    firth_end(w);
-    firth_set(w, product, firth_negated(w, product));
-    firth_end(w);
-}
-
-/* Gaussian elimination with partial pivoting. */
-static firth_node *determinant(matrix *m) {
-    firth_writer *w = m->w;
-    firth_node *product = firth_let(w, firth_real(w, m->stack, 1));
-    firth_node *k = firth_begin_for(w, m->order);
-    if (w->is_differentiated) defer_empty_column(m, k, product);
-    firth_node *row = find_pivot(m, k);
-    firth_begin_when(w, firth_binary(w->pool, FIRTH_NE, row, k));
-    exchange_rows(m, k, row);
-    firth_set(w, product, firth_negated(w, product));
-    firth_end(w);
-    firth_node *pivot = firth_let(w, entry(m, k, k));
-    firth_set(w, product, firth_mul(w, product, pivot));
-    eliminate_below(m, k, pivot);
-    firth_end(w);
-    return product;
-}
-
-static firth_status lower_determinant(firth_operation *op) {
-    firth_writer *w = op->w;
-    const firth_tensor *x = op->inputs[0];
-    FIRTH_TRY(firth_check_operand_rank(op, 0, 2, FIRTH_MAX_RANK));
-    int batch = x->rank - 2;
-    FIRTH_TRY(firth_check_equal(w, x->extents[batch], x->extents[batch + 1],
-                                "the numbers of rows and columns"));
-    matrix m = {w, firth_copy_tensor(w, x), x->extents[batch], {0}};
-    const firth_tensor *y = firth_new_tensor(w, x->dtype, batch, x->extents);
-    firth_begin_loops(w, batch, x->extents, m.at);
-    firth_node *value = determinant(&m);
-    firth_set(w, firth_at(w, y, m.at), value);
-    firth_end_loops(w, batch);
-    op->outputs[0] = y;
+    op->outputs[0] = firth_end_map(w, &y, gemm_value(op, sum, shape.rank, y.at));
     return FIRTH_OK;
 }
 
 const firth_operator firth_product_operators[] = {
-    {"Det", lower_determinant, 11, FIRTH_FLOATS, "T", 1, 0},
-    {"Einsum", firth_lower_einsum, 12, FIRTH_NUMBERS, "T*", 1, 0},
     {"Gemm", lower_gemm, 1, FIRTH_NUMBERS, "TTt", 1, 0},
     {"MatMul", lower_matmul, 1, FIRTH_NUMBERS, "TT", 1, 0},
     {0},

@@ -8,6 +8,4 @@
 firth_status firth_multiply_matrices(firth_operation *op, const firth_tensor *a,
                                      const firth_tensor *b, const firth_tensor **product);
 
-firth_status firth_lower_einsum(firth_operation *op);
-
 #endif

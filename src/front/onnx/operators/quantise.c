@@ -2,7 +2,6 @@
  * convolutions of such integers, which are summed exactly in int32. */
 #include "front/onnx/operators/convolution.h"
 #include "front/onnx/operators/product.h"
-#include "front/onnx/writer/reduction.h"
 
 enum { QUANTA = FIRTH_BYTES | FIRTH_ONLY(FIRTH_INT16) | FIRTH_ONLY(FIRTH_UINT16) };
 enum { WHOLE = -1 }; /* in place of an axis: one value serves the whole tensor */

@@ -1,7 +1,6 @@
 /* RNN, GRU and LSTM. The inputs' part of every gate is one product over all the steps. A loop over
  * time then adds the state's part, and keeps each state in a pair of arrays that swap. */
 #include "front/onnx/operators/recurrent_curve.h"
-#include "front/onnx/writer/reduction.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
 #include "front/onnx/operators/recurrent_curve.h"
 
-#include "front/onnx/nodes/elementwise.h"
+#include "front/onnx/nodes/operator.h"
 
 #include <strings.h>
 
@@ -54,10 +54,6 @@ firth_status firth_read_curves(firth_operation *op, firth_strings names, firth_c
     return FIRTH_OK;
 }
 
-static firth_node *decay(firth_writer *w, firth_node *x) {
-    return firth_math_of(w, FIRTH_MATH_EXP, firth_negated(w, x));
-}
-
 firth_node *firth_apply_curve(firth_writer *w, const firth_curve *curve, firth_node *x) {
     firth_node *zero = firth_like(w, x, 0), *one = firth_like(w, x, 1);
     firth_node *alpha = firth_like(w, x, curve->alpha), *beta = firth_like(w, x, curve->beta);
@@ -66,7 +62,7 @@ firth_node *firth_apply_curve(firth_writer *w, const firth_curve *curve, firth_n
     switch (curve->kind) {
     case RELU: return firth_where_negative(w, x, zero);
     case TANH: return firth_math_of(w, FIRTH_MATH_TANH, x);
-    case SIGMOID: return firth_div(w, one, firth_add(w, one, decay(w, x)));
+    case SIGMOID: return firth_logistic(w, one, x);
     case AFFINE: return line;
     case LEAKY_RELU: return firth_where_negative(w, x, firth_mul(w, alpha, x));
     case THRESHOLDED_RELU: return firth_select(w->pool, firth_below(w, alpha, x), x, zero);
@@ -77,9 +73,6 @@ firth_node *firth_apply_curve(firth_writer *w, const firth_curve *curve, firth_n
         return firth_where_negative(w, x,
                                     firth_mul(w, alpha, firth_math_of(w, FIRTH_MATH_EXPM1, x)));
     case SOFTSIGN: return firth_div(w, x, firth_add(w, one, size));
-    default: /* both terms take the same side at 0, for the sake of derivatives */
-        return firth_add(w, firth_where_negative(w, x, zero),
-                         firth_math_of(w, FIRTH_MATH_LOG1P,
-                                       decay(w, firth_where_negative(w, x, firth_negated(w, x)))));
+    default: return firth_softplus(w, x);
     }
 }

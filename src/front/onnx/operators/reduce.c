@@ -1,5 +1,5 @@
-/* Reductions over axes, the places of extremes, and running sums and products. */
-#include "front/onnx/writer/reduction.h"
+/* Reductions over axes, and the places of extremes. */
+#include "front/onnx/nodes/operator.h"
 
 #include <math.h>
 
@@ -23,17 +23,8 @@ typedef struct request {
     bool keeps_rank;
 } request;
 
-static firth_node *is_nan(firth_writer *w, firth_node *x) {
-    return firth_binary(w->pool, FIRTH_NE, x, x);
-}
-
-static firth_node *magnitude(firth_writer *w, firth_node *x) {
-    if (firth_is_floating(x->type)) return firth_math_of(w, FIRTH_MATH_FABS, x);
-    return firth_select(w->pool, firth_below_zero(w, x), firth_negated(w, x), x);
-}
-
 static firth_node *term_of(firth_writer *w, measure m, firth_node *x) {
-    if (m == L1) return magnitude(w, x);
+    if (m == L1) return firth_magnitude_of(w, x);
     return m == L2 || m == SQUARES ? firth_mul(w, x, x) : x;
 }
 
@@ -67,10 +58,12 @@ static const firth_tensor *reduce_extremes(firth_writer *w, const request *q) {
     firth_begin_terms(w, &r);
     firth_node *x = firth_at(w, q->x, r.at);
     firth_accumulate(w, combiner, best, x);
-    if (nans) firth_accumulate(w, FIRTH_SUM, nans, firth_select(w->pool, is_nan(w, x), x, zero));
+    if (nans)
+        firth_accumulate(w, FIRTH_SUM, nans,
+                         firth_select(w->pool, firth_not_a_number(w, x), x, zero));
     firth_end_terms(w, &r);
-    return firth_end_map(w, &r.map,
-                         nans ? firth_select(w->pool, is_nan(w, nans), nans, best) : best);
+    return firth_end_map(
+        w, &r.map, nans ? firth_select(w->pool, firth_not_a_number(w, nans), nans, best) : best);
 }
 
 /* Terms are shifted by the greatest, so that none overflows, unless that is infinite. */
@@ -79,7 +72,7 @@ static const firth_tensor *reduce_exponentials(firth_writer *w, const request *q
     peaks->array->is_passive = true;
     firth_reduction r = firth_begin_reduction(w, x, q->axes, x->dtype, q->keeps_rank);
     firth_node *peak = firth_at_reduced(w, peaks, q->axes, r.at);
-    firth_node *is_finite = firth_below(w, magnitude(w, peak), firth_real(w, x, INFINITY));
+    firth_node *is_finite = firth_below(w, firth_magnitude_of(w, peak), firth_real(w, x, INFINITY));
     firth_node *shift = firth_let(w, firth_select(w->pool, is_finite, peak, firth_real(w, x, 0)));
     firth_node *sum = firth_begin_sum(w, &r);
     firth_node *exponent = firth_sub(w, firth_at(w, x, r.at), shift);
@@ -135,7 +128,7 @@ static firth_node *displaces(firth_writer *w, firth_node *x, firth_node *best, b
                                     seeks_max ? x : best);
     if (!firth_is_floating(x->type)) return wins;
     firth_node *is_open = takes_last ? firth_truth(w->code, true) : firth_equal(w, best, best);
-    return firth_either(w->code, wins, firth_both(w->code, is_nan(w, x), is_open));
+    return firth_either(w->code, wins, firth_both(w->code, firth_not_a_number(w, x), is_open));
 }
 
 static const firth_tensor *find_extremes(firth_writer *w, const request *q, int axis,
@@ -194,40 +187,9 @@ static firth_status lower_hardmax(firth_operation *op) {
     return FIRTH_OK;
 }
 
-static const firth_tensor *scan(firth_writer *w, const firth_tensor *x, int axis, bool multiplies,
-                                bool is_exclusive, bool is_reversed) {
-    const firth_tensor *y = firth_new_tensor(w, x->dtype, x->rank, x->extents);
-    firth_node *at[FIRTH_MAX_RANK] = {0};
-    for (int i = 0; i < x->rank; i++)
-        if (i != axis) at[i] = firth_begin_for(w, x->extents[i]);
-    firth_node *total = firth_let(w, firth_real(w, x, multiplies ? 1 : 0));
-    at[axis] = firth_begin_for(w, x->extents[axis]);
-    if (is_reversed)
-        at[axis] = firth_minus(w->code, firth_offset(w->code, x->extents[axis], -1), at[axis]);
-    if (is_exclusive) firth_set(w, firth_at(w, y, at), total);
-    firth_set(w, total, (multiplies ? firth_mul : firth_add)(w, total, firth_at(w, x, at)));
-    if (!is_exclusive) firth_set(w, firth_at(w, y, at), total);
-    firth_end_loops(w, x->rank);
-    return y;
-}
-
-static firth_status lower_running(firth_operation *op) {
-    firth_integers given = {0};
-    int axis = 0;
-    FIRTH_TRY(firth_operand_integers(op, 1, &given));
-    if (given.count != 1) return firth_reject(op, "one axis is needed, not %d", given.count);
-    FIRTH_TRY(firth_resolve_axis(op, given.items[0], op->inputs[0]->rank, &axis));
-    bool is_exclusive = firth_integer_attribute(op, "exclusive", 0);
-    op->outputs[0] = scan(op->w, op->inputs[0], axis, op->kind->variant == PRODUCT, is_exclusive,
-                          firth_integer_attribute(op, "reverse", 0));
-    return FIRTH_OK;
-}
-
 const firth_operator firth_reduce_operators[] = {
     {"ArgMax", lower_place, 1, FIRTH_NUMBERS, "T", 1, MAX},
     {"ArgMin", lower_place, 1, FIRTH_NUMBERS, "T", 1, MIN},
-    {"CumProd", lower_running, 26, FIRTH_NUMBERS, "TI", 1, PRODUCT},
-    {"CumSum", lower_running, 11, FIRTH_NUMBERS, "TI", 1, SUM},
     {"Hardmax", lower_hardmax, 1, FIRTH_FLOATS, "T", 1, 0},
     {"ReduceL1", lower_reduce, 1, FIRTH_NUMBERS, "Ti", 1, L1},
     {"ReduceL2", lower_reduce, 1, FIRTH_NUMBERS, "Ti", 1, L2},

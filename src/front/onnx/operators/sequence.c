@@ -13,7 +13,7 @@ static firth_status give_sequence(firth_operation *op, int count, const firth_te
     return FIRTH_OK;
 }
 
-firth_status firth_lower_sequence_construct(firth_operation *op) {
+static firth_status lower_sequence_construct(firth_operation *op) {
     return give_sequence(op, op->input_count, op->inputs);
 }
 
@@ -35,7 +35,7 @@ static firth_status chunk_lengths(firth_operation *op, firth_node *extent, firth
     return FIRTH_OK;
 }
 
-firth_status firth_lower_split_to_sequence(firth_operation *op) {
+static firth_status lower_split_to_sequence(firth_operation *op) {
     const firth_tensor *x = op->inputs[0], *split = firth_operand(op, 1);
     firth_nodes lengths = {0};
     int axis = 0;
@@ -44,22 +44,20 @@ firth_status firth_lower_split_to_sequence(firth_operation *op) {
                                    : chunk_lengths(op, x->extents[axis], &lengths));
     const firth_tensor **parts = FIRTH_NEW_ARRAY(op->w->arena, const firth_tensor *, lengths.count);
     FIRTH_TRY(firth_split_into(op, axis, lengths, parts));
-    firth_extents squeezed = {0};
-    for (int kept = 0; kept < x->rank; kept++)
-        if (kept != axis) squeezed.of[squeezed.rank++] = x->extents[kept];
+    firth_extents squeezed = firth_removing(x->rank, x->extents, axis);
     bool keeps_axis = split || firth_integer_attribute(op, "keepdims", 1);
     for (int i = 0; !keeps_axis && i < lengths.count; i++)
         parts[i] = firth_reshape(op->w, parts[i], squeezed.rank, squeezed.of);
     return give_sequence(op, lengths.count, parts);
 }
 
-firth_status firth_lower_sequence_length(firth_operation *op) {
+static firth_status lower_sequence_length(firth_operation *op) {
     firth_node *count = firth_index(op->w->code, op->inputs[0]->item_count);
     op->outputs[0] = firth_list_tensor(op->w, FIRTH_INT64, 0, 1, &count);
     return FIRTH_OK;
 }
 
-firth_status firth_lower_sequence_at(firth_operation *op) {
+static firth_status lower_sequence_at(firth_operation *op) {
     const firth_tensor *sequence = op->inputs[0];
     firth_node *given = NULL;
     int64_t position = 0, count = sequence->item_count;
@@ -73,18 +71,17 @@ firth_status firth_lower_sequence_at(firth_operation *op) {
 }
 
 static firth_status add_axis(firth_operation *op, int64_t given, const firth_tensor **t) {
-    firth_node *extents[FIRTH_MAX_RANK] = {0};
+
     int rank = (*t)->rank + 1, added = 0;
     FIRTH_TRY(firth_check_result_rank(op, rank));
     FIRTH_TRY(firth_resolve_axis(op, given, rank, &added));
-    for (int axis = 0; axis < rank; axis++)
-        extents[axis] =
-            axis == added ? firth_index(op->w->code, 1) : (*t)->extents[axis - (axis > added)];
-    *t = firth_reshape(op->w, *t, rank, extents);
+    firth_extents shape =
+        firth_inserting((*t)->rank, (*t)->extents, added, firth_index(op->w->code, 1));
+    *t = firth_reshape(op->w, *t, rank, shape.of);
     return FIRTH_OK;
 }
 
-firth_status firth_lower_concat_from_sequence(firth_operation *op) {
+static firth_status lower_concat_from_sequence(firth_operation *op) {
     int count = op->inputs[0]->item_count;
     int64_t axis = firth_integer_attribute(op, "axis", 0);
     if (!firth_has_attribute(op, "axis")) return firth_reject(op, "the attribute axis is missing");
@@ -95,3 +92,12 @@ firth_status firth_lower_concat_from_sequence(firth_operation *op) {
         FIRTH_TRY(add_axis(op, axis, &parts[i]));
     return firth_concatenate(op, count, parts, axis);
 }
+
+const firth_operator firth_sequence_operators[] = {
+    {"ConcatFromSequence", lower_concat_from_sequence, 11, FIRTH_ANY_TYPE, "S", 1, 0},
+    {"SequenceAt", lower_sequence_at, 11, FIRTH_ANY_TYPE, "SI", 1, 0},
+    {"SequenceConstruct", lower_sequence_construct, 11, FIRTH_ANY_TYPE, "T*", 1, 0},
+    {"SequenceLength", lower_sequence_length, 11, FIRTH_ANY_TYPE, "S", 1, 0},
+    {"SplitToSequence", lower_split_to_sequence, 11, FIRTH_ANY_TYPE, "Ti", 1, 0},
+    {0},
+};

@@ -248,14 +248,6 @@ static firth_status read_block(firth_operation *op, firth_node **block) {
     return firth_check_operand_rank(op, 0, 4, 4);
 }
 
-static firth_status divide_extent(firth_writer *w, firth_node *extent, firth_node *parts,
-                                  firth_node **share) {
-    *share = firth_simplified(w, firth_divide_down(w->code, extent, parts));
-    return firth_check(w, firth_equal(w, firth_times(w->code, *share, parts), extent),
-                       "the extent %s is no multiple of %s", firth_show_size(w, extent),
-                       firth_show_size(w, parts));
-}
-
 /* Splits the input into six axes, puts them in this order, and merges them into four. */
 static firth_status shuffle(firth_operation *op, firth_node *const *split, const int *order,
                             firth_node *const *merged) {
@@ -272,7 +264,8 @@ static firth_status lower_depth_to_space(firth_operation *op) {
     int depth_is_outer = 0;
     FIRTH_TRY(read_block(op, &block));
     FIRTH_TRY(firth_choice_attribute(op, "mode", "DCR CRD", &depth_is_outer));
-    FIRTH_TRY(divide_extent(op->w, x[1], firth_times(c, block, block), &depth));
+    FIRTH_TRY(
+        firth_divide_evenly(op->w, x[1], firth_times(c, block, block), "the channels", &depth));
     firth_node *merged[] = {x[0], depth, firth_times(c, x[2], block), firth_times(c, x[3], block)};
     if (depth_is_outer)
         return shuffle(op, (firth_node *[]){x[0], depth, block, block, x[2], x[3]},
@@ -285,12 +278,15 @@ static firth_status lower_space_to_depth(firth_operation *op) {
     firth_code *c = op->w->code;
     firth_node *const *x = op->inputs[0]->extents;
     firth_node *block = NULL, *rows = NULL, *columns = NULL;
+    int depth_is_outer = 0;
     FIRTH_TRY(read_block(op, &block));
-    FIRTH_TRY(divide_extent(op->w, x[2], block, &rows));
-    FIRTH_TRY(divide_extent(op->w, x[3], block, &columns));
+    FIRTH_TRY(firth_choice_attribute(op, "mode", "DCR CRD", &depth_is_outer));
+    FIRTH_TRY(firth_divide_evenly(op->w, x[2], block, "the rows", &rows));
+    FIRTH_TRY(firth_divide_evenly(op->w, x[3], block, "the columns", &columns));
     firth_node *depth = firth_times(c, x[1], firth_times(c, block, block));
     return shuffle(op, (firth_node *[]){x[0], x[1], rows, block, columns, block},
-                   (int[]){0, 3, 5, 1, 2, 4}, (firth_node *[]){x[0], depth, rows, columns});
+                   depth_is_outer ? (int[]){0, 1, 3, 5, 2, 4} : (int[]){0, 3, 5, 1, 2, 4},
+                   (firth_node *[]){x[0], depth, rows, columns});
 }
 
 static firth_status lower_trilu(firth_operation *op) {

@@ -1,4 +1,4 @@
-/* Operators that take parts of a tensor, or put parts together. */
+/* Operators that take parts of a tensor. */
 #include "front/onnx/operators/slice.h"
 
 #include <inttypes.h>
@@ -179,93 +179,7 @@ static firth_status lower_split(firth_operation *op) {
     return firth_split_into(op, axis, lengths, op->outputs);
 }
 
-/* Concat. */
-
-typedef struct joiner {
-    firth_writer *w;
-    int axis;
-    FIRTH_LIST(const firth_tensor *) parts; /* without those that are surely empty */
-    firth_nodes starts;
-    firth_map_writer y;
-    firth_node *value;
-} joiner;
-
-static void read_from_parts(joiner *j, int first, int end) {
-    firth_writer *w = j->w;
-    if (end - first == 1) {
-        firth_map_writer inner = j->y;
-        inner.at[j->axis] = firth_minus(w->code, inner.at[j->axis], j->starts.items[first]);
-        const firth_tensor *part = j->parts.items[first];
-        if (firth_is_constant(part->extents[j->axis], 1))
-            inner.at[j->axis] = firth_index(w->code, 0);
-        firth_set(w, j->value, firth_at(w, part, inner.at));
-        return;
-    }
-    int middle = (first + end) / 2;
-    firth_begin_when(w, firth_less(w->code, j->y.at[j->axis], j->starts.items[middle]));
-    read_from_parts(j, first, middle);
-    firth_begin_otherwise(w);
-    read_from_parts(j, middle, end);
-    firth_end(w);
-}
-
-static firth_status check_fits(firth_operation *op, const firth_tensor *first,
-                               const firth_tensor *part, int joined) {
-    if (part->rank != first->rank || part->dtype != first->dtype)
-        return firth_reject(op, "the parts differ in type or rank: %s and %s",
-                            firth_show_extents(op->w, first->rank, first->extents),
-                            firth_show_extents(op->w, part->rank, part->extents));
-    for (int axis = 0; axis < first->rank; axis++)
-        if (axis != joined)
-            FIRTH_TRY(firth_check_equal(op->w, first->extents[axis], part->extents[axis],
-                                        "the extents of an axis that is not joined"));
-    return FIRTH_OK;
-}
-
-firth_status firth_concatenate(firth_operation *op, int count, const firth_tensor *const *parts,
-                               int64_t axis) {
-    firth_writer *w = op->w;
-    joiner j = {.w = w};
-    firth_tensor whole = *parts[0];
-    FIRTH_TRY(firth_resolve_axis(op, axis, whole.rank, &j.axis));
-    firth_node **length = &whole.extents[j.axis];
-    *length = firth_index(w->code, 0);
-    for (int i = 0; i < count; i++) {
-        FIRTH_TRY(check_fits(op, parts[0], parts[i], j.axis));
-        if (firth_is_constant(parts[i]->extents[j.axis], 0)) continue;
-        FIRTH_PUSH(w->arena, j.parts, parts[i]);
-        FIRTH_PUSH(w->arena, j.starts, *length);
-        *length = firth_hold_size(w, firth_plus(w->code, *length, parts[i]->extents[j.axis]));
-    }
-    op->outputs[0] = j.parts.count ? j.parts.items[0] : parts[0];
-    if (j.parts.count < 2) return FIRTH_OK;
-    j.y = firth_begin_map(w, whole.dtype, whole.rank, whole.extents);
-    j.value = firth_let(w, firth_real(w, &whole, 0));
-    read_from_parts(&j, 0, j.parts.count);
-    op->outputs[0] = firth_end_map(w, &j.y, j.value);
-    return FIRTH_OK;
-}
-
-static firth_status lower_concat(firth_operation *op) {
-    if (!firth_has_attribute(op, "axis")) return firth_reject(op, "the attribute axis is missing");
-    return firth_concatenate(op, op->input_count, op->inputs,
-                             firth_integer_attribute(op, "axis", 0));
-}
-
 /* ReverseSequence. */
-
-static firth_status check_lengths(firth_writer *w, const firth_tensor *lengths, firth_node *most) {
-    firth_code *c = w->code;
-    firth_node *zero = firth_index(c, 0), *strays = firth_let(w, zero);
-    firth_node *row = firth_begin_for(w, lengths->extents[0]);
-    firth_node *length = firth_convert(w->pool, FIRTH_I64, FIRTH_AT(w, lengths, row));
-    firth_node *is_negative = firth_less(c, length, zero);
-    firth_node *strayed = firth_either(c, is_negative, firth_less(c, most, length));
-    firth_accumulate(w, FIRTH_ANY_BITS, strays, firth_convert(w->pool, FIRTH_I64, strayed));
-    firth_end(w);
-    return firth_check(w, firth_equal(w, strays, zero), "a length is not between 0 and %s",
-                       firth_show_size(w, most));
-}
 
 static firth_status lower_reverse_sequence(firth_operation *op) {
     firth_writer *w = op->w;
@@ -278,7 +192,8 @@ static firth_status lower_reverse_sequence(firth_operation *op) {
     FIRTH_TRY(firth_check_operand_rank(op, 1, 1, 1));
     FIRTH_TRY(firth_check_equal(w, lengths->extents[0], x->extents[batch],
                                 "the number of lengths and the batch"));
-    FIRTH_TRY(check_lengths(w, lengths, x->extents[time]));
+    FIRTH_TRY(firth_check_range(w, lengths, firth_offset(w->code, x->extents[time], 1), NULL,
+                                "a length"));
     firth_map_writer y = firth_begin_map(w, x->dtype, x->rank, x->extents), source = y;
     firth_node *length = firth_convert(w->pool, FIRTH_I64, FIRTH_AT(w, lengths, y.at[batch]));
     firth_node *mirrored = firth_offset(w->code, firth_minus(w->code, length, y.at[time]), -1);
@@ -289,16 +204,8 @@ static firth_status lower_reverse_sequence(firth_operation *op) {
 }
 
 const firth_operator firth_slice_operators[] = {
-    {"CenterCropPad", firth_lower_center_crop_pad, 18, FIRTH_ANY_TYPE, "TI", 1, 0},
-    {"Concat", lower_concat, 1, FIRTH_ANY_TYPE, "T*", 1, 0},
-    {"ConcatFromSequence", firth_lower_concat_from_sequence, 11, FIRTH_ANY_TYPE, "S", 1, 0},
-    {"Pad", firth_lower_pad, 1, FIRTH_ANY_TYPE, "Titi", 1, 0},
     {"ReverseSequence", lower_reverse_sequence, 10, FIRTH_ANY_TYPE, "TI", 1, 0},
-    {"SequenceAt", firth_lower_sequence_at, 11, FIRTH_ANY_TYPE, "SI", 1, 0},
-    {"SequenceConstruct", firth_lower_sequence_construct, 11, FIRTH_ANY_TYPE, "T*", 1, 0},
-    {"SequenceLength", firth_lower_sequence_length, 11, FIRTH_ANY_TYPE, "S", 1, 0},
     {"Slice", lower_slice, 1, FIRTH_ANY_TYPE, "Tiiii", 1, 0},
     {"Split", lower_split, 1, FIRTH_ANY_TYPE, "Ti", -1, 0},
-    {"SplitToSequence", firth_lower_split_to_sequence, 11, FIRTH_ANY_TYPE, "Ti", 1, 0},
     {0},
 };

@@ -19,13 +19,4 @@ firth_status firth_moved_values(firth_operation *op, const char *attribute, int 
 /* An offset along an axis, brought into a range where sums of it cannot wrap. */
 firth_node *firth_tamed(firth_writer *w, firth_node *offset);
 
-firth_status firth_lower_pad(firth_operation *op);
-firth_status firth_lower_center_crop_pad(firth_operation *op);
-
-firth_status firth_lower_sequence_construct(firth_operation *op);
-firth_status firth_lower_split_to_sequence(firth_operation *op);
-firth_status firth_lower_sequence_length(firth_operation *op);
-firth_status firth_lower_sequence_at(firth_operation *op);
-firth_status firth_lower_concat_from_sequence(firth_operation *op);
-
 #endif

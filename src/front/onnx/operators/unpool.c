@@ -1,15 +1,11 @@
 /* MaxUnpool: puts the peaks that MaxPool found back among zeros. */
-#include "front/onnx/operators/unpool.h"
 
 #include "front/onnx/nodes/window.h"
-#include "front/onnx/writer/reduction.h"
 
-/* Takes a row-major position apart. */
-static void unflatten(firth_code *c, firth_node *flat, const firth_extents *shape,
-                      firth_node **place) {
-    for (int axis = shape->rank - 1; axis > 0; axis--)
-        place[axis] = firth_take_digit(c, &flat, shape->of[axis]);
-    place[0] = flat;
+static firth_extents place_of(firth_writer *w, const firth_tensor *indices, firth_node *const *at,
+                              const firth_extents *shape) {
+    firth_node *position = firth_convert(w->pool, FIRTH_I64, firth_at(w, indices, at));
+    return firth_subscripts_of(w->code, shape->rank, shape->of, position);
 }
 
 /* Could these be the indices from pooling a tensor of this shape: is each in its own window? */
@@ -18,17 +14,17 @@ static firth_node *are_peaks_of(firth_writer *w, const firth_tensor *indices,
     firth_code *c = w->code;
     firth_axes all = firth_axes_from(0, indices->rank);
     firth_reduction r = firth_begin_reduction(w, indices, all, FIRTH_INT64, false);
-    firth_node *strays = firth_begin_sum(w, &r), *place[FIRTH_MAX_RANK] = {0};
+    firth_node *strays = firth_begin_sum(w, &r);
     firth_node *zero = firth_index(c, 0), *one = firth_index(c, 1), *fits = firth_truth(c, true);
-    unflatten(c, firth_convert(w->pool, FIRTH_I64, firth_at(w, indices, r.at)), shape, place);
+    firth_extents place = place_of(w, indices, r.at, shape);
     for (int axis = 0; axis < shape->rank; axis++) {
         const firth_slide *s = axis < 2 ? NULL : &window->axes[axis - 2];
         firth_node *start =
             s ? firth_minus(c, firth_scale(c, r.at[axis], s->stride), s->before) : r.at[axis];
         firth_node *end = firth_plus(c, start, s ? s->kernel : one);
-        fits = firth_both(
-            c, fits,
-            firth_both(c, firth_at_most(c, start, place[axis]), firth_less(c, place[axis], end)));
+        fits = firth_both(c, fits,
+                          firth_both(c, firth_at_most(c, start, place.of[axis]),
+                                     firth_less(c, place.of[axis], end)));
     }
     firth_end_sum(w, &r, strays, firth_select(w->pool, fits, zero, one));
     return firth_equal(w, firth_at(w, firth_end_map(w, &r.map, strays), NULL), zero);
@@ -70,27 +66,26 @@ static firth_status read_unpooled_shapes(firth_operation *op, firth_extents *res
     return FIRTH_OK;
 }
 
-firth_status firth_lower_unpool(firth_operation *op) {
+static firth_status lower_unpool(firth_operation *op) {
     firth_writer *w = op->w;
     const firth_tensor *x = op->inputs[0], *indices = op->inputs[1];
     firth_extents shape = {0}, counted = {0};
     FIRTH_TRY(firth_check_operand_shape(op, 1, "the tensor of indices", x->rank, x->extents));
     FIRTH_TRY(read_unpooled_shapes(op, &shape, &counted));
     FIRTH_TRY(firth_check_extents(w, shape.rank, shape.of));
-    const firth_tensor *y = firth_new_tensor(w, x->dtype, shape.rank, shape.of);
-    firth_node *at[FIRTH_MAX_RANK] = {0}, *place[FIRTH_MAX_RANK] = {0};
-    firth_node *size = firth_index(w->code, 1);
-    for (int axis = 0; axis < x->rank; axis++)
-        size = firth_times(w->code, size, counted.of[axis]);
+
+    firth_node *at[FIRTH_MAX_RANK] = {0};
+    firth_node *size = firth_product_of(w, counted.rank, counted.of);
     FIRTH_TRY(firth_check_range(w, indices, size, NULL, "an index"));
-    firth_begin_loops(w, shape.rank, shape.of, at);
-    firth_set(w, firth_at(w, y, at), firth_real(w, x, 0));
-    firth_end_loops(w, shape.rank);
+    const firth_tensor *y = firth_new_zeros(w, x->dtype, shape.rank, shape.of);
     firth_begin_loops(w, x->rank, x->extents, at);
-    unflatten(w->code, firth_convert(w->pool, FIRTH_I64, firth_at(w, indices, at)), &counted,
-              place);
-    firth_set(w, firth_at(w, y, place), firth_at(w, x, at));
+    firth_set(w, firth_at(w, y, place_of(w, indices, at, &counted).of), firth_at(w, x, at));
     firth_end_loops(w, x->rank);
     op->outputs[0] = y;
     return FIRTH_OK;
 }
+
+const firth_operator firth_unpool_operators[] = {
+    {"MaxUnpool", lower_unpool, 9, FIRTH_FLOATS, "TIi", 1, 0},
+    {0},
+};

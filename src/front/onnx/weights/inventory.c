@@ -41,7 +41,7 @@ typedef struct walker {
 /* Constants */
 
 static firth_stored_tensor *store(walker *w, firth_onnx_constant constant,
-                                  const firth_weights *values) {
+                                  const firth_decoded *values) {
     firth_inventory *inventory = w->inventory;
     firth_stored_tensor *t = FIRTH_NEW(inventory->arena, firth_stored_tensor);
     int64_t bytes = values->count * firth_type_size(firth_stored_type(values->dtype));
@@ -65,7 +65,7 @@ static firth_stored_tensor *store(walker *w, firth_onnx_constant constant,
 /* An import that needs a tensor which cannot be read reports that itself, at its node. */
 static void say_constant(walker *w, firth_onnx_constant constant) {
     const firth_stored_tensor *t = firth_get(&w->inventory->by_message, firth_message_of(constant));
-    const firth_weights *values;
+    const firth_decoded *values;
     firth_error cause;
     if (!t && firth_decode(&w->decoder, constant, &values, &cause) == FIRTH_OK)
         t = store(w, constant, values);

@@ -9,65 +9,60 @@ typedef struct finder {
     firth_map is_setting; /* those among them that the code is better for knowing */
 } finder;
 
-static bool is_among(const firth_onnx_node *node, const char *op_types) {
-    size_t length = strlen(node->op_type);
-    for (const char *at = op_types; length && (at = strstr(at, node->op_type)); at++)
-        if (at > op_types && at[-1] == ' ' && at[length] == ' ') return !*node->domain;
-    return false;
-}
-
-static const FirthOnnx__Attribute *find_attribute(const firth_onnx_node *node, const char *name) {
-    FIRTH_EACH (attribute, node->attributes)
-        if (strcmp(attribute->name, name) == 0) return attribute->message;
-    return NULL;
+/* NULL too for a node of another type. */
+static const FirthOnnx__Attribute *attribute_of(const firth_onnx_node *node, const char *op_types,
+                                                const char *name) {
+    const firth_onnx_attribute *found = firth_find_attribute(node->attributes, name);
+    return found && firth_node_is(node, op_types) ? found->message : NULL;
 }
 
 static bool is_early(const finder *f, const firth_onnx_node *node) {
     FIRTH_EACH (name, node->reads)
-        if (!firth_get(&f->is_early, *name)) return is_among(node, " Shape Size ");
+        if (!firth_get(&f->is_early, *name)) return firth_node_is(node, " Shape Size ");
     return true;
 }
 
 /* Does it compute a setting, or turn reals into what may be a shape or a condition? */
 static bool makes_setting(const finder *f, const firth_onnx_node *node) {
-    if (!is_early(f, node) || is_among(node, " Shape Size ")) return false;
+    if (!is_early(f, node) || firth_node_is(node, " Shape Size ")) return false;
     FIRTH_EACH (name, node->outputs)
         if (firth_get(&f->is_setting, *name)) return true;
-    const FirthOnnx__Attribute *to = is_among(node, " Cast ") ? find_attribute(node, "to") : NULL;
+    const FirthOnnx__Attribute *to = attribute_of(node, " Cast ", "to");
     if (to)
         return to->integer == FIRTH_INT64 || to->integer == FIRTH_INT32 ||
                to->integer == FIRTH_BOOLEAN;
-    return is_among(node, " Equal Less LessOrEqual Greater GreaterOrEqual ");
+    return firth_node_is(node, " Equal Less LessOrEqual Greater GreaterOrEqual ");
 }
 
 static bool takes_setting(const finder *f, const firth_onnx_node *node, int input) {
     const firth_strings *formal = node->callee ? &node->callee->body.inputs : NULL;
     if (formal) return input < formal->count && firth_get(&f->is_setting, formal->items[input]);
-    if (input) return is_among(node, " Resize Upsample Range Dropout Pow Clip OneHot ");
-    return is_among(node, " Range ");
+    if (input) return firth_node_is(node, " Resize Upsample Range Dropout Pow Clip OneHot ");
+    return firth_node_is(node, " Range ");
 }
 
 static bool is_quantised(const firth_onnx_node *node) {
-    return is_among(node, " QuantizeLinear DequantizeLinear QLinearConv QLinearMatMul ConvInteger "
-                          "MatMulInteger ");
+    return firth_node_is(node,
+                         " QuantizeLinear DequantizeLinear QLinearConv QLinearMatMul ConvInteger "
+                         "MatMulInteger ");
 }
 
-const void *firth_message_of(firth_onnx_constant constant) {
-    return constant.dense ? (const void *)constant.dense : constant.sparse;
+static firth_map find_quantised(firth_arena *arena, const firth_onnx_graph *graph) {
+    firth_map values = {.arena = arena};
+    FIRTH_EACH (node, graph->nodes)
+        for (int i = 0; i < (*node)->inputs.count && is_quantised(*node); i++)
+            firth_put(&values, (*node)->inputs.items[i], *node);
+    return values;
 }
 
 /* Any other integer may be an index, an axis or a shape. */
-static void consider(finder *f, const firth_onnx_graph *graph, firth_onnx_constant constant) {
+static void consider(finder *f, const firth_map *quantised, firth_onnx_constant constant) {
     const FirthOnnx__Tensor *tensor = constant.dense ? constant.dense : constant.sparse->values;
     if (!tensor || firth_get(&f->is_setting, constant.name)) return;
     bool is_weight = tensor->dtype == FIRTH_FLOAT32 || tensor->dtype == FIRTH_FLOAT64 ||
                      tensor->dtype == FIRTH_FLOAT16 || tensor->dtype == FIRTH_BFLOAT16;
-    for (int i = 0; !is_weight && i < graph->nodes.count; i++) {
-        const firth_onnx_node *node = graph->nodes.items[i];
-        FIRTH_EACH (name, node->inputs)
-            is_weight |= *name == constant.name && is_quantised(node);
-    }
-    if (is_weight) firth_put(&f->learnable, firth_message_of(constant), tensor);
+    if (is_weight || firth_get(quantised, constant.name))
+        firth_put(&f->learnable, firth_message_of(constant), tensor);
 }
 
 static void visit(finder *f, const firth_onnx_graph *graph) {
@@ -79,6 +74,7 @@ static void visit(finder *f, const firth_onnx_graph *graph) {
         FIRTH_EACH (name, (*node)->outputs)
             if (is_early(f, *node)) firth_put(&f->is_early, *name, *node);
 
+    firth_map quantised = find_quantised(f->visited.arena, graph);
     for (int at = graph->nodes.count - 1; at >= 0; at--) {
         const firth_onnx_node *node = graph->nodes.items[at];
         if (node->callee) visit(f, &node->callee->body);
@@ -88,13 +84,13 @@ static void visit(finder *f, const firth_onnx_graph *graph) {
         for (int i = 0; i < node->inputs.count; i++)
             if (are_settings || takes_setting(f, node, i))
                 firth_put(&f->is_setting, node->inputs.items[i], node);
-        const FirthOnnx__Attribute *value =
-            is_among(node, " Constant ") ? find_attribute(node, "value") : NULL;
+        const FirthOnnx__Attribute *value = attribute_of(node, " Constant ", "value");
         if (value && value->tensor && value->tensor->n_extents && node->outputs.count)
-            consider(f, graph, (firth_onnx_constant){node->outputs.items[0], value->tensor, NULL});
+            consider(f, &quantised,
+                     (firth_onnx_constant){node->outputs.items[0], value->tensor, NULL});
     }
     FIRTH_EACH (constant, graph->initializers)
-        consider(f, graph, *constant);
+        consider(f, &quantised, *constant);
 }
 
 firth_map firth_find_learnable(firth_arena *arena, const firth_onnx_model *model) {

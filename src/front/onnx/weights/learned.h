@@ -10,8 +10,6 @@
  * are no scalars, unless they decide a shape, a condition or how an operator works. */
 firth_map firth_find_learnable(firth_arena *arena, const firth_onnx_model *model);
 
-const void *firth_message_of(firth_onnx_constant constant);
-
 /* Notes where the request's inventory has the next part of a table. NULL without an inventory. */
 firth_stored_tensor *firth_add_origin(const firth_importer *im, firth_variable *table,
                                       firth_onnx_constant constant);

@@ -2,12 +2,13 @@
 
 #include "arrays/array.h"
 #include "front/onnx/weights/learned.h"
+#include "front/onnx/writer/indices.h"
 
 #include <string.h>
 
 typedef struct firth_weight_part {
     const char *name; /* interned */
-    const firth_weights *values;
+    const firth_decoded *values;
     int64_t start;
     firth_onnx_constant constant;
 } firth_weight_part;
@@ -20,6 +21,8 @@ typedef struct finder {
     firth_decoder decoder;
     firth_onnx_weights *found;
     firth_error *error;
+    firth_dictionary initializers; /* by name */
+    firth_map holders;             /* for an initializer's name, that of the weight that has it */
 } finder;
 
 static bool is_floating(firth_dtype dtype) {
@@ -27,13 +30,7 @@ static bool is_floating(firth_dtype dtype) {
 }
 
 static bool takes_as_setting(const firth_onnx_node *node, int input) {
-    static const struct {
-        const char *op_type;
-        int first;
-    } settings[] = {{"Resize", 1}, {"Upsample", 1}, {"Range", 0}, {"Dropout", 1}};
-    for (int i = 0; i < FIRTH_COUNT(settings) && !*node->domain; i++)
-        if (strcmp(node->op_type, settings[i].op_type) == 0) return input >= settings[i].first;
-    return false;
+    return firth_node_is(node, input ? " Resize Upsample Range Dropout " : " Range ");
 }
 
 /* Scales, bounds and ratios decide shapes or must be constants, and nobody trains them. */
@@ -56,7 +53,7 @@ static firth_status decode(finder *f, firth_onnx_constant constant, firth_weight
                       cause.message + cause.reason_offset);
 }
 
-static void copy_part(char *to, firth_type type, const firth_weights *from) {
+static void copy_part(char *to, firth_type type, const firth_decoded *from) {
     if (firth_stored_type(from->dtype) == type) {
         if (from->count) memcpy(to, from->elements, (size_t)(from->count * firth_type_size(type)));
         return;
@@ -87,13 +84,15 @@ static int64_t join_parts(const finder *f, firth_onnx_weight *weight) {
 }
 
 static firth_status add_weight(finder *f, firth_onnx_weight weight) {
-    FIRTH_EACH (other, *f->found)
-        FIRTH_EACH (part, weight.parts)
-            if (firth_holds_initializer(other, part->name))
-                return firth_fail(f->error, firth_in_file(f->model->path), FIRTH_BAD_INPUT,
-                                  "%s and %s both hold the initializer \"%s\"; name only one",
-                                  other->port.name, weight.port.name,
-                                  firth_printable(f->arena, part->name));
+    FIRTH_EACH (part, weight.parts) {
+        const char *other = firth_get(&f->holders, part->name);
+        if (other)
+            return firth_fail(f->error, firth_in_file(f->model->path), FIRTH_BAD_INPUT,
+                              "%s and %s both hold the initializer \"%s\"; name only one", other,
+                              weight.port.name, firth_printable(f->arena, part->name));
+    }
+    FIRTH_EACH (part, weight.parts)
+        firth_put(&f->holders, part->name, weight.port.name);
     FIRTH_PUSH(f->arena, *f->found, weight);
     return FIRTH_OK;
 }
@@ -132,20 +131,14 @@ static firth_status add_all(finder *f, const char *name) {
     return add_weight(f, weight);
 }
 
-static const firth_onnx_constant *find_initializer(const finder *f, const char *name) {
-    FIRTH_EACH (constant, f->model->graph.initializers)
-        if (strcmp(constant->name, name) == 0) return constant;
-    return NULL;
-}
-
 static firth_status add_named(finder *f, const char *name, const char *owner, bool is_own) {
-    const firth_onnx_constant *constant = is_own ? find_initializer(f, name) : NULL;
+    const firth_onnx_constant *constant = is_own ? firth_look_up(&f->initializers, name) : NULL;
     if (constant) return add_one(f, name, *constant);
     if (is_own && firth_has_string(f->model->graph.inputs, name)) return FIRTH_OK;
     if (is_own && strcmp(name, "weights") == 0) return add_all(f, name);
     size_t length = strlen(owner);
     if (strncmp(name, owner, length) != 0 || name[length] != '.') return FIRTH_OK;
-    constant = find_initializer(f, name + length + 1);
+    constant = firth_look_up(&f->initializers, name + length + 1);
     if (constant) return add_one(f, name, *constant);
     return strcmp(name + length + 1, "weights") == 0 ? add_all(f, name) : FIRTH_OK;
 }
@@ -153,7 +146,14 @@ static firth_status add_named(finder *f, const char *name, const char *owner, bo
 firth_status firth_onnx_find_weights(firth_arena *arena, const firth_onnx_model *model,
                                      firth_strings names, const char *owner, bool is_entry,
                                      firth_onnx_weights *weights, firth_error *error) {
-    finder f = {arena, model, firth_new_decoder(arena, model), weights, error};
+    finder f = {arena,           model, firth_new_decoder(arena, model),
+                weights,         error, {.arena = arena},
+                {.arena = arena}};
+    /* Backwards, since the first of a name is the one that is imported. */
+    for (int i = model->graph.initializers.count - 1; i >= 0; i--) {
+        const firth_onnx_constant *constant = &model->graph.initializers.items[i];
+        firth_enter_word(&f.initializers, constant->name, constant);
+    }
     *weights = (firth_onnx_weights){0};
     FIRTH_EACH (name, names)
         FIRTH_TRY(add_named(&f, *name, owner, is_entry));
@@ -196,13 +196,12 @@ static firth_tensor *declare_table(firth_writer *w, const firth_tensor_port *por
 
 static const firth_tensor *view_of(firth_writer *w, const firth_tensor *flat,
                                    const firth_weight_part *part) {
-    firth_node *extents[FIRTH_MAX_RANK] = {0}, *position = firth_index(w->code, 0);
+    firth_node *extents[FIRTH_MAX_RANK] = {0};
     for (int axis = 0; axis < part->values->rank; axis++)
         extents[axis] = firth_index(w->code, part->values->extents[axis]);
     w->name = part->name;
     firth_map_writer y = firth_begin_map(w, part->values->dtype, part->values->rank, extents);
-    for (int axis = 0; axis < part->values->rank; axis++)
-        position = firth_plus(w->code, firth_times(w->code, position, extents[axis]), y.at[axis]);
+    firth_node *position = firth_flat_position(w->code, part->values->rank, extents, y.at);
     firth_node *value = FIRTH_AT(w, flat, firth_offset(w->code, position, part->start));
     return firth_end_map(w, &y, firth_convert(w->pool, y.tensor->array->type, value));
 }

@@ -10,11 +10,6 @@ firth_node *firth_nearest_inside(firth_writer *w, firth_node *index, firth_node 
     return firth_greatest(c, firth_least(c, index, firth_offset(c, extent, -1)), firth_index(c, 0));
 }
 
-firth_node *firth_wrap_index(firth_writer *w, firth_node *index, firth_node *divisor) {
-    firth_code *c = w->code;
-    return firth_minus(c, index, firth_times(c, firth_divide_down(c, index, divisor), divisor));
-}
-
 firth_node *firth_whole_index(firth_writer *w, firth_node *value) {
     firth_node *least = firth_like(w, value, (double)-FIRTH_FAR_INDEX);
     firth_node *most = firth_like(w, value, (double)FIRTH_FAR_INDEX);
@@ -25,27 +20,6 @@ firth_node *firth_whole_index(firth_writer *w, firth_node *value) {
 
 void firth_increment(firth_writer *w, firth_node *counter) {
     firth_set(w, counter, firth_offset(w->code, counter, 1));
-}
-
-firth_status firth_optional_scalar(firth_operation *op, int index, firth_node **value) {
-    firth_nodes values;
-    FIRTH_TRY(firth_operand_values(op, index, &values));
-    if (values.count > 1)
-        return firth_reject(op, "input %d must have one element, but has %d", index, values.count);
-    if (values.count) *value = values.items[0];
-    return FIRTH_OK;
-}
-
-firth_status firth_required_scalar(firth_operation *op, int index, firth_node **value) {
-    *value = NULL;
-    FIRTH_TRY(firth_optional_scalar(op, index, value));
-    return *value ? FIRTH_OK : firth_reject(op, "input %d must have one element", index);
-}
-
-const firth_tensor *firth_new_zeros(firth_writer *w, firth_dtype dtype, int rank,
-                                    firth_node *const *extents) {
-    firth_map_writer zeros = firth_begin_map(w, dtype, rank, extents);
-    return firth_copy_tensor(w, firth_end_map(w, &zeros, firth_real(w, zeros.tensor, 0)));
 }
 
 firth_node **firth_put_nodes(firth_node **to, firth_node *const *from, int count) {
@@ -72,4 +46,21 @@ firth_extents firth_removing(int count, firth_node *const *nodes, int axis) {
     firth_extents result = {.rank = count - 1};
     firth_put_nodes(firth_put_nodes(result.of, nodes, axis), nodes + axis + 1, count - axis - 1);
     return result;
+}
+
+firth_node *firth_flat_position(firth_code *c, int rank, firth_node *const *extents,
+                                firth_node *const *at) {
+    firth_node *position = firth_index(c, 0);
+    for (int axis = 0; axis < rank; axis++)
+        position = firth_plus(c, firth_times(c, position, extents[axis]), at[axis]);
+    return position;
+}
+
+firth_extents firth_subscripts_of(firth_code *c, int rank, firth_node *const *extents,
+                                  firth_node *position) {
+    firth_extents at = {.rank = rank};
+    for (int axis = rank - 1; axis > 0; axis--)
+        at.of[axis] = firth_take_digit(c, &position, extents[axis]);
+    at.of[0] = position;
+    return at;
 }

@@ -7,23 +7,6 @@ static bool has_axis(firth_axes axes, int axis) {
     return axes >> axis & 1;
 }
 
-firth_status firth_resolve_axis_set(firth_operation *op, firth_integers list, int rank,
-                                    firth_axes *axes) {
-    *axes = 0;
-    FIRTH_EACH (each, list) {
-        int axis = 0;
-        FIRTH_TRY(firth_resolve_axis(op, *each, rank, &axis));
-        *axes |= 1U << axis;
-    }
-    return FIRTH_OK;
-}
-
-const firth_tensor *firth_as_dtype(firth_writer *w, const firth_tensor *t, firth_dtype dtype) {
-    if (t->dtype == dtype) return t;
-    firth_map_writer y = firth_begin_map(w, dtype, t->rank, t->extents);
-    return firth_end_map(w, &y, firth_cast(w, dtype, firth_at(w, t, y.at)));
-}
-
 firth_reduction firth_begin_reduction(firth_writer *w, const firth_tensor *over, firth_axes axes,
                                       firth_dtype dtype, bool keeps_rank) {
     firth_extents shape = {0};
@@ -149,43 +132,4 @@ const firth_tensor *firth_log_softmax(firth_writer *w, const firth_tensor *t, fi
     y = firth_begin_map(w, dtype, t->rank, t->extents);
     firth_node *shifted = below_peak(w, t, peaks, axes, y.at);
     return firth_end_map(w, &y, firth_sub(w, shifted, firth_at_reduced(w, logs, axes, y.at)));
-}
-
-firth_status firth_check_range(firth_writer *w, const firth_tensor *t, firth_node *end,
-                               firth_node *exempt, const char *what) {
-    firth_code *c = w->code;
-    firth_reduction r =
-        firth_begin_reduction(w, t, firth_axes_from(0, t->rank), FIRTH_INT64, false);
-    firth_node *strays = firth_begin_sum(w, &r), *zero = firth_index(c, 0);
-    firth_node *value = firth_convert(w->pool, FIRTH_I64, firth_at(w, t, r.at));
-    firth_node *fits =
-        firth_both(c, firth_binary(w->pool, FIRTH_LE, zero, value), firth_below(w, value, end));
-    if (exempt) fits = firth_either(c, fits, firth_equal(w, value, exempt));
-    firth_end_sum(w, &r, strays, firth_select(w->pool, fits, zero, firth_index(c, 1)));
-    firth_node *count = firth_at(w, firth_end_map(w, &r.map, strays), NULL);
-    return firth_check(w, firth_equal(w, count, zero), "%s is out of range", what);
-}
-
-firth_status firth_check_operand_shape(firth_operation *op, int index, const char *what, int rank,
-                                       firth_node *const *extents) {
-    const firth_tensor *t = firth_operand(op, index);
-    if (!t) return FIRTH_OK;
-    firth_writer *w = op->w;
-    const char *text = firth_format(w->arena, "%s has shape %s, but should have %s", what,
-                                    firth_show_extents(w, t->rank, t->extents),
-                                    firth_show_extents(w, rank, extents));
-    if (t->rank != rank) return firth_reject(op, "%s", text);
-    for (int axis = 0; axis < rank; axis++)
-        FIRTH_TRY(firth_check(w, firth_equal(w, t->extents[axis], extents[axis]), "%s", text));
-    return FIRTH_OK;
-}
-
-firth_status firth_divide_evenly(firth_writer *w, firth_node *extent, firth_node *parts,
-                                 const char *what, firth_node **each) {
-    firth_code *c = w->code;
-    const char *text = firth_format(w->arena, "%s, %s, do not divide into %s equal parts", what,
-                                    firth_show_size(w, extent), firth_show_size(w, parts));
-    FIRTH_TRY(firth_check(w, firth_less(c, firth_index(c, 0), parts), "%s", text));
-    *each = firth_simplified(w, firth_divide_down(c, extent, parts));
-    return firth_check(w, firth_equal(w, extent, firth_times(c, *each, parts)), "%s", text);
 }

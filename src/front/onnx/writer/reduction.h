@@ -7,25 +7,13 @@
 #ifndef FIRTH_FRONT_ONNX_WRITER_REDUCTION_H
 #define FIRTH_FRONT_ONNX_WRITER_REDUCTION_H
 
-#include "front/onnx/nodes/elementwise.h"
+#include "front/onnx/writer/formulas.h"
 
 typedef unsigned firth_axes; /* a bit for each */
 
 static inline firth_axes firth_axes_from(int first, int rank) {
     return (1U << rank) - (1U << first);
 }
-
-/* The axes that a list names, each in [-rank, rank). */
-firth_status firth_resolve_axis_set(firth_operation *op, firth_integers list, int rank,
-                                    firth_axes *axes);
-
-/* The dtype of results on the way, which are not rounded to 16 bits. */
-static inline firth_dtype firth_inner_dtype(const firth_tensor *t) {
-    return firth_dtype_of(firth_working_type(t->dtype));
-}
-
-/* `t` itself if it has that dtype, and otherwise a map that casts it. */
-const firth_tensor *firth_as_dtype(firth_writer *w, const firth_tensor *t, firth_dtype dtype);
 
 typedef struct firth_reduction {
     firth_map_writer map;
@@ -68,17 +56,5 @@ const firth_tensor *firth_log_softmax(firth_writer *w, const firth_tensor *t, fi
 
 /* As firth_softmax, but a row that is all -infinity gives zeros, and not NaN. */
 const firth_tensor *firth_masked_softmax(firth_writer *w, const firth_tensor *t, firth_axes axes);
-
-/* Checks that each integer of `t` is in [0, end), or equals `exempt` if that is not NULL. */
-firth_status firth_check_range(firth_writer *w, const firth_tensor *t, firth_node *end,
-                               firth_node *exempt, const char *what);
-
-/* Checks the rank and the extents of an input, if it is given. */
-firth_status firth_check_operand_shape(firth_operation *op, int index, const char *what, int rank,
-                                       firth_node *const *extents);
-
-/* Divides an extent into equal parts, after checking that this can be done. */
-firth_status firth_divide_evenly(firth_writer *w, firth_node *extent, firth_node *parts,
-                                 const char *what, firth_node **each);
 
 #endif

@@ -165,6 +165,18 @@ const firth_tensor *firth_copy_tensor(firth_writer *w, const firth_tensor *t) {
     return y.tensor;
 }
 
+const firth_tensor *firth_new_zeros(firth_writer *w, firth_dtype dtype, int rank,
+                                    firth_node *const *extents) {
+    firth_map_writer zeros = firth_begin_map(w, dtype, rank, extents);
+    return firth_copy_tensor(w, firth_end_map(w, &zeros, firth_real(w, zeros.tensor, 0)));
+}
+
+const firth_tensor *firth_as_dtype(firth_writer *w, const firth_tensor *t, firth_dtype dtype) {
+    if (t->dtype == dtype) return t;
+    firth_map_writer y = firth_begin_map(w, dtype, t->rank, t->extents);
+    return firth_end_map(w, &y, firth_cast(w, dtype, firth_at(w, t, y.at)));
+}
+
 const firth_tensor *firth_transpose(firth_writer *w, const firth_tensor *t, const int *order) {
     firth_node *extents[FIRTH_MAX_RANK] = {0}, *subscripts[FIRTH_MAX_RANK] = {0};
     for (int axis = 0; axis < t->rank; axis++)

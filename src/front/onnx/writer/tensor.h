@@ -42,7 +42,8 @@ typedef struct firth_writer {
     const char *name;            /* for the arrays that are made next */
     struct firth_opened *opened; /* the innermost loop or branch, or NULL */
     struct firth_facts *facts;
-    firth_map loops; /* what op_control has found out about each body */
+    firth_map loops;   /* what operators/control has found out about each body */
+    firth_nodes trips; /* of the Loop and Scan nodes around the open block */
     firth_error *error;
     bool is_differentiated; /* of formulas with equal values, it wants the one with right slopes */
 } firth_writer;
@@ -129,11 +130,23 @@ const firth_tensor *firth_list_tensor(firth_writer *w, firth_dtype dtype, int ra
 const firth_tensor *firth_new_tensor(firth_writer *w, firth_dtype dtype, int rank,
                                      firth_node *const *extents);
 
+/* The same, full of zeros. It may be updated in place. */
+const firth_tensor *firth_new_zeros(firth_writer *w, firth_dtype dtype, int rank,
+                                    firth_node *const *extents);
+
 /* Maps that copy. A lowering may go on to update the result of firth_copy_tensor in place. */
 const firth_tensor *firth_copy_tensor(firth_writer *w, const firth_tensor *t);
 const firth_tensor *firth_reshape(firth_writer *w, const firth_tensor *t, int rank,
                                   firth_node *const *extents);
 const firth_tensor *firth_transpose(firth_writer *w, const firth_tensor *t, const int *order);
+
+/* `t` itself if it has that dtype, and otherwise a map that casts it. */
+const firth_tensor *firth_as_dtype(firth_writer *w, const firth_tensor *t, firth_dtype dtype);
+
+/* The dtype of results on the way, which are not rounded to 16 bits. */
+static inline firth_dtype firth_inner_dtype(const firth_tensor *t) {
+    return firth_dtype_of(firth_working_type(t->dtype));
+}
 
 /* `elements` have the stored type, and live as long as the program. */
 const firth_tensor *firth_table_tensor(firth_writer *w, firth_dtype dtype, int rank,
@@ -154,6 +167,14 @@ firth_status firth_check_extents(firth_writer *w, int rank, firth_node *const *e
 
 /* That each element of `indices` is in [-extent, extent). */
 firth_status firth_check_indices(firth_writer *w, const firth_tensor *indices, firth_node *extent);
+
+/* Checks that each integer of `t` is in [0, end), or equals `exempt` if that is not NULL. */
+firth_status firth_check_range(firth_writer *w, const firth_tensor *t, firth_node *end,
+                               firth_node *exempt, const char *what);
+
+/* Divides an extent into equal parts, after checking that this can be done. */
+firth_status firth_divide_evenly(firth_writer *w, firth_node *extent, firth_node *parts,
+                                 const char *what, firth_node **each);
 
 /* An index that counts from the end if it is negative, as an i64. */
 firth_node *firth_from_end(firth_writer *w, firth_node *index, firth_node *extent);

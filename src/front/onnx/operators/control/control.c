@@ -235,6 +235,5 @@ static firth_status lower_loop(firth_operation *op) {
 const firth_operator firth_control_operators[] = {
     {"If", lower_if, 1, FIRTH_BOOLS, "T", -1, 0},
     {"Loop", lower_loop, 1, FIRTH_INDICES, "iba*", -1, 0},
-    {"Scan", firth_lower_scan, 8, FIRTH_ANY_TYPE, "aa*", -1, 0},
     {0},
 };

@@ -3,7 +3,7 @@
 #ifndef FIRTH_FRONT_ONNX_OPERATORS_CONTROL_CONTROL_H
 #define FIRTH_FRONT_ONNX_OPERATORS_CONTROL_CONTROL_H
 
-#include "front/onnx/writer/indices.h"
+#include "front/onnx/nodes/operator.h"
 #include "front/onnx/writer/placeholder.h"
 
 /* Makes steps go to `block`, and returns where they went before. */
@@ -94,8 +94,6 @@ typedef struct firth_iteration {
 
 /* The results are the last carried tensors, and then the stacks. */
 firth_status firth_iterate(const firth_iteration *loop, const firth_tensor **results);
-
-firth_status firth_lower_scan(firth_operation *op);
 
 static inline const firth_tensor **firth_new_tensor_list(firth_writer *w, int count) {
     return FIRTH_NEW_ARRAY(w->arena, const firth_tensor *, count);

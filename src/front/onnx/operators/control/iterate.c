@@ -149,7 +149,10 @@ static firth_status lower_trip(attempt *a) {
     firth_node *goes_on = firth_truth(w->code, true);
     firth_node *index = a->goes_on ? firth_let_count(w, a->trip.index) : a->trip.index;
     read_carried(a, a->carried);
-    FIRTH_TRY(a->loop->lower_trip(a->loop, index, a->carried, a->results, &goes_on));
+    FIRTH_PUSH(w->arena, w->trips, index);
+    firth_status status = a->loop->lower_trip(a->loop, index, a->carried, a->results, &goes_on);
+    w->trips.count--;
+    FIRTH_TRY(status);
     for (int i = 0; i < a->loop->carried_count + a->loop->stacked_count; i++)
         FIRTH_TRY(firth_check_real(w, a->results[i]));
     for (int i = 0; i < a->loop->carried_count; i++)

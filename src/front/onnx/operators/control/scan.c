@@ -167,7 +167,7 @@ static firth_status lower_batched_scan(firth_operation *op, const scan *s) {
     return firth_iterate(&loop, op->outputs);
 }
 
-firth_status firth_lower_scan(firth_operation *op) {
+static firth_status lower_scan(firth_operation *op) {
     scan s;
     FIRTH_TRY(read_scan(op, &s));
     if (op->opset < 9) return lower_batched_scan(op, &s);
@@ -180,3 +180,8 @@ firth_status firth_lower_scan(firth_operation *op) {
         stackings[i] = (firth_stacking){axes[i], directions[i]};
     return run_scan(op, &s, stackings, op->outputs);
 }
+
+const firth_operator firth_scan_operators[] = {
+    {"Scan", lower_scan, 8, FIRTH_ANY_TYPE, "aa*", -1, 0},
+    {0},
+};

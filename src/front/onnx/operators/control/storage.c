@@ -37,14 +37,6 @@ bool firth_is_same_tensor(const firth_tensor *a, const firth_tensor *b) {
     return true;
 }
 
-/* Row-major. */
-static firth_node *position_in(firth_code *c, firth_extents shape, firth_node *const *at) {
-    firth_node *position = firth_index(c, 0);
-    for (int axis = 0; axis < shape.rank; axis++)
-        position = firth_plus(c, firth_times(c, position, shape.of[axis]), at[axis]);
-    return position;
-}
-
 /* With new scalars for the axes that vary. */
 static firth_extents hold_extents(firth_writer *w, int rank, firth_node *const *extents,
                                   unsigned varying) {
@@ -88,7 +80,8 @@ static void copy_to_flat(firth_writer *w, const firth_tensor *flat, firth_node *
     firth_extents shape = hold_extents(w, value->rank, value->extents, 0);
     firth_node *at[FIRTH_MAX_RANK];
     firth_begin_loops(w, value->rank, value->extents, at);
-    firth_node *position = firth_plus(w->code, start, position_in(w->code, shape, at));
+    firth_node *position =
+        firth_plus(w->code, start, firth_flat_position(w->code, shape.rank, shape.of, at));
     firth_set(w, FIRTH_AT(w, flat, position), firth_at(w, value, at));
     firth_end_loops(w, value->rank);
 }
@@ -119,7 +112,9 @@ const firth_tensor *firth_read_holder(firth_writer *w, const firth_holder *h) {
     if (!h->varying) return h->storage;
     firth_extents shape = hold_extents(w, h->shape.rank, h->shape.of, h->varying);
     firth_map_writer map = firth_begin_map(w, h->storage->dtype, shape.rank, shape.of);
-    return firth_end_map(w, &map, FIRTH_AT(w, h->storage, position_in(w->code, shape, map.at)));
+    return firth_end_map(
+        w, &map,
+        FIRTH_AT(w, h->storage, firth_flat_position(w->code, shape.rank, shape.of, map.at)));
 }
 
 /* Stacks. */
@@ -199,6 +194,7 @@ const firth_tensor *firth_read_stack(firth_writer *w, const firth_stack *s, firt
     firth_map_writer map = firth_begin_map(w, h->storage->dtype, whole.rank, whole.of);
     firth_node *start = firth_times(c, place_of(c, s, map.at[s->axis], trips),
                                     firth_product_of(w, shape.rank, shape.of));
-    firth_node *position = position_in(c, shape, firth_removing(whole.rank, map.at, s->axis).of);
+    firth_node *position = firth_flat_position(c, shape.rank, shape.of,
+                                               firth_removing(whole.rank, map.at, s->axis).of);
     return firth_end_map(w, &map, FIRTH_AT(w, h->storage, firth_plus(c, start, position)));
 }

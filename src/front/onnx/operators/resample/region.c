@@ -169,7 +169,7 @@ static firth_status read_alignment(firth_operation *op, alignment *a) {
     return read_images(op, op->inputs[2], &a->images);
 }
 
-firth_status firth_lower_roi_align(firth_operation *op) {
+static firth_status lower_roi_align(firth_operation *op) {
     firth_writer *w = op->w;
     firth_code *c = w->code;
     int64_t pooled[] = {firth_integer_attribute(op, "output_height", 1),
@@ -217,7 +217,7 @@ static bounds bin_bounds(firth_operation *op, const firth_map_writer *y, int axi
     return (bounds){edges[0], edges[1]};
 }
 
-firth_status firth_lower_max_roi_pool(firth_operation *op) {
+static firth_status lower_max_roi_pool(firth_operation *op) {
     firth_writer *w = op->w;
     firth_code *c = w->code;
     const firth_tensor *x = op->inputs[0], *images;
@@ -241,3 +241,9 @@ firth_status firth_lower_max_roi_pool(firth_operation *op) {
         firth_end_map(w, &y, firth_select(w->pool, has_elements, most, firth_real(w, x, 0)));
     return FIRTH_OK;
 }
+
+const firth_operator firth_region_operators[] = {
+    {"MaxRoiPool", lower_max_roi_pool, 1, FIRTH_FLOATS, "TT", 1, 0},
+    {"RoiAlign", lower_roi_align, 10, FIRTH_FLOATS, "TTI", 1, 0},
+    {0},
+};

@@ -2,7 +2,7 @@
 #ifndef FIRTH_FRONT_ONNX_OPERATORS_RESAMPLE_RESAMPLE_H
 #define FIRTH_FRONT_ONNX_OPERATORS_RESAMPLE_RESAMPLE_H
 
-#include "front/onnx/writer/indices.h"
+#include "front/onnx/nodes/operator.h"
 
 typedef enum firth_filter { FIRTH_NEAREST, FIRTH_LINEAR, FIRTH_CUBIC } firth_filter;
 
@@ -19,10 +19,5 @@ firth_node *firth_filter_weight(firth_writer *w, firth_filter filter, double sha
 typedef firth_node *firth_term_maker(void *data, firth_node *index);
 firth_node *firth_sum_terms(firth_writer *w, firth_type type, firth_node *count,
                             firth_term_maker *term, void *data);
-
-firth_status firth_lower_resize(firth_operation *op);
-firth_status firth_lower_upsample(firth_operation *op);
-firth_status firth_lower_roi_align(firth_operation *op);
-firth_status firth_lower_max_roi_pool(firth_operation *op);
 
 #endif

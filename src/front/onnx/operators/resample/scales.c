@@ -177,7 +177,7 @@ static firth_status check_corners(firth_operation *op, const resizing *r, chosen
     return FIRTH_OK;
 }
 
-firth_status firth_lower_upsample(firth_operation *op) {
+static firth_status lower_upsample(firth_operation *op) {
     resizing r;
     chosen_axes chosen;
     firth_nodes scales;
@@ -190,8 +190,8 @@ firth_status firth_lower_upsample(firth_operation *op) {
     return firth_resize(op, &r);
 }
 
-firth_status firth_lower_resize(firth_operation *op) {
-    if (op->opset < 11) return firth_lower_upsample(op);
+static firth_status lower_resize(firth_operation *op) {
+    if (op->opset < 11) return lower_upsample(op);
     resizing r;
     chosen_axes chosen;
     firth_nodes scales, sizes;
@@ -206,3 +206,9 @@ firth_status firth_lower_resize(firth_operation *op) {
     if (scales.count) FIRTH_TRY(check_corners(op, &r, chosen));
     return firth_resize(op, &r);
 }
+
+const firth_operator firth_resize_operators[] = {
+    {"Resize", lower_resize, 10, FIRTH_ANY_TYPE, "Tffi", 1, 0},
+    {"Upsample", lower_upsample, 7, FIRTH_ANY_TYPE, "Tf", 1, 0},
+    {0},
+};

@@ -1,5 +1,6 @@
 #include "cli/commands.h"
 
+#include "arrays/csv.h"
 #include "cli/call/device.h"
 #include "cli/options/compile_commands.h"
 #include "cli/report/progress.h"
@@ -84,11 +85,26 @@ static firth_status carry_out_on_network(const firth_subcommand *c, firth_reques
     return FIRTH_OK;
 }
 
+/* An output is FILE or NAME=FILE. A table of results would lose the input's other columns. */
+static firth_status protect_tables(const firth_request *request, firth_error *error) {
+    FIRTH_EACH (output, request->outputs) {
+        const char *equals = strchr(*output, '=');
+        const char *path = equals && !firth_file_exists(*output) ? equals + 1 : *output;
+        FIRTH_EACH (binding, request->inputs.bindings)
+            if (firth_is_csv_name(path) &&
+                firth_is_read_for(request->job.arena, path, binding->text))
+                return firth_fail(error, firth_in_file(path), FIRTH_BAD_INPUT,
+                                  "the results would overwrite an input; choose another name");
+    }
+    return FIRTH_OK;
+}
+
 firth_status firth_carry_out(const firth_subcommand *command, firth_request *request,
                              firth_error *error) {
     if (command->verb == FIRTH_TRAIN)
         return command->perform(request, error); /* the library reads its sources */
     firth_c_job *job = &request->job;
+    FIRTH_TRY(protect_tables(request, error));
     FIRTH_TRY(firth_follow_compile_commands(request, error));
     job->progress = firth_begin_progress(job->arena);
     FIRTH_EACH (path, request->sources)

@@ -1,5 +1,6 @@
 #include "driver/job.h"
 
+#include "base/words.h"
 #include "driver/formula.h"
 #include "driver/identifier.h"
 #include "front/c/syntax.h"
@@ -22,9 +23,18 @@ static firth_status add_model(firth_c_job *job, const char *path, firth_error *e
     return FIRTH_OK;
 }
 
+static const char *why_no_source(const char *extension) {
+    if (firth_matches(extension, ".npy .npz .safetensors .csv .tsv"))
+        return "an array is given as NAME=FILE";
+    if (firth_matches(extension, ".[fF] .[fF][0-9][0-9] .for"))
+        return "Firth does not read Fortran, but Fortran can call what build --fortran writes";
+    if (firth_matches(extension, ".pt .pth .h5 .keras .pb .tflite"))
+        return "export the model to ONNX first, as a file that ends in .onnx";
+    return "a source must end in .c, .onnx or .mlir";
+}
+
 firth_status firth_add_source(firth_c_job *job, const char *path, firth_error *error) {
-    const char *extension = firth_extension(path),
-               *reason = "a source must end in .c, .onnx or .mlir";
+    const char *extension = firth_extension(path), *reason = why_no_source(extension);
     if (strcmp(extension, ".onnx") == 0) return add_model(job, path, error);
     if (strcmp(extension, ".c") == 0) {
         FIRTH_PUSH(job->arena, job->options.sources.paths, path);
@@ -37,7 +47,6 @@ firth_status firth_add_source(firth_c_job *job, const char *path, firth_error *e
             return FIRTH_OK;
         }
     }
-    if (strcmp(extension, ".npy") == 0) reason = "an array is given as NAME=FILE";
     return firth_fail(error, firth_in_file(path), FIRTH_UNSUPPORTED, "%s", reason);
 }
 

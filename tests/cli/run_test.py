@@ -81,6 +81,30 @@ class ResultsTest(RunTest):
         self.assert_same(self.interpret(SCALE, "--inputs", "in/", "a=3")["y"], 3 * floats(4))
         self.assert_fails(["run", "k.c", "--inputs", "absent"], "absent: error: ")
 
+    def test_a_list_of_numbers_is_an_array(self):
+        copy = "void copy(int n, const {0} x[n], {0} y[n]) {{ while (n--) y[n] = x[n]; }}".format
+        for name, x in ("double", [0.1, -3e300, 2]), ("long", [2**63 - 1, -1]):
+            results = self.interpret(copy(name), "x=" + ",".join(map(repr, x)))
+            self.assert_same(results["y"], x)
+        self.assert_refused(copy("int"), "x=1,2.5", {}, "x is int32, which cannot hold 2.5")
+        self.assert_refused(copy("int"), "x=1,,2", {}, "1,,2: error: cannot open")
+
+    def test_the_one_result_goes_to_a_file(self):
+        source = """\
+            float copy(int n, const float x[n][3], float y[n][3]) {
+                for (int i = 0; i < n; i++) for (int j = 0; j < 3; j++) y[i][j] = x[i][j];
+                return 0.1f;
+            }"""
+        x = np.random.default_rng(0).normal(size=(2000, 3)).astype(np.float32)
+        self.assert_refused(source, "--target interp -o y.csv", {"x": x}, "are y, return", "--only")
+        run = "run", "k.c", "x=x.npy", "--target", "interp", "--only"
+        for result, file in ("y", "y.csv"), ("y", "y.npy"), ("return", "return.csv"):
+            self.firth(*run, result, "-o", file)
+        self.assert_same(np.loadtxt(self.folder / "y.csv", np.float32, delimiter=","), x)
+        self.assert_same(np.load(self.folder / "y.npy"), x)
+        self.assertEqual((self.folder / "return.csv").read_text(), "0.1\n")
+        self.assert_fails(["run", "k.c", "x=y.csv:1..3", "-o", "./y.csv"], "overwrite an input")
+
     def test_a_number_fills_an_array(self):
         self.assert_same(self.interpret(ADD, "y=1.5", x=floats(4))["y"], floats(4) + 1.5)
 

@@ -105,6 +105,9 @@ class UsageTest(ProgramTest):
             self.assert_fails([*words, "broken.c"], "broken.c:2:9: error: ")
         self.assert_fails(["run", "absent.c"], "absent.c: error: ")
         self.assert_fails(["run", "scale.c", "x.npy"], "NAME=FILE")
+        self.assert_fails(["run", "scale.c", "t.csv"], "NAME=FILE")
+        self.assert_fails(["run", "solver.F90"], "does not read Fortran")
+        self.assert_fails(["run", "net.pt"], "export the model to ONNX")
         self.assert_fails(["explain", "scale.c", "--entry", "f"], "no function 'f'", "scale")
 
 

@@ -61,7 +61,7 @@ static firth_status send_to(const call *c, int result, const char *path, firth_e
 static bool names_stream(const char *path) {
     if (firth_is_folder(path)) return false;
     return strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0 || firth_is_raw_name(path) ||
-           strcmp(firth_extension(path), ".npy") == 0 || firth_is_special_file(path);
+           firth_is_for_one_result(path) || firth_is_special_file(path);
 }
 
 static firth_status take_output(call *c, const char *text, firth_error *error) {

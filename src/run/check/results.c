@@ -1,5 +1,6 @@
 #include "run/check/results.h"
 
+#include "arrays/csv.h"
 #include "arrays/npy.h"
 #include "base/draft.h"
 #include "run/inputs/bind.h"
@@ -64,12 +65,40 @@ firth_status firth_select_module_results(const firth_values *values, const firth
                               error);
 }
 
+bool firth_is_for_one_result(const char *path) {
+    return !firth_is_folder(path) &&
+           (firth_is_csv_name(path) || strcmp(firth_extension(path), ".npy") == 0);
+}
+
+static firth_status save_only_result(firth_arena *arena, const firth_results *results,
+                                     const char *path, firth_error *error) {
+    firth_strings names = {0};
+    FIRTH_EACH (result, *results)
+        FIRTH_PUSH(arena, names, result->name);
+    if (names.count != 1)
+        return firth_fail(
+            error, firth_in_file(path), FIRTH_BAD_INPUT,
+            "it takes one result, and there are %s; choose with --only NAME, or give a folder",
+            names.count ? firth_join(arena, names) : "none");
+    firth_draft draft;
+    if (firth_is_csv_name(path)) {
+        FILE *stream;
+        FIRTH_TRY(firth_open_draft(arena, path, &draft, &stream, error));
+        if (!firth_print_csv(arena, stream, results->items->array))
+            return firth_fail_errno(error, path, "write");
+    } else {
+        FIRTH_TRY(firth_draft_npy(arena, path, results->items->array, &draft, error));
+    }
+    return firth_publish(&draft, error);
+}
+
 firth_status firth_save_results(firth_arena *arena, const firth_results *results,
-                                const char *folder, firth_error *error) {
-    FIRTH_TRY(firth_make_folder(arena, folder, error));
+                                const char *output, firth_error *error) {
+    if (firth_is_for_one_result(output)) return save_only_result(arena, results, output, error);
+    FIRTH_TRY(firth_make_folder(arena, output, error));
     firth_draft *drafts = FIRTH_NEW_ARRAY(arena, firth_draft, results->count);
     for (int i = 0; i < results->count; i++) {
-        const char *path = firth_npy_path(arena, folder, results->items[i].name);
+        const char *path = firth_npy_path(arena, output, results->items[i].name);
         FIRTH_TRY(firth_draft_npy(arena, path, results->items[i].array, &drafts[i], error));
     }
     return firth_publish_all(arena, results->count, drafts, error);

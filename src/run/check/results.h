@@ -27,9 +27,12 @@ firth_status firth_select_module_results(const firth_values *values, const firth
                                          int first, firth_strings only, firth_results *results,
                                          firth_error *error);
 
-/* Writes FOLDER/NAME.npy for each. None appears before all are ready. */
+/* Does it name a .npy or .csv file, and no folder? */
+bool firth_is_for_one_result(const char *path);
+
+/* Writes that file, or else OUTPUT/NAME.npy for each. None appears before all are ready. */
 firth_status firth_save_results(firth_arena *arena, const firth_results *results,
-                                const char *folder, firth_error *error);
+                                const char *output, firth_error *error);
 
 /* Expects of each result its namesake in the folder or bundle. At least one must have one. */
 firth_status firth_load_expected(const firth_values *values, firth_results *results,

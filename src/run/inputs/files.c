@@ -2,6 +2,10 @@
 
 #include "arrays/npy.h"
 
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
 static firth_status read_member(const firth_bundle *bundle, const firth_member *member,
                                 firth_found_array *found, firth_error *error) {
     found->source = firth_member_path(bundle, member->name);
@@ -18,8 +22,32 @@ static firth_status read_rows(firth_arena *arena, const char *spec, const char *
     return firth_read_source(arena, found->rows, &found->array, error);
 }
 
+/* They make a table of one row, so they take their input's type and axes as a table does. */
+static bool read_numbers(firth_arena *arena, const char *text, firth_found_array *found) {
+    if (!strchr(text, ',') || firth_names_file(arena, text)) return false;
+    firth_strings words = firth_split(arena, text);
+    firth_array row =
+        firth_make_array(arena, FIRTH_LONG_DOUBLE, &(firth_shape){2, {1, words.count}});
+    for (int i = 0; i < words.count; i++) {
+        char *end;
+        long double number = strtold(words.items[i], &end); /* holds every 64-bit integer */
+        if (end == words.items[i] || *end) return false;
+        firth_set_real(&row, i, number == truncl(number) ? number : strtod(words.items[i], NULL));
+    }
+    firth_source *table = FIRTH_NEW(arena, firth_source);
+    *table = (firth_source){.is_type_free = true, .rows = 1, .path = text};
+    *found = (firth_found_array){row, text, table};
+    return true;
+}
+
+bool firth_names_array(firth_arena *arena, const char *text) {
+    firth_found_array ignored;
+    return firth_names_file(arena, text) || read_numbers(arena, text, &ignored);
+}
+
 firth_status firth_read_named(firth_arena *arena, const char *text, const char *name,
                               firth_found_array *found, firth_error *error) {
+    if (read_numbers(arena, text, found)) return FIRTH_OK;
     const char *chosen, *path = firth_path_in_spec(arena, text, &chosen);
     *found = (firth_found_array){.source = path};
     if (!firth_is_bundle(path))

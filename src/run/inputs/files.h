@@ -12,13 +12,14 @@ typedef struct firth_found_array {
     const firth_source *rows; /* that it was made of, or NULL */
 } firth_found_array;
 
-/* `text` is FILE.npy, BUNDLE:MEMBER, BUNDLE for its member `name` or else its only one, or the spec
- * of any other source. */
+/* `text` is FILE.npy, BUNDLE:MEMBER, BUNDLE for its member `name` or else its only one, the spec
+ * of any other source, or numbers between commas. */
 firth_status firth_read_named(firth_arena *arena, const char *text, const char *name,
                               firth_found_array *found, firth_error *error);
 
-/* Could the text be meant for firth_read_named? */
+/* Is the text meant for firth_read_named? The first leaves out lists of numbers. */
 bool firth_names_file(firth_arena *arena, const char *text);
+bool firth_names_array(firth_arena *arena, const char *text);
 
 /* A folder of NAME.npy, or a bundle. */
 typedef struct firth_collection {

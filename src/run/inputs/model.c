@@ -111,7 +111,7 @@ static firth_status bind_one(const binder *b, const firth_binding *binding) {
     firth_value *value = index < count ? input_value(b, index) : axis_value(b, binding->name);
     if (!value) return fail_name(b, binding->name);
     if (value->origin != FIRTH_UNBOUND) return REFUSE(b, "%s is given twice", binding->name);
-    if (index == count || !firth_names_file(b->arena, binding->text)) {
+    if (index == count || !firth_names_array(b->arena, binding->text)) {
         if (!value->port->type)
             return REFUSE(b, "the type of %s cannot be told; give %s=FILE", binding->name,
                           binding->name);

@@ -1,5 +1,6 @@
 #include "run/pipes/outlet.h"
 
+#include "arrays/csv.h"
 #include "arrays/npy.h"
 #include "base/draft.h"
 #include "run/network/tokens.h"
@@ -20,6 +21,7 @@ firth_status firth_open_outlet(firth_arena *arena, firth_outlet *out, const char
     }
     out->path = path;
     FIRTH_TRY(firth_open_draft(arena, path, &out->draft, &out->stream, error));
+    if (firth_is_csv_name(path)) out->csv_arena = arena;
     if (strcmp(firth_extension(path), ".npy") != 0) return FIRTH_OK;
     out->header_size = header_for(arena, out, INT64_MAX).length;
     if (fseek(out->stream, (long)out->header_size, SEEK_SET) == 0) return FIRTH_OK;
@@ -34,9 +36,11 @@ firth_status firth_put_tokens(firth_outlet *out, void *tokens, int64_t count, fi
     out->count += count;
     if (out->is_summarised) firth_summarise(&out->summary, &piece);
     if (!out->path) return FIRTH_OK;
-    if (fwrite(tokens, firth_array_size(&piece), 1, out->stream) == 1 && fflush(out->stream) == 0)
-        return FIRTH_OK;
-    return firth_fail_errno(error, out->path, "write");
+    bool is_written = out->csv_arena
+                          ? firth_print_csv(out->csv_arena, out->stream, &piece)
+                          : fwrite(tokens, firth_array_size(&piece), 1, out->stream) == 1 &&
+                                fflush(out->stream) == 0;
+    return is_written ? FIRTH_OK : firth_fail_errno(error, out->path, "write");
 }
 
 firth_status firth_publish_outlets(firth_arena *arena, const firth_outlet *outlets, int count,

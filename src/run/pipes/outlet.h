@@ -1,5 +1,5 @@
-/* Where the tokens of one of a network's results go as they come: to a .npy file, to a file or a
- * pipe of raw tokens, or into a summary. A file appears only when it is published. */
+/* Where the tokens of one of a network's results go as they come: to a .npy or .csv file, to a file
+ * or a pipe of raw tokens, or into a summary. A file appears only when it is published. */
 #ifndef FIRTH_RUN_PIPES_OUTLET_H
 #define FIRTH_RUN_PIPES_OUTLET_H
 
@@ -14,12 +14,13 @@ typedef struct firth_outlet {
     bool is_summarised;
     FILE *stream;
     firth_draft draft;
-    size_t header_size; /* 0 if the tokens are raw */
+    size_t header_size;     /* 0 unless it is a .npy file */
+    firth_arena *csv_arena; /* NULL unless it is a .csv file */
     int64_t count;
     firth_summary summary;
 } firth_outlet;
 
-/* "-" is standard output. The tokens are raw unless the name ends in .npy. */
+/* "-" is standard output. The tokens are raw unless the name ends in .npy or .csv. */
 firth_status firth_open_outlet(firth_arena *arena, firth_outlet *outlet, const char *path,
                                firth_error *error);
 

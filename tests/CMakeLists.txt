@@ -19,7 +19,7 @@ endif()
 set(only_plain
     "api/(gpu|hosts|races|frame_races)" "compat/(built|install|symbols)" "docs/.*" dfg/thread_sanitizer
     "embed/(cmake|hosts|neon)" "gpu/.*" "mishaps/.*" onnx/streams_sanitizer
-    "prelude_(avx.*|neon)" "train/(examples|ranks|rules)")
+    "prelude_(avx.*|neon)" "train/(ranks|rules)")
 set(sanitized_too gpu/runtime)
 
 # With the label `sanitized`: those that most exercise readers, memory and threads. `./dev test`
@@ -31,7 +31,7 @@ set(usually_sanitized
 set(too_slow_to_sanitize counted_loops_test)
 
 # They start first, so that no processor is idle at the end.
-set(longest fuzz fuzz_gradients diff/operators_sampled diff/rewrite)
+set(longest docs/commands fuzz fuzz_gradients diff/operators_sampled diff/rewrite)
 set(on_two_processors fuzz fuzz_gradients "onnx/nodes_.*")
 
 foreach(names only_plain usually_sanitized longest on_two_processors)

@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.20)
 project(fortran_host LANGUAGES C Fortran)
 
-include(../../cmake/Firth.cmake)
+find_package(Firth REQUIRED PATHS ${PROJECT_SOURCE_DIR}/../../cmake) # installed, or in this clone
 find_package(OpenMP REQUIRED COMPONENTS Fortran)
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 

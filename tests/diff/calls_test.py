@@ -1,10 +1,9 @@
 """What C calls under a derivative: the user's own rules, stopped gradients and models."""
 
-import sys
 import unittest
 
 import numpy as np
-from support import DENSE, INTERP, ROOT, B, W, dense_vjp, reals, singles
+from support import DENSE, INTERP, B, W, dense_vjp, reals, singles
 
 from driver import DriverTest
 
@@ -158,34 +157,6 @@ class Models(DriverTest):
         self.assert_close(got["d_net.weights"], np.append(expected["d_W"], expected["d_b"]))
         self.assert_close(got["return"], np.sum(np.tanh(x @ W + B) + 2 * (x @ W + B)))
         self.assert_close(self.results(*words, "--vjp", "net.b")["d_net.b"], expected["d_b"])
-
-    def test_the_example(self):
-        example = ROOT / "examples/hybrid"
-        self.finish(self.start(sys.executable, example / "make_model.py", "closure.onnx"))
-        sources = str(example / "burgers.c"), "closure.onnx"
-        self.firth("build", *sources, "--vjp", "closure.weights", "-o", "burgers_vjp.c")
-        self.assertRegex((self.folder / "burgers_vjp.h").read_text(), r"48 +b1\[16\]")
-        flags = "-O1", "-I.", "burgers_vjp.c", "-lm", "-o", "main"
-        self.finish(self.start("cc", example / "main.c", *flags))
-        loss, *gradient = map(float, self.finish(self.start("./main")).stdout.split())
-
-        sys.path.insert(0, str(example))
-        from make_model import weights
-
-        def simulate(flat):
-            w1, b1, w2, b2 = np.split(flat, [48, 64, 80])
-            u = target = np.sin(2 * np.pi * np.arange(64) / 64)
-            for _ in range(50):
-                left, right = np.roll(u, 1), np.roll(u, -1)
-                forcing = np.tanh(np.stack([left, u, right], 1) @ w1.reshape(3, 16) + b1) @ w2 + b2
-                u = u + 0.1 * (0.2 * (left - 2 * u + right) - u * (right - left) / 2 + forcing)
-            return np.mean((u - 0.5 * target) ** 2)
-
-        flat = np.concatenate([w.ravel() for w in weights().values()]).astype(np.float64)
-        slopes = [(simulate(flat + d) - simulate(flat - d)) / 2e-6 for d in 1e-6 * np.eye(81)]
-        # Fifty steps in float.
-        np.testing.assert_allclose(loss, simulate(flat), 1e-4)
-        np.testing.assert_allclose(gradient, slopes, atol=1e-4 * np.abs(slopes).max())
 
 
 if __name__ == "__main__":

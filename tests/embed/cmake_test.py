@@ -1,4 +1,4 @@
-"""cmake/Firth.cmake, and the example that uses it."""
+"""cmake/Firth.cmake. tests/docs builds the Fortran example with it."""
 
 import os
 import sys
@@ -6,9 +6,7 @@ import unittest
 
 import numpy as np
 import onnx
-from support import FIRTH, ROOT, HostTest, assert_close, mlp, mlp_gradient, needs, run_onnxruntime
-
-EXAMPLE = ROOT / "examples/fortran_host"
+from support import FIRTH, ROOT, HostTest, assert_close, mlp, run_onnxruntime
 
 PROJECT = f"""\
 cmake_minimum_required(VERSION 3.20)
@@ -35,23 +33,6 @@ class CMake(HostTest):
     def configure(self, source, folder):
         programs = f"-DFIRTH_EXECUTABLE={FIRTH}", f"-DPython3_EXECUTABLE={sys.executable}"
         self.call("cmake", "-S", source, "-B", folder, "-G", "Ninja", *programs)
-
-    @needs("gfortran")
-    def test_the_fortran_host(self):
-        self.configure(EXAMPLE, "example")
-        self.assertNotIn(b"Warning", self.call("cmake", "--build", "example").stdout)
-        self.call(sys.executable, EXAMPLE / "make_onnx.py", "retrained.onnx", "--seed", "1")
-        self.build("retrained.onnx", "--weights", "retrained.weights")
-        state = np.sin(np.float32(0.01) * np.float32(np.arange(1, 240_001) % 997)).reshape(-1, 4)
-        for path, *words in (["example/heating.onnx"], ["retrained.onnx", "retrained.weights"]):
-            proto = onnx.load(self.folder / path)
-            [rates] = run_onnxruntime(proto, state=state)
-            output = self.call("example/fortran_host", *words, OMP_NUM_THREADS="8").stdout
-            rate, slopes = (np.float64(line.split(b":")[1].split()) for line in output.splitlines())
-            assert_close(rate, rates.mean(dtype=np.float64))
-            assert_close(slopes, mlp_gradient(proto, state, rates).mean(axis=0))
-        errors = self.call("example/fortran_host", "retrained.onnx", status=1).stderr
-        self.assertIn("is no file of weights", errors)
 
     def assert_prints(self, number, proto):
         self.call("cmake", "--build", "out")

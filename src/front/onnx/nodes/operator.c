@@ -8,8 +8,10 @@
 
 enum { FIRST_OPSET = 7, LAST_OPSET = 29 };
 
-#define LIST_FAMILY(name) firth_##name##_operators,
-static const firth_operator *const families[] = {FIRTH_FAMILIES(LIST_FAMILY)};
+static const firth_operator *const families[] = {
+#define FIRTH_FAMILY(name) firth_##name##_operators,
+#include "front/onnx/operators/families.inc"
+};
 
 static const char *why_not_supported(const char *name) {
     static const struct {

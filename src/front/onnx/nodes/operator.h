@@ -45,16 +45,9 @@ typedef struct firth_operator {
 } firth_operator;
 
 /* Each file of operators/ ends with its table, and each table with a row that has no name. */
-#define FIRTH_FAMILIES(X)                                                                          \
-    X(activation)                                                                                  \
-    X(arithmetic)                                                                                  \
-    X(attention) X(cache_update) X(cast) X(concat) X(constant) X(control) X(convolution)           \
-        X(convolution_deformable) X(convolution_transposed) X(determinant) X(einsum) X(fourier)    \
-            X(grid) X(index) X(loss) X(ngram) X(normalise) X(order) X(pad) X(pool) X(product)      \
-                X(quantise) X(recurrent) X(reduce) X(region) X(resize) X(rotary) X(running)        \
-                    X(scan) X(sequence) X(shape) X(slice) X(spectral) X(suppression) X(unpool)
-#define FIRTH_DECLARE_FAMILY(name) extern const firth_operator firth_##name##_operators[];
-FIRTH_FAMILIES(FIRTH_DECLARE_FAMILY)
+#define FIRTH_FAMILY(name) extern const firth_operator firth_##name##_operators[];
+#include "front/onnx/operators/families.inc"
+#undef FIRTH_FAMILY
 
 typedef FIRTH_LIST(int64_t) firth_integers;
 typedef FIRTH_LIST(double) firth_reals;

@@ -373,7 +373,7 @@ class Files(ScheduleTest):
             (start + "choices: {tile: big}\n", "s.yaml:4:", "whole number"),
             (start + "choices: {colour: on}\n", "s.yaml:4:", "no effect"),
             (start + "choices: &a {b: *a}\n", "s.yaml:4:", "aliases"),
-            (start + "choices: " + "[" * 1000, "s.yaml:4:", "too deeply"),
+            (start + "choices: " + "[" * 1000, "s.yaml:4:", "more than 256 levels"),
         ):
             with self.subTest(text):
                 self.write("s.yaml", text)

@@ -1,0 +1,5 @@
+#include "mutator.h"
+
+firth_bytes mutate(mutator *m, firth_bytes input) {
+    return changed_text(m, input);
+}

@@ -2,9 +2,11 @@
 #include "arrays/bundle.h"
 #include "arrays/npy.h"
 
-#include <errno.h>
 #include <string.h>
+#include <unistd.h>
 #include <zip.h>
+
+enum { MOST_INFLATION = 1032 }; /* that deflate can reach */
 
 typedef struct archive {
     zip_t *zip;
@@ -47,6 +49,12 @@ static firth_status unpack(const firth_npy_source *source, size_t limit, firth_t
     return FIRTH_OK;
 }
 
+/* Memory is taken for the size that is claimed, before any of it is unpacked. */
+static bool is_credible(const archive *file, zip_uint64_t size) {
+    zip_stat_t whole;
+    return zip_source_stat(file->bytes, &whole) == 0 && size / MOST_INFLATION <= whole.size;
+}
+
 static firth_status read_member(const firth_bundle *bundle, const firth_member *member,
                                 firth_array *array, firth_error *error) {
     const char *path = firth_member_path(bundle, member->name);
@@ -58,7 +66,9 @@ static firth_status read_member(const firth_bundle *bundle, const firth_member *
     firth_arena *while_open = firth_child_arena(bundle->arena);
     firth_defer(while_open, close_member, file);
     firth_npy_source source = {bundle->arena, path, unpack, &(open_member){file, about.size}};
-    firth_status status = firth_parse_npy(&source, array, error);
+    firth_status status = is_credible(bundle->file, about.size)
+                              ? firth_parse_npy(&source, array, error)
+                              : cannot_unpack(error, path, "it claims more than the file can hold");
     firth_release(while_open);
     return status;
 }
@@ -106,8 +116,11 @@ static firth_status list_member(firth_bundle *bundle, int64_t index, firth_error
 }
 
 static firth_status explain_failure(const char *path, int code, firth_error *error) {
-    if (code == ZIP_ER_NOENT) errno = ENOENT;
-    if (code == ZIP_ER_NOENT || code == ZIP_ER_OPEN) return firth_fail_errno(error, path, "open");
+    /* libzip also says "no such file" of an archive that lacks one of its own records. */
+    if (code == ZIP_ER_OPEN || (code == ZIP_ER_NOENT && access(path, F_OK) != 0))
+        return firth_fail_errno(error, path, "open");
+    if (code == ZIP_ER_MEMORY)
+        return firth_fail(error, FIRTH_NOWHERE, FIRTH_NO_MEMORY, "out of memory");
     if (code == ZIP_ER_OPNOTSUPP) return cannot_unpack(error, path, "this is not a regular file");
     return firth_fail(error, firth_in_file(path), FIRTH_BAD_INPUT,
                       "this is not a .npz file, or it is cut off");

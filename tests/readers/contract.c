@@ -41,7 +41,8 @@ static const char *fault_of_refusal(firth_status status, const firth_error *erro
     if (strncmp(error->message, folder, strlen(folder)) != 0) return "it names no file";
     if (!*reason) return "it gives no reason";
     for (const char *letter = error->message; *letter; letter++)
-        if ((unsigned char)*letter < ' ' && strncmp(letter, "\n    ", 5) != 0) return "it holds a control character";
+        if ((unsigned char)*letter < ' ' && strncmp(letter, "\n    ", 5) != 0)
+            return "it holds a control character";
     return NULL;
 }
 
@@ -89,7 +90,7 @@ static ssize_t notice(void *cookie, const char *text, size_t length) {
 }
 
 static void remove_folder(void) {
-    firth_remove_folder(folder);
+    firth_remove_tree(folder);
 }
 
 static void prepare(void) {

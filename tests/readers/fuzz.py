@@ -61,7 +61,7 @@ def fuzz(build, target, seconds):
     findings.mkdir(exist_ok=True)
     words = [build / f"reader_{target}", corpus, *HERE.glob(f"kept/{target}")]
     words += [f"-max_len={longest}", f"-artifact_prefix={findings}/", "-print_final_stats=1"]
-    words += ["-timeout=0", "-reload=0", "-entropic_scale_per_exec_time=1"]
+    words += ["-timeout=0", "-reload=0", "-print_funcs=0", "-entropic_scale_per_exec_time=1"]
     used, runs, edges, found = 0, 0, 0, set()
     while used < seconds:
         taken, status = run_for(seconds - used, words, log)

@@ -76,7 +76,13 @@ def seeds_of_onnx():
             seeds += forms_of(onnx.load(case / "model.onnx"), inputs)
     record = recorder(seeds, lambda _, model, *__: model.SerializeToString())
     base = helpers_of("onnx", "support").ModelTest
-    rehearse("reader control shape", base, check=record, refuses=record, save=record)
+    rehearse(
+        "reader control shape neural index resample elementwise",
+        base,
+        check=record,
+        refuses=record,
+        save=record,
+    )
     return seeds
 
 
@@ -84,11 +90,17 @@ def seeds_of_dfg():
     seeds = []
     operations = helpers_of("dfg", "operations")
 
-    def split(_, operator, **__):
-        for number, (line, case) in enumerate(zip(operator.lines, operator.cases, strict=True)):
-            single = operations.Operator(operator.preamble, operator.types)
-            single.lines, single.cases = [re.sub(rf"_{number}\b", "_0", line)], [case]
-            seeds.append(single.text())
+    def split(_, operator, *ways, **__):
+        """A seed for each of its cases, and one for each few, since some need earlier ones."""
+        for count in (1, 4):
+            for first in range(0, len(operator.cases), count):
+                part = operations.Operator(operator.preamble, operator.types)
+                part.cases = operator.cases[first : first + count]
+                text = "\n".join(operator.lines[first : first + count])
+                for number in range(count):
+                    text = re.sub(rf"_{first + number}\b", f"_{number}", text)
+                part.lines = [text]
+                seeds.append(part.text())
 
     record = recorder(seeds, lambda _, network, *__: network)
     helpers = dict.fromkeys(("sources", "attempt", "outputs", "check", "refuses"), record)

@@ -317,7 +317,8 @@ TEST(input_past_the_limits_is_left_as_written) {
 }
 
 TEST(chains_that_would_overflow_libclang_are_errors) {
-    static const char *const links[] = {"+ n ", "~", "? n : n ", "; else if (n) n"};
+    static const char *const links[] = {"+ n ", "~",    "? n : n ", "; else if (n) n", "= n ",
+                                        ", n ", "< n ", "== n ",    "+ g(n, n) ",      "[a]"};
     for (int k = 0; k < FIRTH_COUNT(links); k++) {
         firth_text text = {.arena = b->arena};
         firth_print(&text, "void f(int n) {\nif (n) n = n%s", *links[k] == '~' ? " + " : " ");
@@ -328,6 +329,33 @@ TEST(chains_that_would_overflow_libclang_are_errors) {
         assert_int_equal(parse(b, "a.c", firth_string(&text)), FIRTH_UNSUPPORTED);
         assert_holds(b->error.message, "a.c:2:");
     }
+}
+
+static firth_status parse_repeated(bench *b, const char *start, const char *link, int count,
+                                   const char *end) {
+    firth_text text = {.arena = b->arena};
+    firth_print(&text, "%s", start);
+    for (int i = 0; i < count; i++)
+        firth_print(&text, link, i);
+    firth_print(&text, "%s", end);
+    b->sources.paths.count = 0;
+    return parse(b, "a.c", firth_string(&text));
+}
+
+TEST(so_is_nesting_without_brackets) {
+    static const char *const heads[] = {"(int)", "sizeof ", "if (n) ", "while (n) ", "l%d: "};
+    for (int k = 0; k < FIRTH_COUNT(heads); k++) {
+        succeed(b, parse_repeated(b, "void f(int n) { ", heads[k], k < 2 ? 990 : 2990, "n; }"));
+        assert_int_equal(parse_repeated(b, "void f(int n) { ", heads[k], 100000, "n; }"),
+                         FIRTH_UNSUPPORTED);
+    }
+}
+
+TEST(long_lists_are_no_chains) {
+    succeed(b, parse_repeated(b, "int t[] = {", "[%d] = -1, ", 30000, "};"));
+    succeed(b, parse_repeated(b, "#define ALL ", "%d, \\\n", 30000, "\nint t[] = {ALL};"));
+    succeed(b, parse_repeated(b, "void f(int n) { ", "if (n == %d) {} ", 4000, "}"));
+    succeed(b, parse_repeated(b, "int f(int n) { return ", "(n) + ", 1500, "1; }"));
 }
 
 TEST(the_header_stands_alone) {
@@ -388,6 +416,8 @@ int main(void) {
         cmocka_unit_test(regions_split_into_nests_then_bodies),
         cmocka_unit_test(input_past_the_limits_is_left_as_written),
         cmocka_unit_test(chains_that_would_overflow_libclang_are_errors),
+        cmocka_unit_test(so_is_nesting_without_brackets),
+        cmocka_unit_test(long_lists_are_no_chains),
         cmocka_unit_test(the_header_stands_alone),
         cmocka_unit_test(slots_are_what_is_used),
     };

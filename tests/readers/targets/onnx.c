@@ -47,6 +47,21 @@ static firth_status lower(firth_arena *arena, const firth_onnx_model *model, fir
     return interpret(arena, &program, error);
 }
 
+/* As training does, with all that could be learned. */
+static firth_status lower_for_training(firth_arena *arena, const firth_onnx_model *model,
+                                       firth_error *error) {
+    firth_onnx_trainables trainables = firth_onnx_list_trainable(arena, model);
+    firth_strings names = {0};
+    FIRTH_EACH (trainable, trainables)
+        FIRTH_PUSH(arena, names, trainable->name);
+    if (!names.count) return FIRTH_OK;
+    firth_onnx_request request = {.is_differentiated = true, .training.is_on = true};
+    FIRTH_TRY(firth_onnx_find_weights(arena, model, names, "x", true, &request.weights, error));
+    firth_program program;
+    firth_needs needs;
+    return firth_onnx_import(arena, model, &request, &program, &needs, error);
+}
+
 /* The part of the model that follows its first node. */
 static firth_status lower_part(firth_arena *arena, const firth_onnx_model *model,
                                firth_error *error) {
@@ -64,7 +79,7 @@ firth_status try_input(firth_arena *arena, firth_bytes input, firth_error *error
         saved_as(arena, "weights.bin", (firth_bytes){zeros, sizeof zeros});
         FIRTH_TRY(firth_onnx_read(arena, saved_as(arena, "x.onnx", input), NULL, &model, error));
     }
-    firth_onnx_list_trainable(arena, model);
+    is_accepted(lower_for_training(arena, model, error), error);
     if (model->graph.nodes.count == 2) is_accepted(lower_part(arena, model, error), error);
     return lower(arena, model, error);
 }

@@ -4,6 +4,12 @@
 
 #include <string.h>
 
+/* isl's parser loses a token at some errors of syntax. Its sets and maps are allocated otherwise,
+ * so the loss of one is still seen. */
+const char *__lsan_default_suppressions(void) { // NOLINT(bugprone-reserved-identifier)
+    return "leak:isl_malloc_or_die";
+}
+
 /* `firth tune` makes new files of the heading and the texts of some entries. */
 static void require_separable(firth_arena *arena, const firth_schedule_file *file) {
     FIRTH_EACH (entry, file->entries) {

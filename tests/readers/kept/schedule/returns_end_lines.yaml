@@ -1,0 +1,1 @@
+firth-schedule: 1---source: kernels.cfunction: scale---# gone---source: kernels.cfunction: decay

@@ -1,0 +1,8 @@
+firth-schedule: 1
+#  
+---
+source: kernels.c
+function: scale
+---
+source: kernels.c
+function: decay

@@ -19,9 +19,12 @@ foreach(part mutator words text header model)
   endif()
 endforeach()
 
+add_custom_target(readers)
+
 function(add_reader name mutator)
   add_executable(reader_${name} targets/${name}.c)
   target_link_libraries(reader_${name} PRIVATE reader_contract)
+  add_dependencies(readers reader_${name})
   if(FIRTH_FUZZ)
     target_link_options(reader_${name} PRIVATE -fsanitize=fuzzer)
     if(mutator)

@@ -74,7 +74,7 @@ class Limits(cli.ProgramTest):
         self.assert_fails(["show", switch(501)], "n.mlir:3:", "more than 500 cases")
 
     def test_many_channels_may_start_with_tokens(self):
-        self.firth("show", self.write("n.mlir", delays(1000)).name, "--after", "front")
+        self.firth("show", self.write("n.mlir", delays(1000)).name, "--as", "dot")
 
     def test_a_line_of_a_table(self):
         self.write("t.csv", b"x\n" + b"1\n" * 300 + b" " * (64 << 20) + b"1\n")

@@ -345,10 +345,19 @@ static firth_status parse_repeated(bench *b, const char *start, const char *link
 TEST(so_is_nesting_without_brackets) {
     static const char *const heads[] = {"(int)", "sizeof ", "if (n) ", "while (n) ", "l%d: "};
     for (int k = 0; k < FIRTH_COUNT(heads); k++) {
-        succeed(b, parse_repeated(b, "void f(int n) { ", heads[k], k < 2 ? 990 : 2990, "n; }"));
+        succeed(b, parse_repeated(b, "void f(int n) { ", heads[k], k < 2 ? 500 : 3000, "n; }"));
         assert_int_equal(parse_repeated(b, "void f(int n) { ", heads[k], 100000, "n; }"),
                          FIRTH_UNSUPPORTED);
     }
+}
+
+TEST(brackets_and_casts_count_together) {
+    firth_text end = {.arena = b->arena};
+    for (int i = 0; i < 250; i++)
+        firth_print(&end, "%s)%s", i ? "" : "n", i == 249 ? "; }" : "");
+    succeed(b, parse_repeated(b, "void f(int n) { ", "(int)(", 250, firth_string(&end)));
+    assert_int_equal(parse_repeated(b, "void f(int n) { -", "(int)(", 250, firth_string(&end)),
+                     FIRTH_UNSUPPORTED);
 }
 
 TEST(long_lists_are_no_chains) {
@@ -417,6 +426,7 @@ int main(void) {
         cmocka_unit_test(input_past_the_limits_is_left_as_written),
         cmocka_unit_test(chains_that_would_overflow_libclang_are_errors),
         cmocka_unit_test(so_is_nesting_without_brackets),
+        cmocka_unit_test(brackets_and_casts_count_together),
         cmocka_unit_test(long_lists_are_no_chains),
         cmocka_unit_test(the_header_stands_alone),
         cmocka_unit_test(slots_are_what_is_used),

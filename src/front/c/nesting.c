@@ -1,6 +1,6 @@
-/* libclang parses by recursion on a stack of its own, and long chains overflow it: about 3,000
- * prefix operators, 6,000 `else if` or 65,000 terms. It limits only brackets itself, so the others
- * are counted here first, in the text as written. */
+/* libclang parses by recursion on a stack of its own, and long chains overflow it: about 700
+ * parentheses or casts, 6,000 `else if` or 65,000 terms. It limits only brackets itself, so all are
+ * counted here first, in the text as written. */
 #include "front/c/syntax.h"
 
 #include "base/file.h"
@@ -8,13 +8,14 @@
 #include <ctype.h>
 #include <string.h>
 
-enum { MOST_OPERATORS = 25000, MOST_PREFIXES = 1000, MOST_LINKS = 3000, MOST_LEVELS = 1024 };
+enum { MOST_OPERATORS = 25000, MOST_PREFIXES = 500, MOST_LINKS = 3000, MOST_LEVELS = 1024 };
 
 /* The chains that are under way inside one pair of brackets, or in one directive. */
 typedef struct level {
     int operators; /* with the labels of cases */
     int commas;    /* they are no chain in an initialiser, so they are judged only at `;` or `)` */
-    int prefixes;  /* operators, casts and subscripts with no operand between them */
+    int prefixes;  /* operators, casts and opening brackets with no operand between them */
+    int enclosing; /* prefixes, of all the levels around */
     int links;     /* that hold all that follows: `=`, `?:`, a label, the head of a statement */
     int elses;
 } level;
@@ -76,12 +77,15 @@ static void count_operator(counter *n, const char *symbol) {
     at->operators += strchr("+-*/%&|^", *symbol) || (!is_second && strchr("<>", *symbol)) ||
                      (compares && !is_among(n->previous, "<>="));
     at->links += *symbol == ':' || (*symbol == '=' && !compares);
-    bool may_be_binary = is_among(n->previous, ")]") && strchr("+-*&", *symbol);
+    bool follows_operand =
+        is_among(n->previous, ")]") || (n->previous.length && is_in_word(*n->previous.start));
+    bool may_be_binary = follows_operand && strchr("+-*&", *symbol);
     at->prefixes = strchr("~!+-*&([", *symbol) && !may_be_binary ? at->prefixes + 1 : 0;
 }
 
 static void enter(counter *n) {
-    if (n->inner < n->levels + MOST_LEVELS - 1) *++n->inner = (level){0};
+    level inner = {.enclosing = n->inner->enclosing + n->inner->prefixes};
+    if (n->inner < n->levels + MOST_LEVELS - 1) *++n->inner = inner;
 }
 
 /* False if a chain of commas that is too long ends here. */
@@ -99,7 +103,7 @@ static bool count_symbol(counter *n, const char *symbol) {
 }
 
 static bool is_short(const level *at) {
-    return at->operators <= MOST_OPERATORS && at->prefixes <= MOST_PREFIXES &&
+    return at->operators <= MOST_OPERATORS && at->enclosing + at->prefixes <= MOST_PREFIXES &&
            at->links <= MOST_LINKS && at->elses <= MOST_LINKS;
 }
 

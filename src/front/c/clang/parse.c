@@ -61,8 +61,8 @@ static firth_status add_source(parse *p, const char *path) {
     const char *excess = firth_c_find_long_chain(bytes);
     if (excess)
         return firth_fail(p->error, locate(path, bytes, excess), FIRTH_UNSUPPORTED,
-                          "this chain of operators or of `else if` is too long; split it into "
-                          "several statements");
+                          "this chain of operators, brackets or `else if` is too long; split it "
+                          "into several statements");
     size_t mark = strncmp(bytes, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
     firth_c_print_line(text, (firth_location){path, 1, 1, NULL});
     firth_append(text, bytes + mark, source.length - mark);
@@ -91,7 +91,7 @@ static firth_status join_sources(parse *p) {
 
 static firth_strings list_arguments(firth_arena *arena, const firth_c_sources *sources) {
     static const char *const fixed[] = {
-        "-xc", "-Wno-everything", "-fbracket-depth=1000", "-fno-spell-checking",
+        "-xc", "-Wno-everything", "-fbracket-depth=500", "-fno-spell-checking",
         /* The headers of gcc give this attribute arguments, which clang rejects. */
         "-D__malloc__(...)=__malloc__", "-idirafter"};
     firth_strings arguments = {0};

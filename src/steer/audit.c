@@ -67,17 +67,22 @@ firth_status firth_end_marks(firth_steering *s, firth_status status, firth_error
 static firth_status refuse_unknown(const firth_steering *s, const firth_schedule_entry *entry,
                                    firth_error *error) {
     firth_title title = entry->title;
-    firth_strings kernels = {0};
-    FIRTH_EACH (steered, s->topics)
-        if ((*steered)->topic.title.kernel &&
-            covers(s, (firth_title){title.source, title.owner, NULL}, *steered))
-            FIRTH_PUSH(s->arena, kernels, (*steered)->topic.title.kernel);
+    firth_strings kernels = {0}, owners = {0};
+    FIRTH_EACH (steered, s->topics) {
+        firth_title own = (*steered)->topic.title;
+        if (own.kernel && covers(s, (firth_title){title.source, title.owner, NULL}, *steered))
+            FIRTH_PUSH(s->arena, kernels, own.kernel);
+        else if (own.owner && own.kernel && strcmp(own.kernel, title.kernel) == 0)
+            FIRTH_PUSH(s->arena, owners, own.owner);
+    }
+    const char *advice = kernels.count || !title.owner
+                             ? firth_suggest_names(s->arena, title.kernel, kernels)
+                             : firth_suggest_names(s->arena, title.owner, owners);
     return firth_fail(error, firth_line_of(s->file, entry->line), FIRTH_BAD_INPUT,
                       "`%s` has no kernel `%s`: its loop has changed or gone, or is inside one "
                       "that has a tree of its own%s",
                       firth_printable(s->arena, title.owner ? title.owner : title.source),
-                      firth_printable(s->arena, title.kernel),
-                      firth_suggest_names(s->arena, title.kernel, kernels));
+                      firth_printable(s->arena, title.kernel), advice);
 }
 
 /* `met` is the last topic that took the entry, or NULL. */

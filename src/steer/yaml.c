@@ -60,6 +60,9 @@ static firth_status advance(reader *r) {
     /* A bad byte has only an offset. */
     for (size_t at = 0; p->error == YAML_READER_ERROR && at < p->problem_offset; at++)
         mark.line += at < r->text.length && r->text.start[at] == '\n';
+    if (p->error == YAML_SCANNER_ERROR && *p->buffer.pointer == '\t')
+        return firth_fail(r->error, place_of(r, mark), FIRTH_BAD_INPUT,
+                          "this is not YAML, which is indented with spaces and never with tabs");
     return firth_fail(r->error, place_of(r, mark), FIRTH_BAD_INPUT, "this is not YAML: %s%s%s",
                       p->problem, p->context ? " " : "", p->context ? p->context : "");
 }

@@ -353,6 +353,7 @@ class Files(ScheduleTest):
         for source, phrase in (
             (LOOPS.replace("i < n; i++) x[i] +=", "i < n - 1; i++) x[i] +="), "does not fit"),
             (LOOPS.replace("void scan", "void sums"), "`scan` has no kernel"),
+            (LOOPS.replace("void scan", "void scan2"), "did you mean 'scan2'"),
         ):
             self.write("loops.c", source)
             self.assert_fails(["explain", "loops.c", "--schedule=s.yaml"], "s.yaml:", phrase)
@@ -366,6 +367,7 @@ class Files(ScheduleTest):
             ("firth-schedule: 2\n", "s.yaml:1:", "version '2'"),
             ("firth-schedule: 1\nsource: loops.c\n", "s.yaml:2:", "---"),
             (start + 'kernel: "x\n', "s.yaml:5:", "not YAML"),
+            (start + "choices:\n\ttile: 8\n", "s.yaml:5:", "never with tabs"),
             (start + "kernal: x\n", "s.yaml:4:", "did you mean 'kernel'"),
             (start + "source: loops.c\n", "s.yaml:4:", "twice"),
             (start + "---\nsource: loops.c\n", "s.yaml:5:", "line 3"),

@@ -48,7 +48,7 @@ def ports(rows: Iterable[tuple[str, int, list[int | str | None] | None, bool]]) 
     ]
 
 
-class Results(tuple[Array, ...]):
+class Named(tuple[Any, ...]):
     """A tuple that can also be indexed by name."""
 
     names: Sequence[str]
@@ -57,6 +57,13 @@ class Results(tuple[Array, ...]):
         if isinstance(key, str):
             return dict(zip(self.names, self, strict=True))[key]
         return super().__getitem__(key)
+
+    def keys(self) -> Sequence[str]:
+        return self.names
+
+
+class Results(Named):
+    """The results of a call in order, which can also be indexed by name."""
 
 
 def name_results(names: Sequence[str], arrays: Iterable[Array]) -> Results:

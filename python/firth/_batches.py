@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from . import _native
-from ._arrays import Array
+from ._arrays import Array, Named
 from ._columns import Layout, cause_of, nest
 from ._errors import Error, InputError
 
@@ -20,24 +20,15 @@ class Cursor(NamedTuple):
     position: int
 
 
-class Batch(tuple[Any, ...]):
+class Batch(Named):
     """The columns in order, which can also be indexed by name. The arrays are the caller's own."""
 
-    names: Sequence[str]
     rows: Array  # the rows' numbers
     masks: dict[str, Any]  # of ragged columns: true where there is data
     mask: Array | None  # of the rows, if batches are padded
     cursor: Cursor  # where the whole batch starts
     all_rows: int  # in the whole batch
     first_row: int  # where this rank's rows start in it
-
-    def __getitem__(self, key: Any) -> Any:
-        if isinstance(key, str):
-            return dict(zip(self.names, self, strict=True))[key]
-        return super().__getitem__(key)
-
-    def keys(self) -> Sequence[str]:
-        return self.names
 
 
 class Batches:

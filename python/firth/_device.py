@@ -15,6 +15,8 @@ Gpu = Literal["cuda", "opencl"]
 class DeviceArray:
     """A dense array on a GPU, which `to_device` or a call gives. DLPack shares it."""
 
+    shape: tuple[int, ...]
+
     def __init__(
         self, data: object, target: int, place: tuple[int, int], dtype: int, shape: tuple[int, ...]
     ) -> None:

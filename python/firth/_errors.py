@@ -1,4 +1,4 @@
-"""The exceptions, and the statuses of firth.h that they stand for."""
+"""The exceptions, and the statuses of firth/status.h that they stand for."""
 
 import inspect
 import warnings

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from . import _native
-from ._arrays import Array, pack_results, ports
+from ._arrays import Array, Port, pack_results, ports
 from ._errors import InputError, report
 from ._flow import Flow, Stream, name_arguments
 from ._options import Config, Names, Path, Source, Target, configure
@@ -12,6 +12,9 @@ from ._options import Config, Names, Path, Source, Target, configure
 
 class Function:
     """What `compile` gives. Any number of threads may call it at once."""
+
+    inputs: list[Port]
+    results: list[Port]
 
     def __init__(self, config: Config) -> None:
         self._module = _native.Module(config)

@@ -27,6 +27,10 @@ PyObject *firth_py_raise(firth_status status, const firth_error *error) {
     return raise_from(Py_BuildValue("iN", status, firth_py_message(error)));
 }
 
+PyObject *firth_py_none_or_raise(firth_status status, const firth_error *error) {
+    return status == FIRTH_OK ? Py_NewRef(Py_None) : firth_py_raise(status, error);
+}
+
 PyObject *firth_py_refuse(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);

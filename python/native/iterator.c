@@ -98,10 +98,6 @@ static PyObject *open_iterator(PyObject *Py_UNUSED(module), PyObject *arguments)
     return opened;
 }
 
-static PyObject *outcome(firth_status status, const firth_error *error) {
-    return status == FIRTH_OK ? Py_NewRef(Py_None) : firth_py_raise(status, error);
-}
-
 static PyObject *close_iterator(PyObject *Py_UNUSED(module), PyObject *capsule) {
     firth_iterator *iterator;
     if (!to_iterator(capsule, (void *)&iterator)) return NULL;
@@ -110,7 +106,7 @@ static PyObject *close_iterator(PyObject *Py_UNUSED(module), PyObject *capsule) 
     firth_status status = firth_close_iterator(iterator, &error);
     PyEval_RestoreThread(thread);
     if (status == FIRTH_OK) PyCapsule_SetName(capsule, "closed");
-    return outcome(status, &error);
+    return firth_py_none_or_raise(status, &error);
 }
 
 static PyObject *copy_or_none(const firth_data *data) {
@@ -133,7 +129,7 @@ static PyObject *take_batch(PyObject *Py_UNUSED(module), PyObject *arguments) {
     PyThreadState *thread = PyEval_SaveThread();
     firth_status status = (moves ? firth_next_batch : firth_peek_batch)(iterator, &batch, &error);
     PyEval_RestoreThread(thread);
-    if (!batch) return outcome(status, &error);
+    if (!batch) return firth_py_none_or_raise(status, &error);
     PyObject *columns = copy_all(batch->columns, batch->column_count);
     if (!columns) return NULL;
     firth_data rows = {FIRTH_INT64, 1, {batch->count}, .elements = (void *)batch->rows};
@@ -153,7 +149,7 @@ static PyObject *seek(PyObject *Py_UNUSED(module), PyObject *arguments) {
     PyThreadState *thread = PyEval_SaveThread();
     firth_status status = firth_seek_cursor(iterator, cursor, &error);
     PyEval_RestoreThread(thread);
-    return outcome(status, &error);
+    return firth_py_none_or_raise(status, &error);
 }
 
 static PyObject *tell(PyObject *Py_UNUSED(module), PyObject *capsule) {

@@ -38,6 +38,8 @@ PyObject *firth_py_message(const firth_error *error);
 PyObject *firth_py_raise(firth_status status, const firth_error *error);
 PyObject *firth_py_refuse(const char *format, ...); /* as for PyUnicode_FromFormat */
 
+PyObject *firth_py_none_or_raise(firth_status status, const firth_error *error);
+
 /* Calls a function of a module of the package. Takes the tuple of arguments, which may be NULL. */
 PyObject *firth_py_call(const char *module, const char *function, PyObject *arguments);
 

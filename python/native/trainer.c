@@ -12,10 +12,6 @@ static void close_trainer(PyObject *capsule) {
     firth_close_trainer(PyCapsule_GetPointer(capsule, capsule_name));
 }
 
-static PyObject *outcome(firth_status status, const firth_error *error) {
-    return status == FIRTH_OK ? Py_NewRef(Py_None) : firth_py_raise(status, error);
-}
-
 static PyObject *figures_or_error(firth_status status, firth_figures f, const firth_error *error) {
     return status == FIRTH_OK ? Py_BuildValue("dd", f.loss, f.accuracy)
                               : firth_py_raise(status, error);
@@ -165,7 +161,7 @@ static PyObject *fit(PyObject *Py_UNUSED(module), PyObject *arguments) {
     PyThreadState *thread = PyEval_SaveThread();
     firth_status status = firth_fit_frame(trainer, &fitting, &error);
     PyEval_RestoreThread(thread);
-    if (!l.stop) return outcome(status, &error);
+    if (!l.stop) return firth_py_none_or_raise(status, &error);
     PyErr_Restore(l.exception[0], l.exception[1], l.exception[2]);
     return NULL;
 }
@@ -225,7 +221,7 @@ static PyObject *use_file(PyObject *Py_UNUSED(module), PyObject *arguments) {
                           : use == SAVE_CHECKPOINT ? firth_save_checkpoint(trainer, path, &error)
                                                    : firth_resume_trainer(trainer, path, &error);
     PyEval_RestoreThread(thread);
-    return outcome(status, &error);
+    return firth_py_none_or_raise(status, &error);
 }
 
 bool firth_py_add_trainer_functions(PyObject *module) {

@@ -112,6 +112,13 @@ class FormatTest(StreamTest):
                 phrase, self.conclude(self.launch(MIXER, *words, *wrong.split()), b"", 1)[1]
             )
 
+    def test_text_is_not_taken_for_raw_tokens(self):
+        for feed in b"1 2 3 4\n", b"1.5\n", b"10,-2e3\r\n" * 1000:
+            process = self.launch(SIEVE, *INTERPRETED, "x=-")
+            self.assertIn("this is text", self.conclude(process, feed, status=1)[1])
+        process = self.launch(SIEVE, *INTERPRETED, "x=-", "-o", "-")
+        self.assertEqual(self.conclude(process, b"11111111")[0], b"11111111")
+
     def test_two_inputs_cannot_share_a_pipe(self):
         errors = self.conclude(self.launch(ADDER, "x=-", "y=/dev/stdin"), status=1)[1]
         self.assertIn("x and y cannot both be read", errors)

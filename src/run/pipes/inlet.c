@@ -218,6 +218,8 @@ firth_status firth_open_inlet(firth_arena *arena, const firth_label *label, cons
     in->is_pipe = !S_ISREG(about.st_mode) && !S_ISDIR(about.st_mode);
     in->may_be_raw = is_standard || firth_is_raw_name(path) ||
                      (in->is_pipe && strcmp(firth_extension(path), ".npy") != 0);
+    in->may_be_text =
+        in->may_be_raw && !firth_is_raw_name(path) && firth_type_size(label->form.type) > 1;
     if (!in->is_pipe) return inspect_file(arena, in, about.st_size, error);
     fcntl(in->file, F_SETPIPE_SZ, PIPE_SIZE); /* for larger pieces, if it is allowed */
     return FIRTH_OK;
@@ -242,12 +244,30 @@ static firth_status fill(firth_arena *arena, firth_inlet *in, int64_t wanted, fi
     return FIRTH_OK;
 }
 
+/* Numbers in text would pass for raw tokens, and give nonsense without a word. Real tokens start
+ * like this about once in a million times. */
+static bool starts_as_text(const firth_inlet *in) {
+    enum { FEWEST_BYTES = 4, ENOUGH_BYTES = 8 };
+    char start[65] = "";
+    size_t length = (size_t)least(in->end - in->start, sizeof start - 1);
+    if (length < FEWEST_BYTES) return false;
+    memcpy(start, in->buffer + in->start, length);
+    return strspn(start, "0123456789+-.eE, \t\r\n") == length && strpbrk(start, "0123456789") &&
+           strpbrk(start, ", \t\n") && (length >= ENOUGH_BYTES || start[length - 1] == '\n');
+}
+
 /* The whole tokens before a fault are given first. */
 firth_status firth_take_tokens(firth_arena *arena, firth_inlet *in, int64_t most,
                                firth_net_exchange *piece, firth_error *error) {
     int64_t size = firth_token_size(&in->label->form);
     if (in->file >= 0) FIRTH_TRY(fill(arena, in, most * size, error));
+    if (in->may_be_text && in->due == RAW && starts_as_text(in))
+        return REFUSE(error, in,
+                      "this is text, but a pipe holds raw tokens or .npy; give %s=1,2,3 or "
+                      "%s=FILE.csv",
+                      in->label->name, in->label->name);
     int64_t count = least(most, (in->end - in->start) / size);
+    in->may_be_text &= !count;
     firth_array array =
         firth_array_of_tokens(&in->label->form, count, count ? in->buffer + in->start : NULL);
     if (in->is_big_endian) firth_swap_bytes(&array);

@@ -16,6 +16,7 @@ typedef struct firth_inlet {
     const char *source;       /* for messages */
     int file;                 /* -1 for an array in memory */
     bool is_pipe, may_be_raw, is_big_endian;
+    bool may_be_text;  /* nothing has named its tokens raw, and none has been taken */
     bool is_exhausted; /* the file has no more, though the spool or the buffer may */
     bool has_ended;    /* the last token has been taken */
 

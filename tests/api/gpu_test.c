@@ -22,7 +22,7 @@ static firth_data sent(firth_data data) {
 
 /* Of a row of floats, which it frees. */
 static void assert_resident(firth_data *data, const float *expected, int64_t length) {
-    float seen[8];
+    float seen[8] = {0};
     firth_data storage = row(seen, length);
     assert_int_equal(data->device, gpu);
     assert_ok(firth_transfer_data(data, &storage, NULL));

@@ -293,7 +293,7 @@ static void judge(void *data, firth_status status, const firth_error *error) {
 }
 
 static void send_errand(crowd *c, firth_stream *stream, float x) {
-    errand *e = malloc(sizeof *e);
+    errand *e = calloc(1, sizeof *e);
     if (!e) return;
     *e = (errand){c, x, 0, row(&e->x, 1), row(&e->y, 1)};
     c->queued++;

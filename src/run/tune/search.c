@@ -34,7 +34,8 @@ typedef struct searcher {
 
 /* Laps */
 
-double firth_ratio_of(const firth_laps *laps) {
+/* The median of the second runner's time over the first's. */
+static double ratio_of(const firth_laps *laps) {
     double ratios[FIRTH_MOST_LAPS];
     for (int i = 0; i < laps->count; i++)
         ratios[i] = laps->seconds[0][i] > 0 && laps->seconds[1][i] > 0
@@ -52,7 +53,7 @@ static bool wins(const firth_laps *laps, double bar, double share) {
     int won = 0;
     for (int i = 0; i < laps->count; i++)
         won += laps->seconds[1][i] < bar * laps->seconds[0][i];
-    return firth_ratio_of(laps) < margin * bar && won >= share * laps->count;
+    return ratio_of(laps) < margin * bar && won >= share * laps->count;
 }
 
 static double least_seconds_for(int laps, double call) {
@@ -192,7 +193,7 @@ static void drop(searcher *s, const char *what, const firth_error *why) {
 
 static bool judge(searcher *s, firth_move move, const firth_laps *laps, bool is_alone) {
     firth_tunee *tunee = move.tunee;
-    double ratio = firth_ratio_of(laps) / tunee->ratio;
+    double ratio = ratio_of(laps) / tunee->ratio;
     bool is_kept = laps->count >= FEWEST_LAPS && wins(laps, tunee->ratio, share_to_keep);
     if (is_kept || is_alone)
         SAY(s, "%s: %.2fx%s", describe(s, move), 1 / ratio, is_kept ? ", kept" : "");
@@ -209,7 +210,7 @@ static void judge_places(searcher *s, moves some, const firth_candidate *candida
     int kept = 0;
     for (int i = 0; i < some.count; i++) {
         if (!judge(s, some.items[i], &laps[1 + i], some.count == 1)) continue;
-        some.items[i].tunee->ratio = firth_ratio_of(&laps[1 + i]);
+        some.items[i].tunee->ratio = ratio_of(&laps[1 + i]);
         firth_take_offers(s->arena, some.items[i].tunee, candidate->offers);
         kept++;
     }
@@ -310,8 +311,8 @@ static firth_status try_earlier(searcher *s) {
         return FIRTH_OK;
     }
     if (!laps) return FIRTH_OK;
-    s->has_changes = firth_ratio_of(laps) < 1;
-    SAY(s, "%s: %.2fx%s", what, 1 / firth_ratio_of(laps), s->has_changes ? ", kept" : "");
+    s->has_changes = ratio_of(laps) < 1;
+    SAY(s, "%s: %.2fx%s", what, 1 / ratio_of(laps), s->has_changes ? ", kept" : "");
     if (s->has_changes)
         follow(s, candidate);
     else
@@ -356,7 +357,7 @@ static firth_status confirm(searcher *s, firth_error *error) {
     FIRTH_TRY(race(s, (firth_heat){{s->plain, best}, s->final_seconds, .fewest = FEWEST_FINAL_LAPS},
                    s->search->end, &laps, error));
     result->plain_seconds = median_of(*laps, 0);
-    result->tuned_seconds = result->plain_seconds * firth_ratio_of(laps);
+    result->tuned_seconds = result->plain_seconds * ratio_of(laps);
     result->verdict = wins(laps, 1, share_to_confirm) ? FIRTH_GAIN : FIRTH_NO_GAIN;
     if (result->verdict == FIRTH_GAIN) result->file = file;
     return FIRTH_OK;

@@ -89,7 +89,4 @@ typedef struct firth_search_result {
 firth_status firth_run_search(firth_arena *arena, const firth_search *search,
                               firth_search_result *result, firth_error *error);
 
-/* The median of the second runner's time over the first's. */
-double firth_ratio_of(const firth_laps *laps);
-
 #endif

@@ -3,9 +3,9 @@
  * dense array for each field. */
 #include "front/c/entry.h"
 
+#include "front/c/extents.h"
 #include "front/c/lower/lower.h"
 #include "front/c/usage.h"
-#include "ir/build.h"
 
 #include <string.h>
 
@@ -290,55 +290,6 @@ static part part_for(const describer *d, const c_variable *variable, const char 
                   .may_change = firth_c_has_use(&d->usage, variable, C_CHANGED)};
 }
 
-static const char *name_of(const describer *d, const c_node *node) {
-    if (node->op == C_VARIABLE) return node->variable->name;
-    if (node->op == C_ELEMENT && node->count == 1) return name_of(d, node->children[0]);
-    return node->op == C_MEMBER
-               ? firth_format(d->arena, "%s.%s", name_of(d, node->children[0]), node->field->name)
-               : "";
-}
-
-static firth_node *extent_leaf(const describer *d, firth_graph *pool, const c_node *node) {
-    firth_type type = node->type->scalar;
-    const c_image *image =
-        node->op == C_VARIABLE ? firth_c_image(d->unit, node->variable, 0) : NULL;
-    if (image) return firth_constant(pool, type, firth_load_scalar(type, image->bytes));
-    const char *name = name_of(d, node);
-    for (int i = 0; i < d->entry->slots.count; i++)
-        if (!d->entry->slots.items[i].rank && strcmp(d->entry->slots.items[i].name, name) == 0)
-            return firth_pure(
-                pool, &(firth_node){
-                          .op = FIRTH_DYNAMIC_CONSTANT, .type = type, .name = name, .index = i});
-    return NULL;
-}
-
-/* NULL unless it is integer arithmetic on slots. */
-static firth_node *extent(const describer *d, firth_graph *pool, const c_node *node) {
-    firth_type type = node->type->scalar;
-    if (!firth_is_integer(type)) return NULL;
-    if (node->op == C_CONSTANT) return firth_constant(pool, type, node->constant);
-    if (node->op != C_CAST && node->op != C_UNARY && node->op != C_BINARY)
-        return extent_leaf(d, pool, node);
-    firth_node *left = extent(d, pool, node->children[0]);
-    if (!left || node->op == C_CAST) return left ? firth_convert(pool, type, left) : NULL;
-    if (node->op == C_UNARY) return firth_unary(pool, node->operation, left);
-    firth_node *right = node->operation < FIRTH_LT ? extent(d, pool, node->children[1]) : NULL;
-    return right ? firth_binary(pool, node->operation, left, firth_convert(pool, left->type, right))
-                 : NULL;
-}
-
-static void find_extents(describer *d) {
-    firth_graph *pool = firth_new_pool(d->arena);
-    for (int i = 0; i < d->shapes.count; i++) {
-        firth_node **extents = d->entry->slots.items[i].extents;
-        for (const c_type *type = d->shapes.items[i]; type->kind == C_ARRAY; type = type->target) {
-            firth_node *node = type->extent ? extent(d, pool, type->extent) : NULL;
-            if (type->length >= 0) node = firth_number(pool, FIRTH_I64, type->length);
-            *extents++ = node ? firth_convert(pool, FIRTH_I64, node) : NULL;
-        }
-    }
-}
-
 static const char *print_harness(const describer *d, const c_definition *function,
                                  const char *arguments) {
     const char *store =
@@ -420,7 +371,7 @@ firth_status firth_c_describe_subject(firth_c_unit *unit, const firth_c_function
         firth_print(&arguments, "%s%s", arguments.length ? ", " : "", storage);
     }
     FIRTH_TRY(describe_globals(&d, f));
-    find_extents(&d);
+    firth_c_find_extents(unit, entry, d.shapes.items);
     firth_text harness = {.arena = arena};
     firth_c_print_shielded(&harness, unit, (int)unit->text.length,
                            print_harness(&d, f, firth_string(&arguments)));

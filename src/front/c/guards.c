@@ -17,13 +17,6 @@ typedef struct guards {
     firth_text defined, values, uncertain;
 } guards;
 
-static bool is_new(guards *g, const void *first, const void *second) {
-    void **seen = firth_c_map_at_pair(&g->seen, first, second);
-    bool was_seen = *seen;
-    *seen = g;
-    return !was_seen;
-}
-
 /* The definition in force at the region, or else the first after it. */
 static const c_macro *find_macro(const guards *g, const char *name) {
     const c_macro *macro = firth_c_map_find(&g->unit->macros, name);
@@ -44,18 +37,12 @@ static c_steps body_of(const c_macro *macro) {
                      firth_c_token_at(file, macro->text.end) - 1};
 }
 
-static bool is_type_word(const char *word) {
-    static const char *const words[] = {"char",   "short",  "int",      "long", "float",
-                                        "double", "signed", "unsigned", "_Bool"};
-    for (int i = 0; i < FIRTH_COUNT(words); i++)
-        if (strcmp(word, words[i]) == 0) return true;
-    return false;
-}
-
 static bool is_type(const c_macro *macro) {
     c_steps body = body_of(macro);
     for (int i = body.first; i <= body.last; i++)
-        if (!is_type_word(macro->text.file->tokens.items[i].text)) return false;
+        if (!firth_c_is_among(firth_c_token_text(macro->text.file, i),
+                              "char short int long float double signed unsigned _Bool"))
+            return false;
     return body.first <= body.last;
 }
 
@@ -78,8 +65,7 @@ static bool is_number(const guards *g, const c_macro *macro, int *budget) {
         if (--*budget < 0) return false;
         if (strcmp(text, wants_operand ? "(" : ")") == 0)
             depth += wants_operand ? 1 : -1;
-        else if (!wants_operand &&
-                 strstr(" + - * / % << >> | & ", firth_format(g->arena, " %s ", text)))
+        else if (!wants_operand && firth_c_is_among(text, "+ - * / % << >> | &"))
             wants_operand = true;
         else if (wants_operand && is_operand(g, token, budget))
             wants_operand = false;
@@ -91,7 +77,7 @@ static bool is_number(const guards *g, const c_macro *macro, int *budget) {
 }
 
 static void require_defined(guards *g, const char *name, bool is_defined) {
-    if (is_new(g, name, &g->defined))
+    if (firth_c_is_new(&g->seen, name, &g->defined))
         firth_print(&g->defined, "%s%sdefined %s", g->defined.length ? " || " : "",
                     is_defined ? "!" : "", name);
 }
@@ -115,7 +101,7 @@ static void compare(guards *g, const char *name, const c_macro *macro) {
 
 static void follow_name(guards *g, const char *name) {
     const c_macro *macro = find_macro(g, name);
-    if (!macro || !macro->text.file || !is_new(g, name, &g->values)) return;
+    if (!macro || !macro->text.file || !firth_c_is_new(&g->seen, name, &g->values)) return;
     int budget = MAX_MACRO_TOKENS;
     c_range text = macro->text;
     if (is_number(g, macro, &budget) || (!macro->has_parameters && is_type(macro))) {
@@ -149,7 +135,7 @@ static void follow_branch(guards *g, c_range text, int branch) {
     const c_branch *all = text.file->branches.items;
     for (; branch; branch = all[branch].parent) {
         bool is_inside = text.file->tokens.items[all[branch].directive].offset >= text.begin;
-        if (!is_new(g, &all[branch], is_inside ? g : NULL)) return;
+        if (!firth_c_is_new(&g->seen, &all[branch], is_inside ? g : NULL)) return;
         for (int arm = all[branch].has_code ? branch : 0; arm; arm = all[arm].previous)
             follow_condition(g, text.file, all[arm].directive, is_inside);
     }
@@ -160,7 +146,7 @@ static void follow_text(guards *g, c_range text) {
     int first = firth_c_token_at(text.file, text.begin),
         end = firth_c_token_at(text.file, text.end);
     const c_token *tokens = text.file->tokens.items;
-    if (first >= end || !is_new(g, &tokens[first], &tokens[end - 1])) return;
+    if (first >= end || !firth_c_is_new(&g->seen, &tokens[first], &tokens[end - 1])) return;
     for (int i = first; i < end; i++) {
         follow_branch(g, text, tokens[i].branch);
         if (tokens[i].is_name && !tokens[i].is_skipped) follow_name(g, tokens[i].text);

@@ -62,6 +62,13 @@ void **firth_c_map_at_name(c_map *map, const char *name) {
     return firth_c_map_at(map, name, strlen(name));
 }
 
+bool firth_c_is_new(c_map *map, const void *first, const void *second) {
+    void **seen = firth_c_map_at_pair(map, first, second);
+    bool is_new = !*seen;
+    *seen = map;
+    return is_new;
+}
+
 void *firth_c_map_find(const c_map *map, const char *name) {
     const entry *e = find(map, name, strlen(name));
     return e ? e->value : NULL;

@@ -15,6 +15,9 @@ void **firth_c_map_at(c_map *map, const void *key, size_t size);
 void **firth_c_map_at_pair(c_map *map, const void *first, const void *second);
 void **firth_c_map_at_name(c_map *map, const char *name);
 
+/* For a map that is a set of pairs: adds this one, and says whether it was absent. */
+bool firth_c_is_new(c_map *map, const void *first, const void *second);
+
 /* The value, or NULL. */
 void *firth_c_map_find(const c_map *map, const char *name);
 

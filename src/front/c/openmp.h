@@ -30,11 +30,6 @@ typedef struct c_construct {
 
 /* pragmas.c */
 
-bool firth_c_is_among(const char *word, const char *words); /* which spaces separate */
-
-/* One past the parenthesis that closes the one at `index`; `index` if none opens there. */
-int firth_c_skip_parentheses(const c_file *file, int index);
-
 void firth_c_refuse_statement(c_node *statement, const char *refusal);
 void firth_c_refuse_directive(c_node *statement, const char *refusal); /* see is_serial_c */
 

@@ -15,30 +15,9 @@ typedef struct binder {
     int next;
 } binder;
 
-bool firth_c_is_among(const char *word, const char *words) {
-    size_t length = strlen(word);
-    for (const char *at = words; length && (at = strstr(at, word)); at++)
-        if ((at == words || at[-1] == ' ') && (!at[length] || at[length] == ' ')) return true;
-    return false;
-}
-
-static const char *text_at(const c_file *file, int index) {
-    return index >= 0 && index < file->tokens.count ? file->tokens.items[index].text : "";
-}
-
-int firth_c_skip_parentheses(const c_file *file, int index) {
-    int depth = 0;
-    while (index < file->tokens.count && (depth || firth_c_token_is(file, index, "("))) {
-        depth += firth_c_token_is(file, index, "(") - firth_c_token_is(file, index, ")");
-        index++;
-        if (!depth) break;
-    }
-    return index;
-}
-
 /* False for a pragma that binds to nothing. */
 static bool classify(const binder *b, c_pragma *pragma, int at) {
-    const char *first = text_at(b->file, at);
+    const char *first = firth_c_token_text(b->file, at);
     if (strcmp(first, "omp") == 0) {
         firth_c_read_openmp(pragma, at + 1);
         /* -fopenmp-simd would still follow that much. */
@@ -49,7 +28,7 @@ static bool classify(const binder *b, c_pragma *pragma, int at) {
         pragma->kind = C_OPAQUE;
         return true;
     }
-    if (firth_c_is_among(first, "GCC clang")) first = text_at(b->file, at + 1);
+    if (firth_c_is_among(first, "GCC clang")) first = firth_c_token_text(b->file, at + 1);
     return firth_c_is_among(first,
                             "unroll nounroll unroll_and_jam nounroll_and_jam ivdep novector loop");
 }
@@ -58,7 +37,7 @@ static bool classify(const binder *b, c_pragma *pragma, int at) {
 static bool makes_pragma(const binder *b, const c_file *file, int at, int end, bool *is_opaque) {
     bool makes = false;
     for (; at < end; at++) {
-        const char *text = text_at(file, at), *word = text + (*text == '"');
+        const char *text = firth_c_token_text(file, at), *word = text + (*text == '"');
         const bool *macro = firth_c_map_find(&b->pragma_macros, text);
         makes |= macro || strcmp(text, "_Pragma") == 0;
         word += strspn(word, " \t");
@@ -75,7 +54,8 @@ static bool find_pragma_macros(binder *b, const c_file *file) {
             continue;
         bool is_opaque = false;
         if (!makes_pragma(b, file, i + 3, firth_c_directive_end(file, i), &is_opaque)) continue;
-        bool **known = (bool **)firth_c_map_at_name(&b->pragma_macros, text_at(file, i + 2));
+        bool **known =
+            (bool **)firth_c_map_at_name(&b->pragma_macros, firth_c_token_text(file, i + 2));
         has_learned |= !*known || (is_opaque && !**known);
         if (!*known) *known = FIRTH_NEW(b->unit->arena, bool);
         **known |= is_opaque;

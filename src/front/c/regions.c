@@ -283,10 +283,6 @@ static firth_c_regions finish(search *s) {
     return found;
 }
 
-void firth_c_set_policy(firth_c_unit *unit, firth_c_policy policy) {
-    unit->policy = policy;
-}
-
 firth_c_regions firth_c_find_regions(firth_c_unit *unit, const firth_c_function *function) {
     search s = {.unit = unit, .function = function->definition};
     const c_node *body = s.function->body;

@@ -189,16 +189,3 @@ void firth_c_splice(firth_text *out, const firth_c_unit *unit, int count,
     }
     print_between(out, unit, done, (int)unit->text.length);
 }
-
-void firth_c_print_header(firth_text *out, const firth_c_unit *unit, const char *guard) {
-    firth_print(out, "#ifndef %s\n#define %s\n\n", guard, guard);
-    for (int i = 0; i < unit->standard_headers.count; i++)
-        firth_print(out, "#include <%s>\n", unit->standard_headers.items[i]);
-    firth_print(out, "%s#ifdef __cplusplus\nextern \"C\" {\n#endif\n\n",
-                unit->standard_headers.count ? "\n" : "");
-    for (int i = 0; i < unit->type_declarations.count; i++)
-        firth_print(out, "%s;\n\n", unit->type_declarations.items[i]);
-    for (int i = 0; i < unit->exports.count; i++)
-        firth_print(out, "%s;\n", unit->exports.items[i]);
-    firth_print(out, "\n#ifdef __cplusplus\n}\n#endif\n\n#endif\n");
-}

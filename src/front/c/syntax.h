@@ -1,15 +1,15 @@
 /* The front end's own copy of a parsed unit. Only clang/ sees libclang.
  *
  *   clang/               text -> tokens and typed trees
- *   cxx.h                the text as C++, for nvcc
- *   openmp.h, liveness   what the trees do not show
- *   lower.h              statements -> a graph, or a refusal
+ *   clang/cxx/           the text as C++, for nvcc
+ *   openmp, liveness     what the trees do not show
+ *   lower/               statements -> a graph, or a refusal
  *   regions              which statements
  *   splice, guards       the text that calls a kernel
  *   platform             the types that differ between processors
- *   entry, harness       a function as `firth run` sees it
+ *   entry, extents       a function as `firth run` sees it
  *   capture              a function that saves its inputs
- *   link                 a function as a network calls it */
+ *   link.h               a function as a network calls it */
 #ifndef FIRTH_FRONT_C_SYNTAX_H
 #define FIRTH_FRONT_C_SYNTAX_H
 
@@ -282,14 +282,23 @@ const c_type *firth_c_element_type(const c_type *type); /* under every level of 
 int firth_c_rank(const c_type *type);
 bool firth_c_same_type(const c_type *a, const c_type *b); /* but for qualifiers and lengths */
 bool firth_c_is_loop(const c_node *node);
+const c_node *firth_c_without_casts(const c_node *node);
 bool firth_c_is_zero(const c_node *node); /* a literal 0, under any casts */
 
 /* Sets has_loops on every function and node. */
 void firth_c_find_loops(firth_c_unit *unit);
 
+/* tokens.c */
+
+bool firth_c_is_among(const char *word, const char *words); /* which spaces separate */
+
 /* The first token at or after `offset`; the count if there is none. */
 int firth_c_token_at(const c_file *file, int offset);
+const char *firth_c_token_text(const c_file *file, int index); /* "" outside the file */
 bool firth_c_token_is(const c_file *file, int index, const char *text);
+
+/* One past the parenthesis that closes the one at `index`; `index` if none opens there. */
+int firth_c_skip_parentheses(const c_file *file, int index);
 
 /* One past the last token of the directive that holds token `index`. */
 int firth_c_directive_end(const c_file *file, int index);
@@ -299,6 +308,8 @@ int firth_c_code_token(const c_file *file, int index, int direction);
 
 /* Fills a file's branches, and the unit's undefined_macros, from its tokens. */
 void firth_c_read_directives(firth_c_unit *unit, c_file *file);
+
+/* insertions.c */
 
 /* Prints `#line`, on a line of its own. */
 void firth_c_print_line(firth_text *out, firth_location location);

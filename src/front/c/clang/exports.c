@@ -16,11 +16,7 @@ typedef struct exporter {
 static void export_type(exporter *e, CXType type);
 
 static bool is_first_time(exporter *e, CXCursor declaration) {
-    void **seen =
-        firth_c_map_at_pair(&e->seen, (void *)firth_c_declaration(e->im, declaration), NULL);
-    bool is_first = !*seen;
-    *seen = e;
-    return is_first;
+    return firth_c_is_new(&e->seen, (void *)firth_c_declaration(e->im, declaration), NULL);
 }
 
 static const char *print(c_importer *im, CXCursor declaration, bool is_terse) {
@@ -140,10 +136,8 @@ static void export_headers(exporter *e, c_cursors top_level) {
         CXSourceLocation start =
             libclang.getLocationForOffset(im->parsed, libclang.getIncludedFile(*cursor), 0);
         const char *name = firth_c_name(im, *cursor);
-        void **seen = firth_c_map_at_pair(&e->seen, name, name);
-        if (!*seen && libclang.Location_isInSystemHeader(start))
+        if (firth_c_is_new(&e->seen, name, name) && libclang.Location_isInSystemHeader(start))
             FIRTH_PUSH(im->arena, im->unit->standard_headers, name);
-        *seen = e;
     }
 }
 

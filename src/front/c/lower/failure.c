@@ -24,13 +24,10 @@ static const c_node *call_of(const c_node *statement) {
 static const c_node *find_end(c_node *const *statements, int count, int depth);
 
 static bool ends_program(const c_node *call, int depth) {
-    static const char *const enders[] = {"abort",         "exit",           "_Exit",
-                                         "__assert_fail", "__builtin_trap", "__builtin_abort"};
     const c_node *body = call->callee->body;
     if (body) return depth < MOST_HELPERS && find_end(body->children, body->count, depth + 1);
-    for (int i = 0; i < FIRTH_COUNT(enders); i++)
-        if (strcmp(call->callee->name, enders[i]) == 0) return true;
-    return false;
+    return firth_c_is_among(call->callee->name,
+                            "abort exit _Exit __assert_fail __builtin_trap __builtin_abort");
 }
 
 /* The call that ends the program, if only calls and declarations come before it. */

@@ -159,12 +159,12 @@ static firth_node *lower_fraction(const call *c) {
 
 static _Noreturn void refuse_call(c_lowering *l, const char *name) {
     if (strstr(name, "printf") || strstr(name, "put") || strstr(name, "scanf") ||
-        strcmp(name, "fwrite") == 0 || strcmp(name, "fread") == 0 || strcmp(name, "fflush") == 0)
+        firth_c_is_among(name, "fwrite fread fflush"))
         firth_c_refuse(l, "`%s` does input or output; move it out of the loop", name);
     if (strcmp(name, "__assert_fail") == 0)
         firth_c_refuse(l,
                        "`assert` may end the program; move it out of the loop, or give -DNDEBUG");
-    if (strcmp(name, "exit") == 0 || strcmp(name, "abort") == 0)
+    if (firth_c_is_among(name, "exit abort"))
         firth_c_refuse(l, "`%s` ends the program; leave the loop with break or return instead",
                        name);
     firth_c_refuse(

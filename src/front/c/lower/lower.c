@@ -2,7 +2,6 @@
 #include "front/c/lower/lowering.h"
 
 enum { MAX_STEPS = 400000, MAX_TOTAL_STEPS = 20 * MAX_STEPS, MAX_PASSES = 400 };
-enum { MAX_IMAGE_SIZE = 1 << 26 };
 
 typedef struct c_early {
     firth_type type;
@@ -54,8 +53,7 @@ static bool is_new(void **seen, c_lowering *l) {
 }
 
 void firth_c_note_helper(c_lowering *l, c_definition *helper) {
-    if (is_new(firth_c_map_at_pair(&l->noted, helper, NULL), l))
-        FIRTH_PUSH(l->arena, l->out.helpers, helper);
+    if (firth_c_is_new(&l->noted, helper, NULL)) FIRTH_PUSH(l->arena, l->out.helpers, helper);
 }
 
 void firth_c_note_text(c_lowering *l, c_range text) {
@@ -64,7 +62,7 @@ void firth_c_note_text(c_lowering *l, c_range text) {
 }
 
 void firth_c_note_all(c_lowering *l, const c_lowered *part) {
-    if (!is_new(firth_c_map_at_pair(&l->noted, part, NULL), l)) return;
+    if (!firth_c_is_new(&l->noted, part, NULL)) return;
     for (int i = 0; i < part->helpers.count; i++)
         firth_c_note_helper(l, part->helpers.items[i]);
     for (int i = 0; i < part->folded.count; i++)
@@ -151,8 +149,8 @@ static void run_pass(c_lowering *l) {
     firth_c_restart(l);
 }
 
-static c_lowering *new_lowering(firth_c_unit *unit, c_definition *function,
-                                void (*job)(c_lowering *), int depth) {
+c_lowering *firth_c_new_lowering(firth_c_unit *unit, c_definition *function,
+                                 void (*job)(c_lowering *), int depth) {
     firth_arena *facts = firth_child_arena(unit->arena);
     c_lowering *l = FIRTH_NEW(facts, c_lowering);
     l->unit = unit;
@@ -167,8 +165,7 @@ static c_lowering *new_lowering(firth_c_unit *unit, c_definition *function,
     return l;
 }
 
-/* A refusal frees `l`. */
-static const c_lowered *lower(c_lowering *l) {
+const c_lowered *firth_c_run_passes(c_lowering *l) {
     do
         run_pass(l);
     while (l->has_learned && l->pass < MAX_PASSES && l->total_steps < MAX_TOTAL_STEPS);
@@ -196,22 +193,27 @@ static void run_span(c_lowering *l) {
 }
 
 const c_lowered *firth_c_lower_span(firth_c_unit *unit, const c_span *span) {
-    c_lowering *l = new_lowering(unit, span->function, run_span, 0);
+    c_lowering *l = firth_c_new_lowering(unit, span->function, run_span, 0);
     l->span = span;
-    return lower(l);
+    return firth_c_run_passes(l);
+}
+
+static const c_span *whole_body(c_lowering *l) {
+    c_definition *function = l->root->function;
+    c_span whole = {function, function->body->children, function->body->count, NULL};
+    return firth_duplicate(l->facts, &whole, 1, sizeof whole);
 }
 
 const c_lowered *firth_c_lower_entry(firth_c_unit *unit, c_definition *function, int count,
                                      const c_dense_slot *slots, const firth_c_wishes *wishes) {
-    c_lowering *l = new_lowering(unit, function, run_span, 0);
-    c_span whole = {function, function->body->children, function->body->count, NULL};
-    l->span = &whole;
+    c_lowering *l = firth_c_new_lowering(unit, function, run_span, 0);
+    l->span = whole_body(l);
     l->is_entry = true;
     l->slot_count = count;
     l->slots = slots;
     l->wishes = wishes;
     l->slot_cells = FIRTH_NEW_ARRAY(l->facts, c_cell *, count);
-    return lower(l);
+    return firth_c_run_passes(l);
 }
 
 static void run_linked(c_lowering *l) {
@@ -221,12 +223,11 @@ static void run_linked(c_lowering *l) {
 
 const c_lowered *firth_c_lower_link(firth_c_unit *unit, c_definition *function,
                                     firth_c_link *link) {
-    c_lowering *l = new_lowering(unit, function, run_linked, 0);
-    c_span whole = {function, function->body->children, function->body->count, NULL};
-    l->span = &whole;
+    c_lowering *l = firth_c_new_lowering(unit, function, run_linked, 0);
+    l->span = whole_body(l);
     l->is_entry = true;
     l->link = link;
-    return lower(l);
+    return firth_c_run_passes(l);
 }
 
 static void run_closed(c_lowering *l) {
@@ -249,59 +250,9 @@ static bool takes_scalars(c_definition *function) {
 const c_lowered *firth_c_closed_graph(firth_c_unit *unit, c_definition *function, int depth) {
     if (function->is_closed_sought || !takes_scalars(function)) return function->closed;
     function->is_closed_sought = true;
-    c_lowering *l = new_lowering(unit, function, run_closed, depth);
-    c_span whole = {function, function->body->children, function->body->count, NULL};
-    l->span = &whole;
+    c_lowering *l = firth_c_new_lowering(unit, function, run_closed, depth);
+    l->span = whole_body(l);
     l->is_closed = true;
-    const c_lowered *lowered = lower(l);
+    const c_lowered *lowered = firth_c_run_passes(l);
     return function->closed = lowered->graph ? lowered : NULL;
-}
-
-static void fold_item(c_lowering *l, char *bytes, const c_type *type, const c_node *value) {
-    if (type->kind == C_POINTER && l->skips_pointers) return;
-    if (type->kind != C_SCALAR) firth_c_refuse(l, "only scalars are folded");
-    l->steps = 0;
-    firth_node *node = firth_convert(l->g, type->scalar, firth_c_scalar(l, value));
-    if (node->op != FIRTH_CONSTANT) firth_c_refuse(l, "this is not a constant");
-    firth_store_scalar(type->scalar, bytes, node->constant);
-}
-
-static void run_initialiser(c_lowering *l) {
-    const c_variable *variable = l->constant;
-    const c_node *list = variable->initialiser;
-    char *bytes = firth_allocate(l->arena, (size_t)variable->type->size, 1);
-    firth_c_note_text(l, variable->text);
-    if (list->op != C_LIST) fold_item(l, bytes, variable->type, list);
-    for (int i = 0; list->op == C_LIST && i < list->count; i++) {
-        const c_node *item = list->children[i];
-        fold_item(l, bytes + item->offset, item->type, item->children[0]);
-    }
-    l->bytes = bytes;
-}
-
-static const c_image *fold_initialiser(firth_c_unit *unit, c_variable *variable, int depth,
-                                       bool skips_pointers) {
-    if (variable->type->size <= 0 || variable->type->size > MAX_IMAGE_SIZE) return NULL;
-    c_lowering *l = new_lowering(unit, NULL, run_initialiser, depth);
-    l->constant = variable;
-    l->is_closed = true;
-    l->skips_pointers = skips_pointers;
-    const c_lowered *lowered = lower(l);
-    if (!lowered->graph) return NULL;
-    c_image image = {l->bytes, lowered};
-    return firth_duplicate(unit->arena, &image, 1, sizeof image);
-}
-
-const c_image *firth_c_image(firth_c_unit *unit, c_variable *variable, int depth) {
-    if (variable->is_image_sought) return variable->image;
-    variable->is_image_sought = true;
-    const c_type *element = firth_c_element_type(variable->type);
-    if (!variable->initialiser || !element->is_const || element->kind == C_POINTER) return NULL;
-    return variable->image = fold_initialiser(unit, variable, depth, false);
-}
-
-const char *firth_c_initial_bytes(firth_c_unit *unit, c_variable *variable) {
-    if (variable->initial) return variable->initial;
-    const c_image *image = fold_initialiser(unit, variable, 0, true);
-    return variable->initial = image ? image->bytes : NULL;
 }

@@ -19,10 +19,6 @@ static int last_step(const c_lowering *l) {
     return l->span->count ? l->span->statements[l->span->count - 1]->last_step : first_step(l);
 }
 
-static bool is_at_start(const c_lowering *l) {
-    return l->span->statements == l->root->function->body->children;
-}
-
 /* Does its name mean this variable where the kernel is called? */
 static bool is_visible(const c_lowering *l, const c_variable *variable) {
     const c_definition *function = l->root->function;
@@ -160,7 +156,7 @@ void firth_c_forget_outer(c_lowering *l) {
 }
 
 static bool is_unchanged(const c_lowering *l, const c_variable *variable) {
-    return !variable->is_reassigned || (variable->is_parameter && is_at_start(l));
+    return !variable->is_reassigned || (variable->is_parameter && firth_c_is_at_start(l));
 }
 
 /* To pass a variable that holds nothing yet would be undefined. */

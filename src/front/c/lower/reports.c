@@ -41,8 +41,7 @@ static bool is_own(const c_node *lvalue) {
 }
 
 static bool points_at_own(const c_node *pointer) {
-    while (pointer->op == C_CAST)
-        pointer = pointer->children[0];
+    pointer = firth_c_without_casts(pointer);
     return (pointer->op == C_ADDRESS || is_stored_array(pointer)) && is_own(pointer);
 }
 

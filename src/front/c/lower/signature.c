@@ -30,7 +30,7 @@ static bool is_independent(c_object *object) {
 }
 
 static bool trusts_restrict(const c_lowering *l) {
-    if (l->span->statements == l->root->function->body->children) return true;
+    if (firth_c_is_at_start(l)) return true;
     for (int i = 0; i < l->outer_cells.count; i++) {
         const c_cell *cell = l->outer_cells.items[i];
         if (cell->parameter && cell->object && !is_independent(cell->object)) return false;
@@ -43,8 +43,7 @@ static bool is_restrict(const c_lowering *l, c_object *object) {
     if (!holder || object->is_rows || holder->parent || holder->variable->is_static ||
         !holder->type->is_restrict)
         return false;
-    bool is_at_start = l->span->statements == l->root->function->body->children;
-    return is_at_start || steady_pointer(object);
+    return firth_c_is_at_start(l) || steady_pointer(object);
 }
 
 /* Parts of one struct, and the views of one array of structs, never overlap. */

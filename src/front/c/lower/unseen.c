@@ -5,27 +5,12 @@
 
 #include "front/c/usage.h"
 
-#include <string.h>
-
-static const c_node *without_casts(const c_node *node) {
-    while (node->op == C_CAST)
-        node = node->children[0];
-    return node;
-}
-
 /* A string, or one of the C library's own variables, such as stderr. */
 static bool is_never_captured(const c_node *argument) {
-    const c_node *node = without_casts(argument);
+    const c_node *node = firth_c_without_casts(argument);
     if (node->op == C_CHOICE)
         return is_never_captured(node->children[1]) && is_never_captured(node->children[2]);
     return node->is_string || (node->op == C_VARIABLE && node->variable->is_system);
-}
-
-static bool prints_strings(const char *name) {
-    static const char *const names[] = {"printf", "fprintf", "puts", "fputs", "perror"};
-    for (int i = 0; i < FIRTH_COUNT(names); i++)
-        if (strcmp(name, names[i]) == 0) return true;
-    return false;
 }
 
 static bool is_local(const c_pointer *place) {
@@ -57,7 +42,8 @@ static void pass_pointer(c_lowering *l, const c_node *call, const c_pointer *pla
     if (firth_c_is_nowhere(place)) return;
     const c_object *object = place->objects.items[0];
     l->g->here = call->location;
-    bool is_text = prints_strings(name) && place->target->size == 1 && !place->unit;
+    bool is_text = firth_c_is_among(name, "printf fprintf puts fputs perror") &&
+                   place->target->size == 1 && !place->unit;
     if (is_local(place)) {
         if (!is_text) fill(l, call, place);
     } else if (is_text && place->objects.count == 1) {
@@ -71,7 +57,7 @@ static void pass_pointer(c_lowering *l, const c_node *call, const c_pointer *pla
 }
 
 static void pass(c_lowering *l, const c_node *call, const c_node *argument) {
-    const c_node *plain = without_casts(argument);
+    const c_node *plain = firth_c_without_casts(argument);
     if (is_never_captured(argument)) {
         if (plain->op == C_CHOICE) pass(l, call, plain->children[0]);
     } else if (argument->type->kind == C_SCALAR) {

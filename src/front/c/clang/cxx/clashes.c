@@ -12,20 +12,20 @@ const char firth_c_headers_of_nvcc[] =
 
 /* With the macros by which a source would notice nvcc. */
 static const char keywords[] =
-    " alignas alignof and and_eq bitand bitor bool catch char8_t char16_t char32_t class co_await"
+    "alignas alignof and and_eq bitand bitor bool catch char8_t char16_t char32_t class co_await"
     " co_return co_yield compl concept const_cast consteval constexpr constinit decltype delete"
     " dynamic_cast explicit export false friend mutable namespace new noexcept not not_eq nullptr"
     " operator or or_eq private protected public reinterpret_cast requires static_assert"
     " static_cast template this thread_local throw true try typeid typename using virtual wchar_t"
-    " xor xor_eq __CUDACC__ __NVCC__ __host__ __device__ __global__ __shared__ __constant__ ";
+    " xor xor_eq __CUDACC__ __NVCC__ __host__ __device__ __global__ __shared__ __constant__";
 
 /* Each may also end in `f`. */
 static const char declared_by_cuda[] =
-    " MAJOR_VERSION MINOR_VERSION PATCH_LEVEL all any ballot blockDim blockIdx clock64 cospi"
+    "MAJOR_VERSION MINOR_VERSION PATCH_LEVEL all any ballot blockDim blockIdx clock64 cospi"
     " cyl_bessel_i0 cyl_bessel_i1 dadd dim3 dmul dsub erfcinv erfcx erfinv fdivide gridDim isfinite"
     " libraryPropertyType llmax llmin max max_align_t min norm norm3d norm4d normcdf normcdfinv"
     " nullptr_t rcbrt rhypot rnorm rnorm3d rnorm4d rsqrt signbit sincospi sinpi std threadIdx"
-    " ullmax ullmin umax umin warpSize fpclassify isnormal isgreater isless isunordered ";
+    " ullmax ullmin umax umin warpSize fpclassify isnormal isgreater isless isunordered";
 
 static const char *const cuda_prefixes[] = {"cuda",         "CU",     "atomic", "make_",
                                             "syncthreads_", "tex1D",  "tex2D",  "tex3D",
@@ -47,12 +47,7 @@ static const struct {
                        {"noreturn", "__attribute__((__noreturn__))"},
                        {"__STDC_VERSION__", "FIRTH_C_VERSION"}};
 
-static const char *const untranslatable[] = {"auto", "__auto_type", "_Generic", "_Atomic",
-                                             "__builtin_choose_expr"};
-
-static bool is_listed(firth_arena *arena, const char *list, const char *name) {
-    return strstr(list, firth_format(arena, " %s ", name));
-}
+static const char untranslatable[] = "auto __auto_type _Generic _Atomic __builtin_choose_expr";
 
 static bool is_cudas(firth_arena *arena, const char *name) {
     for (int i = 0; i < FIRTH_COUNT(cuda_prefixes); i++)
@@ -65,7 +60,7 @@ static bool is_cudas(firth_arena *arena, const char *name) {
             return true;
     }
     int stem = (int)strlen(name) - (name[strlen(name) - 1] == 'f');
-    return is_listed(arena, declared_by_cuda, firth_format(arena, "%.*s", stem, name));
+    return firth_c_is_among(firth_format(arena, "%.*s", stem, name), declared_by_cuda);
 }
 
 /* What each side has */
@@ -116,7 +111,7 @@ static const char *new_name(c_rewriter *r, const char *name) {
 static bool is_reserved(const finder *f, const char *name) {
     if (firth_c_map_find(&f->system.macros, name) || firth_c_map_find(&f->system.declared, name))
         return false;
-    return firth_c_map_find(&f->implied.macros, name) || is_listed(f->r->im.arena, keywords, name);
+    return firth_c_map_find(&f->implied.macros, name) || firth_c_is_among(name, keywords);
 }
 
 static bool clashes(const finder *f, const char *name) {
@@ -155,13 +150,10 @@ static bool is_name_in(const c_file *file, int directive, int at) {
 }
 
 static firth_status check_word(c_rewriter *r, const c_file *file, const c_token *token) {
-    for (int i = 0; i < FIRTH_COUNT(untranslatable) && !token->is_skipped; i++)
-        if (strcmp(token->text, untranslatable[i]) == 0)
-            return firth_c_refuse_in_cxx(
-                r,
-                libclang.getLocationForOffset(r->im.parsed, file->source, (unsigned)token->offset),
-                firth_format(r->im.arena, "`%s`", token->text));
-    return FIRTH_OK;
+    if (token->is_skipped || !firth_c_is_among(token->text, untranslatable)) return FIRTH_OK;
+    return firth_c_refuse_in_cxx(
+        r, libclang.getLocationForOffset(r->im.parsed, file->source, (unsigned)token->offset),
+        firth_format(r->im.arena, "`%s`", token->text));
 }
 
 static firth_status rename_tokens(finder *f, const c_file *file) {

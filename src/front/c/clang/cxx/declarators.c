@@ -61,9 +61,8 @@ static firth_status empty_first_bracket(c_rewriter *r, CXCursor parameter) {
                                      "a parameter whose length has an effect, or is in a macro");
     if (!closing.file) return FIRTH_OK;
     c_spot first = {closing.file, opening.token + 1};
-    const char *word =
-        firth_format(r->im.arena, " %s ", first.file->tokens.items[first.token].text);
-    if (is_variable || strstr(" static const volatile restrict __restrict __restrict__ ", word))
+    if (is_variable || firth_c_is_among(firth_c_token_text(first.file, first.token),
+                                        "static const volatile restrict __restrict __restrict__"))
         drop(r, first, firth_c_beside(closing, -1));
     return FIRTH_OK;
 }
@@ -73,9 +72,8 @@ static bool find_parameter(c_rewriter *r, CXCursor parameter, c_spot *first, c_s
     c_range range = firth_c_range(&r->im, parameter);
     if (!range.file) return false;
     *first = *last = (c_spot){range.file, firth_c_token_at(range.file, range.begin)};
-    while (
-        strstr(" const volatile register ",
-               firth_format(r->im.arena, " %s ", range.file->tokens.items[first->token - 1].text)))
+    while (firth_c_is_among(firth_c_token_text(range.file, first->token - 1),
+                            "const volatile register"))
         first->token--;
     if (!firth_c_spot_is(firth_c_beside(*first, -1), "(") &&
         !firth_c_spot_is(firth_c_beside(*first, -1), ","))
@@ -165,11 +163,9 @@ static firth_status split_definition(c_rewriter *r, CXCursor definition, const c
                                      "an enum with an attribute, or whose braces are in a macro");
     if (firth_c_spot_is(firth_c_beside(closing, 1), ";")) return FIRTH_OK;
     for (c_spot at = firth_c_beside(first, -1); at.token >= 0; at.token--) {
-        const char *word = firth_format(r->im.arena, "%s ", at.file->tokens.items[at.token].text);
-        if (!strstr(" typedef static extern const volatile ",
-                    firth_format(r->im.arena, " %s", word)))
-            break;
-        integer = firth_format(r->im.arena, "%s%s", word, integer);
+        const char *word = firth_c_token_text(at.file, at.token);
+        if (!firth_c_is_among(word, "typedef static extern const volatile")) break;
+        integer = firth_format(r->im.arena, "%s %s", word, integer);
         drop(r, at, at);
     }
     firth_c_edit(r, closing)->after = firth_format(r->im.arena, "; %s", integer);

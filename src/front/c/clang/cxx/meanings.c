@@ -169,7 +169,7 @@ static firth_status choose_overload(c_rewriter *r, CXCursor call) {
     /* One that is called without its header seems to be declared by that call. */
     const char *name = firth_c_name(&r->im, function);
     if (is_own(r, function) && firth_c_map_find(&r->objects, name)) return FIRTH_OK;
-    if (strstr(" strchr strrchr strstr strpbrk ", firth_format(r->im.arena, " %s ", name)))
+    if (firth_c_is_among(name, "strchr strrchr strstr strpbrk"))
         firth_c_precede(r, firth_c_spot(r, start_of(libclang.Cursor_getArgument(call, 0))),
                         "(char *)");
     CXType type = libclang.getCursorType(function);

@@ -2,7 +2,7 @@
  * nothing and the firings are independent, they go in lanes instead. */
 #include "ir/scratch.h"
 #include "loops/cost.h"
-#include "loops/group.h"
+#include "loops/groups.h"
 #include "loops/lift.h"
 #include "loops/realise/realise.h"
 #include "maps/box.h"

@@ -45,6 +45,14 @@ bool firth_has_vector_form(const firth_goal *goal, const firth_node *call) {
     return firth_math_has_approximation(call->function) && !goal->exact && goal->cpu.has_fma;
 }
 
+firth_variables firth_scalars_set_in(firth_code *c, firth_block block) {
+    firth_variables changed = firth_changed_in(c, block), scalars = {0};
+    FIRTH_EACH (variable, changed)
+        if (!(*variable)->rank && (*variable)->role != FIRTH_INDEX)
+            FIRTH_PUSH(c->arena, scalars, *variable);
+    return scalars;
+}
+
 firth_block firth_find_accumulators(firth_code *c, firth_block block) {
     firth_block all = firth_all_steps(c, block), found = {0};
     firth_map others = {.arena = c->arena}, combiners = {.arena = c->arena};

@@ -36,6 +36,9 @@ bool firth_is_address_arithmetic(const firth_node *node);
 /* Has the prelude a vector form of this call of libm, that the goal allows? */
 bool firth_has_vector_form(const firth_goal *goal, const firth_node *call);
 
+/* The scalars that a block changes, but for the indices of its loops. */
+firth_variables firth_scalars_set_in(firth_code *c, firth_block block);
+
 /* The scalars that a block only ever accumulates into, each with one of its assignments. */
 firth_block firth_find_accumulators(firth_code *c, firth_block block);
 

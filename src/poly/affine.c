@@ -12,10 +12,14 @@ isl_set *firth_everywhere(firth_poly *p) {
     return isl_set_universe(isl_space_params_alloc(p->isl, 0));
 }
 
-isl_id *firth_atom_id(firth_poly *p, firth_node *atom) {
+firth_variable *firth_variable_of_atom(const firth_node *atom) {
     const firth_node *leaf = atom->op == FIRTH_CONVERT ? atom->inputs[0] : atom;
-    const char *name = leaf->op == FIRTH_LOAD ? leaf->variable->name : "p";
-    return isl_id_alloc(p->isl, name, atom);
+    return leaf->op == FIRTH_LOAD ? leaf->variable : NULL;
+}
+
+isl_id *firth_atom_id(firth_poly *p, firth_node *atom) {
+    const firth_variable *variable = firth_variable_of_atom(atom);
+    return isl_id_alloc(p->isl, variable ? variable->name : "p", atom);
 }
 
 isl_multi_id *firth_tuple(firth_poly *p, firth_variables indices) {

@@ -32,6 +32,7 @@ __isl_give isl_set *firth_between(firth_poly *p, const firth_vocabulary *v, firt
                                   firth_node *value, firth_node *end);
 
 __isl_give isl_set *firth_everywhere(firth_poly *p);
+firth_variable *firth_variable_of_atom(const firth_node *atom); /* NULL unless it just reads one */
 __isl_give isl_id *firth_atom_id(firth_poly *p, firth_node *atom);
 __isl_give isl_multi_id *firth_tuple(firth_poly *p, firth_variables indices);
 

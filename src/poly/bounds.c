@@ -163,7 +163,7 @@ static const firth_range *range_of_part(firth_poly *p, context *where, firth_nod
     return range;
 }
 
-static int count_indices(firth_code *c, firth_node *node) {
+int firth_count_indices(firth_code *c, firth_node *node) {
     firth_nodes loads = firth_loads(c, node);
     int count = 0;
     FIRTH_EACH (load, loads)
@@ -175,9 +175,9 @@ static int count_indices(firth_code *c, firth_node *node) {
 static bool peak_together(firth_code *c, const firth_scope *scope, firth_products sum) {
     for (; scope && sum.count > 1; scope = scope->outer) {
         const firth_step *step = scope->step;
-        if (step->kind == FIRTH_STEP_IF && count_indices(c, step->value) > 1) return false;
+        if (step->kind == FIRTH_STEP_IF && firth_count_indices(c, step->value) > 1) return false;
         if (step->kind != FIRTH_STEP_FOR) continue;
-        if (count_indices(c, step->begin) || count_indices(c, step->end)) return false;
+        if (firth_count_indices(c, step->begin) || firth_count_indices(c, step->end)) return false;
         int rising = 0, falling = 0, users = 0;
         FIRTH_EACH (each, sum) {
             const firth_node *slope = firth_slope(c, each->part, step->variable);

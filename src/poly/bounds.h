@@ -23,6 +23,9 @@ firth_node *firth_never(firth_poly *p, const firth_scope *scope, __isl_take isl_
 /* A test that the claim holds throughout the scope, or NULL if there is none. */
 firth_node *firth_always(firth_poly *p, const firth_scope *scope, firth_claim claim);
 
+/* How many indices of loops it reads. */
+int firth_count_indices(firth_code *c, firth_node *node);
+
 /* Does the test pass for some ordinary sizes? One that does not is no use as a guard. */
 bool firth_is_plausible(firth_node *test);
 

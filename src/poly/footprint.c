@@ -13,7 +13,7 @@ static firth_footprint *footprint_of(finder *f, firth_variable *array) {
     return &f->found.items[f->found.count - 1];
 }
 
-static void add_range(firth_code *c, firth_footprint *footprint, firth_range added) {
+void firth_add_range(firth_code *c, firth_footprint *footprint, firth_range added) {
     footprint->is_exact &= added.is_exact && !added.has_slack;
     FIRTH_EACH (range, footprint->ranges) {
         if (range->is_reached != added.is_reached) continue;
@@ -40,9 +40,10 @@ static bool depends_on_data(firth_code *c, firth_node *index) {
     return false;
 }
 
-static void add_element(finder *f, const firth_scope *scope, firth_node *element, bool is_write) {
+static void add_element(void *data, const firth_scope *scope, firth_node *element, bool is_write) {
+    finder *f = data;
     firth_code *c = f->poly->code;
-    if (element->op != FIRTH_LOAD || !firth_is_among(f->wanted, element->variable)) return;
+    if (!firth_is_among(f->wanted, element->variable)) return;
     firth_footprint *footprint = footprint_of(f, element->variable);
     *(is_write ? &footprint->is_written : &footprint->is_read) = true;
     FIRTH_PUSH(c->arena, footprint->elements, element);
@@ -51,32 +52,42 @@ static void add_element(finder *f, const firth_scope *scope, firth_node *element
     firth_range range, declared;
     bool is_bounded = firth_find_range(f->poly, scope, flat, &range);
     if (!(is_bounded && range.is_exact) && find_declared_range(c, element->variable, &declared)) {
-        add_range(c, footprint, declared);
+        firth_add_range(c, footprint, declared);
     } else if (is_bounded) {
-        add_range(c, footprint, range);
+        firth_add_range(c, footprint, range);
         footprint->is_loose |= depends_on_data(c, flat);
     } else {
         footprint->unbounded = element;
     }
 }
 
-static void add_block(finder *f, const firth_scope *scope, firth_block block) {
-    firth_code *c = f->poly->code;
+void firth_visit_elements(firth_code *c, const firth_scope *scope, firth_block block,
+                          firth_element_visit *visit, void *data) {
     FIRTH_EACH (each, block) {
         const firth_step *step = *each;
         firth_nodes reads = firth_step_reads(c, step);
         FIRTH_EACH (read, reads)
-            add_element(f, scope, *read, false);
-        if (step->kind == FIRTH_STEP_ASSIGN) add_element(f, scope, step->target, true);
-        if (step->body.count) add_block(f, firth_enter(c, scope, step, false), step->body);
-        if (step->other.count) add_block(f, firth_enter(c, scope, step, true), step->other);
+            if ((*read)->op == FIRTH_LOAD) visit(data, scope, *read, false);
+        if (step->kind == FIRTH_STEP_ASSIGN) visit(data, scope, step->target, true);
+        if (step->body.count)
+            firth_visit_elements(c, firth_enter(c, scope, step, false), step->body, visit, data);
+        if (step->other.count)
+            firth_visit_elements(c, firth_enter(c, scope, step, true), step->other, visit, data);
     }
+}
+
+firth_variables firth_callers_arrays_in(firth_code *c, firth_block block) {
+    firth_variables named = firth_named_in(c, block), arrays = {0};
+    FIRTH_EACH (variable, named)
+        if ((*variable)->rank && ((*variable)->parameter || (*variable)->ring))
+            FIRTH_PUSH(c->arena, arrays, *variable);
+    return arrays;
 }
 
 firth_footprints firth_find_footprints(firth_poly *p, const firth_scope *scope, firth_block block,
                                        firth_variables wanted) {
     finder f = {p, wanted, {0}};
-    add_block(&f, scope, block);
+    firth_visit_elements(p->code, scope, block, add_element, &f);
     return f.found;
 }
 

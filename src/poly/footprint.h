@@ -16,11 +16,23 @@ typedef struct firth_footprint {
 
 typedef FIRTH_LIST(firth_footprint) firth_footprints;
 
+/* Calls `visit` for each Load that a block reads or assigns, scalars included. */
+typedef void firth_element_visit(void *data, const firth_scope *scope, firth_node *element,
+                                 bool is_write);
+void firth_visit_elements(firth_code *c, const firth_scope *scope, firth_block block,
+                          firth_element_visit *visit, void *data);
+
+/* The caller's arrays that it names, and those that swap storage, which may be the caller's. */
+firth_variables firth_callers_arrays_in(firth_code *c, firth_block block);
+
 /* Of the arrays in `wanted` that the block touches. */
 firth_footprints firth_find_footprints(firth_poly *p, const firth_scope *scope, firth_block block,
                                        firth_variables wanted);
 
 firth_footprint firth_whole_footprint(firth_code *c, firth_variable *array);
+
+/* Ranges that are reached under one condition become one. */
+void firth_add_range(firth_code *c, firth_footprint *footprint, firth_range added);
 
 /* Of an array and all that swap storage with it: each may be touched wherever any of them is. */
 firth_footprint firth_merge_ring(firth_code *c, firth_footprints all, firth_variable *array);

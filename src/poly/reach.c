@@ -59,11 +59,8 @@ static void speak_of_parameters(firth_code *c, firth_reach *reach) {
 firth_status firth_find_reaches(firth_code *c, firth_reach *reaches, firth_error *error) {
     firth_poly *p;
     FIRTH_TRY(firth_open_poly(c, &p, error));
-    firth_variables arrays = {0}, named = firth_named_in(c, c->body);
-    FIRTH_EACH (variable, named)
-        if ((*variable)->rank && ((*variable)->parameter || (*variable)->ring))
-            FIRTH_PUSH(c->arena, arrays, *variable);
-    firth_footprints footprints = firth_find_footprints(p, NULL, c->body, arrays);
+    firth_footprints footprints =
+        firth_find_footprints(p, NULL, c->body, firth_callers_arrays_in(c, c->body));
 
     firth_poly_restart(p);
     const firth_nest *nest = firth_model(p, NULL, c->body, &(firth_map){.arena = c->arena});

@@ -3,7 +3,7 @@
  * their last axis, which is the one for lanes. */
 #include "diff/nests/nests.h"
 
-#include "loops/group.h"
+#include "loops/prepare/group.h"
 #include "maps/box.h"
 #include "opt/normalise.h"
 

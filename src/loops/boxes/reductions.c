@@ -22,12 +22,10 @@ static bool only_accumulates(firth_code *c, const firth_step *loop, firth_block 
     firth_variables changed = firth_changed_in(c, loop->body),
                     carried = firth_carried_scalars(c, loop->body);
     FIRTH_EACH (each, changed) {
-        bool is_fine =
+        bool is_own =
             !(*each)->rank && !firth_is_among(carried, *each) &&
             firth_mentions_in(c, loop->body, *each) == firth_mentions_in(c, around, *each);
-        FIRTH_EACH (step, accumulators)
-            is_fine |= (*step)->target->variable == *each;
-        if (!is_fine) return false;
+        if (!is_own && !firth_assigns(accumulators, *each)) return false;
     }
     return accumulators.count > 0;
 }

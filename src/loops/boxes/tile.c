@@ -134,9 +134,7 @@ static void add_finish(const firth_tiler *t, firth_node *row, firth_node *first,
 }
 
 static bool finishes_in_registers(const firth_tiler *t) {
-    double cycles = 0;
-    FIRTH_EACH (step, t->p.epilogue)
-        cycles += firth_cost(t->code, NULL, *step);
+    double cycles = firth_block_cost(t->code, NULL, t->p.epilogue);
     firth_nodes elements = firth_elements_read(t->code, t->p.epilogue);
     FIRTH_PUSH(t->code->arena, elements, t->p.epilogue.items[t->p.epilogue.count - 1]->target);
     FIRTH_EACH (element, elements)

@@ -6,7 +6,7 @@
 
 #include "ir/launch.h"
 #include "loops/gpu/gpu.h"
-#include "loops/group.h"
+#include "loops/groups.h"
 
 enum { FIRTH_WARP = 32, FIRTH_BLOCK_THREADS = 256 };
 

@@ -38,21 +38,14 @@ static firth_block drop_outer_declarations(firth_code *c, firth_block body) {
     return result;
 }
 
-static bool is_accumulator(firth_block accumulators, const firth_variable *variable) {
-    FIRTH_EACH (step, accumulators)
-        if ((*step)->target->variable == variable) return true;
-    return false;
-}
-
 /* Copies of a statement share their names, which would seem to pass values between launches. */
 static firth_block with_own_names(firth_code *c, const firth_step *loop) {
-    firth_variables changed = firth_changed_in(c, loop->body),
+    firth_variables scalars = firth_scalars_set_in(c, loop->body),
                     own = firth_declared_in(c, loop->body);
     firth_block accumulators =
         loop->style.reduces ? firth_find_accumulators(c, loop->body) : (firth_block){0};
-    FIRTH_EACH (each, changed)
-        if (!(*each)->rank && (*each)->role != FIRTH_INDEX && !is_accumulator(accumulators, *each))
-            FIRTH_PUSH(c->arena, own, *each);
+    FIRTH_EACH (each, scalars)
+        if (!firth_assigns(accumulators, *each)) FIRTH_PUSH(c->arena, own, *each);
     firth_rewriter r = firth_new_rewriter(c);
     firth_rename_all(&r, own);
     return firth_rewrite_block(&r, loop->body);
@@ -181,7 +174,7 @@ static bool only_accumulates(firth_code *c, const firth_step *loop, const firth_
     FIRTH_EACH (each, changed) {
         bool is_own = !(*each)->rank && !firth_is_among(carried, *each) &&
                       firth_tally(&inside, *each) == firth_tally(mentions, *each);
-        if (!is_own && (*each)->role != FIRTH_INDEX && !is_accumulator(accumulators, *each))
+        if (!is_own && (*each)->role != FIRTH_INDEX && !firth_assigns(accumulators, *each))
             return false;
     }
     return true;

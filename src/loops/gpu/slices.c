@@ -47,10 +47,7 @@ static bool stands_alone(firth_code *c, firth_box nest, int at, firth_block accu
                     named_by_rest = firth_named_in(c, rest),
                     changed_by_rest = firth_changed_in(c, rest);
     FIRTH_EACH (variable, named) {
-        bool accumulates = false;
-        FIRTH_EACH (sum, accumulators)
-            accumulates |= (*sum)->target->variable == *variable;
-        if (accumulates) continue;
+        if (firth_assigns(accumulators, *variable)) continue;
         if (firth_is_among(changed_by_rest, *variable) || ((*variable)->may_coincide && rest.count))
             return false;
         if (firth_is_among(changed, *variable) && firth_is_among(named_by_rest, *variable))

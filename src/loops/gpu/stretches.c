@@ -21,40 +21,19 @@ static bool shares_storage(const firth_variable *array, const firth_variable *ot
     return member == other;
 }
 
-static void survey_element(surveyor *s, const firth_scope *scope, firth_node *element,
+static void survey_element(void *data, const firth_scope *scope, firth_node *element,
                            bool is_write) {
+    surveyor *s = data;
     firth_code *c = s->poly->code;
-    if (element->op != FIRTH_LOAD || !shares_storage(s->array, element->variable)) return;
+    if (!shares_storage(s->array, element->variable)) return;
     *(is_write ? &s->sure.is_written : &s->sure.is_read) = true;
     firth_range range;
-    if (!firth_find_range(s->poly, scope, firth_flat_index(c, element), &range)) {
+    if (!firth_find_range(s->poly, scope, firth_flat_index(c, element), &range))
         s->is_unbounded = true;
-        return;
-    }
-    if (!range.is_exact) {
+    else if (range.is_exact)
+        firth_add_range(c, &s->sure, range);
+    else
         FIRTH_PUSH(c->arena, s->doubtful, range);
-        return;
-    }
-    FIRTH_EACH (known, s->sure.ranges) {
-        if (known->is_reached != range.is_reached) continue;
-        known->low = firth_least(c, known->low, range.low);
-        known->high = firth_greatest(c, known->high, range.high);
-        return;
-    }
-    FIRTH_PUSH(c->arena, s->sure.ranges, range);
-}
-
-static void survey(surveyor *s, const firth_scope *scope, firth_block block) {
-    firth_code *c = s->poly->code;
-    FIRTH_EACH (each, block) {
-        const firth_step *step = *each;
-        firth_nodes reads = firth_step_reads(c, step);
-        FIRTH_EACH (read, reads)
-            survey_element(s, scope, *read, false);
-        if (step->kind == FIRTH_STEP_ASSIGN) survey_element(s, scope, step->target, true);
-        if (step->body.count) survey(s, firth_enter(c, scope, step, false), step->body);
-        if (step->other.count) survey(s, firth_enter(c, scope, step, true), step->other);
-    }
 }
 
 /* A test that whatever may be touched lies among what surely is. */
@@ -83,9 +62,7 @@ static bool take_declared_length(firth_code *c, firth_stretch *stretch) {
 /* The inspection runs only if the test fails. False if there can be none. */
 static bool inspect_unless(firth_guards *guards, firth_node *test, firth_stretch *stretch) {
     firth_code *c = guards->poly->code;
-    firth_guards nested = *guards;
-    nested.tests = nested.inspected = (firth_map){.arena = c->arena};
-    nested.is_second_look = true;
+    firth_guards nested = firth_second_look(guards);
     firth_block checks = c->checks, sure = {0};
     c->checks = (firth_block){0};
     const firth_footprint *measured = firth_inspect(&nested, stretch->array);
@@ -122,7 +99,7 @@ const char *firth_find_stretches(firth_guards *guards, firth_stretches *stretche
         if (!(*array)->rank) continue;
         firth_poly_restart(guards->poly);
         surveyor s = {guards->poly, .array = *array};
-        survey(&s, NULL, c->body);
+        firth_visit_elements(c, NULL, c->body, survey_element, &s);
         s.is_unbounded |= firth_poly_failed(guards->poly);
         firth_stretch stretch = {
             *array,         firth_first_of(c, &s.sure), firth_end_of(c, &s.sure),

@@ -1,6 +1,6 @@
 /* Inspection. No formula bounds x[index[i]], so the checks run the loops that lead to it, with
  * everything left out but the arithmetic of its subscripts, and keep the least and the greatest. */
-#include "loops/group.h"
+#include "loops/guards/guards.h"
 
 #include "ir/polynomial.h"
 #include "opt/normalise.h"

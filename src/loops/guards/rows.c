@@ -79,11 +79,11 @@ static bool fills_a_box(firth_code *c, const firth_scope *scope, firth_node *con
     return true;
 }
 
-static void add_element(firth_rows *rows, const firth_scope *scope, firth_node *element,
-                        bool is_write) {
+static void add_element(void *data, const firth_scope *scope, firth_node *element, bool is_write) {
+    firth_rows *rows = data;
     firth_poly *p = rows->guards->poly;
     firth_code *c = p->code;
-    if (element->op != FIRTH_LOAD || !levels_of(element->variable)) return;
+    if (!levels_of(element->variable)) return;
     if (!find_table(rows, element->variable))
         FIRTH_PUSH(c->arena, rows->tables, (table){.array = element->variable});
     table *t = find_table(rows, element->variable);
@@ -104,19 +104,6 @@ static void add_element(firth_rows *rows, const firth_scope *scope, firth_node *
         widen(c, &t->along, range);
     else
         t->is_unbounded = true;
-}
-
-static void add_block(firth_rows *rows, const firth_scope *scope, firth_block block) {
-    firth_code *c = rows->guards->poly->code;
-    FIRTH_EACH (each, block) {
-        const firth_step *step = *each;
-        firth_nodes reads = firth_step_reads(c, step);
-        FIRTH_EACH (read, reads)
-            add_element(rows, scope, *read, false);
-        if (step->kind == FIRTH_STEP_ASSIGN) add_element(rows, scope, step->target, true);
-        if (step->body.count) add_block(rows, firth_enter(c, scope, step, false), step->body);
-        if (step->other.count) add_block(rows, firth_enter(c, scope, step, true), step->other);
-    }
 }
 
 /* An entry that the source might not read might not exist. */
@@ -245,7 +232,7 @@ firth_status firth_require_rows_apart(firth_guards *guards, const firth_goal *go
     firth_rows *rows = *found = FIRTH_NEW(c->arena, firth_rows);
     rows->guards = guards;
     firth_poly_restart(guards->poly);
-    add_block(rows, NULL, c->body);
+    firth_visit_elements(c, NULL, c->body, add_element, rows);
     if (!rows->tables.count) return FIRTH_OK;
     FIRTH_EACH (t, rows->tables)
         require_entries(rows, t);

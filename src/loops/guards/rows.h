@@ -7,7 +7,7 @@
 #ifndef FIRTH_LOOPS_GUARDS_ROWS_H
 #define FIRTH_LOOPS_GUARDS_ROWS_H
 
-#include "loops/group.h"
+#include "loops/guards/guards.h"
 
 typedef struct firth_rows firth_rows;
 

@@ -2,7 +2,7 @@
  *
  * A product then has all the rows at once, and packs its other operand once. Only the loops around
  * a whole group collapse, since an array's axes must be the same for all its statements. */
-#include "loops/group.h"
+#include "loops/prepare/group.h"
 
 #include "ir/polynomial.h"
 

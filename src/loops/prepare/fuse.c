@@ -2,7 +2,7 @@
  *
  * Loops fuse if they have the same bounds, share an array, and no dependence between them would
  * cross trips. The scheduler may part them again, unless a temporary has become a scalar. */
-#include "loops/group.h"
+#include "loops/prepare/group.h"
 
 #include "ir/polynomial.h"
 #include "steer/ask.h"

@@ -1,5 +1,5 @@
 /* The rewrites that put a group in the form that schedules best. */
-#include "loops/group.h"
+#include "loops/prepare/group.h"
 
 #include "loops/products/contraction.h"
 #include "opt/normalise.h"

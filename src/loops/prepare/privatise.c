@@ -1,7 +1,7 @@
 /* Privatisation: a work array that each trip fills before it reads ties the trips together only
  * through its storage. Each trip gets its own copy. If anyone may look at the array afterwards, the
  * last trip is peeled off and runs on the original. */
-#include "loops/group.h"
+#include "loops/prepare/group.h"
 
 #include "ir/polynomial.h"
 

@@ -5,7 +5,7 @@
  * becomes `for (i = 0; i < n; i++) ... sum += a[i]...`, which the contraction engine blocks better.
  * That moves each loop over a block's points out to the loop over blocks, so within a block no
  * dependence may lead from a later point to an earlier one. */
-#include "loops/group.h"
+#include "loops/prepare/group.h"
 
 #include "ir/polynomial.h"
 #include "loops/schedule/part.h"

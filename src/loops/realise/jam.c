@@ -91,10 +91,7 @@ void firth_add_tail(firth_code *c, const firth_step *loop, firth_node *begin, fi
 }
 
 void firth_jam(firth_code *c, const firth_step *loop, int copies, firth_block *block) {
-    firth_variables changed = firth_changed_in(c, loop->body), own = {0};
-    FIRTH_EACH (variable, changed)
-        if (!(*variable)->rank && (*variable)->role != FIRTH_INDEX)
-            FIRTH_PUSH(c->arena, own, *variable);
+    firth_variables own = firth_scalars_set_in(c, loop->body);
     firth_node *begin = loop->begin, *index;
     firth_block *body = firth_add_strided(c, block, loop, &begin, copies, &index);
     firth_block *trips = FIRTH_NEW_ARRAY(c->arena, firth_block, copies);

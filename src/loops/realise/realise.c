@@ -18,13 +18,6 @@ typedef struct realiser {
 static firth_block realise_block(realiser r, firth_block block);
 static void realise_loop(realiser r, const firth_step *loop, firth_block *block);
 
-static double body_cost(firth_code *c, const firth_lanes *lanes, firth_block body) {
-    double cost = 0;
-    FIRTH_EACH (step, body)
-        cost += firth_cost(c, lanes, *step);
-    return cost;
-}
-
 /* All its trips fit in registers at once, and share what is the same for each. */
 static bool is_short(const firth_lanes *lanes, const firth_step *loop) {
     const firth_node *trips = firth_minus(lanes->code, loop->end, loop->begin);
@@ -159,7 +152,7 @@ static int jammed_copies(realiser r, const firth_step *loop) {
         if (step->kind == FIRTH_STEP_ASSIGN || step->kind == FIRTH_STEP_IF) continue;
         if (step->kind != FIRTH_STEP_FOR || firth_has_loop(step->body) ||
             firth_uses_any(c, step->begin, changed) || firth_uses_any(c, step->end, changed) ||
-            body_cost(c, NULL, step->body) > (step->style.vector ? 8 : 24))
+            firth_block_cost(c, NULL, step->body) > (step->style.vector ? 8 : 24))
             return 1;
         find_reuse(c, loop, step, &found);
     }

@@ -89,8 +89,7 @@ static firth_variables find_expanded(const sinker *s, const firth_step *loop) {
         int users = 0;
         FIRTH_EACH (moved, s->moved)
             users += firth_mentions_in(c, (*moved)->body, *variable) > 0;
-        FIRTH_EACH (step, accumulators)
-            if ((*step)->target->variable == *variable) users = 0;
+        if (firth_assigns(accumulators, *variable)) users = 0;
         if ((*variable)->rank || (users > 1 && *variable != loop->variable))
             FIRTH_PUSH(c->arena, expanded, *variable);
     }

@@ -40,9 +40,7 @@ static bool can_idle(const firth_lanes *lanes, firth_block block) {
 
 static bool needs_a_lane(const firth_lanes *lanes, firth_block block) {
     enum { CYCLES_WORTH_A_TEST = 20 };
-    double cycles = 0;
-    FIRTH_EACH (step, block)
-        cycles += firth_cost(lanes->code, lanes, *step) * lanes->count;
+    double cycles = firth_block_cost(lanes->code, lanes, block) * lanes->count;
     return cycles > CYCLES_WORTH_A_TEST || !can_idle(lanes, block);
 }
 
@@ -146,11 +144,7 @@ static firth_block one_vector(const firth_lanes *lanes, const firth_step *loop, 
     firth_code *c = lanes->code;
     firth_node *lane = firth_minus(c, firth_value_of(c, loop->variable), first);
     firth_rewriter r = firth_add_lane_axis(c, firth_declared_in(c, loop->body), lanes->count, lane);
-    firth_variables changed = firth_changed_in(c, loop->body), scalars = {0};
-    FIRTH_EACH (variable, changed)
-        if (!(*variable)->rank && (*variable)->role != FIRTH_INDEX)
-            FIRTH_PUSH(c->arena, scalars, *variable);
-    firth_rename_all(&r, scalars);
+    firth_rename_all(&r, firth_scalars_set_in(c, loop->body));
     firth_block body = firth_rewrite_block(&r, loop->body);
 
     firth_lanes own = firth_find_lanes(c, lanes->goal, loop->variable, body, (firth_variables){0});

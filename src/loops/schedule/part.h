@@ -61,6 +61,11 @@ static inline bool firth_is_open(const firth_part *part, const firth_piece *piec
     return depth < piece->statement->depth && !(part->placed >> depth & 1U);
 }
 
+/* One of the loops that all pieces share. */
+static inline const firth_step *firth_loop_at(const firth_part *part, int depth) {
+    return part->pieces.items[0].statement->loops[depth];
+}
+
 /* The indices of the piece's loops that are not yet placed. */
 firth_variables firth_open_indices(const firth_part *part, const firth_piece *piece);
 int firth_open_count(const firth_part *part, const firth_piece *piece);

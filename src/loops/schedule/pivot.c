@@ -56,7 +56,7 @@ firth_tree *firth_schedule_pivot(const firth_part *part) {
     firth_node *pivot = firth_find_pivot(part, depth);
     if (!pivot) return NULL;
 
-    const firth_step *loop = part->pieces.items[0].statement->loops[depth];
+    const firth_step *loop = firth_loop_at(part, depth);
     firth_node *index = firth_value_of(c, loop->variable), *after = firth_offset(c, pivot, 1);
     firth_part ranges[] = {firth_select_range(part, NULL, index, pivot),
                            firth_select_range(part, pivot, index, after),

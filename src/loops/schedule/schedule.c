@@ -20,7 +20,7 @@ firth_tree *firth_new_band(const firth_part *part, int depth, firth_node *positi
                            firth_style style, firth_tree *child) {
     firth_tree *band = firth_new_tree(part, FIRTH_BAND);
     band->position = position;
-    band->loop = part->pieces.items[0].statement->loops[depth];
+    band->loop = firth_loop_at(part, depth);
     band->style = style;
     FIRTH_PUSH(part->code->arena, band->children, child);
     band->declared = firth_private_arrays(part, depth);
@@ -49,14 +49,14 @@ static void note_dependence(const firth_part *part, int depth) {
         if (firth_signs(*edge, depth) == FIRTH_LEVEL || part->in_tile) continue;
         const firth_variable *variable = (*edge)->dependence.variable;
         const char *text = "in order, since trips depend on each other through `%s`";
-        firth_add_finding(c, part->pieces.items[0].statement->loops[depth]->location,
+        firth_add_finding(c, firth_loop_at(part, depth)->location,
                           firth_format(c->arena, text, variable->name));
         return;
     }
 }
 
 firth_tree *firth_place_loop(const firth_part *part, firth_choice choice) {
-    const firth_step *loop = part->pieces.items[0].statement->loops[choice.depth];
+    const firth_step *loop = firth_loop_at(part, choice.depth);
     if (!choice.style.is_independent && !choice.style.vector) note_dependence(part, choice.depth);
     if (choice.depth != firth_first_open(part) && !part->in_tile)
         firth_add_note(part->code, loop->location, "moved outwards");

@@ -75,5 +75,5 @@ void firth_add_tile_loops(const firth_part *part, firth_tiles *tiles, firth_bloc
                                   firth_times(c, work, firth_minus(c, shared->end, shared->begin)));
     shared->style = (firth_style){
         .is_independent = true, .threads = !part->in_threads, .is_uneven = true, .copies = 1};
-    shared->location = part->pieces.items[0].statement->loops[firth_first_open(part)]->location;
+    shared->location = firth_loop_at(part, firth_first_open(part))->location;
 }

@@ -1,8 +1,8 @@
-/* Where a file of schedules meets the groups of loops.c. */
+/* Where a file of schedules meets the groups of loops/groups.h. */
 #ifndef FIRTH_LOOPS_TREES_GROUPS_H
 #define FIRTH_LOOPS_TREES_GROUPS_H
 
-#include "loops/group.h"
+#include "loops/guards/guards.h"
 #include "loops/trees/trees.h"
 
 /* Names each loop of a block, so that the names do not depend on which become kernels. For the

@@ -81,12 +81,11 @@ static burden burden_of(const firth_part *part, firth_clock clock, firth_variabl
     }
     firth_block steps = firth_steps_of(part);
     firth_block accumulators = firth_find_accumulators(part->code, steps);
-    firth_variables changed = firth_changed_in(part->code, steps);
-    FIRTH_EACH (each, changed) {
-        if ((*each)->rank || (*each)->role == FIRTH_INDEX || firth_is_among(own, *each)) continue;
-        firth_carries kind = FIRTH_DEPENDENCES;
-        FIRTH_EACH (step, accumulators)
-            if ((*step)->target->variable == *each) kind = FIRTH_ACCUMULATORS;
+    firth_variables scalars = firth_scalars_set_in(part->code, steps);
+    FIRTH_EACH (each, scalars) {
+        if (firth_is_among(own, *each)) continue;
+        firth_carries kind =
+            firth_assigns(accumulators, *each) ? FIRTH_ACCUMULATORS : FIRTH_DEPENDENCES;
         if (kind > b.carries) b = (burden){kind, NULL, *each, b.accumulated};
     }
     return b;

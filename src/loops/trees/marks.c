@@ -147,7 +147,7 @@ static firth_status read_option(firth_reading *r, const firth_yaml *options, isl
 firth_status firth_read_options(firth_reading *r, const firth_yaml *options, int depth, int members,
                                 firth_tree **bands) {
     firth_sets sets;
-    FIRTH_TRY(firth_read_sets(r->n, options, &sets, r->error));
+    FIRTH_TRY(firth_read_sets(r, options, &sets));
     FIRTH_EACH (set, sets)
         FIRTH_TRY(read_option(r, options, *set, depth, members, bands));
     for (int i = 0; i < members; i++)

@@ -21,8 +21,6 @@ typedef struct firth_notation {
 
 firth_notation firth_notation_of(const firth_part *whole);
 
-/* Writing. */
-
 /* A name like `wish` that isl can read, and that is not yet taken. */
 const char *firth_add_name(firth_arena *arena, firth_strings *taken, const char *wish);
 
@@ -50,21 +48,5 @@ const char *firth_spell_pair(const firth_notation *n, const firth_statement *fir
 
 /* Its own place in the source, or else that of its innermost loop. */
 const char *firth_spell_place(const firth_notation *n, const firth_statement *statement);
-
-/* Reading. All results belong to the code's arena. */
-
-typedef FIRTH_LIST(isl_set *) firth_sets;
-typedef FIRTH_LIST(isl_map **) firth_members;
-
-firth_status firth_read_sets(const firth_notation *n, const firth_yaml *text, firth_sets *sets,
-                             firth_error *error);
-
-/* Gives a set for each statement. */
-firth_status firth_read_instances(const firth_notation *n, const firth_yaml *text, isl_set ***sets,
-                                  firth_error *error);
-
-/* Gives for each member of a band a map for each statement, from instances to their positions. */
-firth_status firth_read_members(const firth_notation *n, const firth_yaml *text,
-                                firth_members *members, firth_error *error);
 
 #endif

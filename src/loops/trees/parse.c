@@ -1,5 +1,5 @@
 /* isl parses the text. This gives its parameters and statements their meaning. */
-#include "loops/trees/notation.h"
+#include "loops/trees/reading.h"
 
 #include "ir/polynomial.h"
 
@@ -13,20 +13,10 @@
 #include <string.h>
 #include <strings.h>
 
-#define REFUSE(p, ...) firth_fail((p)->error, (p)->text->location, FIRTH_BAD_INPUT, __VA_ARGS__)
-
 enum { MOST_BRACKETS = 40, LONGEST_TEXT = 1 << 16 };
 
 /* Loop bounds multiply sizes by factors, and add the other numbers, in 64 bits. */
 static const long largest_factor = 1L << 20, largest_number = 1L << 40;
-
-typedef struct parser {
-    const firth_notation *n;
-    firth_poly *poly;
-    firth_arena *arena;
-    const firth_yaml *text;
-    firth_error *error;
-} parser;
 
 /* isl stops reading at the end of an object, and would pass over what follows. */
 static bool is_one_object(const char *text) {
@@ -59,17 +49,20 @@ static bool is_readable(const char *text) {
     return is_one_object(text);
 }
 
-static firth_status refuse_syntax(const parser *p, const char *example) {
-    if (isl_ctx_last_error(p->poly->isl) != isl_error_quota) isl_ctx_reset_error(p->poly->isl);
-    for (const char *at = p->text->text; *at; at++)
+static firth_status refuse_syntax(const firth_reading *r, const firth_yaml *text,
+                                  const char *example) {
+    if (isl_ctx_last_error(r->poly->isl) != isl_error_quota) isl_ctx_reset_error(r->poly->isl);
+    for (const char *at = text->text; *at; at++)
         if ((unsigned char)*at > '~')
-            return REFUSE(p, "isl reads only ASCII, unlike the \"%s\" in this `%s`",
-                          firth_printable(p->arena, firth_format(p->arena, "%.8s", at)),
-                          p->text->key);
-    return REFUSE(p,
-                  "isl cannot read this `%s`. It is written like \"%s\", in quotes, with each "
-                  "parameter declared first",
-                  p->text->key, example);
+            return FIRTH_REFUSE_TREE(
+                r, text, "isl reads only ASCII, unlike the \"%s\" in this `%s`",
+                firth_printable(r->code->arena, firth_format(r->code->arena, "%.8s", at)),
+                text->key);
+    return FIRTH_REFUSE_TREE(
+        r, text,
+        "isl cannot read this `%s`. It is written like \"%s\", in quotes, with each "
+        "parameter declared first",
+        text->key, example);
 }
 
 static bool is_larger(__isl_take isl_val *value, long limit) {
@@ -97,12 +90,14 @@ static isl_stat check_constraints(isl_basic_set *set, void *limit) {
     return status;
 }
 
-static firth_status check_numbers(const parser *p, __isl_keep isl_set *set) {
+static firth_status check_numbers(const firth_reading *r, const firth_yaml *text,
+                                  __isl_keep isl_set *set) {
     long limit = largest_factor;
-    if (strcmp(p->text->key, "domain") == 0 ||
+    if (strcmp(text->key, "domain") == 0 ||
         isl_set_foreach_basic_set(set, check_constraints, &limit) == isl_stat_ok)
         return FIRTH_OK;
-    return REFUSE(p, "a number here is too large: factors and divisors go up to %ld", limit);
+    return FIRTH_REFUSE_TREE(
+        r, text, "a number here is too large: factors and divisors go up to %ld", limit);
 }
 
 /* What the name stands for: one of the kernel's atoms, or else any integer argument. */
@@ -122,33 +117,34 @@ static firth_node *find_parameter(const firth_notation *n, const char *name) {
     return NULL;
 }
 
-static firth_status refuse_parameter(const parser *p, const char *name) {
+static firth_status refuse_parameter(const firth_reading *r, const firth_yaml *text,
+                                     const char *name) {
     firth_strings known = {0};
-    FIRTH_EACH (parameter, p->n->parameters)
-        FIRTH_PUSH(p->arena, known, parameter->name);
-    return REFUSE(p, "this kernel has no parameter `%s`; it has %s",
-                  firth_printable(p->arena, name),
-                  known.count ? firth_join(p->arena, known) : "none");
+    FIRTH_EACH (parameter, r->n->parameters)
+        FIRTH_PUSH(r->code->arena, known, parameter->name);
+    return FIRTH_REFUSE_TREE(r, text, "this kernel has no parameter `%s`; it has %s",
+                             firth_printable(r->code->arena, name),
+                             known.count ? firth_join(r->code->arena, known) : "none");
 }
 
 /* Puts the kernel's own parameters in place of the names in a set of the arena's. */
-static firth_status adopt(const parser *p, isl_set **set) {
-    FIRTH_TRY(check_numbers(p, *set));
-    *set = firth_keep_set(p->poly, isl_set_drop_unused_params(isl_set_copy(*set)));
+static firth_status adopt(const firth_reading *r, const firth_yaml *text, isl_set **set) {
+    FIRTH_TRY(check_numbers(r, text, *set));
+    *set = firth_keep_set(r->poly, isl_set_drop_unused_params(isl_set_copy(*set)));
     for (int i = isl_set_dim(*set, isl_dim_param) - 1; i >= 0; i--) {
         const char *name = isl_set_get_dim_name(*set, isl_dim_param, (unsigned)i);
-        firth_node *atom = find_parameter(p->n, name);
-        if (!atom) return refuse_parameter(p, name);
+        firth_node *atom = find_parameter(r->n, name);
+        if (!atom) return refuse_parameter(r, text, name);
         isl_set *named = isl_set_copy(*set);
         if (atom->op == FIRTH_CONSTANT) {
             named = isl_set_fix_val(named, isl_dim_param, (unsigned)i,
-                                    isl_val_int_from_si(p->poly->isl, atom->constant.integer));
+                                    isl_val_int_from_si(r->poly->isl, atom->constant.integer));
             named = isl_set_project_out(named, isl_dim_param, (unsigned)i, 1);
         } else {
             named =
-                isl_set_set_dim_id(named, isl_dim_param, (unsigned)i, firth_atom_id(p->poly, atom));
+                isl_set_set_dim_id(named, isl_dim_param, (unsigned)i, firth_atom_id(r->poly, atom));
         }
-        *set = firth_keep_set(p->poly, named);
+        *set = firth_keep_set(r->poly, named);
     }
     return FIRTH_OK;
 }
@@ -157,83 +153,83 @@ static void free_list(void *list) {
     isl_set_list_free(list);
 }
 
-static firth_status adopt_all(const parser *p, __isl_take isl_union_set *all, firth_sets *sets) {
+static firth_status adopt_all(const firth_reading *r, const firth_yaml *text,
+                              __isl_take isl_union_set *all, firth_sets *sets) {
     isl_set_list *list = isl_union_set_get_set_list(all);
     isl_union_set_free(all);
-    firth_defer(p->arena, free_list, list);
+    firth_defer(r->code->arena, free_list, list);
     *sets = (firth_sets){0};
     for (int i = 0; i < isl_set_list_size(list); i++) {
-        FIRTH_PUSH(p->arena, *sets, firth_keep_set(p->poly, isl_set_list_get_at(list, i)));
-        FIRTH_TRY(adopt(p, &sets->items[i]));
+        FIRTH_PUSH(r->code->arena, *sets, firth_keep_set(r->poly, isl_set_list_get_at(list, i)));
+        FIRTH_TRY(adopt(r, text, &sets->items[i]));
     }
     return FIRTH_OK;
 }
 
-firth_status firth_read_sets(const firth_notation *n, const firth_yaml *text, firth_sets *sets,
-                             firth_error *error) {
-    parser p = {n, n->poly, n->code->arena, text, error};
+firth_status firth_read_sets(const firth_reading *r, const firth_yaml *text, firth_sets *sets) {
     isl_union_set *all =
-        is_readable(text->text) ? isl_union_set_read_from_str(n->poly->isl, text->text) : NULL;
-    if (all) return adopt_all(&p, all, sets);
-    return refuse_syntax(&p, strcmp(text->key, "options") == 0 ? "{ unroll[0] }"
-                             : strcmp(text->key, "domain") == 0 || strcmp(text->key, "filter") == 0
-                                 ? "[n] -> { S0[i] : 0 <= i < n; S1[i, j] }"
-                                 : "[n] -> { : n >= 64 }");
+        is_readable(text->text) ? isl_union_set_read_from_str(r->poly->isl, text->text) : NULL;
+    if (all) return adopt_all(r, text, all, sets);
+    return refuse_syntax(r, text,
+                         strcmp(text->key, "options") == 0 ? "{ unroll[0] }"
+                         : strcmp(text->key, "domain") == 0 || strcmp(text->key, "filter") == 0
+                             ? "[n] -> { S0[i] : 0 <= i < n; S1[i, j] }"
+                             : "[n] -> { : n >= 64 }");
 }
 
-static firth_status find_statement(const parser *p, const char *name, int depth,
-                                   const firth_statement **found) {
-    const firth_nest *nest = p->n->nest;
+static firth_status find_statement(const firth_reading *r, const firth_yaml *text, const char *name,
+                                   int depth, const firth_statement **found) {
+    const firth_nest *nest = r->n->nest;
     *found = NULL;
     FIRTH_EACH (statement, nest->statements)
-        if (name && strcmp(name, firth_format(p->arena, "S%d", (*statement)->order)) == 0)
+        if (name && strcmp(name, firth_format(r->code->arena, "S%d", (*statement)->order)) == 0)
             *found = *statement;
     if (!*found)
-        return REFUSE(p, "this kernel has no statement `%s`; its last is S%d",
-                      firth_printable(p->arena, name ? name : "[]"), nest->statements.count - 1);
+        return FIRTH_REFUSE_TREE(r, text, "this kernel has no statement `%s`; its last is S%d",
+                                 firth_printable(r->code->arena, name ? name : "[]"),
+                                 nest->statements.count - 1);
     if ((*found)->depth == depth) return FIRTH_OK;
-    return REFUSE(p, "%s is written with %d indices, but it is %s", name, depth,
-                  firth_spell_statement(p->n, *found));
+    return FIRTH_REFUSE_TREE(r, text, "%s is written with %d indices, but it is %s", name, depth,
+                             firth_spell_statement(r->n, *found));
 }
 
 static isl_set *no_instances(const firth_statement *statement) {
     return isl_set_empty(isl_set_get_space(statement->domain));
 }
 
-firth_status firth_read_instances(const firth_notation *n, const firth_yaml *text, isl_set ***sets,
-                                  firth_error *error) {
-    parser p = {n, n->poly, n->code->arena, text, error};
+firth_status firth_read_instances(const firth_reading *r, const firth_yaml *text, isl_set ***sets) {
     firth_sets given = {0};
-    FIRTH_TRY(firth_read_sets(n, text, &given, error));
-    *sets = FIRTH_NEW_ARRAY(p.arena, isl_set *, n->nest->statements.count);
-    FIRTH_EACH (statement, n->nest->statements)
-        (*sets)[(*statement)->order] = firth_keep_set(n->poly, no_instances(*statement));
+    FIRTH_TRY(firth_read_sets(r, text, &given));
+    *sets = FIRTH_NEW_ARRAY(r->code->arena, isl_set *, r->n->nest->statements.count);
+    FIRTH_EACH (statement, r->n->nest->statements)
+        (*sets)[(*statement)->order] = firth_keep_set(r->poly, no_instances(*statement));
     FIRTH_EACH (set, given) {
         const firth_statement *statement;
         bool has_name = isl_set_is_params(*set) == isl_bool_false;
-        FIRTH_TRY(find_statement(&p, has_name ? isl_set_get_tuple_name(*set) : NULL,
+        FIRTH_TRY(find_statement(r, text, has_name ? isl_set_get_tuple_name(*set) : NULL,
                                  isl_set_dim(*set, isl_dim_set), &statement));
         (*sets)[statement->order] =
-            firth_keep_set(n->poly, isl_set_reset_tuple_id(isl_set_flatten(isl_set_copy(*set))));
+            firth_keep_set(r->poly, isl_set_reset_tuple_id(isl_set_flatten(isl_set_copy(*set))));
     }
     return FIRTH_OK;
 }
 
-static firth_status read_member(const parser *p, __isl_take isl_union_pw_aff *member,
-                                isl_map **maps) {
-    FIRTH_EACH (statement, p->n->nest->statements)
+static firth_status read_member(const firth_reading *r, const firth_yaml *text,
+                                __isl_take isl_union_pw_aff *member, isl_map **maps) {
+    FIRTH_EACH (statement, r->n->nest->statements)
         maps[(*statement)->order] =
-            firth_keep_map(p->poly, isl_map_add_dims(isl_map_from_domain(no_instances(*statement)),
+            firth_keep_map(r->poly, isl_map_add_dims(isl_map_from_domain(no_instances(*statement)),
                                                      isl_dim_out, 1));
     firth_sets given;
-    FIRTH_TRY(adopt_all(p, isl_union_map_wrap(isl_union_map_from_union_pw_aff(member)), &given));
+    FIRTH_TRY(
+        adopt_all(r, text, isl_union_map_wrap(isl_union_map_from_union_pw_aff(member)), &given));
     FIRTH_EACH (set, given) {
-        isl_map *map = firth_keep_map(p->poly, isl_set_unwrap(isl_set_copy(*set)));
+        isl_map *map = firth_keep_map(r->poly, isl_set_unwrap(isl_set_copy(*set)));
         const firth_statement *statement;
-        FIRTH_TRY(find_statement(p, isl_map_get_tuple_name(map, isl_dim_in),
+        FIRTH_TRY(find_statement(r, text, isl_map_get_tuple_name(map, isl_dim_in),
                                  isl_map_dim(map, isl_dim_in), &statement));
         maps[statement->order] = firth_keep_map(
-            p->poly, isl_map_reset_tuple_id(isl_map_flatten_domain(isl_map_copy(map)), isl_dim_in));
+            r->poly, isl_map_reset_tuple_id(isl_map_flatten_domain(isl_map_copy(map)), isl_dim_in));
     }
     return FIRTH_OK;
 }
@@ -242,19 +238,19 @@ static void free_band(void *band) {
     isl_multi_union_pw_aff_free(band);
 }
 
-firth_status firth_read_members(const firth_notation *n, const firth_yaml *text,
-                                firth_members *members, firth_error *error) {
-    parser p = {n, n->poly, n->code->arena, text, error};
+firth_status firth_read_members(const firth_reading *r, const firth_yaml *text,
+                                firth_members *members) {
     isl_multi_union_pw_aff *band =
-        is_readable(text->text) ? isl_multi_union_pw_aff_read_from_str(n->poly->isl, text->text)
+        is_readable(text->text) ? isl_multi_union_pw_aff_read_from_str(r->poly->isl, text->text)
                                 : NULL;
-    if (!band) return refuse_syntax(&p, "[{ S0[i, j] -> [(floor(i/32))] }, { S0[i, j] -> [(j)] }]");
-    firth_defer(p.arena, free_band, band);
+    if (!band)
+        return refuse_syntax(r, text, "[{ S0[i, j] -> [(floor(i/32))] }, { S0[i, j] -> [(j)] }]");
+    firth_defer(r->code->arena, free_band, band);
     *members = (firth_members){0};
     for (int i = 0; i < isl_multi_union_pw_aff_size(band); i++) {
-        FIRTH_PUSH(p.arena, *members,
-                   FIRTH_NEW_ARRAY(p.arena, isl_map *, n->nest->statements.count));
-        FIRTH_TRY(read_member(&p, isl_multi_union_pw_aff_get_at(band, i), members->items[i]));
+        FIRTH_PUSH(r->code->arena, *members,
+                   FIRTH_NEW_ARRAY(r->code->arena, isl_map *, r->n->nest->statements.count));
+        FIRTH_TRY(read_member(r, text, isl_multi_union_pw_aff_get_at(band, i), members->items[i]));
     }
     return FIRTH_OK;
 }

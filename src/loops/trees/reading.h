@@ -50,6 +50,52 @@ typedef struct firth_marked {
     firth_block *loops; /* that isl writes for the member */
 } firth_marked;
 
+typedef FIRTH_LIST(const firth_yaml *) firth_marks;
+
+static inline const firth_yaml *firth_child_of(const firth_yaml *node) {
+    return firth_yaml_field(node, "child");
+}
+
+/* read.c */
+
+/* Any node, or NULL for a leaf. */
+firth_status firth_follow(firth_reading *r, firth_branch at, const firth_yaml *node,
+                          firth_tree **tree);
+
+__isl_give isl_set *firth_instances_outside(const firth_piece *piece, __isl_take isl_set *set);
+
+/* Fails with an example unless the set is empty. */
+firth_status firth_check_none(const firth_reading *r, const firth_yaml *node,
+                              const firth_piece *piece, __isl_take isl_set *set, const char *before,
+                              const char *after);
+void firth_note_reordering(const firth_part *part);
+
+/* bands.c, sequences.c, engines.c and conditions.c: the kinds of node. */
+
+firth_status firth_follow_band(firth_reading *r, firth_branch at, const firth_yaml *node,
+                               firth_marks marks, firth_tree **tree);
+firth_status firth_follow_sequence(firth_reading *r, firth_branch at, const firth_yaml *list,
+                                   firth_tree **tree);
+firth_status firth_check_filter(firth_reading *r, const firth_part *part, const firth_yaml *node);
+firth_status firth_follow_marks(firth_reading *r, firth_branch at, const firth_yaml *node,
+                                firth_tree **tree);
+firth_status firth_check_guard(firth_reading *r, const firth_branch *at, const firth_yaml *guard);
+firth_status firth_assume_context(firth_reading *r, firth_branch *at, const firth_yaml *context);
+
+/* parse.c. All results belong to the code's arena. */
+
+typedef FIRTH_LIST(isl_set *) firth_sets;
+typedef FIRTH_LIST(isl_map **) firth_members;
+
+firth_status firth_read_sets(const firth_reading *r, const firth_yaml *text, firth_sets *sets);
+
+/* Gives a set for each statement. */
+firth_status firth_read_instances(const firth_reading *r, const firth_yaml *text, isl_set ***sets);
+
+/* Gives for each member of a band a map for each statement, from instances to their positions. */
+firth_status firth_read_members(const firth_reading *r, const firth_yaml *text,
+                                firth_members *members);
+
 /* legality.c */
 
 /* Fails if a dependence has a sign that is not allowed. Terms of a reduction may take any order.

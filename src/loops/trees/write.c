@@ -126,11 +126,6 @@ const firth_yaml *firth_write_tree(const firth_notation *n, const firth_part *wh
 
 /* Comments. */
 
-static firth_variable *variable_of(const firth_node *atom) {
-    const firth_node *leaf = atom->op == FIRTH_CONVERT ? atom->inputs[0] : atom;
-    return leaf->op == FIRTH_LOAD ? leaf->variable : NULL;
-}
-
 static void rename_to(firth_rewriter *r, const firth_variable *variable, const char *name) {
     if (firth_get(&r->renamed, variable)) return;
     firth_variable *named = firth_clone_variable(r->code, variable);
@@ -146,8 +141,8 @@ static firth_rewriter name_variables(const firth_notation *n, const firth_part *
     firth_strings taken = {0};
     FIRTH_EACH (parameter, n->parameters) {
         FIRTH_PUSH(c->arena, taken, parameter->name);
-        if (variable_of(parameter->atom))
-            rename_to(&r, variable_of(parameter->atom), parameter->name);
+        if (firth_variable_of_atom(parameter->atom))
+            rename_to(&r, firth_variable_of_atom(parameter->atom), parameter->name);
     }
     FIRTH_EACH (piece, whole->pieces)
         for (int i = 0; i < piece->statement->depth; i++) {
@@ -184,7 +179,7 @@ static void comment_on_step(firth_rewriter *names, firth_step *step, firth_text 
 static void comment_on_parameter(firth_rewriter *names, firth_named_atom parameter,
                                  firth_text *out) {
     firth_code *c = names->code;
-    if (variable_of(parameter.atom)) return;
+    if (firth_variable_of_atom(parameter.atom)) return;
     firth_node *target =
         firth_value_of(c, firth_new_variable(c, parameter.name, FIRTH_TEMPORARY, FIRTH_I64));
     firth_print(out, "# The parameter %s:\n", parameter.name);

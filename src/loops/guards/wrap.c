@@ -1,6 +1,6 @@
 /* Unsigned arithmetic wraps, so a[i - 1] with an unsigned i is not affine. It rarely does wrap, and
  * whether it can is usually plain on entry. */
-#include "loops/group.h"
+#include "loops/guards/guards.h"
 
 #include "ir/polynomial.h"
 
@@ -8,13 +8,6 @@ typedef struct assumer {
     firth_guards *guards;
     const firth_scope *scope;
 } assumer;
-
-static bool has_index(firth_code *c, firth_node *node) {
-    firth_nodes loads = firth_loads(c, node);
-    FIRTH_EACH (load, loads)
-        if ((*load)->variable->role == FIRTH_INDEX) return true;
-    return false;
-}
 
 static firth_node *assume(const assumer *a, firth_node *node) {
     firth_poly *p = a->guards->poly;
@@ -35,7 +28,7 @@ static firth_node *assume(const assumer *a, firth_node *node) {
 
 static firth_node *assume_within(firth_rewriter *r, firth_node *node) {
     const assumer *a = r->data;
-    if (firth_is_comparison(node) && has_index(r->code, node)) return assume(a, node);
+    if (firth_is_comparison(node) && firth_count_indices(r->code, node)) return assume(a, node);
     if (node->op != FIRTH_LOAD || !node->input_count) return node;
     firth_node *indices[FIRTH_MAX_RANK];
     for (int axis = 0; axis < node->input_count; axis++)
@@ -70,8 +63,8 @@ void firth_assume_no_wrap(firth_guards *guards) {
 }
 
 firth_status firth_straighten_indices(firth_code *c, firth_error *error) {
-    firth_guards guards = {.tests = {.arena = c->arena}};
-    FIRTH_TRY(firth_open_poly(c, &guards.poly, error));
+    firth_guards guards;
+    FIRTH_TRY(firth_open_guards(c, &guards, error));
     firth_assume_no_wrap(&guards);
     return FIRTH_OK;
 }

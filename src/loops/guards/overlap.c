@@ -1,16 +1,9 @@
 /* The tests on entry that arrays do not overlap. */
-#include "loops/group.h"
+#include "loops/guards/guards.h"
 
 #include "loops/cost.h"
 
 enum { MAX_COINCIDING_PAIRS = 8, MOST_PAIRS_OF_STREAMS = 256 };
-
-void firth_require(firth_guards *guards, firth_node *test) {
-    firth_code *c = guards->poly->code;
-    if (firth_get(&guards->tests, test)) return;
-    firth_put(&guards->tests, test, test);
-    firth_add_check(c, &c->checks, test);
-}
 
 static bool is_byte(firth_type type) {
     return type == FIRTH_I8 || type == FIRTH_U8;
@@ -29,18 +22,11 @@ static bool needs_test(const firth_footprint *x, const firth_footprint *y) {
     return firth_may_alias(a->type, b->type) || (!x->unbounded && !y->unbounded);
 }
 
-static firth_variables rings_and_arguments(firth_code *c, firth_block block) {
-    firth_variables named = firth_named_in(c, block), arrays = {0};
-    FIRTH_EACH (variable, named)
-        if ((*variable)->rank && ((*variable)->parameter || (*variable)->ring))
-            FIRTH_PUSH(c->arena, arrays, *variable);
-    return arrays;
-}
-
 firth_footprints firth_footprints_on_entry(firth_poly *p, const firth_scope *scope,
                                            firth_block block) {
     firth_code *c = p->code;
-    firth_footprints all = firth_find_footprints(p, scope, block, rings_and_arguments(c, block)),
+    firth_footprints all =
+                         firth_find_footprints(p, scope, block, firth_callers_arrays_in(c, block)),
                      found = {0};
     FIRTH_EACH (argument, c->arguments) {
         firth_footprint merged = firth_merge_ring(c, all, *argument);
@@ -60,7 +46,7 @@ static const char *cannot_bound(firth_code *c, const firth_variable *array) {
 /* Where the user has threads already, there is less to gain. */
 static bool is_too_costly(const firth_guards *guards, firth_block inspection) {
     firth_code *c = guards->poly->code;
-    if (!guards->is_thrifty || guards->is_second_look) return false;
+    if (!guards->is_thrifty) return false;
     return firth_has_step(inspection, FIRTH_STEP_WHILE) ||
            firth_block_cost(c, NULL, inspection) >
                firth_block_cost(c, NULL, c->body) * (c->wants_threads ? 0.3 : 0.5);
@@ -101,7 +87,7 @@ const firth_footprint *firth_inspect(firth_guards *guards, firth_variable *array
         is_too_costly(guards, slice))
         return NULL;
     measured->unbounded = NULL;
-    slice = guards->is_second_look ? slice : guards->optimise(guards, slice);
+    if (guards->optimise) slice = guards->optimise(guards, slice);
     add_inspection(guards, slice, reads);
 
     /* The measurement only holds if the indices stay as they were. */
@@ -145,14 +131,17 @@ static firth_node *test_same(firth_code *c, const firth_footprint *x, const firt
 static const char *require_pair(firth_guards *guards, const firth_footprint *x,
                                 const firth_footprint *y, bool may_be_equal);
 
+firth_guards firth_second_look(const firth_guards *guards) {
+    firth_map none = {.arena = guards->poly->code->arena};
+    return (firth_guards){guards->poly, .tests = none, .inspected = none, .is_second_look = true};
+}
+
 /* A table indexed by bytes may be short, and so seem to overlap its neighbour in memory. If `test`
  * fails, the indices are inspected. Returns what is still to be required. */
 static firth_node *add_second_look(const firth_guards *guards, const firth_footprint *x,
                                    const firth_footprint *y, firth_node *test) {
     firth_code *c = guards->poly->code;
-    firth_guards nested = *guards;
-    nested.tests = nested.inspected = (firth_map){.arena = c->arena};
-    nested.is_second_look = true;
+    firth_guards nested = firth_second_look(guards);
     firth_block checks = c->checks;
     c->checks = (firth_block){0};
     bool is_possible = !require_pair(&nested, x, y, false);

@@ -8,6 +8,7 @@
 #include <math.h>
 #include <pthread.h>
 #include <semaphore.h>
+#include <signal.h>
 
 enum { CALLERS = 8, SMALL_STACK = 128 << 10, TRAPS = FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW };
 
@@ -200,9 +201,24 @@ static void the_library_can_be_closed_and_opened_again(void **state) {
     }
 }
 
+static void the_handlers_of_signals_stay(void **state) {
+    (void)state;
+    static const int fatal[] = {SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGTRAP};
+    enum { COUNT = sizeof fatal / sizeof *fatal };
+    struct sigaction before[COUNT], after;
+    for (int i = 0; i < COUNT; i++)
+        sigaction(fatal[i], NULL, &before[i]);
+    firth_unload(load("scale.c", (firth_config){.target = FIRTH_TARGET_INTERPRETER}));
+    for (int i = 0; i < COUNT; i++) {
+        sigaction(fatal[i], NULL, &after);
+        assert_true(after.sa_handler == before[i].sa_handler);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_library_can_be_closed_and_opened_again),
+        cmocka_unit_test(the_handlers_of_signals_stay),
         cmocka_unit_test(eight_callers_with_traps_and_small_stacks),
         cmocka_unit_test(streams_work_in_the_child_of_a_fork),
     };

@@ -240,6 +240,19 @@ static void privatise_listed(const firth_c_unit *unit, c_node *statement, const 
     }
 }
 
+static void note_logical_reductions(const firth_c_unit *unit, c_node *statement,
+                                    const c_pragma *pragma) {
+    for (int at = pragma->clauses; at < pragma->end; at = next_clause(pragma, at)) {
+        bool is_logical = false;
+        for (int i = at + 2; is_at(pragma, at, "reduction") && i < next_clause(pragma, at); i++) {
+            is_logical |= is_at(pragma, i, "&& ||");
+            c_variable *v =
+                is_logical ? find_variable(statement, statement, word_at(pragma, i)) : NULL;
+            if (v) FIRTH_PUSH(unit->arena, statement->truths, v);
+        }
+    }
+}
+
 static void privatise_counter(const firth_c_unit *unit, c_node *statement, const c_pragma *pragma,
                               const c_node *loop) {
     const c_node *start = loop->children[C_FOR_START];
@@ -305,7 +318,9 @@ static void check_directive(const firth_c_unit *unit, c_node *node, const c_cons
                   "`simd`; without the directive Firth threads the loop itself");
     else if (pragma->kind == C_OMP_SHARED_LOOP && !is_in_team(construct))
         refuse_orphan(node);
-    if (pragma->kind != C_OPAQUE) privatise_listed(unit, node, pragma);
+    if (pragma->kind == C_OPAQUE) return;
+    privatise_listed(unit, node, pragma);
+    note_logical_reductions(unit, node, pragma);
 }
 
 /* True if it holds a loop that a team around it shares. */

@@ -172,6 +172,7 @@ struct c_node {
     const struct c_pragma *pragmas; /* those that bind to it */
     const struct c_construct *within;
     c_variables privates; /* of which its directives give it fresh copies */
+    c_variables truths;   /* which they reduce by && or || */
     bool is_pinned;       /* it is in no region but one that holds a directive around it */
     bool follows_barrier; /* or a directive like it, so it may only start a region */
 };

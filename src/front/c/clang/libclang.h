@@ -36,8 +36,8 @@
     X(isDeclaration) X(isExpression) X(isFileMultipleIncludeGuarded) X(isInvalidDeclaration) \
     X(isPreprocessing) X(isRestrictQualifiedType) X(isStatement) X(isVolatileQualifiedType) \
     X(Location_isFromMainFile) X(Location_isInSystemHeader) X(parseTranslationUnit2) \
-    X(PrintingPolicy_dispose) X(PrintingPolicy_setProperty) X(tokenize) X(Type_getAlignOf) \
-    X(Type_getSizeOf) X(Type_visitFields) X(visitChildren)
+    X(PrintingPolicy_dispose) X(PrintingPolicy_setProperty) X(toggleCrashRecovery) X(tokenize) \
+    X(Type_getAlignOf) X(Type_getSizeOf) X(Type_visitFields) X(visitChildren)
 /* clang-format on */
 
 #define LIBCLANG_MEMBER(name) __typeof__(clang_##name) *name;

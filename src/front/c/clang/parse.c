@@ -117,16 +117,22 @@ static firth_strings list_arguments(firth_arena *arena, const firth_c_sources *s
     return arguments;
 }
 
-static void dispose_unit(void *parsed) {
-    libclang.disposeTranslationUnit(parsed);
+typedef struct handles {
+    CXIndex index;
+    CXTranslationUnit parsed;
+} handles;
+
+static void dispose_handles(void *data) {
+    const handles *own = data;
+    libclang.disposeTranslationUnit(own->parsed);
+    libclang.disposeIndex(own->index);
 }
 
 firth_status firth_c_run_clang(c_importer *im, const firth_c_sources *sources,
                                const char *const *flags, const char *earlier, firth_error *error) {
     FIRTH_TRY(firth_c_load_libclang(sources->paths.items[0], error));
     firth_arena *arena = im->scratch;
-    CXIndex index = libclang.createIndex(0, 0);
-    firth_defer(arena, libclang.disposeIndex, index);
+
     const char *folder = folder_of(arena, sources->paths.items[0]);
     struct CXUnsavedFile files[2] = {
         {firth_format(arena, "%s%s<command line>", *folder == '-' ? "./" : "", folder),
@@ -139,12 +145,18 @@ firth_status firth_c_run_clang(c_importer *im, const firth_c_sources *sources,
         FIRTH_PUSH(arena, arguments, "-isystem/<firth>");
         FIRTH_PUSH(arena, arguments, "-include<generated code>");
     }
-    if (libclang.parseTranslationUnit2(
-            index, files[0].Filename, arguments.items, arguments.count, files, earlier ? 2 : 1,
-            CXTranslationUnit_DetailedPreprocessingRecord, &im->parsed) != CXError_Success)
+    handles *own = FIRTH_NEW(arena, handles);
+    firth_defer(arena, dispose_handles, own);
+    /* An index installs handlers for fatal signals, to survive a crash. They last for one parse. */
+    own->index = libclang.createIndex(0, 0);
+    enum CXErrorCode outcome = libclang.parseTranslationUnit2(
+        own->index, files[0].Filename, arguments.items, arguments.count, files, earlier ? 2 : 1,
+        CXTranslationUnit_DetailedPreprocessingRecord, &own->parsed);
+    libclang.toggleCrashRecovery(0);
+    if (outcome != CXError_Success)
         return firth_fail(error, (firth_location){.file = sources->paths.items[0]},
                           FIRTH_SYSTEM_ERROR, "libclang failed to read this source");
-    firth_defer(arena, dispose_unit, im->parsed);
+    im->parsed = own->parsed;
     im->main = libclang.getFile(im->parsed, files[0].Filename);
     return FIRTH_OK;
 }
@@ -225,7 +237,8 @@ static void import_top_level(c_importer *im, CXCursor cursor, int order) {
         if (!variable->is_defined) FIRTH_PUSH(im->arena, im->unit->variables, variable);
         variable->is_defined = true;
         FIRTH_PUSH(im->arena, im->unit->globals, variable->name);
-        if (variable->type->size < 0) variable->type = firth_c_type_of(im, cursor);
+        if (variable->type->kind == C_ARRAY && variable->type->size < 0)
+            variable->type = firth_c_type_of(im, cursor);
     } else if (cursor.kind == CXCursor_FunctionDecl && libclang.isCursorDefinition(cursor) &&
                firth_c_range(im, cursor).file) {
         c_definition *function = firth_c_import_function(im, cursor);

@@ -33,6 +33,14 @@ static const c_type *adjust_parameter(c_importer *im, CXCursor declaration, cons
     return firth_duplicate(im->arena, &adjusted, 1, sizeof adjusted);
 }
 
+/* Two variables are taken never to overlap. */
+static const c_type alias = {.kind = C_OTHER, .name = "an alias of another variable", .size = -1};
+
+static bool is_alias(c_importer *im, CXCursor declaration) {
+    return libclang.Cursor_hasAttrs(declaration) &&
+           strstr(firth_c_pretty(im, declaration), "alias(\"");
+}
+
 static c_variable *add_variable(c_importer *im, CXCursor declaration) {
     c_variable *variable = FIRTH_NEW(im->arena, c_variable);
     *variable = (c_variable){
@@ -45,6 +53,7 @@ static c_variable *add_variable(c_importer *im, CXCursor declaration) {
         .is_thread_local = libclang.getCursorTLSKind(declaration) != CXTLS_None,
         .is_system = libclang.Location_isInSystemHeader(libclang.getCursorLocation(declaration)),
     };
+    if (is_alias(im, declaration)) variable->type = &alias;
     return *firth_c_declaration(im, declaration) = variable;
 }
 

@@ -176,6 +176,27 @@ static const c_pointer *widest_view(c_lowering *l, const c_pointer *p, firth_nod
     return p;
 }
 
+static bool has_padding(const c_type *type) {
+    type = firth_c_element_type(type);
+    if (type->kind != C_STRUCT) return false;
+    int64_t used = 0;
+    FIRTH_EACH (field, type->record->fields) {
+        if (has_padding(field->type)) return true;
+        if (field->type->size > 0) used += field->type->size;
+    }
+    return used < type->size;
+}
+
+/* Only fields are stored, but a program may clear or copy structs in order to compare their bytes.
+ */
+static void check_padding(c_lowering *l, const c_node *call, const c_pointer *to) {
+    if (l->is_entry || !has_padding(to->target)) return;
+    FIRTH_EACH (object, to->objects)
+        if ((*object)->storage != C_LOCAL)
+            firth_c_refuse(l, "`%s` also sets the padding in `%s`; assign whole structs instead",
+                           call->callee->name, (*object)->text);
+}
+
 static firth_node *whole_count(c_lowering *l, const c_node *call, const c_pointer *p,
                                firth_node *bytes) {
     firth_node *count = count_of(l, bytes, p->target, p->shape, 0);
@@ -186,6 +207,7 @@ static firth_node *whole_count(c_lowering *l, const c_node *call, const c_pointe
                        call->callee->name);
     l->node = call;
     l->g->here = call->location;
+    check_padding(l, call, p);
     return count;
 }
 

@@ -61,7 +61,7 @@ static firth_node *lower_math(const call *c) {
     firth_type type = c->node->type->scalar;
     if (!firth_is_floating(type)) return NULL;
     if (is_family(c, "inf", 0) || is_family(c, "huge_val", 0)) return real(c, type, INFINITY);
-    if (is_family(c, "nan", 1) && c->name != c->node->callee->name) return real(c, type, NAN);
+    if (is_family(c, "nan", 1)) return real(c, type, NAN);
     for (firth_math f = 0; f < FIRTH_MATH_COUNT; f++) {
         if (!is_family(c, firth_math_name(f), firth_math_arity(f))) continue;
         if (f == FIRTH_MATH_LGAMMA && !c->l->wishes) continue; /* it also sets signgam */
@@ -174,9 +174,17 @@ static _Noreturn void refuse_call(c_lowering *l, const char *name) {
         name);
 }
 
+/* These are known only after `__builtin_`. A function of such a name may be the user's. */
+static const char only_built_in[] =
+    "expect assume_aligned unreachable prefetch inf inff infl huge_val huge_valf huge_vall nan "
+    "nanf "
+    "nanl isfinite isnormal isinf_sign isless islessequal isgreater isgreaterequal";
+
+/* Its name in the library, or "" if it is sure to have none. */
 static const char *plain_name(const char *name) {
     if (strncmp(name, "__builtin_", 10) == 0) return name + 10;
-    return strncmp(name, "__tg_", 5) == 0 ? name + 5 : name;
+    if (strncmp(name, "__tg_", 5) == 0) return name + 5;
+    return firth_c_is_among(name, only_built_in) ? "" : name;
 }
 
 c_value firth_c_call_library(c_lowering *l, const c_node *node) {
@@ -191,10 +199,8 @@ c_value firth_c_call_library(c_lowering *l, const c_node *node) {
         store_through(&c, 2, FIRTH_MATH_COS, angle);
         return result;
     }
-    if (is(&c, "assume_aligned", 2) && c.name != node->callee->name)
-        return firth_c_value(l, node->children[0]);
-    if (c.name != node->callee->name &&
-        (is(&c, "unreachable", 0) || strcmp(c.name, "prefetch") == 0)) {
+    if (is(&c, "assume_aligned", 2)) return firth_c_value(l, node->children[0]);
+    if (is(&c, "unreachable", 0) || strcmp(c.name, "prefetch") == 0) {
         if (node->count) firth_c_value(l, node->children[0]);
         return result;
     }

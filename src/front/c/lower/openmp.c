@@ -23,6 +23,25 @@ static void note_team_size(c_lowering *l, const c_node *statement) {
     l->out.team_size = size;
 }
 
+/* OpenMP leaves 0 or 1 in the variable even if no trip assigns it, so it must start as one of
+ * those. */
+static void require_truth(c_lowering *l, const c_node *statement, c_variable *variable) {
+    if (l->is_entry || variable->type->scalar == FIRTH_BOOL) return;
+    const firth_node *start = NULL;
+    if (variable->type->kind == C_SCALAR)
+        start = firth_c_load(l, firth_c_place_of(l, firth_c_variable_object(l, variable))).node;
+    if (start && (firth_is_constant(start, 0) || firth_is_constant(start, 1))) return;
+    if (l->has_learned) return; /* it may be a stand-in */
+    const char *on_entry = start && leads_region(l, statement) ? variable->name : NULL;
+    if (start && start->op == FIRTH_DYNAMIC_CONSTANT && !l->is_closed)
+        on_entry = l->out.arguments.items[start->index];
+    if (!on_entry)
+        firth_c_refuse(
+            l, "OpenMP reduces `%s` to 0 or 1; set it to one of those first, or make it a _Bool",
+            variable->name);
+    firth_c_note_test(l, &l->out.tests, "(%s == 0 || %s == 1)", on_entry, on_entry);
+}
+
 void firth_c_open_directives(c_lowering *l, const c_node *statement) {
     if (l->wishes) return;
     if (statement->follows_barrier && !leads_region(l, statement))
@@ -31,6 +50,8 @@ void firth_c_open_directives(c_lowering *l, const c_node *statement) {
         note_team_size(l, statement);
         l->team_depth++;
     }
+    FIRTH_EACH (variable, statement->truths)
+        require_truth(l, statement, *variable);
     for (int i = 0; i < statement->privates.count; i++) {
         c_variable *variable = statement->privates.items[i];
         c_object *copy = firth_c_local(l, (const void *)&statement->privates.items[i],

@@ -100,6 +100,23 @@ static firth_status check_entry(const firth_steering *s, const firth_schedule_en
     return FIRTH_OK;
 }
 
+/* An entry for another source is passed over, unless it seems to be meant for one that is here. */
+static firth_status check_other_source(const firth_steering *s, const firth_schedule_entry *entry,
+                                       firth_error *error) {
+    firth_title title = entry->title;
+    FIRTH_EACH (steered, s->topics) {
+        const char *owner = (*steered)->topic.title.owner, *path = (*steered)->path;
+        if (!title.owner || !owner || strcmp(title.owner, owner) != 0) continue;
+        if (!firth_seems_mistyped(s->arena, title.source, path)) return FIRTH_OK;
+        return firth_fail(error, firth_line_of(s->file, entry->line), FIRTH_BAD_INPUT,
+                          "%s is not among the sources, but %s has `%s`; correct the name, or add "
+                          "its folders if it is another file",
+                          firth_printable(s->arena, title.source), firth_printable(s->arena, path),
+                          firth_printable(s->arena, owner));
+    }
+    return FIRTH_OK;
+}
+
 /* A refusal comes first, since it may be why other entries met no kernel. */
 firth_status firth_finish_steering(const firth_steering *s, firth_strings paths,
                                    firth_error *error) {
@@ -112,8 +129,9 @@ firth_status firth_finish_steering(const firth_steering *s, firth_strings paths,
             return check_entry(s, (*steered)->entry, firth_get(&takers, (*steered)->entry), error);
     for (int i = 0; s->file && i < s->file->entries.count; i++) {
         const firth_schedule_entry *entry = &s->file->entries.items[i];
-        if (firth_names_any_source(s->arena, entry->title.source, paths) &&
-            !(entry->title.owner && firth_has_string(s->passed_over, entry->title.owner)))
+        if (!firth_names_any_source(s->arena, entry->title.source, paths))
+            FIRTH_TRY(check_other_source(s, entry, error));
+        else if (!(entry->title.owner && firth_has_string(s->passed_over, entry->title.owner)))
             FIRTH_TRY(check_entry(s, entry, firth_get(&takers, entry), error));
     }
     FIRTH_EACH (steered, s->topics)

@@ -1,5 +1,6 @@
 #include "steer/file.h"
 
+#include "base/spelling.h"
 #include "steer/yaml.h"
 
 #include <errno.h>
@@ -226,6 +227,20 @@ bool firth_names_any_source(firth_arena *arena, const char *source, firth_string
     FIRTH_EACH (path, paths)
         if (firth_names_source(arena, source, *path)) return true;
     return false;
+}
+
+bool firth_seems_mistyped(firth_arena *arena, const char *source, const char *path) {
+    const char *name = firth_base_name(source), *own = firth_base_name(path);
+    if (strcmp(name, own) == 0 || !*firth_suggest_names(arena, name, (firth_strings){&own, 1, 1}) ||
+        firth_file_exists(source))
+        return false;
+    char whole[PATH_MAX];
+    if (!realpath(path, whole)) return false;
+    for (char *slash; (slash = strrchr(whole, '/'));) {
+        *slash = '\0';
+        if (firth_file_exists(firth_format(arena, "%s/%s", whole, source))) return false;
+    }
+    return true;
 }
 
 firth_status firth_check_schedule_sources(firth_arena *arena, const firth_schedule_file *file,

@@ -74,6 +74,10 @@ const firth_schedule_entry *firth_find_schedule_entry(firth_arena *arena,
 bool firth_names_source(firth_arena *arena, const char *source, const char *path);
 bool firth_names_any_source(firth_arena *arena, const char *source, firth_strings paths);
 
+/* For a `source` that does not name the path: is it spelt nearly alike, and no file beside the path
+ * or in a folder above it? */
+bool firth_seems_mistyped(firth_arena *arena, const char *source, const char *path);
+
 /* Fails if the file has entries, and none is for these sources. A whole build skips this check. */
 firth_status firth_check_schedule_sources(firth_arena *arena, const firth_schedule_file *file,
                                           firth_strings paths, firth_error *error);

@@ -360,6 +360,16 @@ class Files(ScheduleTest):
         self.write("other.c", LOOPS)
         self.assert_fails(["explain", "other.c", "--schedule=s.yaml"], "not among the sources")
 
+    def test_mistyped_source_beside_a_right_one(self):
+        entry = "---\nsource: {}\nfunction: total\nchoices: {{threads: 0}}\n"
+        self.write(
+            "s.yaml", "firth-schedule: 1\n" + entry.format("loops.c") + entry.format("lopos.c")
+        )
+        words = ["explain", "loops.c", "--entry=total", "--schedule=s.yaml"]
+        self.assert_fails(words, "s.yaml:7:", "lopos.c is not among the sources")
+        self.write("lopos.c", "")
+        self.firth(*words)
+
     def test_faults_in_files(self):
         start = "firth-schedule: 1\n---\nsource: loops.c\n"
         for text, *phrases in (

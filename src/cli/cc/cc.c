@@ -5,6 +5,7 @@
 #include "base/words.h"
 #include "cli/cc/children.h"
 #include "cli/cc/compiler.h"
+#include "cli/cc/dependencies.h"
 #include "cli/cc/dialect.h"
 #include "cli/cc/improve.h"
 #include "cli/cc/openmp.h"
@@ -145,6 +146,17 @@ static firth_status replace_objects(const driver *d, firth_error *error) {
     return FIRTH_OK;
 }
 
+/* So that make compiles again when the schedule changes. */
+static firth_status depend_on_schedule(const driver *d, firth_error *error) {
+    const firth_cc_line *line = &d->call.line;
+    const char *schedule = d->call.settings.schedule;
+    if (!schedule || !d->tasks.count) return FIRTH_OK;
+    if (line->links) return firth_add_prerequisite(line, program_of(d), schedule, error);
+    FIRTH_EACH (task, d->tasks)
+        FIRTH_TRY(firth_add_prerequisite(line, output_of(d, task->source), schedule, error));
+    return FIRTH_OK;
+}
+
 /* Lest make take a file for finished. */
 static void remove_outputs(const driver *d) {
     if (d->call.line.links) unlink(program_of(d));
@@ -226,6 +238,7 @@ static firth_status accompany(driver *d, firth_strings command, firth_error *err
     if (d->exit_status) return FIRTH_OK;
     if (status == FIRTH_OK)
         status = d->call.line.links ? finish_link(d, error) : replace_objects(d, error);
+    if (status == FIRTH_OK) status = depend_on_schedule(d, error);
     if (status == FIRTH_OK && !firth_is_interrupted()) status = print_report(d, error);
     if (status != FIRTH_OK || firth_is_interrupted()) remove_outputs(d);
     return status;

@@ -40,6 +40,14 @@ static bool depends_on_data(firth_code *c, firth_node *index) {
     return false;
 }
 
+/* In C the first extent of a parameter binds nobody: `double w[1]` may be of any length. */
+static bool may_pass_declared_end(const firth_poly *p, const firth_node *element,
+                                  firth_node *flat) {
+    const firth_parameter *parameter = element->variable->parameter;
+    return p->doubts_declared_lengths && parameter && !parameter->is_variable &&
+           !depends_on_data(p->code, flat);
+}
+
 static void add_element(void *data, const firth_scope *scope, firth_node *element, bool is_write) {
     finder *f = data;
     firth_code *c = f->poly->code;
@@ -51,7 +59,8 @@ static void add_element(void *data, const firth_scope *scope, firth_node *elemen
     firth_node *flat = firth_flat_index(c, element);
     firth_range range, declared;
     bool is_bounded = firth_find_range(f->poly, scope, flat, &range);
-    if (!(is_bounded && range.is_exact) && find_declared_range(c, element->variable, &declared)) {
+    bool stands = is_bounded && (range.is_exact || may_pass_declared_end(f->poly, element, flat));
+    if (!stands && find_declared_range(c, element->variable, &declared)) {
         firth_add_range(c, footprint, declared);
     } else if (is_bounded) {
         firth_add_range(c, footprint, range);

@@ -17,7 +17,9 @@ typedef struct firth_poly {
     firth_map contexts; /* what poly/bounds.h has worked out */
     firth_rewriter *definitions;
     unsigned long budget;
-    bool may_test_strides; /* a nest's `premises` will be tested */
+    bool may_test_strides;        /* a nest's `premises` will be tested */
+    bool doubts_declared_lengths; /* footprints take those only for indices that nothing else bounds
+                                   */
 } firth_poly;
 
 /* Lives as long as the code's arena. */

@@ -208,6 +208,36 @@ class Improved(DriverTest):
         self.assertTrue(self.has_kernel("a.out", "gather"))
         self.call("./a.out", status=8)
 
+    def test_indices_that_are_wild_further_in(self):
+        self.write(
+            "gather.c",
+            """
+            void gather(int n, int *fresh, int *a, int *b, int *c, float *x, float *y) {
+                for (int i = 0; i < n; i++) fresh[PLACE] = i % 2;
+                for (int i = 0; i < n; i++) y[i] = x[a[b[c[i]]]] * 2;
+            }
+            int main(void) {
+                int a[] = {1, 0}, b[] = {2000000000, 2000000000}, c[] = {0, 1};
+                float x[] = {3, 4}, y[2];
+                void (*volatile call)(int, int *, int *, int *, int *, float *, float *) = gather;
+                call(2, b, a, b, c, x, y);
+                return y[0];
+            }
+            """,
+        )
+        for place in ("i", "c[i]"):
+            self.cc(f"-O2 -DPLACE={place} gather.c", FIRTH_FLAGS="--eager")
+            self.assertTrue(self.has_kernel("a.out", "gather"))
+            self.call("./a.out", status=8)
+
+    def test_make_knows_the_schedule(self):
+        schedule = self.write("my $#.yaml", "firth-schedule: 1\n")
+        self.write("Makefile", "include fill.d\nfill.o:\n\t@true\n")
+        for flags in ("-MMD -MP", "-MD -MF fill.d", "-Wp,-MMD,fill.d"):
+            self.cc(f"{flags} -c fill.c", FIRTH_FLAGS=f"--schedule '{schedule}'")
+            self.call("make", "-q", "fill.o")
+            self.call("make", "-q", "-W", schedule, "fill.o", status=1)
+
     def test_lists_are_given_up_at_once(self):
         self.write(
             "list.c",

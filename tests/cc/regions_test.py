@@ -74,6 +74,81 @@ class Regions(DriverTest):
         )
         self.assert_prints_the_same("-O2 -fopenmp a.c", FIRTH_FLAGS="--eager")
 
+    def test_logical_reductions_leave_a_truth(self):
+        self.write(
+            "a.c",
+            """\
+            #include <stdio.h>
+            int x[5000];
+            int fill(int n, int all) {
+                int any = 7;
+                #pragma omp parallel for reduction(&&:all)
+                for (int i = 0; i < n; i++) if ((x[i] = i % 7) > 9) all = all && x[i] < 11;
+                #pragma omp parallel for reduction(||:any)
+                for (int i = 0; i < n; i++) if ((x[i] += i % 3) > 9) any = any || x[i];
+                return 10 * all + any;
+            }
+            int main(void) { printf("%d %d %d\\n", fill(5000, 5), fill(5000, 1), fill(5000, 0)); }
+            """,
+        )
+        self.assert_prints_the_same("-O2 -fopenmp a.c", FIRTH_FLAGS="--eager")
+
+    def test_what_only_looks_familiar(self):
+        self.write("b.c", "double inf(void) { return 9; } int expect(int a, int b) { return b; }")
+        self.write(
+            "a.c",
+            """\
+            #include <stdio.h>
+            #include <string.h>
+            double inf(void), x[100], zeros[200];
+            int expect(int a, int b);
+            extern double same[100] __attribute__((alias("x")));
+            struct { char tag; double value; } padded[100], *lent = padded;
+            __attribute__((noipa)) void fill(int n) {
+                for (int i = 0; i < n; i++) x[i] = i % 7;
+                for (int i = 0; i < n; i++) x[i] += inf();
+                for (int i = 0; i < n; i++) x[i] += expect(i, 3);
+                for (int i = 1; i < n; i++) x[i] += same[i - 1];
+            }
+            __attribute__((noipa)) void clear(int n) {
+                memset(lent, 0, n * sizeof *lent);
+                for (int i = 0; i < n; i++) x[i] *= 2;
+            }
+            int main(void) {
+                memset(padded, 1, sizeof padded);
+                fill(100), clear(100);
+                printf("%g %d\\n", x[99], !memcmp(padded, zeros, sizeof padded));
+            }
+            """,
+        )
+        self.assert_prints_the_same("-O2 a.c b.c", FIRTH_FLAGS="--eager")
+
+    def test_arrays_that_are_longer_than_declared(self):
+        self.write(
+            "a.c",
+            """\
+            #include <stdio.h>
+            double pool[4000], rows[40][100], work[100];
+            __attribute__((noipa)) void fill(int n, double *gate, double y[1], double x[1]) {
+                for (int i = 0; i < n; i++)
+                    if (gate[i] >= 0) y[i] = x[i] + 1;
+            }
+            __attribute__((noipa)) void sweep(int n, int m, double a[n][m], double w[1]) {
+                if (a[0][0] >= 0)
+                    for (int i = 0; i < n; i++) {
+                        for (int j = 0; j < m; j++) w[j] = a[i][j] + i + j;
+                        for (int j = 0; j < m; j++) a[i][j] = w[m - 1 - j] * w[j];
+                    }
+            }
+            int main(void) {
+                fill(3000, rows[0], pool + 1, pool);
+                sweep(40, 100, rows, work);
+                printf("%g %g %g\\n", pool[3000], rows[7][3], rows[38][90]);
+            }
+            """,
+        )
+        self.assert_prints_the_same("-O2 a.c", FIRTH_FLAGS="--eager")
+
     def test_parallel_loop_with_full_vectors(self):
         if "__AVX2__" not in self.real("-march=native -E -dM fill.c").stdout:
             self.skipTest("this is not a processor with AVX2")

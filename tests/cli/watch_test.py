@@ -143,6 +143,16 @@ class Debug(WatchTest):
         self.assertEqual(done.stdout.count("steps.c:4:9"), 1)
         self.assertFalse((self.folder / "out").exists())
 
+    def test_a_scatter_that_might_change_its_own_bound(self):
+        self.write(
+            "k.c",
+            "int n;\nvoid f(const int *to, int *y) {\n    for (int i = 0; i < n; i++) y[to[i]] = i + 4;\n}\n",
+        )
+        given = self.save(to=np.int32([1, 0]), y=np.int32([0, 0]))
+        self.assertIn(
+            "min 4, mean 4.5, max 5", self.firth("run", "k.c", "n=2", *given, "--debug").stdout
+        )
+
     def test_an_input_is_named(self):
         words = "run", *self.steps(1, np.array([1, 1, np.nan, 1])), "--debug"
         self.assert_fails(words, "v[2] is NaN; it reads the input u, and u[2] is NaN")

@@ -90,7 +90,7 @@ static firth_node *work_of(const firth_tiler *t, firth_node *rows) {
     firth_code *c = t->code;
     firth_node *factors[] = {firth_trips_of(c, t->p.batch), rows, t->p.n->end,
                              firth_offset(c, t->depth, CHAINS)};
-    firth_node *work = firth_constant(c->pool, FIRTH_F64, (firth_scalar){.f64 = 0.5 / t->lanes});
+    firth_node *work = firth_floating(c->pool, FIRTH_F64, 0.5 / t->lanes);
     for (int i = FIRTH_COUNT(factors) - 1; i >= 0; i--)
         work = firth_binary(c->pool, FIRTH_MULTIPLY, work,
                             firth_convert(c->pool, FIRTH_F64, factors[i]));

@@ -70,6 +70,8 @@ static firth_block keep_beside_launches(const firth_mapper *g, firth_block block
     return result;
 }
 
+static void map_steps(const firth_mapper *g, firth_block steps, firth_block *block);
+
 static void map_control(const firth_mapper *g, const firth_step *model, firth_block *block) {
     firth_code *c = g->code;
     firth_mapper inner = *g;
@@ -79,8 +81,8 @@ static void map_control(const firth_mapper *g, const firth_step *model, firth_bl
     if (model->kind == FIRTH_STEP_FOR) FIRTH_PUSH(c->arena, inner.indices, model->variable);
     firth_step *step = firth_add_step(c, block, *model);
     step->body = step->other = (firth_block){0};
-    firth_map_steps(&inner, model->other, &step->other);
-    firth_map_steps(&inner, model->body, &step->body);
+    map_steps(&inner, model->other, &step->other);
+    map_steps(&inner, model->body, &step->body);
     if (!is_loop || !firth_holds_device_work(firth_single(c, step))) return;
     step->style = (firth_style){0};
     step->other = keep_beside_launches(g, step->other);
@@ -88,7 +90,7 @@ static void map_control(const firth_mapper *g, const firth_step *model, firth_bl
     if (!step->location.node) firth_remark(g->maps, step->location, "on the host, around kernels");
 }
 
-void firth_map_steps(const firth_mapper *g, firth_block steps, firth_block *block) {
+static void map_steps(const firth_mapper *g, firth_block steps, firth_block *block) {
     firth_code *c = g->code;
     FIRTH_EACH (each, steps) {
         firth_step *step = *each;
@@ -106,7 +108,7 @@ void firth_map_steps(const firth_mapper *g, firth_block steps, firth_block *bloc
 void firth_map_quietly(const firth_mapper *g, firth_block steps, firth_block *block) {
     firth_mapper quiet = *g;
     quiet.is_quiet = true;
-    firth_map_steps(&quiet, steps, block);
+    map_steps(&quiet, steps, block);
 }
 
 static void contract_launches(firth_code *c, firth_block block) {
@@ -123,7 +125,7 @@ static void contract_launches(firth_code *c, firth_block block) {
 static void map_marked(firth_maps *m, firth_gpu_goal gpu) {
     firth_code *c = m->code;
     firth_block mapped = {0};
-    firth_map_steps(&(firth_mapper){m, c, .gpu = gpu}, c->body, &mapped);
+    map_steps(&(firth_mapper){m, c, .gpu = gpu}, c->body, &mapped);
     if (!m->exact) contract_launches(c, mapped);
     c->body = mapped;
 }

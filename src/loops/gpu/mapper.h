@@ -75,7 +75,7 @@ firth_variable *firth_add_scratch(firth_code *c, firth_block *block, const char 
 void firth_remark_on_nest(const firth_mapper *g, firth_box nest, const char *text);
 
 /* map.c */
-void firth_map_steps(const firth_mapper *g, firth_block steps, firth_block *block);
+
 void firth_map_quietly(const firth_mapper *g, firth_block steps, firth_block *block);
 void firth_map_nest(const firth_mapper *g, firth_box nest, firth_block *block);
 

@@ -10,11 +10,12 @@
 typedef struct firth_guards {
     firth_poly *poly;
     firth_map tests;     /* that the checks already make */
-    firth_map inspected; /* arrays, to the footprints that the checks measure */
+    firth_map inspected; /* arrays, to how the checks measure their footprints */
     firth_block (*optimise)(struct firth_guards *guards, firth_block inspection); /* or NULL */
     void *data;
-    bool is_thrifty;     /* no inspection may cost what the loops would gain */
-    bool is_second_look; /* the checks being added seldom run */
+    bool is_thrifty;              /* no inspection may cost what the loops would gain */
+    bool is_second_look;          /* the checks being added seldom run */
+    bool has_chained_inspections; /* one is only safe after another */
 } firth_guards;
 
 /* premises.c */

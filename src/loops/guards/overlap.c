@@ -22,6 +22,11 @@ static bool needs_test(const firth_footprint *x, const firth_footprint *y) {
     return firth_may_alias(a->type, b->type) || (!x->unbounded && !y->unbounded);
 }
 
+static bool may_overwrite(const firth_footprint *written, const firth_footprint *read) {
+    return written->is_written && needs_test(written, read) &&
+           firth_may_alias(written->array->type, read->array->type);
+}
+
 firth_footprints firth_footprints_on_entry(firth_poly *p, const firth_scope *scope,
                                            firth_block block) {
     firth_code *c = p->code;
@@ -59,42 +64,67 @@ static bool has_formula(const firth_footprint *footprint) {
     return !footprint->unbounded && !footprint->is_loose;
 }
 
-/* An inspection of x[a[b[i]]] follows what `b` holds on entry, which may be anything if the region
- * first fills it under another name. So the tests of that which need no inspection go first. */
-static void add_inspection(firth_guards *guards, firth_block inspection, firth_variables reads) {
-    firth_code *c = guards->poly->code;
-    firth_footprints all = {0};
-    if (reads.count > 1) all = firth_footprints_on_entry(guards->poly, NULL, c->body);
-    FIRTH_EACH (list, all)
-        FIRTH_EACH (written, all)
-            if (firth_is_among(reads, list->array) && written->is_written && has_formula(list) &&
-                has_formula(written) && needs_test(written, list) &&
-                firth_may_alias(written->array->type, list->array->type))
-                firth_require(guards, test_apart(guards, written, list));
-    firth_add_steps(c, &c->checks, inspection);
+/* The measuring of one array's footprint, in the checks. */
+typedef struct inspection {
+    firth_footprint *measured; /* NULL if there can be none, or while its lists are being tested */
+    firth_variables lists;     /* of indices, which it reads */
+    bool are_lists_guarded;
+} inspection;
+
+static inspection *measure(firth_guards *guards, firth_variable *array);
+
+/* NULL if nothing bounds it yet. */
+static const firth_footprint *formula_or_measurement(firth_guards *guards,
+                                                     const firth_footprint *footprint) {
+    if (has_formula(footprint)) return footprint;
+    guards->has_chained_inspections = true;
+    return measure(guards, footprint->array)->measured;
 }
 
-const firth_footprint *firth_inspect(firth_guards *guards, firth_variable *array) {
-    firth_code *c = guards->poly->code;
-    firth_footprint *measured = firth_get(&guards->inspected, array);
-    if (measured) return measured->unbounded ? NULL : measured;
-    measured = firth_new_measurement(c, array);
-    firth_node *first = measured->unbounded = measured->ranges.items[0].low;
-    firth_put(&guards->inspected, array, measured);
-    firth_block slice = {0};
-    firth_variables reads = {0};
-    if (array->ring || !firth_slice_indices(c, measured, false, &slice, &reads) ||
-        is_too_costly(guards, slice))
-        return NULL;
-    measured->unbounded = NULL;
-    if (guards->optimise) slice = guards->optimise(guards, slice);
-    add_inspection(guards, slice, reads);
+/* An inspection of x[a[b[i]]] follows what `b` holds on entry, which may be anything if the region
+ * first fills it under another name. So the tests of that go first, with their own inspections. */
+static void test_lists(firth_guards *guards, firth_variables lists) {
+    firth_footprints all = firth_footprints_on_entry(guards->poly, NULL, guards->poly->code->body);
+    FIRTH_EACH (list, all) {
+        if (!firth_is_among(lists, list->array) || (lists.count == 1 && has_formula(list)))
+            continue;
+        FIRTH_EACH (written, all) {
+            if (!may_overwrite(written, list)) continue;
+            const firth_footprint *x = formula_or_measurement(guards, written);
+            const firth_footprint *y = formula_or_measurement(guards, list);
+            if (x && y) firth_require(guards, test_apart(guards, x, y));
+        }
+    }
+}
 
-    /* The measurement only holds if the indices stay as they were. */
-    firth_footprints indices = firth_find_footprints(guards->poly, NULL, c->body, reads);
-    FIRTH_EACH (footprint, indices)
-        if (firth_require_unwritten(guards, footprint)) measured->unbounded = first;
-    return measured->unbounded ? NULL : measured;
+static inspection *measure(firth_guards *guards, firth_variable *array) {
+    firth_code *c = guards->poly->code;
+    inspection *own = firth_get(&guards->inspected, array);
+    if (own) return own;
+    own = FIRTH_NEW(c->arena, inspection);
+    firth_put(&guards->inspected, array, own);
+    firth_footprint *measured = firth_new_measurement(c, array);
+    firth_block slice = {0};
+    if (array->ring || !firth_slice_indices(c, measured, false, &slice, &own->lists) ||
+        is_too_costly(guards, slice))
+        return own;
+    if (guards->optimise) slice = guards->optimise(guards, slice);
+    test_lists(guards, own->lists);
+    firth_add_steps(c, &c->checks, slice);
+    own->measured = measured;
+    return own;
+}
+
+/* A measurement only holds if the indices stay as they were. */
+const firth_footprint *firth_inspect(firth_guards *guards, firth_variable *array) {
+    inspection *own = measure(guards, array);
+    if (!own->measured || own->are_lists_guarded) return own->measured;
+    own->are_lists_guarded = true;
+    firth_footprints lists =
+        firth_find_footprints(guards->poly, NULL, guards->poly->code->body, own->lists);
+    FIRTH_EACH (list, lists)
+        if (firth_require_unwritten(guards, list)) own->measured = NULL;
+    return own->measured;
 }
 
 static firth_node *in_bytes(firth_guards *guards, const firth_variable *array, const char *what,
@@ -198,7 +228,8 @@ static const firth_footprint *glimpse(firth_guards *glimpses, const firth_footpr
     firth_block slice = {0};
     firth_variables reads = {0};
     firth_slice_indices(c, measured, true, &slice, &reads);
-    add_inspection(glimpses, slice, reads);
+    test_lists(glimpses, reads);
+    firth_add_steps(c, &c->checks, slice);
     firth_put(&glimpses->inspected, footprint->array, measured);
     return measured;
 }
@@ -220,12 +251,12 @@ static const char *inspect_all(firth_guards *guards, firth_footprints footprints
                 obstacle = cannot_bound(c, x->array);
     firth_block inspections = c->checks;
     c->checks = earlier;
+    bool may_glimpse = !obstacle && firth_has_loop(inspections) && !guards->has_chained_inspections;
     firth_guards glimpses = {guards->poly, .tests = {.arena = c->arena},
                              .inspected = {.arena = c->arena}};
     FIRTH_EACH (x, footprints)
         FIRTH_EACH (y, footprints) {
-            if (obstacle || !firth_has_loop(inspections) || !needs_inspection(x, y) || y->is_loose)
-                continue;
+            if (!may_glimpse || !needs_inspection(x, y) || y->is_loose) continue;
             const firth_footprint *seen = glimpse(&glimpses, x);
             firth_require(&glimpses, test_apart(&glimpses, seen, glimpse(&glimpses, y)));
         }
@@ -255,9 +286,7 @@ const char *firth_require_unwritten(firth_guards *guards, const firth_footprint 
     if (!footprint->array->parameter) return NULL;
     firth_footprints all = firth_footprints_on_entry(guards->poly, NULL, guards->poly->code->body);
     FIRTH_EACH (written, all) {
-        if (!written->is_written || !needs_test(written, footprint) ||
-            !firth_may_alias(written->array->type, footprint->array->type))
-            continue;
+        if (!may_overwrite(written, footprint)) continue;
         const char *obstacle = require_pair(guards, written, footprint, false);
         if (obstacle) return obstacle;
     }

@@ -3,7 +3,9 @@
 
 firth_status firth_open_guards(firth_code *c, firth_guards *guards, firth_error *error) {
     *guards = (firth_guards){.tests = {.arena = c->arena}, .inspected = {.arena = c->arena}};
-    return firth_open_poly(c, &guards->poly, error);
+    FIRTH_TRY(firth_open_poly(c, &guards->poly, error));
+    guards->poly->doubts_declared_lengths = true;
+    return FIRTH_OK;
 }
 
 void firth_require(firth_guards *guards, firth_node *test) {

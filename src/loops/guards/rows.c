@@ -216,11 +216,10 @@ static void require_records(firth_guards *guards, const firth_goal *goal, firth_
     for (int i = 0; i < records.count; i++)
         firth_add_assign(c, &c->checks, firth_element(c, list, FIRTH_ARGUMENTS(firth_index(c, i))),
                          records.items[i]);
-    firth_node *budget = firth_constant(c->pool, FIRTH_F64, (firth_scalar){.f64 = 1e30});
+    firth_node *budget = firth_floating(c->pool, FIRTH_F64, 1e30);
     if (goal->test_share > 0)
-        budget = firth_binary(
-            c->pool, FIRTH_MULTIPLY, firth_estimate_work(c, c->body),
-            firth_constant(c->pool, FIRTH_F64, (firth_scalar){.f64 = goal->test_share}));
+        budget = firth_binary(c->pool, FIRTH_MULTIPLY, firth_estimate_work(c, c->body),
+                              firth_floating(c->pool, FIRTH_F64, goal->test_share));
     firth_require(guards,
                   firth_intrinsic(c, "rows_apart", FIRTH_BOOL, 0,
                                   FIRTH_ARGUMENTS(firth_address(c, list, NULL), count, budget)));

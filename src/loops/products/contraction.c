@@ -108,8 +108,7 @@ static firth_node *estimate_work(const product *p) {
     firth_code *c = p->part->code;
     firth_variables open = firth_open_indices(p->part, p->leader);
     isl_set *where = firth_keep_set(p->part->poly, firth_bound_domain(p->part, p->leader));
-    firth_node *work =
-        firth_constant(c->pool, FIRTH_F64, (firth_scalar){.f64 = 1.0 / p->update.columns});
+    firth_node *work = firth_floating(c->pool, FIRTH_F64, 1.0 / p->update.columns);
     FIRTH_EACH (index, open) {
         firth_span span =
             firth_span_of(p->part->poly, where, open, firth_value_of(c, *index), p->context);

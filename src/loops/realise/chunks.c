@@ -15,10 +15,6 @@ enum {
     COST_OF_WAKING = 4, /* relative to a launch whose threads are still spinning */
 };
 
-static firth_node *real(firth_code *c, double value) {
-    return firth_constant(c->pool, FIRTH_F64, (firth_scalar){.f64 = value});
-}
-
 static firth_node *work_of(firth_rewriter *midpoints, firth_variables changed, firth_block block);
 
 static firth_node *work_of_loop(firth_rewriter *midpoints, firth_variables changed,
@@ -35,7 +31,8 @@ static firth_node *work_of_loop(firth_rewriter *midpoints, firth_variables chang
     trips = firth_convert(c->pool, FIRTH_F64, firth_greatest(c, trips, firth_index(c, 0)));
     firth_node *each = work_of(midpoints, changed, loop->body);
     if (loop->style.vector)
-        each = firth_binary(c->pool, FIRTH_MULTIPLY, each, real(c, 1.0 / VECTOR_SPEED_UP));
+        each = firth_binary(c->pool, FIRTH_MULTIPLY, each,
+                            firth_floating(c->pool, FIRTH_F64, 1.0 / VECTOR_SPEED_UP));
     return firth_binary(c->pool, FIRTH_MULTIPLY, trips, each);
 }
 
@@ -57,8 +54,10 @@ static firth_node *work_of(firth_rewriter *midpoints, firth_variables changed, f
             fixed += firth_cost(c, NULL, step);
         if (part) work = work ? firth_binary(c->pool, FIRTH_ADD, work, part) : part;
     }
-    if (!work) return real(c, fixed);
-    return fixed > 0 ? firth_binary(c->pool, FIRTH_ADD, work, real(c, fixed)) : work;
+    if (!work) return firth_floating(c->pool, FIRTH_F64, fixed);
+    return fixed > 0
+               ? firth_binary(c->pool, FIRTH_ADD, work, firth_floating(c->pool, FIRTH_F64, fixed))
+               : work;
 }
 
 firth_node *firth_estimate_work(firth_code *c, firth_block block) {
@@ -81,12 +80,15 @@ static bool has_unknown_trips(firth_code *c, const firth_step *loop) {
 
 static firth_node *estimate(firth_code *c, firth_step *loop, bool repeats) {
     if (loop->value) return loop->value;
-    if (c->wants_threads && has_unknown_trips(c, loop)) return real(c, 1e9);
+    if (c->wants_threads && has_unknown_trips(c, loop))
+        return firth_floating(c->pool, FIRTH_F64, 1e9);
     firth_rewriter midpoints = firth_new_rewriter(c);
     firth_node *work = work_of_loop(&midpoints, firth_changed_in(c, firth_single(c, loop)), loop);
-    if (c->wants_threads) return firth_binary(c->pool, FIRTH_MULTIPLY, work, real(c, 2));
+    if (c->wants_threads)
+        return firth_binary(c->pool, FIRTH_MULTIPLY, work, firth_floating(c->pool, FIRTH_F64, 2));
     return repeats ? work
-                   : firth_binary(c->pool, FIRTH_MULTIPLY, work, real(c, 1.0 / COST_OF_WAKING));
+                   : firth_binary(c->pool, FIRTH_MULTIPLY, work,
+                                  firth_floating(c->pool, FIRTH_F64, 1.0 / COST_OF_WAKING));
 }
 
 /* Each chunk accumulates from nothing into its own slot. */

@@ -23,8 +23,6 @@ firth_node *firth_vector_variable(firth_vectoriser *v, firth_variable *scalar);
 
 void firth_store_vector(firth_vectoriser *v, firth_node *element, firth_node *value);
 
-firth_node *firth_vector_call(firth_vectoriser *v, const char *name, firth_type type,
-                              firth_node *const *arguments);
 firth_node *firth_blend(firth_vectoriser *v, firth_node *mask, firth_node *if_set,
                         firth_node *otherwise);
 firth_node *firth_any_lane(firth_vectoriser *v, firth_node *mask);

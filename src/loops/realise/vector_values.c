@@ -5,8 +5,8 @@
 #include "ir/polynomial.h"
 #include "loops/cost.h"
 
-firth_node *firth_vector_call(firth_vectoriser *v, const char *name, firth_type type,
-                              firth_node *const *arguments) {
+static firth_node *vector_call(firth_vectoriser *v, const char *name, firth_type type,
+                               firth_node *const *arguments) {
     return firth_intrinsic(v->code, name, type, v->lanes->count, arguments);
 }
 
@@ -22,7 +22,7 @@ static firth_node *splat(firth_vectoriser *v, firth_node *scalar) {
     firth_graph *pool = v->code->pool;
     if (scalar->type == FIRTH_BOOL)
         scalar = firth_unary(pool, FIRTH_NEGATE, firth_convert(pool, v->lanes->mask, scalar));
-    return firth_vector_call(v, "splat", scalar->type, FIRTH_ARGUMENTS(scalar));
+    return vector_call(v, "splat", scalar->type, FIRTH_ARGUMENTS(scalar));
 }
 
 static firth_node *filled(firth_vectoriser *v, firth_type type, int64_t value) {
@@ -77,8 +77,8 @@ static firth_node *compare(firth_vectoriser *v, firth_op op, firth_node *a, firt
 
 firth_node *firth_blend(firth_vectoriser *v, firth_node *mask, firth_node *if_set,
                         firth_node *otherwise) {
-    return firth_vector_call(v, "select", if_set->type,
-                             FIRTH_ARGUMENTS(mask_for(v, if_set->type, mask), if_set, otherwise));
+    return vector_call(v, "select", if_set->type,
+                       FIRTH_ARGUMENTS(mask_for(v, if_set->type, mask), if_set, otherwise));
 }
 
 firth_node *firth_any_lane(firth_vectoriser *v, firth_node *mask) {
@@ -165,7 +165,7 @@ static firth_node *lowest_address(firth_vectoriser *v, const firth_node *element
 
 static firth_node *oriented(firth_vectoriser *v, firth_node *vector, int direction) {
     return direction > 0 ? vector
-                         : firth_vector_call(v, "reverse", vector->type, FIRTH_ARGUMENTS(vector));
+                         : vector_call(v, "reverse", vector->type, FIRTH_ARGUMENTS(vector));
 }
 
 static firth_node *load(firth_vectoriser *v, const firth_node *element) {
@@ -179,8 +179,7 @@ static firth_node *load(firth_vectoriser *v, const firth_node *element) {
     firth_node *address = lowest_address(v, element, direction);
     firth_node *mask = v->mask ? oriented(v, mask_for(v, type, v->mask), direction) : NULL;
     return oriented(
-        v,
-        firth_vector_call(v, mask ? "load_masked" : "load", type, FIRTH_ARGUMENTS(address, mask)),
+        v, vector_call(v, mask ? "load_masked" : "load", type, FIRTH_ARGUMENTS(address, mask)),
         direction);
 }
 
@@ -228,7 +227,7 @@ void firth_store_vector(firth_vectoriser *v, firth_node *element, firth_node *va
 }
 
 static firth_node *ramp(firth_vectoriser *v, firth_type type, firth_node *first, int64_t slope) {
-    firth_node *steps = firth_vector_call(v, "iota", type, NULL);
+    firth_node *steps = vector_call(v, "iota", type, NULL);
     if (slope != 1)
         steps = operation(v, FIRTH_MULTIPLY, type, FIRTH_ARGUMENTS(steps, filled(v, type, slope)));
     return operation(v, FIRTH_ADD, type,
@@ -260,8 +259,8 @@ static firth_node *as_extreme(firth_vectoriser *v, const firth_node *select) {
     bool is_lesser = in[0]->inputs[0] == in[1];
     if (in[0]->inputs[!is_lesser] != in[1] || in[0]->inputs[is_lesser] != in[2]) return NULL;
     firth_node *first = firth_vector_of(v, in[1]);
-    return firth_vector_call(v, is_lesser ? "lesser" : "greater", select->type,
-                             FIRTH_ARGUMENTS(first, firth_vector_of(v, in[2])));
+    return vector_call(v, is_lesser ? "lesser" : "greater", select->type,
+                       FIRTH_ARGUMENTS(first, firth_vector_of(v, in[2])));
 }
 
 static firth_node *arithmetic(firth_vectoriser *v, firth_node *node) {

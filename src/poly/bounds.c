@@ -198,7 +198,7 @@ bool firth_find_range(firth_poly *p, const firth_scope *scope, firth_node *value
     firth_products sum = {0};
     firth_node *known = firth_without_traps(c, firth_take_apart(c, resolve(p, value), &sum));
     *range = (firth_range){where->is_reached, known, known, where->is_exact,
-                           !peak_together(c, scope, sum)};
+                           .has_slack = !peak_together(c, scope, sum)};
     FIRTH_EACH (each, sum) {
         const firth_range *part = range_of_part(p, where, each->part);
         if (!part->low) return false;
@@ -209,6 +209,7 @@ bool firth_find_range(firth_poly *p, const firth_scope *scope, firth_node *value
         range->low = firth_plus(c, range->low, is_ordered ? low : firth_least(c, low, high));
         range->high = firth_plus(c, range->high, is_ordered ? high : firth_greatest(c, low, high));
         range->is_exact &= part->is_exact;
+        range->is_by_form |= !part->is_exact;
     }
     return !firth_poly_failed(p);
 }

@@ -9,8 +9,9 @@
 typedef struct firth_range {
     firth_node *is_reached; /* false if the scope never runs; the bounds then mean nothing */
     firth_node *low, *high;
-    bool is_exact;  /* no branch on data decides whether the bounds are reached */
-    bool has_slack; /* the parts of the value may not all be at their bounds at once */
+    bool is_exact;   /* no branch on data decides whether the bounds are reached */
+    bool has_slack;  /* the parts of the value may not all be at their bounds at once */
+    bool is_by_form; /* a part is only bounded as any remainder or masked value is */
 } firth_range;
 
 /* False if the value cannot be bounded. */

@@ -29,7 +29,7 @@ static bool find_declared_range(firth_code *c, const firth_variable *array, firt
     firth_node *count = firth_without_traps(c, firth_element_count(c, array));
     if (!firth_is_known_at_entry(c, count)) return false;
     *range = (firth_range){firth_truth(c, true), firth_index(c, 0), firth_offset(c, count, -1),
-                           false, false};
+                           .is_exact = false};
     return true;
 }
 
@@ -59,8 +59,12 @@ static void add_element(void *data, const firth_scope *scope, firth_node *elemen
     firth_node *flat = firth_flat_index(c, element);
     firth_range range, declared;
     bool is_bounded = firth_find_range(f->poly, scope, flat, &range);
-    bool stands = is_bounded && (range.is_exact || may_pass_declared_end(f->poly, element, flat));
-    if (!stands && find_declared_range(c, element->variable, &declared)) {
+    if (!(is_bounded && range.is_exact) && find_declared_range(c, element->variable, &declared)) {
+        if (is_bounded && may_pass_declared_end(f->poly, element, flat)) {
+            /* A remainder could be negative, but that would only seem to reach the array before. */
+            if (range.is_by_form) range.low = declared.low;
+            declared = range;
+        }
         firth_add_range(c, footprint, declared);
     } else if (is_bounded) {
         firth_add_range(c, footprint, range);
@@ -104,7 +108,7 @@ firth_footprint firth_whole_footprint(firth_code *c, firth_variable *array) {
     firth_footprint whole = {.array = array};
     FIRTH_PUSH(c->arena, whole.ranges,
                (firth_range){firth_truth(c, true), firth_index(c, 0),
-                             firth_offset(c, firth_element_count(c, array), -1), true, false});
+                             firth_offset(c, firth_element_count(c, array), -1), .is_exact = true});
     return whole;
 }
 

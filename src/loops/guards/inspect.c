@@ -270,6 +270,6 @@ firth_footprint *firth_new_measurement(firth_code *c, firth_variable *array) {
     firth_footprint *measured = FIRTH_NEW(c->arena, firth_footprint);
     *measured = (firth_footprint){.array = array};
     FIRTH_PUSH(c->arena, measured->ranges,
-               (firth_range){firth_truth(c, true), ends[0], ends[1], false, false});
+               (firth_range){firth_truth(c, true), ends[0], ends[1], .is_exact = false});
     return measured;
 }

@@ -1,5 +1,6 @@
 """One source at a time: what stays the real compiler's, and what a kernel must see."""
 
+import os
 import shutil
 import signal
 import time
@@ -212,15 +213,15 @@ class Improved(DriverTest):
         self.write(
             "gather.c",
             """
-            void gather(int n, int *fresh, int *a, int *b, int *c, float *x, float *y) {
+            void gather(int n, int *fresh, int a[2], int *b, int *c, float *x, float *y) {
                 for (int i = 0; i < n; i++) fresh[PLACE] = i % 2;
                 for (int i = 0; i < n; i++) y[i] = x[a[b[c[i]]]] * 2;
             }
             int main(void) {
-                int a[] = {1, 0}, b[] = {2000000000, 2000000000}, c[] = {0, 1};
+                int a[] = {1, 0}, b[] = {0, 2000000000, 0}, c[] = {0, 1};
                 float x[] = {3, 4}, y[2];
                 void (*volatile call)(int, int *, int *, int *, int *, float *, float *) = gather;
-                call(2, b, a, b, c, x, y);
+                call(2, b + 1, a, b, c, x, y);
                 return y[0];
             }
             """,
@@ -234,9 +235,11 @@ class Improved(DriverTest):
         schedule = self.write("my $#.yaml", "firth-schedule: 1\n")
         self.write("Makefile", "include fill.d\nfill.o:\n\t@true\n")
         for flags in ("-MMD -MP", "-MD -MF fill.d", "-Wp,-MMD,fill.d"):
-            self.cc(f"{flags} -c fill.c", FIRTH_FLAGS=f"--schedule '{schedule}'")
+            os.utime(schedule, (1, 1))
+            self.cc(f"-O1 {flags} -c fill.c", FIRTH_FLAGS=f"--schedule '{schedule}'")
             self.call("make", "-q", "fill.o")
-            self.call("make", "-q", "-W", schedule, "fill.o", status=1)
+            os.utime(schedule, (1 << 32, 1 << 32))
+            self.call("make", "-q", "fill.o", status=1)
 
     def test_lists_are_given_up_at_once(self):
         self.write(

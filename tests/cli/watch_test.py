@@ -146,7 +146,7 @@ class Debug(WatchTest):
     def test_a_scatter_that_might_change_its_own_bound(self):
         self.write(
             "k.c",
-            "int n;\nvoid f(const int *to, int *y) {\n    for (int i = 0; i < n; i++) y[to[i]] = i + 4;\n}\n",
+            "int n; void f(int *to, int *y) { for (int i = 0; i < n; i++) y[to[i]] = i + 4; }",
         )
         given = self.save(to=np.int32([1, 0]), y=np.int32([0, 0]))
         self.assertIn(

@@ -83,6 +83,12 @@ class Privacy(MishapTest):
         (self.entries / OWN).chmod(0o770)
         self.assert_refused("not yours alone")
 
+    def test_nothing_is_compiled_where_others_could_swap_it(self):
+        self.environment["FIRTH_CC"] = self.script("telling-cc", 'echo "$TMPDIR" >&2; exit 1')
+        for mode, place in (0o1777, self.scratch), (0o777, self.entries):
+            self.scratch.chmod(mode)
+            self.assert_fails(["build", "k.c", "-o", "k.so"], f"{place}/.firth-")
+
     def test_no_code_is_loaded_that_another_could_have_written(self):
         self.assert_answers()
         for kind in ".so", ".model":
@@ -186,6 +192,14 @@ class Size(MishapTest):
         self.results("net.onnx", "x=x.npy")
         self.assertEqual([path.exists() for path in (older, abandoned)], [False, False])
         self.assertTrue(all(path.exists() for path in (newer, recent, *foreign, *in_use)))
+
+    def test_small_entries_are_bounded_by_their_number(self):
+        self.entries.mkdir(0o700)
+        empty = self.plant("0" * 32 + ".so", 0, 1)
+        for number in range(1, 10_010):
+            os.link(empty, self.entries / f"{number:032}.so")
+        self.firth("run", "k.c")
+        self.assertEqual(len(os.listdir(self.entries)), 10_000)
 
     def test_a_burst_from_one_host_stays_within_the_limit(self):
         for seed in range(10):

@@ -67,7 +67,7 @@ class MishapTest(cli.ProgramTest):
         super().setUp()
         self.folder = self.folder.resolve()
         self.entries, self.scratch = self.folder / "cache", self.folder / "tmp"
-        self.scratch.mkdir()
+        self.scratch.mkdir(0o700)
         self.environment.pop("XDG_CACHE_HOME", None)
         self.environment.update(
             FIRTH_CACHE=str(self.entries),

@@ -37,7 +37,8 @@ firth_status firth_find_cache_limit(int64_t *bytes, firth_error *error) {
 }
 
 void firth_note_use(int file, const struct stat *about) {
-    if (time(NULL) != about->st_mtime) futimens(file, NULL);
+    enum { MINUTE = 60 }; /* over a network, each change makes all readers fetch the file again */
+    if (time(NULL) - about->st_mtime >= MINUTE) futimens(file, NULL);
 }
 
 bool firth_is_in_place(int file, const char *path, struct stat *about) {
@@ -68,13 +69,12 @@ static kept_files list_oldest_first(firth_arena *arena, const char *path) {
     if (!folder) return files;
     firth_defer(arena, close_folder, folder);
     for (const struct dirent *item; (item = readdir(folder));) {
+        if (!is_entry(item->d_name)) continue;
+        const char *inner = firth_path_from(arena, path, item->d_name);
         struct stat about;
-        if (is_entry(item->d_name) &&
-            fstatat(dirfd(folder), item->d_name, &about, AT_SYMLINK_NOFOLLOW) == 0)
-            FIRTH_PUSH(arena, files,
-                       (kept_file){firth_path_from(arena, path, item->d_name),
-                                   in_whole_blocks(about.st_size),
-                                   (double)about.st_mtime + 1e-9 * (double)about.st_mtim.tv_nsec});
+        if (lstat(inner, &about) != 0) continue;
+        double used = (double)about.st_mtime + 1e-9 * (double)about.st_mtim.tv_nsec;
+        FIRTH_PUSH(arena, files, (kept_file){inner, in_whole_blocks(about.st_size), used});
     }
     if (files.count) qsort(files.items, (size_t)files.count, sizeof *files.items, compare_use);
     return files;

@@ -25,10 +25,6 @@ static bool forbids_code(const char *folder) {
     return statvfs(folder, &mount) == 0 && mount.f_flag & ST_NOEXEC;
 }
 
-bool firth_takes_code(const char *folder) {
-    return faccessat(AT_FDCWD, folder, W_OK | X_OK, AT_EACCESS) == 0 && !forbids_code(folder);
-}
-
 static firth_status make_if_missing(firth_arena *arena, const char *path, firth_error *error) {
     if (firth_is_folder(path)) return FIRTH_OK;
     if (errno == ENOENT && !firth_file_exists(firth_folder_of(arena, path)))
@@ -51,6 +47,17 @@ firth_status firth_require_private_folder(firth_arena *arena, const char *path,
 static bool is_a_strangers(const char *path) {
     struct stat about;
     return stat(path, &about) == 0 && about.st_uid != geteuid() && about.st_uid != 0;
+}
+
+static bool lets_others_rename(const char *folder) {
+    struct stat about;
+    return stat(folder, &about) == 0 && about.st_mode & (S_IWGRP | S_IWOTH) &&
+           !(about.st_mode & S_ISVTX);
+}
+
+bool firth_takes_code(const char *folder) {
+    return faccessat(AT_FDCWD, folder, W_OK | X_OK, AT_EACCESS) == 0 && !forbids_code(folder) &&
+           !is_a_strangers(folder) && !lets_others_rename(folder);
 }
 
 static const char *own_folder_in(firth_arena *arena, const char *place) {

@@ -13,7 +13,7 @@ bool firth_is_private_folder(const char *path);
 /* Makes it so, with those above it, if it is missing. */
 firth_status firth_require_private_folder(firth_arena *arena, const char *path, firth_error *error);
 
-/* Can files be written there, and then loaded as code? */
+/* Can files be written there, and then loaded as code that no other user has swapped? */
 bool firth_takes_code(const char *folder);
 
 #endif

@@ -7,8 +7,6 @@
 #include <string.h>
 #include <strings.h>
 
-#define REFUSE(error, ...) firth_fail(error, FIRTH_NOWHERE, FIRTH_BAD_INPUT, __VA_ARGS__)
-
 /* The request */
 
 firth_strings firth_varied_names(firth_arena *arena, const firth_derivative *d) {
@@ -39,15 +37,15 @@ firth_status firth_check_derivative(const firth_options *options, const char *da
                                     firth_error *error) {
     const firth_derivative *d = &options->derivative;
     if (d->jacobian.count && (d->vjp.count || d->jvp.count))
-        return REFUSE(error, "%sjacobian goes with neither %svjp nor %sjvp", dashes, dashes,
-                      dashes);
+        return FIRTH_REFUSE(error, "%sjacobian goes with neither %svjp nor %sjvp", dashes, dashes,
+                            dashes);
     if (!firth_has_derivative(d) && (d->tape_budget || options->extents.count))
-        return REFUSE(error, "%s needs a derivative: %svjp, %sjvp or %sjacobian",
-                      d->tape_budget ? "a tape budget" : "an extent", dashes, dashes, dashes);
+        return FIRTH_REFUSE(error, "%s needs a derivative: %svjp, %sjvp or %sjacobian",
+                            d->tape_budget ? "a tape budget" : "an extent", dashes, dashes, dashes);
     FIRTH_EACH (extent, options->extents) {
         const char *equals = strchr(*extent, '=');
         if (!equals || equals == *extent || !equals[1])
-            return REFUSE(error, "an extent is NAME=EXPRESSION, not '%s'", *extent);
+            return FIRTH_REFUSE(error, "an extent is NAME=EXPRESSION, not '%s'", *extent);
     }
     return FIRTH_OK;
 }

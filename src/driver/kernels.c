@@ -33,7 +33,7 @@ typedef struct version {
 typedef struct kernel {
     version fast, plain; /* either may be missing; the first may decline */
     firth_variables variables;
-    const char *remark;
+    firth_strings remarks;
 } kernel;
 
 typedef struct caller {
@@ -183,11 +183,12 @@ static version print_version(caller *k, firth_code *c, firth_importer *back) {
                      plan->buffers.count ? firth_import_expression(back, bytes) : NULL};
 }
 
-static const char *summarise(firth_arena *arena, const firth_code *c) {
-    firth_text text = {.arena = arena};
+static firth_strings list_remarks(firth_arena *arena, const firth_code *c) {
+    firth_strings remarks = {0};
     FIRTH_EACH (note, c->notes)
-        if (!note->is_finding) firth_print(&text, "%s%s", text.length ? "; " : "", note->text);
-    return text.length ? firth_string(&text) : NULL;
+        if (!note->is_finding && !firth_has_string(remarks, note->text))
+            FIRTH_PUSH(arena, remarks, firth_copy_string(arena, note->text));
+    return remarks;
 }
 
 /* Leaves the fast version out if there is nothing to gain. */
@@ -203,7 +204,7 @@ static firth_status compile_fast(caller *k, const nest *n, firth_arena *arena, k
         firth_status status = firth_optimise_loops(c, &goal, &outcome, k->job->error);
         if (status != FIRTH_OK || !outcome.gains)
             return status == FIRTH_UNSUPPORTED ? FIRTH_OK : status;
-        compiled->remark = summarise(k->known.arena, c);
+        compiled->remarks = list_remarks(k->known.arena, c);
     }
     compiled->fast = print_version(k, c, &back);
     return FIRTH_OK;
@@ -295,9 +296,10 @@ static firth_status call_kernel(caller *k, firth_step *step, firth_block *block)
         FIRTH_TRY(compile(k, &n, callee));
         firth_enter_word(&k->known, firth_format(k->known.arena, "%s", key), callee);
     }
-    if (step->kind != FIRTH_STEP_GROUP && !k->job->are_plain)
-        firth_remark(k->job->maps, step->location, "%s",
-                     callee->remark ? callee->remark : "in plain loops");
+    if (step->kind != FIRTH_STEP_GROUP && !k->job->are_plain && !callee->remarks.count)
+        firth_remark(k->job->maps, step->location, "in plain loops");
+    FIRTH_EACH (remark, callee->remarks)
+        firth_remark(k->job->maps, step->location, "%s", *remark);
     firth_node *declines = firth_truth(c, !callee->fast.function);
     if (callee->fast.function) {
         firth_step *call = add_call(k, callee, callee->fast, &n, block);

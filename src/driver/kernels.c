@@ -284,6 +284,20 @@ static firth_step *add_call(const caller *k, const kernel *callee, version v, co
                                        .arguments = arguments, .nest = n->step});
 }
 
+/* A node's line gathers those of all its kernels, each once. A loop of C gets a line for each
+ * kernel. */
+static void remark_on(firth_maps *m, firth_location location, firth_strings remarks) {
+    firth_text line = {.arena = m->code->arena};
+    FIRTH_EACH (remark, remarks) {
+        if (location.node)
+            firth_remark(m, location, "%s", *remark);
+        else
+            firth_print(&line, "%s%s", line.length ? "; " : "", *remark);
+    }
+    if (line.length) firth_remark(m, location, "%s", firth_string(&line));
+    if (!remarks.count) firth_remark(m, location, "in plain loops");
+}
+
 static firth_status call_kernel(caller *k, firth_step *step, firth_block *block) {
     firth_code *c = k->code;
     nest n = describe(k, step);
@@ -296,10 +310,8 @@ static firth_status call_kernel(caller *k, firth_step *step, firth_block *block)
         FIRTH_TRY(compile(k, &n, callee));
         firth_enter_word(&k->known, firth_format(k->known.arena, "%s", key), callee);
     }
-    if (step->kind != FIRTH_STEP_GROUP && !k->job->are_plain && !callee->remarks.count)
-        firth_remark(k->job->maps, step->location, "in plain loops");
-    FIRTH_EACH (remark, callee->remarks)
-        firth_remark(k->job->maps, step->location, "%s", *remark);
+    if (step->kind != FIRTH_STEP_GROUP && !k->job->are_plain)
+        remark_on(k->job->maps, step->location, callee->remarks);
     firth_node *declines = firth_truth(c, !callee->fast.function);
     if (callee->fast.function) {
         firth_step *call = add_call(k, callee, callee->fast, &n, block);

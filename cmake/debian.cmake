@@ -8,8 +8,8 @@ set(CPACK_PACKAGE_DESCRIPTION
 and networks. This package has the command, the library and its headers.")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
-set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
-set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
+set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${PROJECT_BINARY_DIR}/triggers)
+file(WRITE ${CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA} "activate-noawait ldconfig\n")
 
 # Firth runs the C compiler, and libclang reads its own headers. The script adds what is linked.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "gcc, libc6-dev")

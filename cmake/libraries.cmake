@@ -24,7 +24,7 @@ list(TRANSFORM public_names PREPEND --keep-global-symbol= OUTPUT_VARIABLE keep_p
 add_custom_command(OUTPUT whole.o
                    COMMAND ${CMAKE_C_COMPILER} -r -nostdlib -o whole.o
                            -Wl,--whole-archive $<TARGET_FILE:firth_core>
-                   COMMAND ${CMAKE_OBJCOPY} ${keep_public} whole.o
+                   COMMAND ${CMAKE_OBJCOPY} --strip-debug ${keep_public} whole.o
                    DEPENDS firth_core ${version_script}
                    VERBATIM)
 add_library(firth_static STATIC ${PROJECT_BINARY_DIR}/whole.o)

@@ -16,8 +16,8 @@ ROOT = Path(__file__).resolve().parents[1]
 
 NOTICE = """\
 The libraries in firth.libs are Debian's or Ubuntu's builds, with only their names and search paths
-changed. They are linked dynamically, so each may be replaced. Their licences are in this folder, and
-`apt-get source PACKAGE=VERSION` gives their sources:
+changed. They are linked dynamically, so each may be replaced. Their licences are in this folder,
+and `apt-get source PACKAGE=VERSION` gives their sources:
 
 """
 

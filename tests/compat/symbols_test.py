@@ -1,4 +1,4 @@
-"""The libraries define the names in symbols.txt, and no others. No name may ever leave that list."""
+"""The libraries define just the names in symbols.txt. No name may ever leave that list."""
 
 import re
 import subprocess

@@ -77,7 +77,7 @@ const int *raised_soon(void) {
 
 static void tick(int signal_number) {
     (void)signal_number;
-    if (ticks_to_flag && !--ticks_to_flag) __atomic_store_n(&flag, 1, __ATOMIC_RELAXED);
+    if (ticks_to_flag) __atomic_store_n(&flag, !--ticks_to_flag, __ATOMIC_RELAXED);
     if (ticks_left) require(--ticks_left, "it takes too long");
 }
 

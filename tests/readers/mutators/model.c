@@ -1,6 +1,6 @@
 /* Changes to an ONNX model, field by field, through protobuf-c's descriptors. */
-#include "mutator.h"
 #include "base/type.h"
+#include "mutator.h"
 
 #include <math.h>
 #include <onnx.pb-c.h>
@@ -81,7 +81,8 @@ static firth_bytes packed(mutator *m, const ProtobufCMessage *message) {
 /* Values. */
 
 static double any_real(mutator *m) {
-    static const double reals[] = {0, -0.0, 0.5, -1.5, 1e-30, 1e30, -1e30, INFINITY, -INFINITY, NAN};
+    static const double reals[] = {0,    -0.0,  0.5,      -1.5,      1e-30,
+                                   1e30, -1e30, INFINITY, -INFINITY, NAN};
     return one_in(m, 2) ? ANY_OF(m, reals) : (double)changed_integer(m, 1);
 }
 
@@ -207,16 +208,19 @@ static size_t weight_of(field f) {
     const char *found = strstr(often, f.declared->name);
     bool is_often = found && found[-1] == ' ' && found[strlen(f.declared->name)] == ' ';
     if (!count_of(f)) return strcmp(f.declared->name, "attributes") == 0 ? 200 : 1;
-    return is_often ? 200 : f.declared->descriptor || f.declared->type == PROTOBUF_C_TYPE_BYTES ? 10 : 40;
+    return is_often                                                              ? 200
+           : f.declared->descriptor || f.declared->type == PROTOBUF_C_TYPE_BYTES ? 10
+                                                                                 : 40;
 }
 
 static void change_field(editor *e) {
-    field f = e->own.items[0];
+    field f = {0};
     size_t total = 0;
     FIRTH_EACH (other, e->own) {
         size_t weight = weight_of(*other);
         if (below(e->m, total += weight) < weight) f = *other;
     }
+    if (!f.declared) return;
     size_t count = count_of(f), index = below(e->m, count);
     if (!count || (is_repeated(f) && one_in(e->m, 4)))
         add_item(e, f);

@@ -1,6 +1,6 @@
 """Times C kernels beside gcc, Polly and OpenBLAS, ONNX models beside ONNX Runtime, networks beside
 hand-written loops and RTE-RRTMGP, gradients, data and training beside JAX and PyTorch, and what
-embedding costs."""
+embedding costs, and how the cost of compiling grows."""
 
 import argparse
 import json
@@ -12,6 +12,8 @@ from data import race as data
 from embedding import race as embedding
 from gradients import cases as gradient_cases
 from gradients.race import race_gradients
+from growth import race as growth
+from growth.cases import CASES as SHAPES
 from models import catalogue
 from models.race import race_models
 from networks.cases import GAS_OPTICS, JOBS, RTE_LIBRARY
@@ -21,7 +23,16 @@ from suite import KERNELS, Kernel
 from training import race as training
 from training.cases import CASES as TRAINED
 
-AREAS = "kernels", "models", "networks", "gradients", data.NAME, training.NAME, embedding.NAME
+AREAS = (
+    "kernels",
+    "models",
+    "networks",
+    "gradients",
+    data.NAME,
+    training.NAME,
+    embedding.NAME,
+    growth.NAME,
+)
 PEERS = "rte", "jax", "torch"
 
 
@@ -69,6 +80,12 @@ def gradients_named(part: str) -> list[str]:
     return [n for n in names if part in ("gradients", n) or ("vjp" in part and part in n)]
 
 
+def shapes_named(part: str) -> list[str]:
+    """All of them for "growth", and some for "growth/c_" or "growth/vjp"."""
+    area, _, rest = part.partition("/")
+    return [name for name in SHAPES if area == growth.NAME and rest in name]
+
+
 def lacking(
     models: list[str], networks: list[str], gradients: list[str], trains: bool, feeds: bool
 ) -> list[str]:
@@ -94,7 +111,8 @@ def main() -> int:
     trained = [name for name in TRAINED if name in parts or training.NAME in parts]
     feeds = data.NAME in parts
     packed = embedding.PACKED if embedding.NAME in parts else ()
-    if not (kernels or models or networks or gradients or feeds or trained or packed):
+    shapes = [name for name in SHAPES if any(name in shapes_named(part) for part in parts)]
+    if not (kernels or models or networks or gradients or feeds or trained or packed or shapes):
         known = *(k.name for k in KERNELS), *catalogue.NAMES, *JOBS, *gradient_cases.NAMES, *TRAINED
         parser.error(f"no such benchmark; there are {', '.join(known)}")
     needed = lacking(
@@ -115,6 +133,7 @@ def main() -> int:
     reports += [data.race_data(*how[1:])] if feeds else []
     reports += [training.race_training(trained, *how)] if trained else []
     reports += [embedding.race_embedding(*how[1:])] if packed else []
+    reports += [growth.race_growth(shapes, *how[1:])] if shapes else []
     if options.json:
         print(json.dumps({k: v for report in reports for k, v in report.figures.items()}, indent=2))
     return int(any(report.has_failed for report in reports))

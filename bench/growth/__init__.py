@@ -1,0 +1,1 @@
+"""How the time and memory of compiling grow with the size of the input."""

@@ -1,0 +1,79 @@
+"""The shapes of large input, each with the smaller of its two sizes."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from . import functions, models, networks
+from .networks import SCALE, SIEVE, SMOOTH
+
+
+class Case(NamedTuple):
+    suffix: str
+    make: Callable[[int], bytes]
+    size: int
+    flags: tuple[str, ...] = ()
+
+
+def with_gradients(cases: dict[str, Case], size: int, *names: str) -> dict[str, Case]:
+    flags = "--vjp", "x", *(("--entry", "f") if cases[names[0]].suffix == ".c" else ())
+    return cases | {f"{name}_vjp": cases[name]._replace(size=size, flags=flags) for name in names}
+
+
+MODELS = {
+    "chain": Case(".onnx", models.chain, 1000),
+    "pointwise": Case(".onnx", models.pointwise, 1000),
+    "views": Case(".onnx", models.views, 1000),
+    "residual": Case(".onnx", models.residual, 100),
+    "convolutions": Case(".onnx", models.convolutions, 300),
+    "skips": Case(".onnx", models.skips, 1000),
+    "tangle": Case(".onnx", models.tangle, 1000),
+    "unrolled": Case(".onnx", models.unrolled, 1000),
+    "shapes": Case(".onnx", models.shapes, 1000),
+    "fan": Case(".onnx", models.fan, 1000),
+    "concat": Case(".onnx", models.joined("Concat", axis=1), 300),
+    "sum": Case(".onnx", models.joined("Sum"), 300),
+    "split": Case(".onnx", models.split, 300),
+    "inputs": Case(".onnx", models.inputs, 300),
+    "outputs": Case(".onnx", models.outputs, 300),
+    "branches": Case(".onnx", models.branches, 300),
+    "loops": Case(".onnx", models.loops, 300),
+}
+FUNCTIONS = {
+    "statements": Case(".c", functions.statements, 300),
+    "scalars": Case(".c", functions.scalars, 300),
+    "stores": Case(".c", functions.stores, 100),
+    "updates": Case(".c", functions.updates, 100),
+    "expression": Case(".c", functions.expression, 100),
+    "conditions": Case(".c", functions.conditions, 100),
+    "else_ifs": Case(".c", functions.else_ifs, 100),
+    "cases": Case(".c", functions.cases, 100),
+    "calls": Case(".c", functions.calls, 300),
+    "loops": Case(".c", functions.loops, 30),
+    "stencils": Case(".c", functions.stencils, 30),
+    "sums": Case(".c", functions.sums, 30),
+    "temporaries": Case(".c", functions.temporaries, 30),
+    "arrays": Case(".c", functions.arrays, 100),
+    "functions": Case(".c", functions.functions, 30),
+}
+NETWORKS = {
+    "pipeline": Case(".mlir", networks.pipeline(SCALE), 500),
+    "distinct": Case(".mlir", networks.pipeline(SCALE, are_distinct=True), 500),
+    "filters": Case(".mlir", networks.pipeline(SMOOTH), 500),
+    "sieves": Case(".mlir", networks.pipeline(SIEVE), 500),
+    "mixed": Case(".mlir", networks.pipeline(SCALE, SIEVE, are_distinct=True), 50),
+    "diamonds": Case(".mlir", networks.diamonds, 500),
+    "tree": Case(".mlir", networks.tree, 500),
+    "lanes": Case(".mlir", networks.lanes(SCALE), 100),
+    "ports": Case(".mlir", networks.ports(SCALE), 100),
+    "sieved_ports": Case(".mlir", networks.ports(SIEVE), 100),
+}
+KINDS = {
+    "model": with_gradients(
+        MODELS, 300, "chain", "pointwise", "tangle", "unrolled", "fan", "concat", "sum", "branches"
+    ),
+    "c": with_gradients(
+        FUNCTIONS, 30, "statements", "scalars", "stores", "expression", "conditions", "loops"
+    ),
+    "network": with_gradients(NETWORKS, 100, "pipeline", "filters", "tree"),
+}
+CASES = {f"{kind}_{name}": case for kind, cases in KINDS.items() for name, case in cases.items()}

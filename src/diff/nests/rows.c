@@ -12,12 +12,16 @@ const char firth_block_index[] = "block", firth_row_index[] = "row";
 enum { BLOCK_BYTES = 1 << 20, MOST_BLOCK_BYTES = 1 << 25, FEWEST_ROWS = 80, MOST_ROWS = 2032 };
 
 /* The loop with work arrays of each trip's own, if that needs no test on entry. */
-static firth_block privatise(firth_diff *d, firth_poly *poly, firth_step *loop) {
+static firth_block privatise(firth_diff *d, firth_poly *poly, firth_step *loop,
+                             const firth_map *mentions) {
     firth_code *c = d->code;
     firth_block one = firth_single(c, loop);
     firth_poly_restart(poly);
     firth_group group = {poly, c, NULL, firth_find_reductions(c, one, true),
-                         .mentions = firth_mentions_of(c, c->body)};
+                         .mentions = {.arena = c->arena}};
+    firth_variables named = firth_named_in(c, one);
+    FIRTH_EACH (variable, named)
+        firth_set_tally(&group.mentions, *variable, firth_tally(mentions, *variable));
     int notes = c->notes.count;
     firth_privatise(&group);
     c->notes.count = notes;
@@ -48,7 +52,7 @@ static firth_block privatise_all(firth_diff *d, firth_poly *poly, const firth_ma
                         firth_changes_active(d, one) && !firth_has_step(one, FIRTH_STEP_RETURN) &&
                         !firth_has_step(one, FIRTH_STEP_CALL) &&
                         has_ordered_nest(c, step, mentions);
-        firth_add_steps(c, &result, may_gain ? privatise(d, poly, step) : one);
+        firth_add_steps(c, &result, may_gain ? privatise(d, poly, step, mentions) : one);
     }
     return result;
 }

@@ -7,12 +7,14 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { CACHE_BYTES = 1 << 23 };
+enum { CACHE_BYTES = 1 << 23, RECENT_NOTES = 256 };
 
 void firth_remark_on(firth_diff *d, firth_location location, const char *text) {
     if (!location.file) location = d->program->location;
-    FIRTH_EACH (note, *d->notes)
+    for (int i = d->notes->count - 1; i >= 0 && i >= d->notes->count - RECENT_NOTES; i--) {
+        const firth_note *note = &d->notes->items[i];
         if (firth_is_same_place(note->location, location) && strcmp(note->text, text) == 0) return;
+    }
     FIRTH_PUSH(d->code->arena, *d->notes, (firth_note){location, text, false});
 }
 

@@ -2,6 +2,8 @@
  * for its turn among the backward steps, and be one with its own adjoint. */
 #include "diff/reverse/reversal.h"
 
+enum { LONGEST_DELAY = 256 }; /* in steps, each of which every loop before it would look at */
+
 /* What has been put off so far. */
 typedef struct delay {
     firth_code *code;
@@ -21,11 +23,12 @@ static void put_off(delay *d, firth_step *step) {
 
 static bool must_wait(const delay *d, firth_block steps) {
     firth_code *c = d->code;
-    firth_variables named = firth_named_in(c, steps), changed = firth_changed_in(c, steps);
+    firth_variables named = firth_named_in(c, steps);
+    firth_map changed = firth_set_of(c, firth_changed_in(c, steps));
     FIRTH_EACH (each, named) {
         const firth_variable *v = *each;
         bool clashes =
-            firth_get(&d->changed, v) || (firth_get(&d->named, v) && firth_is_among(changed, v));
+            firth_get(&d->changed, v) || (firth_get(&d->named, v) && firth_get(&changed, v));
         if (clashes &&
             !(firth_only_accumulates(c, steps, v) && firth_only_accumulates(c, d->steps, v)))
             return true;
@@ -36,6 +39,7 @@ static bool must_wait(const delay *d, firth_block steps) {
 bool firth_delay_loop(firth_reversal *r, firth_place p, firth_block *followers) {
     firth_code *c = r->code;
     firth_level *root = p.level;
+    if (root->steps.count - p.at > LONGEST_DELAY) return false;
     delay d = {c, {0}, {.arena = c->arena}, {.arena = c->arena}};
     put_off(&d, root->steps.items[p.at]);
     firth_block kept = {0};

@@ -397,7 +397,7 @@ static bool is_stored_once(firth_code *c, const firth_touch *store, const firth_
 static void find_written_once(firth_reversal *r) {
     firth_code *c = r->code;
     firth_touches touches = firth_touches_of(c, c->body, NULL);
-    firth_map stores = {.arena = c->arena};
+    firth_map stores = {.arena = c->arena}, inputs = firth_set_of(c, r->diff->inputs);
     firth_block all = firth_all_steps(c, c->body);
     FIRTH_EACH (step, all) {
         firth_variables changed =
@@ -412,7 +412,7 @@ static void find_written_once(firth_reversal *r) {
     FIRTH_EACH (touch, touches) {
         const firth_variable *array = touch->element->variable;
         if (touch->is_store && firth_tally(&stores, array) == 1 && !array->ring &&
-            firth_is_active(r->diff, array) && !firth_is_among(r->diff->inputs, array) &&
+            firth_is_active(r->diff, array) && !firth_get(&inputs, array) &&
             is_stored_once(c, touch, array))
             firth_put(&r->written_once, array, array);
     }

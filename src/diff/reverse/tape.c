@@ -9,7 +9,7 @@
 #include "ir/polynomial.h"
 #include "maps/box.h"
 
-enum { MOST_REPEATED_OPERATIONS = 48 };
+enum { MOST_REPEATED_OPERATIONS = 48, MOST_MODELLED_CHANGES = 96 };
 
 /* What a node was recalled as, from one change of its variables to the next. */
 typedef struct memory {
@@ -297,9 +297,20 @@ firth_stored firth_recall_array(firth_reversal *r, firth_place p, int end, firth
 
 /* Elements */
 
-static bool is_declared_inside(firth_code *c, firth_place top, const firth_variable *array) {
-    firth_block rest = firth_slice(top.level->steps, top.at, top.level->steps.count);
-    return firth_is_among(firth_declared_in(c, rest), array);
+/* Of the root's steps from `top` to the last that changes the array; or NULL. */
+static const firth_nest *model_changes(const firth_reversal *r, firth_place top,
+                                       const firth_variable *array) {
+    firth_block steps = top.level->steps;
+    int first = firth_next_change(top, array), last = top.at;
+    if (first < steps.count &&
+        firth_is_among(firth_declared_in(r->code, firth_slice(steps, first, first + 1)), array))
+        return NULL;
+    for (int at = first, count = 0; at < steps.count;
+         at = firth_next_change((firth_place){top.level, at + 1}, array)) {
+        if (++count > MOST_MODELLED_CHANGES) return NULL;
+        last = at;
+    }
+    return firth_model_array(r->poly, firth_slice(steps, top.at, last + 1), array);
 }
 
 /* As with the rows of a trajectory, the array may change where the element does not. */
@@ -308,12 +319,11 @@ static bool element_outlasts(const firth_reversal *r, firth_place p, const firth
     const firth_variable *array = element->variable;
     if (firth_outlasts((firth_place){p.level, p.at + is_stored}, array)) return true;
     firth_place top = firth_place_in_root(p);
-    if (array->ring || is_declared_inside(r->code, top, array)) return false;
+    if (array->ring) return false;
     firth_level *root = top.level;
     const void *model = remembered(&root->models, array, top.at);
     if (!model) {
-        model =
-            firth_model_array(r->poly, firth_slice(root->steps, top.at, root->steps.count), array);
+        model = model_changes(r, top, array);
         remember(&root->models, array, top.at, model = model ? model : root);
     }
     return model != root &&

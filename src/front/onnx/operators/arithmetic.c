@@ -4,7 +4,7 @@
 #include <float.h>
 #include <math.h>
 
-enum { MOST_MULTIPLIED = 16, MOST_IN_ONE_STEP = 8 };
+enum { MOST_MULTIPLIED = 16, MOST_IN_ONE_STEP = 8, MOST_IN_ONE_MAP = 32 };
 
 #define SIGNED (FIRTH_FLOATS | FIRTH_INDICES | FIRTH_ONLY(FIRTH_INT8) | FIRTH_ONLY(FIRTH_INT16))
 
@@ -181,10 +181,6 @@ static firth_node *joined(firth_operation *op, firth_node *const *x) {
     return total;
 }
 
-static firth_node *mean(firth_operation *op, firth_node *const *x) {
-    return firth_div(op->w, joined(op, x), firth_like(op->w, x[0], op->input_count));
-}
-
 static firth_node *choice(firth_operation *op, firth_node *const *x) {
     return firth_select(op->w->pool, x[0], x[1], x[2]);
 }
@@ -211,8 +207,28 @@ FIRTH_ELEMENTWISE(lower_binary, binary)
 FIRTH_ELEMENTWISE(lower_div, quotient)
 FIRTH_ELEMENTWISE(lower_mod, modulus)
 FIRTH_ELEMENTWISE(lower_pow, power)
-FIRTH_ELEMENTWISE(lower_joined, joined)
-FIRTH_ELEMENTWISE(lower_mean, mean)
+
+/* Many inputs are taken in a few at a time, so that no kernel has them all. */
+static firth_status lower_joined(firth_operation *op) {
+    firth_dtype dtype = op->inputs[0]->dtype;
+    firth_operation part = *op;
+    for (int left = op->input_count;; left -= MOST_IN_ONE_MAP - 1) {
+        part.input_count = left < MOST_IN_ONE_MAP ? left : MOST_IN_ONE_MAP;
+        FIRTH_TRY(firth_map_elements(&part, dtype, joined));
+        if (left <= MOST_IN_ONE_MAP) return FIRTH_OK;
+        part.inputs += MOST_IN_ONE_MAP - 1;
+        part.inputs[0] = op->outputs[0];
+    }
+}
+
+static firth_status lower_mean(firth_operation *op) {
+    FIRTH_TRY(lower_joined(op));
+    const firth_tensor *sum = op->outputs[0];
+    firth_map_writer y = firth_begin_map(op->w, sum->dtype, sum->rank, sum->extents);
+    firth_node *count = firth_real(op->w, sum, op->input_count);
+    op->outputs[0] = firth_end_map(op->w, &y, firth_div(op->w, firth_at(op->w, sum, y.at), count));
+    return FIRTH_OK;
+}
 
 static firth_status lower_is_nan(firth_operation *op) {
     return firth_map_elements(op, FIRTH_BOOLEAN, is_nan);

@@ -29,6 +29,22 @@ static void read_from_parts(joiner *j, int first, int end) {
     firth_end(w);
 }
 
+/* One map would be too large for the passes, which look at it again for each part. */
+static const firth_tensor *copy_parts(const joiner *j, const firth_tensor *like) {
+    firth_writer *w = j->w;
+    const firth_tensor *y = firth_new_tensor(w, like->dtype, like->rank, like->extents);
+    for (int i = 0; i < j->parts.count; i++) {
+        const firth_tensor *part = j->parts.items[i];
+        firth_node *at[FIRTH_MAX_RANK];
+        firth_begin_loops(w, part->rank, part->extents, at);
+        firth_node *value = firth_at(w, part, at);
+        at[j->axis] = firth_plus(w->code, j->starts.items[i], at[j->axis]);
+        firth_set(w, firth_at(w, y, at), value);
+        firth_end_loops(w, part->rank);
+    }
+    return y;
+}
+
 static firth_status check_fits(firth_operation *op, const firth_tensor *first,
                                const firth_tensor *part, int joined) {
     if (part->rank != first->rank || part->dtype != first->dtype)
@@ -58,7 +74,8 @@ firth_status firth_concatenate(firth_operation *op, int count, const firth_tenso
         *length = firth_hold_size(w, firth_plus(w->code, *length, parts[i]->extents[j.axis]));
     }
     op->outputs[0] = j.parts.count ? j.parts.items[0] : parts[0];
-    if (j.parts.count < 2) return FIRTH_OK;
+    if (j.parts.count > FIRTH_MOST_KNOWN) op->outputs[0] = copy_parts(&j, &whole);
+    if (j.parts.count < 2 || j.parts.count > FIRTH_MOST_KNOWN) return FIRTH_OK;
     j.y = firth_begin_map(w, whole.dtype, whole.rank, whole.extents);
     j.value = firth_let(w, firth_real(w, &whole, 0));
     read_from_parts(&j, 0, j.parts.count);

@@ -17,18 +17,17 @@ static const char *type_of(firth_printer *p, const firth_variable *variable) {
     return firth_dialect_type(p, variable->type, variable->lanes);
 }
 
-static bool is_written(firth_block block, const firth_variable *array) {
+static void find_written(firth_block block, firth_map *written) {
     FIRTH_EACH (each, block) {
         const firth_step *step = *each;
-        if (step->target && step->target->variable == array) return true;
+        if (step->target) firth_put(written, step->target->variable, step);
         if (step->kind == FIRTH_STEP_EFFECT && !firth_is_prefetch(step) &&
-            step->value->input_count && step->value->inputs[0]->op == FIRTH_ADDRESS &&
-            step->value->inputs[0]->variable == array)
-            return true;
-        if (step->callee && is_written(step->callee->body, array)) return true;
-        if (is_written(step->body, array) || is_written(step->other, array)) return true;
+            step->value->input_count && step->value->inputs[0]->op == FIRTH_ADDRESS)
+            firth_put(written, step->value->inputs[0]->variable, step);
+        if (step->callee) find_written(step->callee->body, written);
+        find_written(step->body, written);
+        find_written(step->other, written);
     }
-    return false;
 }
 
 static bool needs_declaration(const firth_printer *p, const scopes *s,
@@ -254,6 +253,8 @@ void firth_print_body(firth_printer *p, firth_variables declared, firth_block bo
 
 static const char *parameters_of(firth_printer *p, const firth_function *f, bool is_entry) {
     firth_text list = {.arena = p->code->arena};
+    firth_map written = {.arena = p->code->arena};
+    if (!is_entry) find_written(f->body, &written);
     if (p->plan->gpu && !is_entry) firth_print(&list, "firth_gpu_run *gpu");
     FIRTH_EACH (each, f->parameters) {
         const firth_variable *v = *each;
@@ -262,7 +263,7 @@ static const char *parameters_of(firth_printer *p, const firth_function *f, bool
             firth_print(&list, "void *");
         else if (v->rank)
             firth_print(&list, "%s%s *%s",
-                        v->ring || is_written(f->body, v) || v->role == FIRTH_TEMPORARY ||
+                        v->ring || firth_get(&written, v) || v->role == FIRTH_TEMPORARY ||
                                 v->role == FIRTH_OUTPUT
                             ? ""
                             : "const ",

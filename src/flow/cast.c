@@ -147,12 +147,13 @@ static bool is_made_in(const firth_phase *phase, const firth_supply *supply) {
            supply->maker->stage < phase->end;
 }
 
-static bool is_read_in(const firth_phase *phase, const firth_supply *supply) {
+static firth_map supplies_read_in(firth_arena *arena, const firth_phase *phase) {
+    firth_map read = {.arena = arena};
     for (int i = phase->first; i < phase->end; i++)
         FIRTH_EACH (m, phase->stages[i].members)
             for (int port = 0; port < firth_input_ports(*m); port++)
-                if ((*m)->feeds[port].supply == supply) return true;
-    return false;
+                firth_put(&read, (*m)->feeds[port].supply, *m);
+    return read;
 }
 
 static void add_passage(director *d, firth_phase *phase, firth_supply *supply) {
@@ -164,12 +165,13 @@ static void add_passage(director *d, firth_phase *phase, firth_supply *supply) {
 
 /* Every phase takes all the part's inputs, so that all end after the same round. */
 static void add_inputs(director *d, firth_phase *phase, firth_supplies supplies) {
+    firth_map read = supplies_read_in(d->arena, phase);
     FIRTH_EACH (each, supplies) {
         firth_supply *supply = *each;
         if (!supply->maker) {
             add_port(d, &d->network->channels.items[supply->channel], supply->count, !phase->first);
             FIRTH_PUSH(d->arena, phase->ports, supply);
-        } else if (supply->maker->stage < phase->first && is_read_in(phase, supply)) {
+        } else if (supply->maker->stage < phase->first && firth_get(&read, supply)) {
             add_passage(d, phase, supply);
         }
     }

@@ -23,7 +23,7 @@ typedef struct builder {
     int64_t state_bytes;
     firth_variable *marks, *place;
     firth_node *has_faulted;
-    firth_variables turns; /* they stand in for the ports' while the code is rearranged */
+    firth_map tokens, turns; /* for those arrays of each port, its number from 1 */
     firth_map mentions;
     firth_map homes; /* the element that keeps a scalar; an array itself */
     firth_variable *shelves[FIRTH_TYPE_COUNT]; /* arrays of such elements */
@@ -83,18 +83,19 @@ static firth_variable **add_parameters(builder *b, const firth_code *model) {
         else if (i == firth_fault_at(about))
             add_argument(b, array, (firth_binding){.kind = FIRTH_BIND_FAULT});
         else if (i == firth_tokens_at(i / 2))
-            add_argument(b, array, (firth_binding){FIRTH_BIND_PORT, i / 2, 0});
+            firth_set_tally(&b->tokens,
+                            add_argument(b, array, (firth_binding){FIRTH_BIND_PORT, i / 2, 0}),
+                            i / 2 + 1);
         else
-            FIRTH_PUSH(b->code->arena, b->turns, array);
+            firth_set_tally(&b->turns, array, i / 2 + 1);
         parameters[i] = array;
     }
     return parameters;
 }
 
 static int turn_of(const builder *b, const firth_step *step) {
-    for (int port = 0; step->kind == FIRTH_STEP_ASSIGN && port < b->turns.count; port++)
-        if (step->target->variable == b->turns.items[port]) return port;
-    return -1;
+    return step->kind == FIRTH_STEP_ASSIGN ? firth_tally(&b->turns, step->target->variable) - 1
+                                           : -1;
 }
 
 static int count_turns(const builder *b, firth_block block) {
@@ -177,14 +178,6 @@ static firth_node *at_last_turn(firth_rewriter *r, firth_node *node) {
                : node;
 }
 
-static int port_of(const builder *b, const firth_variable *variable) {
-    for (int i = 0; variable->rank && i < b->code->arguments.count; i++)
-        if (b->code->arguments.items[i] == variable &&
-            b->routine->bindings.items[i].kind == FIRTH_BIND_PORT)
-            return (int)b->routine->bindings.items[i].at;
-    return -1;
-}
-
 static void add_segment(builder *b, firth_block segment, firth_block *block) {
     firth_code *c = b->code;
     firth_map inside = {.arena = c->arena}, positions = inside;
@@ -196,7 +189,7 @@ static void add_segment(builder *b, firth_block segment, firth_block *block) {
     firth_block stores = {0};
     FIRTH_EACH (each, named) {
         firth_variable *v = *each;
-        int port = port_of(b, v);
+        int port = firth_tally(&b->tokens, v) - 1;
         if (port >= 0)
             firth_put(&positions, v,
                       firth_add_scalar(c, block, "token",
@@ -354,6 +347,8 @@ firth_routine *firth_make_machine(firth_arena *arena, const firth_habit *h, int6
     builder b = {h->behaviour,
                  c,
                  FIRTH_NEW(arena, firth_routine),
+                 .tokens = {.arena = arena},
+                 .turns = {.arena = arena},
                  .mentions = {.arena = arena},
                  .homes = {.arena = arena},
                  .counts = {.arena = arena}};

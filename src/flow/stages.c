@@ -139,8 +139,8 @@ static firth_stage *choose_stage(stager *s, members circle, bool is_cycle) {
     bool is_direct,
         is_cheap = wanted.kind != FIRTH_STAGE_WITH_STATE && cost_of(circle.items[0]) < CHEAP_FIRING;
     int first = first_ready(circle, &is_direct);
-    FIRTH_EACH (stage, s->made.stages) {
-        if (stage < s->made.stages.items + first) continue;
+    for (int i = first; i < s->made.stages.count; i++) {
+        firth_stage *stage = &s->made.stages.items[i];
         if (stage->firings == wanted.firings && stage->members.count < MOST_MEMBERS &&
             (stage->kind == wanted.kind ||
              (is_direct && (is_cheap || (stage->kind == FIRTH_STAGE_OF_SCALARS &&

@@ -54,22 +54,24 @@ static bool same_value(const firth_node *a, const firth_node *b) {
     return same_payload(a, b);
 }
 
-static uint64_t hash_value(const firth_node *node, int epoch) {
+static uint32_t hash_value(const firth_node *node, int epoch) {
     uint64_t hash = mix(mix(mix(0, node->op), node->type), (uint64_t)epoch);
     for (int i = 0; i < node->input_count; i++)
         hash = mix(hash, (uint64_t)node->inputs[i]->id);
-    return mix(mix(hash, payload_bits(node)), (uint64_t)node->lanes);
+    return (uint32_t)mix(mix(hash, payload_bits(node)), (uint64_t)node->lanes);
 }
 
-static int *bucket_of(const firth_numbering *table, const firth_node *node, int epoch) {
-    return &table->buckets[hash_value(node, epoch) & (table->bucket_count - 1)];
+static int *bucket_of(const firth_numbering *table, uint32_t hash) {
+    return &table->buckets[hash & (table->bucket_count - 1)];
 }
 
 firth_node *firth_find_value(const firth_numbering *table, const firth_node *model, int epoch) {
     if (!table->buckets) return NULL;
-    for (int at = *bucket_of(table, model, epoch); at;) {
+    uint32_t hash = hash_value(model, epoch);
+    for (int at = *bucket_of(table, hash); at;) {
         const firth_numbered *entry = &table->entries.items[at - 1];
-        if (entry->epoch == epoch && same_value(entry->node, model)) return entry->node;
+        if (entry->hash == hash && entry->epoch == epoch && same_value(entry->node, model))
+            return entry->node;
         at = entry->previous;
     }
     return NULL;
@@ -77,7 +79,7 @@ firth_node *firth_find_value(const firth_numbering *table, const firth_node *mod
 
 static void link_entry(firth_numbering *table, int index) {
     firth_numbered *entry = &table->entries.items[index];
-    int *bucket = bucket_of(table, entry->node, entry->epoch);
+    int *bucket = bucket_of(table, entry->hash);
     entry->previous = *bucket;
     *bucket = index + 1;
 }
@@ -89,13 +91,13 @@ void firth_add_value(firth_arena *arena, firth_numbering *table, firth_node *nod
         for (int i = 0; i < table->entries.count; i++)
             link_entry(table, i);
     }
-    FIRTH_PUSH(arena, table->entries, (firth_numbered){node, epoch, 0});
+    FIRTH_PUSH(arena, table->entries, (firth_numbered){node, hash_value(node, epoch), epoch, 0});
     link_entry(table, table->entries.count - 1);
 }
 
 void firth_forget_values(firth_numbering *table, int count) {
     while (table->entries.count > count) {
         const firth_numbered *entry = &table->entries.items[--table->entries.count];
-        *bucket_of(table, entry->node, entry->epoch) = entry->previous;
+        *bucket_of(table, entry->hash) = entry->previous;
     }
 }

@@ -6,6 +6,7 @@
 
 typedef struct firth_numbered {
     firth_node *node;
+    uint32_t hash; /* which spares most looks at the node */
     int epoch;
     int previous; /* in its bucket, counting from 1 */
 } firth_numbered;

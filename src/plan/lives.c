@@ -4,11 +4,23 @@
 
 #include <string.h>
 
+/* The steps of one FIRTH_STEP_STREAMS. */
+typedef struct period {
+    int first, last;
+} period;
+
+/* An array's uses among its tasks. Both are as in firth_task's `after`. */
+typedef struct firth_task_uses {
+    const period *streams;
+    int first[FIRTH_MOST_STREAMS]; /* what every use follows */
+    int last[FIRTH_MOST_STREAMS];  /* the last use on each stream */
+} task_uses;
+
 typedef struct finder {
     const firth_plan *plan;
     firth_code *code;
     firth_lives *lives;
-    firth_map life_of;
+    firth_map life_of, periods;
     int now;
 } finder;
 
@@ -30,23 +42,27 @@ static bool is_temporary_array(const finder *f, const firth_variable *variable) 
            !firth_get(&f->plan->in_arena, variable);
 }
 
-static firth_span *find_span(const firth_life *own, const firth_step *streams) {
-    FIRTH_EACH (span, own->spans)
-        if (span->streams == streams) return span;
+static task_uses *uses_among(const firth_life *own, const period *streams) {
+    for (int i = own->in_tasks.count - 1; i >= 0; i--)
+        if (own->in_tasks.items[i].streams == streams) return &own->in_tasks.items[i];
     return NULL;
+}
+
+static void add_task_uses(firth_arena *arena, firth_life *own, const task_uses *more) {
+    task_uses *known = uses_among(own, more->streams);
+    if (!known) FIRTH_PUSH(arena, own->in_tasks, *more);
+    for (int stream = 0; known && stream < FIRTH_MOST_STREAMS; stream++) {
+        if (more->first[stream] < known->first[stream]) known->first[stream] = more->first[stream];
+        if (more->last[stream] > known->last[stream]) known->last[stream] = more->last[stream];
+    }
 }
 
 static void add_task(const finder *f, firth_life *own, const firth_step *streams,
                      const firth_task *task) {
-    if (!find_span(own, streams)) {
-        firth_span fresh = {.streams = streams};
-        memcpy(fresh.first, task->after, sizeof fresh.first);
-        FIRTH_PUSH(f->code->arena, own->spans, fresh);
-    }
-    firth_span *span = find_span(own, streams);
-    span->last[task->stream] = task->after[task->stream];
-    for (int stream = 0; stream < FIRTH_MOST_STREAMS; stream++)
-        if (task->after[stream] < span->first[stream]) span->first[stream] = task->after[stream];
+    task_uses use = {.streams = firth_get(&f->periods, streams)};
+    memcpy(use.first, task->after, sizeof use.first);
+    use.last[task->stream] = task->after[task->stream];
+    add_task_uses(f->code->arena, own, &use);
 }
 
 /* Arrays that swap pass their storage on under other names, so they never end. */
@@ -89,8 +105,11 @@ static firth_block find_in(finder *f, const firth_scope *scope, firth_block bloc
             firth_rename_all(&r, firth_declared_in(c, step->body));
             step->body = firth_rewrite_block(&r, step->body);
         }
+        period *streams = step->kind == FIRTH_STEP_STREAMS ? FIRTH_NEW(c->arena, period) : NULL;
+        if (streams) firth_put(&f->periods, step, streams);
         step->other = find_in(f, &(firth_scope){scope, step, true}, step->other);
         step->body = find_in(f, &(firth_scope){scope, step, false}, step->body);
+        if (streams) *streams = (period){first, f->now};
         if (step->kind == FIRTH_STEP_FOR || step->kind == FIRTH_STEP_WHILE)
             extend_over_loop(f, step, first);
     }
@@ -98,14 +117,30 @@ static firth_block find_in(finder *f, const firth_scope *scope, firth_block bloc
 }
 
 firth_block firth_find_lives(const firth_plan *plan, firth_lives *lives) {
-    finder f = {plan, plan->code, lives, {.arena = plan->code->arena}, 0};
-    return find_in(&f, NULL, plan->code->body);
+    firth_map empty = {.arena = plan->code->arena};
+    return find_in(&(finder){plan, plan->code, lives, empty, empty, 0}, NULL, plan->code->body);
+}
+
+/* Streams that lie wholly within the life cannot make it meet any more than its steps do. */
+firth_life *firth_join_lives(firth_arena *arena, firth_lives lives) {
+    firth_life *whole = FIRTH_NEW(arena, firth_life);
+    whole->first = INT32_MAX;
+    FIRTH_EACH (each, lives) {
+        if ((*each)->first < whole->first) whole->first = (*each)->first;
+        if ((*each)->last > whole->last) whole->last = (*each)->last;
+    }
+    FIRTH_EACH (each, lives)
+        FIRTH_EACH (uses, (*each)->in_tasks)
+            if (uses->streams->first < whole->first || uses->streams->last > whole->last)
+                add_task_uses(arena, whole, uses);
+    return whole;
 }
 
 static bool ends_before(const firth_life *a, const firth_life *b) {
     if (a->last >= b->first) return false;
-    FIRTH_EACH (earlier, a->spans) {
-        const firth_span *later = find_span(b, earlier->streams);
+    FIRTH_EACH (earlier, a->in_tasks) {
+        const task_uses *later =
+            earlier->streams->last < b->first ? NULL : uses_among(b, earlier->streams);
         for (int stream = 0; later && stream < FIRTH_MOST_STREAMS; stream++)
             if (earlier->last[stream] > later->first[stream]) return false;
     }

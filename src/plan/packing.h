@@ -5,7 +5,7 @@
 #include "plan/lives.h"
 
 typedef struct firth_parcel {
-    const firth_life *life;
+    firth_life *life;
     firth_node *bytes;
     int64_t typical; /* bytes, at least 1 */
 

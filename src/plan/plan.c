@@ -3,6 +3,7 @@
 #include "plan/plan.h"
 
 #include "ir/walk.h"
+#include "plan/cutting.h"
 #include "plan/gpu/gpu.h"
 
 typedef struct outliner {
@@ -10,6 +11,7 @@ typedef struct outliner {
     firth_code *code;
     const char *prefix;
     firth_map mentions; /* in all the code */
+    bool is_cut;
 } outliner;
 
 static bool is_local(const outliner *o, const firth_variable *variable, const firth_map *inside,
@@ -67,6 +69,18 @@ bool firth_has_vectors(firth_code *c, firth_block block) {
 }
 
 static firth_block outline_block(outliner *o, firth_block block);
+
+/* Once a block is cut, most of its pointers are needed only by tasks, which have their own. */
+static firth_block without_idle_pointers(firth_code *c, firth_block block) {
+    firth_map mentions = {.arena = c->arena};
+    firth_count_mentions(c, block, &mentions, 1);
+    firth_block kept = {0};
+    FIRTH_EACH (step, block)
+        if (!firth_is_fixed_pointer(*step) || (*step)->target ||
+            firth_tally(&mentions, (*step)->variable))
+            FIRTH_PUSH(c->arena, kept, *step);
+    return kept;
+}
 
 /* Adds a call of a new function that runs `body`. */
 static firth_step *add_call(outliner *o, const firth_step *step, firth_block body,
@@ -136,11 +150,21 @@ static void pass_up(firth_code *c, firth_node *status, firth_block *block) {
     firth_add_if(c, block, firth_convert(c->pool, FIRTH_BOOL, status), leave, (firth_block){0});
 }
 
+static firth_node *new_status(firth_code *c) {
+    return firth_value_of(c, firth_new_variable(c, "status", FIRTH_TEMPORARY, FIRTH_I32));
+}
+
+static void add_lone_task(outliner *o, const firth_step *task, firth_block *block) {
+    firth_step *call = add_call(o, task, task->body, block);
+    if (!call->callee->returns_status) return;
+    call->target = new_status(o->code);
+    pass_up(o->code, call->target, block);
+}
+
 /* Side by side, each task has one thread for its kernels. In turn, it has them all. */
 static void add_streams(outliner *o, const firth_step *streams, firth_block *block) {
     firth_code *c = o->code;
-    firth_node *status =
-        firth_value_of(c, firth_new_variable(c, "status", FIRTH_TEMPORARY, FIRTH_I32));
+    firth_node *status = new_status(c);
     firth_block together = {0}, in_turn = {0};
     firth_step *team = firth_add_step(c, &together, *streams);
     firth_node *needed = firth_hold(c, block, "team", streams->value);
@@ -173,13 +197,15 @@ static firth_block outline_block(outliner *o, firth_block block) {
             firth_add_steps(o->code, &result, outline_block(o, in_turn));
         } else if (step->kind == FIRTH_STEP_STREAMS) {
             add_streams(o, step, &result);
+        } else if (step->kind == FIRTH_STEP_TASK) {
+            add_lone_task(o, step, &result);
         } else if (step->kind != FIRTH_STEP_DECLARE) {
             firth_step *copy = firth_add_step(o->code, &result, *step);
             copy->body = outline_block(o, step->body);
             copy->other = outline_block(o, step->other);
         }
     }
-    return result;
+    return o->is_cut ? without_idle_pointers(o->code, result) : result;
 }
 
 /* A task finds for itself the arrays that never move, or it would take hundreds of parameters. */
@@ -188,10 +214,8 @@ static void point_in_tasks(firth_code *c, firth_block body) {
     firth_map places = {.arena = c->arena};
     FIRTH_EACH (each, all) {
         firth_step *step = *each;
-        if (step->kind == FIRTH_STEP_POINT) {
-            bool is_fixed =
-                step->value->op == FIRTH_ADDRESS || step->variable->role == FIRTH_ARGUMENT;
-            if (is_fixed && !step->variable->ring) firth_put(&places, step->variable, step);
+        if (firth_is_fixed_pointer(step)) {
+            firth_put(&places, step->variable, step);
         } else if (step->kind == FIRTH_STEP_TASK) {
             firth_variables named = firth_named_in(c, step->body);
             placements set = placements_in(c, step->body);
@@ -218,9 +242,10 @@ void firth_finish_plan(firth_plan *plan, const char *prefix, firth_function entr
     if (entry.returns_status) firth_add_return(c, &body, 0);
     firth_rewriter r = firth_new_flattener(c, NULL);
     body = firth_rewrite_block(&r, body);
+    bool is_cut = !plan->gpu && !entry.is_optimised && firth_cut_long_blocks(c, &body);
     if (!plan->gpu) point_in_tasks(c, body);
 
-    outliner o = {plan, c, prefix, {.arena = c->arena}};
+    outliner o = {plan, c, prefix, {.arena = c->arena}, is_cut};
     firth_count_mentions(c, body, &o.mentions, 1);
     entry.parameters = c->arguments;
     entry.outputs = c->outputs;

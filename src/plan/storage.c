@@ -41,7 +41,7 @@ firth_node *firth_has_sane_size(firth_code *c, const firth_variable *array, bool
 }
 
 /* With a lent arena, a negative size is left for the code's own checks to report. */
-static void add_buffer(planner *p, const firth_life *own, firth_node *bytes, firth_node *is_fine,
+static void add_buffer(planner *p, firth_life *own, firth_node *bytes, firth_node *is_fine,
                        firth_block *block) {
     firth_code *c = p->code;
     firth_plan *plan = p->plan;
@@ -77,7 +77,7 @@ static void choose_buffers(planner *p, firth_lives lives, firth_block *block) {
     firth_code *c = p->code;
     int64_t on_stack = 0;
     FIRTH_EACH (each, lives) {
-        const firth_life *own = *each;
+        firth_life *own = *each;
         if (!own->last_use || own->array->space != p->space) continue;
         const firth_variable *array = own->array;
         firth_node *bytes = firth_without_traps(c, firth_bytes_in(c, array));

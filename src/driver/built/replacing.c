@@ -48,7 +48,8 @@ static void print_gathering(firth_text *out, const firth_variable *table, int64_
     }
 }
 
-/* A table that is none of the model's tensors, such as a transform's, is embedded. */
+/* A table that is none of the model's tensors, such as a transform's, is embedded. Their
+ * addresses are found in a loop, since thousands of stores in a row are slow to compile. */
 static void print_preparing(firth_text *out, const firth_weight_store *store,
                             const firth_stored_program *program) {
     firth_arena *arena = out->arena;
@@ -60,19 +61,27 @@ static void print_preparing(firth_text *out, const firth_weight_store *store,
             const char *name = firth_format(arena, "%s_table%d", program->prefix, table->id);
             firth_embed(out, firth_format(arena, "static const char %s", name), 1,
                         &(firth_bytes){table->table, (size_t)bytes_of(table)});
-            firth_print(&tables, "\n        %s,", name);
+            firth_print(&tables, "\n        {%s, 0},", name);
         } else if (room_to_gather(table)) {
             print_gathering(&gathering, table, scratch);
-            firth_print(&tables, "\n        block + %" PRId64 ",", scratch);
+            firth_print(&tables, "\n        {0, -%" PRId64 "},", scratch);
             scratch += room_to_gather(table);
         } else {
-            firth_print(&tables, "\n        file + %" PRId64 ",",
+            firth_print(&tables, "\n        {0, %" PRId64 "},",
                         HEADER_BYTES + table->origin->parts.items[0]->offset);
         }
     }
     firth_print(out,
                 "static int %s_prepare(const char *file, char *block) {\n"
-                "    const void *const tables[] = {%s\n        file};\n%s"
+                "    /* A negative place is in the block, and any other in the file. */\n"
+                "    static const struct { const char *own; long long place; } sources[] = {%s\n"
+                "        {0, 0}};\n"
+                "    const void *tables[sizeof sources / sizeof *sources];\n"
+                "    for (unsigned i = 0; i < sizeof sources / sizeof *sources; i++) {\n"
+                "        long long place = sources[i].place;\n"
+                "        tables[i] = sources[i].own ? sources[i].own\n"
+                "            : place < 0 ? block - place : file + place;\n"
+                "    }\n%s"
                 "    return %s_preparation_steps((unsigned char *)block + %" PRId64 ",\n"
                 "            (unsigned char *)block + %" PRId64
                 ", (const unsigned char *)tables);\n"

@@ -1,6 +1,7 @@
 /* The ways of optimising a region, in the order in which they are tried. */
 #include "driver/unit/compilation.h"
 
+#include "ir/outline.h"
 #include "ir/walk.h"
 #include "opt/normalise.h"
 #include "opt/passes.h"
@@ -65,8 +66,28 @@ static firth_status try_region(compilation *job, firth_arena *arena, const firth
     return optimise(made->code, goal, &made->outcome, job->error);
 }
 
+/* Passes look again at all that each branch holds, and lanes would take every side of each. */
+static firth_status check_depth(compilation *job, firth_arena *arena, const firth_graph *g) {
+    enum { DEEPEST = 200 };
+    firth_outline outline = firth_outline_graph(arena, g);
+    FIRTH_EACH (node, g->nodes) {
+        int depth = 0;
+        for (const firth_construct *c = outline.owner[(*node)->id]; c && firth_is_head(*node);
+             c = c->parent)
+            depth++;
+        if (depth > DEEPEST)
+            return firth_fail(job->error, (*node)->location, FIRTH_UNSUPPORTED,
+                              "its branches are nested over %d deep, counting each `else if`; a "
+                              "table would serve better",
+                              DEEPEST);
+    }
+    return FIRTH_OK;
+}
+
 firth_status firth_optimise_region(compilation *job, firth_arena *arena, const firth_graph *g,
                                    const firth_goal *goal, attempt *made) {
+    *made = (attempt){0};
+    FIRTH_TRY(check_depth(job, arena, g));
     if (goal->is_for_gpu) return try_gpu(job, arena, g, goal, made);
     if (job->options->watch == FIRTH_WATCH_VALUES)
         return try_region(job, arena, g, "fold", firth_keep_loops, goal, made);

@@ -90,8 +90,12 @@ static void fill_source(const firth_table *t, firth_picks picks, firth_source *s
     }
 }
 
+/* A name in the list may make a header of what was a title, with the same rows below it. */
 static bool is_laid_out_as(const firth_table *t, const firth_table_layout *layout) {
-    return t->layout.delimiter == layout->delimiter && t->layout.rows.offset == layout->rows.offset;
+    const firth_table_layout *own = &t->layout;
+    return own->delimiter == layout->delimiter && own->rows.offset == layout->rows.offset &&
+           own->heading.has_names == layout->heading.has_names &&
+           own->heading.place.line == layout->heading.place.line;
 }
 
 static firth_status take_columns(firth_arena *arena, const firth_contents *contents,

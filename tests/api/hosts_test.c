@@ -208,7 +208,7 @@ static void the_handlers_of_signals_stay(void **state) {
     struct sigaction before[COUNT], after;
     for (int i = 0; i < COUNT; i++)
         sigaction(fatal[i], NULL, &before[i]);
-    firth_unload(load("scale.c", (firth_config){.target = FIRTH_TARGET_INTERPRETER}));
+    firth_close_module(load("scale.c", (firth_config){.target = FIRTH_TARGET_INTERP}));
     for (int i = 0; i < COUNT; i++) {
         sigaction(fatal[i], NULL, &after);
         assert_true(after.sa_handler == before[i].sa_handler);

@@ -34,7 +34,7 @@ BOTH = ("interp", "cpu")
 TOLERANCES = {"float64": 1e-12, "float32": 1e-5, "float16": 2e-3, "bfloat16": 2e-2}
 
 # A sanitized package needs the sanitizers' library loaded first, so Python starts again with it. It
-# frees little at exit, so leaks are left to the program's tests. Other programs get neither setting.
+# frees little at exit, so leaks are left to the program's tests. Other programs get neither.
 if preload := os.environ.pop("SANITIZER_PRELOAD", None):
     os.environ.update(LD_PRELOAD=preload, LSAN_OPTIONS="detect_leaks=0")
     os.execv(sys.executable, sys.orig_argv)

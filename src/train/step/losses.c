@@ -242,7 +242,8 @@ static firth_status compare_classes(writer *w) {
     if (!find_classes(w, &all))
         return fail_shapes(w, &own,
                            firth_count_elements(&own) == 1
-                               ? "; one score for two classes takes binary-cross-entropy"
+                               ? "; a quantity takes the loss mse, and one score for two classes "
+                                 "binary-cross-entropy"
                                : "; it needs a label, or a probability for each class");
     const firth_variable *like = all.has_labels ? &all.places : w->y.array;
     firth_shape_rows(w->k, w->k->target, all.has_labels ? FIRTH_I64 : w->type, like->rank - 1,

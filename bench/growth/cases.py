@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from . import functions, models, networks
-from .networks import SCALE, SIEVE, SMOOTH
+from .networks import DELAY, SCALE, SIEVE, SMOOTH
 
 
 class Case(NamedTuple):
@@ -59,6 +59,7 @@ NETWORKS = {
     "pipeline": Case(".mlir", networks.pipeline(SCALE), 500),
     "distinct": Case(".mlir", networks.pipeline(SCALE, are_distinct=True), 500),
     "filters": Case(".mlir", networks.pipeline(SMOOTH), 500),
+    "delays": Case(".mlir", networks.pipeline(DELAY, SCALE), 500),
     "sieves": Case(".mlir", networks.pipeline(SIEVE), 500),
     "mixed": Case(".mlir", networks.pipeline(SCALE, SIEVE, are_distinct=True), 50),
     "diamonds": Case(".mlir", networks.diamonds, 500),

@@ -34,6 +34,27 @@ dfg.process @{name} inputs(%x: f32) outputs(%y: f32) {{
   }}
 }}
 """
+DELAY = """
+dfg.process @{name} inputs(%x: f32) outputs(%y: f32) {{
+  %first = arith.constant {factor} : f32
+  dfg.push(%first) %y : f32
+  dfg.loop inputs(%x: f32) outputs(%y: f32) {{
+    %token = dfg.pull %x : f32
+    dfg.push(%token) %y : f32
+  }}
+}}
+"""
+PAIRS = """
+dfg.process @{name} inputs(%x: f32) outputs(%y: f32) {{
+  dfg.loop inputs(%x: f32) outputs(%y: f32) {{
+    %a = dfg.pull %x : f32
+    %b = dfg.pull %x : f32
+    %sum = arith.addf %a, %b : f32
+    dfg.push(%sum) %y : f32
+    dfg.push(%a) %y : f32
+  }}
+}}
+"""
 JUNCTIONS = """
 dfg.operator @fork inputs(%x: f32) outputs(%y: f32, %z: f32) {
   %square = arith.mulf %x, %x : f32
@@ -99,11 +120,12 @@ def pipeline(*templates: str, are_distinct: bool = False) -> Callable[[int], byt
 
 
 def diamonds(n: int) -> bytes:
+    """The short side of each needs room for more than one token."""
     net = Network()
-    scale, channel = net.define(SCALE), net.input()
+    pairs, channel = net.define(PAIRS), net.input()
     for _ in range(n // 4):
         left, right = net.add("fork", channel, count=2)
-        (channel,) = net.add("add", left, *net.add(scale, right))
+        (channel,) = net.add("add", left, *net.add(pairs, right))
     return net.text(channel)
 
 

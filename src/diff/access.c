@@ -260,14 +260,13 @@ bool firth_trips_commute(firth_code *c, firth_step *loop, const firth_map *menti
     if (!only && (firth_has_step(loop->body, FIRTH_STEP_RETURN) ||
                   firth_has_step(loop->body, FIRTH_STEP_CALL)))
         return false;
-    firth_variables changed = firth_changed_in(c, loop->body),
-                    declared = firth_declared_in(c, loop->body),
-                    own = firth_private_scalars(c, loop, mentions);
+    firth_variables changed = firth_changed_in(c, loop->body);
+    firth_map declared = firth_set_of(c, firth_declared_in(c, loop->body)),
+              own = firth_set_of(c, firth_private_scalars(c, loop, mentions));
     FIRTH_EACH (each, changed) {
         const firth_variable *v = *each;
-        if (v->role == FIRTH_INDEX || (only && !firth_get(only, v)) || firth_is_among(own, v))
-            continue;
-        if (firth_is_among(declared, v) || firth_only_accumulates(c, loop->body, v)) continue;
+        if (v->role == FIRTH_INDEX || (only && !firth_get(only, v)) || firth_get(&own, v)) continue;
+        if (firth_get(&declared, v) || firth_only_accumulates(c, loop->body, v)) continue;
         if (!v->rank || !firth_is_owned(c, loop, firth_touches_of(c, loop->body, v))) return false;
     }
     return true;

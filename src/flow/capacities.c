@@ -128,6 +128,13 @@ static void find_spare(trial *t, firth_rates *r) {
     }
 }
 
+/* A circle of waits needs a circle of channels, whichever way they point. */
+static bool may_stick(const trial *t) {
+    FIRTH_EACH (channel, t->channels)
+        if (!t->game->rates->is_bridge[*channel]) return true;
+    return false;
+}
+
 static firth_status try_island(firth_game *game, firth_rates *r, const firth_island *island,
                                firth_error *error) {
     trial t = {.game = game, .island = island};
@@ -146,9 +153,9 @@ static firth_status try_island(firth_game *game, firth_rates *r, const firth_isl
         given[i] = firth_capacity_of(r, &r->network->channels.items[t.channels.items[i]]);
         ones[i] = 1;
     }
-    FIRTH_TRY(check_cycles(&t, error));
+    if (may_stick(&t)) FIRTH_TRY(check_cycles(&t, error));
     find_spare(&t, r);
-    const int64_t *least = least_above(&t, ones);
+    const int64_t *least = may_stick(&t) ? least_above(&t, ones) : ones;
     bool are_enough = true;
     for (int i = 0; i < t.channels.count; i++) {
         r->least[t.channels.items[i]] = least[i];

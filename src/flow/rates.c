@@ -65,8 +65,9 @@ static void find_shape(firth_rates *r) {
     const bool *is_bridge = firth_find_bridges(&g);
     FIRTH_EACH (channel, n->channels) {
         int i = firth_number_of(r, channel);
+        r->is_bridge[i] = firth_is_inner(channel) && *is_bridge++;
         r->is_free[i] =
-            !firth_is_inner(channel) || ((*is_bridge++ || !channel->capacity) && !r->capacity);
+            !firth_is_inner(channel) || ((r->is_bridge[i] || !channel->capacity) && !r->capacity);
         if (firth_is_inner(channel) &&
             circles.of[channel->sender.process] == circles.of[channel->receiver.process])
             r->spare[i] = -1;
@@ -236,6 +237,7 @@ firth_status firth_find_rates(firth_arena *arena, const firth_network *network, 
                        .repeats = FIRTH_NEW_ARRAY(arena, int64_t, vertices),
                        .habits = FIRTH_NEW_ARRAY(arena, const firth_habit *, processes),
                        .is_endless = FIRTH_NEW_ARRAY(arena, bool, processes),
+                       .is_bridge = FIRTH_NEW_ARRAY(arena, bool, channels),
                        .is_free = FIRTH_NEW_ARRAY(arena, bool, channels),
                        .least = FIRTH_NEW_ARRAY(arena, int64_t, channels),
                        .spare = FIRTH_NEW_ARRAY(arena, int64_t, channels)};

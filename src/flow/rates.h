@@ -31,9 +31,10 @@ typedef struct firth_rates {
     firth_numbers order;
 
     /* For each channel. */
-    bool *is_free;  /* more capacity than it has could not keep the network from a deadlock */
-    int64_t *least; /* capacities that suffice together, and not if one is less; or 0 */
-    int64_t *spare; /* tokens that it holds without any input, or -1 if that is not known */
+    bool *is_bridge; /* the only way between its two processes */
+    bool *is_free;   /* more capacity than it has could not keep the network from a deadlock */
+    int64_t *least;  /* capacities that suffice together, and not if one is less; or 0 */
+    int64_t *spare;  /* tokens that it holds without any input, or -1 if that is not known */
 } firth_rates;
 
 /* On a fault, what has been found so far stays valid. */

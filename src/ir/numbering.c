@@ -1,5 +1,7 @@
 #include "ir/numbering.h"
 
+#include "ir/code.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -25,7 +27,7 @@ static uint64_t payload_bits(const firth_node *node) {
     case FIRTH_DYNAMIC_CONSTANT:
     case FIRTH_LANE: return (uint64_t)node->index;
     case FIRTH_LOAD:
-    case FIRTH_ADDRESS: return (uint64_t)*(const int *)node->variable; /* its id comes first */
+    case FIRTH_ADDRESS: return (uint64_t)node->variable->id;
     case FIRTH_INTRINSIC: return strlen(node->intrinsic);
     default: return 0;
     }

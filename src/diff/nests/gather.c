@@ -10,6 +10,9 @@
 /* In cycles without lanes, to store a term and read it again. */
 enum { COST_OF_PASSING = 10, MOST_GROWTH = 4 };
 
+/* Each gets a slice of the whole body, so a nest with more is left as it is. */
+enum { MOST_OUTPUTS = 128 };
+
 typedef struct gatherer {
     firth_code *code;
     firth_block path, loops, body;
@@ -53,14 +56,30 @@ static bool holds(firth_block steps, const firth_step *step) {
 
 /* Slices */
 
+static firth_block without(firth_code *c, firth_block block, const firth_map *dropped) {
+    firth_block result = {0};
+    FIRTH_EACH (each, block) {
+        if (firth_get(dropped, *each)) continue;
+        firth_step *step = *each;
+        if (step->body.count || step->other.count) {
+            step = firth_copy_step(c, step);
+            step->body = without(c, step->body, dropped);
+            step->other = without(c, step->other, dropped);
+        }
+        FIRTH_PUSH(c->arena, result, step);
+    }
+    return result;
+}
+
 static firth_block needed_by(const gatherer *g, firth_block body, firth_block kept) {
     firth_code *c = g->code;
     firth_variables live = {0};
+    firth_map dropped = {.arena = c->arena};
     FIRTH_EACH (step, g->outputs)
-        if (!holds(kept, *step)) body = firth_replace_step(c, body, *step, (firth_block){0});
+        if (!holds(kept, *step)) firth_put(&dropped, *step, *step);
     FIRTH_EACH (step, kept)
         FIRTH_PUSH(c->arena, live, (*step)->target->variable);
-    return firth_drop_dead(c, body, &live);
+    return firth_drop_dead(c, without(c, body, &dropped), &live);
 }
 
 static firth_scatter slice(const gatherer *g, firth_block body, firth_step *sum) {
@@ -229,10 +248,10 @@ static void take_apart(gatherer *g, bool is_cheap, bool is_outermost, firth_bloc
 }
 
 /* Is it a sum into an element that data names, and that is the same for the whole trip? */
-static bool is_steady_scatter(const gatherer *g, firth_step *step) {
-    firth_code *c = g->code;
-    return step->target && step->target->input_count && is_irregular(g, step->target) &&
-           !firth_uses_any(c, firth_flat_index(c, step->target), firth_changed_in(c, g->body)) &&
+static bool is_steady_scatter(const gatherer *g, firth_step *step, firth_variables changed) {
+    if (!step->target || !step->target->input_count) return false;
+    firth_node *position = firth_flat_index(g->code, step->target);
+    return firth_reads_memory(g->code, position) && !firth_uses_any(g->code, position, changed) &&
            is_sum(g, step);
 }
 
@@ -242,9 +261,10 @@ static void merge_scatters(gatherer *g) {
     firth_block body = {0};
     firth_nodes targets = {0};
     firth_map totals = {.arena = c->arena};
+    firth_variables changed = firth_changed_in(c, g->body);
     FIRTH_EACH (each, g->body) {
         firth_step *step = *each;
-        if (!is_steady_scatter(g, step)) {
+        if (!is_steady_scatter(g, step, changed)) {
             FIRTH_PUSH(c->arena, body, step);
             continue;
         }
@@ -276,8 +296,9 @@ static gatherer open_nest(firth_code *c, firth_step *nest, const firth_map *ment
     g.loops = firth_loops_of(c, g.path);
     if (g.path.count) merge_scatters(&g);
     firth_block all = firth_all_steps(c, g.body);
+    firth_map own = firth_set_of(c, g.own);
     FIRTH_EACH (step, all)
-        if ((*step)->target && !firth_is_among(g.own, (*step)->target->variable))
+        if ((*step)->target && !firth_get(&own, (*step)->target->variable))
             FIRTH_PUSH(c->arena, g.outputs, *step);
     return g;
 }
@@ -291,6 +312,10 @@ static bool is_flat(firth_code *c, firth_block body) {
 void firth_gather_scatters(firth_code *c, firth_step *nest, const firth_map *mentions,
                            bool is_outermost, firth_block *out) {
     gatherer g = open_nest(c, nest, mentions);
+    if (g.outputs.count > MOST_OUTPUTS) {
+        FIRTH_PUSH(c->arena, *out, nest);
+        return;
+    }
     bool has_contest = false, are_all_sums = true;
     FIRTH_EACH (step, g.outputs) {
         has_contest |= is_contended(&g, *step);
@@ -326,8 +351,8 @@ static bool has_sums(firth_code *c, firth_block body) {
 bool firth_separate_maps(firth_code *c, firth_step *nest, const firth_map *mentions,
                          firth_block *out) {
     gatherer g = open_nest(c, nest, mentions);
-    if (g.outputs.count < 2 || !is_flat(c, g.body) || !firth_has_loop(g.body) ||
-        has_sums(c, g.body))
+    if (g.outputs.count < 2 || g.outputs.count > MOST_OUTPUTS || !is_flat(c, g.body) ||
+        !firth_has_loop(g.body) || has_sums(c, g.body))
         return false;
     FIRTH_EACH (step, g.outputs)
         if (!holds(g.body, *step) || firth_mentions_in(c, g.body, (*step)->target->variable) != 1 ||

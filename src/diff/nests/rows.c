@@ -68,13 +68,13 @@ static bool gathers_much(const firth_diff *d, firth_step *loop) {
     enum { MANY = 4 };
     firth_code *c = d->code;
     firth_touches touches = firth_touches_of(c, loop->body, NULL);
+    firth_variables changed = firth_changed_in(c, loop->body);
     int count = 0;
     FIRTH_EACH (touch, touches) {
         firth_node *position =
             touch->element->op == FIRTH_LOAD ? firth_flat_index(c, touch->element) : NULL;
         count += position && !touch->loops.count && firth_is_active(d, touch->element->variable) &&
-                 (firth_reads_memory(c, position) ||
-                  firth_uses_any(c, position, firth_changed_in(c, loop->body)));
+                 (firth_reads_memory(c, position) || firth_uses_any(c, position, changed));
     }
     return count >= MANY;
 }

@@ -181,14 +181,26 @@ static firth_node *new_winner(firth_code *c, firth_step *loop) {
     return firth_value_of(c, firth_new_variable(c, "winner", FIRTH_TEMPORARY, FIRTH_I32));
 }
 
+/* A quick look, which spares most scalars a search of the whole loop. */
+static firth_map possible_extremes(firth_code *c, firth_block body) {
+    firth_map found = {.arena = c->arena};
+    firth_block all = firth_all_steps(c, body);
+    FIRTH_EACH (step, all)
+        if ((*step)->kind == FIRTH_STEP_ASSIGN &&
+            ((*step)->value->op == FIRTH_SELECT || (*step)->value->op == FIRTH_MATH))
+            firth_put(&found, (*step)->target->variable, *step);
+    return found;
+}
+
 static void note_winners(firth_reversal *r, firth_step *loop, firth_map *found,
                          firth_block *before) {
     firth_code *c = r->code;
     firth_variables exposed = firth_exposed_in(c, loop->body);
     firth_winners *winners = FIRTH_NEW(c->arena, firth_winners);
+    firth_map possible = possible_extremes(c, loop->body);
     FIRTH_EACH (scalar, exposed) {
-        const firth_step *update =
-            firth_is_active(r->diff, *scalar) ? only_update(r->diff, loop, *scalar) : NULL;
+        if (!firth_get(&possible, *scalar) || !firth_is_active(r->diff, *scalar)) continue;
+        const firth_step *update = only_update(r->diff, loop, *scalar);
         if (!update || firth_get(found, update)) continue;
         firth_node *noted = new_winner(c, loop);
         if (!note_position(c, &loop->body, update,

@@ -30,15 +30,21 @@ firth_node *firth_share_whole(firth_code *c, const firth_gpu_layout *layout, fir
                            FIRTH_ARGUMENTS(firth_gpu_int(c, number)));
 }
 
-static bool is_awaited(firth_block tasks, int number) {
-    int own = tasks.items[number]->task->stream;
-    FIRTH_EACH (step, tasks)
-        if ((*step)->task->stream != own && (*step)->task->after[own] == number + 1) return true;
-    return false;
+/* For each task, whether one on another stream waits for it. */
+static const bool *find_awaited(firth_code *c, firth_block tasks) {
+    bool *is_awaited = FIRTH_NEW_ARRAY(c->arena, bool, tasks.count);
+    FIRTH_EACH (step, tasks) {
+        const firth_task *task = (*step)->task;
+        for (int other = 0; other < FIRTH_MOST_STREAMS; other++)
+            if (other != task->stream && task->after[other])
+                is_awaited[task->after[other] - 1] = true;
+    }
+    return is_awaited;
 }
 
 void firth_add_gpu_streams(firth_code *c, const firth_step *streams, firth_block *block) {
     int count = firth_count_streams(streams), awaited[FIRTH_MOST_STREAMS][FIRTH_MOST_STREAMS] = {0};
+    const bool *is_awaited = find_awaited(c, streams->body);
     firth_add_gpu_call(c, block, "gpu_fork", FIRTH_ARGUMENTS(firth_gpu_int(c, count)));
     for (int number = 0; number < streams->body.count; number++) {
         const firth_step *step = streams->body.items[number];
@@ -51,7 +57,7 @@ void firth_add_gpu_streams(firth_code *c, const firth_step *streams, firth_block
                                FIRTH_ARGUMENTS(firth_gpu_int(c, awaited[own][other] - 1)));
         }
         firth_add_steps(c, block, step->body);
-        if (is_awaited(streams->body, number))
+        if (is_awaited[number])
             firth_add_gpu_call(c, block, "gpu_signal", FIRTH_ARGUMENTS(firth_gpu_int(c, number)));
     }
     firth_add_gpu_call(c, block, "gpu_join", NULL);

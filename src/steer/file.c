@@ -1,5 +1,6 @@
 #include "steer/file.h"
 
+#include "base/format_version.h"
 #include "base/spelling.h"
 #include "steer/yaml.h"
 
@@ -11,6 +12,8 @@
 #define REFUSE(error, node, ...) firth_fail(error, (node)->location, FIRTH_BAD_INPUT, __VA_ARGS__)
 
 enum { MOST_MIB = 256 };
+
+enum { VERSION = 1 };
 
 const char firth_schedule_heading[] = "firth-schedule: 1\n";
 
@@ -91,19 +94,12 @@ static firth_status read_entry(firth_arena *arena, const firth_yaml *document,
     return read_choices(arena, firth_yaml_field(document, "choices"), &entry->choices, error);
 }
 
-static firth_status check_version(firth_arena *arena, const char *path, const firth_yaml *documents,
+static firth_status check_heading(const firth_yaml *heading, const firth_yaml *version,
                                   firth_error *error) {
-    const firth_yaml *first = documents->items.count ? documents->items.items[0] : documents;
-    const firth_yaml *version = firth_yaml_field(first, "firth-schedule");
-    if (!version)
-        return firth_fail(error, ((firth_location){path, 1, 1, NULL}), FIRTH_BAD_INPUT,
-                          "a file of schedules starts with `firth-schedule: 1`; "
-                          "`firth show --as schedule` writes one");
-    if (strcmp(version->text, "1") != 0)
-        return REFUSE(error, version, "this is version '%s' of the format, and Firth reads only 1",
-                      firth_printable(arena, version->text));
-    if (first->items.count == 1) return FIRTH_OK;
-    return REFUSE(error, first->items.items[1], "a line of `---` must come before each entry");
+    FIRTH_TRY(firth_check_format_version(version->text, VERSION, "file of schedules",
+                                         version->location, error));
+    if (heading->items.count == 1) return FIRTH_OK;
+    return REFUSE(error, heading->items.items[1], "a line of `---` must come before each entry");
 }
 
 typedef struct cursor {
@@ -160,16 +156,35 @@ static const char **latest_text(firth_schedule_file *file) {
 
 /* An entry that is commented out stays with the text before it. */
 static firth_status read_entries(firth_arena *arena, firth_schedule_file *file,
-                                 const firth_yaml *documents, firth_error *error) {
+                                 const firth_yaml *documents, int first, firth_error *error) {
     cursor c = {file->text, 1};
     firth_dictionary titles = {.arena = arena};
-    for (int i = 1; i < documents->items.count; i++) {
+    for (int i = first; i < documents->items.count; i++) {
         const firth_yaml *document = documents->items.items[i];
         if (document->kind == FIRTH_YAML_TEXT && !*document->text) continue;
         *latest_text(file) = take_lines(arena, &c, document);
         FIRTH_TRY(add_entry(arena, file, &titles, document, error));
     }
     *latest_text(file) = take_lines(arena, &c, NULL);
+    return FIRTH_OK;
+}
+
+/* A file that states no version is of version 1. If it is written again, it will say so. */
+static firth_status read_documents(firth_arena *arena, firth_schedule_file *file,
+                                   const firth_yaml *documents, firth_error *error) {
+    if (!documents->items.count)
+        return firth_fail(
+            error, firth_line_of(file, 1), FIRTH_BAD_INPUT,
+            "this file is empty; `firth show --as schedule` writes one to start from");
+    const firth_yaml *first = documents->items.items[0],
+                     *version = firth_yaml_field(first, "firth-schedule");
+    if (version) FIRTH_TRY(check_heading(first, version, error));
+    FIRTH_TRY(read_entries(arena, file, documents, version ? 1 : 0, error));
+    if (version) return FIRTH_OK;
+    file->heading = firth_format(arena, "%s%s", firth_schedule_heading, file->heading);
+    firth_schedule_entry *entry = file->entries.items;
+    if (entry && strncmp(entry->text, "---", 3) != 0)
+        entry->text = firth_format(arena, "---\n%s", entry->text);
     return FIRTH_OK;
 }
 
@@ -185,9 +200,8 @@ firth_status firth_parse_schedule(firth_arena *arena, const char *path, firth_by
                           "a file of schedules is text in UTF-8, and this has a zero byte");
     const firth_yaml *documents;
     FIRTH_TRY(firth_parse_yaml(arena, made->path, firth_bytes_of(made->text), &documents, error));
-    FIRTH_TRY(check_version(arena, path, documents, error));
     *file = made;
-    return read_entries(arena, made, documents, error);
+    return read_documents(arena, made, documents, error);
 }
 
 firth_status firth_read_schedule(firth_arena *arena, const char *path,

@@ -2,7 +2,6 @@
 
 #include "ir/walk.h"
 
-#include <ctype.h>
 #include <string.h>
 
 firth_steering *firth_start_steering(firth_arena *arena, const firth_schedule_file *file,
@@ -17,6 +16,7 @@ firth_steering *firth_start_steering(firth_arena *arena, const firth_schedule_fi
                           show_steps,
                           .reasons = {.arena = arena},
                           .harmless = {.arena = arena},
+                          .loops = {.arena = arena},
                           .stem_counts = {.arena = arena},
                           .titled = {.arena = arena}};
     return s;
@@ -60,44 +60,34 @@ static const char *owner_at(const firth_steering *s, firth_arena *arena, firth_l
     return firth_string(&name);
 }
 
-static unsigned hash_of(const char *name) {
-    unsigned hash = 2166136261U;
-    for (; *name; name++)
-        hash = (hash ^ (unsigned char)*name) * 16777619U;
-    return hash;
+typedef struct source_loop {
+    const char *function, *name;
+} source_loop;
+
+static const char *key_of_place(firth_arena *arena, firth_location at) {
+    return firth_format(arena, "%d:%d:%s", at.line, at.column, at.file ? at.file : "");
 }
 
-static const char *name_result(firth_code *c, firth_block loop) {
-    enum { LONGEST = 24 };
-    firth_variables changed = firth_changed_in(c, loop), declared = firth_declared_in(c, loop);
-    const char *name = "loop";
-    for (int i = changed.count - 1; i >= 0; i--)
-        if (changed.items[i]->rank && !firth_is_among(declared, changed.items[i]))
-            name = changed.items[i]->name;
-    firth_text plain = {.arena = c->arena};
-    for (; *name && plain.length < LONGEST; name++)
-        firth_append(&plain, isalnum((unsigned char)*name) ? name : "_", 1);
-    return firth_string(&plain);
+void firth_add_source_loop(firth_steering *s, firth_location location, const char *function,
+                           const char *name) {
+    const char *key = key_of_place(s->arena, location);
+    if (firth_look_up(&s->loops, key)) return;
+    source_loop loop = {function, name};
+    firth_enter_word(&s->loops, key, firth_duplicate(s->arena, &loop, 1, sizeof loop));
 }
 
-const char *firth_name_kernel(firth_code *c, firth_step *loop) {
+const char *firth_name_kernel(firth_code *c, const firth_step *loop, const char *kind) {
     firth_steering *s = c->steering;
-    firth_block one = firth_single(c, loop);
-    firth_variables named = firth_named_in(c, one), changed = firth_changed_in(c, one);
-    unsigned hash = 0;
-    /* Which arrays a model's kernel reads depends on whether its weights may be replaced. */
-    FIRTH_EACH (each, named)
-        if ((*each)->rank ? s->function != NULL
-                          : (*each)->role == FIRTH_INDEX && firth_is_among(changed, *each))
-            hash += hash_of((*each)->name);
-    const char *stem =
-        firth_format(c->arena, "%s.%04x", name_result(c, one), (hash ^ hash >> 16) & 0xffffU);
+    const source_loop *written = firth_look_up(&s->loops, key_of_place(c->arena, loop->location));
+    const char *stem = written ? written->name : kind;
+    if (written && strcmp(written->function, s->function) != 0)
+        stem = firth_format(c->arena, "%s:%s", written->function, stem);
     const char *owner = owner_at(s, c->arena, loop->location);
     const char *key = firth_format(s->arena, "%s %s", stem, owner ? owner : "");
     int *count = firth_look_up(&s->stem_counts, key);
     if (!count) firth_enter_word(&s->stem_counts, key, count = FIRTH_NEW(s->arena, int));
     FIRTH_PUSH(s->arena, s->stems, count);
-    return ++*count == 1 ? stem : firth_format(c->arena, "%s.%d", stem, *count);
+    return ++*count == 1 ? stem : firth_format(c->arena, "%s@%d", stem, *count);
 }
 
 /* Topics. */

@@ -28,6 +28,7 @@ typedef struct firth_steering {
     firth_survey *survey;                                                  /* or NULL */
     void (*show_steps)(firth_text *out, firth_code *c, firth_block steps); /* for comments */
     const char *path, *function;  /* that are being compiled; a model has no function */
+    firth_dictionary loops;       /* of the C sources, by their places */
     firth_strings passed_over;    /* the functions that are not compiled */
     firth_dictionary stem_counts; /* how many kernels of an owner have a stem in their names */
     FIRTH_LIST(int *) stems;      /* that count, for each name that has been given */
@@ -66,10 +67,13 @@ firth_notes firth_steering_notes(const firth_steering *s, firth_bookmark bookmar
 firth_status firth_finish_steering(const firth_steering *s, firth_strings paths,
                                    firth_error *error);
 
-/* A name for the loop that only depends on what is inside it: the first array that it writes, a
- * hash of the names that it uses, and a number if its function or node has had such a loop before.
- */
-const char *firth_name_kernel(firth_code *c, firth_step *loop);
+/* Names a loop of the C sources, unless its place has one already, as in a macro with several. */
+void firth_add_source_loop(firth_steering *s, firth_location location, const char *function,
+                           const char *name);
+
+/* The name of the source's loop at that place, or else `kind`, as for a model's kernels. A number
+ * follows if its function or node has had that name before. */
+const char *firth_name_kernel(firth_code *c, const firth_step *loop, const char *kind);
 
 /* The entry of the current source that has this owner and kernel, which may be NULL; or NULL. */
 const firth_schedule_entry *firth_entry_for(const firth_steering *s, const char *owner,

@@ -78,6 +78,17 @@ class TuneTest(ProgramTest):
         self.write("scale.c", SCALE + SCALE.replace("scale", "other"))
         self.assertIn("threads=0", self.firth("explain", "scale.c", "--schedule", file).stdout)
 
+    def test_a_file_without_a_version_gets_one(self):
+        self.spoil("1|2) ;;\n*) exit 1;;")
+        file = self.write("all.schedule", OTHERS.replace("---\n", "", 1) + STALE)
+        self.firth("tune", "scale.c", "n=1000", "-o", "all.schedule", "--budget", "600")
+        self.assertEqual(
+            file.read_text().replace("---\n", ""), (HEADING + OTHERS).replace("---\n", "")
+        )
+        self.assertIn(HEADING, file.read_text())
+        self.write("scale.c", SCALE + SCALE.replace("scale", "other"))
+        self.assertIn("threads=0", self.firth("explain", "scale.c", "--schedule", file).stdout)
+
     def test_an_interrupt_ends_the_candidate_and_leaves_a_file(self):
         pid = self.hang_from(3)
         process = self.start(FIRTH, "tune", "scale.c", "n=1000", "--budget", "600")

@@ -373,8 +373,9 @@ class Files(ScheduleTest):
     def test_faults_in_files(self):
         start = "firth-schedule: 1\n---\nsource: loops.c\n"
         for text, *phrases in (
-            ("", "s.yaml:1:", "starts with"),
-            ("firth-schedule: 2\n", "s.yaml:1:", "version '2'"),
+            ("", "s.yaml:1:", "is empty"),
+            ("firth-schedule: 2\n", "s.yaml:1:", "needs a newer Firth", "version 2"),
+            ("firth-schedule: 1.5\n", "s.yaml:1:", "whole number"),
             ("firth-schedule: 1\nsource: loops.c\n", "s.yaml:2:", "---"),
             (start + 'kernel: "x\n', "s.yaml:5:", "not YAML"),
             (start + "choices:\n\ttile: 8\n", "s.yaml:5:", "never with tabs"),

@@ -5,6 +5,7 @@
 #include "driver/unit/compilation.h"
 #include "emit/prelude.h"
 #include "emit/show.h"
+#include "front/c/loop_names.h"
 #include "front/c/syntax.h"
 #include "ir/show.h"
 #include "opt/normalise.h"
@@ -88,6 +89,7 @@ static firth_status try_helper(compilation *job, firth_c_functions functions,
     firth_output output;
     compilation trial = new_compilation(job->arena, job->unit, &alone, &output, job->error);
     trial.steering = firth_start_steering(job->arena, alone.schedule, NULL, firth_show_steps);
+    trial.steering->loops = job->steering->loops;
     firth_status status = compile_wanted(&trial, functions);
     firth_pin_changes(job->steering, trial.steering);
     /* A helper that is compiled anyway has its faults found then. */
@@ -101,6 +103,7 @@ static firth_status compile_functions(compilation *job) {
     if (!firth_is_for_gpu(options))
         job->steering =
             firth_start_steering(job->arena, options->schedule, options->survey, firth_show_steps);
+    if (job->steering) firth_c_name_loops(job->unit, job->steering);
     FIRTH_EACH (function, functions)
         if (function->definition->callers.count && firth_has_entries(job->steering, function->name))
             FIRTH_TRY(try_helper(job, functions, function));

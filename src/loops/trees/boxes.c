@@ -8,6 +8,7 @@
 typedef struct steered_box {
     firth_maps *maps;
     firth_step *step;
+    const char *mark; /* of the engine that takes it */
     firth_steered *kernel;
     firth_goal goal;
     firth_part whole;
@@ -41,11 +42,10 @@ static bool model(steered_box *b) {
     return !firth_poly_failed(p) && b->whole.pieces.count && firth_common_depth(&b->whole);
 }
 
-static const char *mark_of(const steered_box *b) {
-    firth_box box = firth_open_box(b->maps->code, b->step);
+static const char *mark_of(firth_maps *m, firth_step *step) {
+    firth_box box = firth_open_box(m->code, step);
     firth_product_map product;
-    return !firth_holds_box(box.body) && firth_match_product(b->maps, box, &product) ? "product"
-                                                                                     : "map";
+    return !firth_holds_box(box.body) && firth_match_product(m, box, &product) ? "product" : "map";
 }
 
 /* Leaves `given` without a tree if the entry has none, or has Firth's own. */
@@ -56,7 +56,7 @@ static firth_status read_entry(steered_box *b, firth_error *error) {
                                    "this kernel can have no tree, since Firth has no model of it")
                       : FIRTH_OK;
     firth_tree *own = firth_new_tree(&b->whole, FIRTH_LEAF);
-    own->engine = mark_of(b);
+    own->engine = b->mark;
     const firth_yaml *text = firth_write_tree(&b->notation, &b->whole, own);
     if (wanted && !firth_is_own_tree(&b->notation, text, wanted)) {
         FIRTH_TRY(firth_read_tree(&b->notation, &b->whole, wanted, own->engine, &b->given, error));
@@ -97,8 +97,8 @@ void firth_steer_box(firth_maps *m, firth_step *box, firth_box_rewrite *schedule
                      firth_block *block) {
     firth_code *c = m->code;
     firth_steering *s = c->steering;
-    steered_box b = {
-        m, box, .kernel = firth_open_kernel(c, firth_name_kernel(c, box), firth_single(c, box))};
+    steered_box b = {m, box, .mark = mark_of(m, box)};
+    b.kernel = firth_open_kernel(c, firth_name_kernel(c, box, b.mark), firth_single(c, box));
     firth_error error;
     firth_status status = firth_wants_tree(s, b.kernel) ? read_entry(&b, &error) : FIRTH_OK;
     firth_node *test = firth_truth(c, false);

@@ -19,7 +19,7 @@ const firth_map *firth_name_loops(firth_code *c, firth_block block, const firth_
         named_loop *loop = FIRTH_NEW(c->arena, named_loop);
         loop->name = statement ? firth_format(c->arena, "%s/S%d.%d", outer->topic.title.kernel,
                                               statement->order, ++count)
-                               : firth_name_kernel(c, *step);
+                               : firth_name_kernel(c, *step, "loop");
         firth_put(names, *step, loop);
     }
     return names;

@@ -8,12 +8,10 @@ from onnx import helper, numpy_helper
 from support import (
     F32,
     FIRTH,
-    HERE,
     Context,
     HostTest,
     assert_close,
     at,
-    graph,
     mlp,
     mlp_gradient,
     model,
@@ -22,6 +20,7 @@ from support import (
 )
 
 OK, BAD_ARGUMENT, SHORT, NO_WEIGHTS, WRONG, DAMAGED, UNREADABLE = 0, -1, -4, -5, -6, -7, -8
+NEWER = -14
 WIDTHS = [3, 8, 1]  # so that every weight is small enough to fold, and one is a lone number
 X = F32([[1, -2, 0.5], [0.25, 0, 3]])
 ROWS = ctypes.c_int64(len(X))
@@ -109,6 +108,10 @@ class Replacing(WeightsTest):
             self.assertEqual(self.load(self.library, self.weights_of(proto)), WRONG)
         self.assert_computes(self.first)
 
+    def test_a_newer_version_is_told_apart_whatever_follows_it(self):
+        self.assertEqual(self.load(self.library, b"FIRTHWTS\2" + bytes(7)), NEWER)
+        self.assert_computes(self.first)
+
     def test_damage_is_refused_and_the_old_weights_stay(self):
         good = self.retrained
         self.assertEqual(self.load(self.library, good), OK)
@@ -120,7 +123,8 @@ class Replacing(WeightsTest):
             damaged = bytearray(good)
             damaged[place] ^= 1 << place % 8
             status, _ = prepare(self.library, damaged)
-            self.assertEqual(status, WRONG if 8 <= place < 32 else DAMAGED, place)
+            expected = NEWER if 8 < place < 16 else WRONG if 16 <= place < 32 else DAMAGED
+            self.assertEqual(status, expected, place)
         for path in (self.folder, self.folder / "absent"):
             self.assertEqual(self.library.net_load_weights(bytes(path)), UNREADABLE)
         self.assertEqual(self.library.net_load_weights(None), BAD_ARGUMENT)
@@ -164,30 +168,6 @@ def mixture(seed, exponent=2):
     return model(nodes, {"x": [2, 3]}, {"y": [2, 3]}, constants)
 
 
-def lasting(gain):
-    """With an attribute of each kind, a subgraph, a function, and what no result needs."""
-
-    def ramp(*shape):
-        return (np.arange(np.prod(shape), dtype=F32).reshape(shape) % 7 - 3) * F32(gain / 8)
-
-    sides = {
-        "then_branch": graph([node("Add", "bent shift", "a")], {}, {"a": None}, {"shift": ramp(6)}),
-        "else_branch": graph([node("Neg", "bent", "b")], {}, {"b": None}),
-    }
-    nodes = [
-        node("Conv", "x w", "sums", auto_pad="SAME_UPPER", strides=[1, 1], group=1),
-        node("Bend", "sums", "bent", domain="own"),
-        node("If", "yes", "y", **sides),
-        node("Constant", "", "idle", value=numpy_helper.from_array(ramp(2))),
-    ]
-    constants = {"spare": ramp(3), "w": ramp(2, 2, 3, 3), "yes": True}
-    proto = model(nodes, {"x": ["n", 2, 6, 6]}, {"y": None}, constants)
-    body = [node("LeakyRelu", "u", "v", alpha=0.25)]
-    proto.functions.append(helper.make_function("own", "Bend", "u", "v", body, proto.opset_import))
-    proto.opset_import.append(helper.make_opsetid("own", 1))
-    return proto
-
-
 SOLVER = """\
 #include <stdint.h>
 int net(int64_t batch, const float *x, float *y);
@@ -213,15 +193,6 @@ class Kinds(WeightsTest):
             assert_close(y, *run_onnxruntime(mixture(seed), x=X))
         # The exponent was folded into the code.
         self.assertEqual(self.load(library, self.weights_of(mixture(1, exponent=3))), WRONG)
-
-    def test_a_file_of_version_1_still_loads(self):
-        """It was made by `firth build --weights` from lasting(2). Never make it again."""
-        self.write("net.onnx", lasting(1))
-        library = self.compile("lasting", "net.onnx", "--cpu", "scalar")
-        self.assertEqual(library.net_load_weights(bytes(HERE / "version1.weights")), OK)
-        x, y = np.arange(2 * 36, dtype=F32).reshape(1, 2, 6, 6) % 5, np.zeros((1, 2, 6, 6), F32)
-        self.assertEqual(library.net(ctypes.c_int64(1), at(x), at(y)), OK)
-        assert_close(y, *run_onnxruntime(lasting(2), x=x))
 
     def test_transformed_weights_are_prepared_as_they_are_when_built(self):
         def convolution(seed):

@@ -29,6 +29,7 @@ static const struct {
      {"LEFT_OVER", FIRTH_BUILT_LEFT_OVER, "every result is whole, but tokens were left unused"}},
     {OF_FLOW, {"MID_ROUND", FIRTH_BUILT_MID_ROUND, "the results are those of the whole rounds"}},
     {OF_FLOW, {"DEADLOCK", FIRTH_BUILT_DEADLOCK, "the processes wait for each other"}},
+    {OF_MODEL, {"NEWER_WEIGHTS", FIRTH_NEWER_WEIGHTS, "the weights need code from a newer Firth"}},
     {OF_ALL, {"NO_MEMORY", FIRTH_OUT_OF_MEMORY, "out of memory"}},
     {OF_ALL,
      {"WRONG_PROCESSOR", FIRTH_WRONG_PROCESSOR, "the code was built for another processor"}},

@@ -18,6 +18,7 @@ enum {
     FIRTH_BUILT_LEFT_OVER = -11,
     FIRTH_BUILT_MID_ROUND = -12,
     FIRTH_BUILT_DEADLOCK = -13,
+    FIRTH_NEWER_WEIGHTS = -14,
 };
 
 typedef struct firth_built_status {

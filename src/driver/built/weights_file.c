@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { FORMAT_VERSION = 1 };
+enum { VERSION = 1 };
 
 typedef struct header {
     uint64_t magic, version, fingerprint[2], bytes, unused[2], checksum;
@@ -11,8 +11,7 @@ typedef struct header {
 
 static header header_of(const firth_inventory *inventory) {
     const uint64_t *fingerprint = inventory->fingerprint;
-    header h = {
-        0, FORMAT_VERSION, {fingerprint[0], fingerprint[1]}, .bytes = (uint64_t)inventory->size};
+    header h = {0, VERSION, {fingerprint[0], fingerprint[1]}, .bytes = (uint64_t)inventory->size};
     memcpy(&h.magic, "FIRTHWTS", sizeof h.magic);
     return h;
 }

@@ -1,5 +1,5 @@
 /* A file of weights: a header, and then the tensors of an inventory. emit/prelude/weights.in reads
- * it, and docs/embedding.md describes it. Files are kept for years, so a change needs a new
+ * it, and docs/formats.md describes it. Files are kept for years, so a change needs a new
  * version. */
 #ifndef FIRTH_DRIVER_BUILT_WEIGHTS_FILE_H
 #define FIRTH_DRIVER_BUILT_WEIGHTS_FILE_H

@@ -23,6 +23,11 @@ static inline bool firth_is_active(const firth_diff *d, const firth_variable *va
     return firth_get(&d->active, variable);
 }
 
+/* As a bare pointer may. */
+static inline bool firth_lacks_length(const firth_variable *array) {
+    return firth_is_constant(array->extents[0], FIRTH_UNKNOWN_EXTENT);
+}
+
 bool firth_has_slope(firth_diff *d, firth_node *node); /* does an active variable move it? */
 bool firth_changes_active(const firth_diff *d, firth_block block);
 
@@ -69,7 +74,6 @@ firth_status firth_add_adjoints(firth_diff *d, const firth_map *seeds, firth_map
 /* Passes over blocks. `derivatives` holds the variables that a rewrite has added. */
 
 firth_block firth_tidy(firth_code *c, firth_block block, const firth_map *derivatives);
-void firth_link_rings(firth_code *c, firth_block block); /* of arrays that have new names */
 
 /* A nest that fills such an array anew gets an array of its own, and so becomes a map. */
 firth_block firth_separate_versions(firth_code *c, firth_block block, const firth_map *derivatives);
@@ -79,6 +83,13 @@ firth_block firth_drop_dead(firth_code *c, firth_block block, const firth_variab
 
 /* Gives a scalar to each costly function in the block's own steps, so that its slope can use it. */
 firth_block firth_name_costly_values(firth_diff *d, firth_block block);
+
+/* swaps.c */
+
+void firth_link_rings(firth_code *c, firth_block block); /* of arrays that have new names */
+
+/* The steps, and then swaps that give each of the code's arguments its own storage again. */
+firth_block firth_with_swaps_undone(firth_code *c, firth_block source);
 
 /* steps.c: small pieces of code. */
 

@@ -168,49 +168,6 @@ static void add_column(const columns *j, firth_quantity result, firth_variable *
     firth_add_if(c, block, firth_less(c, j->column, j->width), store, test);
 }
 
-/* A result belongs to the storage that its array had on entry, so the swaps are undone. Each array
- * has a tag that tells whose storage it holds. */
-
-static void add_tag_swap(firth_code *c, const firth_map *tags, const firth_variable *a,
-                         const firth_variable *b, firth_block *block) {
-    firth_node *first = firth_get(tags, a), *second = firth_get(tags, b),
-               *spare = firth_new_count(c, block, "spare", first, 0);
-    firth_add_assign(c, block, first, second);
-    firth_add_assign(c, block, second, spare);
-}
-
-static firth_block follow_swaps(firth_code *c, const firth_map *tags, firth_block block) {
-    firth_block result = {0};
-    FIRTH_EACH (each, block) {
-        firth_step *step = firth_add_step(c, &result, **each);
-        step->body = follow_swaps(c, tags, step->body);
-        step->other = follow_swaps(c, tags, step->other);
-        if (step->kind == FIRTH_STEP_SWAP && firth_get(tags, step->target->variable))
-            add_tag_swap(c, tags, step->target->variable, step->value->variable, &result);
-    }
-    return result;
-}
-
-static firth_block with_swaps_undone(firth_code *c, firth_block source) {
-    firth_map tags = {.arena = c->arena};
-    firth_block result = {0}, undo = {0};
-    FIRTH_EACH (argument, c->arguments)
-        for (firth_variable *v = *argument; v->ring && !firth_get(&tags, v); v = v->ring)
-            firth_put(&tags, v, firth_new_count(c, &result, "tag", firth_index(c, v->id), 0));
-    FIRTH_EACH (argument, c->arguments)
-        for (firth_variable *v = (*argument)->ring; v && v != *argument; v = v->ring) {
-            firth_block swap = {0};
-            firth_add_swap(c, &swap, *argument, v);
-            firth_add_if(c, &undo,
-                         firth_binary(c->pool, FIRTH_EQ, firth_get(&tags, v),
-                                      firth_index(c, (*argument)->id)),
-                         swap, (firth_block){0});
-        }
-    firth_add_steps(c, &result, follow_swaps(c, &tags, source));
-    firth_add_steps(c, &result, follow_swaps(c, &tags, undo));
-    return result;
-}
-
 /* The source's steps on variables of their own. `names` gets those for the program's. */
 static firth_block copy_source(const columns *j, firth_block source, firth_rewriter *names,
                                firth_block *start) {
@@ -294,7 +251,7 @@ firth_status firth_add_jacobians(firth_diff *d, firth_quantities inputs, firth_q
                         d->program->location);
     }
     firth_add_steps(c, &body, source);
-    source = with_swaps_undone(c, source);
+    source = firth_with_swaps_undone(c, source);
     firth_map is_tangent = {.arena = c->arena};
     FIRTH_EACH (input, inputs) {
         j.input = *input;

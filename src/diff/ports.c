@@ -31,7 +31,7 @@ static firth_quantities list_inputs(const firth_diff *d) {
 
 firth_status firth_require_length(const firth_diff *d, const firth_variable *array,
                                   firth_location location) {
-    if (!firth_is_constant(array->extents[0], FIRTH_UNKNOWN_EXTENT)) return FIRTH_OK;
+    if (!firth_lacks_length(array)) return FIRTH_OK;
     const char *name = firth_printable(d->code->arena, array->name);
     return firth_fail(d->error, location, FIRTH_BAD_INPUT,
                       "the derivative needs the length of `%s`, which cannot be inferred; declare "

@@ -190,25 +190,26 @@ static void push_call(pusher *p, firth_step *call, firth_block *out) {
 
 /* Blocks */
 
-/* A sum into part of an array may become one into all of it, which must then have values. */
-static bool has_partial_sums(firth_code *c, firth_block scope, const firth_variable *array) {
+/* The arrays that steps add to, and that no nest fills. A sum into part of one may become a sum
+ * into all of it, which must then have values. */
+static firth_map find_partial_sums(firth_code *c, firth_block scope) {
+    firth_map summed = {.arena = c->arena};
     firth_block all = firth_all_steps(c, scope);
-    bool has_sums = false;
-    FIRTH_EACH (each, all) {
-        firth_step *step = *each;
-        has_sums |= step->target && step->target->variable == array && firth_term_of(c, step);
-        if (step->kind != FIRTH_STEP_FOR) continue;
-        firth_box box = firth_open_nest(c, step);
+    FIRTH_EACH (step, all)
+        if ((*step)->target && firth_term_of(c, *step))
+            firth_put(&summed, (*step)->target->variable, *step);
+    FIRTH_EACH (step, all) {
+        if ((*step)->kind != FIRTH_STEP_FOR) continue;
+        firth_box box = firth_open_nest(c, *step);
         const firth_step *store = firth_store_of(box);
-        if (store && store->target->variable == array && firth_fills_array(c, box)) return false;
+        if (store && firth_fills_array(c, box)) firth_put(&summed, store->target->variable, NULL);
     }
-    return has_sums;
+    return summed;
 }
 
-static void push_declaration(pusher *p, firth_step *step, firth_block scope, firth_block *out) {
+static void push_declaration(pusher *p, firth_step *step, bool needs_zeros, firth_block *out) {
     firth_code *c = p->code;
     firth_variable *pair[] = {step->variable, tangent_of(p, step->variable)};
-    bool needs_zeros = has_partial_sums(c, scope, step->variable);
     for (int i = 0; i < FIRTH_COUNT(pair); i++) {
         firth_add_step(c, out, *step)->variable = pair[i];
         if (needs_zeros)
@@ -217,14 +218,15 @@ static void push_declaration(pusher *p, firth_step *step, firth_block scope, fir
     }
 }
 
-static void push_step(pusher *p, firth_step *step, firth_block scope, firth_block *out) {
+static void push_step(pusher *p, firth_step *step, const firth_map *partly_summed,
+                      firth_block *out) {
     firth_code *c = p->code;
     if (step->kind == FIRTH_STEP_ASSIGN) {
         push_assignment(p, step, out);
     } else if (!firth_changes_active(p->diff, firth_single(c, step))) {
         FIRTH_PUSH(c->arena, *out, step);
     } else if (step->kind == FIRTH_STEP_DECLARE) {
-        push_declaration(p, step, scope, out);
+        push_declaration(p, step, firth_get(partly_summed, step->variable), out);
     } else if (step->kind == FIRTH_STEP_SWAP) {
         FIRTH_PUSH(c->arena, *out, step);
         firth_add_swap(c, out, tangent_of(p, step->target->variable),
@@ -243,8 +245,11 @@ static void push_step(pusher *p, firth_step *step, firth_block scope, firth_bloc
 static firth_block push_block(pusher *p, firth_block block) {
     firth_block out = {0};
     block = firth_name_costly_values(p->diff, block);
+    firth_map partly_summed = {0};
+    if (firth_has_step(block, FIRTH_STEP_DECLARE))
+        partly_summed = find_partial_sums(p->code, block);
     FIRTH_EACH (step, block)
-        push_step(p, *step, block, &out);
+        push_step(p, *step, &partly_summed, &out);
     return out;
 }
 

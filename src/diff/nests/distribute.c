@@ -306,7 +306,7 @@ firth_block firth_distribute_sharers(firth_diff *d, firth_block block, const fir
     FIRTH_EACH (each, block) {
         firth_step *step = *each;
         bool matters = firth_has_loop(step->body) || firth_has_loop(step->other);
-        if (matters && step->kind == FIRTH_STEP_FOR && step->variable->name != firth_block_index &&
+        if (matters && step->kind == FIRTH_STEP_FOR && !firth_is_block_loop(step) &&
             firth_changes_active(d, step->body) && chain_shares(d, step, mentions) &&
             firth_distribute_loop(c, step, mentions, &out))
             continue;

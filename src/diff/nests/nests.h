@@ -36,6 +36,10 @@ firth_block firth_distribute_sharers(firth_diff *d, firth_block block, const fir
 extern const char firth_block_index[], firth_row_index[];
 void firth_block_rows(firth_diff *d, firth_poly *poly);
 
+static inline bool firth_is_block_loop(const firth_step *step) {
+    return step->kind == FIRTH_STEP_FOR && step->variable->name == firth_block_index;
+}
+
 /* One sum of a nest, with just the steps that it needs, which end with or hold `sum`. */
 typedef struct firth_scatter {
     firth_block body;

@@ -30,8 +30,7 @@ static bool has_contest(firth_code *c, firth_step *loop) {
 /* A trip that has several nests to itself does best to run them together. */
 static bool is_worth_distributing(const tidier *t, firth_step *loop) {
     firth_code *c = t->code;
-    if (loop->variable->name == firth_block_index ||
-        !firth_trips_commute(c, loop, &t->mentions, NULL))
+    if (firth_is_block_loop(loop) || !firth_trips_commute(c, loop, &t->mentions, NULL))
         return false;
     if (has_contest(c, loop)) return true;
     if (firth_has_step(loop->body, FIRTH_STEP_DECLARE)) return false;
@@ -97,18 +96,11 @@ static firth_block reshape(tidier *t, firth_block block, bool is_outermost) {
     return out;
 }
 
-/* Rings and kernels */
-
-void firth_link_rings(firth_code *c, firth_block block) {
-    firth_block all = firth_all_steps(c, block), unused = {0};
-    FIRTH_EACH (step, all)
-        if ((*step)->kind == FIRTH_STEP_SWAP)
-            firth_add_swap(c, &unused, (*step)->target->variable, (*step)->value->variable);
-}
+/* Kernels */
 
 static bool may_be_kernel(firth_code *c, firth_step *loop, const firth_map *mentions) {
     firth_variables declared = firth_declared_in(c, loop->body);
-    if (!declared.count || loop->variable->name == firth_block_index) return false;
+    if (!declared.count || firth_is_block_loop(loop)) return false;
     firth_variables changed = firth_changed_in(c, firth_single(c, loop));
     FIRTH_EACH (array, declared)
         if (firth_uses_any(c, firth_element_count(c, *array), changed)) return false;

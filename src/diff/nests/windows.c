@@ -241,7 +241,7 @@ bool firth_gather_windows(firth_code *c, const firth_sum_nest *n, firth_block *o
     enum { MOST_IDLE_SHARE = 2 };
     gather g = {c, n, .trip = firth_new_rewriter(c), .exists = firth_truth(c, true)};
     firth_variable *array = n->sum->target->variable;
-    if (firth_is_constant(array->extents[0], FIRTH_UNKNOWN_EXTENT) || !read_axes(&g) ||
+    if (firth_lacks_length(array) || !read_axes(&g) ||
         firth_typical_length(array) > MOST_IDLE_SHARE * firth_typical_count(n->moving))
         return false;
     firth_node *other = NULL, *factor = n->still.count ? sliding_factor(&g, &other) : NULL,

@@ -29,7 +29,7 @@ static scalar_adjoint *state_of(firth_reversal *r, const firth_variable *scalar)
 }
 
 static firth_location location_of(firth_place p) {
-    firth_location own = p.level->steps.items[p.at]->location;
+    firth_location own = firth_step_at(p)->location;
     return own.file || !p.level->step ? own : p.level->step->location;
 }
 
@@ -115,8 +115,7 @@ void firth_unpin_adjoints(firth_reversal *r, firth_variables pinned) {
 /* Extremes */
 
 void firth_open_winners(firth_reversal *r, firth_place loop) {
-    const firth_winners *winners =
-        firth_get(&r->winners, loop.level->steps.items[loop.at]->variable);
+    const firth_winners *winners = firth_get(&r->winners, firth_step_at(loop)->variable);
     for (int i = 0; winners && i < winners->count; i++) {
         scalar_adjoint *state = state_of(r, winners->items[i].extreme);
         state->noted = winners->items[i].position;
@@ -130,8 +129,7 @@ void firth_open_winners(firth_reversal *r, firth_place loop) {
 
 void firth_close_winners(firth_reversal *r, firth_place loop) {
     firth_code *c = r->code;
-    const firth_winners *winners =
-        firth_get(&r->winners, loop.level->steps.items[loop.at]->variable);
+    const firth_winners *winners = firth_get(&r->winners, firth_step_at(loop)->variable);
     for (int i = 0; winners && i < winners->count; i++) {
         scalar_adjoint *state = state_of(r, winners->items[i].extreme);
         firth_node *had_none =
@@ -160,7 +158,7 @@ static bool is_costly(const firth_node *node) {
 static firth_node *get_primal(void *data, firth_node *node) {
     statement *s = data;
     firth_place p = s->place;
-    const firth_step *step = p.level->steps.items[p.at];
+    const firth_step *step = firth_step_at(p);
     firth_node *stored = NULL;
     if (node == step->value && is_costly(node))
         stored = step->target->input_count
@@ -275,7 +273,7 @@ static firth_node *seed_of(statement *s, const firth_step *step) {
 
 void firth_reverse_assignment(firth_reversal *r, firth_place p) {
     firth_code *c = r->code;
-    firth_step *step = p.level->steps.items[p.at];
+    firth_step *step = firth_step_at(p);
     firth_node *target = step->target;
     statement s = new_statement(r, p);
     if (!target->input_count && state_of(r, target->variable)->winner) {
@@ -324,7 +322,7 @@ static firth_node *recall_argument(firth_reversal *r, firth_place p, firth_node 
 
 static firth_node *derivative_argument(firth_reversal *r, firth_place p, int of) {
     firth_code *c = r->code;
-    const firth_step *call = p.level->steps.items[p.at];
+    const firth_step *call = firth_step_at(p);
     if (of == FIRTH_RETURNED) {
         firth_node *seed = call->target ? take_scalar(r, p, call->target->variable) : NULL;
         return seed ? seed : firth_number(c->pool, FIRTH_F64, 0);
@@ -343,7 +341,7 @@ static firth_node *derivative_argument(firth_reversal *r, firth_place p, int of)
 static void take_gradient(firth_reversal *r, firth_place p, firth_formal formal,
                           firth_variable *given) {
     firth_code *c = r->code;
-    const firth_step *call = p.level->steps.items[p.at];
+    const firth_step *call = firth_step_at(p);
     firth_node *argument = call->arguments.items[formal.of],
                *at[FIRTH_MAX_RANK] = {firth_index(c, 0)};
     if (argument->op != FIRTH_ADDRESS) {
@@ -365,7 +363,7 @@ static void take_gradient(firth_reversal *r, firth_place p, firth_formal formal,
 
 void firth_reverse_call(firth_reversal *r, firth_place p) {
     firth_code *c = r->code;
-    const firth_step *call = p.level->steps.items[p.at];
+    const firth_step *call = firth_step_at(p);
     const firth_external *rule = call->external->vjp;
     if (r->status == FIRTH_OK) r->status = firth_check_rule(r->diff, call, rule, "vjp");
     if (r->status != FIRTH_OK) return;

@@ -56,10 +56,9 @@ static bool find_state(schedule *s) {
         saved->extents[0] = s->slots;
         for (saved->rank = 1; saved->rank <= v->rank; saved->rank++)
             saved->extents[saved->rank] = v->extents[saved->rank - 1];
-        firth_note_tape(
-            s->reversal, saved,
-            (firth_tape){v, s->loop->location, "keeps checkpoints of",
-                         v->rank && firth_is_constant(v->extents[0], FIRTH_UNKNOWN_EXTENT)});
+        firth_note_tape(s->reversal, saved,
+                        (firth_tape){v, s->loop->location, "keeps checkpoints of",
+                                     v->rank && firth_lacks_length(v)});
         FIRTH_PUSH(c->arena, s->state, v);
         FIRTH_PUSH(c->arena, s->saved, saved);
     }
@@ -228,7 +227,7 @@ bool firth_reverse_by_checkpoints(firth_reversal *r, firth_place p, firth_variab
     firth_code *c = r->code;
     schedule s = {r,
                   c,
-                  p.level->steps.items[p.at],
+                  firth_step_at(p),
                   .length = let(c, NULL, "run_length", NULL),
                   .runs = let(c, NULL, "runs", NULL),
                   .slots = let(c, NULL, "checkpoints", NULL),

@@ -16,7 +16,7 @@ firth_level *firth_new_level(firth_code *c, firth_block steps, firth_place outer
                            .copied = none,
                            .models = none};
     if (outer.level) {
-        level->step = outer.level->steps.items[outer.at];
+        level->step = firth_step_at(outer);
         level->kind = outer.level->kind;
         level->depth = outer.level->depth + firth_is_loop_level(level);
     }

@@ -86,7 +86,7 @@ static firth_block measure_block(measurer *m, const firth_block *loops, firth_bl
                 measure(m, step->variable, 1, &trips, &result);
             FIRTH_PUSH(c->arena, inner, step);
         }
-        bool is_root = step->kind == FIRTH_STEP_FOR && step->variable->name == firth_block_index;
+        bool is_root = firth_is_block_loop(step);
         step->body = measure_block(m, is_root ? NULL : &inner, step->body);
         step->other = measure_block(m, &inner, step->other);
         if (step->kind != FIRTH_STEP_WHILE) {
@@ -219,7 +219,7 @@ static firth_block find_winners(firth_reversal *r, firth_block block, firth_map 
     firth_block result = {0};
     FIRTH_EACH (each, block) {
         firth_step *step = *each;
-        if (step->kind == FIRTH_STEP_FOR && step->variable->name != firth_block_index)
+        if (step->kind == FIRTH_STEP_FOR && !firth_is_block_loop(step))
             note_winners(r, step, found, &result);
         step->body = find_winners(r, step->body, found);
         step->other = find_winners(r, step->other, found);

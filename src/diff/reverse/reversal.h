@@ -68,6 +68,10 @@ typedef struct firth_place {
     int at;
 } firth_place;
 
+static inline firth_step *firth_step_at(firth_place p) {
+    return p.level->steps.items[p.at];
+}
+
 /* levels.c */
 
 firth_level *firth_new_level(firth_code *c, firth_block steps, firth_place outer);

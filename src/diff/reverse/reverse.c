@@ -13,16 +13,12 @@ enum {
 
 static void reverse_level(firth_reversal *r, firth_level *level);
 
-static firth_step *step_at(firth_place p) {
-    return p.level->steps.items[p.at];
-}
-
 /* The adjoints of arrays */
 
 static void start_adjoint(firth_reversal *r, firth_block *block, const firth_variable *array,
                           firth_variable *adjoint, firth_location location) {
     firth_put(r->adjoints, array, adjoint);
-    if (firth_is_constant(adjoint->extents[0], FIRTH_UNKNOWN_EXTENT))
+    if (firth_lacks_length(adjoint))
         firth_note_tape(r, adjoint, (firth_tape){array, location, NULL, true});
     firth_add_start(r->code, block, adjoint, firth_get(r->seeds, array), location);
 }
@@ -39,7 +35,7 @@ static void open_adjoint(firth_reversal *r, firth_place p, firth_variable *array
     for (int axis = 0; axis < array->rank; axis++)
         adjoint->extents[axis] =
             firth_recall(r, (firth_place){p.level, at + 1}, array->extents[axis]);
-    start_adjoint(r, &p.level->backward, array, adjoint, step_at(p)->location);
+    start_adjoint(r, &p.level->backward, array, adjoint, firth_step_at(p)->location);
 }
 
 /* Where the caller's arrays are among those that swap, their adjoints swap going forward too, and
@@ -92,19 +88,19 @@ static firth_block mirror_swaps(firth_reversal *r, firth_block block) {
 
 /* What was added for storage that a declaration began must not count for the storage before. */
 static void reverse_declaration(firth_reversal *r, firth_place p) {
-    firth_variable *array = step_at(p)->variable, *adjoint = firth_get(r->adjoints, array);
+    firth_variable *array = firth_step_at(p)->variable, *adjoint = firth_get(r->adjoints, array);
     if (!array->ring)
         firth_put(r->adjoints, array, NULL);
     else if (p.level->outer || p.level->kind != FIRTH_WHOLE)
         firth_add_fill(r->code, &p.level->backward, adjoint,
-                       firth_number(r->code->pool, array->type, 0), step_at(p)->location);
+                       firth_number(r->code->pool, array->type, 0), firth_step_at(p)->location);
 }
 
 /* Branches and loops */
 
 static void reverse_branch(firth_reversal *r, firth_place p, firth_variables pinned) {
     firth_code *c = r->code;
-    firth_step *branch = firth_copy_step(c, step_at(p)), back = *branch;
+    firth_step *branch = firth_copy_step(c, firth_step_at(p)), back = *branch;
     back.value = firth_recall(r, p, branch->value);
     firth_block *sides[][2] = {{&branch->body, &back.body}, {&branch->other, &back.other}};
     for (int i = 0; i < 2; i++) {
@@ -116,10 +112,6 @@ static void reverse_branch(firth_reversal *r, firth_place p, firth_variables pin
     }
     p.level->instead[p.at] = firth_single(c, branch);
     firth_add_if(c, &p.level->backward, back.value, back.body, back.other);
-}
-
-static bool is_block_loop(const firth_step *loop) {
-    return loop->variable->name == firth_block_index;
 }
 
 static bool has_long_recurrence(const firth_reversal *r, firth_block body) {
@@ -149,7 +141,7 @@ static bool changes_little(firth_code *c, firth_step *loop) {
 
 /* A trip with much to keep does better to keep it for itself, in the cache. */
 static bool has_rich_trips(const firth_reversal *r, firth_step *loop) {
-    if (is_block_loop(loop)) return true;
+    if (firth_is_block_loop(loop)) return true;
     bool declares = false;
     FIRTH_EACH (step, loop->body)
         declares |= (*step)->kind == FIRTH_STEP_DECLARE;
@@ -173,17 +165,18 @@ static void rerun_trip(firth_reversal *r, firth_level *body) {
     firth_block code = firth_there_and_back(r, firth_reverse_root(r, steps, FIRTH_TRIP));
     firth_add_rerun(r, (firth_place){body, first}, end, code, true);
     firth_remark_on(r->diff, body->step->location,
-                    is_block_loop(body->step) ? "recomputes a block of trips at a time"
-                                              : "recomputes each trip, whose tape is its own");
+                    firth_is_block_loop(body->step)
+                        ? "recomputes a block of trips at a time"
+                        : "recomputes each trip, whose tape is its own");
 }
 
 static void reverse_trips(firth_reversal *r, firth_place p, firth_variables pinned) {
     firth_code *c = r->code;
-    firth_step *loop = firth_copy_step(c, step_at(p));
+    firth_step *loop = firth_copy_step(c, firth_step_at(p));
     firth_node *begin = firth_recall(r, p, loop->begin), *end = firth_recall(r, p, loop->end);
     firth_open_winners(r, p);
     bool keeps_order =
-        is_block_loop(loop) || firth_trips_commute(c, loop, &r->mentions, &r->carriers);
+        firth_is_block_loop(loop) || firth_trips_commute(c, loop, &r->mentions, &r->carriers);
     firth_block back = {0};
     firth_step *trips =
         firth_add_for(c, &back, loop->variable->name, keeps_order ? begin : firth_index(c, 0),
@@ -194,7 +187,7 @@ static void reverse_trips(firth_reversal *r, firth_place p, firth_variables pinn
     if (!keeps_order) body->index = firth_minus(c, firth_offset(c, end, -1), body->index);
     body->trip = firth_minus(c, body->index, begin);
     if (p.level->kind != FIRTH_TRIP && has_rich_trips(r, loop) &&
-        (is_block_loop(loop) || changes_little(c, loop)))
+        (firth_is_block_loop(loop) || changes_little(c, loop)))
         rerun_trip(r, body);
     else
         reverse_level(r, body);
@@ -226,19 +219,19 @@ static bool is_worth_joining(const firth_reversal *r, firth_step *loop) {
 static bool try_to_join(firth_reversal *r, firth_place p, firth_variables pinned) {
     firth_code *c = r->code;
     firth_block followers = {0};
-    if (p.level->outer || p.level->kind == FIRTH_RUN || !is_worth_joining(r, step_at(p)) ||
+    if (p.level->outer || p.level->kind == FIRTH_RUN || !is_worth_joining(r, firth_step_at(p)) ||
         !firth_delay_loop(r, p, &followers))
         return false;
-    firth_level *trip =
-        firth_reverse_root(r, firth_name_costly_values(r->diff, step_at(p)->body), FIRTH_TRIP);
+    firth_level *trip = firth_reverse_root(
+        r, firth_name_costly_values(r->diff, firth_step_at(p)->body), FIRTH_TRIP);
     firth_settle_adjoints(r, pinned, trip);
-    firth_step *loop = firth_add_step(c, &p.level->backward, *step_at(p));
+    firth_step *loop = firth_add_step(c, &p.level->backward, *firth_step_at(p));
     loop->body = firth_forward_of(c, trip);
     firth_add_steps(c, &loop->body, trip->backward);
     firth_add_steps(c, &p.level->backward, followers);
     firth_remark_on(r->diff, loop->location,
-                    is_block_loop(loop) ? "reverses each block of trips as soon as it has run"
-                                        : "reverses each trip as soon as it has run");
+                    firth_is_block_loop(loop) ? "reverses each block of trips as soon as it has run"
+                                              : "reverses each trip as soon as it has run");
     return true;
 }
 
@@ -246,13 +239,14 @@ static void rerun(firth_reversal *r, firth_place p, firth_block steps, firth_var
     firth_level *root = firth_reverse_root(r, steps, FIRTH_UNBOUNDED);
     firth_settle_adjoints(r, pinned, root);
     firth_add_rerun(r, p, p.at + 1, firth_there_and_back(r, root), true);
-    firth_remark_on(r->diff, step_at(p)->location, "is recomputed once its trips are counted");
+    firth_remark_on(r->diff, firth_step_at(p)->location,
+                    "is recomputed once its trips are counted");
 }
 
 /* Rounding may differ when an outer loop is run again, so the count is kept within its measure. */
 static void reverse_while(firth_reversal *r, firth_place p, firth_variables pinned) {
     firth_code *c = r->code;
-    const firth_step *loop = step_at(p);
+    const firth_step *loop = firth_step_at(p);
     firth_node *const *measured = firth_get(&r->measures, loop->variable);
     firth_node *count =
         firth_recall(r, (firth_place){p.level, p.at + 1}, firth_value_of(c, loop->variable));
@@ -313,7 +307,7 @@ static bool holds_padded_tape(const firth_reversal *r, const firth_step *outer, 
 
 /* A measure is known only once all the forward steps have run. */
 static bool needs_rerun(const firth_reversal *r, firth_place p) {
-    firth_step *step = step_at(p);
+    firth_step *step = firth_step_at(p);
     const firth_level *level = p.level;
     if (!level->outer)
         return level->kind == FIRTH_WHOLE &&
@@ -326,14 +320,14 @@ static bool needs_rerun(const firth_reversal *r, firth_place p) {
 }
 
 static bool wants_checkpoints(const firth_reversal *r, firth_place p) {
-    firth_step *loop = step_at(p);
+    firth_step *loop = firth_step_at(p);
     return r->budget && !p.level->depth && p.level->kind <= FIRTH_UNBOUNDED &&
            !firth_get(&r->measures, loop->variable) && !firth_get(&r->winners, loop->variable) &&
-           !is_block_loop(loop) && !firth_trips_commute(r->code, loop, &r->mentions, NULL);
+           !firth_is_block_loop(loop) && !firth_trips_commute(r->code, loop, &r->mentions, NULL);
 }
 
 static void reverse_compound(firth_reversal *r, firth_place p) {
-    const firth_step *step = step_at(p);
+    const firth_step *step = firth_step_at(p);
     firth_variables pinned = firth_pin_adjoints(r, p);
     if (step->kind == FIRTH_STEP_WHILE)
         reverse_while(r, p, pinned);
@@ -350,7 +344,7 @@ static void reverse_compound(firth_reversal *r, firth_place p) {
 /* Blocks */
 
 static void reverse_step(firth_reversal *r, firth_place p) {
-    firth_step *step = step_at(p);
+    firth_step *step = firth_step_at(p);
     firth_block one = firth_slice(p.level->steps, p.at, p.at + 1);
     if (!firth_changes_active(r->diff, one)) return;
     if (step->kind == FIRTH_STEP_DECLARE) {

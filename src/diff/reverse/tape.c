@@ -277,8 +277,7 @@ static firth_stored copy_of(firth_reversal *r, stretch s, firth_variable *array)
     for (int axis = 0; axis < array->rank; axis++)
         stored.starts[axis] = w.starts[axis];
     add_window_copy(c, p, array, w, &stored);
-    ((firth_tape *)firth_get(&r->tapes, stored.kept))->lacks_length =
-        firth_is_constant(array->extents[0], FIRTH_UNKNOWN_EXTENT);
+    ((firth_tape *)firth_get(&r->tapes, stored.kept))->lacks_length = firth_lacks_length(array);
     stored.lead = l.backward;
     for (int axis = 0; axis < array->rank; axis++)
         stored.starts[axis] = firth_recall(r, p, w.starts[axis]);
@@ -326,8 +325,7 @@ static bool element_outlasts(const firth_reversal *r, firth_place p, const firth
         model = model_changes(r, top, array);
         remember(&root->models, array, top.at, model = model ? model : root);
     }
-    return model != root &&
-           !firth_is_overwritten(model, p.level->steps.items[p.at], element, is_stored);
+    return model != root && !firth_is_overwritten(model, firth_step_at(p), element, is_stored);
 }
 
 /* As in a sweep, does each trip of the level change just a few elements? */
@@ -344,8 +342,7 @@ static bool changes_few(firth_code *c, const firth_level *level, const firth_var
 /* Unknown sizes are all guessed alike, so a sweep's short row may seem to read its whole array. */
 static bool is_worth_a_copy(const firth_reversal *r, stretch s, const firth_variable *array) {
     firth_code *c = r->code;
-    if (s.first.at == s.end || firth_is_constant(array->extents[0], FIRTH_UNKNOWN_EXTENT) ||
-        array->rank == FIRTH_MAX_RANK)
+    if (s.first.at == s.end || firth_lacks_length(array) || array->rank == FIRTH_MAX_RANK)
         return false;
     firth_node *most[FIRTH_MAX_RANK];
     bounded_window(r, s, array, most);
@@ -415,7 +412,7 @@ static firth_node *recall_element(firth_reversal *r, firth_place p, firth_map *d
 }
 
 firth_node *firth_recall_stored(firth_reversal *r, firth_place p) {
-    const firth_node *target = p.level->steps.items[p.at]->target;
+    const firth_node *target = firth_step_at(p)->target;
     if (!element_outlasts(r, p, target, true)) return NULL;
     firth_node *at[FIRTH_MAX_RANK];
     recall_inputs(r, p, &(firth_map){.arena = r->code->arena}, target, at);

@@ -144,21 +144,15 @@ static void rename_inside(firth_message *graph, const char *from, const char *to
             (*name)->contents = firth_bytes_of(to);
 }
 
-static const firth_tensor_port *find_port(firth_tensor_ports ports, const char *name) {
-    FIRTH_EACH (port, ports)
-        if (strcmp(port->name, name) == 0) return port;
-    return NULL;
-}
-
 static firth_status store_steps(chain *c, firth_error *error) {
     firth_message *graph = c->editor->graph;
     const char *name = c->column->port;
     bool is_target = c->column->is_target;
     firth_onnx_ports ports;
     FIRTH_TRY(firth_onnx_list_ports(c->editor->parsed, &ports, error));
-    const firth_tensor_port *input = find_port(ports.inputs, name);
-    if (!input) input = find_port(ports.optional, name);
-    const firth_tensor_port *port = is_target ? find_port(ports.results, name) : input;
+    const firth_tensor_port *input = firth_find_tensor_port(ports.inputs, name);
+    if (!input) input = firth_find_tensor_port(ports.optional, name);
+    const firth_tensor_port *port = is_target ? firth_find_tensor_port(ports.results, name) : input;
     if (!port || (is_target && input))
         return refuse(c, is_target ? "it is no result that the model computes" : "it is no input",
                       error);

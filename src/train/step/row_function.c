@@ -280,54 +280,6 @@ static firth_status choose_result(const function *f, result *chosen) {
                                names.count ? firth_join(c->arena, names) : "none");
 }
 
-static firth_node *number_in_ring(firth_code *c, const firth_variable *first,
-                                  const firth_variable *array) {
-    int number = 0;
-    for (const firth_variable *member = first; member != array; member = member->ring, number++)
-        if (member->ring == first) return NULL;
-    return firth_index(c, number);
-}
-
-static firth_block follow_swaps(firth_code *c, firth_block block, const firth_variable *first,
-                                firth_node *holder) {
-    firth_block steps = {0};
-    FIRTH_EACH (each, block) {
-        firth_step *step = firth_add_step(c, &steps, **each);
-        step->body = follow_swaps(c, step->body, first, holder);
-        step->other = follow_swaps(c, step->other, first, holder);
-        firth_node *a =
-            step->kind == FIRTH_STEP_SWAP ? number_in_ring(c, first, step->target->variable) : NULL;
-        if (!a) continue;
-        firth_node *b = number_in_ring(c, first, step->value->variable);
-        firth_node *unless_a =
-            firth_select(c->pool, firth_binary(c->pool, FIRTH_EQ, holder, b), a, holder);
-        firth_add_assign(
-            c, &steps, holder,
-            firth_select(c->pool, firth_binary(c->pool, FIRTH_EQ, holder, a), b, unless_a));
-    }
-    return steps;
-}
-
-/* What the caller finds in its own array, under whichever name the swaps have left that. */
-static firth_variable *undo_swaps(firth_code *c, firth_variable *array, firth_location location) {
-    firth_block body = {0};
-    firth_node *holder = firth_new_count(c, &body, "holder", firth_index(c, 0), 0),
-               *at[FIRTH_MAX_RANK];
-    holder->variable->is_size = false;
-    firth_add_steps(c, &body, follow_swaps(c, c->body, array, holder));
-    firth_variable *own =
-        firth_new_buffer(c, array->name, array->type, array->rank, array->extents);
-    firth_block *each = firth_add_map(c, &body, own, at, location);
-    firth_node *value = firth_element(c, array, at);
-    for (firth_variable *member = array->ring; member != array; member = member->ring)
-        value = firth_select(
-            c->pool, firth_binary(c->pool, FIRTH_EQ, holder, number_in_ring(c, array, member)),
-            firth_element(c, member, at), value);
-    firth_add_assign(c, each, firth_element(c, own, at), value);
-    c->body = body;
-    return own;
-}
-
 /* The size that is the first of one more axis than each column's rows have, or -1. */
 static int find_batch_size(const function *f) {
     int size = -1;
@@ -379,7 +331,8 @@ firth_status firth_predict_by_function(firth_composer *k, firth_prediction *y) {
     if (r.input >= 0 && k->recipe->target.shape.rank)
         solve_from_input(&f, r.input, f.batch_size >= 0, &k->recipe->target.shape);
     k->learner->prediction = firth_copy_string(k->job.arena, r.port->name);
-    if (r.array->ring) r.array = undo_swaps(f.program->code, r.array, definition->location);
+    firth_code *own = f.program->code;
+    if (r.array->ring) own->body = firth_with_swaps_undone(own, own->body);
     *y = (firth_prediction){.location = definition->location};
     return call_function(&f, r.array, r.port->rank, &y->array);
 }

@@ -1,17 +1,11 @@
-/* Version 1 has the tensors "weight/NAME", "moment1/NAME" and "moment2/NAME", where NAME is the
- * initializer's, after its model's and a dot if C code calls that. A note of numbers is the tensor
- * "note/KEY", and the others are the metadata. The format's own are:
- *
- *   firth.checkpoint  the version
- *   firth.model       a hash of what training leaves alone: the operators and the frozen weights
- *   firth.checksum    a hash of all tensors and all other notes
- *
- * Each hash is a sum over parts, so that their order in a file does not count. */
+/* docs/formats.md describes the file. A note of numbers is the tensor "note/KEY", and the others
+ * are the metadata. */
 #include "train/checkpoint.h"
 
 #include "arrays/bundle.h"
+#include "base/dictionary.h"
 #include "base/draft.h"
-#include "train/model/parts.h"
+#include "base/format_version.h"
 
 #include <inttypes.h>
 #include <jansson.h>
@@ -21,8 +15,7 @@
 
 enum { VERSION = 1, LENGTH_SIZE = 8 };
 
-static const char version_key[] = "firth.checkpoint", model_key[] = "firth.model",
-                  checksum_key[] = "firth.checksum";
+static const char version_key[] = "firth.checkpoint", checksum_key[] = "firth.checksum";
 
 static const char note_prefix[] = "note/";
 
@@ -37,15 +30,11 @@ const char *firth_find_note(firth_saved_notes notes, const char *key) {
     return NULL;
 }
 
-/* Hashes */
+/* The checksum is a sum over parts, so that their order in a file does not count. */
 
 static uint64_t hash_pair(firth_bytes first, firth_bytes second) {
     return XXH3_64bits_withSeed(second.start, second.length,
                                 XXH3_64bits(first.start, first.length));
-}
-
-static const char *hexadecimal(firth_arena *arena, uint64_t hash) {
-    return firth_format(arena, "%016" PRIx64, hash);
 }
 
 static const char *checksum_of(firth_arena *arena, const firth_checkpoint *c) {
@@ -61,47 +50,7 @@ static const char *checksum_of(firth_arena *arena, const firth_checkpoint *c) {
         sum += hash_pair((firth_bytes){head.bytes, head.length},
                          (firth_bytes){t->array.elements, firth_array_size(&t->array)});
     }
-    return hexadecimal(arena, sum);
-}
-
-static uint64_t hash_fields(const firth_message *m, firth_bytes context, int number) {
-    uint64_t sum = 0;
-    FIRTH_EACH (f, m->fields)
-        if (f->number == number)
-            sum += hash_pair(context, f->encoded.start ? f->encoded : f->contents);
-    return sum;
-}
-
-static uint64_t hash_model(firth_arena *arena, const firth_learner *learner,
-                           const firth_model_file *file) {
-    firth_message *model = firth_open_message(arena, file->bytes);
-    firth_message *graph = firth_message_in(model, MODEL_GRAPH);
-    if (!graph) return 0;
-    uint64_t sum = 0;
-    firth_messages nodes = firth_messages_in(graph, GRAPH_NODE);
-    FIRTH_EACH (node, nodes) {
-        firth_bytes op_type = firth_bytes_of_field(*node, NODE_OP_TYPE);
-        sum += hash_pair(op_type, op_type) + hash_fields(*node, op_type, NODE_ATTRIBUTE);
-    }
-    firth_dictionary is_trained = {.arena = arena};
-    FIRTH_EACH (t, learner->trained)
-        if (t->model == file) firth_enter_word(&is_trained, t->name, t);
-    firth_messages tensors = firth_messages_in(graph, GRAPH_INITIALIZER);
-    FIRTH_EACH (tensor, tensors) {
-        if (firth_look_up(&is_trained, firth_text_in(*tensor, TENSOR_NAME))) continue;
-        static const int elements[] = {TENSOR_RAW, TENSOR_FLOATS, TENSOR_DOUBLES, TENSOR_INT32S};
-        for (int i = 0; i < FIRTH_COUNT(elements); i++)
-            sum += hash_fields(*tensor, firth_bytes_of_field(*tensor, TENSOR_NAME), elements[i]);
-    }
-    return sum;
-}
-
-static const char *hash_models(firth_arena *arena, const firth_learner *learner) {
-    uint64_t sum = 0;
-    FIRTH_EACH (t, learner->trained)
-        if (t == learner->trained.items || t->model != t[-1].model)
-            sum += hash_model(arena, learner, t->model);
-    return hexadecimal(arena, sum);
+    return firth_format(arena, "%016" PRIx64, sum);
 }
 
 /* Writing */
@@ -129,7 +78,7 @@ static firth_saved_note text_note(const char *key, const char *text) {
 
 static void add_note(firth_arena *arena, firth_checkpoint *c, const firth_saved_note *note) {
     if (note->text) {
-        FIRTH_PUSH(arena, c->notes, text_note(note->key, firth_as_utf8(arena, note->text)));
+        FIRTH_PUSH(arena, c->notes, *note);
         return;
     }
     firth_array numbers = {FIRTH_F64, {1, {note->count}}, (char *)note->numbers, FIRTH_NO_DTYPE};
@@ -174,10 +123,8 @@ static firth_status write_checkpoint(firth_arena *arena, const char *path,
                                      firth_error *error) {
     firth_checkpoint c = view_learner(arena, learner);
     FIRTH_PUSH(arena, c.notes, text_note(version_key, firth_format(arena, "%d", VERSION)));
-    FIRTH_PUSH(arena, c.notes, text_note(model_key, hash_models(arena, learner)));
     FIRTH_EACH (note, notes)
-        if (strcmp(note->key, checksum_key) != 0 && !firth_find_note(c.notes, note->key))
-            add_note(arena, &c, note);
+        add_note(arena, &c, note);
     FIRTH_PUSH(arena, c.notes, text_note(checksum_key, checksum_of(arena, &c)));
 
     qsort(c.tensors.items, (size_t)c.tensors.count, sizeof(saved_tensor), widest_first);
@@ -209,17 +156,6 @@ firth_status firth_write_checkpoint(firth_arena *arena, const char *path,
 #define refuse(c, error, ...)                                                                      \
     firth_fail(error, firth_in_file((c)->path), FIRTH_BAD_INPUT, __VA_ARGS__)
 
-static firth_status check_version(const firth_checkpoint *c, firth_error *error) {
-    const char *text = firth_find_note(c->notes, version_key);
-    if (!text) return refuse(c, error, "this holds tensors, but it is no checkpoint of Firth's");
-    long version = strtol(text, NULL, 10);
-    if (version <= VERSION) return FIRTH_OK;
-    return firth_fail(error, firth_in_file(c->path), FIRTH_UNSUPPORTED,
-                      "a newer Firth wrote this checkpoint: its version is %ld, and this one reads "
-                      "up to %d",
-                      version, VERSION);
-}
-
 static void take_out_numbers(firth_arena *arena, firth_checkpoint *c) {
     int kept = 0;
     FIRTH_EACH (t, c->tensors)
@@ -244,7 +180,8 @@ firth_status firth_read_checkpoint(firth_arena *arena, const char *path, firth_c
         if (json_is_string(text))
             FIRTH_PUSH(arena, c->notes, text_note(key, json_string_value(text)));
     }
-    FIRTH_TRY(check_version(c, error));
+    FIRTH_TRY(firth_check_format_version(firth_find_note(c->notes, version_key), VERSION,
+                                         "checkpoint", firth_in_file(path), error));
     FIRTH_EACH (member, file.members) {
         saved_tensor t = {.name = member->name};
         FIRTH_TRY(firth_read_member(&file, member, &t.array, error));
@@ -311,11 +248,6 @@ static firth_status restore(firth_arena *arena, const firth_checkpoint *c, firth
                             firth_error *error) {
     firth_checkpoint own = view_learner(arena, learner);
     FIRTH_TRY(check_tensors(arena, c, &own, error));
-    const char *model = firth_find_note(c->notes, model_key);
-    if (!model || strcmp(model, hash_models(arena, learner)) != 0)
-        return refuse(c, error,
-                      "the checkpoint is of another model: the operators differ, or the weights "
-                      "that are not learned");
     firth_dictionary saved = index_tensors(arena, c);
     FIRTH_EACH (t, own.tensors) {
         const saved_tensor *found = firth_look_up(&saved, t->name);

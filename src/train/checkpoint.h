@@ -35,8 +35,8 @@ typedef struct firth_checkpoint {
 firth_status firth_read_checkpoint(firth_arena *arena, const char *path,
                                    firth_checkpoint *checkpoint, firth_error *error);
 
-/* Sets the weights and moments. It changes nothing if the checkpoint is of another model, another
- * choice of weights or an optimiser with other moments. */
+/* Sets the weights and moments. It changes nothing if the checkpoint has other weights or moments.
+ */
 firth_status firth_restore_checkpoint(firth_arena *arena, const firth_checkpoint *checkpoint,
                                       firth_learner *learner, firth_error *error);
 

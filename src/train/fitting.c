@@ -88,16 +88,6 @@ static firth_status validate(fitter *f, firth_figures *figures) {
     return FIRTH_OK;
 }
 
-firth_status firth_reserve_records(firth_records *records, int64_t count, size_t size,
-                                   firth_error *error) {
-    if (count <= records->capacity) return FIRTH_OK;
-    int64_t capacity = count > 2 * records->capacity ? count : 2 * records->capacity;
-    void *items = realloc(records->items, (size_t)capacity * size);
-    if (!items) return firth_fail_memory(error);
-    *records = (firth_records){items, records->count, capacity};
-    return FIRTH_OK;
-}
-
 static firth_status record(firth_records *records, const void *item, size_t size,
                            firth_error *error) {
     FIRTH_TRY(firth_reserve_records(records, records->count + 1, size, error));

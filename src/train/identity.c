@@ -1,8 +1,11 @@
 /* What makes two runs the same, so that one may resume the other or train beside it. Checkpoints
- * keep these names, texts and hashes, so none of them may change. */
+ * keep these names, texts and hashes (docs/formats.md), so none of them may change, and a setting
+ * that a later release adds is noted only where it is not at its default. */
 #include "train/trainer.h"
 
 #include "data/transforms.h"
+#include "driver/model.h"
+#include "front/onnx/weights/inventory.h"
 #include "run/data.h"
 #include "train/summing.h"
 
@@ -14,14 +17,18 @@
 #define SETTING "setting: "
 #define TUNING "tuning: " /* a setting that may be changed on purpose */
 
-static void tune(firth_trainer *t, const char *name, const char *text) {
+static void add_setting(firth_trainer *t, const char *kind, const char *name, const char *text) {
+    const char *key = firth_format(t->arena, "%s%s", kind, firth_as_utf8(t->arena, name));
     FIRTH_PUSH(t->arena, t->settings,
-               (firth_saved_note){.key = firth_format(t->arena, TUNING "%s", name), .text = text});
+               (firth_saved_note){key, .text = firth_as_utf8(t->arena, text)});
+}
+
+static void tune(firth_trainer *t, const char *name, const char *text) {
+    add_setting(t, TUNING, name, text);
 }
 
 static void note(firth_trainer *t, const char *name, const char *text) {
-    FIRTH_PUSH(t->arena, t->settings,
-               (firth_saved_note){.key = firth_format(t->arena, SETTING "%s", name), .text = text});
+    add_setting(t, SETTING, name, text);
 }
 
 /* With the fewest digits that tell it from its neighbours. */
@@ -30,30 +37,53 @@ static const char *show_real(firth_arena *arena, double value) {
     return strtod(text, NULL) == value ? text : firth_format(arena, "%.17g", value);
 }
 
-static const char *show_hash(firth_arena *arena, const void *bytes, size_t length) {
-    return firth_format(arena, "hash %016llx", (unsigned long long)XXH3_64bits(bytes, length));
+static const char *show_hash(firth_arena *arena, uint64_t hash) {
+    return firth_format(arena, "hash %016llx", (unsigned long long)hash);
 }
 
 static const char *show_all(firth_arena *arena, firth_strings words) {
-    firth_strings shown = {0};
-    FIRTH_EACH (word, words)
-        FIRTH_PUSH(arena, shown, firth_printable(arena, *word));
-    return words.count ? firth_join(arena, shown) : "none";
+    return words.count ? firth_join(arena, words) : "none";
 }
 
-/* The checkpoint's own format compares the models' operators and their other weights. */
-static firth_status note_sources(firth_trainer *t, const firth_training *given,
-                                 firth_error *error) {
+/* As the user gave it, before Firth has edited it: its fingerprint, and then its tensors. */
+static firth_status hash_model(firth_arena *arena, const firth_model_file *file, uint64_t *hash,
+                               firth_error *error) {
+    const firth_onnx_model *model;
+    firth_inventory *inventory = firth_new_inventory(arena);
+    FIRTH_TRY(firth_read_model(arena, file, &model, error));
+    FIRTH_TRY(firth_take_inventory(inventory, model, error));
+    *hash = inventory->fingerprint[0];
+    FIRTH_EACH (tensor, inventory->tensors)
+        *hash = XXH3_64bits_withSeed((*tensor)->elements.start, (*tensor)->elements.length, *hash);
+    return FIRTH_OK;
+}
+
+/* A new perceptron, which comes last, is known by its settings instead. */
+static firth_status note_models(firth_trainer *t, const firth_training *given, firth_error *error) {
+    firth_arena *scratch = firth_child_arena(t->arena);
+    firth_strings hashes = {0};
+    for (int i = 0; i < t->job.models.count - (given->mlp != NULL); i++) {
+        uint64_t hash;
+        FIRTH_TRY(hash_model(scratch, &t->job.models.items[i], &hash, error));
+        FIRTH_PUSH(t->arena, hashes, show_hash(t->arena, hash));
+        firth_release(scratch);
+    }
+    note(t, "model", show_all(t->arena, hashes));
+    if (given->mlp)
+        note(t, "mlp",
+             firth_format(t->arena, "%s with %s and dropout %s", given->mlp,
+                          given->activation ? given->activation : "relu",
+                          show_real(t->arena, given->dropout)));
+    return FIRTH_OK;
+}
+
+static firth_status note_sources(firth_trainer *t, firth_error *error) {
     firth_strings c_files = {0};
     FIRTH_EACH (path, t->job.options.sources.paths) {
         firth_text file;
         FIRTH_TRY(firth_read_file(t->arena, *path, &file, error));
-        FIRTH_PUSH(t->arena, c_files, show_hash(t->arena, file.bytes, file.length));
+        FIRTH_PUSH(t->arena, c_files, show_hash(t->arena, XXH3_64bits(file.bytes, file.length)));
     }
-    if (given->mlp)
-        note(t, "mlp",
-             firth_format(t->arena, "%s with %s and dropout %g", given->mlp,
-                          given->activation ? given->activation : "relu", given->dropout));
     note(t, "C code", show_all(t->arena, c_files));
     note(t, "macros", show_all(t->arena, t->job.options.sources.defines));
     note(t, "entry", show_all(t->arena, t->job.options.entries));
@@ -74,13 +104,12 @@ static void note_data(firth_trainer *t) {
         firth_strings texts = {0};
         FIRTH_EACH (map, maps)
             FIRTH_PUSH(arena, texts, map->text);
-        note(t, firth_format(arena, "maps of '%s'", firth_printable(arena, *name)),
-             show_all(arena, texts));
+        note(t, firth_format(arena, "maps of '%s'", *name), show_all(arena, texts));
     }
     FIRTH_EACH (constant, t->recipe.constants) {
         const firth_array *a = &constant->array;
-        note(t, firth_format(arena, "constant '%s'", firth_printable(arena, constant->name)),
-             a->shape.rank ? show_hash(arena, a->elements, firth_array_size(a))
+        note(t, firth_format(arena, "constant '%s'", constant->name),
+             a->shape.rank ? show_hash(arena, XXH3_64bits(a->elements, firth_array_size(a)))
                            : show_real(arena, (double)firth_get_real(a, 0)));
     }
 }
@@ -91,7 +120,7 @@ static void note_rules(firth_trainer *t) {
                                                                           "linear", "step"};
     const firth_training *s = &t->training;
     firth_arena *arena = t->arena;
-    note(t, "loss", firth_printable(arena, t->recipe.loss));
+    note(t, "loss", t->recipe.loss);
     note(t, "choice of weights", show_all(arena, t->recipe.learn));
     note(t, "batch", firth_format(arena, "%lld", (long long)s->batch));
     note(t, "seed", firth_format(arena, "%llu", (unsigned long long)s->seed));
@@ -112,7 +141,8 @@ static void note_rules(firth_trainer *t) {
 
 firth_status firth_note_settings(firth_trainer *t, const firth_training *given,
                                  const firth_training_extras *extras, firth_error *error) {
-    FIRTH_TRY(note_sources(t, given, error));
+    FIRTH_TRY(note_models(t, given, error));
+    FIRTH_TRY(note_sources(t, error));
     note_rules(t);
     note_data(t);
     FIRTH_EACH (circumstance, extras->circumstances)
@@ -120,16 +150,8 @@ firth_status firth_note_settings(firth_trainer *t, const firth_training *given,
     return FIRTH_OK;
 }
 
-void firth_note_first_weights(firth_trainer *t) {
-    uint64_t sum = 0; /* so that their order does not count */
-    for (int i = 0; i < t->learned.count; i++)
-        sum += XXH3_64bits(t->learner.weights + t->learner.trained.items[i].offset,
-                           (size_t)firth_data_size(&t->learned.items[i].value));
-    note(t, "model", firth_format(t->arena, "hash %016llx", (unsigned long long)sum));
-}
-
-firth_status firth_compare_settings(const firth_trainer *t, const firth_checkpoint *checkpoint,
-                                    firth_error *error) {
+firth_status firth_compare_settings(firth_arena *arena, const firth_trainer *t,
+                                    const firth_checkpoint *checkpoint, firth_error *error) {
     const firth_saved_notes lists[] = {t->settings, checkpoint->notes};
     for (int i = 0; i < FIRTH_COUNT(lists); i++)
         FIRTH_EACH (each, lists[i]) {
@@ -141,8 +163,10 @@ firth_status firth_compare_settings(const firth_trainer *t, const firth_checkpoi
             if (now && then && strcmp(now, then) == 0) continue;
             return firth_fail(error, firth_in_file(checkpoint->path), FIRTH_BAD_INPUT,
                               "it is of another run: the %s was %s, and is now %s%s",
-                              strchr(each->key, ' ') + 1, then ? then : "not given",
-                              now ? now : "not given", is_tuning ? "; --retune allows that" : "");
+                              firth_printable(arena, strchr(each->key, ' ') + 1),
+                              then ? firth_printable(arena, then) : "not given",
+                              now ? firth_printable(arena, now) : "not given",
+                              is_tuning ? "; --retune allows that" : "");
         }
     return FIRTH_OK;
 }

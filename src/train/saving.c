@@ -3,17 +3,6 @@
 
 #include "run/compiler_thread.h"
 
-#include <math.h>
-#include <string.h>
-
-/* The numbers of the note "standing". */
-enum { STEPS, EPOCH, POSITION, LOSS, HITS, STANDING };
-
-enum {
-    PER_STEP = sizeof(firth_step_figures) / sizeof(double),
-    PER_EPOCH = sizeof(firth_epoch_figures) / sizeof(double),
-};
-
 typedef struct errand {
     firth_arena_work *work;
     firth_trainer *t;
@@ -88,19 +77,10 @@ static firth_status save_checkpoint(firth_arena *arena, void *data, firth_error 
     const firth_trainer *t = e->t;
     FIRTH_TRY(firth_fetch_state(&t->learner, error));
     FIRTH_TRY(check_finite(e, true, error));
-    const double standing[STANDING] = {[STEPS] = (double)t->standing.steps,
-                                       [EPOCH] = (double)t->standing.cursor.epoch,
-                                       [POSITION] = (double)t->standing.cursor.position,
-                                       [LOSS] = t->standing.epoch.loss,
-                                       [HITS] = t->standing.epoch.hits};
     firth_saved_notes notes = {0};
     FIRTH_EACH (setting, t->settings)
         FIRTH_PUSH(arena, notes, *setting);
-    FIRTH_PUSH(arena, notes, (firth_saved_note){"standing", NULL, standing, STANDING});
-    FIRTH_PUSH(arena, notes,
-               (firth_saved_note){"steps", NULL, t->steps.items, t->steps.count * PER_STEP});
-    FIRTH_PUSH(arena, notes,
-               (firth_saved_note){"epochs", NULL, t->epochs.items, t->epochs.count * PER_EPOCH});
+    firth_note_history(arena, t, &notes);
     return firth_write_checkpoint(arena, e->path, &t->learner, notes, error);
 }
 
@@ -109,38 +89,15 @@ firth_status firth_save_checkpoint(const firth_trainer *trainer, const char *pat
     return run_errand((errand){save_checkpoint, (firth_trainer *)trainer, path, NULL}, error);
 }
 
-static const firth_saved_note *find_numbers(const firth_checkpoint *checkpoint, const char *key,
-                                            int per_record) {
-    FIRTH_EACH (note, checkpoint->notes)
-        if (strcmp(note->key, key) == 0 && !note->text && note->count % per_record == 0)
-            return note;
-    return NULL;
-}
-
-static bool read_standing(const firth_saved_note *note, firth_standing *standing) {
-    if (!note || note->count != STANDING) return false;
-    const double *n = note->numbers;
-    for (int i = STEPS; i <= POSITION; i++)
-        if (!(n[i] >= 0 && n[i] < 0x1p53)) return false;
-    *standing = (firth_standing){
-        (int64_t)n[STEPS], {(int64_t)n[EPOCH], (int64_t)n[POSITION]}, {n[LOSS], n[HITS]}};
-    return true;
-}
-
 bool firth_holds_no_step(firth_arena *arena, const char *path) {
     firth_arena *scratch = firth_child_arena(arena);
     firth_checkpoint checkpoint;
     firth_standing standing;
     bool holds_none =
         firth_read_checkpoint(scratch, path, &checkpoint, &(firth_error){0}) == FIRTH_OK &&
-        read_standing(find_numbers(&checkpoint, "standing", 1), &standing) && !standing.steps;
+        firth_read_standing(&checkpoint, &standing) && !standing.steps;
     firth_release(scratch);
     return holds_none;
-}
-
-static void restore_records(firth_records *records, const firth_saved_note *note, int per_record) {
-    if (note->count) memcpy(records->items, note->numbers, (size_t)note->count * sizeof(double));
-    records->count = note->count / per_record;
 }
 
 static firth_status resume(firth_arena *arena, void *data, firth_error *error) {
@@ -148,26 +105,11 @@ static firth_status resume(firth_arena *arena, void *data, firth_error *error) {
     firth_trainer *t = e->t;
     firth_checkpoint checkpoint;
     FIRTH_TRY(firth_read_checkpoint(arena, e->path, &checkpoint, error));
-    FIRTH_TRY(firth_compare_settings(t, &checkpoint, error));
-    const firth_saved_note *steps = find_numbers(&checkpoint, "steps", PER_STEP),
-                           *epochs = find_numbers(&checkpoint, "epochs", PER_EPOCH);
-    firth_standing standing;
-    if (!steps || !epochs || !read_standing(find_numbers(&checkpoint, "standing", 1), &standing))
-        return firth_fail(error, firth_in_file(e->path), FIRTH_BAD_INPUT,
-                          "it does not say how far its run has come");
-    if (t->all_steps && standing.steps > t->all_steps)
-        return firth_fail(error, firth_in_file(e->path), FIRTH_BAD_INPUT,
-                          "it holds step %lld, but this run ends at step %lld",
-                          (long long)standing.steps, (long long)t->all_steps);
-    FIRTH_TRY(firth_reserve_records(&t->steps, steps->count / PER_STEP, sizeof(firth_step_figures),
-                                    error));
-    FIRTH_TRY(firth_reserve_records(&t->epochs, epochs->count / PER_EPOCH,
-                                    sizeof(firth_epoch_figures), error));
+    FIRTH_TRY(firth_compare_settings(arena, t, &checkpoint, error));
+    FIRTH_TRY(firth_make_room_for_history(t, &checkpoint, error));
     FIRTH_TRY(firth_restore_checkpoint(arena, &checkpoint, &t->learner, error));
     FIRTH_TRY(firth_send_state(&t->learner, error));
-    restore_records(&t->steps, steps, PER_STEP);
-    restore_records(&t->epochs, epochs, PER_EPOCH);
-    t->standing = standing;
+    firth_restore_history(t, &checkpoint);
     return FIRTH_OK;
 }
 

@@ -80,7 +80,6 @@ static firth_status compile(firth_arena *arena, void *data, firth_error *error) 
         FIRTH_TRY(cast_column(t, t->validation, column, error));
     }
     list_learned(t);
-    if (!o->training->mlp) firth_note_first_weights(t);
     return FIRTH_OK;
 }
 

@@ -74,9 +74,8 @@ firth_status firth_store_maps(firth_trainer *t, firth_error *error);
 /* identity.c */
 firth_status firth_note_settings(firth_trainer *t, const firth_training *given,
                                  const firth_training_extras *extras, firth_error *error);
-void firth_note_first_weights(firth_trainer *t);
-firth_status firth_compare_settings(const firth_trainer *t, const firth_checkpoint *checkpoint,
-                                    firth_error *error);
+firth_status firth_compare_settings(firth_arena *arena, const firth_trainer *t,
+                                    const firth_checkpoint *checkpoint, firth_error *error);
 firth_status firth_check_ranks_agree(firth_trainer *t, firth_error *error);
 firth_status firth_find_host_leader(firth_trainer *t, bool *leads, firth_error *error);
 
@@ -94,11 +93,18 @@ firth_figures firth_figures_of(const firth_trainer *t, firth_score score, int64_
 firth_status firth_advance(firth_trainer *t, firth_rows rows, int64_t first_row, int64_t all_rows,
                            firth_score *score, firth_error *error);
 
-/* saving.c: is it a checkpoint from before the first step? */
-bool firth_holds_no_step(firth_arena *arena, const char *path);
-
-/* fitting.c */
+/* history.c: the standing and the records, and how a checkpoint holds them. */
 firth_status firth_reserve_records(firth_records *records, int64_t count, size_t size,
                                    firth_error *error);
+void firth_note_history(firth_arena *arena, const firth_trainer *t, firth_saved_notes *notes);
+bool firth_read_standing(const firth_checkpoint *checkpoint, firth_standing *standing);
+
+/* The first refuses a history that does not fit the run. After it, the second cannot fail. */
+firth_status firth_make_room_for_history(firth_trainer *t, const firth_checkpoint *checkpoint,
+                                         firth_error *error);
+void firth_restore_history(firth_trainer *t, const firth_checkpoint *checkpoint);
+
+/* saving.c: is it a checkpoint from before the first step? */
+bool firth_holds_no_step(firth_arena *arena, const char *path);
 
 #endif

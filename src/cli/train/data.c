@@ -38,9 +38,8 @@ static firth_status open_files(gatherer *g, firth_bindings files, const char *pu
     FIRTH_TRY(firth_add_files(*frame, files.count, names.items, specs.items, g->error));
     if (!g->options->checkpoint) return FIRTH_OK;
     FIRTH_EACH (file, files) {
-        const char *name = firth_printable(g->arena, file->name);
-        firth_circumstance data = {.name =
-                                       firth_format(g->arena, "%s data of '%s'", purpose, name)};
+        firth_circumstance data = {
+            .name = firth_format(g->arena, "%s data of '%s'", purpose, file->name)};
         FIRTH_TRY(firth_fingerprint_column(g->arena, *frame, file, &data.value, g->error));
         FIRTH_PUSH(g->arena, g->extras->circumstances, data);
     }

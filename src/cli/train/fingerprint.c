@@ -1,6 +1,8 @@
-/* Checkpoints keep these words, so they must not change between releases. */
+/* Checkpoints keep these words, so they must not change between releases. They rest on
+ * the files' own bytes, and not on what a decoder makes of them; see docs/formats.md. */
 #include "cli/train/data.h"
 
+#include "data/frame.h"
 #include "run/data.h"
 #include "sources/source.h"
 
@@ -28,6 +30,16 @@ static firth_status hash_file(firth_arena *arena, const char *path, uint64_t *ha
     return FIRTH_OK;
 }
 
+static firth_status hash_images(firth_arena *arena, const firth_source *folder, uint64_t *hash,
+                                firth_error *error) {
+    for (int64_t row = 0; row < folder->rows; row += folder->rows / SAMPLED_ROWS + 1) {
+        FIRTH_TRY(hash_file(arena, firth_locate_row(folder, row).file, hash, error));
+        firth_release(arena);
+    }
+    return FIRTH_OK;
+}
+
+/* For labels, and for a pipe, which cannot be read again. */
 static firth_status hash_rows(firth_iterator *rows, uint64_t *hash, firth_error *error) {
     int64_t count = firth_batch_count(rows);
     for (int64_t row = 0; row < count; row += count / SAMPLED_ROWS + 1) {
@@ -40,24 +52,29 @@ static firth_status hash_rows(firth_iterator *rows, uint64_t *hash, firth_error 
     return FIRTH_OK;
 }
 
+static firth_status hash_column(firth_arena *arena, const firth_frame *frame, const char *name,
+                                const char *path, uint64_t *hash, firth_error *error) {
+    if (!firth_is_special_file(path)) return hash_file(arena, path, hash, error);
+    const firth_column *column = firth_look_up_column(frame->version, name);
+    if (firth_is_folder(path) && column->is_image)
+        return hash_images(arena, column->origin, hash, error);
+    firth_iterator *rows;
+    FIRTH_TRY(
+        firth_open_iterator(frame, &(firth_batching){&name, .column_count = 1}, &rows, error));
+    firth_status status = hash_rows(rows, hash, error);
+    firth_close_iterator(rows, NULL);
+    return status;
+}
+
 firth_status firth_fingerprint_column(firth_arena *arena, const firth_frame *frame,
                                       const firth_binding *column, const char **words,
                                       firth_error *error) {
     const char *path = firth_path_in_spec(arena, column->text, NULL);
+    firth_arena *scratch = firth_child_arena(arena);
     uint64_t hash = 0;
-    if (firth_is_special_file(path)) {
-        firth_iterator *rows;
-        firth_batching batching = {.columns = &column->name, .column_count = 1};
-        FIRTH_TRY(firth_open_iterator(frame, &batching, &rows, error));
-        firth_status status = hash_rows(rows, &hash, error);
-        firth_close_iterator(rows, NULL);
-        FIRTH_TRY(status);
-    } else {
-        firth_arena *scratch = firth_child_arena(arena);
-        FIRTH_TRY(hash_file(scratch, path, &hash, error));
-        firth_release(scratch);
-    }
+    FIRTH_TRY(hash_column(scratch, frame, column->name, path, &hash, error));
+    firth_release(scratch);
     *words = firth_format(arena, "hash %016llx%s", (unsigned long long)hash,
-                          firth_printable(arena, column->text + strlen(path)));
+                          column->text + strlen(path));
     return FIRTH_OK;
 }

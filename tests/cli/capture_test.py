@@ -159,7 +159,8 @@ class CaptureTest(ProgramTest):
         layout = self.folder / "drift.capture/capture.json"
         for text, phrase in (
             ("{", "capture.json:1:1: error"),
-            ('{"format": 2, "pointers": {}}', "not a capture of format 1"),
+            ('{"format": 2, "pointers": {}}', "needs a newer Firth"),
+            ('{"pointers": {}}', "states no format version"),
             ('{"format": 1, "pointers": {"x": {"after": 1}}}', "entry of x is not understood"),
             ('{"format": 1, "pointers": {"x": {"before": 99}}}', "entry of x does not fit"),
             ('{"format": 1, "pointers": {"n": {"block": 1}}}', "entry of n does not fit"),

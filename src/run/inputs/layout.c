@@ -1,11 +1,12 @@
 #include "run/inputs/layout.h"
 
 #include "arrays/npy.h"
+#include "base/format_version.h"
 
 #include <jansson.h>
 #include <string.h>
 
-enum { FORMAT = 1, BLOCK_ALIGNMENT = 16 };
+enum { VERSION = 1, BLOCK_ALIGNMENT = 16 };
 
 static const int64_t farthest = (int64_t)1 << 40;
 
@@ -44,10 +45,12 @@ static firth_status read_pointers(firth_arena *arena, const char *path, json_t *
                           FIRTH_BAD_INPUT, "%s", firth_printable(arena, why.text));
     firth_defer(arena, release_json, root);
     *pointers = json_object_get(root, "pointers");
-    if (json_integer_value(json_object_get(root, "format")) == FORMAT && json_is_object(*pointers))
-        return FIRTH_OK;
-    return firth_fail(error, firth_in_file(path), FIRTH_BAD_INPUT,
-                      "this is not a capture of format %d", FORMAT);
+    const json_t *version = json_object_get(root, "format");
+    FIRTH_TRY(firth_check_format_version(
+        version ? firth_format(arena, "%lld", json_integer_value(version)) : NULL, VERSION,
+        "capture", firth_in_file(path), error));
+    if (json_is_object(*pointers)) return FIRTH_OK;
+    return firth_fail(error, firth_in_file(path), FIRTH_BAD_INPUT, "it lists no `pointers`");
 }
 
 firth_status firth_read_layout(firth_values *values, const char *folder, firth_error *error) {

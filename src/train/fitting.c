@@ -88,11 +88,16 @@ static firth_status validate(fitter *f, firth_figures *figures) {
     return FIRTH_OK;
 }
 
-static firth_status record(firth_records *records, const void *item, size_t size,
-                           firth_error *error) {
-    FIRTH_TRY(firth_reserve_records(records, records->count + 1, size, error));
+/* There must be room, so that a step that is taken is never left out of the history. */
+static void record(firth_records *records, const void *item, size_t size) {
     memcpy((char *)records->items + (size_t)records->count++ * size, item, size);
-    return FIRTH_OK;
+}
+
+static firth_status make_room_for_records(firth_trainer *t, firth_error *error) {
+    FIRTH_TRY(
+        firth_reserve_records(&t->steps, t->steps.count + 1, sizeof(firth_step_figures), error));
+    return firth_reserve_records(&t->epochs, t->epochs.count + 1, sizeof(firth_epoch_figures),
+                                 error);
 }
 
 static firth_status take_batch(fitter *f, const firth_batch *batch) {
@@ -111,7 +116,8 @@ static firth_status take_batch(fitter *f, const firth_batch *batch) {
     t->standing.epoch.loss += score.loss;
     t->standing.epoch.hits += score.hits;
     figures.loss = score.loss / (double)batch->all_rows;
-    return record(&t->steps, &figures, sizeof figures, f->error);
+    record(&t->steps, &figures, sizeof figures);
+    return FIRTH_OK;
 }
 
 static firth_status end_epoch(fitter *f) {
@@ -126,7 +132,8 @@ static firth_status end_epoch(fitter *f) {
     t->standing =
         (firth_standing){.steps = t->standing.steps, .cursor = firth_tell_cursor(f->rows)};
     firth_epoch_figures figures = {own.loss, own.accuracy, held_out.loss, held_out.accuracy};
-    return record(&t->epochs, &figures, sizeof figures, f->error);
+    record(&t->epochs, &figures, sizeof figures);
+    return FIRTH_OK;
 }
 
 static firth_status save(fitter *f) {
@@ -157,6 +164,7 @@ static firth_status run_epochs(fitter *f) {
         const firth_batch *batch;
         firth_lend_team(f->rows, firth_team_of(&t->learner));
         FIRTH_TRY(firth_next_batch(f->rows, &batch, f->error));
+        FIRTH_TRY(make_room_for_records(t, f->error));
         FIRTH_TRY(batch ? take_batch(f, batch) : end_epoch(f));
         firth_history history = firth_trainer_history(t);
         if (f->fitting.report) f->fitting.report(f->fitting.data, &history);

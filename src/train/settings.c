@@ -236,13 +236,11 @@ static firth_status copy_frame(firth_trainer *t, const firth_frame *frame, firth
 
 firth_status firth_take_training(firth_trainer *t, const firth_training *given,
                                  firth_error *error) {
-    static const firth_update_rule rules[] = {
-        [FIRTH_SGD] = FIRTH_BY_SGD, [FIRTH_ADAM] = FIRTH_BY_ADAM, [FIRTH_ADAMW] = FIRTH_BY_ADAMW};
     FIRTH_TRY(FIRTH_CHECK_RESERVED(given, "training", error));
     FIRTH_TRY(check_numbers(given, error));
     t->training = *given;
     if (given->ranks.count < 1) t->training.ranks.count = 1;
-    t->recipe = (firth_recipe){.rule = rules[given->optimizer],
+    t->recipe = (firth_recipe){.optimizer = given->optimizer,
                                .has_momentum = given->momentum > 0,
                                .clips = given->clip > 0,
                                .has_peers = given->ranks.count > 1,

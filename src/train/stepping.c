@@ -1,6 +1,7 @@
 /* Steps and scores on one batch. Nothing here allocates, but to look at a GPU's data. */
 #include "train/trainer.h"
 
+#include "data/column.h"
 #include "run/data.h"
 #include "run/device.h"
 #include "train/summing.h"
@@ -33,16 +34,9 @@ static double real_at(const firth_data *data, int64_t at) {
                                         : ((const double *)data->elements)[at];
 }
 
-static int64_t count_elements(const firth_data *data, int first_axis) {
-    int64_t count = 1;
-    for (int axis = first_axis; axis < data->rank; axis++)
-        count *= data->shape[axis];
-    return count;
-}
-
 int64_t firth_find_non_finite(const firth_data *data) {
     if (data->dtype != FIRTH_FLOAT32 && data->dtype != FIRTH_FLOAT64) return -1;
-    int64_t count = count_elements(data, 0);
+    int64_t count = firth_length_from(data, 0);
     for (int64_t at = data->dtype == FIRTH_FLOAT32 ? skip_finite_floats(data->elements, count) : 0;
          at < count; at++)
         if (!isfinite(real_at(data, at))) return at;
@@ -52,7 +46,7 @@ int64_t firth_find_non_finite(const firth_data *data) {
 static int64_t find_bad_target(const firth_trainer *t, const firth_data *target,
                                firth_error *reason) {
     const int64_t classes = t->learner.classes, *labels = target->elements;
-    int64_t count = t->learner.counts_hits ? count_elements(target, 0) : 0;
+    int64_t count = t->learner.counts_hits ? firth_length_from(target, 0) : 0;
     for (int64_t at = 0; at < count; at++) {
         if (classes ? labels[at] >= 0 && labels[at] < classes
                     : real_at(target, at) >= 0 && real_at(target, at) <= 1)
@@ -76,7 +70,7 @@ int64_t firth_find_bad_row(const firth_trainer *t, int column, const firth_data 
                        isnan(real_at(rows, at)) ? "NaN" : "an infinity");
     else if (column == t->recipe.columns.count)
         at = find_bad_target(t, rows, reason);
-    return at < 0 ? -1 : at / count_elements(rows, 1);
+    return at < 0 ? -1 : at / firth_length_from(rows, 1);
 }
 
 /* Steps */

@@ -1,5 +1,6 @@
 /* run, check and bench on a model, and check and bench on a network, whose streams are then whole
  * arrays. */
+#include "cli/call/columns.h"
 #include "cli/call/device.h"
 #include "cli/commands.h"
 #include "cli/report/bench.h"
@@ -78,6 +79,7 @@ static firth_status select_results(call *c, firth_error *error) {
 static firth_status prepare_model(call *c, const firth_guesses *guesses, firth_error *error) {
     FIRTH_TRY(firth_bind_model(c->arena, c->module, c->file->name, &c->request->inputs, guesses,
                                &c->bound, error));
+    FIRTH_TRY(firth_warn_of_columns(c->file, &c->bound.values, error));
     FIRTH_TRY(select_results(c, error));
     return firth_build_session(c->arena, c->module, error);
 }

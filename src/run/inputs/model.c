@@ -82,7 +82,7 @@ static firth_status take_array(const binder *b, int index, firth_found_array fou
         return firth_fail(b->error, firth_in_file(found.source), FIRTH_UNSUPPORTED,
                           "it has more than %d axes", FIRTH_MAX_RANK);
     firth_value *value = input_value(b, index);
-    *value = (firth_value){value->port, FIRTH_GIVEN, found.source, .array = *array};
+    *value = (firth_value){value->port, FIRTH_GIVEN, found.source, *array, .rows = found.rows};
     return FIRTH_OK;
 }
 

@@ -48,6 +48,7 @@ typedef struct firth_value {
     firth_origin origin;
     const char *file; /* that it was read or inferred from, or NULL */
     firth_array array;
+    const struct firth_source *rows; /* that a model's input was made of, or NULL */
     bool is_captured;
     firth_placement place;
 } firth_value;

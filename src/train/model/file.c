@@ -33,8 +33,10 @@ static firth_status bring_inside(firth_decoder *decoder, firth_message *tensor,
                                  firth_error *error) {
     firth_keep_fields(tensor, TENSOR_RAW, 0);
     firth_bytes bytes = firth_encode(tensor->arena, tensor);
+    errno = 0;
     FirthOnnx__Tensor *unpacked =
         firth_onnx__tensor__unpack(NULL, bytes.length, (const uint8_t *)bytes.start);
+    if (!unpacked && errno == ENOMEM) return firth_fail_memory(error);
     if (!unpacked) return firth_fail(error, FIRTH_NOWHERE, FIRTH_BAD_INPUT, "it is damaged");
     firth_defer(tensor->arena, free_tensor, unpacked);
     const firth_decoded *values;

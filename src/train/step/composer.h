@@ -1,7 +1,7 @@
-/* What the files that write a training step share. learner.c has their order.
+/* What the files that write a training step share. programs.c has their order.
  *
  * The step's arguments are the number of rows, the columns, the target, the facts of
- * front/onnx/import.h, and then what learner.c and optimisers.c add. */
+ * front/onnx/import.h, and then what programs.c and optimisers.c add. */
 #ifndef FIRTH_TRAIN_STEP_COMPOSER_H
 #define FIRTH_TRAIN_STEP_COMPOSER_H
 

@@ -10,8 +10,6 @@
 #include "driver/load/runnable.h"
 #include "ir/peers.h"
 
-typedef enum firth_update_rule { FIRTH_BY_SGD, FIRTH_BY_ADAM, FIRTH_BY_ADAMW } firth_update_rule;
-
 /* One row of a column of data. */
 typedef struct firth_row_form {
     const char *name;
@@ -32,7 +30,7 @@ typedef struct firth_recipe {
     const char *loss;       /* one of firth_loss_names, or a function of the C sources */
     const char *prediction; /* the result that the loss takes; NULL if that is plain */
     firth_strings learn;    /* names or patterns as for fnmatch; all weights if there are none */
-    firth_update_rule rule;
+    firth_optimizer optimizer;
     bool has_momentum; /* of SGD */
     bool clips, has_peers, scores;
     int64_t batch; /* the usual number of rows in this process */

@@ -18,7 +18,7 @@ typedef struct updater {
 } updater;
 
 int firth_count_moments(const firth_recipe *recipe) {
-    return recipe->rule == FIRTH_BY_SGD ? recipe->has_momentum : 2;
+    return recipe->optimizer == FIRTH_SGD ? recipe->has_momentum : 2;
 }
 
 static firth_node *apply(const updater *u, firth_op op, firth_node *a, firth_node *b) {
@@ -118,13 +118,13 @@ static void add_update(updater *u, firth_variable *weight, firth_variable *gradi
     firth_node *w = firth_flat_element(c, weight, i), *kept = w,
                *g = firth_flat_element(c, gradient, i), *decay = setting(u, FIRTH_DECAY);
     if (u->clipping) g = times(u, g, factor(u, u->clipping));
-    if (recipe->rule == FIRTH_BY_ADAMW)
+    if (recipe->optimizer == FIRTH_ADAMW)
         kept = times(u, w, factor(u, one_minus(u, times(u, setting(u, FIRTH_RATE), decay))));
     else
         g = apply(u, FIRTH_ADD, g, times(u, factor(u, decay), w));
     g = firth_hold(c, body, "g", g);
     firth_node *step =
-        recipe->rule != FIRTH_BY_SGD
+        recipe->optimizer != FIRTH_SGD
             ? adam_step(u, body, g, moments)
             : times(u, factor(u, setting(u, FIRTH_RATE)),
                     moments[0] ? move_moment(u, body, moments[0], FIRTH_MOMENTUM, g) : g);

@@ -20,23 +20,23 @@ def with_gradients(cases: dict[str, Case], size: int, *names: str) -> dict[str, 
 
 
 MODELS = {
-    "chain": Case(".onnx", models.chain, 1000),
-    "pointwise": Case(".onnx", models.pointwise, 1000),
-    "views": Case(".onnx", models.views, 1000),
-    "residual": Case(".onnx", models.residual, 100),
-    "convolutions": Case(".onnx", models.convolutions, 300),
-    "skips": Case(".onnx", models.skips, 1000),
-    "tangle": Case(".onnx", models.tangle, 1000),
-    "unrolled": Case(".onnx", models.unrolled, 1000),
-    "shapes": Case(".onnx", models.shapes, 1000),
-    "fan": Case(".onnx", models.fan, 1000),
-    "concat": Case(".onnx", models.joined("Concat", axis=1), 300),
-    "sum": Case(".onnx", models.joined("Sum"), 300),
-    "split": Case(".onnx", models.split, 300),
-    "inputs": Case(".onnx", models.inputs, 300),
-    "outputs": Case(".onnx", models.outputs, 300),
-    "branches": Case(".onnx", models.branches, 300),
-    "loops": Case(".onnx", models.loops, 300),
+    "chain": Case(".onnx", models.chain, 300),
+    "pointwise": Case(".onnx", models.pointwise, 300),
+    "views": Case(".onnx", models.views, 300),
+    "residual": Case(".onnx", models.residual, 30),
+    "convolutions": Case(".onnx", models.convolutions, 100),
+    "skips": Case(".onnx", models.skips, 300),
+    "tangle": Case(".onnx", models.tangle, 300),
+    "unrolled": Case(".onnx", models.unrolled, 300),
+    "shapes": Case(".onnx", models.shapes, 300),
+    "fan": Case(".onnx", models.fan, 300),
+    "concat": Case(".onnx", models.joined("Concat", axis=1), 100),
+    "sum": Case(".onnx", models.joined("Sum"), 100),
+    "split": Case(".onnx", models.split, 100),
+    "inputs": Case(".onnx", models.inputs, 100),
+    "outputs": Case(".onnx", models.outputs, 100),
+    "branches": Case(".onnx", models.branches, 100),
+    "loops": Case(".onnx", models.loops, 100),
 }
 FUNCTIONS = {
     "statements": Case(".c", functions.statements, 300),
@@ -70,7 +70,7 @@ NETWORKS = {
 }
 KINDS = {
     "model": with_gradients(
-        MODELS, 300, "chain", "pointwise", "tangle", "unrolled", "fan", "concat", "sum", "branches"
+        MODELS, 100, "chain", "pointwise", "tangle", "unrolled", "fan", "concat", "sum", "branches"
     ),
     "c": with_gradients(
         FUNCTIONS, 30, "statements", "scalars", "stores", "expression", "conditions", "loops"

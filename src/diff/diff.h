@@ -86,8 +86,6 @@ firth_block firth_name_costly_values(firth_diff *d, firth_block block);
 
 /* swaps.c */
 
-void firth_link_rings(firth_code *c, firth_block block); /* of arrays that have new names */
-
 /* The steps, and then swaps that give each of the code's arguments its own storage again. */
 firth_block firth_with_swaps_undone(firth_code *c, firth_block source);
 

@@ -183,7 +183,7 @@ static firth_block copy_source(const columns *j, firth_block source, firth_rewri
         firth_put(&names->renamed, *argument, copy);
     }
     firth_block copy = firth_copy_apart(names, source, scalars);
-    firth_link_rings(c, copy);
+    firth_join_rings(c, copy);
     return copy;
 }
 

@@ -2,13 +2,6 @@
  * entry, so each array gets a tag that tells whose storage it holds. */
 #include "diff/diff.h"
 
-void firth_link_rings(firth_code *c, firth_block block) {
-    firth_block all = firth_all_steps(c, block), unused = {0};
-    FIRTH_EACH (step, all)
-        if ((*step)->kind == FIRTH_STEP_SWAP)
-            firth_add_swap(c, &unused, (*step)->target->variable, (*step)->value->variable);
-}
-
 static void add_tag_swap(firth_code *c, const firth_map *tags, const firth_variable *a,
                          const firth_variable *b, firth_block *block) {
     firth_node *first = firth_get(tags, a), *second = firth_get(tags, b),

@@ -70,7 +70,7 @@ static void add_use(finder *f, firth_variable *array, const firth_scope *scope) 
     firth_life *own =
         array->ring ? extend(f, array, 0, INT32_MAX) : extend(f, array, f->now, f->now);
     own->last_use = f->now;
-    for (; scope; scope = scope->outer)
+    for (; scope && scope->outer; scope = scope->outer)
         if (scope->step->task) add_task(f, own, scope->outer->step, scope->step->task);
 }
 

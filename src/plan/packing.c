@@ -144,10 +144,10 @@ typedef struct bundler {
 
 static void add_bundle(bundler *b, pile members) {
     firth_arena *arena = b->stacker->code->arena;
-    firth_parcels copies = {0};
+    firth_parcels copies = {FIRTH_NEW_ARRAY(arena, firth_parcel, members.count), 0, members.count};
     firth_lives lives = {0};
     FIRTH_EACH (member, members) {
-        FIRTH_PUSH(arena, copies, **member);
+        copies.items[copies.count++] = **member;
         FIRTH_PUSH(arena, lives, (*member)->life);
     }
     firth_parcel whole = stack_up(b->stacker, copies, b->comparisons);

@@ -147,7 +147,7 @@ void firth_add_rerun(firth_reversal *r, firth_place p, int end, firth_block code
     }
     rename_declared(&run, &rewriter, declared);
     code = firth_rewrite_block(&rewriter, code);
-    firth_link_rings(c, code);
+    firth_join_rings(c, code);
     firth_add_steps(c, &p.level->backward, run.start);
     firth_add_steps(c, &p.level->backward, code);
 }

@@ -399,7 +399,7 @@ static void recall_inputs(firth_reversal *r, firth_place p, firth_map *done, con
 static firth_node *recall_element(firth_reversal *r, firth_place p, firth_map *done,
                                   firth_node *element) {
     firth_variable *array = element->variable;
-    firth_node *at[FIRTH_MAX_RANK];
+    firth_node *at[FIRTH_MAX_RANK] = {0};
     if (element_outlasts(r, p, element, false)) {
         recall_inputs(r, p, done, element, at);
         return firth_element(r->code, array, at);

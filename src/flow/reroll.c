@@ -59,7 +59,8 @@ firth_block firth_reroll(const firth_habit *h) {
     }
     firth_step *runs =
         firth_add_for(c, &turns, "run", firth_index(c, 0), firth_index(c, ports.count));
-    firth_node *run = firth_value_of(c, runs->variable);
+    firth_node *run = firth_value_of(c, runs->variable), *length = look_up(c, counts, run),
+               *port_of_run = look_up(c, ports, run);
     firth_variable **pulled = FIRTH_NEW_ARRAY(c->arena, firth_variable *, b->input_count);
     for (int port = 0; port < b->ports.count; port++) {
         const firth_variable *tokens = c->arguments.items[firth_tokens_at(port)];
@@ -72,11 +73,11 @@ firth_block firth_reroll(const firth_habit *h) {
         }
         firth_node *count = firth_add_scalar(c, &block, "count", firth_index(c, 0));
         firth_block own = {0};
-        firth_add_for(c, &own, "k", firth_index(c, 0), look_up(c, counts, run))->body =
+        firth_add_for(c, &own, "k", firth_index(c, 0), length)->body =
             one_turn(h, port, pulled, count);
         firth_add_if(c, &runs->body,
-                     firth_binary(c->pool, FIRTH_EQ, look_up(c, ports, run), firth_index(c, port)),
-                     own, (firth_block){0});
+                     firth_binary(c->pool, FIRTH_EQ, port_of_run, firth_index(c, port)), own,
+                     (firth_block){0});
     }
     firth_add_steps(c, &block, turns);
     return block;

@@ -1,4 +1,4 @@
-#include "cli/training_curves.h"
+#include "cli/train/curves.h"
 
 #include <float.h>
 #include <math.h>

@@ -126,6 +126,8 @@ foreach(folder IN LISTS folders)
   add_subdirectory(${folder})
 endforeach()
 
+target_link_libraries(curves_test PRIVATE firth_cli)
+
 # The C API
 
 if(NOT FIRTH_SANITIZE)

@@ -100,7 +100,7 @@ static int count_nodes(const firth_graph *g, firth_op op, bool is_loop) {
 
 static const char *command_output(bench *b, firth_strings words, const char *input) {
     firth_text output = {.arena = b->arena};
-    firth_command command = {"a command", "install it", words, firth_bytes_of(input)};
+    firth_command command = {"a command", "install it", words, .input = firth_bytes_of(input)};
     succeed(b, firth_run_command(b->arena, &command, &output, &b->error));
     return firth_string(&output);
 }

@@ -85,6 +85,12 @@ class CommandTest(TrainingTest):
         self.train(*IN_ORDER, "--loss", "cross-entropy")
         self.assertEqual(self.metrics("loss"), self.metrics("loss", "flat"))
 
+    def test_a_target_among_the_inputs_is_pointed_out(self):
+        self.write("t.csv", "a,y\n1,2.5\n2,3.5\n4,1.5\n")
+        words = "train", "--mlp", "2,1", "target=t.csv:y", "-o", "out.onnx"
+        self.assertIn("the target's too", self.firth(*words, "x=t.csv").stderr)
+        self.assertNotIn("warning", self.firth(*words, "x=t.csv:a,y").stderr)
+
     def test_bytes_are_only_cast(self):
         x = np.arange(3 * ROWS, dtype=np.uint8).reshape(ROWS, 3)
         self.save(x=x)

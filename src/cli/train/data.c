@@ -6,6 +6,7 @@
 
 #include <dirent.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -112,11 +113,25 @@ static firth_status add_maps(gatherer *g) {
     return FIRTH_OK;
 }
 
+/* A whole table holds the target too, and a model that is shown the answer scores well. */
+static void warn_of_leaks(const gatherer *g) {
+    const char *spec = firth_find_binding(g->options->columns, "target"), *part;
+    const char *table = firth_path_in_spec(g->arena, spec, &part);
+    FIRTH_EACH (column, g->options->columns)
+        if (part && strcmp(column->text, table) == 0 &&
+            firth_column_named(g->rows, column->name)->field_count)
+            fprintf(stderr,
+                    "%s: warning: '%s' takes every column, the target's too; name the others, as "
+                    "in %s=%s:a,b\n",
+                    table, column->name, column->name, table);
+}
+
 static firth_status make_frames(gatherer *g) {
     const firth_training_options *o = g->options;
     FIRTH_TRY(open_files(g, o->columns, "training", &g->rows));
     if (o->validation_files.count)
         FIRTH_TRY(open_files(g, o->validation_files, "validation", &g->validation));
+    warn_of_leaks(g);
     const firth_column_info *target = firth_column_named(g->rows, "target");
     if (!g->settings->loss)
         g->settings->loss = is_real(target) || target->rank ? "mse" : "cross-entropy";

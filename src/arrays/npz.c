@@ -1,10 +1,12 @@
 /* A .npz file is a zip archive in which NAME.npy is the array NAME. */
 #include "arrays/bundle.h"
 #include "arrays/npy.h"
+#include "base/file.h"
 
+#include <errno.h>
 #include <string.h>
-#include <unistd.h>
 #include <zip.h>
+#include <zlib.h>
 
 enum { MOST_INFLATION = 1032 }; /* that deflate can reach */
 
@@ -34,6 +36,14 @@ static firth_status cannot_unpack(firth_error *error, const char *path, const ch
     return firth_fail(error, firth_in_file(path), FIRTH_BAD_INPUT, "cannot unpack: %s", reason);
 }
 
+static firth_status report(firth_error *error, const char *path, zip_error_t *fault) {
+    int code = zip_error_code_zip(fault);
+    if (code == ZIP_ER_MEMORY ||
+        (code == ZIP_ER_ZLIB && zip_error_code_system(fault) == Z_MEM_ERROR))
+        return firth_fail_memory(error);
+    return cannot_unpack(error, path, zip_error_strerror(fault));
+}
+
 /* Asks for a byte past the end too, since that is when libzip tests the checksum. */
 static firth_status unpack(const firth_npy_source *source, size_t limit, firth_text *bytes,
                            firth_error *error) {
@@ -43,7 +53,7 @@ static firth_status unpack(const firth_npy_source *source, size_t limit, firth_t
     *bytes = (firth_text){source->arena, start, 0, wanted + 1};
     for (zip_int64_t got = 1; got && bytes->length < wanted; bytes->length += (size_t)got) {
         got = zip_fread(member->file, start + bytes->length, wanted - bytes->length);
-        if (got < 0) return cannot_unpack(error, source->path, zip_file_strerror(member->file));
+        if (got < 0) return report(error, source->path, zip_file_get_error(member->file));
     }
     member->bytes_left -= bytes->length < member->bytes_left ? bytes->length : member->bytes_left;
     return FIRTH_OK;
@@ -58,12 +68,12 @@ static bool is_credible(const archive *file, zip_uint64_t size) {
 static firth_status read_member(const firth_bundle *bundle, const firth_member *member,
                                 firth_array *array, firth_error *error) {
     const char *path = firth_member_path(bundle, member->name);
+    firth_arena *while_open = firth_child_arena(bundle->arena);
     zip_stat_t about;
     zip_file_t *file = zip_stat_index(zip_of(bundle), (zip_uint64_t)member->place, 0, &about) == 0
                            ? zip_fopen_index(zip_of(bundle), about.index, 0)
                            : NULL;
-    if (!file) return cannot_unpack(error, path, zip_strerror(zip_of(bundle)));
-    firth_arena *while_open = firth_child_arena(bundle->arena);
+    if (!file) return report(error, path, zip_get_error(zip_of(bundle)));
     firth_defer(while_open, close_member, file);
     firth_npy_source source = {bundle->arena, path, unpack, &(open_member){file, about.size}};
     firth_status status = is_credible(bundle->file, about.size)
@@ -104,7 +114,7 @@ static firth_status view_member(const firth_bundle *bundle, const firth_member *
 static firth_status list_member(firth_bundle *bundle, int64_t index, firth_error *error) {
     static const char extension[] = ".npy";
     const char *file_name = zip_get_name(zip_of(bundle), (zip_uint64_t)index, 0);
-    if (!file_name) return cannot_unpack(error, bundle->path, zip_strerror(zip_of(bundle)));
+    if (!file_name) return report(error, bundle->path, zip_get_error(zip_of(bundle)));
     if (strcmp(firth_extension(file_name), extension) != 0) return FIRTH_OK;
     int length = (int)(strlen(file_name) - strlen(extension));
     const char *name = firth_format(bundle->arena, "%.*s", length, file_name);
@@ -115,30 +125,30 @@ static firth_status list_member(firth_bundle *bundle, int64_t index, firth_error
     return FIRTH_OK;
 }
 
-static firth_status explain_failure(const char *path, int code, firth_error *error) {
-    /* libzip also says "no such file" of an archive that lacks one of its own records. */
-    if (code == ZIP_ER_OPEN || (code == ZIP_ER_NOENT && access(path, F_OK) != 0))
-        return firth_fail_errno(error, path, "open");
-    if (code == ZIP_ER_MEMORY)
-        return firth_fail(error, FIRTH_NOWHERE, FIRTH_NO_MEMORY, "out of memory");
-    if (code == ZIP_ER_OPNOTSUPP) return cannot_unpack(error, path, "this is not a regular file");
+/* Given a path, libzip would lose the descriptor if memory ran out while it opened the file. */
+static firth_status open_archive(const char *path, archive *file, firth_error *error) {
+    if (firth_is_special_file(path))
+        return cannot_unpack(error, path, "this is not a regular file");
+    FILE *stream = fopen(path, "rbe");
+    if (!stream) return firth_fail_errno(error, path, "open");
+    file->bytes = zip_source_filep_create(stream, 0, -1, NULL);
+    if (!file->bytes) {
+        fclose(stream);
+        return firth_fail_memory(error);
+    }
+    errno = 0; /* NOLINT(clang-analyzer-unix.Stream): the source owns the stream */
+    file->zip = zip_open_from_source(file->bytes, ZIP_RDONLY, NULL);
+    if (file->zip) return FIRTH_OK;
+    bool lacks_memory = errno == ENOMEM; /* libzip may blame the file */
+    zip_source_free(file->bytes);
+    if (lacks_memory) return firth_fail_memory(error);
     return firth_fail(error, firth_in_file(path), FIRTH_BAD_INPUT,
                       "this is not a .npz file, or it is cut off");
 }
 
 firth_status firth_open_npz(firth_bundle *bundle, firth_error *error) {
     archive *file = FIRTH_NEW(bundle->arena, archive);
-    zip_error_t fault;
-    zip_error_init(&fault);
-    file->bytes = zip_source_file_create(bundle->path, 0, -1, &fault);
-    file->zip = file->bytes ? zip_open_from_source(file->bytes, ZIP_RDONLY, &fault) : NULL;
-    int code = zip_error_code_zip(&fault);
-    zip_error_fini(&fault);
-    if (!file->zip) {
-        firth_status status = explain_failure(bundle->path, code, error);
-        zip_source_free(file->bytes);
-        return status;
-    }
+    FIRTH_TRY(open_archive(bundle->path, file, error));
     firth_defer(bundle->arena, close_archive, file->zip);
     bundle->file = file;
     bundle->read = read_member;

@@ -6,6 +6,7 @@
 #include "arrays/bundle.h"
 #include "base/file.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <jansson.h>
 #include <stdlib.h>
@@ -120,7 +121,9 @@ static firth_status read_header(tensor_file *file, json_t **header, firth_error 
 
     FIRTH_TRY(firth_read_at_most(reader, (size_t)size, &text, error));
     json_error_t fault;
+    errno = 0; /* jansson blames the text for most allocations that fail */
     *header = json_loadb(text.bytes, text.length, JSON_REJECT_DUPLICATES, &fault);
+    if (!*header && errno == ENOMEM) return firth_fail_memory(error);
     firth_defer(reader->arena, free_json, *header);
     if (json_is_object(*header)) return FIRTH_OK;
     return firth_fail(error, where, FIRTH_BAD_INPUT, "the header is damaged: %s",

@@ -122,6 +122,7 @@ static bool try_group(const optimiser *o, const firth_scope *scope, firth_block 
     const char *obstacle = NULL;
     bool is_taken = optimise_group(o, scope, source, &steered, block, &obstacle);
     bool has_failed = firth_poly_failed(o->poly);
+    firth_poly_heed_memory(o->poly);
     firth_end_group(&steered, obstacle || !has_failed ? obstacle : too_hard);
     if (is_taken) return o->outcome->gains = true;
     firth_retract_notes(c, notes);

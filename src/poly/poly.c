@@ -1,5 +1,6 @@
 #include "poly/poly.h"
 
+#include <errno.h>
 #include <isl/ast_build.h>
 #include <isl/options.h>
 
@@ -27,11 +28,19 @@ firth_status firth_open_poly(firth_code *c, firth_poly **poly, firth_error *erro
     return FIRTH_OK;
 }
 
+void firth_poly_heed_memory(const firth_poly *p) {
+    enum isl_error last = isl_ctx_last_error(p->isl);
+    bool hides_it = last != isl_error_none && last != isl_error_quota && errno == ENOMEM;
+    if (last == isl_error_alloc || hides_it) firth_allocate(p->code->arena, SIZE_MAX, 1);
+}
+
 void firth_poly_restart(firth_poly *p) {
+    firth_poly_heed_memory(p);
     if (firth_poly_failed(p)) {
         if (p->budget / 3 >= LEAST_BUDGET) p->budget /= 3;
         p->contexts = (firth_map){.arena = p->code->arena};
     }
+    errno = 0;
     isl_ctx_reset_error(p->isl);
     isl_ctx_reset_operations(p->isl);
     isl_ctx_set_max_operations(p->isl, p->budget);

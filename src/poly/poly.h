@@ -29,6 +29,10 @@ firth_status firth_open_poly(firth_code *c, firth_poly **poly, firth_error *erro
 void firth_poly_restart(firth_poly *p);
 bool firth_poly_failed(const firth_poly *p);
 
+/* If isl has run out of memory, so does the arena: that is no reason for slower code, nor a fault
+ * of the user's. For places that hold nothing of isl's, as those that restart do. */
+void firth_poly_heed_memory(const firth_poly *p);
+
 /* Hand an object to the arena, and borrow it back. */
 __isl_keep isl_set *firth_keep_set(firth_poly *p, __isl_take isl_set *set);
 __isl_keep isl_map *firth_keep_map(firth_poly *p, __isl_take isl_map *map);

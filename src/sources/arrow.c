@@ -237,12 +237,12 @@ typedef struct reading {
     FIRTH_LIST(column *) columns;
 } reading;
 
-static void add_column(firth_arena *arena, reading *r, int64_t child, firth_error *error) {
+static firth_status add_column(firth_arena *arena, reading *r, int64_t child, firth_error *error) {
     const struct ArrowSchema *schema = child < 0 ? &r->schema : r->schema.children[child];
     firth_shape shape = {0};
     const firth_arrow_type *type = firth_parse_arrow_type(arena, schema, &shape);
-    if (!type) return;
-    firth_take_tensor_shape(schema, &shape);
+    if (!type) return FIRTH_OK;
+    FIRTH_TRY(firth_take_tensor_shape(schema, &shape, error));
     const char *name = schema->name ? firth_copy_string(arena, schema->name) : "";
     const char *path = firth_format(arena, "Arrow column '%s'", firth_printable(arena, name));
     column *c = FIRTH_NEW(arena, column);
@@ -255,6 +255,7 @@ static void add_column(firth_arena *arena, reading *r, int64_t child, firth_erro
                   .vocabulary.numbers.arena = arena,
                   .error = error};
     FIRTH_PUSH(arena, r->columns, c);
+    return FIRTH_OK;
 }
 
 static firth_status check_call(const reading *r, int code, firth_error *error) {
@@ -268,7 +269,7 @@ static firth_status read_stream(firth_arena *arena, reading *r, firth_error *err
     FIRTH_TRY(check_call(r, r->stream->get_schema(r->stream, &r->schema), error));
     bool is_table = strcmp(r->schema.format, "+s") == 0;
     for (int64_t child = is_table ? 0 : -1; child < (is_table ? r->schema.n_children : 0); child++)
-        add_column(arena, r, child, error);
+        FIRTH_TRY(add_column(arena, r, child, error));
     if (!r->columns.count)
         return firth_fail(error, FIRTH_NOWHERE, FIRTH_UNSUPPORTED,
                           "the Arrow stream has no column of numbers, words or lists of them");

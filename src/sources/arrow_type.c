@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 
+#include <errno.h>
 #include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
@@ -92,11 +93,14 @@ static firth_bytes find_metadata(const char *metadata, const char *wanted) {
     return firth_bytes_of("");
 }
 
-void firth_take_tensor_shape(const struct ArrowSchema *schema, firth_shape *shape) {
+firth_status firth_take_tensor_shape(const struct ArrowSchema *schema, firth_shape *shape,
+                                     firth_error *error) {
     firth_bytes extension = find_metadata(schema->metadata, "ARROW:extension:name");
-    if (shape->rank != 1 || !is_text(extension, "arrow.fixed_shape_tensor")) return;
+    if (shape->rank != 1 || !is_text(extension, "arrow.fixed_shape_tensor")) return FIRTH_OK;
     firth_bytes text = find_metadata(schema->metadata, "ARROW:extension:metadata");
+    errno = 0;
     json_t *about = json_loadb(text.start, text.length, 0, NULL);
+    if (!about && errno == ENOMEM) return firth_fail_memory(error);
     const json_t *extents = json_object_get(about, "shape");
     firth_shape tensor = {.rank = (int)json_array_size(extents)};
     if (tensor.rank > FIRTH_MAX_RANK) tensor.rank = 0;
@@ -108,4 +112,5 @@ void firth_take_tensor_shape(const struct ArrowSchema *schema, firth_shape *shap
     }
     json_decref(about);
     if (tensor.rank && firth_count_elements(&tensor) == shape->extents[0]) *shape = tensor;
+    return FIRTH_OK;
 }

@@ -35,6 +35,7 @@ const firth_arrow_type *firth_parse_arrow_type(firth_arena *arena, const struct 
 
 /* Gives a fixed list the shape of its arrow.fixed_shape_tensor, if it is one whose axes are in
  * order. */
-void firth_take_tensor_shape(const struct ArrowSchema *schema, firth_shape *shape);
+firth_status firth_take_tensor_shape(const struct ArrowSchema *schema, firth_shape *shape,
+                                     firth_error *error);
 
 #endif

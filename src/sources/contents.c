@@ -34,6 +34,7 @@ static firth_status inflate_all(z_stream *stream, const firth_contents *packed, 
         out->length += LARGEST_STEP - stream->avail_out;
         if (outcome == Z_STREAM_END && !rest.length) return FIRTH_OK;
         if (outcome == Z_STREAM_END) outcome = inflateReset(stream);
+        if (outcome == Z_MEM_ERROR) return firth_fail_memory(error);
         if (outcome != Z_OK)
             return firth_fail(error, firth_in_file(packed->path), FIRTH_BAD_INPUT,
                               "cannot unpack: %s",

@@ -73,6 +73,7 @@ firth_status firth_decode_jpeg(const firth_reader *file, bool wants_pixels, firt
     d->faults.emit_message = heed_warning;
     firth_defer(file->arena, destroy, &d->jpeg);
     if (!setjmp(d->on_fault)) return decode(d, file, wants_pixels, image, error);
+    if (d->faults.msg_code == JERR_OUT_OF_MEMORY) return firth_fail_memory(error);
     char reason[JMSG_LENGTH_MAX];
     d->faults.format_message((j_common_ptr)&d->jpeg, reason);
     return firth_fail(error, firth_in_file(file->path), FIRTH_BAD_INPUT,

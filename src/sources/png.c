@@ -2,6 +2,7 @@
 
 #ifdef FIRTH_HAS_PNG
 
+#include <errno.h>
 #include <png.h>
 
 typedef struct decoder {
@@ -62,7 +63,9 @@ firth_status firth_decode_png(const firth_reader *file, bool wants_pixels, firth
     d->png = png_create_read_struct(PNG_LIBPNG_VER_STRING, d, leave, ignore_warning);
     d->info = png_create_info_struct(d->png);
     if (!d->info) return firth_fail_memory(error);
-    if (setjmp(png_jmpbuf(d->png))) return FIRTH_BAD_INPUT;
+    errno = 0;
+    if (setjmp(png_jmpbuf(d->png)))
+        return errno == ENOMEM ? firth_fail_memory(error) : FIRTH_BAD_INPUT;
     return decode(d, wants_pixels, image);
 }
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
+from rows import write_rows
 
 SKIPPED = 77
 FLOAT, INT64, BOOL = TensorProto.FLOAT, TensorProto.INT64, TensorProto.BOOL
@@ -21,6 +22,15 @@ float scale(int n, const float x[n], float y[n]) {
     for (int i = 0; i < n; i++) sum += y[i] = t[n - 1 - i];
     return sum;
 }
+"""
+
+SCHEDULE = """\
+source: scale.c
+function: scale
+kernel: t.19ca+1
+tree:
+  domain: "{ S0[]; S1[i]; S2[i]; S3[i] }"
+  child: { schedule: "[{ S0[] -> [(0)]; S1[i] -> [(1)]; S2[i] -> [(2)]; S3[i] -> [(3)] }]" }
 """
 
 KEEP = """\
@@ -108,12 +118,23 @@ def graphs():
     yield "deep", graph(deep.node, {"x": ROW, "c": (BOOL, [])}, {"y12": ROW}, **constants)
 
 
+def write_linear(path):
+    """Four scores from two numbers. Its weights are zeros, in a file of their own."""
+    ports = {"x": (FLOAT, ["n", 2])}, {"y": (FLOAT, ["n", 4])}
+    made = graph([node("MatMul", "x,w", "y")], *ports, w=np.zeros((2, 4), np.float32))
+    model = helper.make_model(made, opset_imports=[helper.make_opsetid("", 21)])
+    onnx.save(model, path, save_as_external_data=True, size_threshold=0)
+
+
 def main():
     with tempfile.TemporaryDirectory(prefix="firth-api-") as folder:
         for name, made in graphs():
             model = helper.make_model(made, opset_imports=[helper.make_opsetid("", 21)])
             onnx.save(model, Path(folder, f"{name}.onnx"))
         Path(folder, "scale.c").write_text(SCALE)
+        Path(folder, "scale.schedule").write_text(SCHEDULE)
+        write_rows(Path(folder))
+        write_linear(Path(folder, "linear.onnx"))
         Path(folder, "keep.mlir").write_text(KEEP)
         variables = {"FIRTH_CACHE": f"{folder}/cache", "FIRTH_CFLAGS": "-O1 -DFIRTH_GRAIN=1"}
         done = subprocess.run(

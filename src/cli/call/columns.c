@@ -17,16 +17,16 @@ static firth_strings stored_words(firth_message *model, const char *input, const
     json_t *list = json_loads(firth_property_of(model, MODEL_PROPERTY, key), 0, NULL);
     firth_defer(model->arena, release_json, list);
     firth_strings words = {0};
-    for (size_t i = 0; json_is_string(json_array_get(list, i)); i++)
-        FIRTH_PUSH(model->arena, words, json_string_value(json_array_get(list, i)));
+    for (const char *word; (word = json_string_value(json_array_get(list, (size_t)words.count)));)
+        FIRTH_PUSH(model->arena, words, word);
     return words;
 }
 
 /* The first of the given words that training had in another place, or NULL. */
 static const char *find_moved(firth_strings given, firth_strings trained) {
     for (int i = 0; i < given.count; i++)
-        if ((i >= trained.count || strcmp(given.items[i], trained.items[i]) != 0) &&
-            firth_has_string(trained, given.items[i]))
+        if (firth_has_string(trained, given.items[i]) &&
+            (i >= trained.count || strcmp(given.items[i], trained.items[i]) != 0))
             return given.items[i];
     return NULL;
 }
@@ -53,9 +53,10 @@ static void compare(firth_message *model, const firth_value *value) {
                   classes = stored_words(model, value->port->name, "classes");
     warn(model->arena, value, find_moved(value->rows->fields, fields),
          "is another column than in training", fields);
-    const char *unknown = find_unknown(value->rows->classes, classes);
-    warn(model->arena, value, unknown ? unknown : find_moved(value->rows->classes, classes),
-         unknown ? "is a new class" : "has another number than in training", classes);
+    warn(model->arena, value, find_moved(value->rows->classes, classes),
+         "has another number than in training", classes);
+    warn(model->arena, value, find_unknown(value->rows->classes, classes), "is a new class",
+         classes);
 }
 
 firth_status firth_warn_of_columns(const firth_model_file *model, const firth_values *values,

@@ -78,10 +78,11 @@ static void interpret(firth_net_call *call) {
     for (int i = 0; i < machine->bindings.count; i++)
         arguments[i] = argument_for(call, machine->bindings.items[i]);
     firth_error error;
-    if (firth_execute_in_place(machine->code, arguments, &error) == FIRTH_OK) return;
+    firth_status status = firth_execute_in_place(machine->code, arguments, &error);
+    if (status == FIRTH_OK) return;
     snprintf(call->scratch, FIRTH_MESSAGE_SIZE + 64, "the interpreter stopped at %s",
              error.message);
-    call->fault = -1;
+    call->fault = status == FIRTH_NO_MEMORY ? FIRTH_NET_STARVED : FIRTH_NET_TOLD_IN_SCRATCH;
 }
 
 static firth_status load_interpreted(const firth_c_job *job, const firth_network *network,

@@ -19,6 +19,8 @@ typedef long long firth_count;
 enum { FIRTH_MARK_PLACE, FIRTH_MARK_AWAITED, FIRTH_MARK_PORTS };
 enum { FIRTH_MARK_LIMIT, FIRTH_MARK_MOVED, FIRTH_MARK_HELD, FIRTH_MARKS_OF_A_PORT };
 
+enum { FIRTH_NET_TOLD_IN_SCRATCH = -1, FIRTH_NET_STARVED = -2 };
+
 typedef struct firth_net_call {
     const void *data; /* the actor's */
     char **tokens;    /* for each port */
@@ -26,7 +28,7 @@ typedef struct firth_net_call {
     char *state, *scratch;
     const void *const *tables;
     firth_count first_round, rounds;
-    int fault; /* 1 + its number; or -1, with its text in the scratch */
+    int fault; /* 1 + its number; or one of the two above */
 } firth_net_call;
 
 typedef struct firth_net_name {

@@ -25,6 +25,7 @@ FIRTH_NET void firth_net_run_out(firth_net *net, const firth_net_queue *q) {
 }
 
 FIRTH_NET void firth_net_report_fault(firth_net *net, const firth_net_task *task) {
+    if (task->call.fault == FIRTH_NET_STARVED) firth_net_run_out(net, 0);
     if (net->status != FIRTH_NET_WAITS) return;
     firth_net_name fault = task->actor->name;
     fault.text = task->call.scratch;

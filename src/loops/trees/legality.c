@@ -248,6 +248,7 @@ firth_status firth_generate_given(const firth_part *whole, const firth_given_tre
     FIRTH_EACH (array, *given->declared)
         firth_add_declare(whole->code, loops, *array);
     firth_add_steps(whole->code, loops, generated);
+    firth_poly_heed_memory(p);
     if (isl_ctx_last_error(p->isl) == isl_error_quota)
         return firth_fail(error, given->location, FIRTH_BAD_INPUT,
                           "writing the loops of this tree is too costly for isl; use fewer tiles, "

@@ -51,6 +51,7 @@ static bool is_readable(const char *text) {
 
 static firth_status refuse_syntax(const firth_reading *r, const firth_yaml *text,
                                   const char *example) {
+    firth_poly_heed_memory(r->poly);
     if (isl_ctx_last_error(r->poly->isl) != isl_error_quota) isl_ctx_reset_error(r->poly->isl);
     for (const char *at = text->text; *at; at++)
         if ((unsigned char)*at > '~')

@@ -150,6 +150,7 @@ firth_status firth_read_tree(const firth_notation *n, const firth_part *whole,
     firth_status status = check_domain(&r, text);
     given->fits = status == FIRTH_OK;
     if (status == FIRTH_OK) status = firth_follow(&r, root, firth_child_of(text), &given->tree);
+    firth_poly_heed_memory(p);
     if (firth_poly_failed(p))
         return firth_fail(error, r.latest, FIRTH_BAD_INPUT, "checking this is too %s for isl",
                           isl_ctx_last_error(p->isl) == isl_error_quota ? "costly" : "hard");

@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -29,9 +30,8 @@ static const char *find_entry(firth_decoder *d, const FirthOnnx__Tensor *tensor,
 }
 
 static const char *resolve(firth_decoder *d, const char *path) {
-    char *resolved = realpath(path, NULL);
-    if (resolved) firth_defer(d->arena, free, resolved);
-    return resolved;
+    char resolved[PATH_MAX];
+    return realpath(path, resolved) ? firth_copy_string(d->arena, resolved) : NULL;
 }
 
 /* The path is interned. */

@@ -127,10 +127,11 @@ UNCHECKED static bool refuses(size_t size, const void *caller) {
 #endif
 
 /* NOLINTBEGIN(bugprone-reserved-identifier, readability-inconsistent-declaration-parameter-name) */
-/* libzip drops a few bytes when it fails; an archive that Firth left open would show as a file. The
- * sanitizer no longer knows the loader's own memory, once that comes through here. */
+/* The losses of isl and libzip are stated in docs/api.md; an archive that Firth left open would
+ * show as a file. The sanitizer no longer knows the loader's own memory, once that comes through
+ * here. */
 const char *__lsan_default_suppressions(void) {
-    return "leak:libzip\nleak:ld-linux\n";
+    return "leak:libisl\nleak:libzip\nleak:ld-linux\n";
 }
 
 void *REAL(malloc)(size_t), *REAL(calloc)(size_t, size_t), *REAL(realloc)(void *, size_t),

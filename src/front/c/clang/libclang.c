@@ -5,6 +5,7 @@
 
 #include <dlfcn.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -63,8 +64,10 @@ firth_status firth_c_load_libclang(const char *source, firth_error *error) {
 firth_status firth_c_reader_version(firth_arena *arena, const char **version, firth_error *error) {
     FIRTH_TRY(firth_c_load_libclang(NULL, error));
     CXString text = libclang.getClangVersion();
-    *version = firth_copy_string(arena, libclang.getCString(text));
+    char copy[256];
+    snprintf(copy, sizeof copy, "%s", libclang.getCString(text));
     libclang.disposeString(text);
+    *version = firth_copy_string(arena, copy);
     return FIRTH_OK;
 }
 

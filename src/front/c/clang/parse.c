@@ -302,6 +302,7 @@ c_importer firth_c_start_importer(firth_arena *arena, firth_arena *scratch) {
     return (c_importer){.unit = unit,
                         .arena = arena,
                         .scratch = scratch,
+                        .next_string = FIRTH_NEW(scratch, CXString),
                         .files.arena = scratch,
                         .strings.arena = scratch,
                         .weak_names.arena = scratch,

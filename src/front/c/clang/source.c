@@ -15,8 +15,9 @@ const char *firth_c_keep(c_importer *im, CXString string) {
         libclang.disposeString(string);
         return kept;
     }
-    firth_defer(im->scratch, dispose_string,
-                firth_duplicate(im->scratch, &string, 1, sizeof string));
+    *im->next_string = string;
+    firth_defer(im->scratch, dispose_string, im->next_string);
+    im->next_string = FIRTH_NEW(im->scratch, CXString);
     char *copy = firth_duplicate(im->arena, text, strlen(text) + 1, 1);
     *firth_c_map_at_name(&im->strings, text) = copy;
     return copy;

@@ -93,15 +93,10 @@ static void record(firth_records *records, const void *item, size_t size) {
     memcpy((char *)records->items + (size_t)records->count++ * size, item, size);
 }
 
-static firth_status make_room_for_records(firth_trainer *t, firth_error *error) {
-    FIRTH_TRY(
-        firth_reserve_records(&t->steps, t->steps.count + 1, sizeof(firth_step_figures), error));
-    return firth_reserve_records(&t->epochs, t->epochs.count + 1, sizeof(firth_epoch_figures),
-                                 error);
-}
-
 static firth_status take_batch(fitter *f, const firth_batch *batch) {
     firth_trainer *t = f->t;
+    FIRTH_TRY(
+        firth_reserve_records(&t->steps, t->steps.count + 1, sizeof(firth_step_figures), f->error));
     if (batch->cursor.epoch <= f->last_checked_epoch) FIRTH_TRY(check_rows(f, t->frame, batch));
     /* The votes travel with the step's own sums. */
     f->stops = is_told_to_stop(f);
@@ -122,6 +117,8 @@ static firth_status take_batch(fitter *f, const firth_batch *batch) {
 
 static firth_status end_epoch(fitter *f) {
     firth_trainer *t = f->t;
+    FIRTH_TRY(firth_reserve_records(&t->epochs, t->epochs.count + 1, sizeof(firth_epoch_figures),
+                                    f->error));
     firth_figures own = firth_figures_of(t, t->standing.epoch, firth_row_count(t->frame)),
                   held_out = {.loss = NAN, .accuracy = NAN};
     if (f->validation) FIRTH_TRY(validate(f, &held_out));
@@ -164,7 +161,6 @@ static firth_status run_epochs(fitter *f) {
         const firth_batch *batch;
         firth_lend_team(f->rows, firth_team_of(&t->learner));
         FIRTH_TRY(firth_next_batch(f->rows, &batch, f->error));
-        FIRTH_TRY(make_room_for_records(t, f->error));
         FIRTH_TRY(batch ? take_batch(f, batch) : end_epoch(f));
         firth_history history = firth_trainer_history(t);
         if (f->fitting.report) f->fitting.report(f->fitting.data, &history);

@@ -118,7 +118,7 @@ class Orders(FrameTest):
         want = frame.read(seed=5)["draw"]
         self.assertEqual(len({*want, *frame.read(seed=5, epoch=1)[0], *frame.read()[0]}), 180)
         for variant, size, options in (
-            (frame.shuffle(), 7, {"prefetch": 4, "streams": 3}),
+            (frame.shuffle(), 7, {"prefetch": 4, "workers": 3}),
             (frame.shard(1, 3), 1, {}),
             (frame, 9, {"rank": 1, "ranks": 2}),
         ):

@@ -141,5 +141,7 @@ firth_status firth_write_file(firth_arena *arena, const char *path, int count,
 
 firth_status firth_write_durably(firth_arena *arena, const char *path, int count,
                                  const firth_bytes *parts, firth_error *error) {
+    /* Each time, since what a killed writer left may take the room that this needs. */
+    firth_sweep_scratch(firth_folder_of(arena, path));
     return replace(arena, path, count, parts, true, error);
 }

@@ -93,6 +93,9 @@ class ResumeTest(TrainingTest):
         self.save(x=normal(110, 3))
         self.put_model(self.nodes, {**self.w, "b2": np.ones(3)})
         self.assert_fails(again, "the model was")
+        next(n for n in self.nodes if n.op_type == "Tanh").op_type = "Sigmoid"
+        self.put_model(self.nodes, self.w)
+        self.assert_fails(again, "the model was")
         self.assertEqual(files, {path: path.read_bytes() for path in files})
 
     def test_starting_afresh_keeps_the_earlier_checkpoint(self):

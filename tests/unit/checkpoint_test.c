@@ -91,9 +91,6 @@ static void gives_back_every_bit(setting *s) {
 
 static void refuses_another_learner(setting *s) {
     assert_refused(s, learner_of(s, usual, 1, 50), "another optimiser");
-    assert_refused(s, learner_of(s, (firth_mlp){"4,4,2", .activation = "tanh"}, 2, 50),
-                   "operators");
-    assert_refused(s, learner_of(s, (firth_mlp){"4,4,2", .seed = 1}, 2, 50), "not learned");
     firth_learner l = learner_of(s, usual, 2, 50);
     l.trained.items[1].shape = (firth_shape){2, {2, 4}};
     assert_refused(s, l, "is float64 (8,) there, not float64 (2, 4)");

@@ -132,19 +132,18 @@ static firth_status add_entry(firth_arena *arena, firth_schedule_file *file,
                               firth_error *error) {
     firth_schedule_entry entry = {0};
     FIRTH_TRY(read_entry(arena, document, &entry, error));
-    int *place = firth_duplicate(arena, &file->entries.count, 1, sizeof *place);
     const char *key = firth_key_of_title(arena, entry.title);
     const int *earlier = firth_look_up(titles, key);
     if (earlier)
         return firth_fail(error, firth_line_of(file, entry.line), FIRTH_BAD_INPUT,
-                          "line %d has an entry for this already",
-                          file->entries.items[*earlier].line);
-    firth_enter_word(titles, key, place);
+                          "line %d has an entry for this already", *earlier);
+    firth_enter_word(titles, key, firth_duplicate(arena, &entry.line, 1, sizeof entry.line));
 
     key = firth_key_of_title(arena, (firth_title){NULL, entry.title.owner, entry.title.kernel});
     earlier = firth_look_up(&file->places, key);
     entry.namesake = earlier ? *earlier : -1;
-    firth_enter_word(&file->places, key, place);
+    firth_enter_word(&file->places, key,
+                     firth_duplicate(arena, &file->entries.count, 1, sizeof(int)));
     FIRTH_PUSH(arena, file->entries, entry);
     return FIRTH_OK;
 }

@@ -63,7 +63,8 @@ static int count_files(const char *path, const char *prefix, bool removes) {
     for (const struct dirent *file; folder && (file = readdir(folder));) {
         if (file->d_name[0] == '.' && !*prefix) continue;
         if (strncmp(file->d_name, prefix, strlen(prefix)) != 0) continue;
-        if (removes) unlinkat(dirfd(folder), file->d_name, 0);
+        int parent = dirfd(folder);
+        if (removes && parent >= 0) unlinkat(parent, file->d_name, 0);
         count++;
     }
     if (folder) closedir(folder);

@@ -1,5 +1,6 @@
 /* What every reader owes to any input: it is accepted, or refused with one line that names the
- * file, and perhaps indented code below it. Nothing is printed, and little time and memory is used. A breach ends the process. */
+ * file, and perhaps indented code below it. Nothing is printed, and little time and memory is used.
+ * A breach ends the process. */
 #ifndef READERS_CONTRACT_H
 #define READERS_CONTRACT_H
 

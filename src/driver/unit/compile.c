@@ -103,7 +103,8 @@ static firth_status compile_functions(compilation *job) {
     if (!firth_is_for_gpu(options))
         job->steering =
             firth_start_steering(job->arena, options->schedule, options->survey, firth_show_steps);
-    if (job->steering) firth_c_name_loops(job->unit, job->steering);
+    if (!job->steering) return compile_wanted(job, functions);
+    firth_c_name_loops(job->unit, job->steering);
     FIRTH_EACH (function, functions)
         if (function->definition->callers.count && firth_has_entries(job->steering, function->name))
             FIRTH_TRY(try_helper(job, functions, function));

@@ -65,7 +65,8 @@ static firth_bytes change_number(mutator *m, firth_bytes text) {
     return replaced(m, text, old, firth_bytes_of(fresh), is_digit);
 }
 
-/* Runs that start alike tend to play one part, as `%a` and `%b` or `arith.addi` and `arith.muli`. */
+/* Runs that start alike tend to play one part, as `%a` and `%b` or `arith.addi` and `arith.muli`.
+ */
 static firth_bytes swap_run(mutator *m, firth_bytes text, letter_test *belongs) {
     firth_bytes from = one_in(m, 2) ? m->donor : text;
     firth_bytes old = any_run(m, text, belongs), fresh = any_run(m, from, belongs);

@@ -5,7 +5,8 @@
 #include <string.h>
 
 static const char *take_list(firth_arena *arena, firth_bytes *input) {
-    const char *end = firth_starts_with(*input, ":") ? memchr(input->start, '\n', input->length) : 0;
+    const char *end =
+        firth_starts_with(*input, ":") ? memchr(input->start, '\n', input->length) : 0;
     if (!end) return NULL;
     size_t length = (size_t)(end - input->start) + 1;
     const char *list = firth_format(arena, "%.*s", (int)length - 2, input->start + 1);

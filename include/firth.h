@@ -12,7 +12,8 @@
  * firth_X_at gives, which is NULL for an index out of range. A list is an array and its count.
  *
  * Start each struct from zeros. Later releases take new fields out of its `reserved` room, in which
- * anything but zeros is refused. A struct that Firth gives by pointer may grow at its end.
+ * anything but zeros is refused. A struct that Firth gives by pointer, but not in an array,
+ * may grow at its end.
  *
  * Each call says which threads may make it. "Any" means any number at once, on one handle too. */
 #ifndef FIRTH_H

@@ -1,17 +1,43 @@
 #include "base/draft.h"
 
 #include "base/scratch_folder.h"
+#include "base/words.h"
 
 #include <fcntl.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+enum { MOST_LINKS = 40 };
+
+/* The open descriptor that the path stands for, or -1. Its file may be a log with more in it. */
+static int descriptor_at(const char *path) {
+    if (strcmp(path, "/dev/stdout") == 0) return STDOUT_FILENO;
+    if (strcmp(path, "/dev/stderr") == 0) return STDERR_FILENO;
+    if (!firth_matches(path, "/dev/fd/[0-9]* /proc/self/fd/[0-9]*")) return -1;
+    return (int)strtol(firth_base_name(path), NULL, 10);
+}
+
+/* Where links lead, even if nothing is there yet. */
+static const char *follow_links(firth_arena *arena, const char *path) {
+    char target[PATH_MAX];
+    for (int links = 0; links < MOST_LINKS; links++) {
+        ssize_t length = readlink(path, target, sizeof target);
+        if (length < 0) break;
+        path = firth_path_from(arena, firth_folder_of(arena, path),
+                               firth_format(arena, "%.*s", (int)length, target));
+    }
+    return path;
+}
 
 static firth_status place(firth_arena *arena, const char *path, firth_draft *draft,
                           firth_error *error) {
     *draft = (firth_draft){.path = path};
-    if (firth_is_special_file(path)) return FIRTH_OK;
+    if (firth_is_special_file(path) || descriptor_at(path) >= 0) return FIRTH_OK;
     const char *replaced = firth_real_path(arena, path), *folder;
-    if (replaced) draft->path = replaced;
+    draft->path = replaced ? replaced : follow_links(arena, path);
     if (firth_scratch_folder(arena, firth_folder_of(arena, draft->path), &folder, error))
         return firth_fail_errno(error, path, "write");
     draft->temporary = firth_path_from(arena, folder, "draft");
@@ -20,8 +46,17 @@ static firth_status place(firth_arena *arena, const char *path, firth_draft *dra
 
 static bool keep_permissions(const firth_draft *draft, FILE *stream) {
     struct stat old;
-    return !draft->temporary || stat(draft->path, &old) != 0 ||
-           fchmod(fileno(stream), old.st_mode & 0777) == 0;
+    if (!draft->temporary || stat(draft->path, &old) != 0) return true;
+    (void)!fchown(fileno(stream), (uid_t)-1, old.st_gid); /* only a member of that group may */
+    return fchmod(fileno(stream), old.st_mode & 0777) == 0;
+}
+
+static FILE *open_for_writing(const char *path) {
+    if (descriptor_at(path) < 0) return fopen(path, "wbe");
+    int copy = fcntl(descriptor_at(path), F_DUPFD_CLOEXEC, 0);
+    FILE *stream = copy < 0 ? NULL : fdopen(copy, "wb");
+    if (copy >= 0 && !stream) close(copy);
+    return stream;
 }
 
 static void close_stream(void *stream) {
@@ -30,7 +65,7 @@ static void close_stream(void *stream) {
 
 static firth_status start(firth_arena *while_open, const char *path, const firth_draft *draft,
                           FILE **stream, firth_error *error) {
-    *stream = fopen(draft->temporary ? draft->temporary : path, "wbe");
+    *stream = open_for_writing(draft->temporary ? draft->temporary : path);
     if (!*stream) return firth_fail_errno(error, path, "write");
     firth_defer(while_open, close_stream, *stream);
     return keep_permissions(draft, *stream) ? FIRTH_OK : firth_fail_errno(error, path, "write");

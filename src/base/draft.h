@@ -7,7 +7,7 @@
 /* New contents that wait beside their destination. Unless published, they go with their arena. */
 typedef struct firth_draft {
     const char *path;
-    const char *temporary; /* NULL for a device or a pipe, which is written directly */
+    const char *temporary; /* NULL for a device, a pipe or /dev/stdout, which is written directly */
 } firth_draft;
 
 /* Writes the parts, one after another. A symbolic link is followed, and permissions are kept. */

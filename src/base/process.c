@@ -143,7 +143,10 @@ firth_status firth_start_in_the_open(firth_arena *arena, const firth_command *co
 firth_status firth_wait(firth_arena *arena, pid_t child, const char **ending, firth_error *error) {
     int how;
     while (waitpid(child, &how, 0) < 0)
-        if (errno != EINTR) return firth_fail_errno(error, NULL, "wait for a process");
+        if (errno != EINTR)
+            return firth_fail(error, FIRTH_NOWHERE, FIRTH_SYSTEM_ERROR,
+                              "cannot learn how a process ended: this program ignores SIGCHLD, or "
+                              "waits for children that are not its own");
     if (WIFSIGNALED(how))
         *ending = firth_format(arena, "was killed by signal %d (%s)", WTERMSIG(how),
                                strsignal(WTERMSIG(how)));

@@ -180,7 +180,10 @@ firth_status firth_scratch_folder(firth_arena *arena, const char *parent, const 
     firth_print(&name, "%s/.firth-%08x-%08x-XXXXXX", parent, own_realm(), (unsigned)getpid());
     if (!mkdtemp(name.bytes)) return firth_fail_errno(error, parent, "write in this folder");
     firth_defer(arena, remove_scratch, name.bytes);
-    chmod(name.bytes, S_IRWXU); /* whatever the umask */
+    struct stat
+        about; /* Whatever the umask; but what is made here keeps a shared folder's group. */
+    if (stat(name.bytes, &about) == 0 && (about.st_mode & S_IRWXU) != S_IRWXU)
+        chmod(name.bytes, S_IRWXU | (about.st_mode & S_ISGID));
     *path = name.bytes;
     return FIRTH_OK;
 }

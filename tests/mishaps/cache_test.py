@@ -183,7 +183,8 @@ class Size(MishapTest):
             os.utime(path, (0, 0))
         self.assert_answers()
         older, newer = (self.plant(f"{n:032}.so", 400_000, 3 - n) for n in (1, 2))
-        foreign = [self.plant(name, 2_000_000, 9) for name in ("notes.txt", ".firth-output/x")]
+        others = "notes.txt", ".firth-output/x", "a" * 32 + ".jpg"
+        foreign = [self.plant(name, 2_000_000, 9) for name in others]
         from_afar = ".firth-00000000-00000001-{}/draft"
         abandoned = self.plant(from_afar.format("abcdef"), 400_000, 2)
         recent = self.plant(from_afar.format("ghijkl"), 400_000, 0)

@@ -2,6 +2,7 @@
 
 import errno
 import itertools
+import os
 import resource
 import shutil
 import signal
@@ -121,6 +122,33 @@ class Writing(MishapTest):
 
 def limit_files(size):
     return lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
+
+
+class Destinations(MishapTest):
+    def test_a_log_behind_standard_output_is_kept(self):
+        self.write("log", "before\n")
+        script = '{ "$@"; echo after; } >> log'
+        self.finish(
+            self.launch("sh", "-c", script, "sh", FIRTH, "show", "k.c", "-o", "/dev/stdout"), 0
+        )
+        shown = self.firth("show", "k.c").stdout
+        self.assertEqual((self.folder / "log").read_text(), f"before\n{shown}after\n")
+
+    def test_a_link_to_a_file_that_is_not_there_yet(self):
+        (self.folder / "made").mkdir()
+        (self.folder / "link").symlink_to("made/new")
+        self.firth("show", "k.c", "-o", "link")
+        self.assertEqual((self.folder / "made/new").read_text(), self.firth("show", "k.c").stdout)
+
+    def test_a_shared_folder_gives_its_group(self):
+        groups = {100} if os.geteuid() == 0 else set(os.getgroups()) - {os.getegid()}
+        if not groups:
+            self.skipTest("this user has one group")
+        (self.folder / "shared").mkdir()
+        os.chown(self.folder / "shared", -1, min(groups))
+        (self.folder / "shared").chmod(0o2770)
+        self.firth("show", "k.c", "-o", "shared/k.txt")
+        self.assertEqual((self.folder / "shared/k.txt").stat().st_gid, min(groups))
 
 
 class Limits(MishapTest):

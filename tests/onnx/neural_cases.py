@@ -334,13 +334,14 @@ def attention(d):
     mask[..., 0] = 1
     opset = d.randint(23, 24)
     attributes["qk_matmul_output_mode"] = d.maybe(d.randint(0, 3))
-    # Under a cap, the peers give weight to the keys that a mask forbids.
+    # The peers add a mask before the cap, which ONNX has since corrected.
     if not attributes["is_causal"] and d.flip():
         attributes["softcap"] = 1.5
     forbids = not attributes["is_causal"] and "softcap" not in attributes
     if opset == 24 and forbids:
         mask = mask[..., : d.randint(1, past + keys)]
-    inputs.append(d.choice([None, mask, mask > 0 if forbids else mask]))
+    masks = [] if "softcap" in attributes else [mask, mask > 0 if forbids else mask]
+    inputs.append(d.choice([None, *masks]))
     if past:
         inputs += [d.floats(batch, heads, past, size), d.floats(batch, heads, past, value_size)]
     elif opset == 24 and inputs[-1] is None and "softcap" not in attributes:

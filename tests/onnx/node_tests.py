@@ -31,7 +31,9 @@ RANDOM_DROPOUT = re.compile("test_training_dropout(?!_zero_ratio)")
 
 
 # Runtimes give these different answers, so they must be refused.
-AMBIGUOUS = re.compile("test_resize_downsample_scales_.*_align_corners")
+AMBIGUOUS = re.compile(
+    "test_resize_downsample_scales_.*_align_corners|test_attention_.*_qk_matmul_softcap$"
+)
 
 # Tests whose stored answers are at fault. If they fail, Firth must agree with ONNX Runtime instead.
 DISPUTES = {

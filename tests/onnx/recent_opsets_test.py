@@ -4,7 +4,7 @@ import math
 import unittest
 
 import numpy as np
-from support import BOTH, ModelTest, floats
+from support import BOTH, ModelTest, floats, model, node
 
 
 def attend(q, k, v, is_seen, bias=0, cap=None):
@@ -33,7 +33,10 @@ class Attention(ModelTest):
     def test_the_cap_comes_before_the_bias(self):
         bias = floats(3, 6)
         want = attend(*self.qkv, True, bias, 0.5)
-        self.check_node("Attention", *self.qkv, bias, opset=25, softcap=0.5, peer=[want])
+        self.check_node("Attention", *self.qkv, bias, opset=27, softcap=0.5, peer=[want])
+        feeds = dict(zip("qkvm", (*self.qkv, bias), strict=True))
+        earlier = model([node("Attention", "q k v m", "y", softcap=0.5)], feeds, "y", opset=24)
+        self.refuses(earlier, feeds, "softcap is ambiguous")
 
 
 class Others(ModelTest):

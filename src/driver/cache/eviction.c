@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/scratch_folder.h"
+#include "base/words.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -46,8 +47,10 @@ bool firth_is_in_place(int file, const char *path, struct stat *about) {
     return fstat(file, about) == 0 && lstat(path, &named) == 0 && about->st_ino == named.st_ino;
 }
 
+/* The folder may be one that the user keeps files in, and MD5 names those in the same way. */
 static bool is_entry(const char *name) {
-    return strspn(name, "0123456789abcdef") == KEY_DIGITS && name[KEY_DIGITS] == '.';
+    return strspn(name, "0123456789abcdef") == KEY_DIGITS &&
+           firth_matches(name + KEY_DIGITS, ".model .o .ports .reach .so");
 }
 
 static int64_t in_whole_blocks(int64_t bytes) {

@@ -130,7 +130,7 @@ const firth_tensor *firth_draw_mask(firth_operation *op, const firth_tensor *x, 
     firth_writer *w = op->w;
     firth_code *c = w->code;
     firth_node *key = fact(op, FIRTH_TRAINING_KEY);
-    firth_node *state = mix(w, mix(w, word(w, (uint32_t)++importer_of(op)->dropouts), key),
+    firth_node *state = mix(w, mix(w, word(w, (uint32_t)++w->dropouts), key),
                             firth_binary(w->pool, FIRTH_SHIFT_RIGHT, key, firth_index(c, 32)));
     FIRTH_EACH (trip, w->trips)
         state = mix(w, state, *trip);

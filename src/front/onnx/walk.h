@@ -15,7 +15,6 @@ typedef struct firth_importer {
     firth_map operators;            /* for an op_type, its row */
     firth_variable *training_facts; /* once a node has needed them */
     firth_map renewed;              /* the latest value of each running statistic */
-    int dropouts;
     int depth;
     int64_t nodes_left;
 } firth_importer;

@@ -6,7 +6,7 @@
 
 enum { QUERY, KEY, VALUE, MASK, PAST_KEY, PAST_VALUE, LENGTHS }; /* the inputs */
 enum { PRODUCTS, HALFWAY, LOGITS, WEIGHTS, STAGES };             /* of the scores */
-enum { SCORES_OUTPUT = 3 };
+enum { SCORES_OUTPUT = 3, FIRST_CLEAR_OPSET = 27 };
 enum { FORBIDDING_BIAS = -10000 }; /* the highest that exporters write for -infinity */
 
 /* Scores are [batch][key head][query][key]. Where several heads of the queries share a key head,
@@ -197,21 +197,26 @@ static firth_node *cap_softly(firth_writer *w, firth_node *score, double cap) {
     return firth_mul(w, firth_math_of(w, FIRTH_MATH_TANH, firth_div(w, score, limit)), limit);
 }
 
-/* ONNX first had the bias before the cap, and then changed that without a new opset. */
-static bool caps_first(const attention *a) {
-    return a->op->opset >= 25;
-}
-
-/* In neither order may the cap raise a forbidden key's score to -cap, which would give it weight.
- */
-static firth_node *cap_with_bias(const attention *a, firth_node *score, firth_node *bias,
-                                 double cap) {
+/* ONNX first had the bias before the cap, and changed that without a new opset. Under a mask that
+ * only allows and forbids, the first order is plainly not meant: it gives forbidden keys weight. */
+static firth_status check_order_is_clear(const attention *a, double cap) {
     firth_writer *w = a->w;
-    if (!bias) return cap_softly(w, score, cap);
-    if (caps_first(a) || !(cap > 0)) return firth_add(w, cap_softly(w, score, cap), bias);
-    firth_node *allows = firth_below(w, firth_like(w, bias, FORBIDDING_BIAS), bias);
-    firth_node *sum = firth_add(w, score, bias);
-    return firth_select(w->pool, allows, cap_softly(w, sum, cap), sum);
+    const firth_tensor *mask = firth_operand(a->op, MASK);
+    if (!(cap > 0) || a->op->opset >= FIRST_CLEAR_OPSET || !mask || mask->dtype == FIRTH_BOOLEAN)
+        return FIRTH_OK;
+    firth_reduction r =
+        firth_begin_reduction(w, mask, firth_axes_from(0, mask->rank), FIRTH_INT64, false);
+    firth_node *count = firth_begin_sum(w, &r);
+    firth_node *bias = firth_convert(w->pool, FIRTH_F32, firth_at(w, mask, r.at));
+    firth_node *shifts =
+        firth_both(w->code, firth_below(w, firth_like(w, bias, FORBIDDING_BIAS), bias),
+                   firth_binary(w->pool, FIRTH_NE, bias, firth_like(w, bias, 0)));
+    firth_end_sum(w, &r, count, firth_convert(w->pool, FIRTH_I64, shifts));
+    count = firth_at(w, firth_end_map(w, &r.map, count), NULL);
+    return firth_check(w, firth_equal(w, count, firth_index(w->code, 0)),
+                       "softcap is ambiguous with a mask that shifts scores, since runtimes differ "
+                       "on which comes first; from opset %d the cap does",
+                       FIRST_CLEAR_OPSET);
 }
 
 /* Queries are the last of the tokens, if a cache says how many there are. */
@@ -242,8 +247,8 @@ static const firth_tensor *adjust_scores(const attention *a, const firth_tensor 
     firth_node *at[HEADED_RANK] = {0};
     firth_map_writer y = begin_rows(a, scores->dtype, a->k->extents[TOKEN], at);
     firth_node *value = firth_at(w, scores, y.at);
-    value =
-        cap_with_bias(a, value, bias ? firth_at_stretched(w, bias, HEADED_RANK, at) : NULL, cap);
+    value = cap_softly(w, value, cap);
+    if (bias) value = firth_add(w, value, firth_at_stretched(w, bias, HEADED_RANK, at));
     if (hides)
         value = firth_select(w->pool, is_in_sight(a, at), value, firth_real(w, scores, -INFINITY));
     return firth_end_map(w, &y, value);
@@ -285,9 +290,10 @@ static firth_status lower_attention(firth_operation *op) {
     FIRTH_TRY(read_mask(&a, &bias));
     stages[PRODUCTS] = score(&a);
     double cap = firth_real_attribute(op, "softcap", 0);
+    FIRTH_TRY(check_order_is_clear(&a, cap));
     if (shown == HALFWAY)
-        stages[HALFWAY] = caps_first(&a) ? adjust_scores(&a, stages[PRODUCTS], NULL, cap, false)
-                                         : adjust_scores(&a, stages[PRODUCTS], bias, 0, true);
+        stages[HALFWAY] = op->opset >= 25 ? adjust_scores(&a, stages[PRODUCTS], NULL, cap, false)
+                                          : adjust_scores(&a, stages[PRODUCTS], bias, 0, true);
     stages[LOGITS] = adjust_scores(&a, stages[PRODUCTS], bias, cap, true);
     stages[WEIGHTS] = weigh(&a, stages[LOGITS]);
     const firth_tensor *y = mix_values(&a, stages[WEIGHTS]);

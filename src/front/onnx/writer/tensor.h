@@ -44,6 +44,7 @@ typedef struct firth_writer {
     struct firth_facts *facts;
     firth_map loops;   /* what operators/control has found out about each body */
     firth_nodes trips; /* of the Loop and Scan nodes around the open block */
+    int dropouts;      /* how many masks have been drawn */
     firth_error *error;
     bool is_differentiated; /* of formulas with equal values, it wants the one with right slopes */
 } firth_writer;

@@ -188,14 +188,16 @@ static firth_status try_lowering(const firth_iteration *loop, findings *found, a
                    .stacks = FIRTH_NEW_ARRAY(w->arena, firth_stack, loop->stacked_count),
                    .carried = firth_new_tensor_list(w, loop->carried_count),
                    .results = firth_new_tensor_list(w, loop->carried_count + loop->stacked_count)};
-    int fault_count = w->program->faults.count;
+    int fault_count = w->program->faults.count, dropouts = w->dropouts;
     firth_block *outside = firth_divert(w, &a->prologue);
     hold_initial(a);
     begin_trips(a);
     firth_status status = lower_trip(a);
     firth_end(w);
     firth_divert(w, outside);
-    if (a->is_refuted) w->program->faults.count = fault_count;
+    if (!a->is_refuted) return status;
+    w->program->faults.count = fault_count;
+    w->dropouts = dropouts; /* checkpoints rest on the masks, which must not count attempts */
     return status;
 }
 

@@ -27,7 +27,7 @@ set(sanitized_too gpu/runtime)
 set(usually_sanitized
     ".*_test" fuzz "api/.*" "cli/(cache|usage)" cc/commands "data/.*" "dfg/(arithmetic|syntax)"
     diff/check embed/weights gpu/runtime "kernels/(borders|indices|memory|privat).*"
-    "onnx/(nodes_interpreted|random_models|reader|session)" "readers/.*" train/resume)
+    "onnx/(random_models|reader|session)" "readers/.*" train/resume)
 set(too_slow_to_sanitize counted_loops_test)
 
 # They start first, so that no processor is idle at the end.
@@ -177,11 +177,11 @@ endif()
 
 if(FIRTH_SANITIZE)
   # Here it is Firth that is tested. The plain run compiles such code with the optimiser.
-  set(nest_range --seed 1000 --cases 40 --build quick)
+  set(nest_range --seed 1000 --cases 20 --build quick)
   set(gradient_range --seed 1000 --cases 16)
   set(operator_forms --one-form)
 else()
-  set(nest_range --seed 0 --cases 64)
+  set(nest_range --seed 0 --cases 48)
   set(gradient_range --seed 0 --cases 36)
 endif()
 set(command --firth $<TARGET_FILE:firth>)

@@ -64,7 +64,8 @@ class ManyOperands(ModelTest):
         for one in (node("Sum", list(parts), "y"), node("Concat", list(parts), "y", axis=0)):
             plan = self.command("show", self.save(model([one], parts, "y")), "--as", "plan").stdout
             calls = re.findall(r"run \w+kernel.*", plan)
-            self.assertLess(max(len(re.findall(r"\bx\d+", call)) for call in calls), 65)
+            # Fusion stops at 400 operations, and then one more map of 32 may have joined.
+            self.assertLessEqual(max(len(re.findall(r"\bx\d+", call)) for call in calls), 432)
             self.assertTrue(all(re.search(rf"\b{name}\b", plan) for name in parts))
 
 

@@ -1,6 +1,8 @@
 /* Attention. */
 #include "front/onnx/operators/attention.h"
 
+#include "front/onnx/writer/survey.h"
+
 #include <inttypes.h>
 #include <math.h>
 
@@ -204,16 +206,12 @@ static firth_status check_order_is_clear(const attention *a, double cap) {
     const firth_tensor *mask = firth_operand(a->op, MASK);
     if (!(cap > 0) || a->op->opset >= FIRST_CLEAR_OPSET || !mask || mask->dtype == FIRTH_BOOLEAN)
         return FIRTH_OK;
-    firth_reduction r =
-        firth_begin_reduction(w, mask, firth_axes_from(0, mask->rank), FIRTH_INT64, false);
-    firth_node *count = firth_begin_sum(w, &r);
-    firth_node *bias = firth_convert(w->pool, FIRTH_F32, firth_at(w, mask, r.at));
+    firth_survey s = firth_begin_survey(w, mask, FIRTH_F32);
+    firth_node *bias = s.element;
     firth_node *shifts =
         firth_both(w->code, firth_below(w, firth_like(w, bias, FORBIDDING_BIAS), bias),
                    firth_binary(w->pool, FIRTH_NE, bias, firth_like(w, bias, 0)));
-    firth_end_sum(w, &r, count, firth_convert(w->pool, FIRTH_I64, shifts));
-    count = firth_at(w, firth_end_map(w, &r.map, count), NULL);
-    return firth_check(w, firth_equal(w, count, firth_index(w->code, 0)),
+    return firth_check(w, firth_end_survey(w, &s, firth_not(w->code, shifts)),
                        "softcap is ambiguous with a mask that shifts scores, since runtimes differ "
                        "on which comes first; from opset %d the cap does",
                        FIRST_CLEAR_OPSET);

@@ -26,7 +26,7 @@ static firth_status lower_window(firth_operation *op) {
     firth_node *period =
         firth_offset(w->code, size, firth_integer_attribute(op, "periodic", 1) ? 0 : -1);
     firth_map_writer y = firth_begin_map(w, dtype, 1, &size);
-    firth_node *sum = firth_constant(w->pool, FIRTH_F64, (firth_scalar){.f64 = factors[0]});
+    firth_node *sum = firth_floating(w->pool, FIRTH_F64, factors[0]);
     for (int i = 1; i < 3 && factors[i] != 0; i++) {
         firth_node *wave = firth_math_of(w, FIRTH_MATH_COS, firth_turns(w, y.at[0], period, i));
         sum = firth_add(w, sum, firth_mul(w, firth_like(w, sum, factors[i]), wave));

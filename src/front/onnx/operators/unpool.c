@@ -1,33 +1,25 @@
 /* MaxUnpool: puts the peaks that MaxPool found back among zeros. */
 
 #include "front/onnx/nodes/window.h"
-
-static firth_extents place_of(firth_writer *w, const firth_tensor *indices, firth_node *const *at,
-                              const firth_extents *shape) {
-    firth_node *position = firth_convert(w->pool, FIRTH_I64, firth_at(w, indices, at));
-    return firth_subscripts_of(w->code, shape->rank, shape->of, position);
-}
+#include "front/onnx/writer/survey.h"
 
 /* Could these be the indices from pooling a tensor of this shape: is each in its own window? */
 static firth_node *are_peaks_of(firth_writer *w, const firth_tensor *indices,
                                 const firth_window *window, const firth_extents *shape) {
     firth_code *c = w->code;
-    firth_axes all = firth_axes_from(0, indices->rank);
-    firth_reduction r = firth_begin_reduction(w, indices, all, FIRTH_INT64, false);
-    firth_node *strays = firth_begin_sum(w, &r);
-    firth_node *zero = firth_index(c, 0), *one = firth_index(c, 1), *fits = firth_truth(c, true);
-    firth_extents place = place_of(w, indices, r.at, shape);
+    firth_survey peak = firth_begin_survey(w, indices, FIRTH_I64);
+    firth_node *one = firth_index(c, 1), *fits = firth_truth(c, true);
+    firth_extents place = firth_subscripts_of(c, shape->rank, shape->of, peak.element);
     for (int axis = 0; axis < shape->rank; axis++) {
         const firth_slide *s = axis < 2 ? NULL : &window->axes[axis - 2];
         firth_node *start =
-            s ? firth_minus(c, firth_scale(c, r.at[axis], s->stride), s->before) : r.at[axis];
+            s ? firth_minus(c, firth_scale(c, peak.at[axis], s->stride), s->before) : peak.at[axis];
         firth_node *end = firth_plus(c, start, s ? s->kernel : one);
         fits = firth_both(c, fits,
                           firth_both(c, firth_at_most(c, start, place.of[axis]),
                                      firth_less(c, place.of[axis], end)));
     }
-    firth_end_sum(w, &r, strays, firth_select(w->pool, fits, zero, one));
-    return firth_equal(w, firth_at(w, firth_end_map(w, &r.map, strays), NULL), zero);
+    return firth_end_survey(w, &peak, fits);
 }
 
 /* The shapes of MaxUnpool's result, and of the tensor that its indices count in. With output_shape,
@@ -79,7 +71,9 @@ static firth_status lower_unpool(firth_operation *op) {
     FIRTH_TRY(firth_check_range(w, indices, size, NULL, "an index"));
     const firth_tensor *y = firth_new_zeros(w, x->dtype, shape.rank, shape.of);
     firth_begin_loops(w, x->rank, x->extents, at);
-    firth_set(w, firth_at(w, y, place_of(w, indices, at, &counted).of), firth_at(w, x, at));
+    firth_node *position = firth_convert(w->pool, FIRTH_I64, firth_at(w, indices, at));
+    firth_extents place = firth_subscripts_of(w->code, counted.rank, counted.of, position);
+    firth_set(w, firth_at(w, y, place.of), firth_at(w, x, at));
     firth_end_loops(w, x->rank);
     op->outputs[0] = y;
     return FIRTH_OK;

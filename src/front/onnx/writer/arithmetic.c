@@ -1,13 +1,8 @@
 /* Arithmetic as ONNX means it, and conversions between element types. */
 #include "front/onnx/writer/tensor.h"
 
-static firth_node *real_of(firth_writer *w, firth_type type, double value) {
-    return firth_constant(w->pool, type,
-                          firth_convert_scalar(type, FIRTH_F64, (firth_scalar){.f64 = value}));
-}
-
 firth_node *firth_real(firth_writer *w, const firth_tensor *like, double value) {
-    return real_of(w, firth_working_type(like->dtype), value);
+    return firth_floating(w->pool, firth_working_type(like->dtype), value);
 }
 
 firth_node *firth_add(firth_writer *w, firth_node *a, firth_node *b) {
@@ -64,7 +59,8 @@ static firth_node *widen_half(firth_writer *w, firth_node *bits) {
     firth_node *size = with(w, bits, FIRTH_AND, 0x7fff);
     firth_node *moved = with(w, size, FIRTH_SHIFT_LEFT, HALF_SHIFT);
     firth_node *units = firth_convert(pool, FIRTH_F32, firth_bitcast(pool, FIRTH_I32, size));
-    firth_node *subnormal = bits_of(w, firth_mul(w, units, real_of(w, FIRTH_F32, 0x1p-24)));
+    firth_node *subnormal =
+        bits_of(w, firth_mul(w, units, firth_floating(w->pool, FIRTH_F32, 0x1p-24)));
     firth_node *wide = firth_select(pool, with(w, size, FIRTH_LT, HALF_INFINITY),
                                     with(w, moved, FIRTH_ADD, HALF_REBIAS),
                                     with(w, moved, FIRTH_OR, FLOAT_INFINITY));
@@ -89,7 +85,8 @@ static firth_node *nan_payload(firth_writer *w, firth_node *bits, int dropped) {
 /* Adding 0.5 leaves a subnormal's units, rounded, in the low bits of the sum. */
 static firth_node *narrow_to_half(firth_writer *w, firth_node *bits) {
     firth_graph *pool = w->pool;
-    firth_node *size = with(w, bits, FIRTH_AND, INT32_MAX), *half = real_of(w, FIRTH_F32, 0.5);
+    firth_node *size = with(w, bits, FIRTH_AND, INT32_MAX),
+               *half = firth_floating(w->pool, FIRTH_F32, 0.5);
     firth_node *sum = firth_add(w, firth_bitcast(pool, FIRTH_F32, size), half);
     firth_node *subnormal = firth_sub(w, bits_of(w, sum), bits_of(w, half));
     firth_node *normal = round_off(w, with(w, size, FIRTH_SUBTRACT, HALF_REBIAS), HALF_SHIFT);
@@ -137,11 +134,11 @@ static firth_node *to_integer(firth_writer *w, firth_type type, firth_node *real
     firth_type through = firth_type_holds(FIRTH_I32, type) ? FIRTH_I32 : FIRTH_I64;
     double limit = through == FIRTH_I32 ? 0x1p31 : 0x1p63;
     firth_node *fits = firth_binary(pool, FIRTH_LT, firth_math_of(w, FIRTH_MATH_FABS, real),
-                                    real_of(w, real->type, limit));
-    firth_node *safe = firth_select(pool, fits, real, real_of(w, real->type, -limit));
+                                    firth_floating(w->pool, real->type, limit));
+    firth_node *safe = firth_select(pool, fits, real, firth_floating(w->pool, real->type, -limit));
     firth_node *whole = firth_convert(pool, type, firth_convert(pool, through, safe));
     if (type != FIRTH_U64) return whole;
-    firth_node *least = real_of(w, real->type, limit);
+    firth_node *least = firth_floating(w->pool, real->type, limit);
     firth_node *is_high =
         firth_both(w->code, firth_binary(pool, FIRTH_LE, least, real),
                    firth_binary(pool, FIRTH_LT, real, firth_add(w, least, least)));
@@ -155,8 +152,9 @@ static firth_node *round_to_16_bits(firth_writer *w, firth_dtype to, firth_node 
     firth_node *rounded = widen(w, to, narrow(w, to, real));
     if (!w->is_differentiated || rounded->op == FIRTH_CONSTANT) return rounded;
     firth_node *is_exact = firth_binary(w->pool, FIRTH_EQ, rounded, real);
-    firth_node *error = firth_let(w, firth_select(w->pool, is_exact, real_of(w, real->type, -0.0),
-                                                  firth_sub(w, rounded, real)));
+    firth_node *error =
+        firth_let(w, firth_select(w->pool, is_exact, firth_floating(w->pool, real->type, -0.0),
+                                  firth_sub(w, rounded, real)));
     error->variable->is_passive = true;
     return firth_add(w, real, error);
 }

@@ -3,6 +3,7 @@
 #include "front/onnx/weights/learned.h"
 #include "front/onnx/writer/facts.h"
 #include "front/onnx/writer/indices.h"
+#include "front/onnx/writer/survey.h"
 #include "ir/polynomial.h"
 
 #include <inttypes.h>
@@ -124,29 +125,10 @@ static firth_node *are_stored_in_range(firth_writer *w, const firth_tensor *indi
                       is_in_range(w, firth_index(w->code, high), extent));
 }
 
-/* A loop over the integers of a tensor, which finds whether each passes a test. */
-typedef struct survey {
-    int rank;
-    firth_node *strays, *value;
-} survey;
-
-static survey begin_survey(firth_writer *w, const firth_tensor *t) {
-    firth_node *strays = firth_let(w, firth_index(w->code, 0)), *at[FIRTH_MAX_RANK] = {0};
-    firth_begin_loops(w, t->rank, t->extents, at);
-    return (survey){t->rank, strays, firth_convert(w->pool, FIRTH_I64, firth_at(w, t, at))};
-}
-
-static firth_node *end_survey(firth_writer *w, survey s, firth_node *passes) {
-    firth_node *strayed = firth_convert(w->pool, FIRTH_I64, firth_not(w->code, passes));
-    firth_accumulate(w, FIRTH_ANY_BITS, s.strays, strayed);
-    firth_end_loops(w, s.rank);
-    return firth_equal(w, s.strays, firth_index(w->code, 0));
-}
-
 static firth_node *are_computed_in_range(firth_writer *w, const firth_tensor *indices,
                                          firth_node *extent) {
-    survey s = begin_survey(w, indices);
-    return end_survey(w, s, is_in_range(w, s.value, extent));
+    firth_survey s = firth_begin_survey(w, indices, FIRTH_I64);
+    return firth_end_survey(w, &s, is_in_range(w, s.element, extent));
 }
 
 firth_status firth_check_indices(firth_writer *w, const firth_tensor *indices, firth_node *extent) {
@@ -159,14 +141,15 @@ firth_status firth_check_indices(firth_writer *w, const firth_tensor *indices, f
 
 firth_status firth_check_range(firth_writer *w, const firth_tensor *t, firth_node *end,
                                firth_node *exempt, const char *what) {
-    survey s = begin_survey(w, t);
+    firth_survey s = firth_begin_survey(w, t, FIRTH_I64);
     firth_node *fits =
-        firth_both(w->code, firth_binary(w->pool, FIRTH_LE, firth_index(w->code, 0), s.value),
-                   firth_below(w, s.value, end));
-    if (exempt) fits = firth_either(w->code, fits, firth_equal(w, s.value, exempt));
+        firth_both(w->code, firth_binary(w->pool, FIRTH_LE, firth_index(w->code, 0), s.element),
+                   firth_below(w, s.element, end));
+    if (exempt) fits = firth_either(w->code, fits, firth_equal(w, s.element, exempt));
     firth_node *last = firth_offset(w->code, end, -1);
-    return firth_check(w, end_survey(w, s, fits), "%s is out of range: it must be between 0 and %s",
-                       what, firth_show_size(w, last));
+    return firth_check(w, firth_end_survey(w, &s, fits),
+                       "%s is out of range: it must be between 0 and %s", what,
+                       firth_show_size(w, last));
 }
 
 firth_node *firth_from_end(firth_writer *w, firth_node *index, firth_node *extent) {

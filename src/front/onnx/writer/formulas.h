@@ -5,8 +5,7 @@
 #include "front/onnx/writer/tensor.h"
 
 static inline firth_node *firth_like(firth_writer *w, const firth_node *x, double value) {
-    firth_scalar real = {.f64 = value};
-    return firth_constant(w->pool, x->type, firth_convert_scalar(x->type, FIRTH_F64, real));
+    return firth_floating(w->pool, x->type, value);
 }
 
 static inline firth_node *firth_below(firth_writer *w, firth_node *a, firth_node *b) {

@@ -5,6 +5,7 @@
 #include "cli/report/report.h"
 #include "ir/walk.h"
 #include "run/check/differences.h"
+#include "run/check/dot_products.h"
 #include "run/check/trial.h"
 
 #include <float.h>

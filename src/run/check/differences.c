@@ -2,12 +2,11 @@
  * weighed by their seeds and summed. A forward derivative or a Jacobian claims that of each. */
 #include "run/check/differences.h"
 
-#include "run/check/trial.h"
 #include "run/data.h"
+#include "run/program/derivative_ports.h"
 
 #include <float.h>
 #include <math.h>
-#include <string.h>
 
 enum { FEW_ELEMENTS = 64, SAMPLES = 24, DIRECTIONS = 3, EVERY_ELEMENT = -1 };
 
@@ -38,41 +37,6 @@ typedef struct test {
 
 static int result_named(const firth_module *module, const char *name) {
     return firth_find_info(module->results, name);
-}
-
-/* The seed or derivative, among the last ones taken, that belongs to this port; or -1. */
-static int find_last(firth_infos infos, int first, const char *of) {
-    for (int i = first; i < infos.count; i++)
-        if (strcmp(infos.items[i].of, of) == 0) return i;
-    return -1;
-}
-
-/* Seeds */
-
-static firth_data seed_for(firth_arena *arena, const firth_data *given, const firth_data *result,
-                           int number) {
-    if (given->dtype && given->rank) return *given;
-    firth_data seed = firth_random_like(arena, result, number);
-    for (int64_t i = 0, count = firth_data_length(result); i < count; i++) {
-        if (given->dtype) {
-            firth_array array = firth_array_of(given);
-            firth_set_real_at(&seed, i, (double)firth_get_real(&array, 0));
-        }
-        if (!isfinite(firth_real_at(result, i))) firth_set_real_at(&seed, i, 0);
-    }
-    return seed;
-}
-
-firth_status firth_begin_trial(firth_trial *t, const firth_data *shapes, firth_error *error) {
-    const firth_module *m = t->module;
-    t->inputs = firth_duplicate(t->arena, t->inputs, (size_t)m->inputs.count, sizeof *t->inputs);
-    int end = t->is_reverse ? m->inputs.count : m->derivative->last_seeds;
-    for (int i = m->derivative->first_seed; i < end; i++)
-        t->inputs[i] = seed_for(t->arena, &t->inputs[i],
-                                &shapes[result_named(m, m->inputs.items[i].of)], 1000 + i);
-    for (int i = end; i < m->inputs.count; i++)
-        t->inputs[i] = firth_zeros_like(t->arena, &t->inputs[m->derivative->inputs.items[i].like]);
-    return firth_run_on_copies(t->arena, t->module, t->inputs, &t->results, error);
 }
 
 /* Slopes */
@@ -211,7 +175,8 @@ static double weighed_size(const surveyor *s, bool *is_finite) {
 }
 
 static int find_gradient(const surveyor *s) {
-    return find_last(s->trial->module->results, s->ports->last_derivatives, s->survey->input);
+    return firth_find_port_of(s->trial->module->results, s->ports->last_derivatives,
+                              s->survey->input);
 }
 
 static void test_gradient(test *t) {
@@ -294,7 +259,7 @@ static firth_status run_test(test *t) {
         test_gradient(t);
         return FIRTH_OK;
     }
-    int seed = find_last(m->inputs, s->ports->last_seeds, s->survey->input);
+    int seed = firth_find_port_of(m->inputs, s->ports->last_seeds, s->survey->input);
     if (seed >= 0) return test_tangents(t, seed);
     for (int i = s->ports->last_derivatives; i < m->results.count; i++)
         if (s->ports->results.items[i].along == s->input) FIRTH_TRY(test_jacobian(t, i));
@@ -302,20 +267,6 @@ static firth_status run_test(test *t) {
 }
 
 /* Directions */
-
-/* A step is in proportion to its element, so that a small positive one stays positive. */
-static void scale_to_elements(const firth_data *v, const firth_data *x, double usual) {
-    for (int64_t i = 0, count = firth_data_length(x); i < count; i++) {
-        double size = fabs(firth_real_at(x, i));
-        double unit = !isfinite(size) ? 0 : size == 0 ? usual : fmax(size, 1e-3 * usual);
-        firth_set_real_at(v, i, firth_real_at(v, i) * unit);
-    }
-}
-
-static double usual_size(const firth_data *x) {
-    double mean = firth_mean_size(x);
-    return mean > 0 ? mean : 1;
-}
 
 /* Moves the elements [first, end): one by itself, and several at random. */
 static firth_status test_range(const surveyor *s, int64_t first, int64_t end, int seed,
@@ -326,7 +277,7 @@ static firth_status test_range(const surveyor *s, int64_t first, int64_t end, in
     t.v = firth_random_like(t.arena, x, seed);
     for (int64_t i = 0; i < s->survey->length; i++)
         if (i < first || i >= end || i == t.element) firth_set_real_at(&t.v, i, i == t.element);
-    scale_to_elements(&t.v, x, s->usual);
+    firth_scale_to_elements(&t.v, x, s->usual);
     bool is_fixed = t.element != EVERY_ELEMENT && firth_real_at(&t.v, t.element) == 0;
     firth_status status = is_fixed ? FIRTH_OK : run_test(&t);
     *is_wrong = t.is_wrong;
@@ -385,7 +336,7 @@ static firth_status survey_point(const firth_trial *trial, firth_module *probe, 
                   .error = error};
     firth_arena *scratch = firth_child_arena(trial->arena);
     *survey = (firth_slope_survey){input, .length = firth_data_length(&trial->inputs[s.input])};
-    s.usual = usual_size(&trial->inputs[s.input]);
+    s.usual = firth_usual_size(&trial->inputs[s.input]);
     s.is_double = trial->precision != FIRTH_F32 || probe->derivative->is_promoted;
     s.probe_inputs = firth_inputs_for(scratch, probe, trial->module, trial->inputs);
     FIRTH_TRY(firth_run_on_copies(scratch, probe, s.probe_inputs, &s.base, error));
@@ -407,7 +358,7 @@ static bool move_aside(firth_trial *trial, int input) {
     trial->inputs =
         firth_duplicate(trial->arena, trial->inputs, (size_t)m->inputs.count, sizeof(firth_data));
     firth_data *x = &trial->inputs[input], v = firth_random_like(trial->arena, x, 5000);
-    scale_to_elements(&v, x, usual_size(x));
+    firth_scale_to_elements(&v, x, firth_usual_size(x));
     for (int64_t i = 0, count = firth_data_length(x); i < count; i++)
         firth_set_real_at(&v, i, firth_real_at(x, i) + 1e-2 * firth_real_at(&v, i));
     *x = v;
@@ -430,61 +381,5 @@ firth_status firth_survey_input(const firth_trial *trial, firth_module *probe, c
     *survey = second;
     survey->places[FIRTH_WRONG] =
         firth_format(trial->arena, "%s, at a point close by,", second.places[FIRTH_WRONG]);
-    return FIRTH_OK;
-}
-
-/* The dot-product identity */
-
-typedef struct side {
-    firth_module *module;
-    firth_data *inputs, *results;
-} side;
-
-/* The sum of each derivative of one side times its partner, a seed of the other. */
-static double pair_up(const side *derived, const side *seeded, double *squares) {
-    const firth_module *m = derived->module;
-    double sum = 0;
-    for (int r = m->derivative->first_derivative; r < m->results.count; r++) {
-        const firth_data *seed =
-            &seeded
-                 ->inputs[find_last(seeded->module->inputs, seeded->module->derivative->first_seed,
-                                    m->results.items[r].of)];
-        for (int64_t i = 0, count = firth_data_length(seed); i < count; i++) {
-            double weight = firth_real_at(seed, i);
-            double term = weight == 0 ? 0 : weight * firth_real_at(&derived->results[r], i);
-            sum += term;
-            *squares += term * term;
-        }
-    }
-    return sum;
-}
-
-static firth_status run_side(const firth_trial *t, bool is_reverse, side *s, firth_error *error) {
-    const firth_module *m = s->module;
-    s->inputs = firth_inputs_for(t->arena, m, t->module, t->inputs);
-    for (int i = m->derivative->first_seed; i < m->inputs.count; i++) {
-        const char *of = m->inputs.items[i].of;
-        if (is_reverse) {
-            s->inputs[i] =
-                seed_for(t->arena, &(firth_data){0}, &t->results[result_named(m, of)], 3000 + i);
-            continue;
-        }
-        const firth_data *x = &s->inputs[firth_find_info(m->inputs, of)];
-        s->inputs[i] = firth_random_like(t->arena, x, 4000 + i);
-        scale_to_elements(&s->inputs[i], x, usual_size(x));
-    }
-    return firth_run_on_copies(t->arena, s->module, s->inputs, &s->results, error);
-}
-
-firth_status firth_take_dot_products(const firth_trial *t, firth_module *other,
-                                     firth_dot_products *products, firth_error *error) {
-    side forward = {.module = t->is_reverse ? other : t->module};
-    side reverse = {.module = t->is_reverse ? t->module : other};
-    FIRTH_TRY(run_side(t, false, &forward, error));
-    FIRTH_TRY(run_side(t, true, &reverse, error));
-    double squares = 0;
-    products->forward = pair_up(&forward, &reverse, &squares);
-    products->reverse = pair_up(&reverse, &forward, &squares);
-    products->scale = sqrt(squares);
     return FIRTH_OK;
 }

@@ -3,8 +3,10 @@
 #include "run/data.h"
 #include "run/device.h"
 #include "run/inputs/invent.h"
+#include "run/program/derivative_ports.h"
 
 #include <math.h>
+#include <string.h>
 
 firth_status firth_run_in_arena(firth_arena *arena, firth_module *module, const firth_data *inputs,
                                 firth_data **results, firth_error *error) {
@@ -85,4 +87,55 @@ double firth_mean_size(const firth_data *data) {
         count++;
     }
     return count > 0 ? sum / count : 0;
+}
+
+void firth_scale_to_elements(const firth_data *v, const firth_data *x, double usual) {
+    for (int64_t i = 0, count = firth_data_length(x); i < count; i++) {
+        double size = fabs(firth_real_at(x, i));
+        double unit = !isfinite(size) ? 0 : size == 0 ? usual : fmax(size, 1e-3 * usual);
+        firth_set_real_at(v, i, firth_real_at(v, i) * unit);
+    }
+}
+
+double firth_usual_size(const firth_data *data) {
+    double mean = firth_mean_size(data);
+    return mean > 0 ? mean : 1;
+}
+
+int firth_find_port_of(firth_infos infos, int first, const char *of) {
+    for (int i = first; i < infos.count; i++)
+        if (strcmp(infos.items[i].of, of) == 0) return i;
+    return -1;
+}
+
+firth_data firth_random_seed(firth_arena *arena, const firth_data *result, int number) {
+    firth_data seed = firth_random_like(arena, result, number);
+    for (int64_t i = 0, count = firth_data_length(result); i < count; i++)
+        if (!isfinite(firth_real_at(result, i))) firth_set_real_at(&seed, i, 0);
+    return seed;
+}
+
+static firth_data seed_for(firth_arena *arena, const firth_data *given, const firth_data *result,
+                           int number) {
+    if (!given->dtype) return firth_random_seed(arena, result, number);
+    if (given->rank) return *given;
+    firth_array lone = firth_array_of(given);
+    firth_data seed = firth_zeros_like(arena, result);
+    for (int64_t i = 0, count = firth_data_length(result); i < count; i++)
+        if (isfinite(firth_real_at(result, i)))
+            firth_set_real_at(&seed, i, (double)firth_get_real(&lone, 0));
+    return seed;
+}
+
+firth_status firth_begin_trial(firth_trial *t, const firth_data *shapes, firth_error *error) {
+    const firth_module *m = t->module;
+    t->inputs = firth_duplicate(t->arena, t->inputs, (size_t)m->inputs.count, sizeof *t->inputs);
+    int end = t->is_reverse ? m->inputs.count : m->derivative->last_seeds;
+    for (int i = m->derivative->first_seed; i < end; i++)
+        t->inputs[i] =
+            seed_for(t->arena, &t->inputs[i],
+                     &shapes[firth_find_info(m->results, m->inputs.items[i].of)], 1000 + i);
+    for (int i = end; i < m->inputs.count; i++)
+        t->inputs[i] = firth_zeros_like(t->arena, &t->inputs[m->derivative->inputs.items[i].like]);
+    return firth_run_on_copies(t->arena, t->module, t->inputs, &t->results, error);
 }

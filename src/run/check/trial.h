@@ -42,5 +42,30 @@ firth_data firth_random_like(firth_arena *arena, const firth_data *data, int see
 
 /* Of the finite elements that are not zero; 0 if there are none. */
 double firth_mean_size(const firth_data *data);
+double firth_usual_size(const firth_data *data); /* the same, but 1 if there are none */
+
+/* Makes `v` a step in proportion to each element, so that a small positive one stays positive. */
+void firth_scale_to_elements(const firth_data *v, const firth_data *x, double usual);
+
+/* Random, but 0 where the result is not finite. */
+firth_data firth_random_seed(firth_arena *arena, const firth_data *result, int number);
+
+/* The seed or derivative, from `first` on, that belongs to the port named `of`; or -1. */
+int firth_find_port_of(firth_infos infos, int first, const char *of);
+
+typedef struct firth_trial {
+    firth_arena *arena;
+    firth_module *module; /* its last derivative is on trial */
+    firth_data *inputs;   /* with an array for every seed */
+    firth_data *results;  /* for those */
+    bool is_reverse;
+    firth_type precision; /* the narrowest that the module computes in */
+    double relative;      /* the tolerance */
+    double absolute;      /* or negative, to follow the arrays' scale */
+} firth_trial;
+
+/* Gives each seed of a gradient random elements, unless it has some, and runs the module. `shapes`
+ * are the results of an earlier run. */
+firth_status firth_begin_trial(firth_trial *trial, const firth_data *shapes, firth_error *error);
 
 #endif

@@ -88,7 +88,16 @@ class Regions(DriverTest):
                 for (int i = 0; i < n; i++) if ((x[i] += i % 3) > 9) any = any || x[i];
                 return 10 * all + any;
             }
-            int main(void) { printf("%d %d %d\\n", fill(5000, 5), fill(5000, 1), fill(5000, 0)); }
+            int gather(int n) {
+                int any = 0;
+                #pragma omp parallel for reduction(||:any)
+                for (int i = 0; i < n; i++) any |= x[i] & 6;
+                return any;
+            }
+            int main(void) {
+                printf("%d %d %d\\n", fill(5000, 5), fill(5000, 1), fill(5000, 0));
+                printf("%d\\n", gather(5000));
+            }
             """,
         )
         self.assert_prints_the_same("-O2 -fopenmp a.c", FIRTH_FLAGS="--eager")
@@ -103,6 +112,7 @@ class Regions(DriverTest):
             double inf(void), x[100], zeros[200];
             int expect(int a, int b);
             extern double same[100] __attribute__((alias("x")));
+            extern double labelled[100] __asm__("x");
             struct { char tag; double value; } padded[100], *lent = padded;
             __attribute__((noipa)) void fill(int n) {
                 for (int i = 0; i < n; i++) x[i] = i % 7;
@@ -114,9 +124,12 @@ class Regions(DriverTest):
                 memset(lent, 0, n * sizeof *lent);
                 for (int i = 0; i < n; i++) x[i] *= 2;
             }
+            __attribute__((noipa)) void scan(int n) {
+                for (int i = 1; i < n; i++) x[i] += labelled[i - 1];
+            }
             int main(void) {
                 memset(padded, 1, sizeof padded);
-                fill(100), clear(100);
+                fill(100), scan(100), clear(100);
                 printf("%g %d\\n", x[99], !memcmp(padded, zeros, sizeof padded));
             }
             """,

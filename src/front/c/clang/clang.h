@@ -20,6 +20,7 @@ typedef struct c_importer {
     CXFile main;
     CXString *next_string; /* allocated ahead, so that no string is lost when memory runs out */
     c_map files, strings, declarations;
+    c_map symbols;                 /* the first global that the linker knows by each */
     c_map weak_names;              /* by #pragma weak */
     FIRTH_LIST(c_pending) pending; /* functions whose bodies are still to be read */
     int depth;

@@ -305,6 +305,7 @@ c_importer firth_c_start_importer(firth_arena *arena, firth_arena *scratch) {
                         .next_string = FIRTH_NEW(scratch, CXString),
                         .files.arena = scratch,
                         .strings.arena = scratch,
+                        .symbols.arena = scratch,
                         .weak_names.arena = scratch,
                         .declarations.arena = scratch};
 }

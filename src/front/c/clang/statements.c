@@ -36,9 +36,18 @@ static const c_type *adjust_parameter(c_importer *im, CXCursor declaration, cons
 /* Two variables are taken never to overlap. */
 static const c_type alias = {.kind = C_OTHER, .name = "an alias of another variable", .size = -1};
 
-static bool is_alias(c_importer *im, CXCursor declaration) {
-    return libclang.Cursor_hasAttrs(declaration) &&
-           strstr(firth_c_pretty(im, declaration), "alias(\"");
+/* By an attribute, or by an asm label that gives two variables one symbol. */
+static bool is_alias(c_importer *im, CXCursor declaration, c_variable *variable) {
+    const char *text = libclang.Cursor_hasAttrs(declaration) ? firth_c_pretty(im, declaration) : "";
+    if (strstr(text, "alias(\"")) return true;
+    const char *symbol = variable->name, *label = strstr(text, " asm(\"");
+    if (label) {
+        label += strlen(" asm(\"");
+        symbol = firth_format(im->scratch, "%.*s", (int)strcspn(label, "\""), label);
+    }
+    void **owner = firth_c_map_at_name(&im->symbols, symbol);
+    if (!*owner) *owner = variable;
+    return *owner != variable;
 }
 
 static c_variable *add_variable(c_importer *im, CXCursor declaration) {
@@ -53,7 +62,6 @@ static c_variable *add_variable(c_importer *im, CXCursor declaration) {
         .is_thread_local = libclang.getCursorTLSKind(declaration) != CXTLS_None,
         .is_system = libclang.Location_isInSystemHeader(libclang.getCursorLocation(declaration)),
     };
-    if (is_alias(im, declaration)) variable->type = &alias;
     return *firth_c_declaration(im, declaration) = variable;
 }
 
@@ -71,6 +79,7 @@ c_variable *firth_c_import_variable(c_importer *im, CXCursor declaration) {
     CXCursor definition = libclang.getCursorDefinition(declaration);
     if (!libclang.Cursor_isNull(definition)) declaration = definition;
     variable = add_variable(im, declaration);
+    if (is_alias(im, declaration, variable)) variable->type = &alias;
     bool is_wanted = im->wants_initialisers || (firth_c_element_type(variable->type)->is_const &&
                                                 !firth_c_is_weak(im, declaration));
     if (is_wanted && !variable->is_system) import_initialiser(im, declaration, variable);

@@ -187,8 +187,7 @@ static bool has_padding(const c_type *type) {
     return used < type->size;
 }
 
-/* Only fields are stored, but a program may clear or copy structs in order to compare their bytes.
- */
+/* Only fields are stored, but a program may clear or copy structs to compare their bytes. */
 static void check_padding(c_lowering *l, const c_node *call, const c_pointer *to) {
     if (l->is_entry || !has_padding(to->target)) return;
     FIRTH_EACH (object, to->objects)

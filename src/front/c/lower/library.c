@@ -176,9 +176,8 @@ static _Noreturn void refuse_call(c_lowering *l, const char *name) {
 
 /* These are known only after `__builtin_`. A function of such a name may be the user's. */
 static const char only_built_in[] =
-    "expect assume_aligned unreachable prefetch inf inff infl huge_val huge_valf huge_vall nan "
-    "nanf "
-    "nanl isfinite isnormal isinf_sign isless islessequal isgreater isgreaterequal";
+    "expect assume_aligned unreachable prefetch inf inff infl huge_val huge_valf huge_vall "
+    "nan nanf nanl isfinite isnormal isinf_sign isless islessequal isgreater isgreaterequal";
 
 /* Its name in the library, or "" if it is sure to have none. */
 static const char *plain_name(const char *name) {

@@ -23,10 +23,35 @@ static void note_team_size(c_lowering *l, const c_node *statement) {
     l->out.team_size = size;
 }
 
-/* OpenMP leaves 0 or 1 in the variable even if no trip assigns it, so it must start as one of
- * those. */
+static bool is_truth(const c_node *node) {
+    if (node->op == C_UNKNOWN) return false;
+    if (node->type->scalar == FIRTH_BOOL) return true;
+    if (node->op == C_CAST) return is_truth(node->children[0]);
+    if (node->op == C_CONSTANT && firth_is_integer(node->type->scalar))
+        return node->constant.integer == 0 || node->constant.integer == 1;
+    return node->op == C_NOT || node->op == C_AND || node->op == C_OR ||
+           (node->op == C_BINARY && firth_is_comparison(&(firth_node){.op = node->operation}));
+}
+
+/* Is the variable 0 or 1 after this, if it was before? */
+static bool keeps_truth(const c_node *node, const c_variable *variable) {
+    if (!node) return true;
+    for (int i = 0; i < node->count; i++)
+        if (!keeps_truth(node->children[i], variable)) return false;
+    const c_node *target = node->count ? node->children[0] : NULL;
+    if (!target || target->op != C_VARIABLE || target->variable != variable) return true;
+    if (node->op == C_ASSIGN) return is_truth(node->children[1]);
+    if (node->op != C_UPDATE) return node->op != C_ADDRESS;
+    return node->operation == FIRTH_AND ||
+           (node->operation == FIRTH_OR && is_truth(node->children[1]));
+}
+
+/* OpenMP leaves 0 or 1 in the variable, whatever it started as and whatever the trips assign. */
 static void require_truth(c_lowering *l, const c_node *statement, c_variable *variable) {
     if (l->is_entry || variable->type->scalar == FIRTH_BOOL) return;
+    if (!keeps_truth(statement, variable))
+        firth_c_refuse(l, "OpenMP reduces `%s` to 0 or 1; assign it only those, or make it a _Bool",
+                       variable->name);
     const firth_node *start = NULL;
     if (variable->type->kind == C_SCALAR)
         start = firth_c_load(l, firth_c_place_of(l, firth_c_variable_object(l, variable))).node;

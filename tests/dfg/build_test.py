@@ -37,6 +37,9 @@ static void whole_rounds_start_afresh(void) {
     assert(mixer(-1, x, v, total, w) == MIXER_BAD_INPUT);
     assert(mixer(INT64_MAX, x, v, total, w) == MIXER_BAD_INPUT);
     assert(mixer(1, x, 0, total, w) == MIXER_BAD_INPUT);
+    assert(mixer(1, x, w, total, w + 2) == MIXER_OVERLAP && w[2] == 6);
+    assert(mixer(1, x, w + 2, total, w) == MIXER_OVERLAP);
+    assert(mixer(1, x, w, total, w + 3) == MIXER_OK && w[5] == 12);
 }
 
 static void flows_keep_their_own_state(void) {

@@ -82,7 +82,7 @@ static const char flow_entries[] =
     "}\n"
     "\n"
     "int @_pull_tokens(@_flow *flow, int result, void *tokens, __INT64_TYPE__ room,\n"
-    "           __INT64_TYPE__ *count) {\n"
+    "        __INT64_TYPE__ *count) {\n"
     "    if (count) *count = 0;\n"
     "    if (!flow || result < 0 || result >= @_code_results || room < 0 || (room && !tokens) ||\n"
     "        !count)\n"
@@ -108,15 +108,24 @@ static const char flow_entries[] =
 
 static const char whole_rounds[] =
     "    @_flow flow = {0};\n"
+    "    __UINTPTR_TYPE__ ends[@_code_inputs + @_code_results + 1];\n"
     "    if (rounds < 0) return @_code_bad_argument;\n"
     "    for (int i = 0; i < @_code_inputs + @_code_results; i++) {\n"
     "        firth_net_exchange *exchange = &flow.exchanges[i];\n"
     "        *exchange = (firth_net_exchange){.tokens = (void *)streams[i], .is_last = 1};\n"
     "        if (__builtin_mul_overflow(rounds, paces[i][0], &exchange->count) ||\n"
     "            __builtin_add_overflow(exchange->count, paces[i][1], &exchange->count) ||\n"
+    "            __builtin_mul_overflow(exchange->count, paces[i][2], &ends[i]) ||\n"
+    "            __builtin_add_overflow(ends[i], (__UINTPTR_TYPE__)streams[i], &ends[i]) ||\n"
     "            (exchange->count && !exchange->tokens))\n"
     "            return @_code_bad_argument;\n"
     "    }\n"
+    "    for (int result = @_code_inputs; result < @_code_inputs + @_code_results; result++)\n"
+    "        for (int i = 0; i < result; i++)\n"
+    "            if (flow.exchanges[i].count && flow.exchanges[result].count &&\n"
+    "                (__UINTPTR_TYPE__)streams[i] < ends[result] &&\n"
+    "                (__UINTPTR_TYPE__)streams[result] < ends[i])\n"
+    "                return @_code_overlap;\n"
     "    int status = @_code_start(&flow);\n"
     "    if (status) return status;\n"
     "    status = @_code_advance(&flow);\n"
@@ -131,9 +140,9 @@ static void print_constants(firth_text *out, const firth_c_job *job, const firth
         &text,
         "enum {\n    @_code_inputs = %d,\n    @_code_results = %d,\n    @_code_tables = %d,\n"
         "    @_code_threads = %d,\n    @_code_bad_argument = %d,\n"
-        "    @_code_wrong_processor = %d,\n};\n\n",
+        "    @_code_overlap = %d,\n    @_code_wrong_processor = %d,\n};\n\n",
         network->inputs.count, network->results.count, network->tables.count, job->options.threads,
-        FIRTH_BAD_ARGUMENT, FIRTH_WRONG_PROCESSOR);
+        FIRTH_BAD_ARGUMENT, FIRTH_OVERLAP, FIRTH_WRONG_PROCESSOR);
     firth_print(&text, "static int @_code_find_tables(const void **tables);\n\n");
     firth_print_named(out, firth_string(&text), b->name);
 }
@@ -159,10 +168,16 @@ static void print_whole_rounds(firth_text *out, const firth_built_network *b) {
                 firth_network_parameters(out->arena, network, true));
     for (int i = 0; i < count; i++)
         firth_print(out, i < inputs ? "input%d, " : "result%d, ", i < inputs ? i : i - inputs);
-    firth_print(out, "0};\n    static const firth_count paces[][2] = {");
-    for (const firth_pace *p = b->compiled.paces; p < b->compiled.paces + count; p++)
-        firth_print(out, "{%" PRId64 ", %" PRId64 "}, ", p->round, p->extra);
-    firth_print(out, "{0, 0}};\n");
+    firth_print(out, "0};\n    /* Tokens in a round, tokens besides, and bytes in a token. */\n"
+                     "    static const firth_count paces[][3] = {");
+    for (int i = 0; i < count; i++) {
+        const firth_pace *pace = &b->compiled.paces[i];
+        const firth_form *token =
+            i < inputs ? &network->inputs.items[i].form : &network->results.items[i - inputs].form;
+        firth_print(out, "{%" PRId64 ", %" PRId64 ", %" PRId64 "}, ", pace->round, pace->extra,
+                    firth_form_length(token) * firth_type_size(token->type));
+    }
+    firth_print(out, "{0, 0, 0}};\n");
     firth_print_named(out, whole_rounds, b->name);
 }
 

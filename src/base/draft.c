@@ -12,8 +12,8 @@
 
 enum { MOST_LINKS = 40 };
 
-/* The open descriptor that the path stands for, or -1. Its file may be a log with more in it. */
-static int descriptor_at(const char *path) {
+/* Its file may be a log with more in it, so it is never opened again or replaced. */
+static int descriptor_named(const char *path) {
     if (strcmp(path, "/dev/stdout") == 0) return STDOUT_FILENO;
     if (strcmp(path, "/dev/stderr") == 0) return STDERR_FILENO;
     if (!firth_matches(path, "/dev/fd/[0-9]* /proc/self/fd/[0-9]*")) return -1;
@@ -23,7 +23,7 @@ static int descriptor_at(const char *path) {
 /* Where links lead, even if nothing is there yet. */
 static const char *follow_links(firth_arena *arena, const char *path) {
     char target[PATH_MAX];
-    for (int links = 0; links < MOST_LINKS; links++) {
+    for (int links = 0; links < MOST_LINKS && descriptor_named(path) < 0; links++) {
         ssize_t length = readlink(path, target, sizeof target);
         if (length < 0) break;
         path = firth_path_from(arena, firth_folder_of(arena, path),
@@ -32,12 +32,19 @@ static const char *follow_links(firth_arena *arena, const char *path) {
     return path;
 }
 
+int firth_descriptor_at(firth_arena *arena, const char *path) {
+    return descriptor_named(follow_links(arena, path));
+}
+
 static firth_status place(firth_arena *arena, const char *path, firth_draft *draft,
                           firth_error *error) {
-    *draft = (firth_draft){.path = path};
-    if (firth_is_special_file(path) || descriptor_at(path) >= 0) return FIRTH_OK;
-    const char *replaced = firth_real_path(arena, path), *folder;
-    draft->path = replaced ? replaced : follow_links(arena, path);
+    *draft = (firth_draft){.path = follow_links(arena, path)};
+    if (descriptor_named(draft->path) >= 0) return FIRTH_OK;
+    if (firth_is_special_file(path)) {
+        draft->path = path; /* a link in /proc may lead to a pipe that has no name */
+        return FIRTH_OK;
+    }
+    const char *folder;
     if (firth_scratch_folder(arena, firth_folder_of(arena, draft->path), &folder, error))
         return firth_fail_errno(error, path, "write");
     draft->temporary = firth_path_from(arena, folder, "draft");
@@ -52,8 +59,8 @@ static bool keep_permissions(const firth_draft *draft, FILE *stream) {
 }
 
 static FILE *open_for_writing(const char *path) {
-    if (descriptor_at(path) < 0) return fopen(path, "wbe");
-    int copy = fcntl(descriptor_at(path), F_DUPFD_CLOEXEC, 0);
+    if (descriptor_named(path) < 0) return fopen(path, "wbe");
+    int copy = fcntl(descriptor_named(path), F_DUPFD_CLOEXEC, 0);
     FILE *stream = copy < 0 ? NULL : fdopen(copy, "wb");
     if (copy >= 0 && !stream) close(copy);
     return stream;
@@ -65,7 +72,7 @@ static void close_stream(void *stream) {
 
 static firth_status start(firth_arena *while_open, const char *path, const firth_draft *draft,
                           FILE **stream, firth_error *error) {
-    *stream = open_for_writing(draft->temporary ? draft->temporary : path);
+    *stream = open_for_writing(draft->temporary ? draft->temporary : draft->path);
     if (!*stream) return firth_fail_errno(error, path, "write");
     firth_defer(while_open, close_stream, *stream);
     return keep_permissions(draft, *stream) ? FIRTH_OK : firth_fail_errno(error, path, "write");
@@ -177,6 +184,6 @@ firth_status firth_write_file(firth_arena *arena, const char *path, int count,
 firth_status firth_write_durably(firth_arena *arena, const char *path, int count,
                                  const firth_bytes *parts, firth_error *error) {
     /* Each time, since what a killed writer left may take the room that this needs. */
-    firth_sweep_scratch(firth_folder_of(arena, path));
+    firth_sweep_scratch(firth_folder_of(arena, follow_links(arena, path)));
     return replace(arena, path, count, parts, true, error);
 }

@@ -10,6 +10,9 @@ typedef struct firth_draft {
     const char *temporary; /* NULL for a device, a pipe or /dev/stdout, which is written directly */
 } firth_draft;
 
+/* The open descriptor that a path such as /dev/stdout or /dev/fd/3 leads to, or -1. */
+int firth_descriptor_at(firth_arena *arena, const char *path);
+
 /* Writes the parts, one after another. A symbolic link is followed, and permissions are kept. */
 firth_status firth_draft_file(firth_arena *arena, const char *path, int count,
                               const firth_bytes *parts, firth_draft *draft, firth_error *error);

@@ -123,13 +123,7 @@ static void remove_if_abandoned(int folder, const char *name, void *data) {
         s->bytes_left += used.bytes;
 }
 
-int64_t firth_sweep_scratch(const char *parent) {
-    sweep s = {own_realm(), 0};
-    visit_children(AT_FDCWD, parent, 0, remove_if_abandoned, &s);
-    return s.bytes_left;
-}
-
-/* Where this process has made scratch folders. Each is swept once, though it may get thousands. */
+/* Where this process has swept, and may have scratch folders. One sweep serves for thousands. */
 static struct {
     atomic_bool is_taken, is_filled;
     char path[PATH_MAX];
@@ -148,6 +142,13 @@ static void remember(const char *parent) {
         parents[i].is_filled = true;
         return;
     }
+}
+
+int64_t firth_sweep_scratch(const char *parent) {
+    sweep s = {own_realm(), 0};
+    visit_children(AT_FDCWD, parent, 0, remove_if_abandoned, &s);
+    if (!is_known(parent)) remember(parent);
+    return s.bytes_left;
 }
 
 static void remove_if_own(int folder, const char *name, void *data) {
@@ -172,16 +173,13 @@ static void remove_scratch(void *path) {
 
 firth_status firth_scratch_folder(firth_arena *arena, const char *parent, const char **path,
                                   firth_error *error) {
-    if (!is_known(parent)) {
-        firth_sweep_scratch(parent);
-        remember(parent);
-    }
+    if (!is_known(parent)) firth_sweep_scratch(parent);
     firth_text name = {.arena = arena};
     firth_print(&name, "%s/.firth-%08x-%08x-XXXXXX", parent, own_realm(), (unsigned)getpid());
     if (!mkdtemp(name.bytes)) return firth_fail_errno(error, parent, "write in this folder");
     firth_defer(arena, remove_scratch, name.bytes);
-    struct stat
-        about; /* Whatever the umask; but what is made here keeps a shared folder's group. */
+    /* Its owner may use it whatever the umask, and its files keep a shared folder's group. */
+    struct stat about;
     if (stat(name.bytes, &about) == 0 && (about.st_mode & S_IRWXU) != S_IRWXU)
         chmod(name.bytes, S_IRWXU | (about.st_mode & S_ISGID));
     *path = name.bytes;

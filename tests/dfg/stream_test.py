@@ -99,12 +99,15 @@ class FormatTest(StreamTest):
         self.conclude(self.launch(MIXER, *words, "-o", "total=t.npy", "-o", "w=w.bin"))
         self.assert_same(np.load(self.folder / "t.npy"), total)
         self.assertEqual((self.folder / "w.bin").read_bytes(), w.tobytes())
-        output, errors = self.conclude(self.launch(MIXER, *words, "-o", "w=-"))
-        self.assertEqual((output, errors[:17]), (w.tobytes(), "total: int32 (4,)"))
+        (self.folder / "link").symlink_to("/dev/stdout")
+        for path in "-", "/dev/fd/1", "link":
+            output, errors = self.conclude(self.launch(MIXER, *words, "-o", f"w={path}"))
+            self.assertEqual((output, errors[:17]), (w.tobytes(), "total: int32 (4,)"))
         for wrong, phrase in (
             ("-o -", "--only NAME"),
             ("-o w.npy", "--only NAME"),
             ("-o w=- -o total=-", "cannot both"),
+            ("-o w=- -o total=/dev/stdout", "cannot both"),
             ("-o w=", "names no file"),
             ("-o typo=t.raw", "no result named 'typo'"),
         ):
@@ -113,11 +116,14 @@ class FormatTest(StreamTest):
             )
 
     def test_text_is_not_taken_for_raw_tokens(self):
-        for feed in b"1 2 3 4\n", b"1.5\n", b"10,-2e3\r\n" * 1000:
+        wide = b",".join(b"pixel%d" % i for i in range(20000))
+        headed = b"val\n1.5\n", b'\xef\xbb\xbf"name";"x"\r\na b;1\r\nc;20', wide + b"\n" + b"1," * 9
+        for feed in b"1 2 3 4\n", b"1.5\n", b"10,-2e3\r\n" * 1000, *headed:
             process = self.launch(SIEVE, *INTERPRETED, "x=-")
             self.assertIn("this is text", self.conclude(process, feed, status=1)[1])
-        process = self.launch(SIEVE, *INTERPRETED, "x=-", "-o", "-")
-        self.assertEqual(self.conclude(process, b"11111111")[0], b"11111111")
+        for feed in b"11111111", b"1?,?" * 1000, b"1,\0?" * 9:
+            process = self.launch(SIEVE, *INTERPRETED, "x=-", "-o", "-")
+            self.assertEqual(self.conclude(process, feed)[0], feed)
 
     def test_two_inputs_cannot_share_a_pipe(self):
         errors = self.conclude(self.launch(ADDER, "x=-", "y=/dev/stdin"), status=1)[1]

@@ -47,6 +47,7 @@ static int index_of(const call *c, const firth_result_array *result) {
 static firth_status send_to(const call *c, int result, const char *path, firth_error *error) {
     if (!*path)
         return REFUSE(c, error, "-o %s= names no file", c->module.results.items[result].name);
+    if (strcmp(path, "-") == 0) path = "/dev/stdout";
     for (int i = 0; i < c->module.results.count; i++)
         if (c->paths[i] && i != result &&
             (strcmp(c->paths[i], path) == 0 || firth_is_same_file(c->paths[i], path)) &&
@@ -58,10 +59,10 @@ static firth_status send_to(const call *c, int result, const char *path, firth_e
     return firth_protect_sources(&c->request->job, path, error);
 }
 
-static bool names_stream(const char *path) {
+static bool names_stream(const call *c, const char *path) {
     if (firth_is_folder(path)) return false;
-    return strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0 || firth_is_raw_name(path) ||
-           firth_is_for_one_result(path) || firth_is_special_file(path);
+    return strcmp(path, "-") == 0 || firth_descriptor_at(c->arena, path) >= 0 ||
+           firth_is_raw_name(path) || firth_is_for_one_result(path) || firth_is_special_file(path);
 }
 
 static firth_status take_output(call *c, const char *text, firth_error *error) {
@@ -74,7 +75,7 @@ static firth_status take_output(call *c, const char *text, firth_error *error) {
     if (text[length] && strcspn(text, "/") > length && !firth_is_folder(text))
         return REFUSE(c, error, "%s has no result named '%.*s'; a folder of this name is ./%s",
                       c->bound.signature.name, (int)length, text, text);
-    if (!names_stream(text)) {
+    if (!names_stream(c, text)) {
         c->folder = text;
         return FIRTH_OK;
     }

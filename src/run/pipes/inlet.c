@@ -171,6 +171,7 @@ static firth_status fail_inside_token(const firth_inlet *in, int64_t bytes, firt
 static firth_status check_size(const firth_inlet *in, int64_t size, firth_error *error) {
     int64_t rest = size - lseek(in->file, 0, SEEK_CUR) + in->end;
     int64_t odd = rest % firth_token_size(&in->label->form);
+    if (in->may_be_text && in->due == RAW) return FIRTH_OK; /* that would be the better message */
     if (in->due == RAW) return odd ? fail_inside_token(in, odd, error) : FIRTH_OK;
     if (rest == in->due) return FIRTH_OK;
     return REFUSE(error, in, "%s: the data needs %" PRId64 " bytes, and %" PRId64 " are there",
@@ -244,16 +245,17 @@ static firth_status fill(firth_arena *arena, firth_inlet *in, int64_t wanted, fi
     return FIRTH_OK;
 }
 
-/* Numbers in text would pass for raw tokens, and give nonsense without a word. Real tokens start
- * like this about once in a million times. */
-static bool starts_as_text(const firth_inlet *in) {
-    enum { FEWEST_BYTES = 4, ENOUGH_BYTES = 8 };
-    char start[65] = "";
-    size_t length = (size_t)least(in->end - in->start, sizeof start - 1);
-    if (length < FEWEST_BYTES) return false;
-    memcpy(start, in->buffer + in->start, length);
-    return strspn(start, "0123456789+-.eE, \t\r\n") == length && strpbrk(start, "0123456789") &&
-           strpbrk(start, ", \t\n") && (length >= ENOUGH_BYTES || start[length - 1] == '\n');
+static firth_status refuse_text(firth_inlet *in, int64_t taken, firth_error *error) {
+    if (!in->may_be_text || in->due != RAW) return FIRTH_OK;
+    int64_t held = in->end - in->start;
+    bool is_last = is_drained(in) && held - taken < firth_token_size(&in->label->form);
+    firth_bytes piece = {in->buffer + in->start, (size_t)(is_last ? held : taken)};
+    if (!firth_turns_out_text(&in->signs, piece, is_last)) return FIRTH_OK;
+    return REFUSE(error, in,
+                  "this is text, but a pipe holds raw tokens or .npy; give %s=FILE.csv, or name "
+                  "its columns, as in %s=%s:1",
+                  in->label->name, in->label->name,
+                  in->file == STDIN_FILENO ? "/dev/stdin" : in->source);
 }
 
 /* The whole tokens before a fault are given first. */
@@ -261,13 +263,8 @@ firth_status firth_take_tokens(firth_arena *arena, firth_inlet *in, int64_t most
                                firth_net_exchange *piece, firth_error *error) {
     int64_t size = firth_token_size(&in->label->form);
     if (in->file >= 0) FIRTH_TRY(fill(arena, in, most * size, error));
-    if (in->may_be_text && in->due == RAW && starts_as_text(in))
-        return REFUSE(error, in,
-                      "this is text, but a pipe holds raw tokens or .npy; give %s=1,2,3 or "
-                      "%s=FILE.csv",
-                      in->label->name, in->label->name);
     int64_t count = least(most, (in->end - in->start) / size);
-    in->may_be_text &= !count;
+    FIRTH_TRY(refuse_text(in, count * size, error));
     firth_array array =
         firth_array_of_tokens(&in->label->form, count, count ? in->buffer + in->start : NULL);
     if (in->is_big_endian) firth_swap_bytes(&array);

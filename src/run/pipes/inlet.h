@@ -8,6 +8,7 @@
 #include "flow/runtime/net.h"
 #include "ir/network.h"
 #include "run/inputs/files.h"
+#include "run/pipes/text_signs.h"
 
 #include <stdio.h>
 
@@ -16,9 +17,10 @@ typedef struct firth_inlet {
     const char *source;       /* for messages */
     int file;                 /* -1 for an array in memory */
     bool is_pipe, may_be_raw, is_big_endian;
-    bool may_be_text;  /* nothing has named its tokens raw, and none has been taken */
+    bool may_be_text;  /* nothing has named its tokens raw */
     bool is_exhausted; /* the file has no more, though the spool or the buffer may */
     bool has_ended;    /* the last token has been taken */
+    firth_text_signs signs;
 
     firth_arena *scratch;
     firth_text header; /* as much of one as has come */

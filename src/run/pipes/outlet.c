@@ -6,6 +6,7 @@
 #include "run/network/tokens.h"
 
 #include <string.h>
+#include <unistd.h>
 
 static firth_bytes header_for(firth_arena *arena, const firth_outlet *out, int64_t count) {
     firth_array array = firth_array_of_tokens(&out->label->form, count, NULL);
@@ -14,15 +15,16 @@ static firth_bytes header_for(firth_arena *arena, const firth_outlet *out, int64
 
 firth_status firth_open_outlet(firth_arena *arena, firth_outlet *out, const char *path,
                                firth_error *error) {
-    if (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0) {
+    bool is_npy = strcmp(firth_extension(path), ".npy") == 0;
+    if (firth_is_csv_name(path)) out->csv_arena = arena;
+    if (firth_descriptor_at(arena, path) == STDOUT_FILENO && !is_npy) {
         out->path = "standard output";
         out->stream = stdout;
         return FIRTH_OK;
     }
     out->path = path;
     FIRTH_TRY(firth_open_draft(arena, path, &out->draft, &out->stream, error));
-    if (firth_is_csv_name(path)) out->csv_arena = arena;
-    if (strcmp(firth_extension(path), ".npy") != 0) return FIRTH_OK;
+    if (!is_npy) return FIRTH_OK;
     out->header_size = header_for(arena, out, INT64_MAX).length;
     if (fseek(out->stream, (long)out->header_size, SEEK_SET) == 0) return FIRTH_OK;
     return firth_fail(error, firth_in_file(path), FIRTH_UNSUPPORTED,

@@ -1,0 +1,19 @@
+/* Numbers in text would pass for raw tokens, and give nonsense without a word. Text has no control
+ * characters, and its numbers stand between separators, perhaps after a header. Real tokens look
+ * like that less than once in 10,000 streams. */
+#ifndef FIRTH_RUN_PIPES_TEXT_SIGNS_H
+#define FIRTH_RUN_PIPES_TEXT_SIGNS_H
+
+#include "base/file.h"
+
+/* What a stream has shown so far. It starts as zeros. */
+typedef struct firth_text_signs {
+    int64_t length, numbers;
+    bool is_binary, is_after_line;
+    bool has_digit, has_word; /* of the field that has not ended yet */
+} firth_text_signs;
+
+/* Takes the stream's next bytes. The answer may come only with a later piece. */
+bool firth_turns_out_text(firth_text_signs *signs, firth_bytes piece, bool is_last);
+
+#endif

@@ -221,6 +221,8 @@ class Faults(TableTest):
                 self.assert_bad("\n".join(["a,b", *rows]), f"t.csv:{row + 2}:2:", "column 'b'")
 
     def test_a_bad_first_row_is_not_taken_for_the_header(self):
+        for cell in "#N/A", "#DIV/0!":
+            self.assert_bad(f"{cell}\n0.5\n2\n", "t.csv:1:1:", "lack values")
         self.assert_bad("x\noops\n1\n2\n", "t.csv:2:1:", "'oops'")
         self.assert_bad("kind,x\ncat,oops\ndog,1\ncat,2\n", "t.csv:2:2:", "'oops'")
         self.assert_bad("my x,kind\noops,cat\n1,dog\n2,cat\n", "t.csv:2:1:", "'oops'")

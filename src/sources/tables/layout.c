@@ -112,7 +112,9 @@ static char first_byte(const sample *s, int index) {
 
 /* A row may start with #N/A. */
 static bool is_remark(const sample *s, int index) {
-    return first_byte(s, index) == '#' && (at(s, index)->is_comment || !at(s, index)->numbers);
+    const sampled *r = at(s, index);
+    if (first_byte(s, index) != '#') return false;
+    return r->is_comment || (!r->numbers && r->kinds[0] != MISSING);
 }
 
 static bool fits(const sample *s, const sampled *r) {

@@ -311,8 +311,12 @@ int64_t firth_grouped_value(const firth_numeral *numeral) {
 }
 
 bool firth_is_missing(firth_bytes text) {
-    return is_one_of(trim_fixed_spaces(text), STRINGS("", "NA", "N/A", "#N/A", "<NA>", "null",
-                                                      "None", "\\N", "?", "-", "."));
+    const char *const *gaps =
+        STRINGS("", "NA", "N/A", "<NA>", "null", "None", "\\N", "?", "-", ".");
+    const char *const *failed_formulas =
+        STRINGS("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!");
+    text = trim_fixed_spaces(text);
+    return is_one_of(text, gaps) || is_one_of(text, failed_formulas);
 }
 
 bool firth_is_quantity(firth_bytes text) {

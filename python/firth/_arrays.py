@@ -58,6 +58,9 @@ class Named(tuple[Any, ...]):
             return dict(zip(self.names, self, strict=True))[key]
         return super().__getitem__(key)
 
+    def __contains__(self, key: object) -> bool:
+        return key in self.names if isinstance(key, str) else super().__contains__(key)
+
     def keys(self) -> Sequence[str]:
         return self.names
 

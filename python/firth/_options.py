@@ -4,6 +4,8 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal, NamedTuple, Protocol, get_args
 
+import numpy as np
+
 from ._errors import InputError
 
 Target = Literal["cpu", "interp", "cuda", "opencl"]
@@ -64,6 +66,13 @@ def encode_pairs(pairs: Mapping[str, object] | None) -> tuple[bytes, ...]:
     return tuple(os.fsencode(f"{name}={value}") for name, value in (pairs or {}).items())
 
 
+def spell_macro(value: object) -> object:
+    """To `#if`, the word True would be an unknown name, and so 0. None is as a bare -DNAME."""
+    if value is None:
+        return 1
+    return int(value) if isinstance(value, bool | np.bool_) else value
+
+
 def encode_name(name: object) -> bytes:
     if not isinstance(name, str) or "\0" in name:
         raise InputError(f"{name!r} is not a name")
@@ -113,7 +122,7 @@ def configure(
         sources=encode_paths(paths),
         model=models[0] if models else None,
         includes=encode_paths(includes),
-        defines=encode_pairs(defines),
+        defines=encode_pairs({name: spell_macro(v) for name, v in (defines or {}).items()}),
         entry=entry,
         only=encode_choice(only),
         given=encode_choice(given),

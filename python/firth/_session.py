@@ -123,10 +123,10 @@ class InferenceSession(Module):
         self.__setstate__(config)
 
     def __setstate__(self, config: Config) -> None:
-        self._paths = tuple(map(os.path.abspath, config.sources))
-        self._stamps = stamp_files(self._paths)
+        self._stamps = stamp_files(config.sources)
         super().__init__(config)
-        self._config = config
+        # Parts and pickled copies are loaded later, perhaps from another folder.
+        self._config = config._replace(sources=tuple(map(os.path.abspath, config.sources)))
         inputs, outputs = self._describe()
         self._input_names = {port[0] for port in inputs}
         self._output_names = tuple(port[0] for port in outputs)
@@ -139,12 +139,11 @@ class InferenceSession(Module):
         if key in self._parts:
             return self._parts[key]
         wanted = names or self._output_names
-        if stamp_files(self._paths) != self._stamps:
+        if stamp_files(self._config.sources) != self._stamps:
             if given or not set(wanted) <= set(self._output_names):
                 raise InputError("the model's file has changed since it was loaded; load it again")
             return self
         config = self._config._replace(
-            sources=self._paths,
             only=encode_choice(wanted),
             given=self._config.given + tuple(sorted(encode_choice(given))),
         )

@@ -1,5 +1,6 @@
 """Training, with the settings of `firth train`."""
 
+import operator
 import os
 import threading
 from collections.abc import Callable, Iterable, Mapping
@@ -10,10 +11,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _native
 from ._arrays import is_on_gpu, numpy_type
-from ._columns import cause_of, encode_names
+from ._columns import cause_of, convert
 from ._errors import Error, InputError
 from ._frame import Frame
-from ._options import Path, Source, configure, encode_name
+from ._options import Names, Path, Source, configure, encode_choice, encode_name
 
 OPTIMIZERS = "sgd", "adam", "adamw"  # as in firth_optimizer
 SCHEDULES = "constant", "cosine", "linear", "step"  # as in firth_lr_schedule
@@ -22,9 +23,7 @@ SAVE_MODEL, SAVE_CHECKPOINT, RESUME = range(3)
 
 def cast(column: ArrayLike, dtype: int) -> object:
     """An array on a GPU must have the dtype already."""
-    if is_on_gpu(column):
-        return column
-    return np.asarray(column).astype(numpy_type(dtype), casting="same_kind")
+    return column if is_on_gpu(column) else convert(column, numpy_type(dtype))
 
 
 class Figures(NamedTuple):
@@ -53,7 +52,7 @@ class Trainer:
         target_column: str = "target",
         validation: Frame | None = None,
         constants: Mapping[str, ArrayLike] | None = None,
-        learn: Iterable[str] = (),
+        learn: Names = None,
         mlp: Iterable[int] | None = None,
         activation: str | None = None,
         dropout: float = 0,
@@ -105,6 +104,7 @@ class Trainer:
             raise InputError("a run has at least one epoch and one step")
         if weight_decay is None:
             weight_decay = 0.01 if optimizer == "adamw" else 0
+        widths = None if mlp is None else ",".join(str(operator.index(n)) for n in mlp)
         rule = index_of(optimizer, OPTIMIZERS)
         self._kept = data._kept + (() if validation is None else validation._kept)
         self._lock = threading.Lock()
@@ -115,8 +115,8 @@ class Trainer:
             encode_name(target_column),
             tuple((encode_name(k), 0, np.asarray(v)) for k, v in (constants or {}).items()),
             loss,
-            encode_names([learn] if isinstance(learn, str) else learn),
-            (None if mlp is None else ",".join(map(str, mlp)), activation, dropout),
+            encode_choice(learn),
+            (widths, activation, dropout),
             (batch, epochs or (0 if steps else 10), steps or 0, seed),
             (rule, retune, lr, weight_decay, momentum, betas, epsilon, clip),
             (warmup, index_of(lr_schedule, SCHEDULES), lr_period, lr_factor),
@@ -140,14 +140,14 @@ class Trainer:
         self,
         callback: Callable[[int, float], object] | None = None,
         *,
-        checkpoint: Path = "",
+        checkpoint: Path | None = None,
         checkpoint_every: float = 60,
         workers: int = 0,
     ) -> None:
         """Trains from where it stands to the end of the run. `callback` gets each step's number and
         loss. Its exception, or Ctrl-C, ends the run within one more step, with a checkpoint.
         """
-        self._call("fit", os.fsencode(checkpoint), checkpoint_every, workers, callback)
+        self._call("fit", os.fsencode(checkpoint or ""), checkpoint_every, workers, callback)
 
     def step(self, /, **columns: ArrayLike) -> Figures:
         """One step on a batch that has been through the maps. Gives its figures from before."""

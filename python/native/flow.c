@@ -1,5 +1,4 @@
-/* The type Flow, over firth_flow. The package's own Flow holds the lock, and decides what to raise.
- */
+/* The type Flow, over firth_flow. The package's Flow holds the lock, and decides what to raise. */
 #include "native.h"
 
 #include "run/bindings.h"

@@ -43,9 +43,7 @@ static PyObject *describe(PyObject *object, PyObject *Py_UNUSED(nothing)) {
                          describe_all(self->module, firth_result_at, self->result_count));
 }
 
-/* None unless it is a network. Otherwise how many inputs are streams, and which results are
- * endless.
- */
+/* Of a network, how many inputs are streams and which results are endless. Otherwise None. */
 static PyObject *describe_network(PyObject *object, PyObject *Py_UNUSED(nothing)) {
     const firth_py_module *self = (const firth_py_module *)object;
     if (!firth_is_network(self->module)) Py_RETURN_NONE;

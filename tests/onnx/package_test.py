@@ -2,6 +2,7 @@
 
 import gc
 import multiprocessing
+import os
 import pickle
 import subprocess
 import sys
@@ -170,6 +171,14 @@ class Loading(ModelTest):
             for each in (session, pickle.loads(pickle.dumps(session))):
                 assert_same(each.run(None, {"a": x, "b": x})[0], x + x)
 
+    def test_a_pickle_finds_its_model_from_another_folder(self):
+        path, x = self.save(arithmetic()), floats(2, 3)
+        self.addCleanup(os.chdir, os.getcwd())
+        os.chdir(path.parent)
+        pickled = pickle.dumps(firth.InferenceSession(path.name, target="interp"))
+        os.chdir("/")
+        assert_same(pickle.loads(pickled).run(None, {"a": x, "b": x})[0], x + x)
+
     def test_ports_are_described_as_onnxruntime_does(self):
         def described(ports):
             return [(port.name, port.type, port.shape) for port in ports]
@@ -265,9 +274,16 @@ class Functions(ModelTest):
         assert_same(total, a + b)
         assert_same(product, a * b)
         assert_same(function(a, b=b)["product"], a * b)
+        self.assertEqual([name in function(a, b) for name in ("product", "a")], [True, False])
         self.assertEqual([port.name for port in function.inputs], ["a", "b"])
         self.assertRaisesRegex(TypeError, "twice", function, a, a=b)
         self.assertRaisesRegex(TypeError, "too many", function, a, b, b)
+
+    def test_truths_are_defined_as_numbers(self):
+        path = self.folder() / "chosen.c"
+        path.write_text("int f(void) {\n#if ON\nreturn 1;\n#endif\nreturn 0;\n}")
+        for value, answer in (True, 1), (np.True_, 1), (None, 1), (False, 0):
+            self.assertEqual(firth.compile(path, defines={"ON": value}, target="interp")(), answer)
 
     def test_sizes_are_inferred_and_results_are_made(self):
         x = floats(7)

@@ -36,6 +36,10 @@ class PackageTest(TrainingTest):
         with self.assertRaisesRegex(firth.InputError, "optimiser was adamw"):
             self.open().resume(path)
 
+    def test_lists_as_text(self):
+        self.assertEqual(set(self.open(learn="w1,w2").weights()), {"net.w1", "net.w2"})
+        self.assertRaises(TypeError, self.open, mlp="64")  # and not the widths 6 and 4
+
     def test_steps_with_a_loss_in_c_and_a_constant(self):
         source = """
             double weighted(const double y[3], const double target[3], const double w[3]) {

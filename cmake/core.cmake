@@ -1,9 +1,9 @@
-file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c)
-list(FILTER core_sources EXCLUDE REGEX "/src/cli/")
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} src/*.c)
+list(FILTER core_sources EXCLUDE REGEX "^src/cli/")
 if(libclang)
-  list(FILTER core_sources EXCLUDE REGEX "/src/front/c/absent\\.c$")
+  list(FILTER core_sources EXCLUDE REGEX "^src/front/c/absent\\.c$")
 else()
-  list(FILTER core_sources EXCLUDE REGEX "/src/front/c/clang/")
+  list(FILTER core_sources EXCLUDE REGEX "^src/front/c/clang/")
 endif()
 
 add_library(firth_core STATIC ${core_sources})

@@ -119,6 +119,8 @@ class Replacing(WeightsTest):
             self.assertEqual(self.load(self.library, good[:length]), DAMAGED)
         for other in (good + b"\n", self.read("net.onnx"), good[:64] + bytes(len(good) - 64)):
             self.assertEqual(self.load(self.library, other), DAMAGED)
+        self.library.net_message.restype = ctypes.c_char_p
+        self.assertIn(b"is no file of weights", self.library.net_message(DAMAGED))
         for place in range(len(good)):
             damaged = bytearray(good)
             damaged[place] ^= 1 << place % 8

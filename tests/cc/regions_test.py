@@ -113,6 +113,8 @@ class Regions(DriverTest):
             int expect(int a, int b);
             extern double same[100] __attribute__((alias("x")));
             extern double labelled[100] __asm__("x");
+            extern double later[100];
+            extern double later[100] __asm__("x");
             struct { char tag; double value; } padded[100], *lent = padded;
             __attribute__((noipa)) void fill(int n) {
                 for (int i = 0; i < n; i++) x[i] = i % 7;
@@ -127,9 +129,12 @@ class Regions(DriverTest):
             __attribute__((noipa)) void scan(int n) {
                 for (int i = 1; i < n; i++) x[i] += labelled[i - 1];
             }
+            __attribute__((noipa)) void rescan(int n) {
+                for (int i = 1; i < n; i++) x[i] += later[i - 1];
+            }
             int main(void) {
                 memset(padded, 1, sizeof padded);
-                fill(100), scan(100), clear(100);
+                fill(100), scan(100), rescan(100), clear(100);
                 printf("%g %d\\n", x[99], !memcmp(padded, zeros, sizeof padded));
             }
             """,

@@ -95,6 +95,9 @@ c_node *firth_c_import_initialiser(c_importer *im, CXCursor cursor, const c_type
 
 c_node *firth_c_import_statement(c_importer *im, CXCursor cursor);
 c_variable *firth_c_import_variable(c_importer *im, CXCursor declaration);
+
+/* The same for each of its declarations, since a later one may add an asm label. */
+c_variable *firth_c_declare_global(c_importer *im, CXCursor declaration);
 c_definition *firth_c_import_function(c_importer *im, CXCursor declaration);
 
 /* Of the functions that are named as derivatives, and of those that they are derivatives of. */

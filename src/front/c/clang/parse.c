@@ -229,7 +229,7 @@ static firth_status check_inclusion(parse *p, CXCursor inclusion) {
 
 static void import_top_level(c_importer *im, CXCursor cursor, int order) {
     if (cursor.kind == CXCursor_VarDecl) {
-        c_variable *variable = firth_c_import_variable(im, cursor);
+        c_variable *variable = firth_c_declare_global(im, cursor);
         if (!variable->order) variable->order = order;
         if (libclang.Cursor_hasVarDeclExternalStorage(cursor) == 1 &&
             !libclang.isCursorDefinition(cursor))

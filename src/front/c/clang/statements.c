@@ -50,6 +50,13 @@ static bool is_alias(c_importer *im, CXCursor declaration, c_variable *variable)
     return *owner != variable;
 }
 
+c_variable *firth_c_declare_global(c_importer *im, CXCursor declaration) {
+    c_variable *variable = firth_c_import_variable(im, declaration);
+    if (libclang.Cursor_hasAttrs(declaration) && is_alias(im, declaration, variable))
+        variable->type = &alias;
+    return variable;
+}
+
 static c_variable *add_variable(c_importer *im, CXCursor declaration) {
     c_variable *variable = FIRTH_NEW(im->arena, c_variable);
     *variable = (c_variable){
@@ -105,6 +112,8 @@ static c_nodes import_local(c_importer *im, CXCursor declaration, c_variable **r
 
 static c_node *import_declaration(c_importer *im, CXCursor cursor) {
     if (cursor.kind != CXCursor_VarDecl || libclang.Cursor_hasVarDeclExternalStorage(cursor) == 1) {
+        if (cursor.kind == CXCursor_VarDecl && libclang.Cursor_hasAttrs(cursor))
+            firth_c_declare_global(im, cursor);
         c_nodes extents =
             cursor.kind == CXCursor_TypedefDecl ? import_extents(im, cursor) : (c_nodes){0};
         return firth_c_new_node(im, C_DECLARE, cursor, extents);

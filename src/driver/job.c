@@ -3,6 +3,7 @@
 #include "base/words.h"
 #include "driver/formula.h"
 #include "driver/identifier.h"
+#include "driver/struct_names.h"
 #include "front/c/syntax.h"
 
 #include <stdlib.h>
@@ -59,6 +60,12 @@ static void respell(firth_arena *arena, firth_strings *names) {
     *names = plain;
 }
 
+static bool has_c_entry(const firth_c_job *job) {
+    const firth_model_file *model;
+    firth_error ignored;
+    return !job->network && firth_choose_model(job, &model, &ignored) == FIRTH_OK && !model;
+}
+
 firth_status firth_parse_sources(firth_c_job *job, firth_error *error) {
     job->unit = NULL;
     if (job->network && job->models.count)
@@ -71,7 +78,12 @@ firth_status firth_parse_sources(firth_c_job *job, firth_error *error) {
         respell(job->arena, lists[i]);
     job->options.sources.are_linked = job->network;
     job->options.sources.exports_statics = firth_has_derivative(d);
-    return firth_c_parse(job->arena, &job->options.sources, &job->unit, error);
+    FIRTH_TRY(firth_c_parse(job->arena, &job->options.sources, &job->unit, error));
+    if (!firth_has_derivative(d) || !has_c_entry(job)) return FIRTH_OK;
+    firth_expand_struct_names(job, &d->vjp);
+    firth_expand_struct_names(job, &d->jvp);
+    firth_expand_struct_names(job, &d->jacobian);
+    return FIRTH_OK;
 }
 
 const firth_model_file *firth_find_model(const firth_c_job *job, const char *name) {
@@ -138,7 +150,7 @@ firth_status firth_choose_model(const firth_c_job *job, const firth_model_file *
 firth_status firth_fail_without_top(const firth_c_job *job, firth_error *error) {
     return firth_fail(error, firth_in_file(job->network), FIRTH_BAD_INPUT,
                       "there is nothing to run: no func.func or dfg.region joins processes into a "
-                      "network");
+                      "network; --entry NAME runs one process or operator alone");
 }
 
 firth_strings firth_files_read(const firth_c_job *job) {

@@ -185,7 +185,7 @@ class UsageTest(CommandTest):
             done = self.firth(command, source)
             self.assertIn("has no top", done.stdout + done.stderr)
         for words in ("run", "bench", "build -o out.c"):
-            self.assert_fails([*words.split(), source], "nothing to run")
+            self.assert_fails([*words.split(), source], "nothing to run", "--entry")
 
     def test_options_that_do_not_fit(self):
         for line, phrase in (

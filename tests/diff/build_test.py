@@ -138,6 +138,20 @@ class Build(DriverTest):
         self.assertEqual(printed, "")
         self.assertRegex(header, r"d_m_u\[(m.rows \* m.columns|m.columns \* m.rows)\]")
 
+    def test_a_struct_stands_for_its_floating_fields(self):
+        self.write(
+            "f.c",
+            """
+            typedef struct { int n; double r, idle; struct { double k[2]; } in; } cell;
+            double f(const cell *c) { return c->n * c->r * c->in.k[1]; }""",
+        )
+        inputs = "c.n=2", "c.r=3", "c.idle=1", "c.in.k=4,5"
+        results = self.results("f.c", "--vjp=c", "--target=interp", *inputs)
+        self.assertEqual(
+            {name: array.tolist() for name, array in results.items()},
+            {"return": 30, "d_c.r": 10, "d_c.idle": 0, "d_c.in.k": [0, 6]},
+        )
+
     def test_structs_in_an_array_and_a_pointer_that_may_be_null(self):
         self.write(
             "f.c",

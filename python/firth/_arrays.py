@@ -120,6 +120,13 @@ def export(value: Any, name: bytes) -> object:
         raise InputError(f"{describe(name)} cannot be shared: {error}") from error
 
 
+def unmasked(value: Any, name: bytes) -> Any:
+    """The value itself. What lies under a mask would otherwise be taken for data."""
+    if isinstance(value, np.ndarray) and type(value) is not np.ndarray and np.ma.is_masked(value):
+        raise InputError(f"{describe(name)} has masked elements: pass its filled(VALUE)")
+    return value
+
+
 def convert(value: object, name: bytes, dtype: int) -> Array:
     """Python's numbers and lists take the input's dtype. Anything else keeps its own."""
     subject = describe(name)

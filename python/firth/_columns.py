@@ -71,7 +71,7 @@ def make_hook(
 
 def convert(value: object, dtype: np.dtype[Any]) -> object:
     """A floating value may be rounded, and any other must stay as it is."""
-    array = np.asarray(value)
+    array = np.asanyarray(value)
     if array.dtype == dtype or array.dtype.kind not in "biuf":
         return array
     with np.errstate(invalid="ignore"):

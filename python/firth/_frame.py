@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from . import _native
-from ._arrays import DTYPES, numpy_type
+from ._arrays import DTYPES, numpy_type, unmasked
 from ._batches import Batch, Batches
 from ._columns import Column, Layout, cause_of, encode_names, make_hook
 from ._errors import Error, InputError
@@ -96,7 +96,7 @@ class Frame:
             return self._with(
                 *_native.add_array(self._frame, encode_name(name), value), replaced=[name]
             )
-        rows = [np.asarray(row) for row in value]
+        rows = [np.asarray(unmasked(row, encode_name(name))) for row in value]
         if len({row.ndim for row in rows}) > 1:
             raise InputError(f"the rows of {name!r} differ in their number of axes")
         extents = zip(*(row.shape for row in rows), strict=True)

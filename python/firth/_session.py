@@ -4,7 +4,7 @@ import functools
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
@@ -43,19 +43,21 @@ def stamp_files(paths: Sequence[bytes]) -> list[tuple[int, int, int]] | None:
 
 
 def choose_target(providers: Iterable[str | tuple[str, object]] | None) -> Target:
-    """The first of the two that Firth has. CUDA gives way to a later one if it has no device."""
+    """The first that Firth has. A GPU gives way to a later one if it has no device."""
     names = [p if isinstance(p, str) else p[0] for p in providers or ()]
-    known = [name for name in names if name in (PROVIDERS["cuda"], PROVIDERS["cpu"])]
-    if not known or known[0] == PROVIDERS["cpu"]:
-        return "cpu"
-    try:
-        to_device((), "cuda")
-    except ResourceError as error:
-        if PROVIDERS["cpu"] not in known:
-            raise
-        warn_of_host(f"{error}; the model runs on the CPU")
-        return "cpu"
-    return "cuda"
+    offered: tuple[Literal["cpu", "cuda", "opencl"], ...] = ("cpu", "cuda", "opencl")
+    known = [target for name in names for target in offered if PROVIDERS[target] == name]
+    for target in known:
+        try:
+            if target != "cpu":
+                to_device((), target)
+            return target
+        except ResourceError as error:
+            if target == known[-1]:
+                raise
+            later = known[known.index(target) + 1]
+            warn_of_host(f"{error}; the model runs on {'the CPU' if later == 'cpu' else later}")
+    return "cpu"
 
 
 class RunOptions:

@@ -113,7 +113,7 @@ class Trainer:
             data._frame,
             None if validation is None else validation._frame,
             encode_name(target_column),
-            tuple((encode_name(k), 0, np.asarray(v)) for k, v in (constants or {}).items()),
+            tuple((encode_name(k), 0, np.asanyarray(v)) for k, v in (constants or {}).items()),
             loss,
             encode_choice(learn),
             (widths, activation, dropout),

@@ -106,7 +106,7 @@ class Backend(base.Backend):
         """`opset_version` defaults to the newest that the onnx package knows."""
         opset = kwargs.pop("opset_version", onnx.defs.onnx_opset_version())
         named = _name_inputs([name for name in node.input if name], inputs)
-        feeds = {name: np.asarray(value) for name, value in named.items()}
+        feeds = {name: np.asanyarray(value) for name, value in named.items()}
         return cls.run_model(_model_of_node(node, feeds, opset), feeds, device, **kwargs)
 
 

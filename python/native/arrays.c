@@ -99,7 +99,9 @@ static PyObject *view_capsule(firth_target target, PyObject *value, PyObject *ca
 /* Sets the dtype only for DLPack, where the array's own may not tell it. */
 static PyObject *as_array(firth_target target, PyObject *value, const firth_port_info *input,
                           firth_data *data) {
-    if (PyArray_Check(value)) return Py_NewRef(value);
+    if (PyArray_CheckExact(value)) return Py_NewRef(value);
+    if (PyArray_Check(value))
+        return firth_py_call("firth._arrays", "unmasked", Py_BuildValue("Oy", value, input->name));
     if (!PyObject_HasAttrString(value, "__dlpack__"))
         return firth_py_call("firth._arrays", "convert",
                              Py_BuildValue("Oyi", value, input->name, input->dtype));

@@ -130,6 +130,10 @@ class OnPocl(Cases, unittest.TestCase):
     def setUpClass(cls):
         os.environ.update(pocl())
 
+    def test_its_provider_chooses_it(self):
+        session = firth.InferenceSession(NEGATE, providers=["OpenCLExecutionProvider"])
+        self.assertEqual(session.get_providers(), ["OpenCLExecutionProvider"])
+
     def test_a_function_writes_in_place(self):
         scale, x = self.compile("scale"), floats(40)
         y = scale(a=self.send(np.float32(2)), x=self.send(x))

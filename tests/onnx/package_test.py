@@ -307,6 +307,13 @@ class Functions(ModelTest):
         x.flags.writeable = False
         self.assertRaisesRegex(firth.InputError, "read-only", accumulate, x=x)
 
+    def test_a_mask_is_not_ignored(self):
+        accumulate, x = self.compile("accumulate"), np.ma.array([1.0, 2, 4])
+        self.assertEqual(accumulate(x=x.copy())["return"], 7)
+        x[1] = np.ma.masked
+        self.assertRaisesRegex(firth.InputError, "masked", accumulate, x=x)
+        self.assertRaisesRegex(firth.InputError, "masked", firth.Frame, x=x)
+
     def test_dense_arrays_are_not_copied(self):
         address, x = self.compile("address"), floats(9)[1:]
         self.assertEqual(address(x), x.ctypes.data)

@@ -6,10 +6,11 @@
 
 #include <stdio.h>
 
-bool firth_is_csv_name(const char *path);
+/* What parts the numbers of a line in a .csv, .tsv or .txt file; or 0 for any other name. */
+char firth_separator_for(const char *path);
 
 /* A line for each index of the first axis, with no header. Each number reads back as the same
  * bits, but for a NaN's. False, with errno, if the stream has failed. */
-bool firth_print_csv(firth_arena *arena, FILE *out, const firth_array *array);
+bool firth_print_csv(firth_arena *arena, FILE *out, char separator, const firth_array *array);
 
 #endif

@@ -131,16 +131,26 @@ firth_strings firth_split(firth_arena *arena, const char *list) {
 
 enum { MOST_SHOWN = 160 };
 
+/* Controls, odd spaces and marks of direction, which would hide a difference or garble the line. */
+static bool is_invisible(const unsigned char *c) {
+    if (c[0] == 0xc2) return c[1] <= 0xa0 || c[1] == 0xad;
+    if (c[0] == 0xe2 && c[1] == 0x80) return c[2] <= 0x8f || (c[2] >= 0xa8 && c[2] <= 0xaf);
+    if (c[0] == 0xe2 && c[1] == 0x81) return c[2] >= 0x9f && c[2] <= 0xaf;
+    return c[0] < ' ' || c[0] == 0x7f || (c[0] == 0xef && c[1] == 0xbb && c[2] == 0xbf);
+}
+
 const char *firth_printable(firth_arena *arena, const char *name) {
     firth_text text = {.arena = arena};
-    for (; *name && text.length < MOST_SHOWN; name++) {
-        unsigned char byte = (unsigned char)*name;
-        if (byte == '"' || byte == '\\')
-            firth_print(&text, "\\%c", byte);
-        else if (byte < ' ' || byte > '~')
-            firth_print(&text, "\\x%02x", byte);
+    while (*name && text.length < MOST_SHOWN) {
+        const unsigned char *c = (const unsigned char *)name;
+        size_t length = utf8_length(c);
+        bool is_shown = length && !is_invisible(c);
+        if (*c == '"' || *c == '\\') firth_append(&text, "\\", 1);
+        if (is_shown)
+            firth_append(&text, name, length);
         else
-            firth_append(&text, name, 1);
+            firth_print(&text, "\\x%02x", *c);
+        name += is_shown ? length : 1;
     }
     if (*name) firth_print(&text, "...");
     return firth_string(&text);

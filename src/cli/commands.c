@@ -1,6 +1,7 @@
 #include "cli/commands.h"
 
 #include "arrays/csv.h"
+#include "base/words.h"
 #include "cli/call/device.h"
 #include "cli/options/compile_commands.h"
 #include "cli/report/progress.h"
@@ -85,13 +86,28 @@ static firth_status carry_out_on_network(const firth_subcommand *c, firth_reques
     return FIRTH_OK;
 }
 
+/* A name that promises another format would get a folder, or raw tokens. */
+static firth_status check_format(const char *path, firth_error *error) {
+    static const char others[] =
+        ".npz .safetensors .json .yaml .mat .h5 .hdf5 .nc .pt .pb .pkl .onnx "
+        ".xls .xlsx .parquet .feather .arrow .wav .flac .png .jpg .jpeg .gz .zip";
+    const char *extension = firth_extension(path);
+    if (firth_is_special_file(path) || !firth_matches(extension, others)) return FIRTH_OK;
+    return firth_fail(error, firth_in_file(path), FIRTH_UNSUPPORTED,
+                      "results are not written as %s; -o takes a folder, or for one result - or a "
+                      ".npy, .csv, .tsv, .txt, .raw or .bin file",
+                      extension);
+}
+
 /* An output is FILE or NAME=FILE. A table of results would lose the input's other columns. */
-static firth_status protect_tables(const firth_request *request, firth_error *error) {
+static firth_status check_outputs(const firth_request *request, firth_error *error) {
     FIRTH_EACH (output, request->outputs) {
         const char *equals = strchr(*output, '=');
         const char *path = equals && !firth_file_exists(*output) ? equals + 1 : *output;
+        if (request->verb & (FIRTH_RUN | FIRTH_CHECK | FIRTH_BENCH))
+            FIRTH_TRY(check_format(path, error));
         FIRTH_EACH (binding, request->inputs.bindings)
-            if (firth_is_csv_name(path) &&
+            if (firth_separator_for(path) &&
                 firth_is_read_for(request->job.arena, path, binding->text))
                 return firth_fail(error, firth_in_file(path), FIRTH_BAD_INPUT,
                                   "the results would overwrite an input; choose another name");
@@ -104,7 +120,7 @@ firth_status firth_carry_out(const firth_subcommand *command, firth_request *req
     if (command->verb == FIRTH_TRAIN)
         return command->perform(request, error); /* the library reads its sources */
     firth_c_job *job = &request->job;
-    FIRTH_TRY(protect_tables(request, error));
+    FIRTH_TRY(check_outputs(request, error));
     FIRTH_TRY(firth_follow_compile_commands(request, error));
     job->progress = firth_begin_progress(job->arena);
     FIRTH_EACH (path, request->sources)

@@ -17,9 +17,14 @@ typedef struct invocation {
 } invocation;
 
 static firth_status refuse_command(const char *word, firth_error *error) {
+    if (firth_matches(word, "-[cogfmxDEILOSW]* -M* -std=* -pthread -shared *.o"))
+        return FIRTH_REFUSE(
+            error,
+            "'%s' is not a command; to stand in for the C compiler, give make CC=\"firth cc\"",
+            word);
     if (!firth_names_a_source(word)) return FIRTH_REFUSE(error, "'%s' is not a command", word);
     return FIRTH_REFUSE(
-        error, "'%s' is not a command; put one before it, such as explain, run or build", word);
+        error, "'%s' is not a command; put one before it, such as explain, run, build or cc", word);
 }
 
 /* --version, --help and `help COMMAND`. */

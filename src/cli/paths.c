@@ -22,3 +22,18 @@ firth_status firth_check_writable(firth_arena *arena, const char *path, firth_er
     firth_release(trial);
     return FIRTH_OK;
 }
+
+firth_status firth_protect_neighbour(firth_arena *arena, const char *path, const char *mark,
+                                     const char *option, firth_error *error) {
+    enum { ENOUGH = 512 };
+    if (!firth_file_exists(path) || firth_is_special_file(path)) return FIRTH_OK;
+    firth_reader reader;
+    firth_text start;
+    FIRTH_TRY(firth_open_reader(arena, path, &reader, error));
+    FIRTH_TRY(firth_read_at_most(&reader, ENOUGH, &start, error));
+    if (!start.length || strstr(firth_string(&start), mark)) return FIRTH_OK;
+    return firth_fail(
+        error, firth_in_file(path), FIRTH_BAD_INPUT,
+        "it would be replaced, and Firth did not write it; move it, or choose another name with %s",
+        option);
+}

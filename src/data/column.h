@@ -19,16 +19,19 @@ struct firth_column {
     firth_compute *compute; /* NULL for a tuple */
     const void *data;
 
+    const firth_source *source;       /* if it is read from one */
     const firth_source *origin;       /* which tells where a row comes from, or NULL */
     const firth_transform *transform; /* if it is a map */
     uint64_t salt;                    /* of its random draws */
     bool is_image;
+    bool is_copy;         /* a row is its inputs' rows end to end, perhaps cast */
     bool wants_many_rows; /* at once, even if they overflow the cache */
 };
 
 /* A column of the first input's form, without its classes or fields. There may be no input. */
 firth_column *firth_derive_column(firth_arena *arena, const char *name, firth_columns inputs,
                                   firth_compute *compute, const void *data);
+firth_column *firth_source_column(firth_arena *arena, const char *name, const firth_source *source);
 firth_columns firth_one_column(firth_arena *arena, const firth_column *column);
 
 bool firth_is_open(const firth_column_info *info);  /* only rows tell its dtype or rank */

@@ -1,8 +1,10 @@
 /* Columns that a module computes: a C function a row at a time, and a model many at once if it has
  * an axis for them. */
 #include "data/maps.h"
+#include "data/words.h"
+#include "driver/model_words.h"
 #include "run/data.h"
-#include "run/module.h"
+#include "run/model/session.h"
 
 #include <string.h>
 
@@ -200,6 +202,14 @@ static firth_status shape_column(firth_arena *arena, const compiled *c, firth_co
     return FIRTH_OK;
 }
 
+static firth_status number_words(firth_arena *arena, const firth_module *module, const char *input,
+                                 const firth_column **column, firth_error *error) {
+    if (!module->session || !firth_column_legend(arena, *column).count) return FIRTH_OK;
+    firth_model_words trained;
+    FIRTH_TRY(firth_read_model_words(arena, &module->session->model.file, input, &trained, error));
+    return firth_renumber_column(arena, trained.legend, column, error);
+}
+
 static void unload(void *module) {
     firth_close_module(module);
 }
@@ -217,9 +227,10 @@ static firth_status add_compiled(firth_arena *arena, firth_frame_version *versio
     FIRTH_TRY(match_inputs(arena, c, r->column.name, inputs, error));
     FIRTH_TRY(choose_result(arena, c, r, error));
     for (int i = 0; i < inputs.count; i++) {
-        firth_dtype dtype = firth_input_at(c->module, c->feeds[i])->dtype;
+        const firth_port_info *fed = firth_input_at(c->module, c->feeds[i]);
         FIRTH_TRY(firth_check_stated(&inputs.items[i]->info, error));
-        if (dtype) inputs.items[i] = firth_cast_column(arena, inputs.items[i], dtype);
+        FIRTH_TRY(number_words(arena, c->module, fed->name, &inputs.items[i], error));
+        if (fed->dtype) inputs.items[i] = firth_cast_column(arena, inputs.items[i], fed->dtype);
     }
     firth_column *column = firth_derive_column(arena, r->column.name, inputs, compute, c);
     find_row_axis(c, column);

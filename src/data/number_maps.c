@@ -49,6 +49,7 @@ const firth_column *firth_cast_column(firth_arena *arena, const firth_column *in
     firth_column *column =
         firth_derive_column(arena, input->info.name, firth_one_column(arena, input), cast, NULL);
     column->info.dtype = dtype;
+    column->is_copy = true;
     return column;
 }
 

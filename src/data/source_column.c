@@ -32,7 +32,7 @@ static inline void copy_rows(char *to, const char *from, const int64_t *rows, in
 }
 
 static firth_status gather_from_memory(firth_piece *piece) {
-    const firth_source *source = piece->column->data;
+    const firth_source *source = piece->column->source;
     int64_t size = firth_data_size(&piece->result) / piece->count;
     char *to = piece->result.elements;
     if (size == 4) /* a constant size makes each copy one move */
@@ -47,7 +47,7 @@ static firth_status gather_from_memory(firth_piece *piece) {
 
 /* Gives the first row that could not be read, or `end`. */
 static int64_t read_range(const firth_piece *piece, int64_t first, int64_t end) {
-    const firth_source *source = piece->column->data;
+    const firth_source *source = piece->column->source;
     int64_t size = firth_data_size(&piece->result) / piece->count;
     for (int64_t i = first, run; i < end; i += run) {
         run = 1;
@@ -102,7 +102,7 @@ typedef struct reading {
 
 static firth_status read_row(firth_arena *scratch, void *data, firth_error *error) {
     const reading *r = data;
-    const firth_source *source = r->piece->column->data;
+    const firth_source *source = r->piece->column->source;
     firth_array array;
     FIRTH_TRY(source->read(source, r->piece->rows[r->index], scratch, &array, error));
     firth_data row = firth_data_of(&array);
@@ -138,12 +138,11 @@ static firth_status check_rows(const firth_frame_version *version, const char *n
                       firth_epoch_rows(version) == version->all_rows ? "" : " before it is cut");
 }
 
-static firth_status add_source(firth_arena *arena, firth_frame_version *version, const char *name,
-                               const firth_source *source, firth_error *error) {
-    FIRTH_TRY(check_rows(version, name, source, error));
-    version->all_rows = source->rows;
+firth_column *firth_source_column(firth_arena *arena, const char *name,
+                                  const firth_source *source) {
     firth_column *column =
-        firth_derive_column(arena, name, (firth_columns){0}, choose_reader(source), source);
+        firth_derive_column(arena, name, (firth_columns){0}, choose_reader(source), NULL);
+    column->source = source;
     column->info = (firth_column_info){.name = column->info.name,
                                        .dtype = source->dtype,
                                        .rank = source->shape.rank,
@@ -154,7 +153,14 @@ static firth_status add_source(firth_arena *arena, firth_frame_version *version,
     memcpy(column->info.shape, source->shape.extents, sizeof column->info.shape);
     column->is_image = source->dtype == FIRTH_UINT8 && source->shape.rank >= 2;
     if (source->path || source->locate) column->origin = source;
-    return firth_set_column(arena, version, column, error);
+    return column;
+}
+
+static firth_status add_source(firth_arena *arena, firth_frame_version *version, const char *name,
+                               const firth_source *source, firth_error *error) {
+    FIRTH_TRY(check_rows(version, name, source, error));
+    version->all_rows = source->rows;
+    return firth_set_column(arena, version, firth_source_column(arena, name, source), error);
 }
 
 typedef struct array_request {

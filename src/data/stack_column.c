@@ -96,6 +96,7 @@ static firth_status add_stack(firth_arena *arena, firth_frame_version *version, 
         *input = firth_cast_column(arena, *input, dtype);
     firth_column *column =
         firth_derive_column(arena, r->column.name, inputs, r->joins ? join : stack, NULL);
+    column->is_copy = true;
     FIRTH_TRY(r->joins ? shape_join(column, error) : shape_stack(column, error));
     return firth_set_column(arena, version, column, error);
 }

@@ -6,6 +6,9 @@
 
 typedef struct firth_source firth_source;
 
+/* For each place in a row, the words that its numbers stand for: none where they are quantities. */
+typedef FIRTH_LIST(firth_strings) firth_legend;
+
 struct firth_source {
     const char *name; /* of the array or the column; for a whole file, its path */
     firth_dtype dtype;
@@ -14,6 +17,8 @@ struct firth_source {
     firth_shape shape;     /* of a row; FIRTH_UNKNOWN_EXTENT where rows differ */
     firth_strings fields;  /* the names along a row's one axis, if a table has them */
     firth_strings classes; /* if its numbers stand for words: each one's, in order */
+    firth_legend legend;   /* of a table */
+    const int *cells;      /* and where each of those places is in a line */
 
     /* Dense rows in this machine's byte order, or NULL. They need not be aligned, and any nonzero
      * byte is a true bool. */

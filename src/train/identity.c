@@ -3,7 +3,7 @@
  * that a later release adds is noted only where it is not at its default. */
 #include "train/trainer.h"
 
-#include "data/transforms.h"
+#include "data/words.h"
 #include "driver/model.h"
 #include "front/onnx/weights/inventory.h"
 #include "run/data.h"
@@ -16,6 +16,7 @@
 
 #define SETTING "setting: "
 #define TUNING "tuning: " /* a setting that may be changed on purpose */
+#define WORDS "list of words of "
 
 static void add_setting(firth_trainer *t, const char *kind, const char *name, const char *text) {
     const char *key = firth_format(t->arena, "%s%s", kind, firth_as_utf8(t->arena, name));
@@ -91,6 +92,15 @@ static firth_status note_sources(firth_trainer *t, firth_error *error) {
     return FIRTH_OK;
 }
 
+static void note_words(firth_trainer *t, const char *name) {
+    firth_legend all = firth_gather_words(t->arena, t->frame, name);
+    uint64_t hash = 0;
+    FIRTH_EACH (words, all)
+        FIRTH_EACH (word, *words)
+            hash = XXH3_64bits_withSeed(*word, strlen(*word), hash);
+    if (all.count) note(t, firth_format(t->arena, WORDS "'%s'", name), show_hash(t->arena, hash));
+}
+
 static void note_data(firth_trainer *t) {
     firth_arena *arena = t->arena;
     const firth_frame *frames[] = {t->frame, t->validation};
@@ -105,6 +115,7 @@ static void note_data(firth_trainer *t) {
         FIRTH_EACH (map, maps)
             FIRTH_PUSH(arena, texts, map->text);
         note(t, firth_format(arena, "maps of '%s'", *name), show_all(arena, texts));
+        note_words(t, *name);
     }
     FIRTH_EACH (constant, t->recipe.constants) {
         const firth_array *a = &constant->array;
@@ -160,7 +171,8 @@ firth_status firth_compare_settings(firth_arena *arena, const firth_trainer *t,
                 continue;
             const char *now = firth_find_note(t->settings, each->key),
                        *then = firth_find_note(checkpoint->notes, each->key);
-            if (now && then && strcmp(now, then) == 0) continue;
+            bool is_optional = strncmp(each->key, SETTING WORDS, strlen(SETTING WORDS)) == 0;
+            if (then ? now && strcmp(now, then) == 0 : is_optional) continue;
             return firth_fail(error, firth_in_file(checkpoint->path), FIRTH_BAD_INPUT,
                               "it is of another run: the %s was %s, and is now %s%s",
                               firth_printable(arena, strchr(each->key, ' ') + 1),

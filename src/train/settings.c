@@ -1,6 +1,7 @@
 /* Taking the caller's settings, and the rate that they give each step. */
 #include "train/trainer.h"
 
+#include "data/words.h"
 #include "run/data.h"
 #include "train/model/mlp.h"
 
@@ -103,12 +104,6 @@ static firth_shape shape_of(const firth_column_info *column) {
     return shape;
 }
 
-static bool has_same_words(const firth_column_info *a, const firth_column_info *b) {
-    for (int i = 0; a->class_count == b->class_count && i < a->class_count; i++)
-        if (strcmp(a->classes[i], b->classes[i]) != 0) return false;
-    return a->class_count == b->class_count;
-}
-
 /* A field that both have, but in other places; or NULL. */
 static const char *find_moved_field(const firth_column_info *a, const firth_column_info *b) {
     firth_strings others = {(const char **)b->fields, b->field_count, b->field_count};
@@ -116,6 +111,18 @@ static const char *find_moved_field(const firth_column_info *a, const firth_colu
         if (strcmp(a->fields[i], b->fields[i]) != 0 && firth_has_string(others, a->fields[i]))
             return a->fields[i];
     return NULL;
+}
+
+static firth_status match_words(const firth_trainer *t, const char *name, firth_error *error) {
+    FIRTH_TRY(firth_renumber_in_frame(t->validation, name,
+                                      firth_trace_legend(t->arena, t->frame, name), error));
+    if (firth_is_same_legend(firth_gather_words(t->arena, t->frame, name),
+                             firth_gather_words(t->arena, t->validation, name)))
+        return FIRTH_OK;
+    return firth_refuse_training(error,
+                                 "'%s' rests on other words for validation than for training, "
+                                 "which an array or a function keeps from being numbered alike",
+                                 name);
 }
 
 static firth_status check_validation(const firth_trainer *t, const firth_column_info *column,
@@ -133,9 +140,7 @@ static firth_status check_validation(const firth_trainer *t, const firth_column_
         return firth_refuse_training(
             error, "'%s' has its column '%s' in another place for validation than for training",
             column->name, firth_printable(t->arena, moved));
-    if (has_same_words(column, other)) return FIRTH_OK;
-    return firth_refuse_training(error, "'%s' has other classes for validation than for training",
-                                 column->name);
+    return t->frame ? match_words(t, column->name, error) : FIRTH_OK;
 }
 
 static firth_status take_column(firth_trainer *t, const firth_column_info *given,

@@ -4,7 +4,7 @@
  * those, so arithmetic before them is stored only if their order makes no difference. */
 #include "train/trainer.h"
 
-#include "data/transforms.h"
+#include "data/words.h"
 
 #include <string.h>
 
@@ -65,12 +65,13 @@ firth_status firth_store_maps(firth_trainer *t, firth_error *error) {
     for (int i = 0; t->frame && i < t->columns.count; i++) {
         const firth_column_info *column = &t->columns.items[i];
         bool is_target = i == t->recipe.columns.count;
-        firth_stored_column stored = {.port = is_target ? t->learner.prediction : column->name,
-                                      .is_target = is_target,
-                                      .row = is_target ? t->recipe.target.shape
-                                                       : t->recipe.columns.items[i].shape,
-                                      .fields = strings_of(column->fields, column->field_count),
-                                      .classes = strings_of(column->classes, column->class_count)};
+        firth_stored_column stored = {
+            .port = is_target ? t->learner.prediction : column->name,
+            .is_target = is_target,
+            .row = is_target ? t->recipe.target.shape : t->recipe.columns.items[i].shape,
+            .fields = strings_of(column->fields, column->field_count),
+            .classes = strings_of(column->classes, column->class_count),
+            .legend = firth_trace_legend(t->arena, t->frame, column->name)};
         /* Scores for classes are not in the units of their labels. */
         bool has_labels =
             is_target && (t->learner.counts_hits ||

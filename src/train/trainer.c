@@ -1,7 +1,9 @@
 /* Opening and inspecting a trainer. */
 #include "train/trainer.h"
 
+#include "data/words.h"
 #include "driver/derived.h"
+#include "driver/model_words.h"
 #include "run/compiler_thread.h"
 #include "run/data.h"
 #include "run/module.h"
@@ -41,6 +43,36 @@ static firth_status prepare(firth_arena *arena, void *data, firth_error *error) 
 
 /* Compiling */
 
+/* A model that is trained further keeps the numbers of its words. */
+static firth_status take_model_words(firth_trainer *t, int index, firth_error *error) {
+    if (!t->learner.entry || !t->frame) return FIRTH_OK;
+    firth_column_info *column = &t->columns.items[index];
+    const char *port = index < t->recipe.columns.count ? column->name : t->learner.prediction;
+    firth_model_words trained;
+    FIRTH_TRY(firth_read_model_words(t->arena, t->learner.entry, port, &trained, error));
+    FIRTH_TRY(firth_renumber_in_frame(t->frame, column->name, trained.legend, error));
+    const firth_column_info *renumbered = firth_column_named(t->frame, column->name);
+    column->classes = renumbered->classes;
+    column->class_count = renumbered->class_count;
+    return t->validation
+               ? firth_renumber_in_frame(t->validation, column->name, trained.legend, error)
+               : FIRTH_OK;
+}
+
+static firth_status check_classes(const firth_trainer *t, firth_error *error) {
+    const firth_column_info *target = &t->columns.items[t->recipe.columns.count];
+    int count = target->class_count;
+    int64_t outputs = t->learner.classes;
+    if (!t->frame || !t->learner.counts_hits || count <= (outputs ? outputs : 2)) return FIRTH_OK;
+    firth_strings classes = {(const char **)target->classes, count, count};
+    return firth_refuse_training(
+        error, "'%s' has %d classes (%s), but %s; %s", target->name, count,
+        firth_printable(t->arena, firth_join(t->arena, classes)),
+        outputs ? firth_format(t->arena, "the model has %lld outputs", (long long)outputs)
+                : "this loss is for two",
+        outputs ? "it needs one for each" : "give the loss cross-entropy");
+}
+
 static firth_status cast_column(firth_trainer *t, firth_frame *frame, int column,
                                 firth_error *error) {
     const char *name = t->columns.items[column].name;
@@ -74,6 +106,9 @@ static firth_status compile(firth_arena *arena, void *data, firth_error *error) 
     FIRTH_TRY(firth_parse_sources(&t->job, error));
     FIRTH_TRY(firth_make_learner(&t->job, &t->recipe, &t->learner, error));
     t->job.progress = (firth_progress){0};
+    for (int column = 0; column < t->columns.count; column++)
+        FIRTH_TRY(take_model_words(t, column, error));
+    FIRTH_TRY(check_classes(t, error));
     FIRTH_TRY(firth_store_maps(t, error));
     for (int column = 0; column < t->columns.count; column++) {
         FIRTH_TRY(cast_column(t, t->frame, column, error));

@@ -309,6 +309,9 @@ class Settings(DriverTest):
             errors = self.cc("-O2 -c fill.c", status=2, FIRTH_FLAGS=flags).stderr
             self.assertRegex(errors, f"^firth: error: FIRTH_FLAGS: .*{phrase}")
 
+    def test_an_option_among_the_arguments(self):
+        self.assertIn("FIRTH_FLAGS", self.cc("--exact -c fill.c", status=1).stderr)
+
     def test_strict(self):
         self.write("say.c", 'int puts(const char *);\nvoid f(int n) { while (n--) puts("a"); }')
         errors = self.cc("-O2 -c say.c", status=1, FIRTH_FLAGS="--strict").stderr

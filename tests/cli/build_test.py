@@ -34,6 +34,16 @@ class SourceTest(ProgramTest):
 
 
 class BuildTest(SourceTest):
+    def test_only_its_own_neighbours_are_replaced(self):
+        words = "build", "scale.c", "--fortran", "-o", "out.c"
+        for name in "out.h", "out.f90":
+            mine = self.write(name, "mine")
+            self.assert_fails(words, f"{name}: error: ", "did not write")
+            self.assertEqual((self.read(name), list(self.folder.glob("out.*"))), ("mine", [mine]))
+            mine.unlink()
+        self.firth(*words)
+        self.firth(*words)
+
     def call_through(self, *files):
         self.write("caller.c", CALLER)
         flags = self.environment.get("FIRTH_CFLAGS", "").split()

@@ -105,6 +105,20 @@ class ResultsTest(RunTest):
         self.assertEqual((self.folder / "return.csv").read_text(), "0.1\n")
         self.assert_fails(["run", "k.c", "x=y.csv:1..3", "-o", "./y.csv"], "overwrite an input")
 
+    def test_an_output_is_what_its_name_promises(self):
+        self.write("k.c", "void f(float x[2][2]) { x[0][0] = 0.5f; }")
+        run = "run", "k.c", "--target=interp", *self.save(x=np.float32([[1, 2], [3, 4]])), "-o"
+        self.assertEqual(self.firth(*run, "-").stdout, "0.5,2\n3,4\n")
+        for name, contents in {
+            "y.tsv": b"0.5\t2\n3\t4\n",
+            "y.txt": b"0.5 2\n3 4\n",
+            "y.bin": np.float32([0.5, 2, 3, 4]).tobytes(),
+        }.items():
+            self.firth(*run, name)
+            self.assertEqual((self.folder / name).read_bytes(), contents)
+        self.assert_fails([*run, "y.npz"], "not written as .npz", ".npy")
+        self.assert_fails(["run", "k.c", "x=[1,2,3,4]"], "without brackets")
+
     def test_a_number_fills_an_array(self):
         self.assert_same(self.interpret(ADD, "y=1.5", x=floats(4))["y"], floats(4) + 1.5)
 

@@ -52,6 +52,7 @@ class UsageTest(ProgramTest):
         for line, phrase in {
             "compile scale.c": "'compile' is not a command",
             "scale.c": "put one before it",
+            "-O2 -c scale.c": 'make CC="firth cc"',
             "help compile": "'compile' is not a command",
             "run": "no source",
             "run scale.c --ent f": "in full: --entry",

@@ -1,5 +1,6 @@
 """Streams through pipes and raw files. A deadline stands for a deadlock, and times nothing."""
 
+import gzip
 import io
 import os
 import signal
@@ -7,6 +8,7 @@ import subprocess
 import sys
 import threading
 import unittest
+import wave
 
 import numpy as np
 from small_networks import ADDER, APART, MIXER, REPEATER, SIEVE, integers, mixed, mixer_inputs
@@ -99,6 +101,8 @@ class FormatTest(StreamTest):
         self.conclude(self.launch(MIXER, *words, "-o", "total=t.npy", "-o", "w=w.bin"))
         self.assert_same(np.load(self.folder / "t.npy"), total)
         self.assertEqual((self.folder / "w.bin").read_bytes(), w.tobytes())
+        self.conclude(self.launch(MIXER, *words, "-o", "total=t.txt"))
+        self.assert_same(np.loadtxt(self.folder / "t.txt", np.int32), total)
         (self.folder / "link").symlink_to("/dev/stdout")
         for path in "-", "/dev/fd/1", "link":
             output, errors = self.conclude(self.launch(MIXER, *words, "-o", f"w={path}"))
@@ -108,6 +112,7 @@ class FormatTest(StreamTest):
             ("-o w.npy", "--only NAME"),
             ("-o w=- -o total=-", "cannot both"),
             ("-o w=- -o total=/dev/stdout", "cannot both"),
+            ("-o w=w.wav", "not written as .wav"),
             ("-o w=", "names no file"),
             ("-o typo=t.raw", "no result named 'typo'"),
         ):
@@ -118,12 +123,27 @@ class FormatTest(StreamTest):
     def test_text_is_not_taken_for_raw_tokens(self):
         wide = b",".join(b"pixel%d" % i for i in range(20000))
         headed = b"val\n1.5\n", b'\xef\xbb\xbf"name";"x"\r\na b;1\r\nc;20', wide + b"\n" + b"1," * 9
-        for feed in b"1 2 3 4\n", b"1.5\n", b"10,-2e3\r\n" * 1000, *headed:
+        short = b"1.25", b"\xef\xbb\xbf1.25\n", b"\xef\xbb\xbf7", b"one\ntwo\n"
+        for feed in *short, b"1 2 3 4\n", b"1.5\n", b"10,-2e3\r\n" * 1000, *headed:
             process = self.launch(SIEVE, *INTERPRETED, "x=-")
             self.assertIn("this is text", self.conclude(process, feed, status=1)[1])
-        for feed in b"11111111", b"1?,?" * 1000, b"1,\0?" * 9:
+        for feed in b"1111111?", b"1?,?" * 1000, b"1,\0?" * 9:
             process = self.launch(SIEVE, *INTERPRETED, "x=-", "-o", "-")
             self.assertEqual(self.conclude(process, feed)[0], feed)
+
+    def test_a_file_with_a_header_is_not_taken_for_raw_tokens(self):
+        sound, archive = io.BytesIO(), io.BytesIO()
+        with wave.open(sound, "wb") as file:
+            file.setparams((1, 2, 8000, 0, "NONE", ""))
+            file.writeframes(bytes(8))
+        np.savez(archive, x=np.int32([1]))
+        for feed, phrase in (
+            (sound.getvalue(), "a WAV file"),
+            (archive.getvalue(), ".npz"),
+            (gzip.compress(bytes(8)), "gzipped"),
+        ):
+            process = self.launch(SIEVE, *INTERPRETED, "x=-")
+            self.assertIn(phrase, self.conclude(process, feed, status=1)[1])
 
     def test_two_inputs_cannot_share_a_pipe(self):
         errors = self.conclude(self.launch(ADDER, "x=-", "y=/dev/stdin"), status=1)[1]

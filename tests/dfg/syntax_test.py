@@ -138,6 +138,8 @@ class Errors(NetworkTest):
             [
                 ("»dfg.proces @p", "found `dfg.proces`"),
                 ("func.func @f() {\n»", "the end of the file"),
+                ("func.func @f() {\n»dfg.process @p", "a `}` is missing"),
+                ("func.func @f() {\nfunc.return\n»func.func @g()", "a `}` is missing"),
                 ("func.func »\u00a0@f()", "no-break space"),
                 ("func.func private @f(»float)", "`float` is not a type"),
                 ("func.func private @f(»!real)", "`!real` is not defined"),

@@ -13,7 +13,7 @@ from support import FIRTH, HERE, MishapTest, X, cli, embed, weights
 LEVELS = [str(HERE.parent / "embed/sources" / name) for name in ("levels.mlir", "level.c")]
 RUN = "run", "net.onnx", "x=x.npy", "-o", "out"
 BUILD = "build", "net.onnx", "--weights", "out/net.weights", "-o", "out/net.c"
-OLD = b"what was there before"
+OLD = b"FIRTH_BUILT_BEFORE"  # a header without such a guard would not be replaced
 
 
 class Writing(MishapTest):

@@ -45,8 +45,8 @@ class CommandTest(TrainingTest):
         )
         self.write("held.csv", "b,a,kind\n2,1,cat\n4,3,dog\n")
         self.assert_fails(words, "column 'a' in another place")
-        self.write("held.csv", "a,b,kind\n1,2,dog\n3,4,dog\n")
-        self.assert_fails(words, "other classes")
+        self.write("held.csv", "a,b,kind\n1,2,dog\n3,4,cow\n")
+        self.assert_fails(words, "held.csv:3:3: ", "'cow' is new")
 
     def test_each_epoch_takes_every_row_once_in_an_order_of_its_own(self):
         orders = []

@@ -343,30 +343,17 @@ class Transforms(ModelFileTest):
         self.assertEqual(properties["x.fields"], ["länge", "b"])
         self.assertEqual(properties["y.classes"], ['a "b"', "é\\"])
 
-    def test_a_run_warns_of_columns_and_words_that_have_moved(self):
-        def table(*words):
-            return "a,b,kind\n" + "".join(f"{i},{i % 5},{w}\n" for i, w in enumerate(2 * words))
-
-        self.write("t.csv", table("ant", "bee", "cat"))
-        self.write("fewer.csv", table("ant", "cat"))
-        self.write("other.csv", table("ant", "bee", "cow"))
-        for model, widths, columns in ("pair", "2,1", "a,b"), ("kind", "1,1", "kind"):
-            data = f"x=t.csv:{columns}", "target=t.csv:a", "--loss=mse", "--steps=1", *NO_MAPS
-            self.firth("train", "--mlp", widths, *data, "-o", f"{model}.onnx")
-        for model, x, phrase in (
-            ("pair", "other.csv:a,b", ""),
-            (
-                "pair",
-                "t.csv:b,a",
-                "'b' is another column than in training; 'x' was trained on a, b",
-            ),
-            ("kind", "t.csv:kind", ""),
-            ("kind", "fewer.csv:kind", "'cat' has another number"),
-            ("kind", "other.csv:kind", "'cow' is a new class"),
-        ):
-            said = self.firth("run", f"{model}.onnx", f"x={x}", "--target=interp").stderr
-            self.assertIn(phrase, said)
-            self.assertEqual("warning" in said, bool(phrase))
+    def test_a_run_warns_of_columns_that_have_moved(self):
+        self.write("t.csv", "a,°C\n" + "".join(f"{i},{i % 5}\n" for i in range(6)))
+        data = "x=t.csv:a,°C", "target=t.csv:a", "--loss=mse", "--steps=1", *NO_MAPS
+        self.firth("train", "--mlp", "2,1", *data, "-o", "pair.onnx")
+        run = "run", "pair.onnx", "--target=interp"
+        self.assertEqual(self.firth(*run, "x=t.csv").stderr, "")
+        self.assertIn(
+            "'°C' is another column than in training; 'x' was trained on a, °C",
+            self.firth(*run, "x=t.csv:°C,a").stderr,
+        )
+        self.assert_fails([*run, "x=t.csv:a,°F"], "did you mean '°C'?")
 
 
 class Perceptrons(ModelFileTest):

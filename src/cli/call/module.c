@@ -140,6 +140,8 @@ firth_status firth_run_model(const firth_request *request, firth_error *error) {
     if (request->output) return FIRTH_OK;
     firth_print_call(&c.bound.values);
     firth_print_results(c.arena, &c.results);
+    FIRTH_EACH (result, c.results)
+        FIRTH_TRY(firth_print_classes(c.arena, c.file, result->name, error));
     return FIRTH_OK;
 }
 

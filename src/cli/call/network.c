@@ -59,12 +59,6 @@ static firth_status send_to(const call *c, int result, const char *path, firth_e
     return firth_protect_sources(&c->request->job, path, error);
 }
 
-static bool names_stream(const call *c, const char *path) {
-    if (firth_is_folder(path)) return false;
-    return strcmp(path, "-") == 0 || firth_descriptor_at(c->arena, path) >= 0 ||
-           firth_is_raw_name(path) || firth_is_for_one_result(path) || firth_is_special_file(path);
-}
-
 static firth_status take_output(call *c, const char *text, firth_error *error) {
     size_t length = strcspn(text, "=");
     for (int i = 0; text[length] && i < c->module.results.count; i++) {
@@ -75,7 +69,7 @@ static firth_status take_output(call *c, const char *text, firth_error *error) {
     if (text[length] && strcspn(text, "/") > length && !firth_is_folder(text))
         return REFUSE(c, error, "%s has no result named '%.*s'; a folder of this name is ./%s",
                       c->bound.signature.name, (int)length, text, text);
-    if (!names_stream(c, text)) {
+    if (!firth_is_for_one_result(c->arena, text)) {
         c->folder = text;
         return FIRTH_OK;
     }

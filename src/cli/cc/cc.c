@@ -9,6 +9,7 @@
 #include "cli/cc/dialect.h"
 #include "cli/cc/improve.h"
 #include "cli/cc/openmp.h"
+#include "cli/options/flag.h"
 #include "cli/options/help.h"
 #include "cli/paths.h"
 #include "cli/report/report.h"
@@ -49,6 +50,21 @@ static firth_status read_settings(driver *d, firth_error *error) {
     d->exit_status = FIRTH_EXIT_USAGE;
     return firth_fail(error, FIRTH_NOWHERE, status, "FIRTH_FLAGS: %s",
                       fault.message + fault.reason_offset);
+}
+
+/* The real compiler still gets them, and will refuse them in its own words. */
+static void note_own_options(const driver *d) {
+    firth_flags flags = firth_flags_of(d->arena, FIRTH_CC);
+    FIRTH_EACH (argument, d->call.line.arguments)
+        FIRTH_EACH (flag, flags) {
+            const char *name = (*flag)->name;
+            if (firth_matches(name, "--[!h]*") &&
+                firth_matches(argument->text, firth_format(d->arena, "%s %s=*", name, name)))
+                fprintf(stderr,
+                        "firth: note: the arguments are the C compiler's; put %s in the variable "
+                        "FIRTH_FLAGS\n",
+                        name);
+        }
 }
 
 /* The report */
@@ -258,6 +274,7 @@ static firth_status drive(firth_arena *arena, void *data, firth_error *error) {
     firth_add_all(arena, &command, d->arguments);
     d->call.compiler = real.words;
     d->call.line = firth_read_cc_line(arena, ".", d->arguments);
+    if (!real.is_nested) note_own_options(d);
     if (real.is_nested || d->call.line.is_opaque) return firth_become(arena, command, error);
 
     FIRTH_TRY(read_settings(d, error));

@@ -221,7 +221,8 @@ void firth_draw_curves(firth_text *svg, const firth_curves *c) {
     int width = has_accuracy ? 2 * PANEL_WIDTH : PANEL_WIDTH;
     firth_print(svg,
                 "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%d\" "
-                "viewBox=\"0 0 %d %d\" font-family=\"sans-serif\" font-size=\"12\" fill=\"#222\">\n"
+                "viewBox=\"0 0 %d %d\" font-family=\"sans-serif\" font-size=\"12\" "
+                "fill=\"#222\">\n" FIRTH_CURVES_MARK "\n"
                 "<rect width=\"100%%\" height=\"100%%\" fill=\"white\"/>\n"
                 "<text x=\"%d\" y=\"26\" font-size=\"16\">",
                 width, HEIGHT, width, HEIGHT, LEFT);

@@ -4,6 +4,8 @@
 
 #include "base/text.h"
 
+#define FIRTH_CURVES_MARK "<!-- Firth's curves of training -->"
+
 typedef struct firth_curve_point {
     double epoch; /* how many have been done, with a fraction */
     double value; /* one that is not finite is left out */

@@ -1,6 +1,6 @@
 #include "cli/train/data.h"
 
-#include "data/transforms.h"
+#include "data/words.h"
 #include "run/data.h"
 #include "sources/source.h"
 
@@ -95,6 +95,14 @@ static const char *maps_for(const gatherer *g, const char *name) {
                                                                    : "standardise";
 }
 
+/* The words are numbered first, since one-hot counts them. */
+static firth_status map_validation(const gatherer *g, const char *name, const char *maps,
+                                   const firth_frame *sample) {
+    firth_legend trained = firth_trace_legend(g->arena, g->rows, name);
+    FIRTH_TRY(firth_renumber_in_frame(g->validation, name, trained, g->error));
+    return firth_add_maps(g->validation, name, name, maps, sample, g->error);
+}
+
 /* Statistics come from the training rows alone. */
 static firth_status add_maps(gatherer *g) {
     firth_frame *sample = g->rows, *unused;
@@ -106,8 +114,7 @@ static firth_status add_maps(gatherer *g) {
     FIRTH_EACH (column, g->options->columns) {
         const char *name = column->name, *maps = maps_for(g, name);
         if (!maps) continue;
-        if (g->validation)
-            FIRTH_TRY(firth_add_maps(g->validation, name, name, maps, sample, g->error));
+        if (g->validation) FIRTH_TRY(map_validation(g, name, maps, sample));
         FIRTH_TRY(firth_add_maps(g->rows, name, name, maps, sample, g->error));
     }
     return FIRTH_OK;

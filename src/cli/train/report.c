@@ -178,8 +178,7 @@ firth_status firth_begin_training_report(firth_arena *arena, const firth_trainin
         r->metrics = fopen(options->metrics, "we");
         if (!r->metrics) return firth_fail_errno(error, options->metrics, "write");
         firth_defer(arena, close_file, r->metrics);
-        fputs("epoch,step,lr,loss,epoch_loss,accuracy,validation_loss,validation_accuracy\n",
-              r->metrics);
+        fputs(FIRTH_METRICS_HEADER "\n", r->metrics);
         write_metrics(r, h, false);
     }
     r->began = r->epoch_began = firth_now();

@@ -5,6 +5,9 @@
 
 #include "cli/request.h"
 
+#define FIRTH_METRICS_HEADER                                                                       \
+    "epoch,step,lr,loss,epoch_loss,accuracy,validation_loss,validation_accuracy"
+
 typedef struct firth_training_report firth_training_report;
 
 /* Starts the metrics afresh, with what the history has. */

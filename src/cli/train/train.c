@@ -5,6 +5,7 @@
 #include "cli/paths.h"
 #include "cli/report/progress.h"
 #include "cli/report/report.h"
+#include "cli/train/curves.h"
 #include "cli/train/data.h"
 #include "cli/train/ranks.h"
 #include "cli/train/report.h"
@@ -87,6 +88,11 @@ static firth_status check_output(const run *r, const char *path, firth_strings *
     return firth_check_writable(r->arena, path, r->error);
 }
 
+static bool is_named_after_model(const run *r, const char *path, const char *ending) {
+    return path &&
+           strcmp(path, firth_with_ending(r->arena, r->options->outputs.items->text, ending)) == 0;
+}
+
 static firth_status check_outputs(const run *r) {
     const firth_training_options *o = r->options;
     firth_strings taken = list_inputs(r);
@@ -94,7 +100,14 @@ static firth_status check_outputs(const run *r) {
         FIRTH_TRY(check_output(r, output->text, &taken));
     FIRTH_TRY(check_output(r, o->checkpoint, &taken));
     FIRTH_TRY(check_output(r, o->metrics, &taken));
-    return check_output(r, o->curves, &taken);
+    FIRTH_TRY(check_output(r, o->curves, &taken));
+    if (is_named_after_model(r, o->metrics, ".metrics.csv"))
+        FIRTH_TRY(firth_protect_neighbour(r->arena, o->metrics, FIRTH_METRICS_HEADER, "--metrics",
+                                          r->error));
+    if (is_named_after_model(r, o->curves, ".svg"))
+        FIRTH_TRY(
+            firth_protect_neighbour(r->arena, o->curves, FIRTH_CURVES_MARK, "--curves", r->error));
+    return FIRTH_OK;
 }
 
 /* That the outputs are just the models that are trained. */

@@ -2,6 +2,7 @@
 
 #include "driver/built/declarations.h"
 #include "driver/built/entries.h"
+#include "driver/built/legends.h"
 #include "driver/derived.h"
 #include "driver/identifier.h"
 #include "driver/prototype.h"
@@ -168,7 +169,12 @@ firth_status firth_make_standalone(const firth_c_job *job, const firth_model_fil
     const char *title = firth_format(job->arena, "The model %s", request.name);
     request.model = request.name;
     if (job->inventory && !request.file->store.owner) request.file->store.owner = request.name;
-    return firth_make_standalone_program(job, &program, title, request, standalone, error);
+    firth_text legends = {.arena = job->arena};
+    if (!request.is_static) FIRTH_TRY(firth_print_legends(&legends, file, &program, error));
+    FIRTH_TRY(firth_make_standalone_program(job, &program, title, request, standalone, error));
+    firth_print(&legends, "%s", standalone->declarations);
+    standalone->declarations = firth_string(&legends);
+    return FIRTH_OK;
 }
 
 firth_status firth_make_standalone_derivative(const firth_c_job *job, const firth_model_file *file,

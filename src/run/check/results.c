@@ -7,6 +7,7 @@
 #include "run/inputs/files.h"
 #include "run/network/module.h"
 #include "run/network/tokens.h"
+#include "run/pipes/inlet.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -65,9 +66,28 @@ firth_status firth_select_module_results(const firth_values *values, const firth
                               error);
 }
 
-bool firth_is_for_one_result(const char *path) {
-    return !firth_is_folder(path) &&
-           (firth_is_csv_name(path) || strcmp(firth_extension(path), ".npy") == 0);
+static bool is_npy_name(const char *path) {
+    return strcmp(firth_extension(path), ".npy") == 0;
+}
+
+bool firth_is_for_one_result(firth_arena *arena, const char *path) {
+    if (strcmp(path, "-") == 0) return true;
+    if (firth_is_folder(path)) return false;
+    return firth_separator_for(path) || is_npy_name(path) || firth_is_raw_name(path) ||
+           firth_descriptor_at(arena, path) >= 0 || firth_is_special_file(path);
+}
+
+/* A name that tells no format is a stream's, which gets CSV. */
+static firth_status draft_text(firth_arena *arena, const char *path, const firth_array *array,
+                               firth_draft *draft, firth_error *error) {
+    char separator = firth_separator_for(path);
+    if (!separator) separator = ',';
+    FILE *stream = stdout;
+    *draft = (firth_draft){.path = "standard output"};
+    if (strcmp(path, "-") != 0 && firth_descriptor_at(arena, path) != fileno(stdout))
+        FIRTH_TRY(firth_open_draft(arena, path, draft, &stream, error));
+    if (firth_print_csv(arena, stream, separator, array)) return FIRTH_OK;
+    return firth_fail_errno(error, draft->path, "write");
 }
 
 static firth_status save_only_result(firth_arena *arena, const firth_results *results,
@@ -81,20 +101,18 @@ static firth_status save_only_result(firth_arena *arena, const firth_results *re
             "it takes one result, and there are %s; choose with --only NAME, or give a folder",
             names.count ? firth_join(arena, names) : "none");
     firth_draft draft;
-    if (firth_is_csv_name(path)) {
-        FILE *stream;
-        FIRTH_TRY(firth_open_draft(arena, path, &draft, &stream, error));
-        if (!firth_print_csv(arena, stream, results->items->array))
-            return firth_fail_errno(error, path, "write");
-    } else {
-        FIRTH_TRY(firth_draft_npy(arena, path, results->items->array, &draft, error));
-    }
+    const firth_array *array = results->items->array;
+    firth_bytes raw = {array->elements, firth_array_size(array)};
+    FIRTH_TRY(is_npy_name(path)         ? firth_draft_npy(arena, path, array, &draft, error)
+              : firth_is_raw_name(path) ? firth_draft_file(arena, path, 1, &raw, &draft, error)
+                                        : draft_text(arena, path, array, &draft, error));
     return firth_publish(&draft, error);
 }
 
 firth_status firth_save_results(firth_arena *arena, const firth_results *results,
                                 const char *output, firth_error *error) {
-    if (firth_is_for_one_result(output)) return save_only_result(arena, results, output, error);
+    if (firth_is_for_one_result(arena, output))
+        return save_only_result(arena, results, output, error);
     FIRTH_TRY(firth_make_folder(arena, output, error));
     firth_draft *drafts = FIRTH_NEW_ARRAY(arena, firth_draft, results->count);
     for (int i = 0; i < results->count; i++) {

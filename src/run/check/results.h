@@ -27,8 +27,8 @@ firth_status firth_select_module_results(const firth_values *values, const firth
                                          int first, firth_strings only, firth_results *results,
                                          firth_error *error);
 
-/* Does it name a .npy or .csv file, and no folder? */
-bool firth_is_for_one_result(const char *path);
+/* Does it name a stream, or a file of a format for one array, and no folder? */
+bool firth_is_for_one_result(firth_arena *arena, const char *path);
 
 /* Writes that file, or else OUTPUT/NAME.npy for each. None appears before all are ready. */
 firth_status firth_save_results(firth_arena *arena, const firth_results *results,

@@ -1,6 +1,8 @@
 #include "run/inputs/files.h"
 
 #include "arrays/npy.h"
+#include "base/words.h"
+#include "run/inputs/bind.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -40,6 +42,24 @@ static bool read_numbers(firth_arena *arena, const char *text, firth_found_array
     return true;
 }
 
+/* Such text was meant as a list, so that there is no such file would be little help. */
+static firth_status check_list(firth_arena *arena, const char *text, const char *name,
+                               firth_error *error) {
+    if (firth_names_file(arena, text)) return FIRTH_OK;
+    if (firth_matches(text, "[[({]*[])}] [[({]*,*"))
+        return firth_fail(error, FIRTH_NOWHERE, FIRTH_BAD_INPUT,
+                          "give a list without brackets or spaces, as in %s=1,2,3", name);
+    if (!strchr(text, ',') || strpbrk(text, ":/")) return FIRTH_OK;
+    firth_strings words = firth_split(arena, text);
+    const char *const *word = words.items;
+    while (word < words.items + words.count - 1 && firth_is_number(*word))
+        word++;
+    return firth_fail(
+        error, FIRTH_NOWHERE, FIRTH_BAD_INPUT,
+        "'%s' is no file, and its '%s' is no number; give words in a table, as in %s=FILE.csv",
+        firth_printable(arena, text), firth_printable(arena, *word), name);
+}
+
 bool firth_names_array(firth_arena *arena, const char *text) {
     firth_found_array ignored;
     return firth_names_file(arena, text) || read_numbers(arena, text, &ignored);
@@ -48,6 +68,7 @@ bool firth_names_array(firth_arena *arena, const char *text) {
 firth_status firth_read_named(firth_arena *arena, const char *text, const char *name,
                               firth_found_array *found, firth_error *error) {
     if (read_numbers(arena, text, found)) return FIRTH_OK;
+    FIRTH_TRY(check_list(arena, text, name, error));
     const char *chosen, *path = firth_path_in_spec(arena, text, &chosen);
     *found = (firth_found_array){.source = path};
     if (!firth_is_bundle(path))

@@ -1,8 +1,10 @@
 #include "run/inputs/model.h"
 
+#include "driver/model_words.h"
 #include "run/data.h"
 #include "run/inputs/fitting.h"
 #include "run/model/session.h"
+#include "sources/legend.h"
 
 #include <string.h>
 
@@ -67,9 +69,21 @@ static firth_array as_bfloat16(firth_arena *arena, const firth_array *array) {
     return narrow;
 }
 
+static firth_status number_words(const binder *b, const char *name, firth_found_array *found) {
+    const firth_source *own = found->rows;
+    if (!own || !firth_legend_of(b->arena, own).count) return FIRTH_OK;
+    firth_model_words trained;
+    FIRTH_TRY(firth_read_model_words(b->arena, &b->module->session->model.file, name, &trained,
+                                     b->error));
+    FIRTH_TRY(firth_renumber_source(b->arena, name, trained.legend, &found->rows, b->error));
+    return found->rows == own ? FIRTH_OK
+                              : firth_read_source(b->arena, found->rows, &found->array, b->error);
+}
+
 static firth_status take_array(const binder *b, int index, firth_found_array found) {
     const firth_port_info *info = &b->module->inputs.items[index];
     firth_array *array = &found.array;
+    FIRTH_TRY(number_words(b, info->name, &found));
     FIRTH_TRY(firth_fit_to_info(b->arena, info, &found, b->error));
     if (info->dtype == FIRTH_BFLOAT16 && array->type == FIRTH_F32)
         *array = as_bfloat16(b->arena, array);

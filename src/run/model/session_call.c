@@ -34,9 +34,13 @@ static firth_status check_input(const firth_module_call *call, const firth_port_
         return FIRTH_OK;
     char where[32] = "the ranks differ";
     if (info->rank == given->rank) snprintf(where, sizeof where, "axis %d differs", axis);
-    return REFUSE(call, "the input '%s' has the shape %s, but the model takes %s: %s", info->name,
+    bool has_fixed_rows = info->rank == given->rank && info->rank > 1 && !axis;
+    return REFUSE(call, "the input '%s' has the shape %s, but the model takes %s: %s%s", info->name,
                   firth_show_shape(given->rank, given->shape, NULL).text,
-                  firth_show_shape(info->rank, info->shape, info->labels).text, where);
+                  firth_show_shape(info->rank, info->shape, info->labels).text, where,
+                  has_fixed_rows ? "; for any number of rows, export the model with that axis open "
+                                   "(PyTorch's dynamic_shapes)"
+                                 : "");
 }
 
 static const firth_data *input_of(const run *r, int index) {

@@ -245,12 +245,17 @@ static firth_status fill(firth_arena *arena, firth_inlet *in, int64_t wanted, fi
     return FIRTH_OK;
 }
 
-static firth_status refuse_text(firth_inlet *in, int64_t taken, firth_error *error) {
+static firth_status refuse_other_formats(firth_inlet *in, int64_t taken, firth_error *error) {
     if (!in->may_be_text || in->due != RAW) return FIRTH_OK;
     int64_t held = in->end - in->start;
     bool is_last = is_drained(in) && held - taken < firth_token_size(&in->label->form);
     firth_bytes piece = {in->buffer + in->start, (size_t)(is_last ? held : taken)};
-    if (!firth_turns_out_text(&in->signs, piece, is_last)) return FIRTH_OK;
+    bool is_text = firth_turns_out_text(&in->signs, piece, is_last);
+    const char *format = firth_signed_format(&in->signs);
+    if (format)
+        return REFUSE(error, in, "this is %s, but a pipe holds raw tokens or .npy; decode it first",
+                      format);
+    if (!is_text) return FIRTH_OK;
     return REFUSE(error, in,
                   "this is text, but a pipe holds raw tokens or .npy; give %s=FILE.csv, or name "
                   "its columns, as in %s=%s:1",
@@ -264,7 +269,7 @@ firth_status firth_take_tokens(firth_arena *arena, firth_inlet *in, int64_t most
     int64_t size = firth_token_size(&in->label->form);
     if (in->file >= 0) FIRTH_TRY(fill(arena, in, most * size, error));
     int64_t count = least(most, (in->end - in->start) / size);
-    FIRTH_TRY(refuse_text(in, count * size, error));
+    FIRTH_TRY(refuse_other_formats(in, count * size, error));
     firth_array array =
         firth_array_of_tokens(&in->label->form, count, count ? in->buffer + in->start : NULL);
     if (in->is_big_endian) firth_swap_bytes(&array);

@@ -16,7 +16,8 @@ static firth_bytes header_for(firth_arena *arena, const firth_outlet *out, int64
 firth_status firth_open_outlet(firth_arena *arena, firth_outlet *out, const char *path,
                                firth_error *error) {
     bool is_npy = strcmp(firth_extension(path), ".npy") == 0;
-    if (firth_is_csv_name(path)) out->csv_arena = arena;
+    out->separator = firth_separator_for(path);
+    if (out->separator) out->csv_arena = arena;
     if (firth_descriptor_at(arena, path) == STDOUT_FILENO && !is_npy) {
         out->path = "standard output";
         out->stream = stdout;
@@ -39,7 +40,7 @@ firth_status firth_put_tokens(firth_outlet *out, void *tokens, int64_t count, fi
     if (out->is_summarised) firth_summarise(&out->summary, &piece);
     if (!out->path) return FIRTH_OK;
     bool is_written = out->csv_arena
-                          ? firth_print_csv(out->csv_arena, out->stream, &piece)
+                          ? firth_print_csv(out->csv_arena, out->stream, out->separator, &piece)
                           : fwrite(tokens, firth_array_size(&piece), 1, out->stream) == 1 &&
                                 fflush(out->stream) == 0;
     return is_written ? FIRTH_OK : firth_fail_errno(error, out->path, "write");

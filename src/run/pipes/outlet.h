@@ -15,7 +15,8 @@ typedef struct firth_outlet {
     FILE *stream;
     firth_draft draft;
     size_t header_size;     /* 0 unless it is a .npy file */
-    firth_arena *csv_arena; /* NULL unless it is a .csv file */
+    firth_arena *csv_arena; /* NULL unless it is text */
+    char separator;
     int64_t count;
     firth_summary summary;
 } firth_outlet;

@@ -6,11 +6,6 @@
 #include <iconv.h>
 #include <string.h>
 
-typedef struct origin {
-    const int64_t *lines;
-    int column; /* the first that is taken */
-} origin;
-
 static bool is_utf16(firth_bytes text) {
     return firth_starts_with(text, "\xff\xfe") || firth_starts_with(text, "\xfe\xff");
 }
@@ -47,8 +42,8 @@ static firth_status decode(firth_arena *arena, const firth_contents *file, firth
 }
 
 static firth_location locate(const firth_source *source, int64_t row) {
-    const origin *place = source->data;
-    return firth_at_cell(source->path, place->lines[row], place->column);
+    const int64_t *lines = source->data;
+    return firth_at_cell(source->path, lines[row], *source->cells);
 }
 
 static bool is_whole_table(const firth_table *t, firth_picks picks, bool is_real) {
@@ -73,6 +68,7 @@ static void fill_source(const firth_table *t, firth_picks picks, firth_source *s
     bool is_real = false;
     FIRTH_EACH (index, picks) {
         is_real |= t->columns[*index].is_real;
+        FIRTH_PUSH(t->arena, source->legend, t->columns[*index].classes);
         if (picks.count > 1)
             FIRTH_PUSH(t->arena, source->fields, t->layout.heading.names.items[*index]);
     }
@@ -81,7 +77,8 @@ static void fill_source(const firth_table *t, firth_picks picks, firth_source *s
     source->rows = t->rows;
     source->elements = (const char *)gather(t, picks, is_real);
     source->locate = locate;
-    source->data = firth_duplicate(t->arena, &(origin){t->lines, *picks.items}, 1, sizeof(origin));
+    source->data = (void *)t->lines;
+    source->cells = picks.items;
     if (picks.count > 1) {
         source->shape = (firth_shape){1, {picks.count}};
     } else {

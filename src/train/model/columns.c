@@ -175,18 +175,16 @@ static firth_status store_steps(chain *c, firth_error *error) {
 
 /* Properties */
 
-static const char *json_list(firth_arena *arena, firth_strings words) {
-    firth_text list = {.arena = arena};
-    FIRTH_EACH (word, words) {
-        firth_print(&list, list.length ? ", " : "[");
-        firth_print_json_string(&list, *word);
+static void print_list(firth_text *out, firth_strings words) {
+    firth_print(out, "[");
+    for (int i = 0; i < words.count; i++) {
+        if (i) firth_print(out, ", ");
+        firth_print_json_string(out, words.items[i]);
     }
-    firth_print(&list, "]");
-    return firth_string(&list);
+    firth_print(out, "]");
 }
 
-static void store_words(const chain *c, const char *role, firth_strings words) {
-    if (!words.count) return;
+static void store_property(const chain *c, const char *role, const firth_text *json) {
     firth_message *model = c->editor->model;
     const char *key = firth_format(c->arena, "%s.%s", c->column->port, role);
     firth_message *property = firth_find_by_text(model, MODEL_PROPERTY, PROPERTY_KEY, key);
@@ -195,7 +193,25 @@ static void store_words(const chain *c, const char *role, firth_strings words) {
         firth_add_text_field(property, PROPERTY_KEY, key);
     }
     firth_keep_fields(property, PROPERTY_VALUE, 0);
-    firth_add_text_field(property, PROPERTY_VALUE, json_list(c->arena, words));
+    firth_add_text_field(property, PROPERTY_VALUE, firth_string(json));
+}
+
+static void store_words(const chain *c, const char *role, firth_strings words) {
+    if (!words.count) return;
+    firth_text json = {.arena = c->arena};
+    print_list(&json, words);
+    store_property(c, role, &json);
+}
+
+static void store_legend(const chain *c, firth_legend legend) {
+    if (!legend.count) return;
+    firth_text json = {.arena = c->arena};
+    FIRTH_EACH (words, legend) {
+        firth_print(&json, json.length ? ", " : "[");
+        print_list(&json, *words);
+    }
+    firth_print(&json, "]");
+    store_property(c, "words", &json);
 }
 
 /* A model of nothing but other domains' operators has none. */
@@ -212,6 +228,7 @@ firth_status firth_store_column(firth_editor *editor, const firth_stored_column 
     chain c = {editor, editor->arena, .column = column};
     store_words(&c, "fields", column->fields);
     store_words(&c, "classes", column->classes);
+    store_legend(&c, column->legend);
     if (!column->steps.count) return FIRTH_OK;
     if (import_opset(editor) < FIRST_OPSET) return refuse(&c, "its opset is older than 7", error);
     return store_steps(&c, error);

@@ -3,6 +3,7 @@
 #ifndef FIRTH_TRAIN_MODEL_FILE_H
 #define FIRTH_TRAIN_MODEL_FILE_H
 
+#include "sources/source.h"
 #include "train/step/learner.h"
 
 /* Gives the file the bytes that are to be trained, in the arena. They hold their external data, are
@@ -30,6 +31,7 @@ typedef struct firth_stored_column {
     firth_shape row;  /* of the data, which the model may declare with other axes */
     FIRTH_LIST(firth_stored_step) steps;
     firth_strings fields, classes; /* for metadata_props, as "PORT.fields" and "PORT.classes" */
+    firth_legend legend;           /* as "PORT.words" */
 } firth_stored_column;
 
 typedef FIRTH_LIST(firth_stored_column) firth_stored_columns;

@@ -239,12 +239,14 @@ static firth_status compare_classes(writer *w) {
     classes all;
     firth_shape own;
     firth_fixed_shape(w->y.array, 1, &own);
+    if (firth_count_elements(&own) == 1)
+        return firth_refuse_recipe(
+            w->k, w->y.location,
+            "give --loss mse for a quantity, or binary-cross-entropy for two classes: "
+            "'%s' has one number for each row, and cross-entropy needs one for each class",
+            w->k->learner->prediction);
     if (!find_classes(w, &all))
-        return fail_shapes(w, &own,
-                           firth_count_elements(&own) == 1
-                               ? "; a quantity takes the loss mse, and one score for two classes "
-                                 "binary-cross-entropy"
-                               : "; it needs a label, or a probability for each class");
+        return fail_shapes(w, &own, "; it needs a label, or a probability for each class");
     const firth_variable *like = all.has_labels ? &all.places : w->y.array;
     firth_shape_rows(w->k, w->k->target, all.has_labels ? FIRTH_I64 : w->type, like->rank - 1,
                      like->extents + 1);

@@ -206,16 +206,26 @@ static void parse_nested_module(dfg_parser *p) {
     p->depth--;
 }
 
+static const struct {
+    const char *keyword;
+    void (*parse)(dfg_parser *);
+} kinds[] = {
+    {"func.func", parse_function},           {"dfg.process", parse_process},
+    {"dfg.operator", parse_operator},        {"dfg.region", parse_network},
+    {"memref.global", parse_global},         {"module", parse_nested_module},
+    {"builtin.module", parse_nested_module},
+};
+
+void firth_dfg_refuse_definition(dfg_parser *p) {
+    for (int i = 0; i < FIRTH_COUNT(kinds); i++)
+        if (firth_dfg_sees(p, kinds[i].keyword))
+            firth_dfg_refuse(
+                p->m, firth_dfg_here(p),
+                "a `}` is missing before this `%s`, which cannot be inside another definition",
+                kinds[i].keyword);
+}
+
 static void parse_definition(dfg_parser *p) {
-    static const struct {
-        const char *keyword;
-        void (*parse)(dfg_parser *);
-    } kinds[] = {
-        {"func.func", parse_function},           {"dfg.process", parse_process},
-        {"dfg.operator", parse_operator},        {"dfg.region", parse_network},
-        {"memref.global", parse_global},         {"module", parse_nested_module},
-        {"builtin.module", parse_nested_module},
-    };
     if (*p->at == '!' || *p->at == '#') {
         parse_alias(p);
         return;

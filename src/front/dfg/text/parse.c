@@ -260,6 +260,7 @@ static void parse_op(dfg_parser *p) {
     op->end = p->m->op_count;
     firth_dfg_skip_location(p);
     name_results(p, op, names);
+    firth_dfg_refuse_definition(p);
     if (op->rule && op->rule->flags & DFG_ENDS && *p->at && *p->at != '}')
         firth_dfg_complain(p, op, "must be the last operation of its region");
 }
@@ -283,6 +284,7 @@ void firth_dfg_parse_region(dfg_parser *p, dfg_region *region, bool may_shadow) 
     firth_dfg_descend(p);
     firth_dfg_expect(p, "{");
     if (*p->at == '^') parse_label(p, region);
+    firth_dfg_refuse_definition(p);
     p->region = region;
     FIRTH_EACH (argument, region->arguments) {
         (*argument)->region = region;

@@ -1,0 +1,87 @@
+#include "driver/model_words.h"
+
+#include "front/onnx/file/mapping.h"
+#include "front/onnx/file/wire.h"
+
+#include <jansson.h>
+#include <string.h>
+
+enum { MODEL_PROPERTY = 14, PROPERTY_KEY = 1, PROPERTY_VALUE = 2 };
+
+/* Takes the message's next field of that number. */
+static bool take_field(firth_bytes *message, uint64_t number, firth_bytes *contents) {
+    const char *at = message->start, *end = at + message->length;
+    for (firth_wire_field field = {0}; at < end && firth_read_wire_field(&at, end, &field);) {
+        if (field.number != number || !field.contents.start) continue;
+        *message = (firth_bytes){at, (size_t)(end - at)};
+        *contents = field.contents;
+        return true;
+    }
+    return false;
+}
+
+static firth_bytes text_in(firth_bytes message, uint64_t number) {
+    firth_bytes text = {"", 0};
+    take_field(&message, number, &text);
+    return text;
+}
+
+static firth_bytes find_property(firth_arena *arena, firth_bytes model, const char *port,
+                                 const char *role) {
+    const char *wanted = firth_format(arena, "%s.%s", port, role);
+    for (firth_bytes property; take_field(&model, MODEL_PROPERTY, &property);) {
+        firth_bytes key = text_in(property, PROPERTY_KEY);
+        if (key.length == strlen(wanted) && memcmp(key.start, wanted, key.length) == 0)
+            return text_in(property, PROPERTY_VALUE);
+    }
+    return (firth_bytes){"", 0};
+}
+
+static void release_json(void *json) {
+    json_decref(json);
+}
+
+/* NULL if it is not JSON. */
+static const json_t *parse(firth_arena *arena, firth_bytes text) {
+    json_t *json = text.length ? json_loadb(text.start, text.length, 0, NULL) : NULL;
+    firth_defer(arena, release_json, json);
+    return json;
+}
+
+static firth_strings words_in(firth_arena *arena, const json_t *list) {
+    firth_strings words = {0};
+    for (const char *word; (word = json_string_value(json_array_get(list, (size_t)words.count)));)
+        FIRTH_PUSH(arena, words, firth_copy_string(arena, word));
+    return words;
+}
+
+static bool take_legend(firth_arena *arena, const json_t *lists, firth_legend *legend) {
+    for (size_t i = 0; i < json_array_size(lists); i++) {
+        const json_t *list = json_array_get(lists, i);
+        firth_strings words = words_in(arena, list);
+        if (!json_is_array(list) || (size_t)words.count != json_array_size(list)) return false;
+        FIRTH_PUSH(arena, *legend, words);
+    }
+    return json_is_array(lists);
+}
+
+firth_status firth_read_model_words(firth_arena *arena, const firth_model_file *file,
+                                    const char *port, firth_model_words *words,
+                                    firth_error *error) {
+    *words = (firth_model_words){0};
+    firth_mapping whole = {.bytes = file->bytes};
+    if (!whole.bytes.start && firth_is_special_file(file->path)) return FIRTH_OK; /* used up */
+    firth_arena *scratch = firth_child_arena(arena);
+    if (!whole.bytes.start) FIRTH_TRY(firth_map_file(scratch, file->path, &whole, error));
+    firth_bytes fields = find_property(scratch, whole.bytes, port, "fields"),
+                classes = find_property(scratch, whole.bytes, port, "classes"),
+                legend = find_property(scratch, whole.bytes, port, "words");
+    words->fields = words_in(arena, parse(scratch, fields));
+    words->classes = words_in(arena, parse(scratch, classes));
+    bool is_sound = !legend.length || take_legend(arena, parse(scratch, legend), &words->legend);
+    firth_release(scratch);
+    if (is_sound) return FIRTH_OK;
+    return firth_fail(error, firth_in_file(file->path), FIRTH_BAD_INPUT,
+                      "its metadata '%s.words' cannot be read as a JSON list of lists of words",
+                      firth_printable(arena, port));
+}

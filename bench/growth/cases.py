@@ -14,9 +14,12 @@ class Case(NamedTuple):
     flags: tuple[str, ...] = ()
 
 
-def with_gradients(cases: dict[str, Case], size: int, *names: str) -> dict[str, Case]:
-    flags = "--vjp", "x", *(("--entry", "f") if cases[names[0]].suffix == ".c" else ())
-    return cases | {f"{name}_vjp": cases[name]._replace(size=size, flags=flags) for name in names}
+def derived(cases: dict[str, Case], mode: str, size: int, names: str) -> dict[str, Case]:
+    def of(case: Case) -> Case:
+        entry = ("--entry", "f") if case.suffix == ".c" else ()
+        return case._replace(size=size, flags=(f"--{mode}", "x", *entry))
+
+    return {f"{name}_{mode}": of(cases[name]) for name in names.split()}
 
 
 MODELS = {
@@ -32,6 +35,7 @@ MODELS = {
     "fan": Case(".onnx", models.fan, 300),
     "concat": Case(".onnx", models.joined("Concat", axis=1), 100),
     "sum": Case(".onnx", models.joined("Sum"), 100),
+    "features": Case(".onnx", models.features, 100),
     "split": Case(".onnx", models.split, 100),
     "inputs": Case(".onnx", models.inputs, 100),
     "outputs": Case(".onnx", models.outputs, 100),
@@ -51,6 +55,7 @@ FUNCTIONS = {
     "loops": Case(".c", functions.loops, 30),
     "stencils": Case(".c", functions.stencils, 30),
     "sums": Case(".c", functions.sums, 30),
+    "relaxations": Case(".c", functions.relaxations, 30),
     "temporaries": Case(".c", functions.temporaries, 30),
     "arrays": Case(".c", functions.arrays, 100),
     "functions": Case(".c", functions.functions, 30),
@@ -69,12 +74,13 @@ NETWORKS = {
     "sieved_ports": Case(".mlir", networks.ports(SIEVE), 100),
 }
 KINDS = {
-    "model": with_gradients(
-        MODELS, 100, "chain", "pointwise", "tangle", "unrolled", "fan", "concat", "sum", "branches"
-    ),
-    "c": with_gradients(
-        FUNCTIONS, 30, "statements", "scalars", "stores", "expression", "conditions", "loops"
-    ),
-    "network": with_gradients(NETWORKS, 100, "pipeline", "filters", "tree"),
+    "model": MODELS
+    | derived(MODELS, "vjp", 100, "chain pointwise tangle unrolled fan concat sum branches")
+    | derived(MODELS, "jvp", 30, "chain features"),
+    "c": FUNCTIONS
+    | derived(FUNCTIONS, "vjp", 30, "statements scalars stores expression conditions")
+    | derived(FUNCTIONS, "vjp", 30, "loops relaxations")
+    | derived(FUNCTIONS, "jvp", 30, "scalars loops"),
+    "network": NETWORKS | derived(NETWORKS, "vjp", 100, "pipeline filters tree"),
 }
 CASES = {f"{kind}_{name}": case for kind, cases in KINDS.items() for name, case in cases.items()}

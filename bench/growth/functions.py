@@ -94,6 +94,16 @@ def sums(n: int) -> bytes:
     return source(function(steps))
 
 
+def relaxations(n: int) -> bytes:
+    """Each loop changes the array by the sum that the one before took over it."""
+    steps = (
+        f"double s{k} = 0; {LOOP} s{k} += y[i] * y[i]; "
+        f"{LOOP} y[i] = y[i] * {factor(k)} + x[i] / (1 + s{k});"
+        for k in range(n // 2)
+    )
+    return source(function(steps))
+
+
 def temporaries(n: int) -> bytes:
     steps = (
         f"double t{k}[n]; {LOOP} t{k}[i] = {f't{k - 1}' if k else 'x'}[n - 1 - i] * x[i];"

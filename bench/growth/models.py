@@ -164,6 +164,14 @@ def joined(operator: str, **attributes: Any) -> Callable[[int], bytes]:
     return make
 
 
+def features(n: int) -> bytes:
+    """Powers of one column, side by side, go into a product."""
+    g = Graph()
+    x = g.input("x", ("batch", 1))
+    powers = (g.add("Pow", x, g.weight(1)) for _ in range(n))
+    return g.model(g.add("MatMul", g.add("Concat", *powers, axis=1), g.weight(n, 16)))
+
+
 def split(n: int) -> bytes:
     g = Graph()
     parts = g.many(n, "Split", g.input("x", ("batch", 16 * n)), axis=1)

@@ -9,8 +9,13 @@
 #include "opt/normalise.h"
 #include "steer/steering.h"
 
+#include <math.h>
+
 /* In cycles. A smaller nest is not worth a model. */
 enum { LEAST_WORTH_SCHEDULING = 1000 };
+
+/* Of nests that differ only in their constants, so many have kernels of their own. */
+enum { MOST_VARIANTS = 4 };
 
 /* How a nest uses a variable. The letters are part of its key. */
 typedef enum use { LOCAL = 'l', GIVEN = 'g', UPDATED = 'u' } use;
@@ -21,6 +26,7 @@ typedef struct nest {
     firth_structure structure;
     const char *uses;         /* one for each of the structure's variables */
     firth_map shifts;         /* how far into each array its pointer starts */
+    firth_map constants;      /* the scalars that stand for one, each with its value */
     firth_steering *steering; /* if a file of schedules changes it */
 } nest;
 
@@ -40,7 +46,7 @@ typedef struct caller {
     const firth_kernels *job;
     firth_code *code;
     firth_map mentions;
-    firth_dictionary known;
+    firth_dictionary known, variants;
     int count, done, total;
 } caller;
 
@@ -122,6 +128,57 @@ static nest describe(const caller *k, firth_step *step) {
     }
     n.uses = firth_string(&uses);
     return n;
+}
+
+static const char *key_of(const caller *k, const nest *n) {
+    return firth_format(k->code->arena, "%d %d %s %s", n->steering ? k->count + 1 : 0,
+                        n->step->kind, n->uses, n->structure.text);
+}
+
+/* Passes know zeros and infinities as the starts of reductions. */
+static bool is_coefficient(const firth_node *node) {
+    if (node->op != FIRTH_CONSTANT || (node->type != FIRTH_F32 && node->type != FIRTH_F64))
+        return false;
+    long double value =
+        firth_convert_scalar(FIRTH_LONG_DOUBLE, node->type, node->constant).long_double;
+    return isfinite(value) && value != 0 && value != 1;
+}
+
+/* The same nest, which takes its coefficients as arguments. */
+static nest generalise(const caller *k, const firth_step *step) {
+    firth_code *c = k->code;
+    firth_rewriter r = firth_new_rewriter(c);
+    firth_map constants = {.arena = c->arena};
+    firth_block one = {0};
+    firth_add_step(c, &one, *step);
+    firth_block all = firth_all_steps(c, one);
+    FIRTH_EACH (each, all) {
+        if (!(*each)->value) continue;
+        firth_nodes operations = firth_operations(c, (*each)->value);
+        FIRTH_EACH (node, operations) {
+            if (!is_coefficient(*node) || firth_get(&r.done, *node)) continue;
+            firth_variable *v = firth_new_variable(c, "given", FIRTH_TEMPORARY, (*node)->type);
+            firth_put(&r.done, *node, firth_value_of(c, v));
+            firth_put(&constants, v, *node);
+        }
+    }
+    nest n = describe(k, firth_rewrite_block(&r, one).items[0]);
+    n.step = step;
+    n.constants = constants;
+    return n;
+}
+
+/* Layers that each have their own scale would otherwise each cost the C compiler a kernel. */
+static void share_with_variants(caller *k, nest *n) {
+    if (n->steering || firth_look_up(&k->known, key_of(k, n))) return;
+    nest general = generalise(k, n->step);
+    const char *key = key_of(k, &general);
+    int *variants = (int *)firth_look_up(&k->variants, key);
+    if (!variants) {
+        variants = FIRTH_NEW(k->variants.arena, int);
+        firth_enter_word(&k->variants, firth_copy_string(k->variants.arena, key), variants);
+    }
+    if (++*variants > MOST_VARIANTS) *n = general;
 }
 
 /* Compiling one. */
@@ -269,9 +326,11 @@ static firth_step *add_call(const caller *k, const kernel *callee, version v, co
     firth_nodes arguments = {0};
     for (int i = 0; i < variables.count; i++) {
         firth_variable *given = variables.items[i];
+        firth_node *constant = firth_get(&n->constants, given);
         if (n->uses[i] == GIVEN)
             FIRTH_PUSH(c->arena, arguments,
                        given->rank ? firth_address(c, given, firth_get(&n->shifts, given))
+                       : constant  ? constant
                                    : firth_value_of(c, given));
     }
     if (!k->job->are_plain) FIRTH_PUSH(c->arena, arguments, c->threads);
@@ -302,8 +361,8 @@ static firth_status call_kernel(caller *k, firth_step *step, firth_block *block)
     firth_code *c = k->code;
     nest n = describe(k, step);
     FIRTH_TRY(meet_schedule(k, &n));
-    const char *key = firth_format(c->arena, "%d %d %s %s", n.steering ? k->count + 1 : 0,
-                                   step->kind, n.uses, n.structure.text);
+    share_with_variants(k, &n);
+    const char *key = key_of(k, &n);
     kernel *callee = firth_look_up(&k->known, key);
     if (!callee) {
         callee = FIRTH_NEW(k->known.arena, kernel);
@@ -368,7 +427,8 @@ static firth_status call_in(caller *k, firth_block *block) {
 
 firth_status firth_call_kernels(const firth_kernels *kernels, firth_block *steps) {
     firth_code *c = kernels->maps->code;
-    caller k = {kernels, c, {.arena = c->arena}, {.arena = c->arena}, 0, 0, 0};
+    caller k = {
+        kernels, c, {.arena = c->arena}, {.arena = c->arena}, .variants = {.arena = c->arena}};
     firth_scratch scratch = firth_begin_scratch(c);
     firth_count_mentions(c, *steps, &k.mentions, 1);
     survey(&k, *steps);

@@ -30,9 +30,16 @@ firth_shape_printer firth_begin_shapes(firth_text *out, const firth_program *pro
     return s;
 }
 
+const char *firth_mark_of_ports(const firth_program *program) {
+    enum { MOST_OPTIMISED_PORTS = 64 };
+    return program->inputs.count + program->results.count > MOST_OPTIMISED_PORTS ? "FIRTH_GLUE "
+                                                                                 : "";
+}
+
 void firth_print_extents(firth_text *out, const firth_program *program, const char *prefix) {
-    firth_print(out, "static long long %s_extent(int result, int axis, const long long *sizes) {\n",
-                prefix);
+    firth_print(out,
+                "%sstatic long long %s_extent(int result, int axis, const long long *sizes) {\n",
+                firth_mark_of_ports(program), prefix);
     firth_shape_printer s = firth_begin_shapes(out, program);
     for (int i = 0; i < program->results.count; i++)
         for (int j = 0; j < program->results.items[i].rank; j++) {
@@ -45,8 +52,8 @@ void firth_print_extents(firth_text *out, const firth_program *program, const ch
 }
 
 void firth_print_measures(firth_text *out, const firth_program *program, const char *prefix) {
-    firth_print(out, "static void %s_measure(const long long *sizes, long long *bytes) {\n",
-                prefix);
+    firth_print(out, "%sstatic void %s_measure(const long long *sizes, long long *bytes) {\n",
+                firth_mark_of_ports(program), prefix);
     firth_shape_printer s = firth_begin_shapes(out, program);
     firth_code *c = program->code;
     int inputs = program->inputs.count;

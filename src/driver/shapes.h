@@ -18,6 +18,9 @@ firth_shape_printer firth_begin_shapes(firth_text *out, const firth_program *pro
 /* NULL if it needs more than what is defined. No check guards its divisions here. */
 const char *firth_express_shape(firth_shape_printer *s, firth_node *value);
 
+/* What starts a function that names each port: with very many, it is not worth optimising. */
+const char *firth_mark_of_ports(const firth_program *program);
+
 /* static long long PREFIX_extent(int result, int axis, const long long *sizes), or -1. */
 void firth_print_extents(firth_text *out, const firth_program *program, const char *prefix);
 

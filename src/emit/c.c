@@ -278,6 +278,15 @@ static const char *parameters_of(firth_printer *p, const firth_function *f, bool
     return list.length ? firth_string(&list) : "void";
 }
 
+static const char *marks_of(const firth_printer *p, const firth_function *f) {
+    switch (f->effort) {
+    case FIRTH_MAY_VECTORISE: return p->may_approximate ? "FIRTH_SCALAR_KERNEL" : "FIRTH_KERNEL";
+    case FIRTH_LEAST_EFFORT: return "FIRTH_KERNEL FIRTH_GLUE";
+    case FIRTH_LEAVE_CONSTANTS: return "FIRTH_KERNEL FIRTH_UNHOISTED";
+    default: return "FIRTH_KERNEL";
+    }
+}
+
 static void print_function(firth_printer *p, const firth_function *f) {
     firth_begin_function(p, f);
     firth_map mentions = {.arena = p->code->arena};
@@ -285,9 +294,8 @@ static void print_function(firth_printer *p, const firth_function *f) {
     firth_count_mentions(p->code, f->body, &mentions, 1);
     p->place = f->location;
     if (f->location.line) firth_line(p, "/* From line %d. */", f->location.line);
-    firth_line(p, "%s %s %s(%s) {",
-               p->may_approximate && f->is_scalar ? "FIRTH_SCALAR_KERNEL" : "FIRTH_KERNEL",
-               f->returns_status ? "int" : "void", f->name, parameters_of(p, f, false));
+    firth_line(p, "%s %s %s(%s) {", marks_of(p, f), f->returns_status ? "int" : "void", f->name,
+               parameters_of(p, f, false));
     p->indent++;
     if (p->plan->gpu) firth_line(p, "(void)gpu;");
     FIRTH_EACH (parameter, f->parameters) {

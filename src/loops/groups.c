@@ -135,12 +135,15 @@ static bool try_group(const optimiser *o, const firth_scope *scope, firth_block 
     return false;
 }
 
-/* The end of the steps from `first` that might fuse into one loop. */
+/* The end of the steps from `first` that might fuse into one loop. Many more loops than these would
+ * be past isl's budget, and then none would be fused. */
 static int end_of_run(firth_block block, int first) {
+    enum { MOST_LOOPS = 32 };
     const firth_step *head = block.items[first];
     int end = first + 1;
-    for (int at = end; at < block.count; at++) {
+    for (int at = end, loops = 1; at < block.count && loops < MOST_LOOPS; at++) {
         const firth_step *step = block.items[at];
+        loops += step->kind == FIRTH_STEP_FOR;
         if (step->kind == FIRTH_STEP_FOR && step->begin == head->begin && step->end == head->end)
             end = at + 1;
         else if (step->kind != FIRTH_STEP_DECLARE &&

@@ -116,7 +116,7 @@ static firth_step *add_call(outliner *o, const firth_step *step, firth_block bod
     f->is_optimised = !f->is_task;
     f->returns_status = f->is_task && firth_has_step(f->body, FIRTH_STEP_RETURN);
     if (f->returns_status) firth_add_return(c, &f->body, 0);
-    f->is_scalar = !firth_has_vectors(c, f->body);
+    f->effort = firth_effort_for(c, f->body);
     const char *kind = f->is_task ? "task" : step->style.threads ? "chunk" : "group";
     f->name = firth_format(c->arena, "%s_%s%d", o->prefix, kind, o->plan->functions.count + 1);
     FIRTH_PUSH(c->arena, o->plan->functions, f);
@@ -250,7 +250,7 @@ void firth_finish_plan(firth_plan *plan, const char *prefix, firth_function entr
     entry.parameters = c->arguments;
     entry.outputs = c->outputs;
     entry.body = outline_block(&o, body);
-    entry.is_scalar = !firth_has_vectors(c, entry.body);
+    entry.effort = firth_effort_for(c, entry.body);
     FIRTH_PUSH(c->arena, plan->functions, firth_duplicate(c->arena, &entry, 1, sizeof entry));
 }
 

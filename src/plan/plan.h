@@ -4,7 +4,7 @@
 #define FIRTH_PLAN_PLAN_H
 
 #include "base/text.h"
-#include "ir/code.h"
+#include "plan/effort.h"
 
 typedef struct firth_function {
     const char *name;
@@ -12,7 +12,7 @@ typedef struct firth_function {
     firth_variables parameters; /* scalars by value, and arrays */
     firth_variables outputs;    /* scalars that it is given by address */
     firth_block body;           /* with flat subscripts */
-    bool is_scalar;             /* it has no vectors, so the C compiler may as well try */
+    firth_effort effort;
     bool returns_status;
     bool is_optimised; /* its arrays do not overlap, and it may approximate libm */
     bool is_task;      /* its outputs may be arrays too, which it points elsewhere */

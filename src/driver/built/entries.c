@@ -106,6 +106,7 @@ void firth_print_entry_head(firth_text *out, const firth_options *options, const
 static void begin(const entries *e, const char *type, const char *ending, const char *first,
                   firth_parameters parameters) {
     const char *list = firth_spell_parameters(e->out->arena, first, parameters, true);
+    firth_print(e->out, "%s", firth_mark_of_ports(e->program));
     if (*ending || *e->linkage)
         firth_print(e->out, "%s%s %s%s(%s) {\n", e->linkage, type, e->name, ending, list);
     else

@@ -10,7 +10,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
-enum { MOST_SPARSE_ELEMENTS = 1 << 30 };
+/* A sparse tensor is made dense, so its values bound what a small file can ask for. */
+enum { MOST_SPARSE_ELEMENTS = 1 << 30, SPAN_OF_ANY_SPARSE = 1 << 20, SPAN_OF_A_VALUE = 1 << 14 };
 
 #define reject(error, ...) firth_fail(error, FIRTH_NOWHERE, FIRTH_BAD_INPUT, __VA_ARGS__)
 
@@ -219,9 +220,12 @@ static firth_status decode_sparse(firth_decoder *d, const FirthOnnx__Sparse *mes
     if (indices.dtype != FIRTH_INT64 || indices.extents[0] != values.count ||
         !(indices.rank == 1 || (indices.rank == 2 && indices.extents[1] == t->rank)))
         return reject(error, "the indices of a sparse tensor do not match its values and shape");
-    if (t->count > MOST_SPARSE_ELEMENTS)
-        return firth_fail(error, FIRTH_NOWHERE, FIRTH_UNSUPPORTED,
-                          "a sparse tensor may span at most %d elements", MOST_SPARSE_ELEMENTS);
+    if (t->count > MOST_SPARSE_ELEMENTS ||
+        t->count > SPAN_OF_ANY_SPARSE + SPAN_OF_A_VALUE * values.count)
+        return firth_fail(
+            error, FIRTH_NOWHERE, FIRTH_UNSUPPORTED,
+            "a sparse tensor may span %d elements and %d more for each value, up to %d",
+            SPAN_OF_ANY_SPARSE, SPAN_OF_A_VALUE, MOST_SPARSE_ELEMENTS);
     t->dtype = values.dtype;
     size_t size = element_size(t);
     char *dense = firth_allocate(d->arena, (size_t)t->count, size);

@@ -1,7 +1,8 @@
 """Builds each shape of input at two sizes, ten times apart, and compares the costs.
 
 Firth alone is a build to C. With the C compiler it is a build to a library, where the time is that
-of all processes, and the memory that of the largest.
+of all processes, and the memory that of the largest. A build of C holds the user's own code as well,
+so its peer is the C compiler alone on that.
 """
 
 import tempfile
@@ -16,7 +17,7 @@ from .cases import CASES, Case
 NAME = "growth"
 FACTOR = 10
 MOST_SECONDS = 600
-OUTPUTS = {"firth": "out.c", "with_cc": "out.so"}
+PLAIN_CC = "cc", "-O3", "-march=native", "-c"
 
 
 class Cost(NamedTuple):
@@ -24,12 +25,11 @@ class Cost(NamedTuple):
     megabytes: float
 
 
-def cost_of_build(firth: Path, source: Path, case: Case, output: str) -> Cost:
+def cost_of_build(words: tuple[str, ...], output: str) -> Cost:
     """A child's peak memory starts at its parent's, so a small program starts and measures it."""
     with tempfile.TemporaryDirectory() as folder:
         limit = "prlimit", f"--cpu={MOST_SECONDS}", "env", f"FIRTH_CACHE={folder}/cache"
-        build = str(firth), "build", str(source), *case.flags, "-o", f"{folder}/{output}"
-        done = run(("time", "--format", "%U %S %M", *limit, *build))
+        done = run(("time", "--format", "%U %S %M", *limit, *words, "-o", f"{folder}/{output}"))
     if done.returncode:
         raise RuntimeError(done.stderr.strip()[:500])
     user, system, kilobytes = map(float, done.stderr.splitlines()[-1].split())
@@ -37,13 +37,17 @@ def cost_of_build(firth: Path, source: Path, case: Case, output: str) -> Cost:
 
 
 def measure(firth: Path, case: Case) -> dict[str, list[Cost]]:
-    costs: dict[str, list[Cost]] = {key: [] for key in OUTPUTS}
+    costs: dict[str, list[Cost]] = {}
     with tempfile.TemporaryDirectory() as folder:
         source = Path(folder, "large" + case.suffix)
+        build = str(firth), "build", str(source), *case.flags
+        builds = {"firth": (build, "out.c"), "with_cc": (build, "out.so")}
+        if case.suffix == ".c" and not case.flags:
+            builds["cc"] = (*PLAIN_CC, str(source)), "out.o"
         for size in case.size, FACTOR * case.size:
             source.write_bytes(case.make(size))
-            for key, output in OUTPUTS.items():
-                costs[key].append(cost_of_build(firth, source, case, output))
+            for key, (words, output) in builds.items():
+                costs.setdefault(key, []).append(cost_of_build(words, output))
     return costs
 
 
@@ -56,8 +60,8 @@ def cells_of(small: Cost, large: Cost) -> list[str]:
 
 def race_growth(names: list[str], firth: Path, quiet: bool) -> Report:
     if not quiet:
-        print("\nCPU seconds and peak memory of a build: Firth alone, then with the C compiler.\n")
-        print_line("shape", "N", [["s at N", "s at 10N", "growth", "MB", "growth"]] * len(OUTPUTS))
+        print("\nCPU seconds and peak memory of a build: Firth alone, with cc, and cc alone.\n")
+        print_line("shape", "N", [["s at N", "s at 10N", "growth", "MB", "growth"]] * 3)
     figures: dict[str, object] = {}
     has_failed = False
     for name in names:

@@ -34,7 +34,11 @@ static void print_argument(firth_text *out, firth_binding b) {
 
 static void print_calls(firth_text *out, const char *name, firth_routines routines,
                         const firth_map *plans) {
-    firth_print(out, "static void %s(firth_net_call *call) {\n    (void)call;\n", name);
+    int arguments = 0;
+    FIRTH_EACH (routine, routines)
+        arguments += (*routine)->bindings.count;
+    firth_print(out, "%sstatic void %s(firth_net_call *call) {\n    (void)call;\n",
+                arguments > FIRTH_LONGEST_OPTIMISED_GLUE ? "FIRTH_GLUE " : "", name);
     FIRTH_EACH (each, routines) {
         const firth_routine *routine = *each;
         const firth_plan *plan = firth_get(plans, routine);

@@ -5,7 +5,7 @@
 #include "ir/walk.h"
 #include "plan/plan.h"
 
-enum { LONGEST_OPTIMISED_GLUE = 400, MOST_HOISTED_CONSTANTS = 200 };
+enum { MOST_HOISTED_CONSTANTS = 200 };
 
 static bool is_long_glue(firth_block steps) {
     int length = 0;
@@ -18,7 +18,7 @@ static bool is_long_glue(firth_block steps) {
             return false;
         length += (step->kind == FIRTH_STEP_POINT) + step->arguments.count;
     }
-    return length > LONGEST_OPTIMISED_GLUE;
+    return length > FIRTH_LONGEST_OPTIMISED_GLUE;
 }
 
 static int count_constants(firth_code *c, firth_block steps) {

@@ -4,6 +4,8 @@
 
 #include "ir/code.h"
 
+enum { FIRTH_LONGEST_OPTIMISED_GLUE = 400 }; /* in pointers and arguments */
+
 typedef enum firth_effort {
     FIRTH_USUAL_EFFORT,
     FIRTH_MAY_VECTORISE,   /* it has no vectors, so the C compiler may as well try */

@@ -21,6 +21,14 @@ class Large(ProgramTest):
         self.assertRegex(self.firth("show", "row.c", "--as", "plan").stdout, r"run \w+_task4")
         self.firth("check", "row.c", *self.save(x=np.abs(floats(9)).astype(np.int32)))
 
+    def test_a_long_run_of_loops_is_fused_in_parts(self):
+        loops = "".join(
+            f"for (int i = 0; i < n; i++) y[i] = y[i] * {k + 2} % 1009 + x[i];\n" for k in range(64)
+        )
+        self.write("run.c", f"void f(int n, const int x[n], int y[n]) {{\n{loops}}}\n")
+        self.assertEqual(self.firth("explain", "run.c").stdout.count("fused with the loop"), 62)
+        self.firth("check", "run.c", *self.save(x=np.arange(9, dtype=np.int32)))
+
     def test_a_long_chain_of_else_if_is_left_as_written(self):
         arms = "".join(f"if (x[i] < {k}) y[i] = x[i + {k}]; else\n" for k in range(300))
         head = "void f(int n, const float *x, float *y) {\nfor (int i = 0; i < n; i++) {\n"

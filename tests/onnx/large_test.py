@@ -1,5 +1,6 @@
 """Models that are large enough to be compiled in other ways than small ones are."""
 
+import ctypes
 import re
 import unittest
 
@@ -48,6 +49,25 @@ class ManyNodes(ModelTest):
         self.assertIn(len(outermost), range(2, self.DEPTH // 4))
 
 
+class ManyConstants(ModelTest):
+    def test_layers_with_their_own_share_a_kernel(self):
+        names = ["x", *(f"h{k}" for k in range(23)), "y"]
+        nodes, weights = [], {"w": floats(4, 4)}
+        for k in range(24):
+            weights[f"shift{k}"] = np.float32(k / 7 - 1.1)
+            nodes += [
+                node("MatMul", [names[k], "w"], [f"product{k}"]),
+                node("Add", [f"product{k}", f"shift{k}"], [f"shifted{k}"]),
+                node("LeakyRelu", [f"shifted{k}"], [names[k + 1]], alpha=0.51 + k / 64),
+            ]
+        proto = model(nodes, {"x": ROWS}, {"y": ROWS}, weights)
+        feeds = {"x": floats(9, 4)}
+        ours = firth.InferenceSession(proto).run(None, feeds)[0]
+        np.testing.assert_allclose(ours, run_onnxruntime(proto, feeds)[0], rtol=1e-4, atol=1e-4)
+        plan = self.command("show", self.save(proto), "--as", "plan").stdout
+        self.assertIn(len(set(re.findall(r"run (\w+kernel\d+)", plan))), range(1, 12))
+
+
 class ManyOperands(ModelTest):
     def test_concat(self):
         self.check_node("Concat", *(floats(3, k % 4, 2, seed=k) for k in range(100)), axis=1)
@@ -58,6 +78,15 @@ class ManyOperands(ModelTest):
                 with self.subTest(operator=operator, count=count):
                     terms = [floats(3, 5, seed=k) for k in range(count)]
                     self.check_node(operator, *terms, tolerance=1e-5)
+
+    def test_built_entries_take_them_all(self):
+        parts = {f"x{k}": ROWS for k in range(70)}
+        path = self.save(model([node("Sum", list(parts), "y")], parts, {"y": ROWS}))
+        self.command("build", path, "--name", "total", "-o", f"{path}.so")
+        arrays = [integers(-9, 10, 3, 4, dtype=np.float32) + k for k in range(len(parts) + 1)]
+        pointers = [ctypes.c_void_p(array.ctypes.data) for array in arrays]
+        self.assertEqual(ctypes.CDLL(f"{path}.so").total(ctypes.c_int64(3), *pointers), 0)
+        assert_same(arrays[-1], sum(arrays[:-1]))
 
     def test_no_kernel_takes_them_all(self):
         parts = {f"x{k}": ROWS for k in range(600)}

@@ -2,7 +2,6 @@
  * an axis for them. */
 #include "data/maps.h"
 #include "data/words.h"
-#include "driver/model_words.h"
 #include "run/data.h"
 #include "run/model/session.h"
 
@@ -206,7 +205,8 @@ static firth_status number_words(firth_arena *arena, const firth_module *module,
                                  const firth_column **column, firth_error *error) {
     if (!module->session || !firth_column_legend(arena, *column).count) return FIRTH_OK;
     firth_model_words trained;
-    FIRTH_TRY(firth_read_model_words(arena, &module->session->model.file, input, &trained, error));
+    FIRTH_TRY(
+        firth_find_model_words(arena, &module->session->model.metadata, input, &trained, error));
     return firth_renumber_column(arena, trained.legend, column, error);
 }
 

@@ -17,13 +17,9 @@ static bool passes_words(const firth_column *column) {
     return column->transform || column->is_copy;
 }
 
-/* What the column adds to a join. An array's numbers count as quantities there. */
-static firth_legend legend_as_part(firth_arena *arena, const firth_column *column) {
-    firth_legend legend = firth_column_legend(arena, column);
-    int width = legend.count ? 0 : width_of(column);
-    for (int i = 0; i < width; i++)
-        FIRTH_PUSH(arena, legend, (firth_strings){0});
-    return legend;
+/* What a column with this legend adds to a join. An array's numbers count as quantities there. */
+static int places_in(const firth_column *column, firth_legend legend) {
+    return legend.count ? legend.count : width_of(column);
 }
 
 firth_legend firth_column_legend(firth_arena *arena, const firth_column *column) {
@@ -33,10 +29,10 @@ firth_legend firth_column_legend(firth_arena *arena, const firth_column *column)
     if (column->inputs.count == 1) return firth_column_legend(arena, *column->inputs.items);
     bool is_known = false;
     FIRTH_EACH (input, column->inputs) {
-        is_known |= firth_column_legend(arena, *input).count > 0;
-        firth_legend part = legend_as_part(arena, *input);
-        FIRTH_EACH (words, part)
-            FIRTH_PUSH(arena, whole, *words);
+        firth_legend part = firth_column_legend(arena, *input);
+        is_known |= part.count > 0;
+        for (int i = 0, places = places_in(*input, part); i < places; i++)
+            FIRTH_PUSH(arena, whole, part.count ? part.items[i] : (firth_strings){0});
     }
     return is_known ? whole : (firth_legend){0};
 }
@@ -83,7 +79,7 @@ static firth_status renumber(firth_arena *arena, const char *name, firth_legend 
     firth_strings *next = trained.items;
     FIRTH_EACH (each, old->inputs) {
         const firth_column *input = *each;
-        int width = legend_as_part(arena, input).count;
+        int width = places_in(input, firth_column_legend(arena, input));
         FIRTH_TRY(renumber(arena, name, (firth_legend){next, width, width}, &input, error));
         FIRTH_PUSH(arena, copy->inputs, input);
         next += width;

@@ -1,5 +1,6 @@
 #include "driver/model_words.h"
 
+#include "base/words.h"
 #include "front/onnx/file/mapping.h"
 #include "front/onnx/file/wire.h"
 
@@ -20,21 +21,37 @@ static bool take_field(firth_bytes *message, uint64_t number, firth_bytes *conte
     return false;
 }
 
-static firth_bytes text_in(firth_bytes message, uint64_t number) {
-    firth_bytes text = {"", 0};
-    take_field(&message, number, &text);
-    return text;
+static const char *text_in(firth_arena *arena, firth_bytes message, uint64_t number) {
+    firth_bytes field = {"", 0};
+    take_field(&message, number, &field);
+    firth_text text = {.arena = arena};
+    firth_append(&text, field.start, field.length);
+    return firth_string(&text);
 }
 
-static firth_bytes find_property(firth_arena *arena, firth_bytes model, const char *port,
-                                 const char *role) {
-    const char *wanted = firth_format(arena, "%s.%s", port, role);
-    for (firth_bytes property; take_field(&model, MODEL_PROPERTY, &property);) {
-        firth_bytes key = text_in(property, PROPERTY_KEY);
-        if (key.length == strlen(wanted) && memcmp(key.start, wanted, key.length) == 0)
-            return text_in(property, PROPERTY_VALUE);
+firth_status firth_read_metadata(firth_arena *arena, const firth_model_file *file,
+                                 firth_metadata *metadata, firth_error *error) {
+    *metadata = (firth_metadata){.path = file->path};
+    firth_mapping rest = {.bytes = file->bytes};
+    if (!rest.bytes.start && firth_is_special_file(file->path)) return FIRTH_OK; /* used up */
+    firth_arena *scratch = firth_child_arena(arena);
+    if (!rest.bytes.start) FIRTH_TRY(firth_map_file(scratch, file->path, &rest, error));
+    for (firth_bytes property; take_field(&rest.bytes, MODEL_PROPERTY, &property);) {
+        const char *key = text_in(arena, property, PROPERTY_KEY);
+        if (!firth_matches(key, "*.fields *.classes *.words")) continue;
+        FIRTH_PUSH(arena, metadata->keys, key);
+        FIRTH_PUSH(arena, metadata->values, text_in(arena, property, PROPERTY_VALUE));
     }
-    return (firth_bytes){"", 0};
+    firth_release(scratch);
+    return FIRTH_OK;
+}
+
+static const char *find_entry(firth_arena *arena, const firth_metadata *metadata, const char *port,
+                              const char *role) {
+    const char *key = firth_format(arena, "%s.%s", port, role);
+    for (int i = 0; i < metadata->keys.count; i++)
+        if (strcmp(metadata->keys.items[i], key) == 0) return metadata->values.items[i];
+    return "";
 }
 
 static void release_json(void *json) {
@@ -42,8 +59,8 @@ static void release_json(void *json) {
 }
 
 /* NULL if it is not JSON. */
-static const json_t *parse(firth_arena *arena, firth_bytes text) {
-    json_t *json = text.length ? json_loadb(text.start, text.length, 0, NULL) : NULL;
+static const json_t *parse(firth_arena *arena, const char *text) {
+    json_t *json = *text ? json_loads(text, 0, NULL) : NULL;
     firth_defer(arena, release_json, json);
     return json;
 }
@@ -65,23 +82,19 @@ static bool take_legend(firth_arena *arena, const json_t *lists, firth_legend *l
     return json_is_array(lists);
 }
 
-firth_status firth_read_model_words(firth_arena *arena, const firth_model_file *file,
+firth_status firth_find_model_words(firth_arena *arena, const firth_metadata *metadata,
                                     const char *port, firth_model_words *words,
                                     firth_error *error) {
-    *words = (firth_model_words){0};
-    firth_mapping whole = {.bytes = file->bytes};
-    if (!whole.bytes.start && firth_is_special_file(file->path)) return FIRTH_OK; /* used up */
     firth_arena *scratch = firth_child_arena(arena);
-    if (!whole.bytes.start) FIRTH_TRY(firth_map_file(scratch, file->path, &whole, error));
-    firth_bytes fields = find_property(scratch, whole.bytes, port, "fields"),
-                classes = find_property(scratch, whole.bytes, port, "classes"),
-                legend = find_property(scratch, whole.bytes, port, "words");
-    words->fields = words_in(arena, parse(scratch, fields));
-    words->classes = words_in(arena, parse(scratch, classes));
-    bool is_sound = !legend.length || take_legend(arena, parse(scratch, legend), &words->legend);
+    const char *fields = find_entry(scratch, metadata, port, "fields"),
+               *classes = find_entry(scratch, metadata, port, "classes"),
+               *legend = find_entry(scratch, metadata, port, "words");
+    *words = (firth_model_words){.fields = words_in(arena, parse(scratch, fields)),
+                                 .classes = words_in(arena, parse(scratch, classes))};
+    bool is_sound = !*legend || take_legend(arena, parse(scratch, legend), &words->legend);
     firth_release(scratch);
     if (is_sound) return FIRTH_OK;
-    return firth_fail(error, firth_in_file(file->path), FIRTH_BAD_INPUT,
+    return firth_fail(error, firth_in_file(metadata->path), FIRTH_BAD_INPUT,
                       "its metadata '%s.words' cannot be read as a JSON list of lists of words",
                       firth_printable(arena, port));
 }

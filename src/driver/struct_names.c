@@ -20,17 +20,18 @@ static const c_variable *find_variable(c_variables variables, const char *name) 
     return NULL;
 }
 
-/* The entry may not be chosen yet, so all that could be it must agree. */
+/* The entry may not be chosen yet, so all that the name could mean must agree. */
 static const c_record *find_root(const firth_c_job *job, const char *name) {
     firth_strings entries = job->options.entries;
-    const c_variable *found = NULL;
+    const c_variable *global = find_variable(job->unit->variables, name);
+    const c_variable *found = entries.count ? NULL : global;
     FIRTH_EACH (function, job->unit->definitions) {
         const c_variable *own = find_variable((*function)->parameters, name);
         if (!own || (entries.count && !firth_has_string(entries, (*function)->name))) continue;
         if (found && record_in(found->type) != record_in(own->type)) return NULL;
         found = own;
     }
-    if (!found) found = find_variable(job->unit->variables, name);
+    if (!found) found = global;
     return found ? record_in(found->type) : NULL;
 }
 
@@ -66,7 +67,8 @@ void firth_expand_struct_names(const firth_c_job *job, firth_strings *names) {
         if (record) add_fields(job->arena, *name, record, &fields);
         if (!fields.count) FIRTH_PUSH(job->arena, all, *name);
         FIRTH_EACH (field, fields)
-            if (!firth_has_string(*names, *field)) FIRTH_PUSH(job->arena, all, *field);
+            if (!firth_has_string(*names, *field) && !firth_has_string(all, *field))
+                FIRTH_PUSH(job->arena, all, *field);
     }
     *names = all;
 }

@@ -43,13 +43,27 @@ static firth_status prepare(firth_arena *arena, void *data, firth_error *error) 
 
 /* Compiling */
 
-/* A model that is trained further keeps the numbers of its words. */
-static firth_status take_model_words(firth_trainer *t, int index, firth_error *error) {
-    if (!t->learner.entry || !t->frame) return FIRTH_OK;
+/* A whole set of labels that the model knows none of is a new task, and no slip of spelling. */
+static bool has_new_labels(const firth_trainer *t, const firth_column_info *target,
+                           const firth_model_words *trained) {
+    int64_t room = t->learner.classes ? t->learner.classes : 2;
+    if (!t->learner.counts_hits || target->class_count != room || trained->fields.count ||
+        trained->legend.count != 1)
+        return false;
+    for (int i = 0; i < target->class_count; i++)
+        if (firth_has_string(*trained->legend.items, firth_as_utf8(t->arena, target->classes[i])))
+            return false;
+    return true;
+}
+
+static firth_status renumber_column(firth_trainer *t, const firth_metadata *metadata, int index,
+                                    firth_error *error) {
     firth_column_info *column = &t->columns.items[index];
-    const char *port = index < t->recipe.columns.count ? column->name : t->learner.prediction;
+    bool is_target = index == t->recipe.columns.count;
+    const char *port = is_target ? t->learner.prediction : column->name;
     firth_model_words trained;
-    FIRTH_TRY(firth_read_model_words(t->arena, t->learner.entry, port, &trained, error));
+    FIRTH_TRY(firth_find_model_words(t->arena, metadata, port, &trained, error));
+    if (is_target && has_new_labels(t, column, &trained)) return FIRTH_OK;
     FIRTH_TRY(firth_renumber_in_frame(t->frame, column->name, trained.legend, error));
     const firth_column_info *renumbered = firth_column_named(t->frame, column->name);
     column->classes = renumbered->classes;
@@ -57,6 +71,16 @@ static firth_status take_model_words(firth_trainer *t, int index, firth_error *e
     return t->validation
                ? firth_renumber_in_frame(t->validation, column->name, trained.legend, error)
                : FIRTH_OK;
+}
+
+/* A model that is trained further keeps the numbers of its words. */
+static firth_status take_model_words(firth_trainer *t, firth_error *error) {
+    if (!t->learner.entry || !t->frame) return FIRTH_OK;
+    firth_metadata metadata;
+    FIRTH_TRY(firth_read_metadata(t->arena, t->learner.entry, &metadata, error));
+    for (int column = 0; column < t->columns.count; column++)
+        FIRTH_TRY(renumber_column(t, &metadata, column, error));
+    return FIRTH_OK;
 }
 
 static firth_status check_classes(const firth_trainer *t, firth_error *error) {
@@ -106,8 +130,7 @@ static firth_status compile(firth_arena *arena, void *data, firth_error *error) 
     FIRTH_TRY(firth_parse_sources(&t->job, error));
     FIRTH_TRY(firth_make_learner(&t->job, &t->recipe, &t->learner, error));
     t->job.progress = (firth_progress){0};
-    for (int column = 0; column < t->columns.count; column++)
-        FIRTH_TRY(take_model_words(t, column, error));
+    FIRTH_TRY(take_model_words(t, error));
     FIRTH_TRY(check_classes(t, error));
     FIRTH_TRY(firth_store_maps(t, error));
     for (int column = 0; column < t->columns.count; column++) {

@@ -130,6 +130,9 @@ class FormatTest(StreamTest):
         for feed in b"1111111?", b"1?,?" * 1000, b"1,\0?" * 9:
             process = self.launch(SIEVE, *INTERPRETED, "x=-", "-o", "-")
             self.assertEqual(self.conclude(process, feed)[0], feed)
+        (self.folder / "in.raw").symlink_to("/dev/stdin")
+        process = self.launch(SIEVE, *INTERPRETED, "x=in.raw", "-o", "-")
+        self.assertEqual(self.conclude(process, b"1\t1\t" * 9)[0], b"1\t1\t" * 9)
 
     def test_a_file_with_a_header_is_not_taken_for_raw_tokens(self):
         sound, archive = io.BytesIO(), io.BytesIO()
@@ -146,8 +149,9 @@ class FormatTest(StreamTest):
             self.assertIn(phrase, self.conclude(process, feed, status=1)[1])
 
     def test_two_inputs_cannot_share_a_pipe(self):
-        errors = self.conclude(self.launch(ADDER, "x=-", "y=/dev/stdin"), status=1)[1]
-        self.assertIn("x and y cannot both be read", errors)
+        for words in ("x=-", "y=/dev/stdin"), ("x=-", "y=/dev/fd/0"), ("x=/dev/fd/0", "y=-"):
+            errors = self.conclude(self.launch(ADDER, *words), status=1)[1]
+            self.assertIn("x and y cannot both be read", errors)
 
     def test_streams_of_many_pieces(self):
         inputs = mixer_inputs(300_001)

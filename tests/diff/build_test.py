@@ -152,6 +152,17 @@ class Build(DriverTest):
             {"return": 30, "d_c.r": 10, "d_c.idle": 0, "d_c.in.k": [0, 6]},
         )
 
+    def test_a_helpers_struct_does_not_hide_a_global(self):
+        self.write(
+            "f.c",
+            """
+            typedef struct { double r; } cell;
+            double c;
+            static double twice(cell c) { return 2 * c.r; }
+            double f(double x) { return twice((cell){c * x}); }""",
+        )
+        self.assertEqual(self.results("f.c", "--vjp=c", "--target=interp", "c=1", "x=3")["d_c"], 6)
+
     def test_structs_in_an_array_and_a_pointer_that_may_be_null(self):
         self.write(
             "f.c",

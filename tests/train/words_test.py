@@ -71,12 +71,6 @@ class WordsTest(cli.ProgramTest):
         self.assertRegex((self.folder / "m.h").read_text(), r"(?s)1 +steel.*classes of y.*2 +Worn")
         self.finish(self.start("cc", "-fsyntax-only", "m.h"))
 
-        session = firth.InferenceSession(self.folder / "m.onnx", target="interp")
-        path = self.folder / "later.csv"
-        frame = firth.Frame(load=f"{path}:load", metal=f"{path}:metal").join("x", "load", "metal")
-        (batch,) = frame.derive("y", session, "x").batches(len(LATER))
-        np.testing.assert_allclose(batch["y"], self.scores(LATER), atol=1e-5)
-
         model = onnx.load(self.folder / "m.onnx")
         del model.metadata_props[:]
         onnx.save(model, self.folder / "m.onnx")
@@ -87,6 +81,19 @@ class WordsTest(cli.ProgramTest):
         self.write("two.csv", "1,0\n2,1\n")
         self.assert_fails(["run", *run, "x=two.csv"], "export the model with that axis open")
 
+    def test_a_loaded_model_needs_its_file_no_more(self):
+        self.train()
+        expected, path = self.scores(LATER), self.folder / "later.csv"
+        session = firth.InferenceSession(self.folder / "m.onnx")
+        (self.folder / "m.onnx").unlink()
+        frame = firth.Frame(load=f"{path}:load", metal=f"{path}:metal").join("x", "load", "metal")
+        (batch,) = frame.derive("y", session, "x").batches(len(LATER))
+        np.testing.assert_allclose(batch["y"], expected, atol=1e-5)
+
+        for _ in range(50):  # each join must be traced once
+            frame = frame.join("x", "x", "load")
+        self.assertRaisesRegex(firth.InputError, "52 columns", frame.derive, "y", session, "x")
+
     def test_validation_and_further_training(self):
         self.train(*data("later.csv", "--validate="))
         self.assertAlmostEqual(self.last("validation_loss", "m"), self.loss(LATER), 5)
@@ -94,6 +101,17 @@ class WordsTest(cli.ProgramTest):
         self.assertAlmostEqual(self.last("loss", "more"), self.loss(LATER), 5)
         words = ["train", "--mlp=2,3", *data("t.csv"), *data("unseen.csv", "--validate=")]
         self.assert_fails([*words, "-o", "m.onnx"], "unseen.csv:3:2: ", "'titanium'")
+
+    def test_labels_that_are_all_new_replace_the_old(self):
+        self.train()
+        more = "train", "m.onnx", *data("other.csv"), *BRIEFLY, "-o", "more.onnx"
+        for labels in ["good", "new"], ["Bent", "Good", "Worn"]:
+            self.table("other.csv", [(1, "steel", label) for label in labels])
+            self.assert_fails(more, f"{labels[0]!r} is new")
+        self.table("other.csv", [(1, "steel", label) for label in ("up", "down", "left")])
+        self.firth(*more)
+        printed = self.firth("run", "more.onnx", "--target=interp", "x=3,1").stdout
+        self.assertIn("0 'down', 1 'left', 2 'up'", printed)
 
     def test_words_behind_a_callback_must_agree(self):
         def frame(name):

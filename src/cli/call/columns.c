@@ -1,7 +1,6 @@
 #include "cli/call/columns.h"
 
 #include "cli/report/report.h"
-#include "driver/model_words.h"
 #include "sources/legend.h"
 
 #include <string.h>
@@ -37,22 +36,22 @@ static void compare(firth_arena *arena, const firth_value *value,
     firth_print_softly(stderr, "warning", &warning);
 }
 
-firth_status firth_warn_of_columns(const firth_model_file *model, const firth_values *values,
+firth_status firth_warn_of_columns(const firth_metadata *model, const firth_values *values,
                                    firth_error *error) {
     FIRTH_EACH (value, *values) {
         if (!value->rows || !value->rows->legend.count) continue;
         firth_model_words trained;
-        FIRTH_TRY(firth_read_model_words(values->arena, model, value->port->name, &trained, error));
+        FIRTH_TRY(firth_find_model_words(values->arena, model, value->port->name, &trained, error));
         compare(values->arena, value, &trained);
     }
     return FIRTH_OK;
 }
 
-firth_status firth_print_classes(firth_arena *arena, const firth_model_file *model,
+firth_status firth_print_classes(firth_arena *arena, const firth_metadata *model,
                                  const char *result, firth_error *error) {
     enum { MOST_SHOWN = 32 };
     firth_model_words trained;
-    FIRTH_TRY(firth_read_model_words(arena, model, result, &trained, error));
+    FIRTH_TRY(firth_find_model_words(arena, model, result, &trained, error));
     firth_strings classes = trained.classes;
     if (!classes.count) return FIRTH_OK;
     printf("classes of %s:", result);

@@ -79,7 +79,7 @@ static firth_status select_results(call *c, firth_error *error) {
 static firth_status prepare_model(call *c, const firth_guesses *guesses, firth_error *error) {
     FIRTH_TRY(firth_bind_model(c->arena, c->module, c->file->name, &c->request->inputs, guesses,
                                &c->bound, error));
-    FIRTH_TRY(firth_warn_of_columns(c->file, &c->bound.values, error));
+    FIRTH_TRY(firth_warn_of_columns(&c->module->session->model.metadata, &c->bound.values, error));
     FIRTH_TRY(select_results(c, error));
     return firth_build_session(c->arena, c->module, error);
 }
@@ -141,7 +141,8 @@ firth_status firth_run_model(const firth_request *request, firth_error *error) {
     firth_print_call(&c.bound.values);
     firth_print_results(c.arena, &c.results);
     FIRTH_EACH (result, c.results)
-        FIRTH_TRY(firth_print_classes(c.arena, c.file, result->name, error));
+        FIRTH_TRY(
+            firth_print_classes(c.arena, &c.module->session->model.metadata, result->name, error));
     return FIRTH_OK;
 }
 

@@ -64,10 +64,12 @@ static firth_status record_declared(firth_arena *arena, const firth_open_model *
     const firth_onnx_model *model;
     firth_onnx_ports ports = {0};
     firth_strings files = {0};
+    firth_metadata metadata;
     FIRTH_TRY(firth_read_part(arena, &m->file, m->cut, &model, error));
     FIRTH_TRY(firth_onnx_list_ports(model, &ports, error));
     FIRTH_TRY(firth_onnx_list_files(model, &files, error));
-    firth_transfer_declared(&(firth_record){.out = out}, &ports, &files);
+    FIRTH_TRY(firth_read_metadata(arena, &m->file, &metadata, error));
+    firth_transfer_declared(&(firth_record){.out = out}, &ports, &files, &metadata);
     firth_key now;
     FIRTH_TRY(mix_model(&m->file, &now, error));
     return firth_is_same_key(now, m->contents) ? FIRTH_OK : fail_changed(m, error);
@@ -86,7 +88,7 @@ static firth_status find_declared(firth_arena *arena, firth_open_model *m, firth
         if (path) firth_remember_entry(scratch, path, record);
     }
     firth_transfer_declared(&(firth_record){.arena = arena, .in = record.start}, &m->ports,
-                            &m->data_files);
+                            &m->data_files, &m->metadata);
     firth_release(scratch);
     return FIRTH_OK;
 }
@@ -137,6 +139,7 @@ firth_status firth_begin_model(const firth_c_job *job, const firth_model_file *f
                                bool is_interpreted, firth_open_model *m, firth_error *error) {
     *m = (firth_open_model){.job = *job, .file = *file, .is_interpreted = is_interpreted};
     m->job.unit = NULL;
+    m->metadata.path = file->path;
     FIRTH_TRY(mix_model(file, &m->contents, error));
     if (!is_interpreted) FIRTH_TRY(firth_open_cache(job->arena, &m->cache, error));
     FIRTH_TRY(find_part(job->arena, m, firth_cut_of(job, file), error));

@@ -7,14 +7,16 @@
 
 #include "driver/cache/cache.h"
 #include "driver/load/runnable.h"
+#include "driver/model_words.h"
 
 typedef struct firth_open_model {
     firth_c_job job; /* each use gives it an arena and a unit of its own */
     firth_model_file file;
     bool is_interpreted; /* and never cached */
     firth_cache cache;
-    firth_onnx_cut cut;       /* it gives only what is an inner value */
-    firth_onnx_ports ports;   /* of that part */
+    firth_onnx_cut cut;     /* it gives only what is an inner value */
+    firth_onnx_ports ports; /* of that part */
+    firth_metadata metadata;
     firth_strings data_files; /* relative to the model's folder */
     firth_key contents;       /* of the model and those files */
 } firth_open_model;

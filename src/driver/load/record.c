@@ -64,12 +64,15 @@ static void transfer_ports(firth_record *r, firth_tensor_ports *ports) {
     }
 }
 
-void firth_transfer_declared(firth_record *r, firth_onnx_ports *ports, firth_strings *files) {
+void firth_transfer_declared(firth_record *r, firth_onnx_ports *ports, firth_strings *files,
+                             firth_metadata *metadata) {
     transfer_ports(r, &ports->inputs);
     transfer_ports(r, &ports->optional);
     transfer_ports(r, &ports->results);
     TRANSFER(r, ports->has_loop);
     transfer_strings(r, files);
+    transfer_strings(r, &metadata->keys);
+    transfer_strings(r, &metadata->values);
 }
 
 void firth_transfer_program(firth_record *r, firth_program *program, firth_needs *needs) {

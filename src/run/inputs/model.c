@@ -1,6 +1,5 @@
 #include "run/inputs/model.h"
 
-#include "driver/model_words.h"
 #include "run/data.h"
 #include "run/inputs/fitting.h"
 #include "run/model/session.h"
@@ -73,7 +72,7 @@ static firth_status number_words(const binder *b, const char *name, firth_found_
     const firth_source *own = found->rows;
     if (!own || !firth_legend_of(b->arena, own).count) return FIRTH_OK;
     firth_model_words trained;
-    FIRTH_TRY(firth_read_model_words(b->arena, &b->module->session->model.file, name, &trained,
+    FIRTH_TRY(firth_find_model_words(b->arena, &b->module->session->model.metadata, name, &trained,
                                      b->error));
     FIRTH_TRY(firth_renumber_source(b->arena, name, trained.legend, &found->rows, b->error));
     return found->rows == own ? FIRTH_OK

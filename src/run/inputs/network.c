@@ -86,10 +86,14 @@ static firth_status parse_tokens(const binder *b, const firth_label *label, cons
     return FIRTH_OK;
 }
 
+static const char *path_of(const firth_inlet *in) {
+    return in->file == STDIN_FILENO ? "/dev/stdin" : in->source;
+}
+
 static bool is_same_pipe(const firth_inlet *a, const firth_inlet *b) {
-    return a->label &&
-           (a->file == STDIN_FILENO ? a->file == b->file
-                                    : a->is_pipe && firth_is_same_file(a->source, b->source));
+    if (!a->label) return false;
+    if (a->file == STDIN_FILENO && b->file == STDIN_FILENO) return true;
+    return a->is_pipe && firth_is_same_file(path_of(a), path_of(b));
 }
 
 static firth_status open_stream(const binder *b, int index, const char *path) {

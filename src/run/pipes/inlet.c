@@ -258,7 +258,8 @@ static firth_status refuse_other_formats(firth_inlet *in, int64_t taken, firth_e
     if (!is_text) return FIRTH_OK;
     return REFUSE(error, in,
                   "this is text, but a pipe holds raw tokens or .npy; give %s=FILE.csv, or name "
-                  "its columns, as in %s=%s:1",
+                  "its columns, as in %s=%s:1. Tokens that only look like text pass through a "
+                  "link or FIFO whose name ends in .raw",
                   in->label->name, in->label->name,
                   in->file == STDIN_FILENO ? "/dev/stdin" : in->source);
 }

@@ -21,7 +21,7 @@ typedef struct firth_outlet {
     firth_summary summary;
 } firth_outlet;
 
-/* The tokens are raw unless the name ends in .npy or .csv. */
+/* The tokens are raw unless the name ends in .npy, .csv, .tsv or .txt. */
 firth_status firth_open_outlet(firth_arena *arena, firth_outlet *outlet, const char *path,
                                firth_error *error);
 

@@ -1,7 +1,7 @@
 /* Numbers in text would pass for raw tokens, and give nonsense without a word. So would a file with
  * a header of its own. Text has no control characters, and its numbers stand between separators,
- * perhaps after a header. Real streams of several tokens look like that less than once in 10,000.
- */
+ * perhaps after a header. Random tokens hardly ever look like that, but steady ones may: the
+ * 16-bit 2353 is "1\t". */
 #ifndef FIRTH_RUN_PIPES_TEXT_SIGNS_H
 #define FIRTH_RUN_PIPES_TEXT_SIGNS_H
 

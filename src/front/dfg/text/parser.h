@@ -88,8 +88,9 @@ void firth_dfg_parse_function_tail(dfg_parser *p, dfg_op *op);
 /* `%a, %b : T, U`, or nothing. */
 void firth_dfg_parse_typed_operands(dfg_parser *p, dfg_op *op);
 
-/* The region's arguments may shadow other names if they come from `iter_args(%name: T)`. */
 void firth_dfg_refuse_definition(dfg_parser *p); /* if one starts here, inside a region */
+
+/* The region's arguments may shadow other names if they come from `iter_args(%name: T)`. */
 void firth_dfg_parse_region(dfg_parser *p, dfg_region *region, bool may_shadow);
 
 /* The error starts with the operation's name. */

@@ -114,7 +114,7 @@ static char first_byte(const sample *s, int index) {
 static bool is_remark(const sample *s, int index) {
     const sampled *r = at(s, index);
     if (first_byte(s, index) != '#') return false;
-    return r->is_comment || (!r->numbers && r->kinds[0] != MISSING);
+    return r->is_comment || !r->record.count || (!r->numbers && r->kinds[0] != MISSING);
 }
 
 static bool fits(const sample *s, const sampled *r) {

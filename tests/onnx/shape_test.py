@@ -148,6 +148,17 @@ class Slices(ModelTest):
         misused = model([nodes[3], node("Relu", "rows", "y")], feeds, "y")
         self.refuses(misused, feeds, "(Relu)", "sequence")
 
+    def test_listed_lengths_have_the_limits_of_sequences(self):
+        nodes = [
+            node("SplitToSequence", "x lengths", "parts"),
+            node("SequenceLength", "parts", "y"),
+        ]
+        ones = np.ones(16385, np.int64)
+        feeds = {"x": floats(len(ones))}
+        self.refuses(model(nodes, feeds, "y", {"lengths": ones}), feeds, "at most 16384 tensors")
+        feeds = {"x": floats(1025), "lengths": ones[:1025]}
+        self.refuses(model(nodes, feeds, "y"), feeds, "at most 1024")
+
 
 class Shapes(ModelTest):
     def test_reshape_between_any_factors(self):

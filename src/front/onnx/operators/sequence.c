@@ -4,7 +4,13 @@
 
 #include <inttypes.h>
 
-enum { LONGEST_SEQUENCE = 1 << 14 };
+/* A length that is not a constant needs checks and sizes of its own. */
+enum { LONGEST_SEQUENCE = 1 << 14, MOST_VARYING_LENGTHS = 1 << 10 };
+
+static firth_status check_count(firth_operation *op, int64_t count) {
+    if (count <= LONGEST_SEQUENCE) return FIRTH_OK;
+    return firth_refuse(op, "a sequence may hold at most %d tensors", LONGEST_SEQUENCE);
+}
 
 static firth_status give_sequence(firth_operation *op, int count, const firth_tensor **items) {
     firth_tensor *sequence = FIRTH_NEW(op->w->arena, firth_tensor);
@@ -14,6 +20,7 @@ static firth_status give_sequence(firth_operation *op, int count, const firth_te
 }
 
 static firth_status lower_sequence_construct(firth_operation *op) {
+    FIRTH_TRY(check_count(op, op->input_count));
     return give_sequence(op, op->input_count, op->inputs);
 }
 
@@ -27,12 +34,24 @@ static firth_status chunk_lengths(firth_operation *op, firth_node *extent, firth
     length = firth_tamed(w, length);
     FIRTH_TRY(firth_check(w, firth_less(c, firth_index(c, 0), length), "the parts have no length"));
     FIRTH_TRY(firth_fixed_size(op, firth_divide_up(c, extent, length), &count));
-    if (count > LONGEST_SEQUENCE)
-        return firth_refuse(op, "a sequence may hold at most %d tensors", LONGEST_SEQUENCE);
+    FIRTH_TRY(check_count(op, count));
     for (int64_t i = 0; i < count; i++)
         FIRTH_PUSH(w->arena, *lengths,
                    i + 1 < count ? length : firth_minus(c, extent, firth_scale(c, length, i)));
     return FIRTH_OK;
+}
+
+static firth_status listed_lengths(firth_operation *op, firth_nodes *lengths) {
+    int64_t count = 0;
+    FIRTH_TRY(firth_check_operand_rank(op, 1, 1, 1));
+    FIRTH_TRY(firth_fixed_size(op, op->inputs[1]->extents[0], &count));
+    FIRTH_TRY(check_count(op, count));
+    FIRTH_TRY(firth_operand_values(op, 1, lengths));
+    int varying = 0;
+    FIRTH_EACH (length, *lengths)
+        varying += (*length)->op != FIRTH_CONSTANT;
+    if (varying <= MOST_VARYING_LENGTHS) return FIRTH_OK;
+    return firth_refuse(op, "at most %d of a sequence's lengths may vary", MOST_VARYING_LENGTHS);
 }
 
 static firth_status lower_split_to_sequence(firth_operation *op) {
@@ -40,7 +59,7 @@ static firth_status lower_split_to_sequence(firth_operation *op) {
     firth_nodes lengths = {0};
     int axis = 0;
     FIRTH_TRY(firth_resolve_axis(op, firth_integer_attribute(op, "axis", 0), x->rank, &axis));
-    FIRTH_TRY(split && split->rank ? firth_operand_values(op, 1, &lengths)
+    FIRTH_TRY(split && split->rank ? listed_lengths(op, &lengths)
                                    : chunk_lengths(op, x->extents[axis], &lengths));
     const firth_tensor **parts = FIRTH_NEW_ARRAY(op->w->arena, const firth_tensor *, lengths.count);
     FIRTH_TRY(firth_split_into(op, axis, lengths, parts));

@@ -1,8 +1,8 @@
 """Builds each shape of input at two sizes, ten times apart, and compares the costs.
 
 Firth alone is a build to C. With the C compiler it is a build to a library, where the time is that
-of all processes, and the memory that of the largest. A build of C holds the user's own code as well,
-so its peer is the C compiler alone on that.
+of all processes, and the memory that of the largest. A build of C holds the user's own code as
+well, so its peer is the C compiler alone on that.
 """
 
 import tempfile

@@ -87,7 +87,7 @@ class ResultsTest(RunTest):
             results = self.interpret(copy(name), "x=" + ",".join(map(repr, x)))
             self.assert_same(results["y"], x)
         self.assert_refused(copy("int"), "x=1,2.5", {}, "x is int32, which cannot hold 2.5")
-        self.assert_refused(copy("int"), "x=1,,2", {}, "1,,2: error: cannot open")
+        self.assert_refused(copy("int"), "x=1,,2", {}, "'1,,2'", "lacks a number")
 
     def test_the_one_result_goes_to_a_file(self):
         source = """\

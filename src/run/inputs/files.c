@@ -54,6 +54,10 @@ static firth_status check_list(firth_arena *arena, const char *text, const char 
     const char *const *word = words.items;
     while (word < words.items + words.count - 1 && firth_is_number(*word))
         word++;
+    if (!**word)
+        return firth_fail(error, FIRTH_NOWHERE, FIRTH_BAD_INPUT,
+                          "'%s' is no file, and as a list it lacks a number beside a comma",
+                          firth_printable(arena, text));
     return firth_fail(
         error, FIRTH_NOWHERE, FIRTH_BAD_INPUT,
         "'%s' is no file, and its '%s' is no number; give words in a table, as in %s=FILE.csv",

@@ -26,7 +26,7 @@ typedef struct nest {
     firth_structure structure;
     const char *uses;         /* one for each of the structure's variables */
     firth_map shifts;         /* how far into each array its pointer starts */
-    firth_map constants;      /* the scalars that stand for one, each with its value */
+    firth_rewriter *restorer; /* if scalars stand for its constants: it puts those back */
     firth_steering *steering; /* if a file of schedules changes it */
 } nest;
 
@@ -147,8 +147,7 @@ static bool is_coefficient(const firth_node *node) {
 /* The same nest, which takes its coefficients as arguments. */
 static nest generalise(const caller *k, const firth_step *step) {
     firth_code *c = k->code;
-    firth_rewriter r = firth_new_rewriter(c);
-    firth_map constants = {.arena = c->arena};
+    firth_rewriter r = firth_new_rewriter(c), restorer = firth_new_rewriter(c);
     firth_block one = {0};
     firth_add_step(c, &one, *step);
     firth_block all = firth_all_steps(c, one);
@@ -159,12 +158,12 @@ static nest generalise(const caller *k, const firth_step *step) {
             if (!is_coefficient(*node) || firth_get(&r.done, *node)) continue;
             firth_variable *v = firth_new_variable(c, "given", FIRTH_TEMPORARY, (*node)->type);
             firth_put(&r.done, *node, firth_value_of(c, v));
-            firth_put(&constants, v, *node);
+            firth_replace(&restorer, v, *node);
         }
     }
     nest n = describe(k, firth_rewrite_block(&r, one).items[0]);
     n.step = step;
-    n.constants = constants;
+    n.restorer = firth_duplicate(c->arena, &restorer, 1, sizeof restorer);
     return n;
 }
 
@@ -308,13 +307,17 @@ static firth_status compile(caller *k, const nest *n, kernel *compiled) {
 
 /* Calling it. */
 
+static firth_node *in_caller(const nest *n, firth_node *node) {
+    return n->restorer ? firth_rewrite(n->restorer, node) : node;
+}
+
 static firth_node *add_workspace(firth_code *c, const kernel *callee, version v, const nest *n,
                                  firth_block *block) {
     firth_rewriter r = firth_new_rewriter(c);
     for (int i = 0; i < callee->variables.count; i++)
         firth_put(&r.renamed, callee->variables.items[i], n->structure.variables.items[i]);
-    firth_variable *scratch = firth_new_buffer(c, "scratch", FIRTH_U8, 1,
-                                               FIRTH_ARGUMENTS(firth_rewrite(&r, v.workspace)));
+    firth_node *bytes = in_caller(n, firth_rewrite(&r, v.workspace));
+    firth_variable *scratch = firth_new_buffer(c, "scratch", FIRTH_U8, 1, &bytes);
     firth_add_declare(c, block, scratch);
     return firth_address(c, scratch, NULL);
 }
@@ -326,12 +329,10 @@ static firth_step *add_call(const caller *k, const kernel *callee, version v, co
     firth_nodes arguments = {0};
     for (int i = 0; i < variables.count; i++) {
         firth_variable *given = variables.items[i];
-        firth_node *constant = firth_get(&n->constants, given);
-        if (n->uses[i] == GIVEN)
-            FIRTH_PUSH(c->arena, arguments,
-                       given->rank ? firth_address(c, given, firth_get(&n->shifts, given))
-                       : constant  ? constant
-                                   : firth_value_of(c, given));
+        if (n->uses[i] != GIVEN) continue;
+        firth_node *argument = given->rank ? firth_address(c, given, firth_get(&n->shifts, given))
+                                           : firth_value_of(c, given);
+        FIRTH_PUSH(c->arena, arguments, in_caller(n, argument));
     }
     if (!k->job->are_plain) FIRTH_PUSH(c->arena, arguments, c->threads);
     if (v.workspace) FIRTH_PUSH(c->arena, arguments, add_workspace(c, callee, v, n, block));
